@@ -1,0 +1,135 @@
+#include "base/settings.hpp"
+
+#include <unistd.h>
+
+#include <algorithm>
+
+#include "base/error.hpp"
+#include "base/text.hpp"
+
+namespace tutti {
+namespace {
+
+constexpr std::string_view variable_prefix = "TUTTI_";
+constexpr std::size_t kib = 1024;
+
+/// Says what a setting accepts and ties it to its field.
+struct Kind {
+  std::string values;
+  decltype(Setting::parse) parse;
+  decltype(Setting::print) print;
+};
+
+Kind size_kind(std::size_t Settings::*field, std::size_t least, std::size_t most, bool may_be_auto = false) {
+  return {std::string(may_be_auto ? "auto or " : "") + "a size from " + format_bytes(least) + " to " + format_bytes(most),
+          [=](Settings& settings, std::string_view text) {
+            const bool is_auto = may_be_auto && text == "auto";
+            const auto bytes = parse_bytes(text);
+            if (!is_auto && (!bytes || *bytes < least || *bytes > most)) return false;
+            settings.*field = bytes.value_or(0);
+            return true;
+          },
+          [=](const Settings& settings) { return settings.*field == 0 ? "auto" : format_bytes(settings.*field); }};
+}
+
+Kind switch_kind(bool Settings::*field) {
+  return {"on or off",
+          [=](Settings& settings, std::string_view text) {
+            const bool on = text == "on" || text == "1" || text == "true" || text == "yes";
+            if (!on && text != "off" && text != "0" && text != "false" && text != "no") return false;
+            settings.*field = on;
+            return true;
+          },
+          [=](const Settings& settings) { return settings.*field ? "on" : "off"; }};
+}
+
+Kind choice_kind(std::string Settings::*field, const std::vector<std::string>& choices) {
+  return {"one of " + join(choices, ", "),
+          [=](Settings& settings, std::string_view text) {
+            if (std::find(choices.begin(), choices.end(), text) == choices.end()) return false;
+            settings.*field = text;
+            return true;
+          },
+          [=](const Settings& settings) { return settings.*field; }};
+}
+
+/// The layer that knows the algorithms checks the name.
+Kind algorithm_kind(Collective collective) {
+  return {"auto, host or an algorithm's name",
+          [=](Settings& settings, std::string_view text) {
+            settings.algorithm[index_of(collective)] = text;
+            return !text.empty();
+          },
+          [=](const Settings& settings) { return settings.algorithm[index_of(collective)]; }};
+}
+
+std::vector<Setting> declare_settings() {
+  std::vector<Setting> table;
+  const auto declare = [&](std::string_view name, const char* fallback, Kind kind, std::string help) -> Setting& {
+    return table.emplace_back(Setting{.name = std::string(name),
+                                      .fallback = fallback,
+                                      .values = std::move(kind.values),
+                                      .help = std::move(help),
+                                      .parse = std::move(kind.parse),
+                                      .print = std::move(kind.print)});
+  };
+  declare("summary", "off", switch_kind(&Settings::summary),
+          "Print at the end how many calls each algorithm served, and how many went to the host and why")
+      .same_on_all_ranks = false;
+  declare("arena", "64 MiB", size_kind(&Settings::arena_bytes, 2 * kib * kib, 4 * kib * kib * kib),
+          "Most shared memory per rank, for all its communicators; those that no longer fit use the host");
+  declare("chunk", "auto", size_kind(&Settings::chunk_bytes, 64, 128 * kib, true),
+          "Bytes that a rank stages in one step of a pipeline");
+  declare("simd", "auto", choice_kind(&Settings::simd, {"auto", "avx512", "avx2", "neon", "baseline"}),
+          "Instruction set of the reduction kernels");
+  for (const Collective collective : all_collectives) {
+    declare(name_of(collective), "auto", algorithm_kind(collective),
+            "Algorithm for " + std::string(name_of(collective)) + ", wherever it applies");
+  }
+  return table;
+}
+
+}  // namespace
+
+const std::vector<Setting>& setting_table() {
+  static const std::vector<Setting> table = declare_settings();
+  return table;
+}
+
+const Setting& find_setting(std::string_view name) {
+  const std::string wanted = to_lower(name);
+  for (const Setting& setting : setting_table()) {
+    if (setting.name == wanted) return setting;
+  }
+  throw Error("there is no setting '" + std::string(name) + "'; `tutti info` lists them");
+}
+
+std::string Setting::variable() const { return std::string(variable_prefix) + to_upper(name); }
+
+Settings::Settings() {
+  for (const Setting& setting : setting_table()) setting.parse(*this, to_lower(setting.fallback));
+}
+
+void Settings::set(std::string_view name, std::string_view value) {
+  const Setting& setting = find_setting(name);
+  if (!setting.parse(*this, to_lower(value))) {
+    throw Error(setting.name + " cannot be '" + std::string(value) + "'; use " + setting.values);
+  }
+}
+
+void Settings::read_environment() {
+  for (char** entry = environ; *entry != nullptr; ++entry) {
+    const std::string_view text = *entry;
+    const std::size_t equals = text.find('=');
+    // An empty variable counts as unset.
+    if (!text.starts_with(variable_prefix) || equals == std::string_view::npos || equals + 1 == text.size()) continue;
+    const std::string_view variable = text.substr(0, equals);
+    try {
+      set(variable.substr(variable_prefix.size()), text.substr(equals + 1));
+    } catch (const Error& error) {
+      throw Error(std::string(variable) + ": " + error.what());
+    }
+  }
+}
+
+}  // namespace tutti

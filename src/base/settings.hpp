@@ -1,0 +1,52 @@
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <functional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/collective.hpp"
+
+namespace tutti {
+
+/// The values of all settings. `setting_table` says what each means.
+struct Settings {
+  /// Every setting at its default.
+  Settings();
+
+  /// Per collective: "auto", "host" or the name of an algorithm.
+  std::array<std::string, collective_count> algorithm;
+  std::size_t arena_bytes = 0;
+  std::size_t chunk_bytes = 0;  ///< 0 leaves the choice to Tutti
+  std::string simd;
+  bool summary = false;
+
+  /// Sets one setting from its text, in any letter case. Throws Error on an unknown name or a bad value.
+  void set(std::string_view name, std::string_view value);
+
+  /// Applies every TUTTI_* variable of the environment. Throws Error, naming the variable.
+  void read_environment();
+};
+
+/// The declaration of one setting.
+struct Setting {
+  std::string name;      ///< as in `--set name=value`
+  std::string fallback;  ///< the default, as text
+  std::string values;    ///< what it accepts, for people
+  std::string help;
+  bool same_on_all_ranks = true;
+  std::function<bool(Settings&, std::string_view)> parse;  ///< false on a bad value
+  std::function<std::string(const Settings&)> print;
+
+  /// The name of its environment variable.
+  std::string variable() const;
+};
+
+const std::vector<Setting>& setting_table();
+
+/// The entry called `name`, in any letter case. Throws Error if there is none.
+const Setting& find_setting(std::string_view name);
+
+}  // namespace tutti

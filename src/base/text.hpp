@@ -1,0 +1,32 @@
+#pragma once
+
+#include <cstddef>
+#include <optional>
+#include <string>
+#include <string_view>
+
+namespace tutti {
+
+std::string to_lower(std::string_view text);
+std::string to_upper(std::string_view text);
+
+/// Reads a size such as "4096", "64K", "2 MiB" or "1gb". Units are powers of 1024.
+std::optional<std::size_t> parse_bytes(std::string_view text);
+
+/// The shortest exact form, such as "100 B" or "64 KiB"; `parse_bytes` reads it back.
+std::string format_bytes(std::size_t bytes);
+
+/// The items, with `separator` between them.
+template <class Range>
+std::string join(const Range& items, std::string_view separator) {
+  std::string text;
+  bool first = true;
+  for (const auto& item : items) {
+    if (!first) text += separator;
+    text += item;
+    first = false;
+  }
+  return text;
+}
+
+}  // namespace tutti

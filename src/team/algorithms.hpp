@@ -1,0 +1,24 @@
+#pragma once
+
+#include <span>
+#include <string_view>
+
+#include "base/collective.hpp"
+#include "base/settings.hpp"
+#include "node/algorithm.hpp"
+
+namespace tutti {
+
+/// One way to run one collective.
+struct TableEntry {
+  Collective collective;
+  const Algorithm* algorithm;  ///< has `name` and `summary`
+};
+
+/// Every algorithm, in the order of the collectives.
+std::span<const TableEntry> algorithm_table();
+
+/// Throws Error unless each algorithm that the settings name exists and this CPU has the instruction set they ask for.
+void check_settings(const Settings& settings);
+
+}  // namespace tutti
