@@ -1,2 +1,15 @@
-add_library(tutti_kernels STATIC layout.cpp)
+find_path(TUTTI_HIGHWAY_INCLUDE_DIR hwy/highway.h REQUIRED)
+
+# Each of these selects its instruction set in its own source, and is empty on other architectures.
+set(vector_sources reduce_avx2.cpp reduce_avx512.cpp reduce_neon.cpp)
+
+add_library(tutti_kernels STATIC layout.cpp reduce.cpp reduce_baseline.cpp simd.cpp ${vector_sources})
 target_link_libraries(tutti_kernels PUBLIC tutti_base)
+target_include_directories(tutti_kernels SYSTEM PRIVATE ${TUTTI_HIGHWAY_INCLUDE_DIR})
+
+# A reduction's bits must not depend on the CPU or on the builder's flags.
+target_compile_options(tutti_kernels PRIVATE -fno-fast-math -ffp-contract=off)
+# The scalar loops beside the vectors are scalar on purpose.
+set_source_files_properties(${vector_sources} PROPERTIES
+  COMPILE_DEFINITIONS HWY_COMPILE_ONLY_STATIC
+  COMPILE_OPTIONS "-fno-tree-vectorize;-fno-tree-slp-vectorize")
