@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <type_traits>
 
 #include "kernels/reduce_operators.hpp"
 #include "kernels/reduce_table.hpp"

@@ -103,16 +103,15 @@ struct Lanes {
   }
 };
 
-/// One element, with the members of `Lanes`.
 template <Operator Op, class T>
-struct OneLane : Format<T> {
+struct Scalar : Format<T> {
   using Value = typename Format<T>::Value;
   static HWY_INLINE Value combine(Value a, Value b) { return reduction::combine<Op>(a, b); }
 };
 
-/// Even for one element, the hardware's conversions beat those of `Format`.
-template <Operator Op>
-struct OneLane<Op, Float16> : Lanes<Op, Float16, sizeof(float)> {};
+/// One element. A real is quicker as a vector of one lane, where selecting and converting need no integer registers.
+template <Operator Op, class T>
+using OneLane = std::conditional_t<Real<T>, Lanes<Op, T, sizeof(typename Format<T>::Value)>, Scalar<Op, T>>;
 
 }  // namespace tutti::reduction::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();

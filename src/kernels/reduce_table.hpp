@@ -66,18 +66,14 @@ void sum_complex(void* out, const void* const* inputs, std::size_t input_count, 
 
 template <class Kernels, Operator Op, class T>
 constexpr ReduceKernel select_kernel() {
-  if constexpr (!mpi_defines<T>(Op)) {
-    return nullptr;
-  } else if constexpr (is_complex<T> && Op == Operator::sum) {
+  if constexpr (is_complex<T> && Op == Operator::sum) {
     using Part = decltype(T::real);
     if constexpr (Kernels::template handles<Part>) return sum_complex<select_kernel<Kernels, Op, Part>()>;
-  } else if constexpr (!Kernels::template handles<T>) {
-    return nullptr;
-  } else if constexpr (Integer<T> && Op != Operator::min && Op != Operator::max) {
+  } else if constexpr (mpi_defines<T>(Op) && Kernels::template handles<T>) {
     // Only a comparison can tell a signed integer from an unsigned one.
-    return Kernels::template reduce<Op, typename Unsigned<T>::type>;
-  } else {
-    return Kernels::template reduce<Op, T>;
+    constexpr bool signless = Integer<T> && Op != Operator::min && Op != Operator::max;
+    return Kernels::template reduce<Op,
+                                    typename std::conditional_t<signless, Unsigned<T>, std::type_identity<T>>::type>;
   }
   return nullptr;
 }
