@@ -8,3 +8,7 @@ endfunction()
 
 tutti_layer(base Threads::Threads)
 add_subdirectory(kernels)
+tutti_layer(memory tutti_base)
+tutti_layer(model tutti_base)
+tutti_layer(node tutti_kernels tutti_memory)
+tutti_layer(team tutti_node tutti_model)

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "base/arithmetic.hpp"
 #include "base/error.hpp"
 #include "base/text.hpp"
 
@@ -11,7 +12,6 @@ namespace tutti {
 namespace {
 
 constexpr std::string_view variable_prefix = "TUTTI_";
-constexpr std::size_t kib = 1024;
 
 /// Says what a setting accepts and ties it to its field.
 struct Kind {
@@ -76,7 +76,7 @@ std::vector<Setting> declare_settings() {
   declare("summary", "off", switch_kind(&Settings::summary),
           "Print at the end how many calls each algorithm served, and how many went to the host and why")
       .same_on_all_ranks = false;
-  declare("arena", "64 MiB", size_kind(&Settings::arena_bytes, 2 * kib * kib, 4 * kib * kib * kib),
+  declare("arena", "64 MiB", size_kind(&Settings::arena_bytes, 2 * mib, 4 * kib * mib),
           "Most shared memory per rank, for all its communicators; those that no longer fit use the host");
   declare("chunk", "auto", size_kind(&Settings::chunk_bytes, 64, 128 * kib, true),
           "Bytes that a rank stages in one step of a pipeline");

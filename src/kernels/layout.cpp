@@ -1,0 +1,157 @@
+#include "kernels/layout.hpp"
+
+#include <algorithm>
+#include <cstring>
+
+#include "base/arithmetic.hpp"
+#include "kernels/copy.hpp"
+
+namespace tutti {
+
+struct Layout::Parts {
+  std::vector<Layout> layouts;    ///< none is empty
+  std::vector<std::size_t> ends;  ///< the message position after each
+};
+
+namespace {
+
+/// Copies between successive places in the user's memory and a packed stream.
+template <bool packs>
+struct StreamMover {
+  std::byte* packed;
+
+  void run(std::byte* memory, std::size_t bytes) {
+    packs ? copy_bytes(packed, memory, bytes) : copy_bytes(memory, packed, bytes);
+    packed += bytes;
+  }
+
+  /// The common widths get a loop of their own, in which a copy is one load and one store.
+  void runs(std::byte* memory, std::size_t bytes, std::size_t count, std::ptrdiff_t stride) {
+    switch (bytes) {
+      case 4:
+        return loop(memory, 4, count, stride);
+      case 8:
+        return loop(memory, 8, count, stride);
+      case 16:
+        return loop(memory, 16, count, stride);
+      default:
+        return loop(memory, bytes, count, stride);
+    }
+  }
+
+  [[gnu::always_inline]] void loop(std::byte* memory, std::size_t bytes, std::size_t count, std::ptrdiff_t stride) {
+    StreamMover local = *this;  // stores of bytes could alias the member, which would keep it out of a register
+    for (; count > 0; --count, memory = shifted(memory, stride)) local.run(memory, bytes);
+    *this = local;
+  }
+};
+
+}  // namespace
+
+Layout Layout::run(std::size_t bytes) {
+  Layout layout;
+  layout.item_bytes_ = bytes;
+  return layout;
+}
+
+Layout Layout::moved(std::ptrdiff_t bytes) const {
+  Layout layout = *this;
+  layout.offset_ += bytes;
+  return layout;
+}
+
+Layout Layout::sequence(const std::vector<Layout>& parts) {
+  auto list = std::make_shared<Parts>();
+  std::size_t total = 0;
+  for (const Layout& part : parts) {
+    if (part.bytes() == 0) continue;
+    total += part.bytes();
+    Layout* last = list->layouts.empty() ? nullptr : &list->layouts.back();
+    if (last != nullptr && last->is_run() && part.is_run() &&
+        last->offset_ + static_cast<std::ptrdiff_t>(last->bytes()) == part.offset_) {
+      last->item_bytes_ += part.bytes();
+      list->ends.back() = total;
+    } else {
+      list->layouts.push_back(part);
+      list->ends.push_back(total);
+    }
+  }
+  if (list->layouts.size() == 1) return list->layouts.front();
+  Layout layout = run(total);
+  if (total > 0) layout.parts_ = std::move(list);
+  return layout;
+}
+
+Layout Layout::repeated(std::size_t count, std::ptrdiff_t stride) const {
+  if (count == 0 || bytes() == 0) return {};
+  Layout layout = *this;
+  if (count == 1) return layout;
+  if (is_run() && stride == static_cast<std::ptrdiff_t>(item_bytes_)) {
+    layout.item_bytes_ *= count;
+  } else if (count_ > 1 && stride == static_cast<std::ptrdiff_t>(count_) * stride_) {
+    layout.count_ *= count;
+  } else {
+    if (count_ > 1) {
+      layout = run(bytes());
+      layout.parts_ = std::make_shared<Parts>(Parts{{*this}, {bytes()}});
+    }
+    layout.count_ = count;
+    layout.stride_ = stride;
+  }
+  return layout;
+}
+
+template <class Mover>
+void Layout::walk_item(std::byte* item, std::size_t position, std::size_t bytes, Mover& mover) const {
+  if (!parts_) return mover.run(shifted(item, position), bytes);
+  const auto& ends = parts_->ends;
+  std::size_t index = position == 0 ? 0 : std::upper_bound(ends.begin(), ends.end(), position) - ends.begin();
+  if (index > 0) position -= ends[index - 1];
+  for (; bytes > 0; ++index, position = 0) {
+    const Layout& part = parts_->layouts[index];
+    const std::size_t some = std::min(bytes, part.bytes() - position);
+    part.is_run() ? mover.run(shifted(item, part.offset_ + position), some) : part.walk(item, position, some, mover);
+    bytes -= some;
+  }
+}
+
+template <class Mover>
+void Layout::walk(std::byte* base, std::size_t position, std::size_t bytes, Mover& mover) const {
+  if (bytes == 0) return;
+  std::byte* item = shifted(base, offset_);
+  if (is_run()) return mover.run(shifted(item, position), bytes);
+
+  if (position > 0) {
+    item = shifted(item, static_cast<std::ptrdiff_t>(position / item_bytes_) * stride_);
+    position %= item_bytes_;
+  }
+  if (position > 0) {
+    const std::size_t some = std::min(bytes, item_bytes_ - position);
+    walk_item(item, position, some, mover);
+    item = shifted(item, stride_);
+    bytes -= some;
+  }
+  const std::size_t whole = bytes / item_bytes_;
+  if (parts_) {
+    for (std::size_t i = 0; i < whole; ++i) {
+      walk_item(shifted(item, static_cast<std::ptrdiff_t>(i) * stride_), 0, item_bytes_, mover);
+    }
+  } else {
+    mover.runs(item, item_bytes_, whole, stride_);
+  }
+  if (const std::size_t rest = bytes % item_bytes_; rest > 0) {
+    walk_item(shifted(item, static_cast<std::ptrdiff_t>(whole) * stride_), 0, rest, mover);
+  }
+}
+
+void Layout::pack(const std::byte* base, std::size_t position, std::byte* packed, std::size_t bytes) const {
+  StreamMover<true> mover{packed};
+  walk(const_cast<std::byte*>(base), position, bytes, mover);
+}
+
+void Layout::unpack(std::byte* base, std::size_t position, const std::byte* packed, std::size_t bytes) const {
+  StreamMover<false> mover{const_cast<std::byte*>(packed)};
+  walk(base, position, bytes, mover);
+}
+
+}  // namespace tutti

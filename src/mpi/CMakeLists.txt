@@ -1,0 +1,21 @@
+# Both kinds of library need only glibc, export only what exports.map names, and never link to an MPI.
+function(tutti_quiet_library target)
+  target_include_directories(${target} PRIVATE ${PROJECT_SOURCE_DIR}/src)
+  target_link_libraries(${target} PRIVATE ${CMAKE_DL_LIBS} Threads::Threads)
+  target_link_options(${target} PRIVATE -static-libstdc++ -static-libgcc
+    LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map,--gc-sections,--as-needed,-z,defs)
+endfunction()
+
+add_library(tutti_preload SHARED preload/entry_points.cpp preload/resolve.cpp)
+target_compile_options(tutti_preload PRIVATE -fno-exceptions -fno-rtti)
+set_target_properties(tutti_preload PROPERTIES OUTPUT_NAME tutti LIBRARY_OUTPUT_DIRECTORY ${TUTTI_LIB_DIR})
+tutti_quiet_library(tutti_preload)
+
+file(GLOB face_sources CONFIGURE_DEPENDS face/*.cpp)
+foreach(host IN LISTS TUTTI_HOSTS)
+  add_library(tutti_face_${host} MODULE ${face_sources})
+  target_link_libraries(tutti_face_${host} PRIVATE tutti_team tutti::${host}_headers)
+  set_target_properties(tutti_face_${host} PROPERTIES OUTPUT_NAME tutti-${host}
+                                                      LIBRARY_OUTPUT_DIRECTORY ${TUTTI_PRIVATE_DIR})
+  tutti_quiet_library(tutti_face_${host})
+endforeach()

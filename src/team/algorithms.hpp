@@ -12,11 +12,14 @@ namespace tutti {
 /// One way to run one collective.
 struct TableEntry {
   Collective collective;
-  const Algorithm* algorithm;  ///< has `name` and `summary`
+  const Algorithm* algorithm;
 };
 
 /// Every algorithm, in the order of the collectives.
 std::span<const TableEntry> algorithm_table();
+
+/// Throws Error, naming the choices, if the collective has no such algorithm.
+const TableEntry& find_algorithm(Collective collective, std::string_view name);
 
 /// Throws Error unless each algorithm that the settings name exists and this CPU has the instruction set they ask for.
 void check_settings(const Settings& settings);

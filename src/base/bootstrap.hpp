@@ -1,0 +1,34 @@
+#pragma once
+
+#include <cstddef>
+#include <type_traits>
+#include <vector>
+
+namespace tutti {
+
+/// How a group of ranks talks during set-up, before it shares memory. A face lends one to the engine.
+class Bootstrap {
+ public:
+  Bootstrap(int rank, int size) : rank_(rank), size_(size) {}
+  virtual ~Bootstrap() = default;
+
+  int rank() const { return rank_; }
+  int size() const { return size_; }
+
+  /// Everyone's value, by rank. Collective and blocking.
+  template <class T>
+    requires std::is_trivially_copyable_v<T>
+  std::vector<T> allgather(const T& mine) {
+    std::vector<T> all(size_);
+    allgather_bytes(&mine, all.data(), sizeof(T));
+    return all;
+  }
+
+ private:
+  virtual void allgather_bytes(const void* mine, void* all, std::size_t bytes) = 0;
+
+  int rank_;
+  int size_;
+};
+
+}  // namespace tutti

@@ -1,0 +1,21 @@
+#pragma once
+
+#include <bitset>
+#include <optional>
+#include <span>
+#include <string>
+
+namespace tutti {
+
+using CpuSet = std::bitset<2048>;
+
+/// The CPUs that the calling thread may run on.
+CpuSet allowed_cpus();
+
+/// The tightest CPU limit of this process's control groups, in CPUs. `root` stands for "/".
+std::optional<double> cpu_quota(const std::string& root = "");
+
+/// Whether ranks that may run on `sets` outnumber the CPUs of `sets[rank]`.
+bool is_crowded(std::span<const CpuSet> sets, int rank);
+
+}  // namespace tutti

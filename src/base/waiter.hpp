@@ -1,0 +1,60 @@
+#pragma once
+
+#include <chrono>
+
+namespace tutti {
+
+/// Waits for other ranks. It spins briefly, then yields and polls the host's progress, and sleeps during long waits.
+/// One thread uses a Waiter at a time.
+class Waiter {
+ public:
+  struct Options {
+    bool crowded = false;           ///< ranks outnumber CPUs, so spinning only delays the rank that is awaited
+    void (*poll_host)() = nullptr;  ///< advances the host's pending work; callable from any rank's thread
+  };
+
+  explicit Waiter(Options options) : options_(options), spins_(options.crowded ? 0 : full_spins) {}
+
+  template <class Ready>
+  [[gnu::always_inline]] void until(Ready ready) {
+    if (ready()) return;
+    for (int spin = spins_; spin > 0; --spin) {
+      relax();
+      if (ready()) return;
+    }
+    Patience patience;
+    do {
+      rest(patience);
+    } while (!ready());
+  }
+
+  void poll_host() const {
+    if (options_.poll_host != nullptr) options_.poll_host();
+  }
+
+ private:
+  using Clock = std::chrono::steady_clock;
+  static constexpr int full_spins = 512;
+
+  /// The state of one wait that outlasted the spinning.
+  struct Patience {
+    unsigned rests = 0;
+    Clock::time_point start;
+  };
+
+  static void relax() {
+#if defined(__x86_64__)
+    __builtin_ia32_pause();
+#elif defined(__aarch64__)
+    asm volatile("isb");
+#endif
+  }
+
+  void rest(Patience& patience);
+  void yield_and_learn();
+
+  Options options_;
+  int spins_;
+};
+
+}  // namespace tutti

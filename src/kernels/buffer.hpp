@@ -1,0 +1,55 @@
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+
+#include "base/arithmetic.hpp"
+#include "kernels/copy.hpp"
+#include "kernels/layout.hpp"
+
+namespace tutti {
+
+/// A message in the caller's memory, seen as a stream of `bytes` bytes whatever its layout.
+struct Buffer {
+  std::byte* data = nullptr;
+  std::size_t bytes = 0;
+  const Layout* layout = nullptr;  ///< null if the bytes lie in one run at `data`
+
+  bool is_run() const { return layout == nullptr; }
+  bool starts_like(const Buffer& other) const { return data == other.data && layout == other.layout; }
+
+  [[gnu::always_inline]] void read(std::size_t position, std::byte* to, std::size_t some) const {
+    is_run() ? copy_bytes(to, shifted(data, position), some) : layout->pack(data, position, to, some);
+  }
+
+  [[gnu::always_inline]] void write(std::size_t position, const std::byte* from, std::size_t some) const {
+    is_run() ? copy_bytes(shifted(data, position), from, some) : layout->unpack(data, position, from, some);
+  }
+
+  /// The bytes from `position` on in one run: where they are, or else packed into `scratch`.
+  [[gnu::always_inline]] const std::byte* view(std::size_t position, std::size_t some, std::byte* scratch) const {
+    if (is_run()) return shifted(data, position);
+    layout->pack(data, position, scratch, some);
+    return scratch;
+  }
+};
+
+/// Copies `bytes` bytes at the same position of two messages, of which neither is one run.
+[[gnu::noinline]] inline void copy_between_layouts(const Buffer& to, const Buffer& from, std::size_t position,
+                                                   std::size_t bytes) {
+  std::byte bounce[4 * kib];
+  for (const std::size_t end = position + bytes; position < end; position += sizeof bounce) {
+    const std::size_t some = std::min(sizeof bounce, end - position);
+    to.write(position, from.view(position, some, bounce), some);
+  }
+}
+
+/// Copies `bytes` bytes at the same position of two messages.
+[[gnu::always_inline]] inline void copy(const Buffer& to, const Buffer& from, std::size_t position, std::size_t bytes) {
+  if (to.starts_like(from)) return;
+  if (from.is_run()) return to.write(position, shifted(from.data, position), bytes);
+  if (to.is_run()) return from.read(position, shifted(to.data, position), bytes);
+  copy_between_layouts(to, from, position, bytes);
+}
+
+}  // namespace tutti

@@ -1,0 +1,53 @@
+#include "memory/segment.hpp"
+
+#include <sys/mman.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+
+#include <algorithm>
+#include <cstdint>
+
+#include "base/error.hpp"
+
+namespace tutti {
+namespace {
+
+std::size_t soft_limit(int resource) {
+  rlimit limit{};
+  return getrlimit(resource, &limit) == 0 && limit.rlim_cur != RLIM_INFINITY ? limit.rlim_cur : SIZE_MAX;
+}
+
+}  // namespace
+
+std::size_t segment_allowance_bytes() {
+  constexpr std::size_t address_space_share = 16;
+  return std::min(soft_limit(RLIMIT_FSIZE), soft_limit(RLIMIT_AS) / address_space_share);
+}
+
+Segment Segment::create(std::size_t bytes) {
+  // Growing a file past this limit raises a signal rather than failing.
+  if (bytes > soft_limit(RLIMIT_FSIZE)) throw Error("shared memory exceeds the file size limit; raise `ulimit -f`");
+  Descriptor file(memfd_create("tutti", MFD_CLOEXEC));
+  if (!file) throw_errno("cannot create shared memory");
+  if (fchmod(file.get(), S_IRUSR | S_IWUSR) != 0) throw_errno("cannot make shared memory private");
+  if (ftruncate(file.get(), static_cast<off_t>(bytes)) != 0) throw_errno("cannot size shared memory");
+  return {std::move(file), bytes};
+}
+
+Segment::Segment(Descriptor file, std::size_t bytes) : file_(std::move(file)), bytes_(bytes) {
+  void* address = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_NORESERVE, file_.get(), 0);
+  if (address == MAP_FAILED) throw_errno("cannot map shared memory");
+  data_ = static_cast<std::byte*>(address);
+  // A child has no business with it, and a core dump would commit every untouched page.
+  madvise(address, bytes, MADV_DONTFORK);
+  madvise(address, bytes, MADV_DONTDUMP);
+}
+
+Segment::Segment(Segment&& other) noexcept
+    : file_(std::move(other.file_)), data_(std::exchange(other.data_, nullptr)), bytes_(other.bytes_) {}
+
+Segment::~Segment() {
+  if (data_ != nullptr) munmap(data_, bytes_);
+}
+
+}  // namespace tutti

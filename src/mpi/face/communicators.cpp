@@ -1,0 +1,79 @@
+#include "mpi/face/communicators.hpp"
+
+namespace tutti::mpi {
+namespace {
+
+thread_local Communicators::Freeing* innermost_freeing = nullptr;
+
+}  // namespace
+
+Communicators::Communicators(Engine& engine, MPI_Comm node) : engine_(engine) {
+  require(host.Comm_group(node, &node_group_), "MPI_Comm_group");
+  require(host.Group_size(node_group_, &node_size_), "MPI_Group_size");
+  // The host calls this before it can give the handle to another communicator, whichever binding freed it.
+  const auto forget = [](MPI_Comm handle, int, void*, void* self) {
+    static_cast<Communicators*>(self)->registry_.erase(handle);
+    return MPI_SUCCESS;
+  };
+  require(host.Comm_create_keyval(copy_no_attribute<MPI_Comm>, forget, &keyval_, this), "MPI_Comm_create_keyval");
+}
+
+void Communicators::close() {
+  registry_.clear();
+  host.Group_free(&node_group_);
+}
+
+Refusal Communicators::refusal_for(MPI_Comm handle, int size) const {
+  int is_inter = 0;
+  require(host.Comm_test_inter(handle, &is_inter), "MPI_Comm_test_inter");
+  if (is_inter != 0) return Refusal::intercommunicator;
+  if (size > node_size_) return Refusal::beyond_node;
+
+  // If one member finds a stranger to its node, then so does every member.
+  MPI_Group members{};
+  MPI_Group strangers{};
+  int stranger_count = 0;
+  require(host.Comm_group(handle, &members), "MPI_Comm_group");
+  require(host.Group_difference(members, node_group_, &strangers), "MPI_Group_difference");
+  host.Group_size(strangers, &stranger_count);
+  host.Group_free(&strangers);
+  host.Group_free(&members);
+  return stranger_count == 0 ? Refusal::none : Refusal::beyond_node;
+}
+
+Communicator* Communicators::admit(MPI_Comm handle) {
+  if (handle == host.null_comm || handle == MPI_Comm{}) return nullptr;
+  for (Freeing* freeing = innermost_freeing; freeing != nullptr; freeing = freeing->outer_) {
+    if (freeing->handle_ == handle) return &freeing->stand_in_;
+  }
+  Communicator communicator;
+  if (host.Comm_size(handle, &communicator.size) != MPI_SUCCESS) return nullptr;
+  host.Comm_rank(handle, &communicator.rank);
+  communicator.refusal = refusal_for(handle, communicator.size);
+  if (communicator.refusal == Refusal::none) {
+    communicator.send_blocks.resize(communicator.size);
+    communicator.receive_blocks.resize(communicator.size);
+  }
+  const auto [admitted, is_new] = registry_.insert(handle, std::move(communicator));
+  if (is_new) require(host.Comm_set_attr(handle, keyval_, nullptr), "MPI_Comm_set_attr");
+  return admitted;
+}
+
+void Communicators::form_team(Communicator& communicator, MPI_Comm handle) {
+  HostBootstrap members(handle);
+  communicator.team = Team::form(engine_, members);
+  if (!communicator.team) communicator.refusal = Refusal::no_ring;
+}
+
+Communicators::Freeing::Freeing(Communicators& all, MPI_Comm handle)
+    : all_(all), handle_(handle), outer_(std::exchange(innermost_freeing, this)) {
+  if (Communicator* known = all.registry_.find(handle)) earlier_ = std::exchange(known->refusal, Refusal::being_freed);
+}
+
+Communicators::Freeing::~Freeing() { innermost_freeing = outer_; }
+
+void Communicators::Freeing::failed() {
+  if (Communicator* known = all_.registry_.find(handle_)) known->refusal = earlier_;
+}
+
+}  // namespace tutti::mpi

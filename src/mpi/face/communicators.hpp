@@ -1,0 +1,74 @@
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "mpi/face/refusal.hpp"
+#include "mpi/face/registry.hpp"
+#include "mpi/face/user_operator.hpp"
+#include "team/team.hpp"
+
+namespace tutti::mpi {
+
+struct Communicator {
+  int rank = 0;
+  int size = 0;
+  Refusal refusal = Refusal::none;
+  std::unique_ptr<Team> team;  ///< formed inside the first collective
+  // Space for the arguments of the current call.
+  std::vector<Buffer> send_blocks;
+  std::vector<Buffer> receive_blocks;
+  HostOperator user_operator;
+};
+
+/// The communicators on which the program has called a collective. Each is forgotten when the host frees it.
+class Communicators {
+ public:
+  /// `node` has the ranks of this job that share the engine's arena.
+  Communicators(Engine& engine, MPI_Comm node);
+
+  /// Null if the handle is invalid. It involves no other rank.
+  [[gnu::always_inline]] Communicator* find(MPI_Comm handle) {
+    Communicator* communicator = registry_.find(handle);
+    return communicator != nullptr ? communicator : admit(handle);
+  }
+
+  /// Gives the communicator its team, or else a refusal. Collective.
+  void form_team(Communicator& communicator, MPI_Comm handle);
+
+  /// Ends all teams, before the host finalizes.
+  void close();
+
+  /// Exists while this thread frees a communicator. The host then runs the program's attribute callbacks before or
+  /// after Tutti's, in an order that may differ between ranks, so all collectives that they make go to the host.
+  class Freeing {
+   public:
+    Freeing(Communicators& all, MPI_Comm handle);
+    Freeing(const Freeing&) = delete;
+    Freeing& operator=(const Freeing&) = delete;
+    ~Freeing();
+
+    /// The communicator lives on.
+    void failed();
+
+   private:
+    friend Communicators;
+    Communicators& all_;
+    MPI_Comm handle_;
+    Freeing* outer_;
+    Refusal earlier_ = Refusal::none;
+    Communicator stand_in_{.refusal = Refusal::being_freed};
+  };
+
+ private:
+  Communicator* admit(MPI_Comm handle);
+  Refusal refusal_for(MPI_Comm handle, int size) const;
+
+  Registry<MPI_Comm, Communicator> registry_;
+  Engine& engine_;
+  MPI_Group node_group_{};
+  int node_size_ = 0;
+  int keyval_ = 0;
+};
+
+}  // namespace tutti::mpi

@@ -1,0 +1,29 @@
+#include "mpi/face/datatypes.hpp"
+
+namespace tutti::mpi {
+
+Datatypes::Datatypes(const Predefined& predefined, const PrivateComm& private_comm)
+    : predefined_(predefined), private_comm_(private_comm) {
+  // The host calls this before it can give the handle to another type, whichever binding freed it.
+  const auto forget = [](MPI_Datatype handle, int, void*, void* self) {
+    static_cast<Datatypes*>(self)->registry_.erase(handle);
+    return MPI_SUCCESS;
+  };
+  require(host.Type_create_keyval(copy_no_attribute<MPI_Datatype>, forget, &keyval_, this), "MPI_Type_create_keyval");
+}
+
+const Datatype* Datatypes::admit(MPI_Datatype handle) {
+  if (handle == host.null_type || handle == MPI_Datatype{} || !private_comm_.accepts(handle)) return nullptr;
+  Datatype type{measure(handle)};
+  const Layout element = decode_type(handle);
+  type.element_is_run = element.is_run();
+  type.array = element.repeated(2, type.extent);
+  const int combiner = combiner_of(handle);
+  if (is_predefined(combiner)) type.kernels = predefined_.kernels_for(handle, combiner, type.bytes);
+
+  const auto [admitted, is_new] = registry_.insert(handle, std::move(type));
+  if (is_new && !is_predefined(combiner)) require(host.Type_set_attr(handle, keyval_, nullptr), "MPI_Type_set_attr");
+  return admitted;
+}
+
+}  // namespace tutti::mpi

@@ -1,0 +1,46 @@
+#pragma once
+
+#include "kernels/buffer.hpp"
+#include "mpi/face/decode_type.hpp"
+#include "mpi/face/predefined.hpp"
+#include "mpi/face/private_comm.hpp"
+#include "mpi/face/registry.hpp"
+
+namespace tutti::mpi {
+
+/// A committed datatype.
+struct Datatype : TypeMeasures {
+  bool element_is_run = false;
+  Layout array;  ///< of any number of elements
+  Kernels kernels{};
+
+  /// `count` elements at `base`.
+  [[gnu::always_inline]] Buffer buffer(const void* base, std::size_t count) const {
+    if (array.is_run() || (count == 1 && element_is_run)) [[likely]] {
+      return {shifted(base, array.offset()), count * bytes, nullptr};
+    }
+    return {shifted(base, 0), count * bytes, &array};
+  }
+};
+
+/// The datatypes that the program has used. Each is decoded once, and forgotten when the host frees it.
+class Datatypes {
+ public:
+  Datatypes(const Predefined& predefined, const PrivateComm& private_comm);
+
+  /// Null if the handle is not that of a committed type.
+  [[gnu::always_inline]] const Datatype* find(MPI_Datatype handle) {
+    const Datatype* type = registry_.find(handle);
+    return type != nullptr ? type : admit(handle);
+  }
+
+ private:
+  const Datatype* admit(MPI_Datatype handle);
+
+  Registry<MPI_Datatype, Datatype> registry_;
+  const Predefined& predefined_;
+  const PrivateComm& private_comm_;
+  int keyval_ = 0;
+};
+
+}  // namespace tutti::mpi

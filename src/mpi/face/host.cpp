@@ -1,0 +1,58 @@
+#include "mpi/face/host.hpp"
+
+#include <dlfcn.h>
+
+#include "base/error.hpp"
+
+namespace tutti::mpi {
+namespace {
+
+void* host_library = nullptr;
+
+template <class Pointer>
+bool look_up(Pointer& function, const char* name) {
+  function = reinterpret_cast<Pointer>(dlsym(host_library, name));
+  return function != nullptr;
+}
+
+int ask(decltype(&PMPI_Comm_rank) question, MPI_Comm comm) {
+  int answer = 0;
+  require(question(comm, &answer), "a query of a communicator");
+  return answer;
+}
+
+}  // namespace
+
+void* host_variable(const char* name) {
+  void* address = dlsym(RTLD_DEFAULT, name);
+  return address != nullptr ? address : dlsym(host_library, name);
+}
+
+bool attach_host(void* library) {
+  host_library = library;
+  bool complete = true;
+#define TUTTI_LOOK_UP(Name) complete &= look_up(host.Name, "PMPI_" #Name);
+  TUTTI_HOST_FUNCTIONS(TUTTI_LOOK_UP)
+#undef TUTTI_LOOK_UP
+  look_up(host.Type_get_envelope_c, "PMPI_Type_get_envelope_c");
+  look_up(host.Type_get_contents_c, "PMPI_Type_get_contents_c");
+  host.null_comm = MPI_COMM_NULL;
+  host.null_type = MPI_DATATYPE_NULL;
+  host.null_op = MPI_OP_NULL;
+  return complete;
+}
+
+void require(int code, const char* function) {
+  if (code != MPI_SUCCESS) throw Error(std::string(function) + " failed with MPI error " + std::to_string(code));
+}
+
+HostBootstrap::HostBootstrap(MPI_Comm comm)
+    : Bootstrap(ask(host.Comm_rank, comm), ask(host.Comm_size, comm)), comm_(comm) {}
+
+void HostBootstrap::allgather_bytes(const void* mine, void* all, std::size_t bytes) {
+  static const MPI_Datatype byte = MPI_BYTE;
+  const int count = static_cast<int>(bytes);
+  require(host.Allgather(mine, count, byte, all, count, byte, comm_), "MPI_Allgather");
+}
+
+}  // namespace tutti::mpi

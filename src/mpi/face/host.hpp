@@ -1,0 +1,76 @@
+#pragma once
+
+#include <mpi.h>
+
+#include "base/bootstrap.hpp"
+
+// The program's MPI. A face is not linked to it, since that could load a second one, so everything is looked up.
+
+namespace tutti::mpi {
+
+/// The address of one of the host's variables, or null. The program's own copy, made by a copy relocation, comes first.
+void* host_variable(const char* name);
+
+#ifdef OPEN_MPI
+inline constexpr bool is_open_mpi = true;
+// Open MPI's predefined handles are addresses of variables. Each use of one is now a lookup, so hot code uses `Host`.
+#undef OMPI_PREDEFINED_GLOBAL
+#define OMPI_PREDEFINED_GLOBAL(type, global) (static_cast<type>(::tutti::mpi::host_variable(#global)))
+#define TUTTI_FAMILY_FUNCTIONS(X) X(Comm_f2c) X(Type_f2c) X(Op_f2c)
+#else
+inline constexpr bool is_open_mpi = false;
+#define TUTTI_FAMILY_FUNCTIONS(X)
+#endif
+
+// clang-format off
+#define TUTTI_HOST_FUNCTIONS(X)                                                                                   \
+  X(Allgather) X(Allreduce) X(Cancel) X(Comm_call_errhandler) X(Comm_create_keyval) X(Comm_dup) X(Comm_free)      \
+  X(Comm_group) X(Comm_rank) X(Comm_set_attr) X(Comm_set_errhandler) X(Comm_size) X(Comm_split_type)              \
+  X(Comm_test_inter) X(Group_difference) X(Group_free) X(Group_size) X(Initialized) X(Irecv) X(Pack) X(Pack_size) \
+  X(Reduce) X(Reduce_local) X(Test) X(Type_create_keyval) X(Type_free) X(Type_get_contents) X(Type_get_envelope)  \
+  X(Type_get_extent_x) X(Type_get_true_extent_x) X(Type_set_attr) X(Type_size_x) X(Wait) TUTTI_FAMILY_FUNCTIONS(X)
+// clang-format on
+
+/// The host's PMPI functions, and its null handles.
+struct Host {
+#define TUTTI_DECLARE(Name) decltype(&PMPI_##Name) Name = nullptr;  // NOLINT(bugprone-macro-parentheses)
+  TUTTI_HOST_FUNCTIONS(TUTTI_DECLARE)
+#undef TUTTI_DECLARE
+
+  // From MPI 4 on, and then the only way to read a type made by a large-count constructor. May be null.
+  int (*Type_get_envelope_c)(MPI_Datatype, MPI_Count*, MPI_Count*, MPI_Count*, MPI_Count*, int*) = nullptr;
+  int (*Type_get_contents_c)(MPI_Datatype, MPI_Count, MPI_Count, MPI_Count, MPI_Count, int*, MPI_Aint*, MPI_Count*,
+                             MPI_Datatype*) = nullptr;
+
+  MPI_Comm null_comm{};
+  MPI_Datatype null_type{};
+  MPI_Op null_op{};
+};
+
+inline constinit Host host;
+
+/// Fills in `host` from the library with this dlopen handle. False if a function is missing.
+bool attach_host(void* library);
+
+/// Throws Error if a call of the host failed.
+void require(int code, const char* function);
+
+/// The copy callback of an attribute that a duplicate does not inherit.
+template <class Handle>
+int copy_no_attribute(Handle /*old*/, int /*keyval*/, void* /*state*/, void* /*in*/, void* /*out*/, int* copied) {
+  *copied = 0;
+  return MPI_SUCCESS;
+}
+
+/// Lends the engine a host communicator. Its collectives must be in step with the program's on that communicator.
+class HostBootstrap final : public Bootstrap {
+ public:
+  explicit HostBootstrap(MPI_Comm comm);
+
+ private:
+  void allgather_bytes(const void* mine, void* all, std::size_t bytes) override;
+
+  MPI_Comm comm_;
+};
+
+}  // namespace tutti::mpi

@@ -1,0 +1,135 @@
+#include "mpi/face/predefined.hpp"
+
+#include <algorithm>
+#include <initializer_list>
+#include <vector>
+
+namespace tutti::mpi {
+namespace {
+
+using E = Element;
+using O = Operator;
+
+constexpr unsigned set_of(std::initializer_list<Operator> operators) {
+  unsigned bits = 0;
+  for (const Operator op : operators) bits |= 1U << static_cast<unsigned>(op);
+  return bits;
+}
+
+constexpr unsigned arithmetic = set_of({O::sum, O::prod});
+constexpr unsigned ordering = set_of({O::min, O::max});
+constexpr unsigned logical = set_of({O::land, O::lor, O::lxor});
+constexpr unsigned bitwise = set_of({O::band, O::bor, O::bxor});
+constexpr unsigned locating = set_of({O::minloc, O::maxloc});
+
+/// Types that take the same operators. Among the group's elements, a type's size picks its own.
+struct Group {
+  unsigned operators;
+  std::vector<Element> elements;
+  std::vector<MPI_Datatype> types;
+  int combiner = MPI_COMBINER_NAMED;  ///< unnamed types made this way belong here too
+};
+
+/// Open MPI's mpi.h names Fortran's optional types only if its compiler had them, and MPICH's makes them null.
+std::vector<Group> make_groups() {
+  const std::vector signed_integers = {E::i8, E::i16, E::i32, E::i64, E::i128};
+  const std::vector unsigned_integers = {E::u8, E::u16, E::u32, E::u64};
+  return {
+      {arithmetic | ordering | logical | bitwise,
+       signed_integers,
+       {MPI_SIGNED_CHAR, MPI_SHORT, MPI_INT, MPI_LONG, MPI_LONG_LONG, MPI_INT8_T, MPI_INT16_T, MPI_INT32_T, MPI_INT64_T}},
+      {arithmetic | ordering | logical | bitwise,
+       unsigned_integers,
+       {MPI_UNSIGNED_CHAR, MPI_UNSIGNED_SHORT, MPI_UNSIGNED, MPI_UNSIGNED_LONG, MPI_UNSIGNED_LONG_LONG, MPI_UINT8_T,
+        MPI_UINT16_T, MPI_UINT32_T, MPI_UINT64_T}},
+      {arithmetic | ordering | bitwise,
+       signed_integers,
+       {
+           MPI_AINT, MPI_OFFSET, MPI_COUNT, MPI_INTEGER,
+#ifdef MPI_INTEGER8
+           MPI_INTEGER1, MPI_INTEGER2, MPI_INTEGER4, MPI_INTEGER8,
+#endif
+#ifdef MPI_INTEGER16
+           MPI_INTEGER16,
+#endif
+       },
+       MPI_COMBINER_F90_INTEGER},
+      {logical,
+       unsigned_integers,
+       {
+           MPI_C_BOOL, MPI_CXX_BOOL, MPI_LOGICAL,
+#ifdef MPI_LOGICAL8
+           MPI_LOGICAL1, MPI_LOGICAL2, MPI_LOGICAL4, MPI_LOGICAL8,
+#endif
+       }},
+      {bitwise, {E::u8}, {MPI_BYTE}},
+      // A 16-byte type from MPI_Type_create_f90_real could be either wide format, so it stays with the host.
+      {arithmetic | ordering,
+       {E::f32, E::f64},
+       {
+           MPI_FLOAT, MPI_DOUBLE, MPI_REAL, MPI_DOUBLE_PRECISION,
+#ifdef MPI_REAL8
+           MPI_REAL4, MPI_REAL8,
+#endif
+       },
+       MPI_COMBINER_F90_REAL},
+      {arithmetic | ordering, {E::long_double}, {MPI_LONG_DOUBLE}},
+      {arithmetic,
+       {E::complex_f32, E::complex_f64},
+       {
+           MPI_C_FLOAT_COMPLEX, MPI_C_DOUBLE_COMPLEX, MPI_CXX_FLOAT_COMPLEX, MPI_CXX_DOUBLE_COMPLEX, MPI_COMPLEX,
+           MPI_DOUBLE_COMPLEX,
+#ifdef MPI_COMPLEX16
+           MPI_COMPLEX8, MPI_COMPLEX16,
+#endif
+       },
+       MPI_COMBINER_F90_COMPLEX},
+      {arithmetic, {E::complex_long_double}, {MPI_C_LONG_DOUBLE_COMPLEX, MPI_CXX_LONG_DOUBLE_COMPLEX}},
+#ifdef MPI_REAL16
+      {arithmetic | ordering, {E::f128}, {MPI_REAL16}},
+#endif
+#ifdef MPI_COMPLEX32
+      {arithmetic, {E::complex_f128}, {MPI_COMPLEX32}},
+#endif
+#ifdef OPEN_MPI
+      // Looked up by name, so that a face built for one version finds the types of a later one.
+      {arithmetic | ordering,
+       {E::f16},
+       {OMPI_PREDEFINED_GLOBAL(MPI_Datatype, ompi_mpi_short_float), OMPI_PREDEFINED_GLOBAL(MPI_Datatype, ompi_mpi_real2)}},
+#elif defined(MPIX_C_FLOAT16)
+      {arithmetic | ordering, {E::f16}, {MPIX_C_FLOAT16}},
+#endif
+#ifdef MPIX_BFLOAT16
+      {arithmetic | ordering, {E::bf16}, {MPIX_BFLOAT16}},
+#endif
+      {locating, {E::i16_i32, E::i32_i32, E::i64_i32}, {MPI_SHORT_INT, MPI_2INT, MPI_LONG_INT, MPI_2INTEGER}},
+      {locating, {E::f32_i32, E::f64_i32, E::long_double_i32}, {MPI_FLOAT_INT, MPI_DOUBLE_INT, MPI_LONG_DOUBLE_INT}},
+      {locating, {E::f32_f32, E::f64_f64}, {MPI_2REAL, MPI_2DOUBLE_PRECISION}},
+  };
+}
+
+}  // namespace
+
+Predefined::Predefined(Simd simd)
+    : simd_(simd),
+      operators_{MPI_SUM, MPI_PROD, MPI_MIN,    MPI_MAX,    MPI_LAND,    MPI_LOR,   MPI_LXOR,   MPI_BAND,
+                 MPI_BOR, MPI_BXOR, MPI_MINLOC, MPI_MAXLOC, MPI_REPLACE, MPI_NO_OP, MPI_OP_NULL} {}
+
+Kernels Predefined::kernels_for(MPI_Datatype type, int combiner, std::size_t bytes) const {
+  static const std::vector<Group> groups = make_groups();
+  Kernels kernels{};
+  for (const Group& group : groups) {
+    const bool belongs = combiner == MPI_COMBINER_NAMED
+                             ? std::find(group.types.begin(), group.types.end(), type) != group.types.end()
+                             : combiner == group.combiner;
+    for (const Element element : group.elements) {
+      if (!belongs || element_bytes(element) != bytes) continue;
+      for (std::size_t op = 0; op < operator_count; ++op) {
+        if ((group.operators >> op & 1U) != 0) kernels[op] = find_reduce_kernel(static_cast<Operator>(op), element, simd_);
+      }
+    }
+  }
+  return kernels;
+}
+
+}  // namespace tutti::mpi

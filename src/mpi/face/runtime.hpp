@@ -1,0 +1,29 @@
+#pragma once
+
+#include <optional>
+
+#include "mpi/face/communicators.hpp"
+#include "mpi/face/datatypes.hpp"
+#include "mpi/face/summary.hpp"
+
+namespace tutti::mpi {
+
+/// All of Tutti's state in one process. It is never destroyed, as the host may call back into it until the very end.
+struct Runtime {
+  Runtime(const Settings& settings, const NodeSeat& seat, MPI_Comm node);
+
+  std::optional<PrivateComm> private_comm;
+  Engine engine;
+  Predefined predefined;
+  Datatypes datatypes;
+  Communicators communicators;
+  RefusalCounts refusals;
+};
+
+/// Set from MPI_Init to MPI_Finalize, if Tutti could start. While it is null every call goes to the host.
+inline constinit Runtime* runtime = nullptr;
+
+/// Starts Tutti once the host is up, or says why it cannot. Collective over MPI_COMM_WORLD.
+void start() noexcept;
+
+}  // namespace tutti::mpi

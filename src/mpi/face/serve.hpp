@@ -1,0 +1,71 @@
+#pragma once
+
+#include "mpi/face/call_builder.hpp"
+
+namespace tutti::mpi {
+
+/// Returned in place of an MPI error code: the call goes to the host.
+inline constexpr int declined = -1;
+
+/// Counts the refusal, and returns `declined`.
+int decline(Collective collective, Refusal reason);
+
+/// Passes an error to the communicator's handler, and returns it.
+int raise_error(MPI_Comm comm, int error_class);
+
+/// The same for a failure inside Tutti.
+int raise_exception(MPI_Comm comm, const std::exception& exception);
+
+/// Whether the host would refuse this call, in which a rank's own input and output start at the same address without
+/// MPI_IN_PLACE. The standard forbids that, but programs rely on whatever their host lets through.
+bool host_forbids_aliasing(Collective collective, const Call& call);
+
+/// Whether all ranks know the size of each other's blocks.
+constexpr bool has_equal_blocks(Collective collective) {
+  return collective != Collective::barrier && collective != Collective::gatherv && collective != Collective::scatterv &&
+         collective != Collective::allgatherv && collective != Collective::alltoallv &&
+         collective != Collective::alltoallw && collective != Collective::reduce_scatter;
+}
+
+[[gnu::always_inline]] inline bool is_aliased(Collective collective, const Call& call, int rank) {
+  if (collective == Collective::barrier || collective == Collective::bcast || call.in_place) return false;
+  const bool one_result = collective == Collective::reduce_scatter || collective == Collective::reduce_scatter_block;
+  const Buffer input = call.send[one_result ? 0 : rank];
+  const Buffer output = call.receive[rank];
+  return input.starts_like(output) && output.bytes > 0 && (one_result || input.bytes > 0);
+}
+
+/// Runs a collective on the engine, or declines it. `describe` fills in a CallBuilder.
+template <Collective collective, class Describe>
+[[gnu::always_inline]] inline int serve(MPI_Comm comm, Describe describe) {
+  Runtime* const state = runtime;
+  if (state == nullptr) return declined;
+  try {
+    Communicator* communicator = state->communicators.find(comm);
+    if (communicator == nullptr) return decline(collective, Refusal::invalid_argument);
+    if (communicator->refusal != Refusal::none) return decline(collective, communicator->refusal);
+
+    // Arguments are checked before the team forms, since a rank with a bad one may be the only one to call.
+    CallBuilder builder(*state, *communicator);
+    describe(builder);
+    if (builder.refusal != Refusal::none) return decline(collective, builder.refusal);
+    if (has_equal_blocks(collective) && builder.block_bytes == 0) return MPI_SUCCESS;
+    if (is_aliased(collective, builder.call, communicator->rank)) [[unlikely]] {
+      if (host_forbids_aliasing(collective, builder.call)) return raise_error(comm, MPI_ERR_BUFFER);
+      builder.call.in_place = true;
+    }
+
+    if (!communicator->team) [[unlikely]] {
+      state->communicators.form_team(*communicator, comm);
+      if (!communicator->team) return decline(collective, communicator->refusal);
+    }
+    const Plan::Choice& choice = communicator->team->choose(collective, builder.block_bytes);
+    if (choice.run == nullptr) return decline(collective, Refusal::switched_off);
+    const Status status = communicator->team->run(collective, choice, builder.call);
+    return status == Status::ok ? MPI_SUCCESS : raise_error(comm, MPI_ERR_TRUNCATE);
+  } catch (const std::exception& exception) {
+    return raise_exception(comm, exception);
+  }
+}
+
+}  // namespace tutti::mpi

@@ -1,0 +1,93 @@
+#pragma once
+
+#include <atomic>
+
+#include "mpi/binding.hpp"
+#include "mpi/face/fortran.hpp"
+#include "mpi/face/serve.hpp"
+
+// The shapes of wrapper. Each has `c` and `fortran` entry points, and `call_next` passes a call on unchanged to what
+// would have got it without Tutti: the host, or another profiling tool.
+
+namespace tutti::mpi {
+
+template <Function function, Form form>
+inline std::atomic<void*> next_target = nullptr;
+
+template <Function function, Form form, class Result, class... Arguments>
+Result call_next(Arguments... arguments) {
+  return reinterpret_cast<Result (*)(Arguments...)>(next_target<function, form>.load())(arguments...);
+}
+
+/// A collective whose C prototype is `Prototype`.
+template <Function function, const auto& description, class Prototype>
+struct CollectiveWrapper;
+
+template <Function function, const auto& description, class... Parameters>
+struct CollectiveWrapper<function, description, int(Parameters...)> {
+  template <class>
+  using Reference = void*;
+
+  template <Form form>
+  [[gnu::flatten]] static int c(Parameters... arguments) {
+    const int code = description(arguments...);
+    return code == declined ? call_next<function, form, int>(arguments...) : code;
+  }
+
+  /// mpi_f08 passes the same references as the older bindings, but `error` may be absent.
+  template <Form form>
+  static void fortran(Reference<Parameters>... arguments, MPI_Fint* error) {
+    const int code = serve_fortran(arguments...);
+    if (code == declined) return call_next<function, form, void>(arguments..., error);
+    if (error != nullptr) *error = code;
+  }
+
+  [[gnu::flatten, gnu::noinline]] static int serve_fortran(Reference<Parameters>... arguments) {
+    return runtime != nullptr ? description(from_fortran<Parameters>(arguments)...) : declined;
+  }
+};
+
+/// MPI_Init and MPI_Init_thread. `References` are the Fortran arguments.
+template <Function function, class Prototype, class... References>
+struct InitWrapper;
+
+template <Function function, class... Parameters, class... References>
+struct InitWrapper<function, int(Parameters...), References...> {
+  template <Form form>
+  static int c(Parameters... arguments) {
+    const int code = call_next<function, form, int>(arguments...);
+    start();
+    return code;
+  }
+
+  template <Form form>
+  static void fortran(References... arguments) {
+    call_next<function, form, void>(arguments...);
+    start();
+  }
+};
+
+/// MPI_Comm_free and MPI_Comm_disconnect.
+template <Function function>
+struct FreeWrapper {
+  template <Form form>
+  static int c(MPI_Comm* comm) {
+    if (runtime == nullptr || comm == nullptr) return call_next<function, form, int>(comm);
+    Communicators::Freeing freeing(runtime->communicators, *comm);
+    const int code = call_next<function, form, int>(comm);
+    if (code != MPI_SUCCESS) freeing.failed();
+    return code;
+  }
+
+  template <Form form>
+  static void fortran(MPI_Fint* comm, MPI_Fint* error) {
+    if (runtime == nullptr) return call_next<function, form, void>(comm, error);
+    Communicators::Freeing freeing(runtime->communicators, comm_from_fortran(*comm));
+    MPI_Fint code = MPI_SUCCESS;
+    call_next<function, form, void>(comm, &code);
+    if (code != MPI_SUCCESS) freeing.failed();
+    if (error != nullptr) *error = code;
+  }
+};
+
+}  // namespace tutti::mpi

@@ -1,0 +1,59 @@
+// The symbols that Tutti exports. Each is one indirect jump, whose target is resolved on its first call. Every argument
+// of these functions travels as one machine word under every MPI's ABI, so the jumps need no mpi.h.
+
+#include <atomic>
+#include <cstdint>
+
+#include "mpi/preload/resolve.hpp"
+
+using tutti::mpi::Form;
+using tutti::mpi::Function;
+using Word = std::uintptr_t;
+
+// NOLINTBEGIN(bugprone-macro-parentheses, readability-identifier-naming)
+
+// WORDS_n(T) declares n words with T = Word, and passes them on with T empty.
+#define WORDS_1(T) T a
+#define WORDS_2(T) WORDS_1(T), T b
+#define WORDS_3(T) WORDS_2(T), T c
+#define WORDS_4(T) WORDS_3(T), T d
+#define WORDS_5(T) WORDS_4(T), T e
+#define WORDS_6(T) WORDS_5(T), T f
+#define WORDS_7(T) WORDS_6(T), T g
+#define WORDS_8(T) WORDS_7(T), T h
+#define WORDS_9(T) WORDS_8(T), T i
+#define AND_IERROR_0(T) WORDS_1(T)
+#define AND_IERROR_1(T) WORDS_2(T)
+#define AND_IERROR_2(T) WORDS_3(T)
+#define AND_IERROR_5(T) WORDS_6(T)
+#define AND_IERROR_6(T) WORDS_7(T)
+#define AND_IERROR_7(T) WORDS_8(T)
+#define AND_IERROR_8(T) WORDS_9(T)
+#define AND_IERROR_9(T) WORDS_9(T), T j
+
+#define ENTRY_POINT(Result, symbol, Name, form, WORDS)                                                           \
+  static Result first##symbol(WORDS(Word));                                                                      \
+  static constinit std::atomic<decltype(&first##symbol)> target##symbol = first##symbol;                         \
+  extern "C" [[gnu::visibility("default")]] Result symbol(WORDS(Word)) {                                         \
+    return target##symbol.load(std::memory_order_acquire)(WORDS());                                              \
+  }                                                                                                              \
+  static Result first##symbol(WORDS(Word)) {                                                                     \
+    target##symbol = reinterpret_cast<decltype(&first##symbol)>(resolve(#symbol, Function::Name, Form::form));   \
+    return target##symbol.load()(WORDS());                                                                       \
+  }
+
+#define ENTRY_POINTS(Name, name, NAME, c_words, fortran_words)                       \
+  ENTRY_POINT(int, MPI_##Name, Name, c, WORDS_##c_words)                             \
+  ENTRY_POINT(void, mpi_##name, Name, fortran_0, AND_IERROR_##fortran_words)         \
+  ENTRY_POINT(void, mpi_##name##_, Name, fortran_1, AND_IERROR_##fortran_words)      \
+  ENTRY_POINT(void, mpi_##name##__, Name, fortran_2, AND_IERROR_##fortran_words)     \
+  ENTRY_POINT(void, MPI_##NAME, Name, fortran_upper, AND_IERROR_##fortran_words)     \
+  ENTRY_POINT(void, mpi_##name##_f08_, Name, fortran_2008, AND_IERROR_##fortran_words)
+
+#define TUTTI_CALL ENTRY_POINTS
+#define TUTTI_COUNTED_CALL(Name, name, NAME, words) \
+  ENTRY_POINTS(Name, name, NAME, words, words)      \
+  ENTRY_POINT(int, MPI_##Name##_c, Name, large_count, WORDS_##words)
+#include "mpi/calls.def"
+
+// NOLINTEND(bugprone-macro-parentheses, readability-identifier-naming)

@@ -1,0 +1,95 @@
+#include "mpi/preload/resolve.hpp"
+
+#include <pthread.h>
+
+#include <cstdio>
+#include <cstdlib>
+#include <cstring>
+#include <initializer_list>
+
+#include "mpi/loaded_objects.hpp"
+
+// This library is loaded into every process of a job, shells included, so it uses nothing of the C++ runtime.
+
+namespace tutti::mpi {
+namespace {
+
+decltype(&tutti_bind) bind_in_face = nullptr;
+
+Dl_info object_at(const void* address) {
+  Dl_info object{};
+  dladdr(address, &object);
+  return object;
+}
+
+Dl_info this_library() { return object_at(&bind_in_face); }
+
+/// The definition that the program would have used without Tutti.
+void* find_next(const char* name) {
+  void* found = dlsym(RTLD_NEXT, name);
+  if (found != nullptr) return found;
+  for_each_loaded_object([&](void* object) {
+    found = dlsym(object, name);
+    if (found != nullptr && object_at(found).dli_fbase == this_library().dli_fbase) found = nullptr;
+    return found != nullptr;
+  });
+  return found;
+}
+
+/// The face that fits the ABI of the MPI in `file`, or null.
+const char* face_for(void* host, const char* file) {
+  // Each family also ships a library with the standard ABI, which gives the same version text.
+  if (std::strstr(file, "libmpi_abi") != nullptr) return nullptr;
+  const auto describe = reinterpret_cast<int (*)(char*, int*)>(dlsym(host, "PMPI_Get_library_version"));
+  static char version[64 * 1024];
+  int length = 0;
+  if (describe == nullptr || describe(version, &length) != 0) return nullptr;
+  if (std::strstr(version, "Open MPI") != nullptr) return "openmpi";
+  for (const char* family : {"MPICH", "MVAPICH", "Intel(R) MPI"}) {
+    if (std::strstr(version, family) != nullptr) return "mpich";
+  }
+  return nullptr;
+}
+
+void complain(const char* cause, const char* detail) {
+  std::fprintf(stderr, "tutti: %s %s; running without Tutti\n", cause, detail);
+}
+
+void open_face() {
+  // A program with stubs in place of MPI has no profiling interface, and nothing to speed up.
+  const void* init = find_next("PMPI_Init");
+  if (init == nullptr) return;
+  const char* host_file = object_at(init).dli_fname;
+  void* host = dlopen(host_file, RTLD_LAZY | RTLD_NOLOAD);
+  const char* name = host != nullptr ? face_for(host, host_file) : nullptr;
+  if (name == nullptr) return complain("unknown kind of MPI in", host_file);
+
+  char own_file[PATH_MAX];
+  if (realpath(this_library().dli_fname, own_file) == nullptr) return complain("cannot find", this_library().dli_fname);
+  *std::strrchr(own_file, '/') = '\0';
+  char face_file[PATH_MAX + 64];
+  std::snprintf(face_file, sizeof face_file, "%s/tutti/libtutti-%s.so", own_file, name);
+  void* face = dlopen(face_file, RTLD_NOW | RTLD_LOCAL);
+  if (face == nullptr) return complain("not built for this MPI:", dlerror());
+
+  const auto attach = reinterpret_cast<decltype(&tutti_attach)>(dlsym(face, "tutti_attach"));
+  if (attach == nullptr || !attach(host)) return complain("functions of MPI 3 are missing from", host_file);
+  bind_in_face = reinterpret_cast<decltype(&tutti_bind)>(dlsym(face, "tutti_bind"));
+}
+
+}  // namespace
+
+void* resolve(const char* name, Function function, Form form) {
+  void* next = find_next(name);
+  if (next == nullptr) {
+    std::fprintf(stderr, "tutti: the program called %s, which its MPI does not have\n", name);
+    std::abort();
+  }
+  static pthread_once_t once = PTHREAD_ONCE_INIT;
+  pthread_once(&once, open_face);
+  void* wrapper = bind_in_face != nullptr ? bind_in_face(function, form, next) : nullptr;
+  dlerror();  // the program must not find the text of a failed lookup of ours
+  return wrapper != nullptr ? wrapper : next;
+}
+
+}  // namespace tutti::mpi

@@ -1,0 +1,21 @@
+#pragma once
+
+#include "node/algorithm.hpp"
+
+// Every rank raises its flag and waits for all the others'. One step and P - 1 flags per rank. It wins in small teams,
+// and on a crowded node, where each rank then needs the CPU only once.
+
+namespace tutti {
+
+inline Status run_flag_barrier(Context& context, const Call& /*call*/) {
+  Channel& channel = context.channel;
+  channel.wait(channel.room(0, 0));
+  channel.publish({}, channel.others());
+  for (const int peer : channel.others()) channel.wait(channel.note(peer, 0));
+  return Status::ok;
+}
+
+inline constexpr Algorithm flag_barrier{
+    .name = "flag", .summary = "every rank watches every flag", .run = run_flag_barrier};
+
+}  // namespace tutti

@@ -1,0 +1,169 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "base/waiter.hpp"
+#include "node/ring.hpp"
+
+namespace tutti {
+
+/// Some ranks of a team. The list lives as long as the channel.
+using Ranks = std::span<const int>;
+
+/// One rank's end of a team's rings: the primitives in which the on-node algorithms are written.
+///
+/// In each step of a call a rank may post one note with a payload (`room`, then `publish`), read the notes that others
+/// posted in that step (`note`), and say that it has read them (`consumed`). A slot or a stretch of the stage is used
+/// again once the readers named in `publish` are past it, so no call needs a closing barrier and a sender runs ahead.
+class Channel {
+ public:
+  /// `rings` has one ring per rank, and `first_call` exceeds every call that any of them has seen.
+  Channel(int rank, std::span<Ring* const> rings, std::uint64_t first_call, Waiter::Options waiting);
+
+  int rank() const { return rank_; }
+  int size() const { return size_; }
+  std::uint64_t call() const { return call_; }
+  Ring& own_ring() const { return *own_; }
+  Waiter& waiter() { return waiter_; }
+
+  /// The other ranks, starting after this one, so that not everyone turns to the same peer first.
+  Ranks others() const { return others_; }
+  Ranks higher() const { return others().first(size_ - 1 - rank_); }
+  Ranks lower() const { return others().last(rank_); }
+  Ranks only(int peer) const { return others().subspan(place(rank_, peer), 1); }
+  /// The index of `reader` in `sender`'s `others()`.
+  std::size_t place(int sender, int reader) const { return reader - sender - 1 + (reader < sender ? size_ : 0); }
+
+  // What an algorithm can wait for, by `co_await` or `wait`. Each has `ready` and then `result`.
+
+  struct RoomWanted {
+    Channel& channel;
+    std::uint32_t step;
+    std::size_t bytes;
+    [[gnu::always_inline]] bool ready() const { return channel.try_reserve(step, bytes); }
+    std::byte* result() const { return channel.draft_.payload; }
+  };
+
+  struct NoteWanted {
+    const Note& note;
+    Ticket ticket;
+    Ticket& known;
+    bool ready() const { return note.ticket.is(ticket); }
+    const Note& result() const {
+      // The sender has finished all earlier calls, which mostly saves a look at its progress line.
+      if (known.call < ticket.call) known = {ticket.call, 0};
+      return note;
+    }
+  };
+
+  /// Space for this step's payload, of at most `Ring::step_bytes`.
+  RoomWanted room(std::uint32_t step, std::size_t bytes) { return {*this, step, bytes}; }
+
+  /// The note that `peer` posts in this step. It stays valid until `consumed(step)`.
+  NoteWanted note(int peer, std::uint32_t step) {
+    return {peers_[peer].ring->note({call_, step}), {call_, step}, peers_[peer].known};
+  }
+
+  template <class Wanted>
+  [[gnu::always_inline]] decltype(auto) wait(Wanted wanted) {
+    waiter_.until([&]() __attribute__((always_inline)) { return wanted.ready(); });
+    return wanted.result();
+  }
+
+  /// Posts the payload written to the last `room`.
+  [[gnu::always_inline]] void publish(Label label, Ranks readers) {
+    const Lease lease{{call_, draft_.step}, readers};
+    Note& note = *draft_.note;
+    note.label = label;
+    note.ticket.spare = draft_.payload - reinterpret_cast<std::byte*>(&note);
+    note.ticket.store(lease.ticket);
+    *draft_.lease = lease;
+    if (draft_.staged_bytes > 0) commit_stage(lease);
+  }
+
+  /// This rank needs no note of this step or earlier ones any more.
+  void consumed(std::uint32_t step) { own_->progress.store({call_, step + 1}); }
+
+  void finish_call() {
+    own_->progress.store({++call_, 0});
+    // A rank that never has to wait still owes the host some progress.
+    if (call_ % 1024 == 0) waiter_.poll_host();
+  }
+
+ private:
+  struct Peer {
+    const Ring* ring;
+    Ticket known;  ///< its progress, or something earlier
+  };
+
+  /// Who may still be reading a slot or a stretch of the stage.
+  struct Lease {
+    Ticket ticket;
+    Ranks readers;
+  };
+
+  struct Stretch {
+    std::uint64_t start;  ///< counts bytes without wrapping
+    Lease lease;
+  };
+
+  /// The note between `room` and `publish`.
+  struct Draft {
+    Note* note;
+    Lease* lease;
+    std::byte* payload;
+    std::size_t staged_bytes;
+    std::uint32_t step;
+  };
+
+  [[gnu::always_inline]] bool has_ended(const Lease& lease) {
+    for (const int reader : lease.readers) {
+      Peer& peer = peers_[reader];
+      if (lease.ticket < peer.known) continue;
+      peer.known = peer.ring->progress.load();
+      if (!(lease.ticket < peer.known)) return false;
+    }
+    return true;
+  }
+
+  template <std::size_t capacity>
+  [[gnu::always_inline]] bool try_slot(Slot<capacity>& slot, Lease& lease, std::uint32_t step, std::size_t bytes) {
+    if (!has_ended(lease)) return false;
+    draft_ = {&slot.note, &lease, slot.data, 0, step};
+    return bytes <= capacity || try_stage(bytes);
+  }
+
+  [[gnu::always_inline]] bool try_reserve(std::uint32_t step, std::size_t bytes) {
+    if (step == 0) {
+      const std::size_t index = Ring::first_index(call_);
+      return try_slot(own_->first[index], first_leases_[index], step, bytes);
+    }
+    const std::size_t index = Ring::later_index({call_, step});
+    return try_slot(own_->later[index], later_leases_[index], step, bytes);
+  }
+
+  bool try_stage(std::size_t bytes);
+  void commit_stage(const Lease& lease);
+
+  int rank_;
+  int size_;
+  std::uint64_t call_;
+  Ring* own_;
+  std::vector<Peer> peers_;
+  std::vector<int> others_;
+  Waiter waiter_;
+  Draft draft_{};
+  std::array<Lease, Ring::first_slots> first_leases_{};
+  std::array<Lease, Ring::later_slots> later_leases_{};
+
+  // The stage is a queue of stretches, each taken at `stage_head_`.
+  std::array<Stretch, 128> stretches_{};
+  std::uint64_t oldest_stretch_ = 0;
+  std::uint64_t next_stretch_ = 0;
+  std::uint64_t stage_head_ = 0;
+};
+
+}  // namespace tutti

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <cstddef>
+#include <vector>
+
+#include "node/channel.hpp"
+
+namespace tutti {
+
+/// The most ranks in a team: a step must hold a label and a cache line for each.
+inline constexpr int max_team_size = 2048;
+
+/// What an algorithm works with: the channel, and scratch space that is reserved so that a call allocates nothing.
+struct Context {
+  Context(Channel&& team_channel, std::size_t chunk_setting)
+      : channel(std::move(team_channel)),
+        chunk_bytes(chunk_setting),
+        inputs(channel.size()),
+        sources(channel.size()) {}
+
+  /// The bytes that one reader gets per step, when its message has `total_bytes` in units of `unit_bytes` and a step
+  /// carries different pieces for `readers` ranks.
+  std::size_t piece_bytes(std::size_t total_bytes, std::size_t readers, std::size_t unit_bytes) const;
+
+  Channel channel;
+  std::size_t chunk_bytes;  ///< the setting; 0 is automatic
+  std::vector<const void*> inputs;
+  std::vector<int> sources;
+  /// Holds the running Task.
+  alignas(line_bytes) std::byte frame[2 * kib];
+};
+
+}  // namespace tutti

@@ -1,0 +1,98 @@
+#pragma once
+
+#include <algorithm>
+#include <cstring>
+#include <utility>
+
+#include "node/call.hpp"
+#include "node/context.hpp"
+
+// How messages are cut into the payloads of successive steps, and found there again.
+
+namespace tutti {
+
+/// A stretch of a message.
+struct Span {
+  std::size_t position = 0;
+  std::size_t bytes = 0;
+};
+
+/// The stretch that travels in `step`; empty after the message's end.
+[[gnu::always_inline]] inline Span span_of(const Label& label, std::uint32_t step) {
+  const std::size_t position = std::min<std::size_t>(std::size_t{step} * label.piece_bytes, label.total_bytes);
+  return {position, std::min<std::size_t>(label.piece_bytes, label.total_bytes - position)};
+}
+
+/// What one reader finds in one note.
+struct Piece : Span {
+  const std::byte* data = nullptr;
+  std::size_t total_bytes = 0;
+
+  bool is_last() const { return position + bytes == total_bytes; }
+
+  /// Stores as much as fits. False if the message is longer than the buffer.
+  [[gnu::always_inline]] bool store(const Buffer& buffer) const {
+    if (total_bytes <= buffer.bytes) [[likely]] {
+      buffer.write(position, data, bytes);
+      return true;
+    }
+    if (position < buffer.bytes) buffer.write(position, data, std::min(bytes, buffer.bytes - position));
+    return false;
+  }
+};
+
+/// This rank's piece of the note that `sender` posted in `step`.
+[[gnu::always_inline]] inline Piece open_note(const Channel& channel, const Note& note, int sender,
+                                              std::uint32_t step) {
+  const std::size_t place = channel.place(sender, channel.rank());
+  Label label = note.label;
+  std::size_t offset = place * label.stride;
+  if (label.stride == Label::directory) {
+    std::memcpy(&label, note.payload() + place * sizeof label, sizeof label);
+    offset = label.stride;
+  }
+  return {span_of(label, step), note.payload() + offset, label.total_bytes};
+}
+
+/// Posts blocks of equal size whole, as the call's only note: one block for all `readers`, or one for each if `deals`.
+template <bool deals>
+[[gnu::always_inline]] inline void post_whole(Channel& channel, const Blocks& blocks, Ranks readers) {
+  if (readers.empty()) return;
+  const auto bytes = static_cast<std::uint32_t>(blocks.first.bytes);
+  std::byte* payload = channel.wait(channel.room(0, deals ? bytes * readers.size() : bytes));
+  if (deals) {
+    for (const int reader : readers) blocks[reader].read(0, std::exchange(payload, payload + bytes), bytes);
+  } else {
+    blocks.first.read(0, payload, bytes);
+  }
+  channel.publish({bytes, bytes, deals ? bytes : 0}, readers);
+}
+
+/// The largest block for `post_whole` that stays beside the flag.
+template <bool deals>
+std::size_t whole_block_limit(int ranks) {
+  return Ring::inline_bytes / (deals ? std::max(ranks - 1, 1) : 1);
+}
+
+/// Posts a rank's outgoing blocks piece by piece: `post(co_await room(step), step)` for each step that it `has`. A
+/// sender that deals has all other ranks as its readers.
+class Outbox {
+ public:
+  Outbox(Context& context, const Call& call, Ranks readers, bool deals);
+
+  bool has(std::uint32_t step) const { return step < steps_; }
+  Channel::RoomWanted room(std::uint32_t step) const;
+  void post(std::byte* payload, std::uint32_t step) const;
+
+  /// How a message of `total_bytes` is cut.
+  Label label_for(std::size_t total_bytes) const { return {total_bytes, label_.piece_bytes}; }
+
+ private:
+  Channel& channel_;
+  const Blocks& blocks_;
+  Ranks readers_;
+  Label label_;
+  std::uint32_t steps_ = 0;
+};
+
+}  // namespace tutti

@@ -1,0 +1,51 @@
+#pragma once
+
+#include "node/algorithm.hpp"
+#include "node/reduction/fold.hpp"
+
+// Reduce, allreduce, reduce-scatter, scan and exscan of any size. Ranks copy piece after piece of their input into
+// their stages, and whoever needs a result folds the pieces straight from there. A rank with a result of n bytes reads
+// (P - 1) n, which is the least possible for reduce-scatter and for two ranks.
+
+namespace tutti {
+
+template <Collective collective>
+Task start_staged_reduction(Context& context, const Call& call) {
+  Channel& channel = context.channel;
+  const Route route = route_of<collective>(channel, call.root);
+  const Outbox outbox(context, call, route.readers, deals_blocks(collective));
+  const Buffer own = call.send[channel.rank()];
+  const Label label = outbox.label_for(own.bytes);
+  const std::size_t input_count = route.sources.size() + route.keeps;
+
+  Status status = Status::ok;
+  bool folding = input_count > 0;
+  for (std::uint32_t step = 0; outbox.has(step) || folding; ++step) {
+    if (outbox.has(step)) {
+      std::byte* payload = co_await outbox.room(step);
+      outbox.post(payload, step);
+    }
+    if (folding) {
+      const Span span = span_of(label, step);
+      if (route.keeps) add_own_input(context, own, span);
+      for (const int source : route.sources) {
+        const Note& note = co_await channel.note(source, step);
+        const Piece piece = open_note(channel, note, source, step);
+        if (piece.total_bytes != own.bytes) status = Status::truncated;
+        context.inputs[source] = piece.data;
+      }
+      if (status == Status::ok && span.bytes > 0) {
+        fold_into_result(context, call, input_count, span, result_overlaps_input<collective>(call));
+      }
+      folding = status == Status::ok && span.position + span.bytes < own.bytes;
+    }
+    channel.consumed(step);
+  }
+  co_return status;
+}
+
+template <Collective collective>
+inline constexpr Algorithm staged_reduction = suspendable<start_staged_reduction<collective>>(
+    "staged", "a pipeline of pieces, folded by each rank that needs the result");
+
+}  // namespace tutti

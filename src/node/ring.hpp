@@ -1,0 +1,106 @@
+#pragma once
+
+#include <atomic>
+#include <compare>
+#include <cstddef>
+#include <cstdint>
+
+#include "base/arithmetic.hpp"
+
+// The shared memory of one rank in one team. Only its owner writes to it. Every atomic of the on-node algorithms is in
+// this file.
+
+namespace tutti {
+
+/// A place in a team's history. Calls are numbered alike on all ranks, and their numbers only ever rise, also when a
+/// ring passes to another team. Steps count within a call, and ranks need not take equally many.
+struct Ticket {
+  std::uint64_t call = 0;
+  std::uint32_t step = 0;
+
+  friend bool operator<(const Ticket& a, const Ticket& b) {
+    return a.call < b.call || (a.call == b.call && a.step < b.step);
+  }
+};
+
+/// A ticket that other ranks read. The step is stored first and loaded last, so a reader never combines a call with
+/// the step of an earlier one.
+class SharedTicket {
+ public:
+  void store(Ticket ticket) {
+    step_.store(ticket.step, std::memory_order_release);
+    call_.store(ticket.call, std::memory_order_release);
+  }
+  Ticket load() const {
+    const std::uint64_t call = call_.load(std::memory_order_acquire);
+    return {call, step_.load(std::memory_order_acquire)};
+  }
+  bool is(Ticket ticket) const {
+    return call_.load(std::memory_order_acquire) == ticket.call && step_.load(std::memory_order_acquire) == ticket.step;
+  }
+
+ private:
+  std::atomic<std::uint64_t> call_;
+  std::atomic<std::uint32_t> step_;
+
+ public:
+  /// Free for the enclosing note; it would be padding otherwise.
+  std::uint32_t spare;
+};
+
+/// How a sender cuts up its message. Readers follow it, so they need not have chosen alike.
+struct Label {
+  std::uint64_t total_bytes = 0;  ///< of the whole message to one reader
+  std::uint32_t piece_bytes = 0;  ///< of each step's piece but the last
+  std::uint32_t stride = 0;       ///< from one reader's piece to the next one's; 0 if all read the same
+
+  /// A stride saying that the payload starts with a label for each reader, whose stride is the offset of its piece.
+  static constexpr std::uint32_t directory = UINT32_MAX;
+};
+
+/// Announces one step's payload. A small payload follows on the same cache line.
+struct Note {
+  SharedTicket ticket;  ///< its spare word is the distance from this note to the payload
+  Label label;
+
+  const std::byte* payload() const { return reinterpret_cast<const std::byte*>(this) + ticket.spare; }
+};
+
+template <std::size_t capacity>
+struct alignas(line_bytes) Slot {
+  Note note;
+  std::byte data[capacity];
+};
+
+struct alignas(4 * kib) Ring {
+  /// The largest payload that travels in the slot of a call's first note. The slot's size is an odd number of lines,
+  /// which spreads the flags over the cache's sets.
+  static constexpr std::size_t inline_bytes = 2 * kib + line_bytes - sizeof(Note);
+  static constexpr std::size_t first_slots = 32;
+  static constexpr std::size_t later_slots = 256;
+  static constexpr std::size_t stage_bytes = mib;
+  /// The largest payload of one step. With four to a stage, a rank can always post ahead of what it reads.
+  static constexpr std::size_t step_bytes = stage_bytes / 4;
+  static constexpr std::size_t scratch_bytes = 128 * kib;
+
+  /// The owner has finished reading everything before this ticket.
+  alignas(2 * line_bytes) SharedTicket progress;
+  alignas(2 * line_bytes) Slot<inline_bytes> first[first_slots];
+  Slot<line_bytes - sizeof(Note)> later[later_slots];
+  alignas(4 * kib) std::byte stage[stage_bytes];
+  /// Private to the owner. It lives here because it is then reserved and recycled along with the rest.
+  std::byte packed_input[scratch_bytes];
+  std::byte packed_output[scratch_bytes];
+
+  static std::size_t first_index(std::uint64_t call) { return call % first_slots; }
+  /// Successive calls start apart, so that one seldom needs a slot that the last has just used.
+  static std::size_t later_index(Ticket ticket) { return (ticket.call * 16 + ticket.step) % later_slots; }
+
+  const Note& note(Ticket ticket) const {
+    return ticket.step == 0 ? first[first_index(ticket.call)].note : later[later_index(ticket)].note;
+  }
+};
+
+static_assert(sizeof(Note) == 32 && sizeof(Ring) <= 2 * mib);
+
+}  // namespace tutti

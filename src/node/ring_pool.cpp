@@ -1,0 +1,36 @@
+#include "node/ring_pool.hpp"
+
+#include <algorithm>
+
+namespace tutti {
+
+RingPool::RingPool(std::shared_ptr<const Segment> arena, int node_rank, int node_size)
+    : arena_(std::move(arena)), first_(reinterpret_cast<Ring*>(arena_->data())) {
+  const std::size_t share = arena_->bytes() / sizeof(Ring) / node_size;
+  unused_ = {first_ + node_rank * share, share};
+  retired_.reserve(share);
+}
+
+Ring* RingPool::take() {
+  const std::scoped_lock lock(mutex_);
+  // The latest is the likeliest to be in the cache. A peer's ring may serve another team by now, but then its progress
+  // is only higher.
+  for (auto entry = retired_.rbegin(); entry != retired_.rend(); ++entry) {
+    const auto finished = [&](const Ring* peer) { return peer->progress.load().call >= entry->end_call; };
+    if (!std::all_of(entry->team.begin(), entry->team.end(), finished)) continue;
+    Ring* ring = entry->ring;
+    retired_.erase(std::next(entry).base());
+    return ring;
+  }
+  if (unused_.empty()) return nullptr;
+  Ring* ring = unused_.data();
+  unused_ = unused_.subspan(1);
+  return ring;
+}
+
+void RingPool::retire(Ring* ring, std::vector<Ring*> team, std::uint64_t end_call) {
+  const std::scoped_lock lock(mutex_);
+  retired_.push_back({ring, std::move(team), end_call});
+}
+
+}  // namespace tutti

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <memory>
+#include <mutex>
+#include <span>
+#include <vector>
+
+#include "memory/segment.hpp"
+#include "node/ring.hpp"
+
+namespace tutti {
+
+/// Hands out one rank's share of the node's arena, a ring per team. A rank only ever takes its own rings, so they stay
+/// in the memory near it and no lock is shared between processes. Thread-safe.
+class RingPool {
+ public:
+  /// The arena is divided evenly among `node_size` ranks.
+  RingPool(std::shared_ptr<const Segment> arena, int node_rank, int node_size);
+
+  /// A ring that no peer reads any more, or null if all are taken.
+  Ring* take();
+
+  /// Takes `ring` back. It is used again once every ring of its `team` has progressed to `end_call`.
+  void retire(Ring* ring, std::vector<Ring*> team, std::uint64_t end_call);
+
+  /// Rings are named between processes by their index in the arena.
+  std::size_t index_of(const Ring* ring) const { return ring - first_; }
+  Ring* at(std::size_t index) const { return first_ + index; }
+
+ private:
+  struct Retired {
+    Ring* ring;
+    std::vector<Ring*> team;
+    std::uint64_t end_call;
+  };
+
+  std::shared_ptr<const Segment> arena_;
+  Ring* first_;
+  std::mutex mutex_;
+  std::span<Ring> unused_;
+  std::vector<Retired> retired_;
+};
+
+}  // namespace tutti

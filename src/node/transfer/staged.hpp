@@ -1,0 +1,82 @@
+#pragma once
+
+#include "node/algorithm.hpp"
+#include "node/parcel.hpp"
+#include "node/route.hpp"
+
+// Bcast, gather, scatter, allgather and alltoall of any size, with their `v` and `w` forms. Senders copy piece after
+// piece into their stages while readers copy earlier pieces out. Each block is copied twice, but by two cores at once
+// and through the cache. A reader learns each length from the sender, so ranks need not know each other's counts.
+
+namespace tutti {
+
+/// Copies the block that a rank keeps for itself, a piece at a time.
+class OwnBlock {
+ public:
+  OwnBlock(const Call& call, int rank, bool keeps) {
+    if (!keeps) return;
+    from_ = call.send[rank];
+    to_ = call.receive[rank];
+    end_ = to_.starts_like(from_) ? 0 : std::min(from_.bytes, to_.bytes);
+  }
+
+  bool fits() const { return from_.bytes <= to_.bytes; }
+
+  void copy_until(std::size_t position) {
+    position = std::min(position, end_);
+    if (position <= copied_) return;
+    copy(to_, from_, copied_, position - copied_);
+    copied_ = position;
+  }
+
+  /// Spends the time until `wanted` is ready on copying.
+  template <class Wanted>
+  Wanted while_waiting(Wanted wanted) {
+    while (copied_ < end_ && !wanted.ready()) copy_until(copied_ + 8 * kib);
+    return wanted;
+  }
+
+ private:
+  Buffer from_;
+  Buffer to_;
+  std::size_t copied_ = 0;
+  std::size_t end_ = 0;
+};
+
+template <Collective collective>
+Task start_staged_transfer(Context& context, const Call& call) {
+  Channel& channel = context.channel;
+  const Route route = route_of<collective>(channel, call.root);
+  const Outbox outbox(context, call, route.readers, deals_blocks(collective));
+  OwnBlock own(call, channel.rank(), route.keeps);
+  bool fits = own.fits();
+
+  int* const sources = context.sources.data();  // those with more to come
+  std::size_t source_count = std::copy(route.sources.begin(), route.sources.end(), sources) - sources;
+  for (std::uint32_t step = 0; outbox.has(step) || source_count > 0; ++step) {
+    if (outbox.has(step)) {
+      std::byte* payload = co_await own.while_waiting(outbox.room(step));
+      outbox.post(payload, step);
+      // What was just sent is still in the nearest cache.
+      if (collective == Collective::allgather) own.copy_until((step + std::size_t{1}) * outbox.label_for(0).piece_bytes);
+    }
+    std::size_t unfinished = 0;
+    for (std::size_t i = 0; i < source_count; ++i) {
+      const int source = sources[i];
+      const Note& note = co_await own.while_waiting(channel.note(source, step));
+      const Piece piece = open_note(channel, note, source, step);
+      fits &= piece.store(call.receive[source]);
+      if (!piece.is_last()) sources[unfinished++] = source;
+    }
+    source_count = unfinished;
+    channel.consumed(step);
+  }
+  own.copy_until(SIZE_MAX);
+  co_return fits ? Status::ok : Status::truncated;
+}
+
+template <Collective collective>
+inline constexpr Algorithm staged_transfer =
+    suspendable<start_staged_transfer<collective>>("staged", "a pipeline of pieces through the sender's stage");
+
+}  // namespace tutti

@@ -1,0 +1,57 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "base/bootstrap.hpp"
+#include "team/engine.hpp"
+
+namespace tutti {
+
+/// Whether a team of this size can reduce elements of this size. An element is never split, and a step may carry one
+/// for each peer, with its label and padding.
+constexpr bool takes_elements(int ranks, std::size_t bytes) {
+  return bytes <= Ring::scratch_bytes && (bytes + line_bytes) * (ranks - 1) <= Ring::step_bytes;
+}
+
+/// A group of ranks on one node that runs collectives together: the engine's side of a communicator. One thread uses a
+/// team at a time, and all ranks make the same calls in the same order.
+class Team {
+ public:
+  /// Collective. Null on all ranks if one has no ring left. A team of one needs no ring and no exchange.
+  static std::unique_ptr<Team> form(Engine& engine, Bootstrap& group);
+
+  Team(Engine& engine, int rank, std::vector<Ring*> rings, std::uint64_t first_call);
+  Team(const Team&) = delete;
+  Team& operator=(const Team&) = delete;
+  ~Team();
+
+  /// `block_bytes` is the size of one rank's block where that is equal on all ranks, and else 0.
+  const Plan::Choice& choose(Collective collective, std::size_t block_bytes) const {
+    return plan_.choose(collective, block_bytes);
+  }
+
+  /// Runs a call with a choice that is not the host's.
+  [[gnu::always_inline]] Status run(Collective collective, const Plan::Choice& choice, const Call& call) {
+    ++calls_[choice.entry];
+    if (!context_) [[unlikely]] return run_alone(collective, call);
+    const Status status = choice.run(*context_, call);
+    context_->channel.finish_call();
+    return status;
+  }
+
+  /// For driving an algorithm as a Task. Only a team of two or more has one.
+  Context& context() { return *context_; }
+
+ private:
+  static Status run_alone(Collective collective, const Call& call);
+
+  Engine& engine_;
+  const Plan& plan_;
+  std::vector<std::uint64_t> calls_;
+  std::vector<Ring*> rings_;
+  std::optional<Context> context_;
+};
+
+}  // namespace tutti
