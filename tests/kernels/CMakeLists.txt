@@ -7,4 +7,4 @@ target_link_libraries(kernels_test PRIVATE tutti_kernels GTest::gtest_main rapid
 target_compile_options(kernels_test PRIVATE -fno-fast-math -ffp-contract=off)
 
 add_test(NAME kernels COMMAND kernels_test)
-set_tests_properties(kernels PROPERTIES TIMEOUT 120)
+set_tests_properties(kernels PROPERTIES TIMEOUT 120 ENVIRONMENT RC_PARAMS=seed=1)

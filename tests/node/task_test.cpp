@@ -1,0 +1,77 @@
+#include <gtest/gtest.h>
+
+#include <deque>
+#include <optional>
+
+#include "support/ranks.hpp"
+#include "support/scenario.hpp"
+#include "team/algorithms.hpp"
+
+namespace tutti::test {
+namespace {
+
+/// A rank that works through a list of calls, as far as it can each time that it is given a turn.
+class Player {
+ public:
+  Player(int rank, const std::vector<Ring*>& rings)
+      : context_(Channel(rank, rings, 1, {}), 64) {}
+
+  /// False if it could do nothing.
+  bool play(const std::vector<std::pair<const Algorithm*, Scenario>>& calls) {
+    if (next_ == calls.size()) return false;
+    if (!task_) {
+      trial_.emplace(calls[next_].second, context_.channel.rank(), context_.channel.size());
+      task_.emplace(calls[next_].first->start(context_, trial_->call()));
+    }
+    const bool moved = task_->advance();
+    if (task_->done()) {
+      EXPECT_EQ(task_->status(), Status::ok);
+      EXPECT_TRUE(trial_->verify()) << calls[next_].first->name;
+      task_.reset();
+      context_.channel.finish_call();
+      ++next_;
+    }
+    return moved;
+  }
+
+  std::size_t finished() const { return next_; }
+
+ private:
+  Context context_;
+  std::optional<Trial> trial_;
+  std::optional<Task> task_;
+  std::size_t next_ = 0;
+};
+
+// On one thread a rank that failed to suspend would hang, and a deadlock shows as a round in which nobody moves.
+TEST(Task, RanksThatTakeTurnsOnOneThreadInAnyOrderFinish) {
+  for (std::uint32_t seed = 0; seed < 12; ++seed) {
+    std::mt19937 random(seed);
+    const int ranks = 2 + static_cast<int>(seed % 6);
+    std::vector<std::pair<const Algorithm*, Scenario>> calls;
+    while (calls.size() < 100) {
+      const TableEntry& entry = algorithm_table()[random() % algorithm_table().size()];
+      if (entry.algorithm->start == nullptr) continue;
+      const std::size_t words = 1 + random() % (random() % 20 == 0 ? 6000 : 60);
+      calls.emplace_back(entry.algorithm, Scenario::draw(random, entry.collective, words, ranks));
+    }
+
+    const Segment arena = Segment::create(ranks * sizeof(Ring));
+    std::vector<Ring*> rings(ranks);
+    for (int rank = 0; rank < ranks; ++rank) rings[rank] = reinterpret_cast<Ring*>(arena.data()) + rank;
+    std::deque<Player> players;
+    for (int rank = 0; rank < ranks; ++rank) players.emplace_back(rank, rings);
+
+    for (bool moved = true; moved;) {
+      // One rank gets as far ahead as it can.
+      Player& favourite = players[random() % ranks];
+      moved = false;
+      while (favourite.play(calls)) moved = true;
+      for (int i = 0; i < ranks && !moved; ++i) moved = players[i].play(calls);
+    }
+    for (const Player& player : players) EXPECT_EQ(player.finished(), calls.size()) << "seed " << seed;
+  }
+}
+
+}  // namespace
+}  // namespace tutti::test

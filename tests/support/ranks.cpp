@@ -1,0 +1,111 @@
+#include "support/ranks.hpp"
+
+#include <gtest/gtest.h>
+#include <pthread.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+
+#include <csignal>
+#include <cstring>
+#include <thread>
+
+namespace tutti::test {
+namespace {
+
+/// Memory through which threads or forked processes exchange values.
+class Board {
+ public:
+  explicit Board(int ranks)
+      : page_(static_cast<Page*>(mmap(nullptr, sizeof(Page), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0))) {
+    pthread_barrierattr_t attributes;
+    pthread_barrierattr_init(&attributes);
+    pthread_barrierattr_setpshared(&attributes, PTHREAD_PROCESS_SHARED);
+    pthread_barrier_init(&page_->barrier, &attributes, ranks);
+  }
+  Board(const Board&) = delete;
+  Board& operator=(const Board&) = delete;
+  ~Board() { munmap(page_, sizeof(Page)); }
+
+  void exchange(int rank, int ranks, const void* mine, void* all, std::size_t bytes) {
+    std::memcpy(page_->values + rank * bytes, mine, bytes);
+    pthread_barrier_wait(&page_->barrier);
+    std::memcpy(all, page_->values, ranks * bytes);
+    pthread_barrier_wait(&page_->barrier);
+  }
+
+ private:
+  struct Page {
+    pthread_barrier_t barrier;
+    std::byte values[mib];
+  };
+  Page* page_;
+};
+
+class BoardBootstrap final : public Bootstrap {
+ public:
+  BoardBootstrap(Board& board, int rank, int ranks) : Bootstrap(rank, ranks), board_(board) {}
+
+ private:
+  void allgather_bytes(const void* mine, void* all, std::size_t bytes) override {
+    board_.exchange(rank(), size(), mine, all, bytes);
+  }
+  Board& board_;
+};
+
+}  // namespace
+
+void run_threads(int ranks, const std::function<void(Bootstrap&)>& body) {
+  Board board(ranks);
+  std::vector<std::jthread> threads;
+  threads.reserve(ranks);
+  for (int rank = 0; rank < ranks; ++rank) {
+    threads.emplace_back([&, rank] {
+      BoardBootstrap group(board, rank, ranks);
+      body(group);
+    });
+  }
+}
+
+void run_processes(int ranks, const std::function<void(Bootstrap&)>& body) {
+  Board board(ranks);
+  std::vector<pid_t> children;
+  std::fflush(nullptr);
+  for (int rank = 0; rank < ranks; ++rank) {
+    const pid_t child = fork();
+    ASSERT_GE(child, 0);
+    if (child == 0) {
+      prctl(PR_SET_PDEATHSIG, SIGKILL);
+      BoardBootstrap group(board, rank, ranks);
+      EXPECT_NO_THROW(body(group));
+      std::fflush(nullptr);
+      _exit(::testing::Test::HasFailure() ? 1 : 0);
+    }
+    children.push_back(child);
+  }
+  for (const pid_t child : children) {
+    int status = -1;
+    waitpid(child, &status, 0);
+    EXPECT_EQ(status, 0);
+  }
+}
+
+ThreadNode::ThreadNode(int ranks, std::size_t rings_per_rank)
+    : ranks_(ranks), arena_(std::make_shared<Segment>(Segment::create(ranks * rings_per_rank * sizeof(Ring)))) {}
+
+NodeSeat ThreadNode::seat(int rank) const {
+  // Two ranks spin, and more yield, whatever the machine.
+  const bool crowded = ranks_ > 2;
+  return {.rank = rank, .size = ranks_, .arena = arena_, .crowded = crowded, .any_crowded = crowded};
+}
+
+void run_engines(int ranks, const Settings& settings, const std::function<void(Engine&, Bootstrap&)>& body,
+                 std::size_t rings_per_rank) {
+  const ThreadNode node(ranks, rings_per_rank);
+  run_threads(ranks, [&](Bootstrap& group) {
+    Engine engine(settings, node.seat(group.rank()), nullptr);
+    body(engine, group);
+  });
+}
+
+}  // namespace tutti::test

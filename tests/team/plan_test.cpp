@@ -1,0 +1,62 @@
+#include "team/plan.hpp"
+
+#include <gmock/gmock.h>
+
+#include "base/error.hpp"
+#include "team/algorithms.hpp"
+
+namespace tutti {
+namespace {
+
+using ::testing::HasSubstr;
+using ::testing::ThrowsMessage;
+
+std::string_view chosen(const Plan& plan, Collective collective, std::size_t bytes) {
+  const Plan::Choice& choice = plan.choose(collective, bytes);
+  return choice.run == nullptr ? "host" : algorithm_table()[choice.entry].algorithm->name;
+}
+
+TEST(Plan, EveryCallHasAnAlgorithmThatTakesItsSize) {
+  for (const int ranks : {1, 2, 3, 4, 17, 128, max_team_size}) {
+    for (const bool crowded : {false, true}) {
+      const Plan plan(Settings(), {ranks, crowded});
+      for (const Collective collective : all_collectives) {
+        for (std::size_t bytes = 1; bytes < std::size_t{1} << 40; bytes *= 3) {
+          const Plan::Choice& choice = plan.choose(collective, bytes);
+          ASSERT_NE(choice.run, nullptr);
+          EXPECT_EQ(algorithm_table()[choice.entry].collective, collective);
+          EXPECT_LE(bytes, algorithm_table()[choice.entry].algorithm->max_bytes(ranks));
+        }
+      }
+    }
+  }
+}
+
+TEST(Plan, SmallCallsRideOnTheFlagAndLargeOnesArePipelined) {
+  const Plan pair(Settings(), {.ranks = 2});
+  EXPECT_EQ(chosen(pair, Collective::allreduce, 8), "flag");
+  EXPECT_EQ(chosen(pair, Collective::bcast, mib), "staged");
+  EXPECT_EQ(chosen(Plan(Settings(), {.ranks = 8}), Collective::allreduce, mib), "sliced");
+}
+
+TEST(Plan, ForcedAlgorithmAppliesAsFarAsItCan) {
+  Settings settings;
+  settings.set("allreduce", "sliced");
+  settings.set("bcast", "flag");
+  settings.set("scan", "host");
+  const Plan plan(settings, {.ranks = 2});
+  EXPECT_EQ(chosen(plan, Collective::allreduce, 8), "sliced");
+  EXPECT_EQ(chosen(plan, Collective::bcast, 8), "flag");
+  EXPECT_EQ(chosen(plan, Collective::bcast, mib), "staged");
+  EXPECT_EQ(chosen(plan, Collective::scan, 8), "host");
+}
+
+TEST(Plan, UnknownAlgorithmIsRefusedWithTheChoices) {
+  Settings settings;
+  settings.set("scan", "sliced");
+  EXPECT_THAT([&] { check_settings(settings); },
+              ThrowsMessage<Error>(HasSubstr("scan cannot be 'sliced'; use one of auto, host, flag, staged")));
+}
+
+}  // namespace
+}  // namespace tutti

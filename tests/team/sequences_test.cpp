@@ -1,0 +1,49 @@
+#include <gtest/gtest.h>
+#include <rapidcheck.h>
+
+#include <thread>
+
+#include "support/ranks.hpp"
+#include "support/scenario.hpp"
+#include "team/algorithms.hpp"
+
+namespace tutti::test {
+namespace {
+
+/// A program of random calls on two teams, which are now and then formed anew.
+void run_random_program(Engine& engine, Bootstrap& group, std::uint32_t seed) {
+  std::mt19937 shared(seed);
+  std::mt19937 own(seed + group.rank() + 1);
+  std::array teams = {Team::form(engine, group), Team::form(engine, group)};
+  for (int call = 0; call < 60; ++call) {
+    auto& team = teams[shared() % teams.size()];
+    if (shared() % 20 == 0) {
+      team.reset();
+      team = Team::form(engine, group);
+    }
+    ASSERT_NE(team, nullptr);
+    const Collective collective = all_collectives[shared() % collective_count];
+    const std::size_t magnitude = shared() % 14;
+    const std::size_t words = 1 + shared() % (std::size_t{1} << magnitude);
+    if (own() % 16 == 0) std::this_thread::sleep_for(std::chrono::microseconds(own() % 200));
+    run_and_verify(*team, Scenario::draw(shared, collective, words, group.size()), group);
+  }
+}
+
+TEST(Sequences, RandomCallsWithRandomAlgorithmsAndArrivalsAreRight) {
+  EXPECT_TRUE(rc::check([] {
+    const auto any_size = [](auto generator) { return *rc::gen::resize(rc::kNominalSize, generator); };
+    const int ranks = any_size(rc::gen::inRange(1, 8));
+    const auto seed = any_size(rc::gen::arbitrary<std::uint32_t>());
+    Settings settings;
+    settings.set("chunk", any_size(rc::gen::element<std::string>("auto", "200", "4K")));
+    for (const TableEntry& entry : algorithm_table()) {
+      if (any_size(rc::gen::inRange(0, 4)) == 0) settings.set(name_of(entry.collective), entry.algorithm->name);
+    }
+    run_engines(ranks, settings, [&](Engine& engine, Bootstrap& group) { run_random_program(engine, group, seed); }, 4);
+    RC_ASSERT_FALSE(::testing::Test::HasFailure());
+  }));
+}
+
+}  // namespace
+}  // namespace tutti::test
