@@ -34,6 +34,8 @@ if(NOT TUTTI_ENGINE_ONLY)
   include(cmake/hosts.cmake)
   add_subdirectory(src/mpi)
   add_subdirectory(tools)
+  add_subdirectory(benchmarks)
+  add_subdirectory(examples)
 endif()
 
 if(TUTTI_TESTS)

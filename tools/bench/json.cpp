@@ -1,0 +1,46 @@
+// The format is described in docs/using.md. Fields may be added; any other change needs a new `format_version`.
+#include <nlohmann/json.hpp>
+
+#include "bench/results.hpp"
+
+namespace tutti::tools {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+constexpr int format_version = 1;
+
+Json cell_json(const Timing& timing) {
+  return {{"collective", name_of(timing.cell.collective)},
+          {"bytes", timing.cell.block_bytes},
+          {"tutti_us", timing.tutti_us},
+          {"host_us", timing.host_us},
+          {"speedup", timing.speedup()}};
+}
+
+Json path_json(const PathCount& path) {
+  Json entry = {{"collective", name_of(path.collective)}, {"algorithm", path.algorithm}, {"calls", path.calls}};
+  if (!path.reason.empty()) entry["reason"] = path.reason;
+  return entry;
+}
+
+}  // namespace
+
+std::string to_json(const BenchResults& results) {
+  const BenchPlan& plan = results.plan;
+  Json document = {{"format", "tutti-bench"},
+                   {"format_version", format_version},
+                   {"tutti_version", TUTTI_VERSION},
+                   {"mpi", {{"family", plan.family.name}, {"version", results.mpi_version}, {"flags", plan.mpi_flags}}},
+                   {"ranks", plan.ranks},
+                   {"seconds", plan.seconds},
+                   {"skew_us", plan.skew_us},
+                   {"settings", plan.choices.given},
+                   {"geometric_mean", results.geometric_mean()},
+                   {"worst", cell_json(results.worst())}};
+  for (const Timing& timing : results.timings) document["cells"].push_back(cell_json(timing));
+  for (const PathCount& path : results.paths) document["paths"].push_back(path_json(path));
+  return document.dump(2, ' ', false, Json::error_handler_t::replace) + '\n';
+}
+
+}  // namespace tutti::tools

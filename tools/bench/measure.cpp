@@ -1,0 +1,139 @@
+// Starts the driver under Tutti and reads what the job prints.
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <optional>
+#include <sstream>
+
+#include "base/error.hpp"
+#include "bench/progress.hpp"
+#include "bench/results.hpp"
+#include "installation.hpp"
+#include "launch/job.hpp"
+#include "launch/launcher.hpp"
+
+namespace tutti::tools {
+namespace {
+
+Job driver_job(const BenchPlan& plan) {
+  require_preload();
+  require_face(plan.family);
+  const std::string driver = bench_driver_path(plan.family);
+  if (!is_executable(driver)) throw Error(driver + " is missing; build it with `make`");
+  Job job{.command = {driver, fmt::to_string(plan.seconds), fmt::to_string(plan.skew_us)},
+          .ranks = plan.ranks,
+          .mpi_flags = plan.mpi_flags,
+          .settings = plan.choices.given};
+  for (const Cell& cell : plan.cells) {
+    job.command.emplace_back(name_of(cell.collective));
+    job.command.push_back(std::to_string(cell.block_bytes));
+  }
+  job.settings["summary"] = "on";  // the evidence that Tutti served the calls
+  return job;
+}
+
+/// The fields after `tag`. It need not start the line, since launchers can be asked to label their ranks' output.
+std::optional<std::istringstream> fields_after(std::string_view tag, const std::string& line) {
+  const std::size_t start = line.find(tag);
+  if (start == std::string::npos) return std::nullopt;
+  return std::istringstream(line.substr(start + tag.size()));
+}
+
+/// Reads "tutti: COLLECTIVE ALGORITHM CALLS [(REASON)]".
+std::optional<PathCount> parse_path(const std::string& line) {
+  auto fields = fields_after("tutti:", line);
+  std::string name;
+  PathCount path{};
+  if (!fields || !(*fields >> name >> path.algorithm >> path.calls)) return std::nullopt;
+  const auto* known = std::find(collective_names.begin(), collective_names.end(), name);
+  if (known == collective_names.end()) return std::nullopt;
+  path.collective = all_collectives[known - collective_names.begin()];
+  std::getline(*fields >> std::ws, path.reason);
+  if (path.reason.starts_with('(') && path.reason.ends_with(')')) {
+    path.reason = path.reason.substr(1, path.reason.size() - 2);
+  }
+  return path;
+}
+
+/// Collects the job's output into `results`.
+class Reader {
+ public:
+  explicit Reader(BenchResults& results) : results_(results), progress_(results.plan.cells) {}
+
+  void read(const std::string& line) {
+    if (read_answer(line)) return;
+    const std::optional<PathCount> path = parse_path(line);
+    if (path) results_.paths.push_back(*path);
+    if (!path || results_.plan.choices.settings.summary) progress_.pass_on(line);
+  }
+
+  /// Throws Error unless every cell was measured and right.
+  void finish(int status) const {
+    if (!wrong_.empty()) throw Error(wrong_);
+    if (status == 0 && next_cell() == nullptr) return;
+    throw Error(
+        fmt::format("the job ended with status {} {}; see its messages above", status,
+                    next_cell() != nullptr ? "before finishing " + describe(*next_cell()) : "after its last cell"));
+  }
+
+ private:
+  const Cell* next_cell() const {
+    const std::size_t done = results_.timings.size();
+    return done < results_.plan.cells.size() ? &results_.plan.cells[done] : nullptr;
+  }
+
+  bool read_answer(const std::string& line) {
+    if (next_cell() == nullptr) return false;
+    Timing timing{.cell = *next_cell()};
+    if (auto fields = fields_after(timed_tag, line); fields && *fields >> timing.tutti_us >> timing.host_us) {
+      results_.timings.push_back(timing);
+      progress_.finish_cell();
+      return true;
+    }
+    std::string side;
+    int rank = 0;
+    if (auto fields = fields_after(wrong_tag, line); fields && *fields >> side >> rank) {
+      const bool ours = side == "tutti";
+      const std::string_view name = name_of(timing.cell.collective);
+      wrong_ = fmt::format("WRONG RESULT from {} in {} on rank {}; {}", ours ? "Tutti" : results_.plan.family.title,
+                           describe(timing.cell), rank,
+                           ours ? fmt::format("please report it, and use --set {}=host until it is fixed", name)
+                                : fmt::format("leave {} out of --ops, or try another MPI", name));
+      return true;
+    }
+    return false;
+  }
+
+  BenchResults& results_;
+  Progress progress_;
+  std::string wrong_;
+};
+
+/// Without this, a job that Tutti never entered would pass as a speed-up of 1.
+void require_tutti_ran(const BenchResults& results) {
+  if (results.paths.empty()) {
+    throw Error(
+        "Tutti was not active in the job, so the MPI was timed against itself; see the messages above and "
+        "`tutti info`");
+  }
+  const auto is_as_asked = [&](const PathCount& path) {
+    return path.algorithm != "host" || results.plan.choices.settings.algorithm[index_of(path.collective)] == "host";
+  };
+  if (std::none_of(results.paths.begin(), results.paths.end(), is_as_asked)) {
+    throw Error("Tutti passed every call to the MPI (" + results.paths.front().reason +
+                "), so there is nothing to compare; remove that cause");
+  }
+}
+
+}  // namespace
+
+BenchResults measure(const BenchPlan& plan) {
+  const Invocation launch = launch_command(driver_job(plan));
+  BenchResults results{.plan = plan, .mpi_version = version_of({.path = launch.words[0]})};
+  Reader reader(results);
+  reader.finish(read_lines(launch, [&](const std::string& line) { reader.read(line); }));
+  require_tutti_ran(results);
+  return results;
+}
+
+}  // namespace tutti::tools

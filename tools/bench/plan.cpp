@@ -1,0 +1,102 @@
+#include "bench/plan.hpp"
+
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <bit>
+#include <climits>
+#include <set>
+
+#include "base/text.hpp"
+#include "failure.hpp"
+#include "installation.hpp"
+#include "launch/launcher.hpp"
+#include "launch/placement.hpp"
+
+namespace tutti::tools {
+namespace {
+
+Family choose_family(const std::string& wanted) {
+  if (!wanted.empty()) {
+    for (const Family& family : families) {
+      if (family.name == to_lower(wanted)) return family;
+    }
+    throw_usage("--mpi cannot be '" + wanted + "'; use openmpi or mpich");
+  }
+  const auto is_built = [](const Family& family) { return std::filesystem::exists(face_path(family)); };
+  for (const Launcher& launcher : launchers_on_path()) {
+    if (launcher.family && is_built(*launcher.family)) return *launcher.family;
+  }
+  const auto* built = std::find_if(families.begin(), families.end(), is_built);
+  return built != families.end() ? *built : families.front();
+}
+
+std::vector<Collective> parse_collectives(const std::vector<std::string>& names) {
+  if (names.empty()) return {all_collectives.begin(), all_collectives.end()};
+  std::vector<Collective> collectives;
+  for (const std::string& name : names) {
+    const auto* known = std::find(collective_names.begin(), collective_names.end(), to_lower(name));
+    if (known == collective_names.end()) {
+      throw_usage("there is no collective '" + name + "'; use some of " + join(collective_names, ", "));
+    }
+    const Collective collective = all_collectives[known - collective_names.begin()];
+    if (std::count(collectives.begin(), collectives.end(), collective) == 0) collectives.push_back(collective);
+  }
+  return collectives;
+}
+
+std::set<std::size_t> parse_sizes(const std::vector<std::string>& texts) {
+  std::set<std::size_t> sizes;
+  for (const std::string& text : texts) {
+    const std::optional<std::size_t> bytes = parse_bytes(text);
+    if (!bytes || *bytes == 0 || *bytes % element_bytes != 0) {
+      throw_usage(fmt::format("--sizes cannot have '{}'; use positive multiples of {} bytes, as in 8,4K,1M", text,
+                              element_bytes));
+    }
+    sizes.insert(*bytes);
+  }
+  return sizes;
+}
+
+void check_fits(const Cell& cell, int ranks) {
+  const std::size_t input_blocks = sends_to_each(cell.collective) ? ranks : 1;
+  const std::size_t output_blocks = receives_from_each(cell.collective) ? ranks : 1;
+  const std::size_t addressable = INT_MAX / std::max(input_blocks, output_blocks);
+  // Half of the memory is left for the host's own temporary buffers.
+  const std::size_t memory = sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE) / 2;
+  const std::size_t affordable = memory / ranks / (input_blocks + output_blocks);
+  const std::size_t most = std::min(addressable, affordable);
+  if (cell.block_bytes <= most) return;
+  throw_usage(fmt::format("{} of {} on {} ranks needs {}; use sizes up to {}", name_of(cell.collective),
+                          format_bytes(cell.block_bytes), ranks,
+                          most == addressable ? "a buffer of 2 GiB or more" : "over half of this machine's memory",
+                          format_bytes(std::bit_floor(most))));
+}
+
+}  // namespace
+
+BenchPlan make_plan(const BenchOptions& options) {
+  BenchPlan plan{.family = choose_family(options.mpi),
+                 .ranks = options.ranks != 0 ? options.ranks : std::max(2, usable_cores()),
+                 .mpi_flags = options.mpi_flags,
+                 .seconds = options.seconds,
+                 .skew_us = options.skew_us,
+                 .choices = read_choices(options.shared)};
+  if (plan.ranks > most_bench_ranks) {
+    throw_usage(
+        fmt::format("sums over {} ranks cannot be checked exactly; use -n {} or less", plan.ranks, most_bench_ranks));
+  }
+  const std::set<std::size_t> sizes = parse_sizes(options.sizes);
+  for (const Collective collective : parse_collectives(options.ops)) {
+    if (collective == Collective::barrier) {
+      plan.cells.push_back({collective, 0});
+      continue;
+    }
+    for (const std::size_t bytes : sizes) plan.cells.push_back({collective, bytes});
+  }
+  for (const Cell& cell : plan.cells) check_fits(cell, plan.ranks);
+  return plan;
+}
+
+}  // namespace tutti::tools

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <vector>
+
+#include "bench/protocol.hpp"
+#include "commands.hpp"
+#include "launch/family.hpp"
+
+namespace tutti::tools {
+
+/// What to measure, checked and with its defaults filled in.
+struct BenchPlan {
+  Family family;
+  int ranks = 0;
+  std::string mpi_flags;
+  double seconds = 0;
+  double skew_us = 0;
+  Choices choices;
+  std::vector<Cell> cells;  ///< by collective, then by rising size
+};
+
+/// Throws Error on what cannot be measured, such as sizes that do not fit the memory.
+BenchPlan make_plan(const BenchOptions& options);
+
+}  // namespace tutti::tools

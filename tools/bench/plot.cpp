@@ -1,0 +1,212 @@
+// A panel per collective: time against size on logarithmic axes, with the speed-up written over each size. All panels
+// share their axes, so that they can be compared at a glance.
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+#include <span>
+
+#include "base/text.hpp"
+#include "bench/results.hpp"
+
+namespace tutti::tools {
+namespace {
+
+using Series = std::span<const Timing>;
+
+constexpr double margin = 28;
+constexpr double header_height = 112;
+constexpr double panel_width = 340;
+constexpr double panel_height = 232;
+// The frame of the curves, within a panel.
+constexpr double frame_left = 52;
+constexpr double frame_right = panel_width - 20;
+constexpr double frame_top = 52;
+constexpr double frame_bottom = panel_height - 42;
+constexpr double frame_padding = 22;
+constexpr double label_width = 46;
+
+constexpr std::string_view tutti_colour = "#0b6fb8";
+constexpr std::string_view host_colour = "#d9822b";
+constexpr std::string_view ink = "#1c2430";
+constexpr std::string_view faint_ink = "#66707d";
+constexpr std::string_view loss_colour = "#c0281f";
+
+struct Point {
+  double x;
+  double y;
+};
+
+struct Font {
+  int size = 11;
+  std::string_view colour = faint_ink;
+  std::string_view anchor = "start";
+  bool bold = false;
+};
+
+std::string escape(std::string_view content) {
+  std::string escaped;
+  for (const char c : content) escaped += c == '&' ? "&amp;" : c == '<' ? "&lt;" : std::string(1, c);
+  return escaped;
+}
+
+std::string text(Point at, std::string_view content, const Font& font) {
+  return fmt::format("<text x='{:.1f}' y='{:.1f}' font-size='{}' fill='{}' text-anchor='{}'{}>{}</text>\n", at.x, at.y,
+                     font.size, font.colour, font.anchor, font.bold ? " font-weight='bold'" : "", escape(content));
+}
+
+std::string coordinates(const std::vector<Point>& points) {
+  std::string list;
+  for (const Point& point : points) list += fmt::format("{:.1f},{:.1f} ", point.x, point.y);
+  return list;
+}
+
+std::string line(const std::vector<Point>& points, std::string_view colour, int width) {
+  return fmt::format("<polyline points='{}' fill='none' stroke='{}' stroke-width='{}'/>\n", coordinates(points), colour,
+                     width);
+}
+
+/// The host's marks are hollow, so that the two curves differ without colour too.
+std::string mark(Point at, std::string_view colour) {
+  return fmt::format("<circle cx='{:.1f}' cy='{:.1f}' r='3' fill='{}' stroke='{}' stroke-width='1.5'/>\n", at.x, at.y,
+                     colour == host_colour ? "white" : colour, colour);
+}
+
+std::string curve(const std::vector<Point>& points, std::string_view colour) {
+  std::string svg = line(points, colour, 2);
+  for (const Point& point : points) svg += mark(point, colour);
+  return svg;
+}
+
+std::string decade_label(int decade) {
+  if (decade >= 6) return fmt::format("{:g} s", std::pow(10.0, decade - 6));
+  if (decade >= 3) return fmt::format("{:g} ms", std::pow(10.0, decade - 3));
+  return decade >= 0 ? fmt::format("{:g} µs", std::pow(10.0, decade))
+                     : fmt::format("{:g} ns", std::pow(10.0, decade + 3));
+}
+
+class Axes {
+ public:
+  explicit Axes(Series timings) {
+    for (const Timing& timing : timings) {
+      const auto [fast, slow] = std::minmax(timing.tutti_us, timing.host_us);
+      low_decade_ = std::min(low_decade_, static_cast<int>(std::floor(std::log10(fast))));
+      high_decade_ = std::max(high_decade_, static_cast<int>(std::floor(std::log10(slow))) + 1);
+      if (timing.cell.block_bytes == 0) continue;
+      least_bytes_ = std::min(least_bytes_, static_cast<double>(timing.cell.block_bytes));
+      most_bytes_ = std::max(most_bytes_, static_cast<double>(timing.cell.block_bytes));
+    }
+  }
+
+  double x(const Cell& cell) const {
+    const bool centred = cell.block_bytes == 0 || least_bytes_ == most_bytes_;
+    const double bytes = static_cast<double>(cell.block_bytes);
+    const double share = centred ? 0.5 : std::log(bytes / least_bytes_) / std::log(most_bytes_ / least_bytes_);
+    return std::lerp(frame_left + frame_padding, frame_right - frame_padding, share);
+  }
+
+  double y(double microseconds) const {
+    return std::lerp(frame_bottom, frame_top, (std::log10(microseconds) - low_decade_) / (high_decade_ - low_decade_));
+  }
+
+  std::string grid() const {
+    std::string svg;
+    for (int decade = low_decade_; decade <= high_decade_; ++decade) {
+      const double level = y(std::pow(10.0, decade));
+      svg += line({{frame_left, level}, {frame_right, level}}, decade == low_decade_ ? "#aab2bd" : "#e6e9ee", 1);
+      svg += text({frame_left - 6, level + 3.5}, decade_label(decade), {.size = 10, .anchor = "end"});
+    }
+    return svg;
+  }
+
+ private:
+  int low_decade_ = 99;
+  int high_decade_ = -99;
+  double least_bytes_ = HUGE_VAL;
+  double most_bytes_ = 0;
+};
+
+/// Each size and its speed-up, leaving out those that would overlap.
+std::string labels(Series series, const Axes& axes) {
+  std::string svg;
+  double last_x = -label_width;
+  for (const Timing& timing : series) {
+    const double x = axes.x(timing.cell);
+    if (x - last_x < label_width) continue;
+    last_x = x;
+    svg += text({x, frame_top - 9}, fmt::format("{:.2f}×", timing.speedup()),
+                {.colour = timing.speedup() < 1 ? loss_colour : tutti_colour, .anchor = "middle", .bold = true});
+    if (timing.cell.block_bytes == 0) continue;
+    svg += text({x, frame_bottom + 16}, format_bytes(timing.cell.block_bytes), {.size = 10, .anchor = "middle"});
+  }
+  return svg;
+}
+
+std::string panel(Series series, const Axes& axes) {
+  std::vector<Point> tutti;
+  std::vector<Point> host;
+  for (const Timing& timing : series) {
+    tutti.push_back({axes.x(timing.cell), axes.y(timing.tutti_us)});
+    host.push_back({axes.x(timing.cell), axes.y(timing.host_us)});
+  }
+  std::vector<Point> gap = tutti;
+  gap.insert(gap.end(), host.rbegin(), host.rend());
+  return text({frame_left, 20}, name_of(series[0].cell.collective), {.size = 14, .colour = ink, .bold = true}) +
+         axes.grid() + fmt::format("<polygon points='{}' fill='{}' opacity='0.1'/>\n", coordinates(gap), faint_ink) +
+         curve(host, host_colour) + curve(tutti, tutti_colour) + labels(series, axes);
+}
+
+std::string legend_entry(Point at, std::string_view name, std::string_view colour) {
+  return line({at, {at.x + 24, at.y}}, colour, 2) + mark({at.x + 12, at.y}, colour) +
+         text({at.x + 30, at.y + 4}, name, {.size = 12, .colour = ink});
+}
+
+std::string header(const BenchResults& results) {
+  const Timing& worst = results.worst();
+  return text({margin, 40}, fmt::format("Tutti's speed-up: {:.2f}× (geometric mean)", results.geometric_mean()),
+              {.size = 21, .colour = ink, .bold = true}) +
+         text({margin, 63},
+              fmt::format("{}. Worst cell: {:.2f}× ({}).", results.conditions(), worst.speedup(), describe(worst.cell)),
+              {.size = 13}) +
+         legend_entry({margin, 86}, "Tutti", tutti_colour) +
+         legend_entry({margin + 80, 86}, results.plan.family.title, host_colour) +
+         text({margin + 196, 90}, "Median time per call by block size; lower is better. Speed-ups are on top.",
+              {.size = 12});
+}
+
+std::vector<Series> split_by_collective(Series timings) {
+  std::vector<Series> all;
+  while (!timings.empty()) {
+    std::size_t length = 1;
+    while (length < timings.size() && timings[length].cell.collective == timings[0].cell.collective) ++length;
+    all.push_back(timings.first(length));
+    timings = timings.subspan(length);
+  }
+  return all;
+}
+
+}  // namespace
+
+std::string to_svg(const BenchResults& results) {
+  const std::vector<Series> panels = split_by_collective(results.timings);
+  const std::size_t columns = panels.size() <= 4 ? 2 : panels.size() <= 9 ? 3 : 4;
+  const auto corner = [&](std::size_t column, std::size_t row) {
+    return Point{margin + panel_width * static_cast<double>(column),
+                 header_height + panel_height * static_cast<double>(row)};
+  };
+  const Point end = corner(columns, (panels.size() + columns - 1) / columns);
+  std::string svg = fmt::format(
+      "<svg xmlns='http://www.w3.org/2000/svg' width='{0}' height='{1}' viewBox='0 0 {0} {1}' "
+      "font-family='Helvetica, Arial, sans-serif'>\n<title>Tutti against {2}</title>\n"
+      "<rect width='100%' height='100%' fill='white'/>\n",
+      end.x + margin, end.y, escape(results.conditions()));
+  svg += header(results);
+  const Axes axes(results.timings);
+  for (std::size_t i = 0; i < panels.size(); ++i) {
+    const Point at = corner(i % columns, i / columns);
+    svg += fmt::format("<g transform='translate({},{})'>\n{}</g>\n", at.x, at.y, panel(panels[i], axes));
+  }
+  return svg + "</svg>\n";
+}
+
+}  // namespace tutti::tools

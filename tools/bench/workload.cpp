@@ -1,0 +1,128 @@
+#include "bench/workload.hpp"
+
+namespace tutti::tools {
+namespace {
+
+// Each mark is below 1024, so an element is below 2^12 and a sum over 2^12 ranks fits a float's 24 bits.
+constexpr int mark_mask = 1023;
+constexpr int sender_mark(int rank) { return (rank * 37) & mark_mask; }
+constexpr int block_mark(int index) { return (index * 211) & mark_mask; }
+/// The high bits are folded in so that no two nearby chunks of a pipeline look alike.
+constexpr int element_mark(int i) { return (i ^ (i >> 10) ^ (i >> 20)) & mark_mask; }
+
+}  // namespace
+
+Workload::Workload(const Cell& cell, int rank, int ranks)
+    : collective_(cell.collective),
+      rank_(rank),
+      ranks_(ranks),
+      elements_(static_cast<int>(cell.block_bytes / element_bytes)),
+      marks_below_(ranks + 1),
+      input_(static_cast<std::size_t>(elements_) * (sends_to_each(collective_) ? ranks : 1)),
+      output_(static_cast<std::size_t>(elements_) * (receives_from_each(collective_) ? ranks : 1)),
+      counts_(ranks, elements_),
+      offsets_(ranks),
+      types_(ranks, MPI_FLOAT) {
+  const std::size_t stride = collective_ == Collective::alltoallw ? cell.block_bytes : elements_;
+  for (int peer = 0; peer < ranks; ++peer) {
+    marks_below_[peer + 1] = marks_below_[peer] + sender_mark(peer);
+    offsets_[peer] = static_cast<int>(stride * peer);
+  }
+}
+
+void Workload::prepare() {
+  using enum Collective;
+  call_mark_ = (call_mark_ + 1) & mark_mask;
+  if (++root_ == ranks_) root_ = 0;
+  const bool only_root_sends = collective_ == bcast || collective_ == scatter || collective_ == scatterv;
+  if (only_root_sends && rank_ != root_) return;
+  float* block = collective_ == bcast ? output_.data() : input_.data();
+  const int blocks = sends_to_each(collective_) ? ranks_ : 1;
+  for (int index = 0; index < blocks; ++index, block += elements_) write_block(block, index);
+}
+
+void Workload::call(Side side) {
+  using enum Collective;
+  const float* in = input_.data();
+  float* out = output_.data();
+  const int n = elements_;
+  const int* counts = counts_.data();
+  const int* offsets = offsets_.data();
+  const MPI_Datatype* types = types_.data();
+  MPI_Datatype type = MPI_FLOAT;
+  const auto either = [side](auto* tutti, auto* host, auto... arguments) {
+    (side == Side::tutti ? tutti : host)(arguments..., MPI_COMM_WORLD);
+  };
+  switch (collective_) {
+    case barrier:
+      return either(MPI_Barrier, PMPI_Barrier);
+    case bcast:
+      return either(MPI_Bcast, PMPI_Bcast, out, n, type, root_);
+    case reduce:
+      return either(MPI_Reduce, PMPI_Reduce, in, out, n, type, MPI_SUM, root_);
+    case allreduce:
+      return either(MPI_Allreduce, PMPI_Allreduce, in, out, n, type, MPI_SUM);
+    case gather:
+      return either(MPI_Gather, PMPI_Gather, in, n, type, out, n, type, root_);
+    case gatherv:
+      return either(MPI_Gatherv, PMPI_Gatherv, in, n, type, out, counts, offsets, type, root_);
+    case scatter:
+      return either(MPI_Scatter, PMPI_Scatter, in, n, type, out, n, type, root_);
+    case scatterv:
+      return either(MPI_Scatterv, PMPI_Scatterv, in, counts, offsets, type, out, n, type, root_);
+    case allgather:
+      return either(MPI_Allgather, PMPI_Allgather, in, n, type, out, n, type);
+    case allgatherv:
+      return either(MPI_Allgatherv, PMPI_Allgatherv, in, n, type, out, counts, offsets, type);
+    case alltoall:
+      return either(MPI_Alltoall, PMPI_Alltoall, in, n, type, out, n, type);
+    case alltoallv:
+      return either(MPI_Alltoallv, PMPI_Alltoallv, in, counts, offsets, type, out, counts, offsets, type);
+    case alltoallw:
+      return either(MPI_Alltoallw, PMPI_Alltoallw, in, counts, offsets, types, out, counts, offsets, types);
+    case reduce_scatter:
+      return either(MPI_Reduce_scatter, PMPI_Reduce_scatter, in, out, counts, type, MPI_SUM);
+    case reduce_scatter_block:
+      return either(MPI_Reduce_scatter_block, PMPI_Reduce_scatter_block, in, out, n, type, MPI_SUM);
+    case scan:
+      return either(MPI_Scan, PMPI_Scan, in, out, n, type, MPI_SUM);
+    case exscan:
+      return either(MPI_Exscan, PMPI_Exscan, in, out, n, type, MPI_SUM);
+  }
+}
+
+bool Workload::is_right() const {
+  using enum Collective;
+  const bool only_root_receives = collective_ == reduce || collective_ == gather || collective_ == gatherv;
+  if (collective_ == barrier || (only_root_receives && rank_ != root_)) return true;
+  const int index = sends_to_each(collective_) ? rank_ : 0;
+  const float* block = output_.data();
+  if (receives_from_each(collective_)) {
+    for (int sender = 0; sender < ranks_; ++sender, block += elements_) {
+      if (!holds(block, index, 1, sender_mark(sender))) return false;
+    }
+    return true;
+  }
+  if (collective_ == bcast || collective_ == scatter || collective_ == scatterv) {
+    return holds(block, index, 1, sender_mark(root_));
+  }
+  int senders = ranks_;
+  if (collective_ == scan) senders = rank_ + 1;
+  if (collective_ == exscan) senders = rank_;
+  return senders == 0 || holds(block, index, senders, marks_below_[senders]);
+}
+
+void Workload::write_block(float* block, int index) const {
+  const int shared = call_mark_ + sender_mark(rank_) + block_mark(index);
+  for (int i = 0; i < elements_; ++i) block[i] = static_cast<float>(shared + element_mark(i));
+}
+
+bool Workload::holds(const float* block, int index, int senders, int sender_marks) const {
+  const auto shared = static_cast<float>(senders * (call_mark_ + block_mark(index)) + sender_marks);
+  const auto weight = static_cast<float>(senders);
+  int wrong = 0;  // counted without an early exit, so that the loop is vectorized
+  for (int i = 0; i < elements_; ++i) wrong += block[i] != shared + weight * static_cast<float>(element_mark(i));
+  return wrong == 0;
+}
+
+}  // namespace tutti::tools

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <mpi.h>
+
+#include <vector>
+
+#include "bench/protocol.hpp"
+
+namespace tutti::tools {
+
+/// With Tutti preloaded, MPI_x is Tutti's and PMPI_x is the host's.
+enum class Side { tutti, host };
+
+/// One rank's part in a series of calls on MPI_COMM_WORLD. As in an application, the input is freshly written before
+/// each call and the output is read after it; buffers that sat still would stay in every core's cache.
+///
+/// An element is the sum of small whole numbers for its call, sender, block and index. So stale or misplaced data
+/// shows, and sums are exact in any order.
+class Workload {
+ public:
+  Workload(const Cell& cell, int rank, int ranks);
+
+  /// Moves on to the next call and its root, and writes the input.
+  void prepare();
+  void call(Side side);
+  bool is_right() const;
+
+ private:
+  void write_block(float* block, int index) const;
+  /// Whether `block` is the sum of block `index` over `senders` ranks, whose marks add up to `sender_marks`.
+  bool holds(const float* block, int index, int senders, int sender_marks) const;
+
+  Collective collective_;
+  int rank_;
+  int ranks_;
+  int elements_;
+  int root_ = 0;
+  int call_mark_ = 0;
+  std::vector<int> marks_below_;  ///< the sum of the marks of the senders below each rank, and of all
+  std::vector<float> input_;
+  std::vector<float> output_;
+  std::vector<int> counts_;
+  std::vector<int> offsets_;  ///< in bytes for Alltoallw, else in elements
+  std::vector<MPI_Datatype> types_;
+};
+
+}  // namespace tutti::tools

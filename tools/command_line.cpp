@@ -1,0 +1,171 @@
+// Every flag of the command. This is the only file that includes CLI11, which is slow to compile.
+#include <CLI/CLI.hpp>
+
+#include <algorithm>
+#include <charconv>
+#include <cstdio>
+
+#include "base/text.hpp"
+#include "commands.hpp"
+#include "failure.hpp"
+
+namespace tutti::tools {
+namespace {
+
+using Words = std::vector<std::string>;
+
+constexpr int most_ranks = 1 << 24;
+
+/// CLI11 never sees the program and its arguments, so their place in the usage line is added here.
+class ProgramFormatter : public CLI::Formatter {
+ public:
+  std::string make_usage(const CLI::App* /*app*/, std::string name) const override {
+    return "Usage: " + name + " [OPTIONS] [--] PROGRAM [ARGS...]\n";
+  }
+};
+
+/// Adds an option that takes one decimal number from `least` to `most`.
+template <class Number>
+CLI::Option* add_number(CLI::App& app, const std::string& flag, Number& target, Number least, Number most,
+                        const std::string& accepted, const std::string& help) {
+  const auto parse = [=, &target](const std::string& text) {
+    const char* end = text.data() + text.size();
+    const auto [rest, error] = std::from_chars(text.data(), end, target);
+    const bool in_range = target >= least && target <= most;
+    if (error != std::errc{} || rest != end || !in_range) {
+      throw_usage(flag + " cannot be '" + text + "'; use " + accepted);
+    }
+  };
+  return app.add_option_function<std::string>(flag, parse, help);
+}
+
+void add_shared(CLI::App& app, SharedOptions& options) {
+  app.add_option("--set", options.assignments, "Change a setting; may be repeated. `tutti info` lists them")
+      ->type_name("NAME=VALUE")
+      ->allow_extra_args(false);
+}
+
+void add_launch(CLI::App& app, int& ranks, std::string& mpi_flags, const std::string& ranks_help) {
+  add_number(app, "-n", ranks, 1, most_ranks, "a number of ranks, 1 or more", ranks_help)->type_name("N");
+  app.add_option("--mpi-flags", mpi_flags, "Flags for the MPI's launcher, as one argument")->type_name("'FLAGS'");
+}
+
+void add_run(CLI::App& app, RunOptions& options) {
+  CLI::App& command = *app.add_subcommand("run", "Start an MPI program with Tutti, through its MPI's launcher");
+  command.formatter(std::make_shared<ProgramFormatter>());
+  add_launch(command, options.ranks, options.mpi_flags, "Number of ranks (required; also -np)");
+  add_shared(command, options.shared);
+  command.callback([&] { run(options); });
+}
+
+void add_exec(CLI::App& app, ExecOptions& options) {
+  CLI::App& command = *app.add_subcommand("exec", "Run one rank with Tutti, as in `srun tutti exec PROGRAM`");
+  command.formatter(std::make_shared<ProgramFormatter>());
+  add_shared(command, options.shared);
+  command.add_flag("--encoded", options.encoded)->group("");  // private to `run`, hence hidden
+  command.callback([&] { exec(options); });
+}
+
+void add_bench(CLI::App& app, BenchOptions& options) {
+  CLI::App& command = *app.add_subcommand("bench", "Time collectives with Tutti and with the MPI alone");
+  add_launch(command, options.ranks, options.mpi_flags, "Number of ranks (default: one per core, at least 2)");
+  command.add_option("--mpi", options.mpi, "The MPI (default: that of the mpiexec on the PATH)")
+      ->type_name("openmpi|mpich");
+  command.add_option("--ops", options.ops, "Collectives, such as allreduce,bcast (default: all)")
+      ->type_name("LIST")
+      ->delimiter(',');
+  command.add_option("--sizes", options.sizes, "Bytes per block (default: " + join(options.sizes, ",") + ")")
+      ->type_name("LIST")
+      ->delimiter(',');
+  add_number(command, "--seconds", options.seconds, 0.001, 3600.0, "a number from 0.001 to 3600",
+             "Time to spend on each collective and size (default: 0.1)")
+      ->type_name("S");
+  add_number(command, "--skew", options.skew_us, 0.0, 1e6, "microseconds from 0 to 1000000",
+             "Delay each rank before each call by a random time up to this (default: 0)")
+      ->type_name("MICROSECONDS");
+  const auto named = [](const std::string& path) { return path.empty() ? "the file name is empty" : ""; };
+  command.add_option("--json", options.json_path, "Write the results as JSON")->type_name("FILE")->check(named);
+  command.add_option("--plot", options.plot_path, "Draw the results")->type_name("FILE.svg")->check(named);
+  add_shared(command, options.shared);
+  command.callback([&] { bench(options); });
+}
+
+/// Removes the program and its arguments from `arguments` and returns them. CLI11 would read meaning into some of
+/// them, such as `[a,b]` and the names of subcommands.
+Words take_program(const CLI::App& subcommand, Words& arguments) {
+  auto word = arguments.begin() + 1;
+  while (word != arguments.end() && word->starts_with('-') && *word != "--") {
+    const CLI::Option* option = subcommand.get_option_no_throw(*word);
+    ++word;
+    if (option != nullptr && option->get_items_expected_max() > 0 && word != arguments.end()) ++word;
+  }
+  Words program(word != arguments.end() && *word == "--" ? word + 1 : word, arguments.end());
+  arguments.erase(word, arguments.end());
+  return program;
+}
+
+/// Accepts mpirun's -np, which CLI11 would read as `-n p`, and names an unknown flag before its value is mistaken for
+/// the program. Stops at the first word that is neither a flag nor its value.
+void vet_flags(const CLI::App& subcommand, Words& arguments) {
+  for (std::size_t i = 1; i < arguments.size() && arguments[i].starts_with('-') && arguments[i] != "--"; ++i) {
+    if (arguments[i] == "-np") arguments[i] = "-n";
+    const std::string& word = arguments[i];
+    const std::string flag = word.starts_with("--") ? word.substr(0, word.find('=')) : word.substr(0, 2);
+    const CLI::Option* option = subcommand.get_option_no_throw(flag);
+    if (option == nullptr || (option->get_items_expected_max() == 0 && flag != word)) {
+      const bool launches = subcommand.get_option_no_throw("--mpi-flags") != nullptr;
+      throw_usage("`tutti " + subcommand.get_name() + "` has no option '" + word + "'; see `tutti " +
+                  subcommand.get_name() + " --help`" + (launches ? ", and give the launcher's in --mpi-flags" : ""));
+    }
+    if (flag == word && option->get_items_expected_max() > 0) ++i;
+  }
+}
+
+const CLI::App& find_subcommand(CLI::App& app, const std::string& name) {
+  Words names;
+  for (const CLI::App* subcommand : app.get_subcommands({})) {
+    if (subcommand->get_name() == name) return *subcommand;
+    names.push_back(subcommand->get_name());
+  }
+  throw_usage("there is no command '" + name + "'; use one of " + join(names, ", "));
+}
+
+}  // namespace
+
+void dispatch(Words arguments) {
+  CLI::App app("Tutti speeds up the collectives of an MPI program, without recompiling it.", "tutti");
+  app.set_version_flag("--version", "tutti " TUTTI_VERSION, "Print the version and exit");
+  app.require_subcommand(1);
+  app.footer("Example: tutti run -n 4 ./app");
+  RunOptions run_options;
+  ExecOptions exec_options;
+  BenchOptions bench_options;
+  add_run(app, run_options);
+  add_exec(app, exec_options);
+  app.add_subcommand("info", "Show the MPIs, the machine, the algorithms and the settings")->callback(info);
+  add_bench(app, bench_options);
+  for (CLI::App* subcommand : app.get_subcommands({})) subcommand->footer("");
+
+  std::string help_command = "tutti --help";
+  if (arguments.empty()) arguments = {"--help"};
+  if (const std::string name = arguments[0]; !name.starts_with('-')) {
+    const CLI::App& subcommand = find_subcommand(app, name);
+    help_command = "tutti " + name + " --help";
+    vet_flags(subcommand, arguments);
+    if (name == "run") run_options.command = take_program(subcommand, arguments);
+    if (name == "exec") exec_options.command = take_program(subcommand, arguments);
+  } else if (app.get_option_no_throw(name) == nullptr) {
+    throw_usage("expected a command, not '" + name + "'; see `tutti --help`");
+  }
+
+  try {
+    std::reverse(arguments.begin(), arguments.end());  // CLI11 takes them from the back
+    app.parse(arguments);
+  } catch (const CLI::Success& request) {
+    app.exit(request);
+  } catch (const CLI::ParseError& error) {
+    throw_usage(std::string(error.what()) + "; see `" + help_command + "`");
+  }
+}
+
+}  // namespace tutti::tools

@@ -1,0 +1,45 @@
+// The subcommands and what each takes from the command line. All report failure by throwing Error.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "shared_options.hpp"
+
+namespace tutti::tools {
+
+struct ExecOptions {
+  SharedOptions shared;
+  bool encoded = false;  ///< the words of `command` went through `encode_word`
+  std::vector<std::string> command;
+};
+
+struct RunOptions {
+  SharedOptions shared;
+  int ranks = 0;
+  std::string mpi_flags;
+  std::vector<std::string> command;
+};
+
+struct BenchOptions {
+  SharedOptions shared;
+  int ranks = 0;    ///< 0 stands for one per core
+  std::string mpi;  ///< empty stands for that of the mpiexec on the PATH
+  std::string mpi_flags;
+  std::vector<std::string> ops;  ///< empty stands for all
+  std::vector<std::string> sizes = {"8", "256", "4K", "64K", "1M"};
+  double seconds = 0.1;
+  double skew_us = 0;
+  std::string json_path;
+  std::string plot_path;
+};
+
+[[noreturn]] void exec(const ExecOptions& options);
+[[noreturn]] void run(const RunOptions& options);
+void info();
+void bench(const BenchOptions& options);
+
+/// Parses the arguments that follow the command's own name, and carries them out.
+void dispatch(std::vector<std::string> arguments);
+
+}  // namespace tutti::tools

@@ -1,0 +1,132 @@
+// `tutti info`: what Tutti finds on this machine and what it can be told.
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/cpus.hpp"
+#include "base/error.hpp"
+#include "base/text.hpp"
+#include "commands.hpp"
+#include "installation.hpp"
+#include "kernels/simd.hpp"
+#include "launch/launcher.hpp"
+#include "memory/segment.hpp"
+#include "process.hpp"
+#include "team/algorithms.hpp"
+#include "topology_report.hpp"
+
+namespace tutti::tools {
+namespace {
+
+void heading(std::string_view title) { fmt::print("\n{}\n", title); }
+void row(std::string_view label, std::string_view text) { fmt::print("  {:<22}{}\n", label, text); }
+
+/// Shows what `probe` returns, or why it failed.
+template <class Probe>
+void probed_row(std::string_view label, Probe probe) {
+  try {
+    row(label, probe());
+  } catch (const Error& error) {
+    row(label, fmt::format("no: {}", error.what()));
+  }
+}
+
+void show_mpis() {
+  heading("MPIs");
+  const std::vector<Launcher> launchers = launchers_on_path();
+  for (const Family& family : families) {
+    const char* face = std::filesystem::exists(face_path(family))
+                           ? "Tutti is built for it"
+                           : "Tutti is not built for it (install its headers and run `make`)";
+    bool found = false;
+    for (const Launcher& launcher : launchers) {
+      if (launcher.family != family) continue;
+      row(family.title, fmt::format("{}, version {}; {}", launcher.path.string(), version_of(launcher), face));
+      found = true;
+    }
+    if (!found) row(family.title, fmt::format("no launcher on the PATH; {}", face));
+  }
+  for (const Launcher& launcher : launchers) {
+    if (!launcher.family) row("other", fmt::format("{}, version {}", launcher.path.string(), version_of(launcher)));
+  }
+  if (!launchers.empty()) row("launcher for scripts", launchers.front().path.string());
+}
+
+void show_machine() {
+  heading("Machine");
+  try {
+    const TopologyReport topology = read_topology();
+    row("processor", topology.cpu_model);
+    row("sockets", std::to_string(topology.sockets));
+    row("NUMA domains", std::to_string(topology.numa_domains));
+    row("cores", fmt::format("{}, with {} hardware threads in all", topology.cores, topology.threads));
+    for (const auto& cache : topology.caches) {
+      row(fmt::format("L{} caches", cache.level), fmt::format("{} of {}", cache.count, format_bytes(cache.bytes)));
+    }
+  } catch (const Error& error) {
+    row("topology", fmt::format("unknown: {}", error.what()));
+  }
+  row("CPUs allowed", std::to_string(allowed_cpus().count()));
+  const std::optional<double> quota = cpu_quota();
+  row("CPU quota", quota ? fmt::format("{:g} CPUs", *quota) : "none");
+}
+
+void show_mechanisms() {
+  heading("Mechanisms");
+  probed_row("preloading", [] {
+    require_preload();
+    return "yes: " + preload_path().string();
+  });
+  probed_row("shared memory (memfd)", [] {
+    Segment::create(std::size_t{1} << 20);
+    return "yes";
+  });
+  const std::vector<Simd> supported = supported_simd();
+  for (const Simd simd : {Simd::avx512, Simd::avx2, Simd::neon, Simd::baseline}) {
+    const auto place = std::find(supported.begin(), supported.end(), simd);
+    const char* usable = place == supported.begin() ? "yes, the default" : "yes";
+    row(fmt::format("{} kernels", name_of(simd)), place == supported.end() ? "no: this CPU lacks it" : usable);
+  }
+}
+
+void show_algorithms() {
+  heading("Algorithms (choose one with --set COLLECTIVE=NAME)");
+  std::optional<Collective> previous;
+  for (const TableEntry& entry : algorithm_table()) {
+    row(entry.collective == previous ? "" : name_of(entry.collective),
+        fmt::format("{:<15}{}", entry.algorithm->name, entry.algorithm->summary));
+    previous = entry.collective;
+  }
+}
+
+/// Reads each variable alone, so that a bad one spoils only its own line.
+std::string current_value(const Setting& setting) {
+  Settings settings;
+  const std::string text = environment(setting.variable());
+  if (!text.empty() && !setting.parse(settings, to_lower(text))) return "'" + text + "', which is invalid";
+  return setting.print(settings);
+}
+
+void show_settings() {
+  heading("Settings (change one with --set NAME=VALUE or its variable)");
+  for (const Setting& setting : setting_table()) {
+    row(setting.name, fmt::format("{} ({}; default {}; {})", current_value(setting), setting.variable(),
+                                  setting.fallback, setting.values));
+    row("", setting.help);
+  }
+}
+
+}  // namespace
+
+void info() {
+  fmt::print("tutti {}\n", TUTTI_VERSION);
+  show_mpis();
+  show_machine();
+  show_mechanisms();
+  show_algorithms();
+  show_settings();
+  // Checked last, because the message about a bad variable sends people here for the list.
+  read_choices({});
+}
+
+}  // namespace tutti::tools

@@ -1,0 +1,21 @@
+// Where Tutti's own files are. They are found relative to the running command, so the tree can be moved.
+#pragma once
+
+#include <filesystem>
+
+#include "launch/family.hpp"
+
+namespace tutti::tools {
+
+std::filesystem::path command_path();
+std::filesystem::path preload_path();
+std::filesystem::path face_path(const Family& family);
+std::filesystem::path bench_driver_path(const Family& family);
+
+/// Throws Error unless the library to preload exists, at a path that the dynamic loader can be given.
+void require_preload();
+
+/// Throws Error unless Tutti was built for `family`.
+void require_face(const Family& family);
+
+}  // namespace tutti::tools

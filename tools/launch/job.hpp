@@ -1,0 +1,22 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "process.hpp"
+
+namespace tutti::tools {
+
+/// An MPI job to start with Tutti.
+struct Job {
+  std::vector<std::string> command;  ///< the program and its arguments
+  int ranks = 0;
+  std::string mpi_flags;
+  std::map<std::string, std::string> settings;
+};
+
+/// `mpiexec FLAGS -n N tutti exec --set ... PROGRAM ARGS`. What would fail in every rank throws Error here, once.
+Invocation launch_command(const Job& job);
+
+}  // namespace tutti::tools

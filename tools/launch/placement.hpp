@@ -1,0 +1,18 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "launch/family.hpp"
+#include "process.hpp"
+
+namespace tutti::tools {
+
+/// The physical cores that this process may run on.
+int usable_cores();
+
+/// Adds the variables that let a launcher start `ranks` ranks here and place them well. Variables, unlike flags, mean
+/// nothing to the versions that lack them. Whatever the user has set, in `flags` or the environment, is left alone.
+void add_launcher_defaults(Invocation& launch, const Family& family, int ranks, const std::vector<std::string>& flags);
+
+}  // namespace tutti::tools

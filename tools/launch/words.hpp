@@ -1,0 +1,18 @@
+// The words of command lines: how they are split, and how they get past a launcher unchanged.
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace tutti::tools {
+
+/// Splits the value of --mpi-flags at blanks. Quotes and backslashes work as in a shell; nothing is expanded.
+std::vector<std::string> split_flags(std::string_view text);
+
+/// Percent-encodes what a launcher might act on. Launchers take a lone ':' as a separator, pick their own flags out of
+/// a program's arguments, strip quotes and drop empty words. Plain words stay as they are; the empty one becomes "%".
+std::string encode_word(std::string_view word);
+std::string decode_word(std::string_view word);
+
+}  // namespace tutti::tools

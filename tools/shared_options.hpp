@@ -1,0 +1,25 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "base/settings.hpp"
+
+namespace tutti::tools {
+
+/// The options that `run`, `exec` and `bench` have in common. Each stands for a setting.
+struct SharedOptions {
+  std::vector<std::string> assignments;  ///< NAME=VALUE
+};
+
+/// The settings that the user asked for.
+struct Choices {
+  Settings settings;
+  std::map<std::string, std::string> given;  ///< the text of those that an option or a variable set, by name
+};
+
+/// Applies the TUTTI_* variables and then the options, and checks the outcome. Throws Failure on a mistake.
+Choices read_choices(const SharedOptions& options);
+
+}  // namespace tutti::tools
