@@ -1,0 +1,112 @@
+import json
+import os
+import pty
+import statistics
+from pathlib import Path
+from xml.etree import ElementTree
+
+import pytest
+from harness import assert_refused, output
+
+QUICK = ("bench", "-n", 2, "--seconds", 0.001)
+ONE_CELL = (*QUICK, "--ops", "scan", "--sizes", 8)
+COLLECTIVES = 17
+
+
+def test_every_collective_is_measured_on_tuttis_path(tutti, host):
+    done = tutti(*QUICK, "--mpi", host, "--sizes", "5000,8", "--json", "out.json", "--plot", "out.svg")
+    table = output(done)
+    results = json.loads(Path("out.json").read_text())
+    cells = results["cells"]
+    names = {cell["collective"] for cell in cells}
+
+    assert (results["format"], results["format_version"]) == ("tutti-bench", 1)
+    assert (results["mpi"]["family"], results["ranks"]) == (host, 2)
+    assert len(names) == COLLECTIVES
+    assert [cell["bytes"] for cell in cells] == [0, *[8, 5000] * (COLLECTIVES - 1)]
+    assert {path["collective"] for path in results["paths"]} == names
+    assert all(path["algorithm"] != "host" for path in results["paths"])
+
+    speedups = [cell["host_us"] / cell["tutti_us"] for cell in cells]
+    assert results["geometric_mean"] == pytest.approx(statistics.geometric_mean(speedups))
+    assert results["worst"]["speedup"] == pytest.approx(min(speedups))
+    assert f"geometric mean {results['geometric_mean']:.2f}x over {len(cells)} cells; worst" in table
+    assert names <= set(table.split())
+    assert names <= set(ElementTree.parse("out.svg").getroot().itertext())
+
+    assert done.stderr.count("measuring") == COLLECTIVES
+    assert "\033" not in done.stderr
+    assert sorted(os.listdir()) == ["out.json", "out.svg"]
+
+
+def test_odd_rank_count_with_skew(tutti, first_host):
+    ops = "bcast,gatherv,alltoallw,reduce_scatter,exscan"
+    done = tutti("bench", "-n", 3, "--mpi", first_host, "--seconds", 0.001, "--ops", ops, "--sizes", 12, "--skew", 20)
+    assert "3 ranks, skew up to 20 us" in output(done)
+
+
+def test_collective_that_is_switched_off_is_marked(tutti):
+    assert "calls of scan to the host" in output(tutti(*ONE_CELL, "--set", "scan=host"))
+
+
+def test_progress_rewrites_one_line_on_a_terminal(tutti):
+    screen, terminal = pty.openpty()
+    tutti(*ONE_CELL, stderr=terminal, env={"TERM": "xterm"})
+    os.close(terminal)
+    shown = os.read(screen, 4096).decode()
+    os.close(screen)
+    assert "1/1 scan 8 B" in shown
+    assert shown.endswith("\r\033[K")
+
+
+def test_wrong_result_fails_and_keeps_the_old_file(tutti, build, host):
+    Path("out.json").write_text("earlier")
+    env = {"LD_PRELOAD": "libbroken_scan.so"}
+    env["LD_LIBRARY_PATH"] = f"{build / 'tests/tools'}:{os.environ.get('LD_LIBRARY_PATH', '')}"
+    done = tutti(*ONE_CELL, "--mpi", host, "--json", "out.json", "--plot", "out.svg", env=env)
+    assert (done.returncode, done.stdout) == (1, "")
+    assert "WRONG RESULT" in done.stderr
+    assert "scan 8 B" in done.stderr
+    assert {path.name: path.read_text() for path in Path().iterdir()} == {"out.json": "earlier"}
+
+
+def test_job_without_tutti_fails(copy_of_tutti, first_host):
+    tutti = copy_of_tutti()
+    (tutti.lib / "libtutti.so").write_text("damaged")
+    done = tutti(*ONE_CELL, "--mpi", first_host)
+    assert (done.returncode, done.stdout) == (1, "")
+    assert "Tutti was not active" in done.stderr
+
+
+def test_failed_launch_is_reported(tutti):
+    done = tutti(*ONE_CELL, "--mpi-flags", "--no-such-flag")
+    assert (done.returncode, done.stdout) == (1, "")
+    assert "no-such-flag" in done.stderr
+    assert "before finishing scan 8 B" in done.stderr
+
+
+@pytest.mark.parametrize(
+    ("words", "status", "part"),
+    [
+        (("-n", 0), 2, "-n cannot be"),
+        (("-n", 100000), 2, "-n 4096 or less"),
+        (("--mpi", "lam"), 2, "openmpi or mpich"),
+        (("--ops", "allreduce,sort"), 2, "no collective 'sort'"),
+        (("--sizes", "big"), 2, "'big'"),
+        (("--sizes", "0"), 2, "'0'"),
+        (("--sizes", "6"), 2, "multiples of 4"),
+        (("--sizes", "8,1T"), 2, "use sizes up to"),
+        (("--seconds", "nan"), 2, "--seconds"),
+        (("--seconds", 0), 2, "--seconds"),
+        (("--skew", -1), 2, "--skew"),
+        (("--json", "absent/out.json"), 1, "cannot write"),
+        (("--json", "."), 1, "cannot write"),
+        (("--json", ""), 2, "empty"),
+        (("--plot", "out.png"), 2, ".svg"),
+        (("--json", "out.svg", "--plot", "./out.svg"), 2, "same file"),
+        (("--set", "colour=red"), 2, "no setting"),
+    ],
+)
+def test_refused_before_measuring(tutti, words, status, part):
+    assert_refused(tutti("bench", *words), status, part)
+    assert os.listdir() == []

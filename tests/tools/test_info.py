@@ -1,0 +1,41 @@
+import re
+from pathlib import Path
+
+from harness import output
+
+
+def test_mpis_come_with_their_version_and_face(tutti, host):
+    title = {"openmpi": "Open MPI", "mpich": "MPICH"}[host]
+    assert re.search(rf"{title} +(/.*, version \d+\.\d+.*|no launcher.*); Tutti is built", output(tutti("info")))
+
+
+def test_topology(tutti):
+    machine = "package:2 [numa] l3:2(size=33554432) core:4 pu:2"
+    text = " ".join(output(tutti("info", env={"HWLOC_SYNTHETIC": machine})).split())
+    assert "sockets 2 NUMA domains 2 cores 16, with 32 hardware threads in all L3 caches 4 of 32 MiB" in text
+
+
+def test_settings_show_their_value_variable_and_default(tutti):
+    assert re.search(r"arena +8 MiB \(TUTTI_ARENA; default \d+ MiB", output(tutti("info", env={"TUTTI_ARENA": "8m"})))
+
+
+def test_listed_algorithms_can_be_chosen(tutti):
+    algorithms = output(tutti("info")).split("\nAlgorithms")[1]
+    name = re.search(r"^  allreduce +(\w+)", algorithms, re.MULTILINE).group(1)
+    output(tutti("exec", "--set", f"allreduce={name}", "true"))
+
+
+def test_bad_variable_does_not_hide_the_list(tutti):
+    done = tutti("info", env={"TUTTI_SUMARY": "on"})
+    assert done.returncode == 2
+    assert "TUTTI_SUMMARY" in done.stdout
+    assert "TUTTI_SUMARY" in done.stderr
+
+
+def test_what_is_missing_is_explained(copy_of_tutti):
+    tutti = copy_of_tutti()
+    for library in list(tutti.lib.rglob("*.so")):
+        library.unlink()
+    text = output(tutti("info", env={"PATH": Path.cwd()}))
+    assert "no launcher on the PATH; Tutti is not built for it" in text
+    assert re.search(r"preloading +no: .*libtutti.so is missing", text)

@@ -1,0 +1,57 @@
+"""The scripts behind `make demo` and `make test`. The package manager is a mock."""
+
+import os
+import shutil
+from pathlib import Path
+
+import pytest
+from harness import SOURCE, output, run, served, write_script
+
+
+def install(*groups):
+    path = Path("mock").absolute()
+    path.mkdir(exist_ok=True)
+    for tool in ("bash", "env"):
+        (path / tool).symlink_to(shutil.which(tool))
+    return run(SOURCE / "scripts/install-packages", *groups, env={"PATH": path})
+
+
+def mock_debian(missing):
+    write_script("mock/dpkg-query", f'[ "$3" != "{missing}" ] && echo "install ok installed"')
+    write_script("mock/apt-get", 'echo "$*"')
+    write_script("mock/sudo", 'exec "$@"')
+
+
+def test_only_missing_packages_are_installed_after_an_update():
+    mock_debian(missing="cmake")
+    update, installation = output(install("product", "test")).splitlines()
+    assert update.endswith("update")
+    assert installation.endswith("install --yes --no-install-recommends cmake")
+
+
+def test_apt_is_left_alone_when_nothing_is_missing():
+    mock_debian(missing="libgtest-dev")
+    assert output(install("product")) == ""
+
+
+def test_other_systems_are_told_the_packages():
+    done = install("product")
+    assert done.returncode == 0
+    assert "libhwy-dev" in done.stderr
+
+
+def test_example_gives_one_answer_with_and_without_tuttis_algorithms(tutti, build, host):
+    example = (build / f"examples/diffusion-{host}", 101, 2)
+    alone = tutti("run", "-n", 1, "--set", "allreduce=host", "--set", "allgatherv=host", *example)
+    together = tutti("run", "-n", 2, "--set", "summary=on", *example)
+    assert output(alone).splitlines()[1] == output(together).splitlines()[1]
+    assert {"allreduce", "allgatherv"} <= served(together).keys()
+
+
+@pytest.mark.parametrize(("answer", "status", "part"), [(42, 0, "0.50x as fast"), (43, 1, "answers differ")])
+def test_demo_reports_what_happened(answer, status, part):
+    mpiexec = write_script("mpiexec", "echo answer 42; echo time 1.0 s")
+    tutti = write_script("tutti", f"echo answer {answer}; echo time 2.0 s")
+    done = run(SOURCE / "scripts/demo", tutti, mpiexec, "program", cwd=os.sep)
+    assert done.returncode == status
+    assert part in done.stdout + done.stderr
