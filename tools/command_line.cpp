@@ -3,7 +3,7 @@
 
 #include <algorithm>
 #include <charconv>
-#include <cstdio>
+#include <sstream>
 
 #include "base/text.hpp"
 #include "commands.hpp"
@@ -39,6 +39,17 @@ CLI::Option* add_number(CLI::App& app, const std::string& flag, Number& target, 
   return app.add_option_function<std::string>(flag, parse, help);
 }
 
+/// Adds an option that takes items with commas between them. CLI11's own splitting drops empty items, and then takes
+/// the next flag for a value.
+void add_list(CLI::App& app, const std::string& flag, Words& target, const std::string& help) {
+  const auto parse = [&target](const std::string& text) {
+    target.clear();
+    std::istringstream items(text + ',');
+    for (std::string item; std::getline(items, item, ',');) target.push_back(item);
+  };
+  app.add_option_function<std::string>(flag, parse, help)->type_name("LIST");
+}
+
 void add_shared(CLI::App& app, SharedOptions& options) {
   app.add_option("--set", options.assignments, "Change a setting; may be repeated. `tutti info` lists them")
       ->type_name("NAME=VALUE")
@@ -71,12 +82,8 @@ void add_bench(CLI::App& app, BenchOptions& options) {
   add_launch(command, options.ranks, options.mpi_flags, "Number of ranks (default: one per core, at least 2)");
   command.add_option("--mpi", options.mpi, "The MPI (default: that of the mpiexec on the PATH)")
       ->type_name("openmpi|mpich");
-  command.add_option("--ops", options.ops, "Collectives, such as allreduce,bcast (default: all)")
-      ->type_name("LIST")
-      ->delimiter(',');
-  command.add_option("--sizes", options.sizes, "Bytes per block (default: " + join(options.sizes, ",") + ")")
-      ->type_name("LIST")
-      ->delimiter(',');
+  add_list(command, "--ops", options.ops, "Collectives, such as allreduce,bcast (default: all)");
+  add_list(command, "--sizes", options.sizes, "Bytes per block (default: " + join(options.sizes, ",") + ")");
   add_number(command, "--seconds", options.seconds, 0.001, 3600.0, "a number from 0.001 to 3600",
              "Time to spend on each collective and size (default: 0.1)")
       ->type_name("S");

@@ -92,6 +92,7 @@ def test_failed_launch_is_reported(tutti):
         (("-n", 100000), 2, "-n 4096 or less"),
         (("--mpi", "lam"), 2, "openmpi or mpich"),
         (("--ops", "allreduce,sort"), 2, "no collective 'sort'"),
+        (("--ops", ",", "--sizes", 8), 2, "no collective ''"),
         (("--sizes", "big"), 2, "'big'"),
         (("--sizes", "0"), 2, "'0'"),
         (("--sizes", "6"), 2, "multiples of 4"),

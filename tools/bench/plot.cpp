@@ -17,10 +17,10 @@ using Series = std::span<const Timing>;
 constexpr double margin = 28;
 constexpr double header_height = 112;
 constexpr double panel_width = 340;
-constexpr double panel_height = 232;
+constexpr double panel_height = 260;
 // The frame of the curves, within a panel.
 constexpr double frame_left = 52;
-constexpr double frame_right = panel_width - 20;
+constexpr double frame_right_gap = 20;
 constexpr double frame_top = 52;
 constexpr double frame_bottom = panel_height - 42;
 constexpr double frame_padding = 22;
@@ -87,7 +87,7 @@ std::string decade_label(int decade) {
 
 class Axes {
  public:
-  explicit Axes(Series timings) {
+  Axes(Series timings, double width) : frame_right_(width - frame_right_gap) {
     for (const Timing& timing : timings) {
       const auto [fast, slow] = std::minmax(timing.tutti_us, timing.host_us);
       low_decade_ = std::min(low_decade_, static_cast<int>(std::floor(std::log10(fast))));
@@ -102,7 +102,7 @@ class Axes {
     const bool centred = cell.block_bytes == 0 || least_bytes_ == most_bytes_;
     const double bytes = static_cast<double>(cell.block_bytes);
     const double share = centred ? 0.5 : std::log(bytes / least_bytes_) / std::log(most_bytes_ / least_bytes_);
-    return std::lerp(frame_left + frame_padding, frame_right - frame_padding, share);
+    return std::lerp(frame_left + frame_padding, frame_right_ - frame_padding, share);
   }
 
   double y(double microseconds) const {
@@ -113,13 +113,14 @@ class Axes {
     std::string svg;
     for (int decade = low_decade_; decade <= high_decade_; ++decade) {
       const double level = y(std::pow(10.0, decade));
-      svg += line({{frame_left, level}, {frame_right, level}}, decade == low_decade_ ? "#aab2bd" : "#e6e9ee", 1);
+      svg += line({{frame_left, level}, {frame_right_, level}}, decade == low_decade_ ? "#aab2bd" : "#e6e9ee", 1);
       svg += text({frame_left - 6, level + 3.5}, decade_label(decade), {.size = 10, .anchor = "end"});
     }
     return svg;
   }
 
  private:
+  double frame_right_;
   int low_decade_ = 99;
   int high_decade_ = -99;
   double least_bytes_ = HUGE_VAL;
@@ -201,7 +202,8 @@ std::string to_svg(const BenchResults& results) {
       "<rect width='100%' height='100%' fill='white'/>\n",
       end.x + margin, end.y, escape(results.conditions()));
   svg += header(results);
-  const Axes axes(results.timings);
+  // The header needs the width of two panels, so a single one is stretched.
+  const Axes axes(results.timings, panels.size() == 1 ? 2 * panel_width : panel_width);
   for (std::size_t i = 0; i < panels.size(); ++i) {
     const Point at = corner(i % columns, i / columns);
     svg += fmt::format("<g transform='translate({},{})'>\n{}</g>\n", at.x, at.y, panel(panels[i], axes));
