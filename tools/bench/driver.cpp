@@ -15,7 +15,7 @@ namespace {
 
 constexpr std::array sides = {Side::tutti, Side::host};
 constexpr int rounds = 9;
-constexpr double most_turns = 1e5;
+constexpr double most_turns = 1e8;
 /// Up to this size, reading the clock around each call would disturb more than timing the writing and checking too.
 constexpr std::size_t largest_batched_bytes = 1024;
 
@@ -74,14 +74,14 @@ class Timer {
 
   /// In one turn each rank is the root once. Both sides meet the same delays in the same round.
   Batch run(Side side, int turns, int round) {
-    const int calls = turns * setup_.ranks;
+    const long calls = long{turns} * setup_.ranks;
     std::mt19937 random(round * setup_.ranks + setup_.rank);
     std::uniform_real_distribution<double> delay(0, setup_.skew_seconds);
     bool right = true;
     double inside = 0;
     PMPI_Barrier(MPI_COMM_WORLD);
     const double start = now();
-    for (int i = 0; i < calls; ++i) {
+    for (long i = 0; i < calls; ++i) {
       workload_.prepare();
       if (batched_) {
         workload_.call(side);
