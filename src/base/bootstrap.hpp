@@ -17,8 +17,7 @@ class Bootstrap {
 
   /// Everyone's value, by rank. Collective and blocking.
   template <class T>
-    requires std::is_trivially_copyable_v<T>
-  std::vector<T> allgather(const T& mine) {
+  requires std::is_trivially_copyable_v<T> std::vector<T> allgather(const T& mine) {
     std::vector<T> all(size_);
     allgather_bytes(&mine, all.data(), sizeof(T));
     return all;

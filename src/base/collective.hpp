@@ -30,9 +30,10 @@ enum class Collective : std::uint8_t {
 inline constexpr std::size_t collective_count = static_cast<std::size_t>(Collective::exscan) + 1;
 
 inline constexpr std::array<std::string_view, collective_count> collective_names = {
-    "barrier",  "bcast",     "reduce",     "allreduce", "gather",    "gatherv",   "scatter",
-    "scatterv", "allgather", "allgatherv", "alltoall",  "alltoallv", "alltoallw", "reduce_scatter",
-    "reduce_scatter_block", "scan", "exscan"};
+    "barrier",  "bcast",     "reduce",    "allreduce",      "gather",
+    "gatherv",  "scatter",   "scatterv",  "allgather",      "allgatherv",
+    "alltoall", "alltoallv", "alltoallw", "reduce_scatter", "reduce_scatter_block",
+    "scan",     "exscan"};
 
 constexpr std::size_t index_of(Collective collective) { return static_cast<std::size_t>(collective); }
 constexpr std::string_view name_of(Collective collective) { return collective_names[index_of(collective)]; }

@@ -21,15 +21,16 @@ struct Kind {
 };
 
 Kind size_kind(std::size_t Settings::*field, std::size_t least, std::size_t most, bool may_be_auto = false) {
-  return {std::string(may_be_auto ? "auto or " : "") + "a size from " + format_bytes(least) + " to " + format_bytes(most),
-          [=](Settings& settings, std::string_view text) {
-            const bool is_auto = may_be_auto && text == "auto";
-            const auto bytes = parse_bytes(text);
-            if (!is_auto && (!bytes || *bytes < least || *bytes > most)) return false;
-            settings.*field = bytes.value_or(0);
-            return true;
-          },
-          [=](const Settings& settings) { return settings.*field == 0 ? "auto" : format_bytes(settings.*field); }};
+  return {
+      std::string(may_be_auto ? "auto or " : "") + "a size from " + format_bytes(least) + " to " + format_bytes(most),
+      [=](Settings& settings, std::string_view text) {
+        const bool is_auto = may_be_auto && text == "auto";
+        const auto bytes = parse_bytes(text);
+        if (!is_auto && (!bytes || *bytes < least || *bytes > most)) return false;
+        settings.*field = bytes.value_or(0);
+        return true;
+      },
+      [=](const Settings& settings) { return settings.*field == 0 ? "auto" : format_bytes(settings.*field); }};
 }
 
 Kind switch_kind(bool Settings::*field) {
@@ -76,12 +77,14 @@ std::vector<Setting> declare_settings() {
   declare("summary", "off", switch_kind(&Settings::summary),
           "Print at the end how many calls each algorithm served, and how many went to the host and why")
       .same_on_all_ranks = false;
-  declare("arena", "64 MiB", size_kind(&Settings::arena_bytes, 2 * mib, 4 * kib * mib),
+  declare("arena", "128 MiB", size_kind(&Settings::arena_bytes, 2 * mib, 4 * kib * mib),
           "Most shared memory per rank, for all its communicators; those that no longer fit use the host");
   declare("chunk", "auto", size_kind(&Settings::chunk_bytes, 64, 128 * kib, true),
           "Bytes that a rank stages in one step of a pipeline");
   declare("simd", "auto", choice_kind(&Settings::simd, {"auto", "avx512", "avx2", "neon", "baseline"}),
-          "Instruction set of the reduction kernels");
+          "Instruction set of the reduction and copy kernels");
+  declare("stores", "auto", choice_kind(&Settings::stores, {"auto", "cached", "streaming"}),
+          "Whether staged data goes through the caches or past them; auto keeps measuring which is faster");
   for (const Collective collective : all_collectives) {
     declare(name_of(collective), "auto", algorithm_kind(collective),
             "Algorithm for " + std::string(name_of(collective)) + ", wherever it applies");

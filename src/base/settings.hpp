@@ -21,6 +21,7 @@ struct Settings {
   std::size_t arena_bytes = 0;
   std::size_t chunk_bytes = 0;  ///< 0 leaves the choice to Tutti
   std::string simd;
+  std::string stores;
   bool summary = false;
 
   /// Sets one setting from its text, in any letter case. Throws Error on an unknown name or a bad value.

@@ -17,15 +17,16 @@ class Waiter {
 
   template <class Ready>
   [[gnu::always_inline]] void until(Ready ready) {
-    if (ready()) return;
-    for (int spin = spins_; spin > 0; --spin) {
-      relax();
-      if (ready()) return;
-    }
+    // One loop with one test keeps the code of an inlined wait small.
     Patience patience;
-    do {
-      rest(patience);
-    } while (!ready());
+    for (int spins = spins_; !ready();) {
+      if (spins > 0) [[likely]] {
+        --spins;
+        relax();
+      } else {
+        rest(patience);
+      }
+    }
   }
 
   void poll_host() const {

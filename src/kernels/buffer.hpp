@@ -9,13 +9,19 @@
 
 namespace tutti {
 
+/// A stretch of a message.
+struct Span {
+  std::size_t position = 0;
+  std::size_t bytes = 0;
+};
+
 /// A message in the caller's memory, seen as a stream of `bytes` bytes whatever its layout.
 struct Buffer {
   std::byte* data = nullptr;
   std::size_t bytes = 0;
   const Layout* layout = nullptr;  ///< null if the bytes lie in one run at `data`
 
-  bool is_run() const { return layout == nullptr; }
+  bool is_run() const { return __builtin_expect(layout == nullptr, true); }
   bool starts_like(const Buffer& other) const { return data == other.data && layout == other.layout; }
 
   [[gnu::always_inline]] void read(std::size_t position, std::byte* to, std::size_t some) const {

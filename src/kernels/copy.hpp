@@ -1,9 +1,35 @@
 #pragma once
 
+#include <atomic>
 #include <cstddef>
 #include <cstring>
 
+#include "kernels/simd.hpp"
+
 namespace tutti {
+
+/// Copies of at least a cache line between buffers that do not overlap.
+struct CopyKernels {
+  void (*cached)(std::byte* to, const std::byte* from, std::size_t bytes);
+  /// Writes to memory, past the caches. The stores are ordered before any that follow.
+  void (*streaming)(std::byte* to, const std::byte* from, std::size_t bytes);
+};
+
+extern const CopyKernels baseline_copies, avx2_copies, avx512_copies, neon_copies;
+
+const CopyKernels& find_copy_kernels(Simd simd);
+
+/// The kernels that this process copies with.
+inline constinit std::atomic<const CopyKernels*> copy_kernels = &baseline_copies;
+
+inline void prefetch_for_writing(const void* address) {
+#if defined(__x86_64__)
+  // The built-in would read instead, unless the whole file were compiled for this instruction.
+  asm volatile("prefetchw %0" : : "m"(*static_cast<const char*>(address)));
+#else
+  __builtin_prefetch(address, 1);
+#endif
+}
 
 /// Copies between `width` and twice as many bytes, as a first and a last word that may overlap.
 template <std::size_t width>
@@ -16,10 +42,11 @@ template <std::size_t width>
   std::memcpy(to + bytes - width, last, width);
 }
 
-/// memmove, without the call for a few words. The pointers may be null if `bytes` is 0.
+/// memcpy, without the call for a few words. The pointers may be null if `bytes` is 0.
 [[gnu::always_inline]] inline void copy_bytes(std::byte* to, const std::byte* from, std::size_t bytes) {
   if (bytes >= 8 && bytes <= 16) return copy_ends<8>(to, from, bytes);
   if (bytes >= 4 && bytes < 8) return copy_ends<4>(to, from, bytes);
+  if (bytes >= 64) return copy_kernels.load(std::memory_order_relaxed)->cached(to, from, bytes);
   if (bytes > 0) std::memmove(to, from, bytes);
 }
 

@@ -15,6 +15,8 @@ file(GLOB face_sources CONFIGURE_DEPENDS face/*.cpp)
 foreach(host IN LISTS TUTTI_HOSTS)
   add_library(tutti_face_${host} MODULE ${face_sources})
   target_link_libraries(tutti_face_${host} PRIVATE tutti_team tutti::${host}_headers)
+  # A wide load of fields that were just stored one by one stalls until all earlier stores have left the core.
+  target_compile_options(tutti_face_${host} PRIVATE -fno-tree-slp-vectorize)
   set_target_properties(tutti_face_${host} PROPERTIES OUTPUT_NAME tutti-${host}
                                                       LIBRARY_OUTPUT_DIRECTORY ${TUTTI_PRIVATE_DIR})
   tutti_quiet_library(tutti_face_${host})

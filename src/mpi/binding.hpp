@@ -19,7 +19,8 @@ enum class Form : std::uint8_t { c, large_count, fortran_0, fortran_1, fortran_2
 
 extern "C" {
 
-/// Ties the face to `library`, the dlopen handle of the program's MPI. False if that lacks something that the face needs.
+/// Ties the face to `library`, the dlopen handle of the program's MPI. False if that lacks something that the face
+/// needs.
 bool tutti_attach(void* library);
 
 /// The face's wrapper for one symbol, or null if it has none. The wrapper passes what it does not serve to `next`.

@@ -14,9 +14,9 @@ struct Blocks {
   std::ptrdiff_t stride = 0;     ///< from one rank's to the next one's; 0 if there is just one buffer
   const Buffer* list = nullptr;  ///< if set, a buffer per rank in place of the above
 
-  [[gnu::always_inline]] Buffer operator[](int rank) const {
-    return list != nullptr ? list[rank] : Buffer{shifted(first.data, rank * stride), first.bytes, first.layout};
-  }
+  /// For blocks that are known to have no list.
+  Buffer evenly(int rank) const { return {shifted(first.data, rank * stride), first.bytes, first.layout}; }
+  Buffer operator[](int rank) const { return list != nullptr ? list[rank] : evenly(rank); }
 };
 
 /// An operator that only the face can apply.

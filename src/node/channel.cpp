@@ -1,10 +1,9 @@
 #include "node/channel.hpp"
 
+#include <algorithm>
 #include <cassert>
-#include <cstdlib>
 
 namespace tutti {
-static size_t W = getenv("X_W") ? atol(getenv("X_W")) * 1024 : Ring::stage_bytes;
 
 Channel::Channel(int rank, std::span<Ring* const> rings, std::uint64_t first_call, Waiter::Options waiting)
     : rank_(rank), size_(static_cast<int>(rings.size())), call_(first_call), own_(rings[rank]), waiter_(waiting) {
@@ -15,18 +14,37 @@ Channel::Channel(int rank, std::span<Ring* const> rings, std::uint64_t first_cal
   own_->progress.store({call_, 0});
 }
 
-bool Channel::try_stage(std::size_t bytes) {
-  assert(bytes <= Ring::step_bytes);
-  bytes = round_up(bytes, line_bytes);
-  if (stage_head_ % W + bytes > W) stage_head_ = round_up(stage_head_, W);
+void Channel::await_end(const Lease& lease) {
+  waiter_.until([&] { return has_ended(lease); });
+}
+
+bool Channel::try_clear(std::uint64_t start, std::size_t bytes) {
   for (; oldest_stretch_ != next_stretch_; ++oldest_stretch_) {
     const Stretch& oldest = stretches_[oldest_stretch_ % stretches_.size()];
     const bool in_the_way =
-        stage_head_ + bytes > oldest.start + W || next_stretch_ - oldest_stretch_ == stretches_.size();
+        start + bytes > oldest.start + Ring::stage_bytes || next_stretch_ - oldest_stretch_ == stretches_.size();
     if (!in_the_way) break;
     if (!has_ended(oldest.lease)) return false;
   }
-  draft_.payload = own_->stage + stage_head_ % W;
+  return true;
+}
+
+bool Channel::try_stage(std::size_t bytes) {
+  assert(bytes <= Ring::step_bytes);
+  bytes = round_up(bytes, line_bytes);
+  std::size_t& window_bytes = own_->window_bytes;
+  window_bytes = std::max(window_bytes, bytes * Ring::steps_per_stage);
+  if (const std::size_t end = stage_head_ % Ring::stage_bytes + bytes; end > window_bytes) {
+    if (const std::uint64_t wrapped = round_up(stage_head_, Ring::stage_bytes); try_clear(wrapped, bytes)) {
+      stage_head_ = wrapped;
+    } else if (end <= Ring::stage_bytes) {
+      window_bytes = end;  // new pages cost less than waiting for a reader that has not come
+    } else {
+      return false;
+    }
+  }
+  if (!try_clear(stage_head_, bytes)) return false;
+  draft_.payload = own_->stage + stage_head_ % Ring::stage_bytes;
   draft_.staged_bytes = bytes;
   return true;
 }
@@ -34,6 +52,9 @@ bool Channel::try_stage(std::size_t bytes) {
 void Channel::commit_stage(const Lease& lease) {
   stretches_[next_stretch_++ % stretches_.size()] = {stage_head_, lease};
   stage_head_ += draft_.staged_bytes;
+  // The first touch of a page costs as much as about ten passes over it, so traffic has to earn each new one.
+  constexpr std::size_t passes_per_new_page = 32;
+  own_->window_bytes = std::min(own_->window_bytes + draft_.staged_bytes / passes_per_new_page, Ring::stage_bytes);
 }
 
 }  // namespace tutti

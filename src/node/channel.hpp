@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "base/waiter.hpp"
+#include "kernels/copy.hpp"
 #include "node/ring.hpp"
 
 namespace tutti {
@@ -51,7 +52,13 @@ class Channel {
     const Note& note;
     Ticket ticket;
     Ticket& known;
-    bool ready() const { return note.ticket.is(ticket); }
+    std::size_t fetch_bytes;
+    bool ready() const {
+      if (fetch_bytes > line_bytes && fetch_bytes <= 8 * line_bytes) {
+        for (std::size_t at = line_bytes; at < fetch_bytes; at += line_bytes) __builtin_prefetch(shifted(&note, at));
+      }
+      return note.ticket.is(ticket);
+    }
     const Note& result() const {
       // The sender has finished all earlier calls, which mostly saves a look at its progress line.
       if (known.call < ticket.call) known = {ticket.call, 0};
@@ -63,8 +70,15 @@ class Channel {
   RoomWanted room(std::uint32_t step, std::size_t bytes) { return {*this, step, bytes}; }
 
   /// The note that `peer` posts in this step. It stays valid until `consumed(step)`.
-  NoteWanted note(int peer, std::uint32_t step) {
-    return {peers_[peer].ring->note({call_, step}), {call_, step}, peers_[peer].known};
+  /// A payload of a few lines, if the caller expects one, is fetched along with the flag rather than after it.
+  [[gnu::always_inline]] NoteWanted note(int peer, std::uint32_t step, std::size_t expected_bytes = 0) {
+    return {peers_[peer].ring->note({call_, step}), {call_, step}, peers_[peer].known, sizeof(Note) + expected_bytes};
+  }
+
+  /// Takes the line of the next call's flag out of the peers' caches, so that raising it will not have to. That pays if
+  /// payloads fit on that line; otherwise a reader would take it back while the rest is being written.
+  void claim_next_flag(std::size_t payload_bytes) const {
+    if (sizeof(Note) + payload_bytes <= line_bytes) prefetch_for_writing(&own_->first[Ring::first_index(call_ + 1)]);
   }
 
   template <class Wanted>
@@ -74,14 +88,23 @@ class Channel {
   }
 
   /// Posts the payload written to the last `room`.
-  [[gnu::always_inline]] void publish(Label label, Ranks readers) {
-    const Lease lease{{call_, draft_.step}, readers};
-    Note& note = *draft_.note;
-    note.label = label;
-    note.ticket.spare = draft_.payload - reinterpret_cast<std::byte*>(&note);
-    note.ticket.store(lease.ticket);
-    *draft_.lease = lease;
-    if (draft_.staged_bytes > 0) commit_stage(lease);
+  void publish(Label label, Ranks readers) {
+    *draft_.lease = {{call_, draft_.step}, readers};
+    draft_.note->post(draft_.lease->ticket, label, draft_.payload);
+    if (draft_.staged_bytes > 0) commit_stage(*draft_.lease);
+  }
+
+  /// `room` and `publish` in one, for a call's first note if its payload stays within `Ring::inline_bytes`.
+  template <class Fill>
+  [[gnu::always_inline]] void post_first(Label label, Ranks readers, Fill fill) {
+    const Ticket ticket{call_, 0};
+    Lease& lease = first_leases_[Ring::first_index(ticket.call)];
+    auto& slot = own_->first[Ring::first_index(ticket.call)];
+    if (!has_ended(lease)) [[unlikely]]
+      await_end(lease);
+    fill(slot.data);
+    slot.note.post(ticket, label, slot.data);
+    lease = {ticket, readers};
   }
 
   /// This rank needs no note of this step or earlier ones any more.
@@ -122,7 +145,8 @@ class Channel {
   [[gnu::always_inline]] bool has_ended(const Lease& lease) {
     for (const int reader : lease.readers) {
       Peer& peer = peers_[reader];
-      if (lease.ticket < peer.known) continue;
+      if (lease.ticket < peer.known) [[likely]]
+        continue;
       peer.known = peer.ring->progress.load();
       if (!(lease.ticket < peer.known)) return false;
     }
@@ -145,6 +169,9 @@ class Channel {
     return try_slot(own_->later[index], later_leases_[index], step, bytes);
   }
 
+  void await_end(const Lease& lease);
+  /// Forgets the stretches that lie where this one would. False if one is still being read.
+  bool try_clear(std::uint64_t start, std::size_t bytes);
   bool try_stage(std::size_t bytes);
   void commit_stage(const Lease& lease);
 

@@ -1,20 +1,39 @@
 #include "node/context.hpp"
 
 #include <algorithm>
-#include <cstdlib>
-#include <numeric>
+#include <bit>
 
 namespace tutti {
-static size_t knob(const char* n, size_t d) { return getenv(n) ? atol(getenv(n)) : d; }
-static size_t LO = knob("X_LO", 8192), HI = knob("X_HI", 32768), DIV = knob("X_DIV", 8);
+namespace {
+
+// A one-way pipeline fills in one piece's time, so it takes several pieces, each large beside the cost of its flag.
+constexpr std::size_t pieces_per_message = 8;
+constexpr std::size_t least_piece_bytes = 8 * kib;
+constexpr std::size_t most_piece_bytes = Ring::scratch_bytes;
+
+}  // namespace
+
+Context::Context(Channel&& team_channel, const Settings& settings, bool node_is_crowded)
+    : channel(std::move(team_channel)),
+      stager(settings.stores, node_is_crowded),
+      chunk_bytes(settings.chunk_bytes),
+      crowded(node_is_crowded),
+      inputs(channel.size()),
+      sources(channel.size()) {}
 
 std::size_t Context::piece_bytes(std::size_t total_bytes, std::size_t readers, std::size_t unit_bytes) const {
-  std::size_t piece = chunk_bytes / readers;
-  if (chunk_bytes == 0) piece = std::clamp(total_bytes / DIV, LO, HI);
-  // Half a step at most, which leaves room for labels and padding.
-  piece = std::min(piece, Ring::step_bytes / 2 / readers);
-  const std::size_t whole_lines = std::lcm(unit_bytes, line_bytes);
-  return std::max(round_down(piece, piece >= whole_lines ? whole_lines : unit_bytes), unit_bytes);
+  // On a crowded node the readers seldom run beside the sender, and every step may cost a turn of the run queue.
+  if (crowded) total_bytes = any_length;
+  std::size_t piece = chunk_bytes == 0
+                          ? std::clamp(total_bytes / pieces_per_message, least_piece_bytes, most_piece_bytes)
+                          : chunk_bytes / readers;
+  // This leaves room for labels and padding.
+  constexpr std::size_t most_step_bytes = Ring::step_bytes * 2 / 3;
+  if (piece * readers > most_step_bytes) piece = most_step_bytes / readers;
+  if (std::has_single_bit(unit_bytes) && unit_bytes <= line_bytes && piece >= line_bytes) {
+    return round_down(piece, line_bytes);
+  }
+  return std::max(round_down(piece, unit_bytes), unit_bytes);
 }
 
 }  // namespace tutti

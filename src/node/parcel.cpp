@@ -8,10 +8,10 @@ std::size_t padded(std::size_t bytes) { return bytes < line_bytes ? bytes : roun
 
 }  // namespace
 
-Outbox::Outbox(Context& context, const Call& call, Ranks readers, bool deals)
-    : channel_(context.channel), blocks_(call.send), readers_(readers) {
+Outbox::Outbox(Context& context, const Call& call, Ranks readers, Collective collective)
+    : channel_(context.channel), stager_(context.stager), blocks_(call.send), readers_(readers) {
+  const bool deals = deals_blocks(collective);
   const std::size_t unit_bytes = call.reduction.element_bytes;
-  const bool is_reduction = call.reduction.kernel != nullptr || call.reduction.user != nullptr;
   std::size_t longest = blocks_.first.bytes;
   std::size_t piece_bytes = 0;
   if (deals && blocks_.list != nullptr) {
@@ -23,12 +23,14 @@ Outbox::Outbox(Context& context, const Call& call, Ranks readers, bool deals)
     }
     // Pieces must be alike on all ranks where they are combined, or overwrite what is still to be sent. Otherwise the
     // ranks that get something share the step.
-    piece_bytes = is_reduction || call.in_place
-                      ? context.piece_bytes(SIZE_MAX, channel_.others().size(), unit_bytes)
-                      : context.piece_bytes(longest, std::max<std::size_t>(served, 1), unit_bytes);
+    piece_bytes = collective == Collective::reduce_scatter || call.in_place
+                      ? context.piece_bytes(Context::any_length, channel_.others().size(), unit_bytes)
+                      : context.piece_bytes(flows_one_way(collective) ? longest : Context::any_length,
+                                            std::max<std::size_t>(served, 1), unit_bytes);
     label_.stride = Label::directory;
   } else {
-    piece_bytes = context.piece_bytes(longest, deals ? channel_.others().size() : 1, unit_bytes);
+    piece_bytes = context.piece_bytes(flows_one_way(collective) ? longest : Context::any_length,
+                                      deals ? channel_.others().size() : 1, unit_bytes);
     if (deals) label_.stride = padded(std::min(piece_bytes, longest));
   }
   label_.total_bytes = longest;
@@ -48,10 +50,10 @@ Channel::RoomWanted Outbox::room(std::uint32_t step) const {
 void Outbox::post(std::byte* payload, std::uint32_t step) const {
   const Span span = span_of(label_, step);
   if (label_.stride == 0) {
-    blocks_.first.read(span.position, payload, span.bytes);
+    stager_.stage(payload, blocks_.first, span);
   } else if (label_.stride != Label::directory) {
     for (const int reader : readers_) {
-      blocks_[reader].read(span.position, payload, span.bytes);
+      stager_.stage(payload, blocks_[reader], span);
       payload += label_.stride;
     }
   } else {
@@ -62,7 +64,7 @@ void Outbox::post(std::byte* payload, std::uint32_t step) const {
       label.stride = offset;
       std::memcpy(payload + place * sizeof label, &label, sizeof label);
       const Span own = span_of(label, step);
-      block.read(own.position, payload + offset, own.bytes);
+      stager_.stage(payload + offset, block, own);
       offset += own.bytes;
     }
   }

@@ -6,16 +6,11 @@
 
 #include "node/call.hpp"
 #include "node/context.hpp"
+#include "node/route.hpp"
 
 // How messages are cut into the payloads of successive steps, and found there again.
 
 namespace tutti {
-
-/// A stretch of a message.
-struct Span {
-  std::size_t position = 0;
-  std::size_t bytes = 0;
-};
 
 /// The stretch that travels in `step`; empty after the message's end.
 [[gnu::always_inline]] inline Span span_of(const Label& label, std::uint32_t step) {
@@ -59,13 +54,19 @@ template <bool deals>
 [[gnu::always_inline]] inline void post_whole(Channel& channel, const Blocks& blocks, Ranks readers) {
   if (readers.empty()) return;
   const auto bytes = static_cast<std::uint32_t>(blocks.first.bytes);
-  std::byte* payload = channel.wait(channel.room(0, deals ? bytes * readers.size() : bytes));
-  if (deals) {
-    for (const int reader : readers) blocks[reader].read(0, std::exchange(payload, payload + bytes), bytes);
-  } else {
-    blocks.first.read(0, payload, bytes);
-  }
-  channel.publish({bytes, bytes, deals ? bytes : 0}, readers);
+  channel.post_first({bytes, bytes, deals ? bytes : 0}, readers, [&](std::byte* payload) {
+    if (!deals) return blocks.first.read(0, payload, bytes);
+    for (const int reader : readers) blocks.evenly(reader).read(0, std::exchange(payload, payload + bytes), bytes);
+  });
+}
+
+/// This rank's block from a sender that uses `post_whole`. Null if the sender's count differs, which is an error.
+template <bool deals>
+[[gnu::always_inline]] inline const std::byte* await_whole(Channel& channel, int sender, std::size_t bytes) {
+  const Note& note = channel.wait(channel.note(sender, 0, deals ? bytes * channel.others().size() : bytes));
+  if (note.label.total_bytes != bytes) [[unlikely]]
+    return nullptr;
+  return note.payload() + (deals ? channel.place(sender, channel.rank()) * bytes : 0);
 }
 
 /// The largest block for `post_whole` that stays beside the flag.
@@ -78,7 +79,7 @@ std::size_t whole_block_limit(int ranks) {
 /// sender that deals has all other ranks as its readers.
 class Outbox {
  public:
-  Outbox(Context& context, const Call& call, Ranks readers, bool deals);
+  Outbox(Context& context, const Call& call, Ranks readers, Collective collective);
 
   bool has(std::uint32_t step) const { return step < steps_; }
   Channel::RoomWanted room(std::uint32_t step) const;
@@ -89,6 +90,7 @@ class Outbox {
 
  private:
   Channel& channel_;
+  Stager& stager_;
   const Blocks& blocks_;
   Ranks readers_;
   Label label_;

@@ -63,6 +63,12 @@ struct Note {
   SharedTicket ticket;  ///< its spare word is the distance from this note to the payload
   Label label;
 
+  void post(Ticket when, Label how, const std::byte* data) {
+    label = how;
+    ticket.spare = data - reinterpret_cast<std::byte*>(this);
+    ticket.store(when);
+  }
+
   const std::byte* payload() const { return reinterpret_cast<const std::byte*>(this) + ticket.spare; }
 };
 
@@ -78,13 +84,17 @@ struct alignas(4 * kib) Ring {
   static constexpr std::size_t inline_bytes = 2 * kib + line_bytes - sizeof(Note);
   static constexpr std::size_t first_slots = 32;
   static constexpr std::size_t later_slots = 256;
-  static constexpr std::size_t stage_bytes = mib;
-  /// The largest payload of one step. With four to a stage, a rank can always post ahead of what it reads.
-  static constexpr std::size_t step_bytes = stage_bytes / 4;
+  /// Writing a line is much slower while a reader still caches it, so the stage is larger than a core's own cache.
+  static constexpr std::size_t stage_bytes = 3 * mib / 2;
+  /// With this many payloads to a stage, a rank can always post ahead of what it reads.
+  static constexpr std::size_t steps_per_stage = 4;
+  static constexpr std::size_t step_bytes = stage_bytes / steps_per_stage;
   static constexpr std::size_t scratch_bytes = 128 * kib;
 
   /// The owner has finished reading everything before this ticket.
   alignas(2 * line_bytes) SharedTicket progress;
+  /// How much of the stage is in use. It only grows. Private to the owner.
+  alignas(2 * line_bytes) std::size_t window_bytes;
   alignas(2 * line_bytes) Slot<inline_bytes> first[first_slots];
   Slot<line_bytes - sizeof(Note)> later[later_slots];
   alignas(4 * kib) std::byte stage[stage_bytes];

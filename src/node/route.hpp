@@ -18,6 +18,12 @@ constexpr bool deals_blocks(Collective collective) {
          collective == Collective::reduce_scatter;
 }
 
+/// Whether data flows only towards or away from some rank, which then idles until the first piece arrives.
+constexpr bool flows_one_way(Collective collective) {
+  return collective != Collective::allreduce && collective != Collective::allgather &&
+         collective != Collective::alltoall && collective != Collective::reduce_scatter;
+}
+
 /// The `v`, `w` and `_block` forms share the route of the plain one.
 template <Collective collective>
 [[gnu::always_inline]] inline Route route_of(const Channel& channel, int root) {

@@ -34,7 +34,9 @@ Engine::Engine(Settings settings, const NodeSeat& seat, void (*poll_host)())
       rings_(seat.arena, seat.rank, seat.size),
       waiting_{seat.crowded, poll_host},
       any_crowded_(seat.any_crowded),
-      calls_(algorithm_table().size()) {}
+      calls_(algorithm_table().size()) {
+  copy_kernels = &find_copy_kernels(choose_simd(settings_.simd));
+}
 
 const Plan& Engine::plan(int ranks) {
   const Situation situation{ranks, any_crowded_};

@@ -35,6 +35,7 @@ class Engine {
   const Settings& settings() const { return settings_; }
   RingPool& rings() { return rings_; }
   Waiter::Options waiting() const { return waiting_; }
+  bool crowded() const { return any_crowded_; }
 
   /// The plan for teams of this size. It lives as long as the engine.
   const Plan& plan(int ranks);

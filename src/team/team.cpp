@@ -40,7 +40,7 @@ Team::Team(Engine& engine, int rank, std::vector<Ring*> rings, std::uint64_t fir
       calls_(algorithm_table().size()),
       rings_(std::move(rings)) {
   if (rings_.size() > 1) {
-    context_.emplace(Channel(rank, rings_, first_call, engine.waiting()), engine.settings().chunk_bytes);
+    context_.emplace(Channel(rank, rings_, first_call, engine.waiting()), engine.settings(), engine.crowded());
   }
 }
 

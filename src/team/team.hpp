@@ -35,7 +35,8 @@ class Team {
   /// Runs a call with a choice that is not the host's.
   [[gnu::always_inline]] Status run(Collective collective, const Plan::Choice& choice, const Call& call) {
     ++calls_[choice.entry];
-    if (!context_) [[unlikely]] return run_alone(collective, call);
+    if (!context_) [[unlikely]]
+      return run_alone(collective, call);
     const Status status = choice.run(*context_, call);
     context_->channel.finish_call();
     return status;

@@ -17,7 +17,8 @@ TEST(Text, SizesReadInAnyUsualSpelling) {
   EXPECT_EQ(parse_bytes("100"), 100);
   for (const char* text : {"64K", "64k", "64 KiB", "64kb", "65536B"}) EXPECT_EQ(parse_bytes(text), 65536) << text;
   EXPECT_EQ(parse_bytes("3G"), std::size_t{3} << 30);
-  for (const char* text : {"", "K", "-1", "1.5M", "4 Ki", "4x", "99999999999T"}) EXPECT_FALSE(parse_bytes(text)) << text;
+  for (const char* text : {"", "K", "-1", "1.5M", "4 Ki", "4x", "99999999999T"})
+    EXPECT_FALSE(parse_bytes(text)) << text;
   EXPECT_EQ(format_bytes(2 << 20), "2 MiB");
   EXPECT_EQ(format_bytes(1025), "1025 B");
 }

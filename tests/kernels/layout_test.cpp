@@ -39,7 +39,8 @@ Sample draw(std::mt19937& random, int depth) {
     std::vector<Layout> parts;
     for (int i = between(0, 4); i > 0; --i) {
       const Sample part = draw(random, between(0, depth - 1));
-      const std::ptrdiff_t shift = between(0, 1) == 0 || sample.offsets.empty() ? between(-99, 99) : sample.offsets.back() + 1;
+      const std::ptrdiff_t shift =
+          between(0, 1) == 0 || sample.offsets.empty() ? between(-99, 99) : sample.offsets.back() + 1;
       parts.push_back(part.layout.moved(shift));
       sample.append(part, shift);
     }
@@ -54,7 +55,8 @@ TEST(Layout, AnyStretchOfAnyArrayPacksAndUnpacksLikeItsOffsets) {
     const Sample element = draw(random, round % 5);
     ASSERT_EQ(element.layout.bytes(), element.offsets.size());
     if (element.offsets.empty()) continue;
-    const auto extent = static_cast<std::ptrdiff_t>(round % 2 == 0 ? element.offsets.size() : random() % 300) - round % 3;
+    const auto extent =
+        static_cast<std::ptrdiff_t>(round % 2 == 0 ? element.offsets.size() : random() % 300) - round % 3;
     Sample array{element.layout.repeated(2, extent)};
     for (int i = 0; i < 4; ++i) array.append(element, i * extent);
 

@@ -29,13 +29,18 @@ TEST(Handover, WorksThroughProcAlone) {
 }
 
 TEST(Handover, RanksThatProcRefusesUseTheSocket) {
-  run_processes(4, [](Bootstrap& group) { expect_shared(group, share_segment(group, mib, {.proc = group.rank() == 2})); });
+  run_processes(4,
+                [](Bootstrap& group) { expect_shared(group, share_segment(group, mib, {.proc = group.rank() == 2})); });
 }
 
 TEST(Handover, AllRanksFailTogetherWhenOneHasNoRoute) {
   run_processes(3, [](Bootstrap& group) {
     const bool reaches = group.rank() != 2;
-    EXPECT_THAT([&] { share_segment(group, mib, {reaches, reaches}); }, ThrowsMessage<Error>(HasSubstr("cannot reach")));
+    EXPECT_THAT(
+        [&] {
+          share_segment(group, mib, {reaches, reaches});
+        },
+        ThrowsMessage<Error>(HasSubstr("cannot reach")));
   });
 }
 

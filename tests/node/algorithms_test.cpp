@@ -42,8 +42,9 @@ class EveryAlgorithm : public ::testing::TestWithParam<int> {};
 
 TEST_P(EveryAlgorithm, IsRightOverManySmallSteps) {
   const bool large = GetParam() > 17;
-  exercise_all_on_threads(GetParam(), "256",
-                          large ? std::vector<std::size_t>{1, 5, 70} : std::vector<std::size_t>{1, 2, 7, 8, 9, 63, 64, 65, 130, 531});
+  exercise_all_on_threads(
+      GetParam(), "256",
+      large ? std::vector<std::size_t>{1, 5, 70} : std::vector<std::size_t>{1, 2, 7, 8, 9, 63, 64, 65, 130, 531});
 }
 
 INSTANTIATE_TEST_SUITE_P(UpTo17Ranks, EveryAlgorithm, ::testing::Range(1, 18), ::testing::PrintToStringParamName());

@@ -10,11 +10,16 @@
 namespace tutti::test {
 namespace {
 
+Settings tiny_steps() {
+  Settings settings;
+  settings.set("chunk", "64");
+  return settings;
+}
+
 /// A rank that works through a list of calls, as far as it can each time that it is given a turn.
 class Player {
  public:
-  Player(int rank, const std::vector<Ring*>& rings)
-      : context_(Channel(rank, rings, 1, {}), 64) {}
+  Player(int rank, const std::vector<Ring*>& rings) : context_(Channel(rank, rings, 1, {}), tiny_steps(), false) {}
 
   /// False if it could do nothing.
   bool play(const std::vector<std::pair<const Algorithm*, Scenario>>& calls) {

@@ -13,7 +13,9 @@ using Word = std::uint32_t;
 constexpr Word untouched = 0xdeadbeef;
 
 bool among(C collective, std::initializer_list<C> list) { return std::count(list.begin(), list.end(), collective) > 0; }
-bool varies(C c) { return among(c, {C::gatherv, C::scatterv, C::allgatherv, C::alltoallv, C::alltoallw, C::reduce_scatter}); }
+bool varies(C c) {
+  return among(c, {C::gatherv, C::scatterv, C::allgatherv, C::alltoallv, C::alltoallw, C::reduce_scatter});
+}
 bool scatters_sums(C c) { return among(c, {C::reduce_scatter, C::reduce_scatter_block}); }
 bool reduces(C c) { return scatters_sums(c) || among(c, {C::reduce, C::allreduce, C::scan, C::exscan}); }
 bool transposes(C c) { return among(c, {C::alltoall, C::alltoallv, C::alltoallw}); }
@@ -74,8 +76,8 @@ void Trial::Area::lay_out(const std::vector<std::size_t>& lengths, bool gaps) {
   for (const std::size_t words : lengths) starts.push_back(std::exchange(end, end + words * pitch));
   expected = memory = std::vector<Word>(end + 1, untouched);
   for (std::size_t i = 0; i < lengths.size(); ++i) {
-    blocks.push_back({reinterpret_cast<std::byte*>(&memory[starts[i]]), lengths[i] * sizeof(Word),
-                      gaps ? &every_other : nullptr});
+    blocks.push_back(
+        {reinterpret_cast<std::byte*>(&memory[starts[i]]), lengths[i] * sizeof(Word), gaps ? &every_other : nullptr});
   }
 }
 

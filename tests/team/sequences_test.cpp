@@ -37,10 +37,12 @@ TEST(Sequences, RandomCallsWithRandomAlgorithmsAndArrivalsAreRight) {
     const auto seed = any_size(rc::gen::arbitrary<std::uint32_t>());
     Settings settings;
     settings.set("chunk", any_size(rc::gen::element<std::string>("auto", "200", "4K")));
+    settings.set("stores", any_size(rc::gen::element<std::string>("auto", "cached", "streaming")));
     for (const TableEntry& entry : algorithm_table()) {
       if (any_size(rc::gen::inRange(0, 4)) == 0) settings.set(name_of(entry.collective), entry.algorithm->name);
     }
-    run_engines(ranks, settings, [&](Engine& engine, Bootstrap& group) { run_random_program(engine, group, seed); }, 4);
+    run_engines(
+        ranks, settings, [&](Engine& engine, Bootstrap& group) { run_random_program(engine, group, seed); }, 4);
     RC_ASSERT_FALSE(::testing::Test::HasFailure());
   }));
 }

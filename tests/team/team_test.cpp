@@ -79,7 +79,8 @@ TEST(Team, ReductionOfUnequalLengthsFailsOnAllRanks) {
       const auto team = Team::form(engine, group);
       std::vector<int> values(100);
       const Blocks blocks{buffer_of(values, group.rank() == 1 ? 100 : 50)};
-      const Reduction sum{.kernel = find_reduce_kernel(Operator::sum, Element::i32, Simd::baseline), .element_bytes = 4};
+      const Reduction sum{.kernel = find_reduce_kernel(Operator::sum, Element::i32, Simd::baseline),
+                          .element_bytes = 4};
       EXPECT_EQ(run(*team, Collective::allreduce, {blocks, blocks, sum}), Status::truncated) << algorithm;
       run_and_verify(*team, {.collective = Collective::allreduce, .words = 50}, group);
     });

@@ -66,10 +66,11 @@ using namespace tutti::mpi;
 #define TUTTI_CALL(Name, name, ...) \
   case Function::Name:              \
     return bind<Function::Name, plain::name, false>(form, next);
-#define TUTTI_COUNTED_CALL(Name, name, ...)                             \
-  case Function::Name:                                                  \
-    if (form == Form::large_count) return BIND_LARGE_COUNT(Name, name); \
-    return bind<Function::Name, CollectiveWrapper<Function::Name, calls::name, decltype(PMPI_##Name)>, true>(form, next);
+#define TUTTI_COUNTED_CALL(Name, name, ...)                                                                        \
+  case Function::Name:                                                                                             \
+    if (form == Form::large_count) return BIND_LARGE_COUNT(Name, name);                                            \
+    return bind<Function::Name, CollectiveWrapper<Function::Name, calls::name, decltype(PMPI_##Name)>, true>(form, \
+                                                                                                             next);
 #include "mpi/calls.def"
   }
   return nullptr;

@@ -14,8 +14,10 @@ inline constexpr auto barrier = [](MPI_Comm comm) { return serve<Collective::bar
 inline constexpr auto bcast = [](void* data, MPI_Count count, MPI_Datatype type, int root, MPI_Comm comm) {
   return serve<Collective::bcast>(comm, [&](CallBuilder& b) {
     b.take_root(root);
-    b.call.send = b.call.receive = {b.buffer(data, count, b.type(type))};
-    b.block_bytes = b.call.send.first.bytes;
+    const Buffer buffer = b.buffer(data, count, b.type(type));
+    b.call.send = {buffer};
+    b.call.receive = {buffer};
+    b.block_bytes = buffer.bytes;
   });
 };
 

@@ -32,8 +32,9 @@ std::optional<Settings> agree_on_settings() {
   }
   const std::size_t at_fault = facts.size();
   facts.insert(facts.end(), {fault.empty() ? 0 : seniority, settings.summary});
-  require(host.Allreduce(MPI_IN_PLACE, facts.data(), static_cast<int>(facts.size()), MPI_INT64_T, MPI_MAX, MPI_COMM_WORLD),
-          "MPI_Allreduce");
+  require(
+      host.Allreduce(MPI_IN_PLACE, facts.data(), static_cast<int>(facts.size()), MPI_INT64_T, MPI_MAX, MPI_COMM_WORLD),
+      "MPI_Allreduce");
 
   if (facts[at_fault] != 0) {
     if (facts[at_fault] == seniority) say(fault + "; running without Tutti");
@@ -42,7 +43,8 @@ std::optional<Settings> agree_on_settings() {
   for (std::size_t i = 0; i < setting_table().size(); ++i) {
     const Setting& setting = setting_table()[i];
     if (!setting.same_on_all_ranks || facts[2 * i] == -facts[2 * i + 1]) continue;
-    if (world.rank() == 0) say(setting.variable() + " differs between ranks; set it alike on all; running without Tutti");
+    if (world.rank() == 0)
+      say(setting.variable() + " differs between ranks; set it alike on all; running without Tutti");
     return std::nullopt;
   }
   settings.summary = facts.back() != 0;

@@ -37,7 +37,8 @@ std::vector<Group> make_groups() {
   return {
       {arithmetic | ordering | logical | bitwise,
        signed_integers,
-       {MPI_SIGNED_CHAR, MPI_SHORT, MPI_INT, MPI_LONG, MPI_LONG_LONG, MPI_INT8_T, MPI_INT16_T, MPI_INT32_T, MPI_INT64_T}},
+       {MPI_SIGNED_CHAR, MPI_SHORT, MPI_INT, MPI_LONG, MPI_LONG_LONG, MPI_INT8_T, MPI_INT16_T, MPI_INT32_T,
+        MPI_INT64_T}},
       {arithmetic | ordering | logical | bitwise,
        unsigned_integers,
        {MPI_UNSIGNED_CHAR, MPI_UNSIGNED_SHORT, MPI_UNSIGNED, MPI_UNSIGNED_LONG, MPI_UNSIGNED_LONG_LONG, MPI_UINT8_T,
@@ -45,9 +46,15 @@ std::vector<Group> make_groups() {
       {arithmetic | ordering | bitwise,
        signed_integers,
        {
-           MPI_AINT, MPI_OFFSET, MPI_COUNT, MPI_INTEGER,
+           MPI_AINT,
+           MPI_OFFSET,
+           MPI_COUNT,
+           MPI_INTEGER,
 #ifdef MPI_INTEGER8
-           MPI_INTEGER1, MPI_INTEGER2, MPI_INTEGER4, MPI_INTEGER8,
+           MPI_INTEGER1,
+           MPI_INTEGER2,
+           MPI_INTEGER4,
+           MPI_INTEGER8,
 #endif
 #ifdef MPI_INTEGER16
            MPI_INTEGER16,
@@ -57,9 +64,14 @@ std::vector<Group> make_groups() {
       {logical,
        unsigned_integers,
        {
-           MPI_C_BOOL, MPI_CXX_BOOL, MPI_LOGICAL,
+           MPI_C_BOOL,
+           MPI_CXX_BOOL,
+           MPI_LOGICAL,
 #ifdef MPI_LOGICAL8
-           MPI_LOGICAL1, MPI_LOGICAL2, MPI_LOGICAL4, MPI_LOGICAL8,
+           MPI_LOGICAL1,
+           MPI_LOGICAL2,
+           MPI_LOGICAL4,
+           MPI_LOGICAL8,
 #endif
        }},
       {bitwise, {E::u8}, {MPI_BYTE}},
@@ -67,9 +79,13 @@ std::vector<Group> make_groups() {
       {arithmetic | ordering,
        {E::f32, E::f64},
        {
-           MPI_FLOAT, MPI_DOUBLE, MPI_REAL, MPI_DOUBLE_PRECISION,
+           MPI_FLOAT,
+           MPI_DOUBLE,
+           MPI_REAL,
+           MPI_DOUBLE_PRECISION,
 #ifdef MPI_REAL8
-           MPI_REAL4, MPI_REAL8,
+           MPI_REAL4,
+           MPI_REAL8,
 #endif
        },
        MPI_COMBINER_F90_REAL},
@@ -77,10 +93,15 @@ std::vector<Group> make_groups() {
       {arithmetic,
        {E::complex_f32, E::complex_f64},
        {
-           MPI_C_FLOAT_COMPLEX, MPI_C_DOUBLE_COMPLEX, MPI_CXX_FLOAT_COMPLEX, MPI_CXX_DOUBLE_COMPLEX, MPI_COMPLEX,
+           MPI_C_FLOAT_COMPLEX,
+           MPI_C_DOUBLE_COMPLEX,
+           MPI_CXX_FLOAT_COMPLEX,
+           MPI_CXX_DOUBLE_COMPLEX,
+           MPI_COMPLEX,
            MPI_DOUBLE_COMPLEX,
 #ifdef MPI_COMPLEX16
-           MPI_COMPLEX8, MPI_COMPLEX16,
+           MPI_COMPLEX8,
+           MPI_COMPLEX16,
 #endif
        },
        MPI_COMBINER_F90_COMPLEX},
@@ -95,7 +116,8 @@ std::vector<Group> make_groups() {
       // Looked up by name, so that a face built for one version finds the types of a later one.
       {arithmetic | ordering,
        {E::f16},
-       {OMPI_PREDEFINED_GLOBAL(MPI_Datatype, ompi_mpi_short_float), OMPI_PREDEFINED_GLOBAL(MPI_Datatype, ompi_mpi_real2)}},
+       {OMPI_PREDEFINED_GLOBAL(MPI_Datatype, ompi_mpi_short_float),
+        OMPI_PREDEFINED_GLOBAL(MPI_Datatype, ompi_mpi_real2)}},
 #elif defined(MPIX_C_FLOAT16)
       {arithmetic | ordering, {E::f16}, {MPIX_C_FLOAT16}},
 #endif
@@ -111,9 +133,8 @@ std::vector<Group> make_groups() {
 }  // namespace
 
 Predefined::Predefined(Simd simd)
-    : simd_(simd),
-      operators_{MPI_SUM, MPI_PROD, MPI_MIN,    MPI_MAX,    MPI_LAND,    MPI_LOR,   MPI_LXOR,   MPI_BAND,
-                 MPI_BOR, MPI_BXOR, MPI_MINLOC, MPI_MAXLOC, MPI_REPLACE, MPI_NO_OP, MPI_OP_NULL} {}
+    : simd_(simd), operators_{MPI_SUM, MPI_PROD, MPI_MIN,    MPI_MAX,    MPI_LAND,    MPI_LOR,   MPI_LXOR,   MPI_BAND,
+                              MPI_BOR, MPI_BXOR, MPI_MINLOC, MPI_MAXLOC, MPI_REPLACE, MPI_NO_OP, MPI_OP_NULL} {}
 
 Kernels Predefined::kernels_for(MPI_Datatype type, int combiner, std::size_t bytes) const {
   static const std::vector<Group> groups = make_groups();
@@ -125,7 +146,8 @@ Kernels Predefined::kernels_for(MPI_Datatype type, int combiner, std::size_t byt
     for (const Element element : group.elements) {
       if (!belongs || element_bytes(element) != bytes) continue;
       for (std::size_t op = 0; op < operator_count; ++op) {
-        if ((group.operators >> op & 1U) != 0) kernels[op] = find_reduce_kernel(static_cast<Operator>(op), element, simd_);
+        if ((group.operators >> op & 1U) != 0)
+          kernels[op] = find_reduce_kernel(static_cast<Operator>(op), element, simd_);
       }
     }
   }

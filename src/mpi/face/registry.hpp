@@ -24,7 +24,8 @@ class Registry {
   /// The value, or null. A handle that was found before costs two loads and a comparison.
   [[gnu::always_inline]] Value* find(Handle handle) {
     Entry* entry = cache_[line_of(handle)].load(std::memory_order_acquire);
-    if (entry->key.load(std::memory_order_acquire) == key_of(handle)) [[likely]] return &*entry->value;
+    if (entry->key.load(std::memory_order_acquire) == key_of(handle)) [[likely]]
+      return &*entry->value;
     return search(handle);
   }
 

@@ -26,9 +26,9 @@ int raise_exception(MPI_Comm comm, const std::exception& exception) {
 
 bool host_forbids_aliasing(Collective collective, const Call& call) {
   const bool several_elements = call.send.first.bytes > call.reduction.element_bytes;
-  const bool checked = is_open_mpi
-                           ? collective == Collective::reduce || (collective == Collective::allreduce && several_elements)
-                           : collective != Collective::alltoallv && collective != Collective::alltoallw;
+  const bool checked =
+      is_open_mpi ? collective == Collective::reduce || (collective == Collective::allreduce && several_elements)
+                  : collective != Collective::alltoallv && collective != Collective::alltoallw;
   return checked && runtime->private_comm->checks_aliasing();
 }
 

@@ -31,23 +31,23 @@ using Word = std::uintptr_t;
 #define AND_IERROR_8(T) WORDS_9(T)
 #define AND_IERROR_9(T) WORDS_9(T), T j
 
-#define ENTRY_POINT(Result, symbol, Name, form, WORDS)                                                           \
-  static Result first##symbol(WORDS(Word));                                                                      \
-  static constinit std::atomic<decltype(&first##symbol)> target##symbol = first##symbol;                         \
-  extern "C" [[gnu::visibility("default")]] Result symbol(WORDS(Word)) {                                         \
-    return target##symbol.load(std::memory_order_acquire)(WORDS());                                              \
-  }                                                                                                              \
-  static Result first##symbol(WORDS(Word)) {                                                                     \
-    target##symbol = reinterpret_cast<decltype(&first##symbol)>(resolve(#symbol, Function::Name, Form::form));   \
-    return target##symbol.load()(WORDS());                                                                       \
+#define ENTRY_POINT(Result, symbol, Name, form, WORDS)                                                         \
+  static Result first##symbol(WORDS(Word));                                                                    \
+  static constinit std::atomic<decltype(&first##symbol)> target##symbol = first##symbol;                       \
+  extern "C" [[gnu::visibility("default")]] Result symbol(WORDS(Word)) {                                       \
+    return target##symbol.load(std::memory_order_acquire)(WORDS());                                            \
+  }                                                                                                            \
+  static Result first##symbol(WORDS(Word)) {                                                                   \
+    target##symbol = reinterpret_cast<decltype(&first##symbol)>(resolve(#symbol, Function::Name, Form::form)); \
+    return target##symbol.load()(WORDS());                                                                     \
   }
 
-#define ENTRY_POINTS(Name, name, NAME, c_words, fortran_words)                       \
-  ENTRY_POINT(int, MPI_##Name, Name, c, WORDS_##c_words)                             \
-  ENTRY_POINT(void, mpi_##name, Name, fortran_0, AND_IERROR_##fortran_words)         \
-  ENTRY_POINT(void, mpi_##name##_, Name, fortran_1, AND_IERROR_##fortran_words)      \
-  ENTRY_POINT(void, mpi_##name##__, Name, fortran_2, AND_IERROR_##fortran_words)     \
-  ENTRY_POINT(void, MPI_##NAME, Name, fortran_upper, AND_IERROR_##fortran_words)     \
+#define ENTRY_POINTS(Name, name, NAME, c_words, fortran_words)                   \
+  ENTRY_POINT(int, MPI_##Name, Name, c, WORDS_##c_words)                         \
+  ENTRY_POINT(void, mpi_##name, Name, fortran_0, AND_IERROR_##fortran_words)     \
+  ENTRY_POINT(void, mpi_##name##_, Name, fortran_1, AND_IERROR_##fortran_words)  \
+  ENTRY_POINT(void, mpi_##name##__, Name, fortran_2, AND_IERROR_##fortran_words) \
+  ENTRY_POINT(void, MPI_##NAME, Name, fortran_upper, AND_IERROR_##fortran_words) \
   ENTRY_POINT(void, mpi_##name##_f08_, Name, fortran_2008, AND_IERROR_##fortran_words)
 
 #define TUTTI_CALL ENTRY_POINTS

@@ -9,9 +9,9 @@ namespace tutti {
 
 inline Status run_flag_barrier(Context& context, const Call& /*call*/) {
   Channel& channel = context.channel;
-  channel.wait(channel.room(0, 0));
-  channel.publish({}, channel.others());
+  channel.post_first({}, channel.others(), [](std::byte*) {});
   for (const int peer : channel.others()) channel.wait(channel.note(peer, 0));
+  channel.claim_next_flag(0);
   return Status::ok;
 }
 

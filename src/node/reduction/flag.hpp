@@ -10,22 +10,22 @@
 namespace tutti {
 
 template <Collective collective>
-Status run_flag_reduction(Context& context, const Call& call) {
+[[gnu::flatten]] Status run_flag_reduction(Context& context, const Call& call) {
+  constexpr bool deals = deals_blocks(collective);
   Channel& channel = context.channel;
   const Route route = route_of<collective>(channel, call.root);
-  post_whole<deals_blocks(collective)>(channel, call.send, route.readers);
+  post_whole<deals>(channel, call.send, route.readers);
 
-  const std::size_t input_count = route.sources.size() + route.keeps;
-  if (input_count == 0) return Status::ok;
+  if (!route.keeps && route.sources.empty()) return Status::ok;
   const Span all{0, call.send.first.bytes};
-  if (route.keeps) add_own_input(context, deals_blocks(collective) ? call.send[channel.rank()] : call.send.first, all);
+  if (route.keeps) add_own_input(context, deals ? call.send.evenly(channel.rank()) : call.send.first, all);
   for (const int source : route.sources) {
-    const Note& note = channel.wait(channel.note(source, 0));
-    if (note.label.total_bytes != all.bytes) return Status::truncated;
-    context.inputs[source] =
-        deals_blocks(collective) ? open_note(channel, note, source, 0).data : note.payload();
+    const std::byte* block = await_whole<deals>(channel, source, all.bytes);
+    if (block == nullptr) return Status::truncated;
+    context.inputs[source] = block;
   }
-  fold_into_result(context, call, input_count, all, result_overlaps_input<collective>(call));
+  channel.claim_next_flag(deals ? all.bytes * route.readers.size() : all.bytes);
+  fold_into_result(context, call, route.sources.size() + route.keeps, all, result_overlaps_input<collective>(call));
   return Status::ok;
 }
 

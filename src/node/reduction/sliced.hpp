@@ -15,8 +15,9 @@ class Slicing {
   Slicing(const Context& context, const Call& call)
       : total_bytes_(call.send.first.bytes), ranks_(context.channel.size()) {
     const std::size_t unit = call.reduction.element_bytes;
-    const std::size_t even_share = round_up(divide_up(total_bytes_, ranks_), line_bytes % unit == 0 ? line_bytes : unit);
-    slice_bytes_ = std::min(even_share, context.piece_bytes(SIZE_MAX, ranks_ - 1, unit));
+    const std::size_t even_share =
+        round_up(divide_up(total_bytes_, ranks_), line_bytes % unit == 0 ? line_bytes : unit);
+    slice_bytes_ = std::min(even_share, context.piece_bytes(Context::any_length, ranks_ - 1, unit));
   }
 
   std::size_t slice_bytes() const { return slice_bytes_; }
@@ -48,8 +49,7 @@ Task start_sliced_reduction(Context& context, const Call& call) {
     const std::uint32_t share = deal + 1;
     std::byte* dealt = co_await channel.room(deal, stride * channel.others().size());
     for (const int peer : channel.others()) {
-      const Span slice = slicing.slice(round, peer);
-      input.read(slice.position, dealt + channel.place(me, peer) * stride, slice.bytes);
+      context.stager.stage(dealt + channel.place(me, peer) * stride, input, slicing.slice(round, peer));
     }
     channel.publish(label, channel.others());
 
@@ -77,7 +77,7 @@ Task start_sliced_reduction(Context& context, const Call& call) {
 }
 
 template <Collective collective>
-inline constexpr Algorithm sliced_reduction = suspendable<start_sliced_reduction<collective>>(
-    "sliced", "each rank folds one slice of all inputs and shares it");
+inline constexpr Algorithm sliced_reduction =
+    suspendable<start_sliced_reduction<collective>>("sliced", "each rank folds one slice of all inputs and shares it");
 
 }  // namespace tutti

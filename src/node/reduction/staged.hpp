@@ -13,7 +13,7 @@ template <Collective collective>
 Task start_staged_reduction(Context& context, const Call& call) {
   Channel& channel = context.channel;
   const Route route = route_of<collective>(channel, call.root);
-  const Outbox outbox(context, call, route.readers, deals_blocks(collective));
+  const Outbox outbox(context, call, route.readers, collective);
   const Buffer own = call.send[channel.rank()];
   const Label label = outbox.label_for(own.bytes);
   const std::size_t input_count = route.sources.size() + route.keeps;

@@ -10,22 +10,33 @@
 
 namespace tutti {
 
+/// Stores what fits of a block whose length is not the expected one. False if it is longer.
+[[gnu::cold, gnu::noinline]] inline bool store_odd_block(Channel& channel, int source, const Buffer& to) {
+  return open_note(channel, channel.note(source, 0).result(), source, 0).store(to);
+}
+
 template <Collective collective>
-Status run_flag_transfer(Context& context, const Call& call) {
+[[gnu::flatten]] Status run_flag_transfer(Context& context, const Call& call) {
+  constexpr bool deals = deals_blocks(collective);
   Channel& channel = context.channel;
   const Route route = route_of<collective>(channel, call.root);
-  post_whole<deals_blocks(collective)>(channel, call.send, route.readers);
+  post_whole<deals>(channel, call.send, route.readers);
 
+  const std::size_t bytes = call.receive.first.bytes;
   bool fits = true;
   if (route.keeps) {
-    const Buffer from = call.send[channel.rank()];
-    const Buffer to = call.receive[channel.rank()];
-    fits = from.bytes <= to.bytes;
-    copy(to, from, 0, std::min(from.bytes, to.bytes));
+    fits = call.send.first.bytes <= bytes;
+    copy(call.receive.evenly(channel.rank()), call.send.evenly(channel.rank()), 0,
+         std::min(call.send.first.bytes, bytes));
   }
   for (const int source : route.sources) {
-    fits &= open_note(channel, channel.wait(channel.note(source, 0)), source, 0).store(call.receive[source]);
+    if (const std::byte* block = await_whole<deals>(channel, source, bytes)) [[likely]] {
+      call.receive.evenly(source).write(0, block, bytes);
+    } else {
+      fits &= store_odd_block(channel, source, call.receive.evenly(source));
+    }
   }
+  if (!flows_one_way(collective)) channel.claim_next_flag(deals ? bytes * route.readers.size() : bytes);
   return fits ? Status::ok : Status::truncated;
 }
 

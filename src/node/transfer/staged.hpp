@@ -47,7 +47,7 @@ template <Collective collective>
 Task start_staged_transfer(Context& context, const Call& call) {
   Channel& channel = context.channel;
   const Route route = route_of<collective>(channel, call.root);
-  const Outbox outbox(context, call, route.readers, deals_blocks(collective));
+  const Outbox outbox(context, call, route.readers, collective);
   OwnBlock own(call, channel.rank(), route.keeps);
   bool fits = own.fits();
 
@@ -58,7 +58,8 @@ Task start_staged_transfer(Context& context, const Call& call) {
       std::byte* payload = co_await own.while_waiting(outbox.room(step));
       outbox.post(payload, step);
       // What was just sent is still in the nearest cache.
-      if (collective == Collective::allgather) own.copy_until((step + std::size_t{1}) * outbox.label_for(0).piece_bytes);
+      if (collective == Collective::allgather)
+        own.copy_until((step + std::size_t{1}) * outbox.label_for(0).piece_bytes);
     }
     std::size_t unfinished = 0;
     for (std::size_t i = 0; i < source_count; ++i) {

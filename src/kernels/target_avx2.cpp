@@ -1,6 +1,7 @@
 #if defined(__x86_64__)
 
 #define HWY_BASELINE_TARGETS HWY_AVX2
+#include "kernels/copy_vector.hpp"
 #include "kernels/reduce_vector.hpp"
 
 namespace tutti::reduction {
@@ -8,5 +9,7 @@ namespace tutti::reduction {
 constinit const KernelTable avx2_kernels = make_kernel_table<HWY_NAMESPACE::VectorKernels>();
 
 }  // namespace tutti::reduction
+
+constinit const tutti::CopyKernels tutti::avx2_copies = tutti::HWY_NAMESPACE::vector_copies;
 
 #endif

@@ -1,0 +1,8 @@
+# Not built by default: `cmake --build build --target benchmarks`.
+add_custom_target(benchmarks)
+
+foreach(host IN LISTS TUTTI_HOSTS)
+  add_executable(line_exchange_${host} EXCLUDE_FROM_ALL line_exchange.cpp)
+  target_link_libraries(line_exchange_${host} PRIVATE tutti::${host})
+  add_dependencies(benchmarks line_exchange_${host})
+endforeach()

@@ -1,0 +1,135 @@
+#!/usr/bin/env python3
+"""Times Debian's unmodified MPI applications without and with Tutti, and checks that their results agree.
+
+Needs the packages hpcc, lammps, lammps-examples, quantum-espresso and quantum-espresso-data.
+"""
+
+import argparse
+import math
+import os
+import re
+import shlex
+import shutil
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+HERE = Path(__file__).resolve().parent
+TUTTI = HERE.parent / "build/bin/tutti"
+LAUNCHER = ["mpiexec.openmpi", "--allow-run-as-root", "--oversubscribe"]
+TIMEOUT_SECONDS = 600
+
+
+@dataclass(frozen=True)
+class Application:
+    command: list[str]
+    # The figures that must agree, from the standard output and the working directory.
+    results: Callable[[str, Path], list[float]]
+    prepare: Callable[[Path, int], None] = lambda _directory, _ranks: None
+
+
+@dataclass(frozen=True)
+class Run:
+    seconds: float
+    results: list[float]
+    errors: str
+
+
+def espresso_energy(output: str, _directory: Path) -> list[float]:
+    return [float(energy) for energy in re.findall(r"^! +total energy += +(\S+)", output, re.MULTILINE)]
+
+
+def lammps_thermo(output: str, _directory: Path) -> list[float]:
+    table = re.search(r"^ *Step .*?\n(.*?)^Loop time", output, re.MULTILINE | re.DOTALL)
+    return [float(word) for word in table[1].split()] if table else []
+
+
+def hpcc_success(_output: str, directory: Path) -> list[float]:
+    return [1.0] if "Success=1" in (directory / "hpccoutf.txt").read_text().splitlines() else []
+
+
+def write_hpcc_input(directory: Path, ranks: int) -> None:
+    """The package's example, with a process grid for this rank count."""
+    rows = max(n for n in range(1, math.isqrt(ranks) + 1) if ranks % n == 0)
+    text = Path("/usr/share/doc/hpcc/examples/_hpccinf.txt").read_text()
+    for name, value in (("Ps", rows), ("Qs", ranks // rows)):
+        text = re.sub(rf"^\d+(?= +{name}$)", str(value), text, flags=re.MULTILINE)
+    (directory / "hpccinf.txt").write_text(text)
+
+
+APPLICATIONS = {
+    "espresso": Application(["pw.x", "-in", str(HERE / "silicon.in")], espresso_energy),
+    "lammps": Application(["lmp", "-in", "/usr/share/lammps/examples/melt/in.melt"], lammps_thermo),
+    "hpcc": Application(["hpcc"], hpcc_success, write_hpcc_input),
+}
+
+
+def run(application: Application, ranks: int, layer: list[str]) -> Run:
+    command = [*LAUNCHER, "-n", str(ranks), *layer, *application.command]
+    with tempfile.TemporaryDirectory() as name:
+        directory = Path(name)
+        application.prepare(directory, ranks)
+        start = time.perf_counter()
+        done = subprocess.run(
+            command,
+            cwd=directory,
+            env={**os.environ, "OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"},
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            text=True,
+            timeout=TIMEOUT_SECONDS,
+            check=False,
+        )
+        seconds = time.perf_counter() - start
+        results = application.results(done.stdout, directory) if done.returncode == 0 else []
+    if not results:
+        sys.exit(f"{done.stdout}{done.stderr}no result from: {shlex.join(command)}")
+    return Run(seconds, results, done.stderr)
+
+
+def agree(ours: list[float], theirs: list[float]) -> bool:
+    return len(ours) == len(theirs) and all(math.isclose(a, b, rel_tol=1e-7) for a, b in zip(ours, theirs, strict=True))
+
+
+def compare(name: str, ranks: int, pairs: int, options: list[str]) -> None:
+    layer = [str(TUTTI), "exec", "--set", "summary=on", *options]
+    runs = [(run(APPLICATIONS[name], ranks, []), run(APPLICATIONS[name], ranks, layer)) for _ in range(pairs)]
+    for host, tutti in runs:
+        if not agree(tutti.results, host.results):
+            sys.exit(f"{name} on {ranks} ranks gave {tutti.results} with Tutti and {host.results} without")
+
+    paths = re.findall(r"^tutti: \w+ +(\w+) +(\d+)", runs[-1][1].errors, re.MULTILINE)
+    calls = sum(int(count) for _, count in paths)
+    served = sum(int(count) for path, count in paths if path != "host")
+    without, with_tutti = (statistics.median(pair[side].seconds for pair in runs) for side in (0, 1))
+    print(
+        f"{name:9} {ranks} ranks: {without:6.2f} s without, {with_tutti:6.2f} s with, {without / with_tutti:.2f}x; "
+        f"{served} of {calls} collective calls on Tutti; results agree",
+        flush=True,
+    )
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("--only", nargs="+", choices=APPLICATIONS, default=list(APPLICATIONS))
+    parser.add_argument("--ranks", nargs="+", type=int, default=[2, 4])
+    parser.add_argument("--pairs", type=int, default=5, help="alternating runs of each side; the medians are compared")
+    parser.add_argument("--options", type=shlex.split, default=[], help="for `tutti exec`, as --options='...'")
+    arguments = parser.parse_args()
+    if arguments.pairs < 1:
+        parser.error("--pairs must be at least 1")
+    for program in (str(TUTTI), LAUNCHER[0], *(APPLICATIONS[name].command[0] for name in arguments.only)):
+        if shutil.which(program) is None:
+            parser.error(f"{program} is missing; run `make`, and install the packages that --help names")
+    for name in arguments.only:
+        for ranks in arguments.ranks:
+            compare(name, ranks, arguments.pairs, arguments.options)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,46 @@
+#pragma once
+
+// The copy kernels, for the one Highway target that the including file has chosen. They beat the C library's copy where
+// one side is in another core's cache, for which its `rep movsb` is a poor choice.
+
+#include <hwy/cache_control.h>
+#include <hwy/highway.h>
+
+#include <cstdint>
+
+#include "base/arithmetic.hpp"
+#include "kernels/copy.hpp"
+
+HWY_BEFORE_NAMESPACE();
+namespace tutti::HWY_NAMESPACE {
+
+namespace hn = hwy::HWY_NAMESPACE;
+
+enum class Store : std::uint8_t { unaligned, aligned, streaming };
+
+template <Store store>
+HWY_INLINE void copy_line(std::byte* to, const std::byte* from) {
+  const hn::ScalableTag<std::uint8_t> d;
+  for (std::size_t at = 0; at < line_bytes; at += hn::Lanes(d)) {
+    const auto value = hn::LoadU(d, reinterpret_cast<const std::uint8_t*>(from + at));
+    auto* target = reinterpret_cast<std::uint8_t*>(to + at);
+    if constexpr (store == Store::unaligned) hn::StoreU(value, d, target);
+    if constexpr (store == Store::aligned) hn::Store(value, d, target);
+    if constexpr (store == Store::streaming) hn::Stream(value, d, target);
+  }
+}
+
+/// Whole lines of the target are written as such, and its ragged ends by copies that overlap them.
+template <Store store>
+void copy_lines(std::byte* to, const std::byte* from, std::size_t bytes) {
+  std::size_t at = -reinterpret_cast<std::uintptr_t>(to) % line_bytes;
+  if (at > 0) copy_line<Store::unaligned>(to, from);
+  for (; at + line_bytes <= bytes; at += line_bytes) copy_line<store>(to + at, from + at);
+  if (at < bytes) copy_line<Store::unaligned>(to + bytes - line_bytes, from + bytes - line_bytes);
+  if constexpr (store == Store::streaming) hwy::FlushStream();
+}
+
+inline constexpr CopyKernels vector_copies{copy_lines<Store::aligned>, copy_lines<Store::streaming>};
+
+}  // namespace tutti::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();

@@ -1,0 +1,68 @@
+#include "node/stager.hpp"
+
+#include <algorithm>
+#include <atomic>
+#include <chrono>
+
+namespace tutti {
+namespace {
+
+constexpr std::size_t sample_bytes = 8 * kib;
+constexpr std::size_t sample_interval_bytes = 512 * kib;
+
+template <class Samples>
+double median(Samples samples) {
+  std::sort(samples.begin(), samples.end());
+  return samples[samples.size() / 2];
+}
+
+void copy_with(bool streaming, std::byte* to, const std::byte* from, std::size_t bytes) {
+  if (streaming && bytes >= line_bytes) return copy_kernels.load(std::memory_order_relaxed)->streaming(to, from, bytes);
+  copy_bytes(to, from, bytes);
+}
+
+/// The time once earlier stores have left the core.
+auto settled_time() {
+  std::atomic<int> drain = 0;
+  drain.exchange(1);
+  return std::chrono::steady_clock::now();
+}
+
+}  // namespace
+
+// Only the writer is timed, while streaming also makes the readers fetch from memory. On a crowded node other ranks run
+// in between, and much of the data would have left the cache anyway.
+StoreChoice::StoreChoice(bool crowded) : handicap_(crowded ? 1.3 : 2.5) {}
+
+void StoreChoice::record(bool streaming, double seconds_per_byte) {
+  Samples& samples = streaming ? streamed_ : cached_;
+  std::shift_right(samples.begin(), samples.end(), 1);
+  samples.front() = seconds_per_byte;
+  streams_ = streamed_.back() > 0 && median(cached_) > handicap_ * median(streamed_);
+}
+
+Stager::Stager(std::string_view stores, bool crowded)
+    : measures_(stores == "auto"), streams_(stores == "streaming"), choice_(crowded) {}
+
+void Stager::stage_run(std::byte* to, const std::byte* from, std::size_t bytes) {
+  since_sample_bytes_ += bytes;
+  const std::size_t sampled =
+      measures_ && since_sample_bytes_ >= sample_interval_bytes ? std::min(bytes, sample_bytes) : 0;
+  if (sampled > 0) sample(to, from, sampled);
+  copy_with(streams_, to + sampled, from + sampled, bytes - sampled);
+}
+
+void Stager::sample(std::byte* to, const std::byte* from, std::size_t bytes) {
+  since_sample_bytes_ = 0;
+  sample_streams_ = !sample_streams_;
+  // Loading the source first leaves only the stores to be timed.
+  for (std::size_t at = 0; at < bytes; at += line_bytes)
+    static_cast<void>(*static_cast<const volatile std::byte*>(from + at));
+  const auto start = settled_time();
+  copy_with(sample_streams_, to, from, bytes);
+  const std::chrono::duration<double> seconds = settled_time() - start;
+  choice_.record(sample_streams_, seconds.count() / static_cast<double>(bytes));
+  streams_ = choice_.streams();
+}
+
+}  // namespace tutti

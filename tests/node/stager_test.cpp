@@ -1,0 +1,64 @@
+#include "node/stager.hpp"
+
+#include <gtest/gtest.h>
+
+#include <vector>
+
+namespace tutti {
+namespace {
+
+void record_pairs(StoreChoice& choice, int pairs, double cached, double streamed) {
+  for (int i = 0; i < pairs; ++i) {
+    choice.record(true, streamed);
+    choice.record(false, cached);
+  }
+}
+
+TEST(StoreChoice, FollowsTheFasterKindBothWays) {
+  StoreChoice choice(false);
+  record_pairs(choice, 3, 1.5, 1);
+  EXPECT_FALSE(choice.streams());
+  record_pairs(choice, 2, 7, 1);
+  EXPECT_TRUE(choice.streams());
+  record_pairs(choice, 2, 1, 1);
+  EXPECT_FALSE(choice.streams());
+}
+
+TEST(StoreChoice, IgnoresOneDisturbedSample) {
+  StoreChoice choice(false);
+  record_pairs(choice, 3, 1, 1);
+  record_pairs(choice, 1, 1000, 1);
+  EXPECT_FALSE(choice.streams());
+}
+
+int streamed_copies = 0;
+
+TEST(Stager, UsesTheStoresThatItsSettingNames) {
+  static constexpr CopyKernels counting{
+      .cached = [](std::byte* to, const std::byte* from, std::size_t bytes) { std::memcpy(to, from, bytes); },
+      .streaming =
+          [](std::byte* to, const std::byte* from, std::size_t bytes) {
+            ++streamed_copies;
+            std::memcpy(to, from, bytes);
+          }};
+  const CopyKernels* usual = copy_kernels.exchange(&counting);
+  const auto count_streamed = [](const char* stores) {
+    streamed_copies = 0;
+    Stager stager(stores, false);
+    std::vector<std::byte> from(128 * kib);
+    std::vector<std::byte> to(from.size());
+    for (int piece = 0; piece < 8; ++piece) {
+      std::fill(from.begin(), from.end(), static_cast<std::byte>(piece + 1));
+      stager.stage(to.data(), {from.data(), from.size()}, {0, from.size()});
+      EXPECT_EQ(to, from);
+    }
+    return streamed_copies;
+  };
+  EXPECT_EQ(count_streamed("cached"), 0);
+  EXPECT_EQ(count_streamed("streaming"), 8);
+  EXPECT_EQ(count_streamed("auto"), 1);  // its first sample
+  copy_kernels = usual;
+}
+
+}  // namespace
+}  // namespace tutti
