@@ -56,7 +56,7 @@ struct Call {
 
 enum class Status : std::uint8_t {
   ok,
-  truncated,  ///< a peer sent more than fits, or the lengths in a reduction differ
+  truncated,  ///< a peer sent more than fits, or the lengths or elements in a reduction differ
 };
 
 }  // namespace tutti

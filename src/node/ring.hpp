@@ -54,6 +54,8 @@ struct Label {
   std::uint32_t piece_bytes = 0;  ///< of each step's piece but the last
   std::uint32_t stride = 0;       ///< from one reader's piece to the next one's; 0 if all read the same
 
+  friend bool operator==(const Label&, const Label&) = default;
+
   /// A stride saying that the payload starts with a label for each reader, whose stride is the offset of its piece.
   static constexpr std::uint32_t directory = UINT32_MAX;
 };

@@ -1,0 +1,142 @@
+# Black-box tests of the MPI face: plain MPI programs, run under each host with libtutti.so preloaded.
+# To try the tests on a host alone: mpiexec -n 2 HOST/face_test --bare --gtest_filter='Collectives.*'
+
+set(library ${TUTTI_LIB_DIR}/libtutti.so)
+set(launch_environment OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1 OMPI_MCA_rmaps_base_oversubscribe=1
+                       OMPI_MCA_hwloc_base_binding_policy=none OMPI_MCA_odls_base_sigkill_timeout=0
+                       PRTE_MCA_rmaps_default_mapping_policy=:oversubscribe PYTHONDONTWRITEBYTECODE=1)
+
+add_compile_options(-O1 "$<$<COMPILE_LANGUAGE:C>:-Wall;-Wextra;-Wshadow>")
+
+set(python "")
+find_program(python_on_path python3 NO_CACHE)
+foreach(candidate /usr/bin/python3 ${python_on_path})
+  execute_process(COMMAND ${candidate} -c "import pytest" RESULT_VARIABLE failed OUTPUT_QUIET ERROR_QUIET)
+  if(NOT failed AND NOT python)
+    set(python ${candidate})
+  endif()
+endforeach()
+if(NOT python)
+  message(FATAL_ERROR "The tests need pytest: install python3-pytest")
+endif()
+
+# PROCESSORS keeps a parallel ctest from crowding hosts whose waits never yield.
+function(add_launched_test name ranks)
+  add_test(NAME mpi.${name} COMMAND ${ARGN})
+  set_tests_properties(mpi.${name} PROPERTIES TIMEOUT 280 PROCESSORS ${ranks} ENVIRONMENT "${launch_environment}")
+endfunction()
+
+# add_job(HOST NAME RANKS SUITES name... [SETTINGS NAME=VALUE...] [OPTIONS flag...]) runs GoogleTest suites in one job.
+function(add_job host name ranks)
+  cmake_parse_arguments(PARSE_ARGV 3 job "" "" "SUITES;SETTINGS;OPTIONS")
+  list(TRANSFORM job_SETTINGS PREPEND TUTTI_)
+  list(JOIN job_SUITES ".*:" filter)
+  add_launched_test(${host}.${name} ${ranks} ${TUTTI_${host}_MPIEXEC} -n ${ranks} env LD_PRELOAD=${library}
+                    ${job_SETTINGS} $<TARGET_FILE:face_test_${host}> --gtest_filter=${filter}.* ${job_OPTIONS})
+endfunction()
+
+# add_pytest(NAME RANKS FILE option...)
+function(add_pytest name ranks file)
+  add_launched_test(${name} ${ranks} ${python} -m pytest -q -rs -p no:cacheprovider
+                    ${CMAKE_CURRENT_SOURCE_DIR}/jobs/${file} --library=${library} ${ARGN})
+endfunction()
+
+function(add_programs host directory)
+  set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${directory})
+  set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${directory})
+  set(CMAKE_C_VISIBILITY_PRESET default)
+
+  add_library(spy_${host} SHARED support/spy.c)
+  target_link_libraries(spy_${host} PUBLIC tutti::${host})
+
+  add_executable(face_test_${host}
+    support/buffer.cpp support/check.cpp support/check_movement.cpp support/check_reduction.cpp support/datatypes.cpp
+    support/harness.cpp support/invoke.cpp support/main.cpp support/operations.cpp support/predefined_operators.cpp
+    support/predefined_types.cpp support/random_layout.cpp
+    collectives_test.cpp datatypes_test.cpp errors_test.cpp fallback_test.cpp huge_test.cpp operators_test.cpp
+    progress_test.cpp random_test.cpp resources_test.cpp threads_test.cpp user_operators_test.cpp)
+  target_include_directories(face_test_${host} PRIVATE ${PROJECT_SOURCE_DIR}/src)
+  target_link_libraries(face_test_${host} PRIVATE spy_${host} GTest::gtest Threads::Threads ${CMAKE_DL_LIBS})
+
+  foreach(program cancelling_sum finalize_callback spawn sum sum_until_stopped)
+    add_executable(${program}_${host} programs/${program}.c)
+    target_link_libraries(${program}_${host} PRIVATE spy_${host})
+  endforeach()
+
+  add_executable(load_module_${host} programs/load_module.c)
+  target_link_libraries(load_module_${host} PRIVATE ${CMAKE_DL_LIBS})
+  add_library(module_${host} MODULE programs/module.c)
+  target_link_libraries(module_${host} PRIVATE tutti::${host})
+
+  foreach(program cancelling_sum face_test finalize_callback load_module module spawn sum sum_until_stopped)
+    set_target_properties(${program}_${host} PROPERTIES OUTPUT_NAME ${program} PREFIX "")
+    add_dependencies(mpi_tests ${program}_${host})
+  endforeach()
+endfunction()
+
+function(add_fortran_programs host directory)
+  if(NOT TUTTI_${host}_MPIFORT)
+    return()
+  endif()
+  # A host's wrapper may be installed without the compiler that it calls.
+  execute_process(COMMAND ${TUTTI_${host}_MPIFORT} --version RESULT_VARIABLE failed OUTPUT_QUIET ERROR_QUIET)
+  if(failed)
+    return()
+  endif()
+  set(sources harness.F90 movements.F90 reductions.F90 main.F90)
+  list(TRANSFORM sources PREPEND ${CMAKE_CURRENT_SOURCE_DIR}/fortran/)
+  # Without interfaces, gfortran objects to buffers of different types, and only -w silences it.
+  set(mpifh_flags -fallow-argument-mismatch -w)
+  set(mpi_flags ${mpifh_flags})
+  set(f08_flags -Wall)
+  foreach(binding mpifh mpi f08)
+    set(program ${directory}/fortran_${binding})
+    file(MAKE_DIRECTORY ${program}_modules)
+    add_custom_command(OUTPUT ${program}
+      COMMAND ${TUTTI_${host}_MPIFORT} -O0 ${${binding}_flags} -DBINDING_${binding} ${sources} -o ${program}
+      DEPENDS ${sources} fortran/binding.inc WORKING_DIRECTORY ${program}_modules VERBATIM)
+    add_custom_target(fortran_${binding}_${host} DEPENDS ${program})
+    add_dependencies(mpi_tests fortran_${binding}_${host})
+  endforeach()
+endfunction()
+
+function(add_jobs host directory)
+  set(results Collectives Datatypes Operators UserOperators Random)
+  foreach(ranks 1 2 3 5)
+    add_job(${host} results_${ranks} ${ranks} SUITES ${results} Barrier Errors OPTIONS --seed=${ranks})
+  endforeach()
+
+  set(with_data BCAST REDUCE ALLREDUCE GATHER GATHERV SCATTER SCATTERV ALLGATHER ALLGATHERV ALLTOALL ALLTOALLV ALLTOALLW
+                REDUCE_SCATTER REDUCE_SCATTER_BLOCK SCAN EXSCAN)
+  list(TRANSFORM with_data APPEND =staged OUTPUT_VARIABLE all_staged)
+  list(TRANSFORM with_data APPEND =host OUTPUT_VARIABLE all_host)
+  add_job(${host} staged_in_tiny_chunks 3 SUITES ${results} SETTINGS CHUNK=64 ${all_staged}
+          OPTIONS --largest=10000 --seed=6)
+  add_job(${host} sliced_in_tiny_chunks 3 SUITES ${results} Barrier
+          SETTINGS CHUNK=64 REDUCE=sliced ALLREDUCE=sliced BARRIER=dissemination OPTIONS --largest=10000 --seed=7)
+
+  add_job(${host} progress_2 2 SUITES Progress Fallback)
+  add_job(${host} progress_3 3 SUITES Progress Fallback)
+  add_job(${host} threads 2 SUITES Threads OPTIONS --threads)
+  add_job(${host} allreduce_off 2 SUITES SwitchedOff SETTINGS ALLREDUCE=host)
+  add_job(${host} all_off 2 SUITES SwitchedOff SETTINGS BARRIER=host ${all_host})
+  add_job(${host} small_arena 3 SUITES SmallArena SETTINGS ARENA=2M)
+  add_job(${host} resources 2 SUITES Resources)
+  add_job(${host} shared_memory 2 SUITES SharedMemory)
+  add_job(${host} huge 2 SUITES Huge)
+  set_tests_properties(mpi.${host}.huge PROPERTIES RUN_SERIAL TRUE)
+
+  foreach(topic fortran lifetime settings)
+    add_pytest(${host}.${topic} 2 test_${topic}.py --mpiexec=${TUTTI_${host}_MPIEXEC} --programs=${directory})
+  endforeach()
+endfunction()
+
+add_custom_target(mpi_tests ALL)
+add_pytest(libraries 1 test_libraries.py)
+foreach(host IN LISTS TUTTI_HOSTS)
+  if(TUTTI_${host}_MPIEXEC)
+    add_programs(${host} ${CMAKE_CURRENT_BINARY_DIR}/${host})
+    add_fortran_programs(${host} ${CMAKE_CURRENT_BINARY_DIR}/${host})
+    add_jobs(${host} ${CMAKE_CURRENT_BINARY_DIR}/${host})
+  endif()
+endforeach()

@@ -5,7 +5,7 @@
 
 namespace tutti::mpi {
 
-/// Turns the arguments of an MPI collective into the engine's Call, and notes why that cannot be done. After a refusal
+/// Turns the arguments of an MPI collective into the engine's Call, and notes why that cannot be done. After a mistake
 /// it returns empty buffers, so that a description needs no checks of its own.
 class CallBuilder {
  public:
@@ -15,13 +15,15 @@ class CallBuilder {
   /// The size of one rank's block, in collectives where all ranks know it.
   std::size_t block_bytes = 0;
   Refusal refusal = Refusal::none;
+  /// The error class of an invalid argument.
+  int mistake = MPI_SUCCESS;
 
   int rank() const { return communicator_.rank; }
   int size() const { return communicator_.size; }
 
   /// Sets the root, and tells whether it is this rank.
   [[gnu::always_inline]] bool take_root(int root) {
-    if (root < 0 || root >= size()) refuse(Refusal::invalid_argument);
+    if (root < 0 || root >= size()) reject(MPI_ERR_ROOT);
     call.root = root;
     return root == rank();
   }
@@ -38,7 +40,10 @@ class CallBuilder {
     // A null pointer is MPI_BOTTOM, which makes sense only with absolute addresses.
     if (of == nullptr || count < 0 || base == MPI_IN_PLACE ||
         (base == nullptr && count > 0 && of->bytes > 0 && of->true_lower_bound + displacement == 0)) [[unlikely]] {
-      refuse(Refusal::invalid_argument);
+      // Hosts need not look at the type of an empty message.
+      if (count != 0 || base == MPI_IN_PLACE) {
+        reject(count < 0 ? MPI_ERR_COUNT : count > 0 && of == nullptr ? MPI_ERR_TYPE : MPI_ERR_BUFFER);
+      }
       return {};
     }
     return of->buffer(shifted(base, displacement), count);
@@ -49,11 +54,6 @@ class CallBuilder {
     return {buffer(base, count, of), of != nullptr ? count * of->extent : 0};
   }
 
-  /// One block of a `v` or `w` collective. Hosts do not look at the type of an empty one.
-  Buffer varying(const void* base, MPI_Count count, const Datatype* of, std::ptrdiff_t displacement = 0) {
-    return count == 0 && base != MPI_IN_PLACE ? Buffer{} : buffer(base, count, of, displacement);
-  }
-
   enum class Side : bool { send, receive };
 
   /// The blocks that `block(rank)` gives, if none of the caller's `arrays` is missing.
@@ -61,7 +61,7 @@ class CallBuilder {
   Blocks list(Side side, Block block, const Arrays&... arrays) {
     auto& storage = side == Side::send ? communicator_.send_blocks : communicator_.receive_blocks;
     if ((... || !arrays)) {
-      refuse(Refusal::invalid_argument);
+      reject(MPI_ERR_ARG);
       return {};
     }
     for (int peer = 0; peer < size(); ++peer) storage[peer] = block(peer);
@@ -73,14 +73,14 @@ class CallBuilder {
                   MPI_Datatype handle) {
     const Datatype* of = type(handle);
     const std::ptrdiff_t extent = of != nullptr ? of->extent : 0;
-    const auto block = [&](int peer) { return varying(base, counts[peer], of, displacements[peer] * extent); };
+    const auto block = [&](int peer) { return buffer(base, counts[peer], of, displacements[peer] * extent); };
     return list(side, block, counts, displacements);
   }
 
   template <class Count, class Displacement, class Types>
   Blocks w_blocks(Side side, const void* base, const Count* counts, const Displacement* displacements, Types handles) {
     const auto block = [&](int peer) {
-      return varying(base, counts[peer], counts[peer] > 0 ? type(handles[peer]) : nullptr, displacements[peer]);
+      return buffer(base, counts[peer], counts[peer] > 0 ? type(handles[peer]) : nullptr, displacements[peer]);
     };
     return list(side, block, counts, displacements, handles);
   }
@@ -89,8 +89,10 @@ class CallBuilder {
   [[gnu::always_inline]] const Datatype* take_reduction(MPI_Op op, MPI_Datatype handle) {
     const Datatype* of = type(handle);
     const std::size_t kind = runtime_.predefined.classify(op);
-    if (of == nullptr || kind > operator_count || op == MPI_Op{}) [[unlikely]] {
-      refuse(Refusal::invalid_argument);
+    if (kind > operator_count || op == MPI_Op{}) [[unlikely]] {
+      reject(MPI_ERR_OP);
+    } else if (of == nullptr) [[unlikely]] {
+      return nullptr;  // a mistake unless the count is 0
     } else if (kind < operator_count) [[likely]] {
       call.reduction = {.kernel = of->kernels[kind], .element_bytes = static_cast<std::uint32_t>(of->bytes)};
       if (call.reduction.kernel == nullptr) refuse(Refusal::foreign_reduction);
@@ -105,6 +107,7 @@ class CallBuilder {
 
  private:
   void refuse(Refusal reason) { refusal = reason; }
+  void reject(int error_class) { mistake = error_class; }
 
   Runtime& runtime_;
   Communicator& communicator_;

@@ -62,11 +62,11 @@ inline constexpr auto reduce_scatter = [](const void* input, void* output, const
                                           MPI_Op op, MPI_Comm comm) {
   return serve<Collective::reduce_scatter>(comm, [&](CallBuilder& b) {
     const Datatype* of = b.take_reduction(op, type);
-    if (of == nullptr) return;
+    const std::ptrdiff_t extent = of != nullptr ? of->extent : 0;
     const void* base = b.take_in_place(input) ? output : input;
     MPI_Count before = 0;
     const auto block = [&](int peer) {
-      return b.buffer(base, counts[peer], of, std::exchange(before, before + counts[peer]) * of->extent);
+      return b.buffer(base, counts[peer], of, std::exchange(before, before + counts[peer]) * extent);
     };
     b.call.send = b.list(Side::send, block, counts);
     if (counts != nullptr) b.call.receive = {b.buffer(output, counts[b.rank()], of)};
@@ -91,7 +91,7 @@ inline constexpr auto gatherv = [](const void* input, MPI_Count send_count, MPI_
     const bool is_root = b.take_root(root);
     if (is_root) b.call.receive = b.v_blocks(Side::receive, output, counts, displacements, type);
     b.call.send = {is_root && b.take_in_place(input) ? b.call.receive[root]
-                                                     : b.varying(input, send_count, b.type(send_type))};
+                                                     : b.buffer(input, send_count, b.type(send_type))};
   });
 };
 
@@ -113,7 +113,7 @@ inline constexpr auto scatterv = [](const void* input, const auto* counts, const
     const bool is_root = b.take_root(root);
     if (is_root) b.call.send = b.v_blocks(Side::send, input, counts, displacements, type);
     b.call.receive = {is_root && b.take_in_place(output) ? b.call.send[root]
-                                                         : b.varying(output, receive_count, b.type(receive_type))};
+                                                         : b.buffer(output, receive_count, b.type(receive_type))};
   });
 };
 
@@ -130,7 +130,7 @@ inline constexpr auto allgatherv = [](const void* input, MPI_Count send_count, M
                                       const auto* counts, const auto* displacements, MPI_Datatype type, MPI_Comm comm) {
   return serve<Collective::allgatherv>(comm, [&](CallBuilder& b) {
     b.call.receive = b.v_blocks(Side::receive, output, counts, displacements, type);
-    b.call.send = {b.take_in_place(input) ? b.call.receive[b.rank()] : b.varying(input, send_count, b.type(send_type))};
+    b.call.send = {b.take_in_place(input) ? b.call.receive[b.rank()] : b.buffer(input, send_count, b.type(send_type))};
   });
 };
 

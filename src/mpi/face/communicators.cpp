@@ -3,7 +3,14 @@
 namespace tutti::mpi {
 namespace {
 
-thread_local Communicators::Freeing* innermost_freeing = nullptr;
+constexpr std::string_view freed_mark = " (freed)";
+
+std::string name_of(MPI_Comm handle) {
+  char name[MPI_MAX_OBJECT_NAME] = {};
+  int length = 0;
+  host.Comm_get_name(handle, name, &length);
+  return name;
+}
 
 }  // namespace
 
@@ -42,12 +49,9 @@ Refusal Communicators::refusal_for(MPI_Comm handle, int size) const {
 }
 
 Communicator* Communicators::admit(MPI_Comm handle) {
-  if (handle == host.null_comm || handle == MPI_Comm{}) return nullptr;
-  for (Freeing* freeing = innermost_freeing; freeing != nullptr; freeing = freeing->outer_) {
-    if (freeing->handle_ == handle) return &freeing->stand_in_;
-  }
   Communicator communicator;
   if (host.Comm_size(handle, &communicator.size) != MPI_SUCCESS) return nullptr;
+  if (name_of(handle).ends_with(freed_mark)) return &being_freed_;
   host.Comm_rank(handle, &communicator.rank);
   communicator.refusal = refusal_for(handle, communicator.size);
   if (communicator.refusal == Refusal::none) {
@@ -66,13 +70,13 @@ void Communicators::form_team(Communicator& communicator, MPI_Comm handle) {
 }
 
 Communicators::Freeing::Freeing(Communicators& all, MPI_Comm handle)
-    : all_(all), handle_(handle), outer_(std::exchange(innermost_freeing, this)) {
+    : all_(all), handle_(handle), name_(name_of(handle)) {
+  host.Comm_set_name(handle, name_.substr(0, MPI_MAX_OBJECT_NAME - 1 - freed_mark.size()).append(freed_mark).c_str());
   if (Communicator* known = all.registry_.find(handle)) earlier_ = std::exchange(known->refusal, Refusal::being_freed);
 }
 
-Communicators::Freeing::~Freeing() { innermost_freeing = outer_; }
-
 void Communicators::Freeing::failed() {
+  host.Comm_set_name(handle_, name_.c_str());
   if (Communicator* known = all_.registry_.find(handle_)) known->refusal = earlier_;
 }
 

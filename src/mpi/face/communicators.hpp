@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <string>
 #include <vector>
 
 #include "mpi/face/refusal.hpp"
@@ -27,7 +28,7 @@ class Communicators {
   /// `node` has the ranks of this job that share the engine's arena.
   Communicators(Engine& engine, MPI_Comm node);
 
-  /// Null if the handle is invalid. It involves no other rank.
+  /// Null if the handle is invalid, which the host has then reported. It involves no other rank.
   [[gnu::always_inline]] Communicator* find(MPI_Comm handle) {
     Communicator* communicator = registry_.find(handle);
     return communicator != nullptr ? communicator : admit(handle);
@@ -39,25 +40,21 @@ class Communicators {
   /// Ends all teams, before the host finalizes.
   void close();
 
-  /// Exists while this thread frees a communicator. The host then runs the program's attribute callbacks before or
-  /// after Tutti's, in an order that may differ between ranks, so all collectives that they make go to the host.
+  /// Marks a communicator that is about to be freed. The host runs the program's attribute callbacks before or after
+  /// Tutti's, now or once the last request on it is gone, and differently on each rank. So all collectives that they
+  /// make go to the host, and the mark is in the communicator's name, which lasts as long as they can.
   class Freeing {
    public:
     Freeing(Communicators& all, MPI_Comm handle);
-    Freeing(const Freeing&) = delete;
-    Freeing& operator=(const Freeing&) = delete;
-    ~Freeing();
 
     /// The communicator lives on.
     void failed();
 
    private:
-    friend Communicators;
     Communicators& all_;
     MPI_Comm handle_;
-    Freeing* outer_;
+    std::string name_;
     Refusal earlier_ = Refusal::none;
-    Communicator stand_in_{.refusal = Refusal::being_freed};
   };
 
  private:
@@ -65,6 +62,7 @@ class Communicators {
   Refusal refusal_for(MPI_Comm handle, int size) const;
 
   Registry<MPI_Comm, Communicator> registry_;
+  Communicator being_freed_{.refusal = Refusal::being_freed};
   Engine& engine_;
   MPI_Group node_group_{};
   int node_size_ = 0;

@@ -1,5 +1,8 @@
 #include "mpi/face/datatypes.hpp"
 
+#include "base/error.hpp"
+#include "mpi/face/probe_type.hpp"
+
 namespace tutti::mpi {
 
 Datatypes::Datatypes(const Predefined& predefined, const PrivateComm& private_comm)
@@ -15,7 +18,13 @@ Datatypes::Datatypes(const Predefined& predefined, const PrivateComm& private_co
 const Datatype* Datatypes::admit(MPI_Datatype handle) {
   if (handle == host.null_type || handle == MPI_Datatype{} || !private_comm_.accepts(handle)) return nullptr;
   Datatype type{measure(handle)};
-  const Layout element = decode_type(handle);
+  Layout element;
+  try {
+    element = decode_type(handle);
+  } catch (const Error&) {
+    // Only this rank may have such a type, so the call cannot go to the host.
+    element = probe_type(handle, type, private_comm_);
+  }
   type.element_is_run = element.is_run();
   type.array = element.repeated(2, type.extent);
   const int combiner = combiner_of(handle);

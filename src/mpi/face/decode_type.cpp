@@ -157,7 +157,10 @@ Layout decode_darray(Arguments& arguments) {
 
   // Every distribution is a cyclic one with a suitable block.
   return decode_array(arguments.type(0), sizes, arguments.next(), [&](std::size_t d, const Spaced& row) {
-    if (distributions[d] == MPI_DISTRIBUTE_NONE) return row.block(sizes[d]);
+    if (distributions[d] == MPI_DISTRIBUTE_NONE) {
+      if (grid[d] > 1) throw Error("an undistributed dimension of an array has several processes");
+      return row.block(sizes[d]);
+    }
     Number block = block_arguments[d];
     if (block == MPI_DISTRIBUTE_DFLT_DARG) {
       block = distributions[d] == MPI_DISTRIBUTE_BLOCK ? (sizes[d] + grid[d] - 1) / grid[d] : 1;
@@ -196,6 +199,22 @@ Layout decode_derived(Arguments& arguments, int combiner) {
   }
 }
 
+/// Bounds the recursion of decoding, and so that of every later use of the layout.
+class Nesting {
+ public:
+  Nesting() {
+    if (depth == deepest) throw Error("a datatype is nested too deeply");
+    ++depth;
+  }
+  Nesting(const Nesting&) = delete;
+  Nesting& operator=(const Nesting&) = delete;
+  ~Nesting() { --depth; }
+
+ private:
+  static constexpr int deepest = 100;
+  static inline thread_local int depth = 0;
+};
+
 }  // namespace
 
 TypeMeasures measure(MPI_Datatype type) {
@@ -222,6 +241,7 @@ Layout decode_type(MPI_Datatype type) {
   if (measures.bytes == 0) return {};
   const Envelope envelope = envelope_of(type);
   if (is_predefined(envelope.combiner)) return predefined_layout(measures);
+  const Nesting nesting;
   Arguments arguments(type, envelope);
   Layout layout = decode_derived(arguments, envelope.combiner);
   if (layout.bytes() != measures.bytes) throw Error("Tutti and the host disagree on the size of a datatype");

@@ -22,7 +22,7 @@ int combiner_of(MPI_Datatype type);
 bool is_predefined(int combiner);
 
 /// Where the bytes of one element lie, from the constructors that made the type. Throws Error on one that it does not
-/// know.
+/// know or that hosts read differently, and on very deep nesting.
 Layout decode_type(MPI_Datatype type);
 
 }  // namespace tutti::mpi

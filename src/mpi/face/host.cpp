@@ -39,7 +39,7 @@ bool attach_host(void* library) {
   host.null_comm = MPI_COMM_NULL;
   host.null_type = MPI_DATATYPE_NULL;
   host.null_op = MPI_OP_NULL;
-  return complete;
+  return complete && (MPI_VERSION >= 4 || dlsym(library, "PMPI_Bcast_c") == nullptr);
 }
 
 void require(int code, const char* function) {

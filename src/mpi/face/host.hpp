@@ -25,7 +25,8 @@ inline constexpr bool is_open_mpi = false;
 // clang-format off
 #define TUTTI_HOST_FUNCTIONS(X)                                                                                   \
   X(Allgather) X(Allreduce) X(Cancel) X(Comm_call_errhandler) X(Comm_create_keyval) X(Comm_dup) X(Comm_free)      \
-  X(Comm_group) X(Comm_rank) X(Comm_set_attr) X(Comm_set_errhandler) X(Comm_size) X(Comm_split_type)              \
+  X(Comm_get_name) X(Comm_group) X(Comm_rank) X(Comm_set_attr) X(Comm_set_errhandler) X(Comm_set_name)            \
+  X(Comm_size) X(Comm_split_type)                                                                                 \
   X(Comm_test_inter) X(Group_difference) X(Group_free) X(Group_size) X(Initialized) X(Irecv) X(Pack) X(Pack_size) \
   X(Reduce) X(Reduce_local) X(Test) X(Type_create_keyval) X(Type_free) X(Type_get_contents) X(Type_get_envelope)  \
   X(Type_get_extent_x) X(Type_get_true_extent_x) X(Type_set_attr) X(Type_size_x) X(Wait) TUTTI_FAMILY_FUNCTIONS(X)
@@ -49,7 +50,8 @@ struct Host {
 
 inline constinit Host host;
 
-/// Fills in `host` from the library with this dlopen handle. False if a function is missing.
+/// Fills in `host` from the library with this dlopen handle. False if a function is missing, or if the host has
+/// large-count calls that this face was built without: a rank that used one would part from its peers.
 bool attach_host(void* library);
 
 /// Throws Error if a call of the host failed.

@@ -1,5 +1,7 @@
 #include "mpi/face/private_comm.hpp"
 
+#include "base/error.hpp"
+
 namespace tutti::mpi {
 
 PrivateComm::PrivateComm() {
@@ -30,6 +32,13 @@ bool PrivateComm::accepts(MPI_Datatype type) const {
   // Hosts differ in which of the two looks at the type.
   return host.Pack(&byte, 0, type, &byte, 0, &position, comm_) == MPI_SUCCESS &&
          host.Pack_size(0, type, comm_, &bytes) == MPI_SUCCESS;
+}
+
+void PrivateComm::pack(const void* base, MPI_Datatype type, std::span<std::uint8_t> packed) const {
+  const int bytes = static_cast<int>(packed.size());
+  int position = 0;
+  require(host.Pack(base, 1, type, packed.data(), bytes, &position, comm_), "MPI_Pack");
+  if (position != bytes) throw Error("the host packs a datatype to another size than it reports");
 }
 
 bool PrivateComm::checks_aliasing() {

@@ -1,7 +1,9 @@
 #pragma once
 
 #include <atomic>
+#include <cstdint>
 #include <mutex>
+#include <span>
 
 #include "mpi/face/host.hpp"
 
@@ -21,6 +23,9 @@ class PrivateComm {
 
   /// Whether the host would take this type in a message, which it does not before the type is committed.
   bool accepts(MPI_Datatype type) const;
+
+  /// Packs one element, which must fill `packed`. Throws Error.
+  void pack(const void* base, MPI_Datatype type, std::span<std::uint8_t> packed) const;
 
   /// Whether the host refuses a reduction whose input is its output. That depends on its build and settings.
   bool checks_aliasing();

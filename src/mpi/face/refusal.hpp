@@ -6,10 +6,9 @@
 
 namespace tutti::mpi {
 
-/// Why a call goes to the host. Except for an invalid argument, each is the same on all ranks of the call.
+/// Why a call goes to the host. Each is the same on all ranks of the call.
 enum class Refusal : std::uint8_t {
   none,
-  invalid_argument,
   intercommunicator,
   beyond_node,
   no_ring,
@@ -19,9 +18,8 @@ enum class Refusal : std::uint8_t {
   large_element,
 };
 
-inline constexpr std::array<std::string_view, 9> refusal_texts = {
+inline constexpr std::array<std::string_view, 8> refusal_texts = {
     "",
-    "invalid argument",
     "intercommunicator",
     "ranks on another node or in another job",
     "no shared memory left for the communicator",

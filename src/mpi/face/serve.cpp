@@ -13,15 +13,10 @@ int decline(Collective collective, Refusal reason) {
   return declined;
 }
 
-int raise_error(MPI_Comm comm, int error_class) {
-  host.Comm_call_errhandler(comm, error_class);
-  return error_class;
-}
-
-int raise_exception(MPI_Comm comm, const std::exception& exception) {
-  if (dynamic_cast<const std::bad_alloc*>(&exception) != nullptr) return raise_error(comm, MPI_ERR_NO_MEM);
+int error_class_of(const std::exception& exception) {
+  if (dynamic_cast<const std::bad_alloc*>(&exception) != nullptr) return MPI_ERR_NO_MEM;
   say(exception.what());
-  return raise_error(comm, MPI_ERR_INTERN);
+  return MPI_ERR_INTERN;
 }
 
 bool host_forbids_aliasing(Collective collective, const Call& call) {

@@ -10,11 +10,8 @@ inline constexpr int declined = -1;
 /// Counts the refusal, and returns `declined`.
 int decline(Collective collective, Refusal reason);
 
-/// Passes an error to the communicator's handler, and returns it.
-int raise_error(MPI_Comm comm, int error_class);
-
-/// The same for a failure inside Tutti.
-int raise_exception(MPI_Comm comm, const std::exception& exception);
+/// The error class for a failure inside Tutti, whose cause it prints.
+int error_class_of(const std::exception& exception);
 
 /// Whether the host would refuse this call, in which a rank's own input and output start at the same address without
 /// MPI_IN_PLACE. The standard forbids that, but programs rely on whatever their host lets through.
@@ -35,37 +32,50 @@ constexpr bool has_equal_blocks(Collective collective) {
   return input.starts_like(output) && output.bytes > 0 && (one_result || input.bytes > 0);
 }
 
+/// Runs a collective on the engine. The result is an error class, or `declined`.
+template <Collective collective, class Describe>
+[[gnu::always_inline]] inline int serve_on(Runtime& state, Communicator& communicator, MPI_Comm comm,
+                                           Describe describe) {
+  if (communicator.refusal != Refusal::none) return decline(collective, communicator.refusal);
+
+  // Arguments are checked before the team forms, since a rank with a bad one may be the only one to call. Hosts miss
+  // some mistakes and crash on them, so none is passed on.
+  CallBuilder builder(state, communicator);
+  describe(builder);
+  if (builder.mistake != MPI_SUCCESS) return builder.mistake;
+  if (builder.refusal != Refusal::none) return decline(collective, builder.refusal);
+  if (has_equal_blocks(collective) && builder.block_bytes == 0) return MPI_SUCCESS;
+  if (is_aliased(collective, builder.call, communicator.rank)) [[unlikely]] {
+    if (host_forbids_aliasing(collective, builder.call)) return MPI_ERR_BUFFER;
+    builder.call.in_place = true;
+  }
+
+  if (!communicator.team) [[unlikely]] {
+    state.communicators.form_team(communicator, comm);
+    if (!communicator.team) return decline(collective, communicator.refusal);
+  }
+  const Plan::Choice& choice = communicator.team->choose(collective, builder.block_bytes);
+  if (choice.run == nullptr) return decline(collective, Refusal::switched_off);
+  return communicator.team->run(collective, choice, builder.call) == Status::ok ? MPI_SUCCESS : MPI_ERR_TRUNCATE;
+}
+
 /// Runs a collective on the engine, or declines it. `describe` fills in a CallBuilder.
 template <Collective collective, class Describe>
 [[gnu::always_inline]] inline int serve(MPI_Comm comm, Describe describe) {
   Runtime* const state = runtime;
   if (state == nullptr) return declined;
+  int code = MPI_SUCCESS;
   try {
     Communicator* communicator = state->communicators.find(comm);
-    if (communicator == nullptr) return decline(collective, Refusal::invalid_argument);
-    if (communicator->refusal != Refusal::none) return decline(collective, communicator->refusal);
-
-    // Arguments are checked before the team forms, since a rank with a bad one may be the only one to call.
-    CallBuilder builder(*state, *communicator);
-    describe(builder);
-    if (builder.refusal != Refusal::none) return decline(collective, builder.refusal);
-    if (has_equal_blocks(collective) && builder.block_bytes == 0) return MPI_SUCCESS;
-    if (is_aliased(collective, builder.call, communicator->rank)) [[unlikely]] {
-      if (host_forbids_aliasing(collective, builder.call)) return raise_error(comm, MPI_ERR_BUFFER);
-      builder.call.in_place = true;
-    }
-
-    if (!communicator->team) [[unlikely]] {
-      state->communicators.form_team(*communicator, comm);
-      if (!communicator->team) return decline(collective, communicator->refusal);
-    }
-    const Plan::Choice& choice = communicator->team->choose(collective, builder.block_bytes);
-    if (choice.run == nullptr) return decline(collective, Refusal::switched_off);
-    const Status status = communicator->team->run(collective, choice, builder.call);
-    return status == Status::ok ? MPI_SUCCESS : raise_error(comm, MPI_ERR_TRUNCATE);
+    if (communicator == nullptr) return MPI_ERR_COMM;
+    code = serve_on<collective>(*state, *communicator, comm, describe);
   } catch (const std::exception& exception) {
-    return raise_exception(comm, exception);
+    code = error_class_of(exception);
   }
+  // The handler runs out here because it may throw.
+  if (code > MPI_SUCCESS) [[unlikely]]
+    host.Comm_call_errhandler(comm, code);
+  return code;
 }
 
 }  // namespace tutti::mpi

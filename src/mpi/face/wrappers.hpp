@@ -72,7 +72,7 @@ template <Function function>
 struct FreeWrapper {
   template <Form form>
   static int c(MPI_Comm* comm) {
-    if (runtime == nullptr || comm == nullptr) return call_next<function, form, int>(comm);
+    if (runtime == nullptr || comm == nullptr || *comm == host.null_comm) return call_next<function, form, int>(comm);
     Communicators::Freeing freeing(runtime->communicators, *comm);
     const int code = call_next<function, form, int>(comm);
     if (code != MPI_SUCCESS) freeing.failed();
@@ -81,7 +81,8 @@ struct FreeWrapper {
 
   template <Form form>
   static void fortran(MPI_Fint* comm, MPI_Fint* error) {
-    if (runtime == nullptr) return call_next<function, form, void>(comm, error);
+    if (runtime == nullptr || comm_from_fortran(*comm) == host.null_comm)
+      return call_next<function, form, void>(comm, error);
     Communicators::Freeing freeing(runtime->communicators, comm_from_fortran(*comm));
     MPI_Fint code = MPI_SUCCESS;
     call_next<function, form, void>(comm, &code);

@@ -73,7 +73,7 @@ void open_face() {
   if (face == nullptr) return complain("not built for this MPI:", dlerror());
 
   const auto attach = reinterpret_cast<decltype(&tutti_attach)>(dlsym(face, "tutti_attach"));
-  if (attach == nullptr || !attach(host)) return complain("functions of MPI 3 are missing from", host_file);
+  if (attach == nullptr || !attach(host)) return complain("built for another version of MPI than", host_file);
   bind_in_face = reinterpret_cast<decltype(&tutti_bind)>(dlsym(face, "tutti_bind"));
 }
 

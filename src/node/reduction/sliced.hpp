@@ -42,7 +42,7 @@ Task start_sliced_reduction(Context& context, const Call& call) {
   const Buffer& result = call.receive.first;
   const Slicing slicing(context, call);
   const std::size_t stride = slicing.slice_bytes();
-  const Label label{.total_bytes = input.bytes};
+  const Label label{.total_bytes = input.bytes, .piece_bytes = static_cast<std::uint32_t>(stride)};
 
   for (std::uint32_t round = 0; slicing.has(round); ++round) {
     const std::uint32_t deal = 2 * round;
@@ -57,7 +57,7 @@ Task start_sliced_reduction(Context& context, const Call& call) {
     add_own_input(context, input, mine);
     for (const int peer : channel.others()) {
       const Note& note = co_await channel.note(peer, deal);
-      if (note.label.total_bytes != input.bytes) co_return Status::truncated;
+      if (note.label != label) co_return Status::truncated;
       context.inputs[peer] = note.payload() + channel.place(peer, me) * stride;
     }
     std::byte* folded = co_await channel.room(share, mine.bytes);

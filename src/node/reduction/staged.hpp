@@ -31,7 +31,7 @@ Task start_staged_reduction(Context& context, const Call& call) {
       for (const int source : route.sources) {
         const Note& note = co_await channel.note(source, step);
         const Piece piece = open_note(channel, note, source, step);
-        if (piece.total_bytes != own.bytes) status = Status::truncated;
+        if (piece.total_bytes != own.bytes || piece.bytes != span.bytes) status = Status::truncated;
         context.inputs[source] = piece.data;
       }
       if (status == Status::ok && span.bytes > 0) {

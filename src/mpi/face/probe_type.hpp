@@ -1,0 +1,12 @@
+#pragma once
+
+#include "mpi/face/decode_type.hpp"
+#include "mpi/face/private_comm.hpp"
+
+namespace tutti::mpi {
+
+/// Where the bytes of one element lie, found by having the host pack memory that holds its own addresses. It serves any
+/// committed type that the host can pack, at a cost in proportion to the type's extent. Throws Error.
+Layout probe_type(MPI_Datatype type, const TypeMeasures& measures, const PrivateComm& comm);
+
+}  // namespace tutti::mpi

@@ -1,0 +1,73 @@
+"""Starts jobs with Tutti preloaded, and reads what they print."""
+
+import re
+import subprocess
+from collections import Counter
+from dataclasses import dataclass
+
+TIMEOUT_SECONDS = 120
+
+
+@dataclass
+class Result:
+    status: int
+    out: str
+    err: str
+
+    def lines(self):
+        return self.out.splitlines()
+
+    def messages(self):
+        """The lines that Tutti printed."""
+        return [line for line in (self.out + self.err).splitlines() if line.startswith("tutti:")]
+
+    def calls(self, on_host):
+        """From the summary: the calls of each collective, over all ranks, that the host or that Tutti served."""
+        counts = Counter()
+        for collective, algorithm, count in re.findall(r"^tutti:\s+(\w+)\s+(\w+)\s+(\d+)", self.err, re.MULTILINE):
+            if (algorithm == "host") == on_host:
+                counts[collective] += int(count)
+        return dict(counts)
+
+
+class Launcher:
+    def __init__(self, mpiexec, library, programs):
+        self.mpiexec = mpiexec
+        self.library = library
+        self.programs = programs
+        self.jobs = []
+
+    def ranks(self, count, program, *arguments, **settings):
+        """The launcher's arguments for some ranks. A setting `chunk=64` becomes TUTTI_CHUNK=64."""
+        variables = [f"TUTTI_{name.upper()}={value}" for name, value in settings.items()]
+        return ["-n", count, "env", f"LD_PRELOAD={self.library}", *variables, self.programs / program, *arguments]
+
+    def start(self, first, *others):
+        command = [self.mpiexec, *first]
+        for group in others:
+            command += [":", *group]
+        pipe = subprocess.PIPE
+        job = subprocess.Popen(list(map(str, command)), stdin=subprocess.DEVNULL, stdout=pipe, stderr=pipe, text=True)
+        self.jobs.append(job)
+        return job
+
+    @staticmethod
+    def wait(job):
+        out, err = job.communicate(timeout=TIMEOUT_SECONDS)
+        return Result(job.returncode, out, err)
+
+    def finish(self, job):
+        """Waits for a job that must succeed."""
+        result = self.wait(job)
+        assert result.status == 0, result.out + result.err
+        return result
+
+    def run(self, count, program, *arguments, **settings):
+        return self.finish(self.start(self.ranks(count, program, *arguments, **settings)))
+
+    def stop_jobs(self):
+        for job in self.jobs:
+            if job.poll() is None:
+                # Unlike SIGKILL, this lets the launcher end its ranks.
+                job.terminate()
+                self.wait(job)

@@ -1,0 +1,80 @@
+"""How a job starts, ends, dies and lives beside another."""
+
+import os
+import signal
+import tempfile
+import time
+from pathlib import Path
+
+import pytest
+
+
+def read_process_ids(job, ranks):
+    """Waits until every rank of sum_until_stopped runs."""
+    return dict(tuple(map(int, job.stdout.readline().split())) for _ in range(ranks))
+
+
+def is_running(process_id):
+    try:
+        state = Path(f"/proc/{process_id}/stat").read_text().rpartition(")")[2].split()[0]
+    except (FileNotFoundError, ProcessLookupError):
+        return False
+    return state not in "ZX"
+
+
+def files_named_after_tutti():
+    return {path for folder in ("/dev/shm", tempfile.gettempdir()) for path in Path(folder).glob("*tutti*")}
+
+
+def test_an_mpi_opened_privately_by_dlopen_is_served(launcher):
+    result = launcher.run(2, "load_module", launcher.programs / "module.so", summary="on")
+    assert result.calls(on_host=False) == {"allreduce": 2, "barrier": 2}
+    assert result.calls(on_host=True) == {}
+
+
+def test_collectives_work_in_a_callback_of_finalize(launcher):
+    result = launcher.run(2, "finalize_callback")
+    assert result.lines() == ["sums in the callback: 4"] * 2
+    assert result.messages() == []
+
+
+@pytest.mark.parametrize("child_has_tutti", [False, True])
+def test_a_communicator_with_a_spawned_process_goes_to_the_host(launcher, child_has_tutti):
+    preload = launcher.library if child_has_tutti else ""
+    result = launcher.run(2, "spawn", "env", f"LD_PRELOAD={preload}", launcher.programs / "spawn")
+    if "the host cannot spawn" in result.out:
+        pytest.skip("the host cannot spawn")
+    assert result.lines() == ["on the host: 2 with the child, 0 without"] * 2
+
+
+def test_cancelling_sums_have_the_same_bits_on_every_rank_and_run(launcher):
+    digests = [digest for late in (0, 5) for digest in launcher.run(7, "cancelling_sum", late).lines()]
+    assert digests == [digests[0]] * 14
+
+
+def test_two_jobs_at_once_do_not_see_each_other(launcher, tmp_path):
+    stop = tmp_path / "stop"
+    jobs = [launcher.start(launcher.ranks(2, "sum_until_stopped", stop, seed, summary="on")) for seed in (1, 50_000)]
+    for job in jobs:
+        read_process_ids(job, 2)
+    stop.touch()
+    for job in jobs:
+        result = launcher.finish(job)
+        assert result.calls(on_host=False)["allreduce"] >= 400
+        assert result.calls(on_host=True) == {}
+
+
+@pytest.mark.parametrize(("victim", "mode"), [(0, []), (1, ["stall"])], ids=["in_a_collective", "during_set_up"])
+def test_killing_a_rank_ends_the_job_and_leaves_nothing(launcher, tmp_path, victim, mode):
+    files_before = files_named_after_tutti()
+    job = launcher.start(launcher.ranks(2, "sum_until_stopped", tmp_path / "never", 1, *mode))
+    process_ids = read_process_ids(job, 2)
+    assert "memfd:tutti" in Path(f"/proc/{process_ids[victim]}/maps").read_text()
+    os.kill(process_ids[victim], signal.SIGKILL)
+
+    assert launcher.wait(job).status != 0
+    deadline = time.monotonic() + 30
+    while any(map(is_running, process_ids.values())):
+        assert time.monotonic() < deadline, "a rank outlived its job"
+        time.sleep(0.01)
+    assert files_named_after_tutti() <= files_before

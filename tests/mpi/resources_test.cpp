@@ -1,0 +1,131 @@
+// What Tutti holds stays bounded.
+
+#include <gtest/gtest.h>
+
+#include <dirent.h>
+#include <malloc.h>
+
+#include <fstream>
+
+#include "mpi/support/check.hpp"
+
+namespace tutti::mpi_test {
+namespace {
+
+constexpr long mebibyte = 1 << 20;
+
+struct Usage {
+  long maps = 0;
+  long descriptors = 0;
+  long heap_bytes = 0;
+  long resident_bytes = 0;
+  long arena_resident_bytes = 0;
+};
+
+Usage measure_usage() {
+  Usage usage;
+  std::ifstream maps("/proc/self/smaps");
+  bool in_arena = false;
+  for (std::string line; std::getline(maps, line);) {
+    // A map's heading starts with its address, the lines under it with a name and a colon.
+    if (line[line.find(' ') - 1] != ':') {
+      ++usage.maps;
+      in_arena = line.find("memfd:tutti") != std::string::npos;
+    } else if (line.starts_with("Rss:")) {
+      const long bytes = 1024 * std::stol(line.substr(4));
+      usage.resident_bytes += bytes;
+      if (in_arena) usage.arena_resident_bytes += bytes;
+    }
+  }
+  DIR* descriptors = opendir("/proc/self/fd");
+  while (readdir(descriptors) != nullptr) ++usage.descriptors;
+  closedir(descriptors);
+  usage.heap_bytes = static_cast<long>(mallinfo2().uordblks);
+  return usage;
+}
+
+/// The allowances are for the host's own pools. A leak of the smallest block on each round exceeds the heap's.
+void expect_flat_over_ten_thousand(void (*round)(std::uint64_t number)) {
+  constexpr std::uint64_t warm_up = 500;
+  for (std::uint64_t number = 0; number < warm_up; ++number) round(number);
+  const Usage before = measure_usage();
+  for (std::uint64_t number = warm_up; number < warm_up + 10'000; ++number) round(number);
+  const Usage after = measure_usage();
+  EXPECT_LE(after.maps, before.maps + 4);
+  EXPECT_LE(after.descriptors, before.descriptors);
+  EXPECT_LE(after.heap_bytes, before.heap_bytes + mebibyte / 4);
+  EXPECT_LE(after.resident_bytes, before.resident_bytes + 4 * mebibyte);
+}
+
+/// Duplicates the world until the host refuses, or until there are `most`.
+std::vector<MPI_Comm> duplicate_while_allowed(std::size_t most, void (*use)(MPI_Comm, std::size_t number)) {
+  std::vector<MPI_Comm> comms;
+  MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_RETURN);
+  MPI_Comm comm = MPI_COMM_NULL;
+  while (comms.size() < most && MPI_Comm_dup(MPI_COMM_WORLD, &comm) == MPI_SUCCESS) {
+    use(comm, comms.size());
+    comms.push_back(comm);
+  }
+  MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_ARE_FATAL);
+  return comms;
+}
+
+TEST(Resources, StayFlatOverTenThousandCommunicators) {
+  expect_flat_over_ten_thousand([](std::uint64_t number) {
+    MPI_Comm comm = duplicate();
+    check({.collective = Collective::allreduce, .comm = comm, .salt = number}, 8);
+    MPI_Comm_free(&comm);
+  });
+}
+
+TEST(Resources, StayFlatOverTenThousandDatatypes) {
+  const auto round = [](std::uint64_t number) {
+    TypePool pool;
+    MPI_Datatype nested = pool.make(MPI_Type_vector, 2, 1, static_cast<int>(number % 7) + 1, spaced_int(pool));
+    check_movement({.collective = Collective::bcast, .salt = number}, 8, {nested, nested});
+  };
+  // MPICH's own use grows once, after some thousand types.
+  for (std::uint64_t number = 0; number < 10'000; ++number) round(number);
+  expect_flat_over_ten_thousand(round);
+}
+
+TEST(Resources, NearlyAsManyCommunicatorsLiveAsTheHostAllows) {
+  // MPICH has 2,048 contexts. Open MPI has 65,536, too many to try.
+  constexpr std::size_t most = 4000;
+  constexpr std::size_t least = 2048 - 16;
+  std::vector<MPI_Comm> comms = duplicate_while_allowed(most, [](MPI_Comm comm, std::size_t number) {
+    check({.collective = Collective::allreduce,
+           .comm = comm,
+           .path = number < 32 ? Path::tutti : Path::either,
+           .salt = number},
+          8);
+  });
+  EXPECT_GE(comms.size(), least);
+  for (std::size_t number = 0; number < 100 && number < comms.size(); ++number) {
+    check({.collective = Collective::allgather, .comm = comms[number], .path = Path::either, .salt = number}, 3000);
+  }
+  for (MPI_Comm& comm : comms) MPI_Comm_free(&comm);
+
+  // Once every rank has let go, there is room again.
+  MPI_Barrier(MPI_COMM_WORLD);
+  MPI_Comm comm = duplicate();
+  check({Collective::allreduce, comm}, 8);
+  MPI_Comm_free(&comm);
+}
+
+// Needs a job of its own, in which no other communicator has touched the arena.
+TEST(SharedMemory, IsAtMostTwoMebibytesPerRankWhateverTheMessage) {
+  for (const Collective collective : all_collectives) {
+    for (int root = 0; root < (has_root(collective) ? size_of() : 1); ++root) {
+      for (const long bytes : {8L, 2000L, 3 * mebibyte}) check({.collective = collective, .root = root}, bytes);
+    }
+  }
+  check({Collective::allreduce}, 24 * mebibyte);
+  // This rank maps its peers' memory too.
+  const long bytes = measure_usage().arena_resident_bytes;
+  EXPECT_GT(bytes, 0);
+  EXPECT_LE(bytes, 2 * mebibyte * size_of());
+}
+
+}  // namespace
+}  // namespace tutti::mpi_test
