@@ -3,7 +3,7 @@ include_directories(${CMAKE_CURRENT_SOURCE_DIR})
 
 add_subdirectory(kernels)
 
-file(GLOB engine_sources CONFIGURE_DEPENDS base/*.cpp memory/*.cpp node/*.cpp team/*.cpp support/*.cpp)
+file(GLOB engine_sources CONFIGURE_DEPENDS base/*.cpp memory/*.cpp node/*.cpp team/*.cpp topology/*.cpp support/*.cpp)
 add_executable(engine_test ${engine_sources})
 target_link_libraries(engine_test PRIVATE tutti_team GTest::gmock_main rapidcheck)
 add_test(NAME engine COMMAND engine_test)

@@ -1,16 +1,14 @@
 find_package(CLI11 REQUIRED)
 find_package(fmt REQUIRED)
 find_package(nlohmann_json REQUIRED)
-find_path(TUTTI_HWLOC_INCLUDE_DIR hwloc.h REQUIRED)
 
 add_executable(tutti
   main.cpp command_line.cpp shared_options.cpp
   run.cpp exec.cpp info.cpp bench.cpp
-  installation.cpp output_file.cpp process.cpp topology_report.cpp
+  installation.cpp output_file.cpp process.cpp
   launch/job.cpp launch/launcher.cpp launch/placement.cpp launch/words.cpp
   bench/json.cpp bench/measure.cpp bench/plan.cpp bench/plot.cpp bench/progress.cpp bench/results.cpp bench/table.cpp)
 target_include_directories(tutti PRIVATE .)
-target_include_directories(tutti SYSTEM PRIVATE ${TUTTI_HWLOC_INCLUDE_DIR})
 target_compile_definitions(tutti PRIVATE TUTTI_VERSION="${PROJECT_VERSION}")
 # Nothing in the command is hot, and its header-only libraries are slow to optimize.
 target_compile_options(tutti PRIVATE $<$<CONFIG:Release>:-O1>)

@@ -13,7 +13,7 @@
 #include "memory/segment.hpp"
 #include "process.hpp"
 #include "team/algorithms.hpp"
-#include "topology_report.hpp"
+#include "topology/machine.hpp"
 
 namespace tutti::tools {
 namespace {
@@ -55,13 +55,14 @@ void show_mpis() {
 void show_machine() {
   heading("Machine");
   try {
-    const TopologyReport topology = read_topology();
+    const Machine topology = read_machine();
     row("processor", topology.cpu_model);
-    row("sockets", std::to_string(topology.sockets));
-    row("NUMA domains", std::to_string(topology.numa_domains));
+    row("sockets", std::to_string(topology.sockets.size()));
+    row("NUMA domains", std::to_string(topology.numa_domains.size()));
     row("cores", fmt::format("{}, with {} hardware threads in all", topology.cores, topology.threads));
     for (const auto& cache : topology.caches) {
-      row(fmt::format("L{} caches", cache.level), fmt::format("{} of {}", cache.count, format_bytes(cache.bytes)));
+      row(fmt::format("L{} caches", cache.level),
+          fmt::format("{} of {}", cache.domains.size(), format_bytes(cache.bytes)));
     }
   } catch (const Error& error) {
     row("topology", fmt::format("unknown: {}", error.what()));

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <span>
 #include <type_traits>
 #include <vector>
 
@@ -23,7 +24,13 @@ class Bootstrap {
     return all;
   }
 
+  /// Gives all ranks the first one's values. Collective and blocking.
+  template <class T>
+  requires std::is_trivially_copyable_v<T>
+  void broadcast(std::span<T> values) { broadcast_bytes(values.data(), values.size_bytes()); }
+
  private:
+  virtual void broadcast_bytes(void* data, std::size_t bytes) = 0;
   virtual void allgather_bytes(const void* mine, void* all, std::size_t bytes) = 0;
 
   int rank_;

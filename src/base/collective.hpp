@@ -38,6 +38,13 @@ inline constexpr std::array<std::string_view, collective_count> collective_names
 constexpr std::size_t index_of(Collective collective) { return static_cast<std::size_t>(collective); }
 constexpr std::string_view name_of(Collective collective) { return collective_names[index_of(collective)]; }
 
+/// Whether all ranks know the size of each other's blocks.
+constexpr bool has_equal_blocks(Collective collective) {
+  return collective != Collective::barrier && collective != Collective::gatherv && collective != Collective::scatterv &&
+         collective != Collective::allgatherv && collective != Collective::alltoallv &&
+         collective != Collective::alltoallw && collective != Collective::reduce_scatter;
+}
+
 inline constexpr auto all_collectives = [] {
   std::array<Collective, collective_count> all{};
   for (std::size_t i = 0; i < all.size(); ++i) all[i] = static_cast<Collective>(i);

@@ -79,12 +79,17 @@ std::vector<Setting> declare_settings() {
       .same_on_all_ranks = false;
   declare("arena", "128 MiB", size_kind(&Settings::arena_bytes, 2 * mib, 4 * kib * mib),
           "Most shared memory per rank, for all its communicators; those that no longer fit use the host");
+  declare("shared_heap", "off", switch_kind(&Settings::shared_heap),
+          "Put blocks of 4 KiB or more from malloc and new where the node's other ranks can reach them");
+  declare("heap_size", "auto", size_kind(&Settings::heap_bytes, mib, 64 * mib * mib, true),
+          "Most memory per rank in the shared heap, which also serves MPI_Alloc_mem; auto is the machine's memory");
   declare("chunk", "auto", size_kind(&Settings::chunk_bytes, 64, 128 * kib, true),
           "Bytes that a rank stages in one step of a pipeline");
   declare("simd", "auto", choice_kind(&Settings::simd, {"auto", "avx512", "avx2", "neon", "baseline"}),
           "Instruction set of the reduction and copy kernels");
   declare("stores", "auto", choice_kind(&Settings::stores, {"auto", "cached", "streaming"}),
-          "Whether staged data goes through the caches or past them; auto keeps measuring which is faster");
+          "Whether staged data and large results go through the caches or past them; auto keeps measuring");
+  declare("cma", "on", switch_kind(&Settings::cma), "Whether the kernel's copies between processes may be used");
   for (const Collective collective : all_collectives) {
     declare(name_of(collective), "auto", algorithm_kind(collective),
             "Algorithm for " + std::string(name_of(collective)) + ", wherever it applies");

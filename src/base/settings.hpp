@@ -20,8 +20,11 @@ struct Settings {
   std::array<std::string, collective_count> algorithm;
   std::size_t arena_bytes = 0;
   std::size_t chunk_bytes = 0;  ///< 0 leaves the choice to Tutti
+  std::size_t heap_bytes = 0;   ///< 0 stands for the machine's memory
+  bool shared_heap = false;
   std::string simd;
   std::string stores;
+  bool cma = false;
   bool summary = false;
 
   /// Sets one setting from its text, in any letter case. Throws Error on an unknown name or a bad value.

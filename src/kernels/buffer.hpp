@@ -13,6 +13,8 @@ namespace tutti {
 struct Span {
   std::size_t position = 0;
   std::size_t bytes = 0;
+
+  std::size_t end() const { return position + bytes; }
 };
 
 /// A message in the caller's memory, seen as a stream of `bytes` bytes whatever its layout.

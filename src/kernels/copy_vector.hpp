@@ -30,12 +30,33 @@ HWY_INLINE void copy_line(std::byte* to, const std::byte* from) {
   }
 }
 
+/// How far ahead of the copying its lines are requested.
+inline constexpr std::size_t lead_bytes = 8 * line_bytes;
+
+/// Copies `lanes` stretches of whole lines side by side, with the target's lines fetched for writing in good time. A
+/// core's prefetcher follows each stretch on its own, so more of them keep more lines on their way from memory.
+template <Store store, std::size_t lanes>
+HWY_INLINE std::size_t copy_lanes(std::byte* to, const std::byte* from, std::size_t bytes) {
+  const std::size_t lane_bytes = round_down(bytes / lanes, line_bytes);
+  for (std::size_t at = 0; at < lane_bytes; at += line_bytes) {
+    // Lines past the end may be in another core's use.
+    const std::size_t lead = store == Store::aligned && at + lead_bytes < lane_bytes ? lead_bytes : 0;
+    for (std::size_t start = at; start < at + lanes * lane_bytes; start += lane_bytes) {
+      if (lead > 0 && lanes > 1) __builtin_prefetch(from + start + lead, 0, 2);
+      if (lead > 0) prefetch_for_writing(to + start + lead);
+      copy_line<store>(to + start, from + start);
+    }
+  }
+  return lanes * lane_bytes;
+}
+
 /// Whole lines of the target are written as such, and its ragged ends by copies that overlap them.
 template <Store store>
 void copy_lines(std::byte* to, const std::byte* from, std::size_t bytes) {
   std::size_t at = -reinterpret_cast<std::uintptr_t>(to) % line_bytes;
   if (at > 0) copy_line<Store::unaligned>(to, from);
-  for (; at + line_bytes <= bytes; at += line_bytes) copy_line<store>(to + at, from + at);
+  if (store == Store::aligned && bytes > 96 * kib) at += copy_lanes<store, 4>(to + at, from + at, bytes - at);
+  at += copy_lanes<store, 1>(to + at, from + at, bytes - at);
   if (at < bytes) copy_line<Store::unaligned>(to + bytes - line_bytes, from + bytes - line_bytes);
   if constexpr (store == Store::streaming) hwy::FlushStream();
 }

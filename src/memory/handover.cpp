@@ -12,25 +12,14 @@
 #include "memory/descriptor_socket.hpp"
 
 namespace tutti {
-namespace {
 
-/// What rank 0 tells the others about its segment.
-struct Offer {
-  pid_t process;
-  int descriptor;
-  dev_t device;
-  ino_t inode;
-
-  bool describes(const struct stat& file) const { return file.st_dev == device && file.st_ino == inode; }
-};
-
-Offer offer_for(const Segment& segment) {
+FileOffer offer_file(int descriptor) {
   struct stat file {};
-  fstat(segment.descriptor(), &file);
-  return {getpid(), segment.descriptor(), file.st_dev, file.st_ino};
+  fstat(descriptor, &file);
+  return {getpid(), descriptor, file.st_dev, file.st_ino};
 }
 
-Descriptor open_through_proc(const Offer& offer) {
+Descriptor open_through_proc(const FileOffer& offer) {
   const std::string path = "/proc/" + std::to_string(offer.process) + "/fd/" + std::to_string(offer.descriptor);
   // In another PID namespace the path names a stranger's file, which must not even be opened.
   struct stat file {};
@@ -38,9 +27,11 @@ Descriptor open_through_proc(const Offer& offer) {
   return Descriptor(open(path.c_str(), O_RDWR | O_CLOEXEC));
 }
 
+namespace {
+
 /// Rank 0 sends `offered` to each rank that `wants` it. A rank blocks on a socket only after all have agreed that its
 /// counterpart has done its part.
-Descriptor fetch_through_socket(Bootstrap& group, const Offer& offer, bool wants, bool allowed) {
+Descriptor fetch_through_socket(Bootstrap& group, const FileOffer& offer, bool wants, bool allowed) {
   const bool leads = group.rank() == 0;
   Descriptor socket;
   SocketName name{};
@@ -73,7 +64,7 @@ Segment share_segment(Bootstrap& group, std::size_t bytes, HandoverRoutes routes
   agree(group, [&] {
     if (leads) segment.emplace(Segment::create(bytes));
   });
-  const Offer offer = group.allgather(leads ? offer_for(*segment) : Offer{}).front();
+  const FileOffer offer = group.allgather(leads ? offer_file(segment->descriptor()) : FileOffer{}).front();
 
   Descriptor file = !leads && routes.proc ? open_through_proc(offer) : Descriptor();
   const bool wants = !leads && !file;

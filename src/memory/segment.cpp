@@ -19,10 +19,9 @@ std::size_t soft_limit(int resource) {
 
 }  // namespace
 
-std::size_t segment_allowance_bytes() {
-  constexpr std::size_t address_space_share = 16;
-  return std::min(soft_limit(RLIMIT_FSIZE), soft_limit(RLIMIT_AS) / address_space_share);
-}
+std::size_t address_allowance_bytes() { return soft_limit(RLIMIT_AS) / 16; }
+
+std::size_t segment_allowance_bytes() { return std::min(soft_limit(RLIMIT_FSIZE), address_allowance_bytes()); }
 
 Segment Segment::create(std::size_t bytes) {
   // Growing a file past this limit raises a signal rather than failing.

@@ -22,6 +22,8 @@ class Segment {
   std::byte* data() const { return data_; }
   std::size_t bytes() const { return bytes_; }
   int descriptor() const { return file_.get(); }
+  /// The mapping stays.
+  void close_descriptor() { file_ = Descriptor(); }
 
  private:
   Descriptor file_;
@@ -29,7 +31,10 @@ class Segment {
   std::size_t bytes_ = 0;
 };
 
-/// The largest segment that this process's limits allow while leaving the program most of its address space.
+/// The most that one part of Tutti may map while leaving the program most of its address space.
+std::size_t address_allowance_bytes();
+
+/// The same for a segment that this process creates.
 std::size_t segment_allowance_bytes();
 
 }  // namespace tutti

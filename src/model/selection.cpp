@@ -1,45 +1,80 @@
 #include "model/selection.hpp"
 
-#include <cstdint>
-
-#include "base/arithmetic.hpp"
+#include <cmath>
 
 namespace tutti {
 namespace {
 
-constexpr std::size_t any_size = SIZE_MAX;
+using C = Collective;
+using Rules = std::vector<Rule>;
 
-/// Up to this many ranks, reading every flag costs less than log P dependent steps, as the loads overlap.
-constexpr int flat_barrier_ranks = 16;
+bool has_root(C collective) {
+  return collective == C::bcast || collective == C::reduce || collective == C::gather || collective == C::gatherv ||
+         collective == C::scatter || collective == C::scatterv;
+}
 
-/// Slicing saves a rank from reading P - 1 whole inputs, and costs it a second wait for all others. That wait is worth
-/// about this many bytes of reading; on a crowded node it takes a turn of the run queue.
-std::size_t second_step_bytes(const Situation& situation) { return situation.crowded ? 32 * kib : 8 * kib; }
+/// From here on a saved copy outweighs a second meeting of all ranks. A root that stages need not meet them at all, and
+/// on a crowded node a meeting takes a turn of the run queue.
+std::size_t direct_bytes(C collective, const Situation& situation) {
+  const std::size_t bytes =
+      has_root(collective) || collective == C::scan || collective == C::exscan ? 16 * kib : 4 * kib;
+  return situation.crowded ? 4 * bytes : bytes;
+}
+
+/// The paths that depend on each rank's buffers.
+void add_single_copies(Rules& rules, C collective, const Situation& situation, bool moves) {
+  const std::size_t least = direct_bytes(collective, situation);
+  // A wide team has to meet just to learn that its buffers are elsewhere.
+  const bool is_long_shot = situation.is_wide() && !situation.all_in_heap;
+  if (situation.heaps) rules.push_back({.algorithm = "direct", .min_bytes = is_long_shot ? 64 * kib : least});
+  if (situation.cma && moves) rules.push_back({.algorithm = "cma", .min_bytes = 32 * kib, .on_trial = true});
+}
+
+Rules reduction_rules(C collective, const Situation& situation) {
+  // A leader's share must fill some lines. The first two regroup sums, so no rule may depend on where buffers are. The
+  // later ones are for the operators that the earlier ones decline.
+  if (situation.is_wide()) return {{"tree", 4 * kib}, {"multileader"}, {"tree"}, {"gated"}};
+
+  // Slicing saves a rank from reading P - 1 whole inputs, and costs it a second wait for all others. Slicing a reduce
+  // spreads the root's work but adds to the total, which is all that counts on a crowded node.
+  const int ranks = situation.ranks;
+  const bool slices = collective == C::allreduce ? ranks > 2 : ranks > 3 && !situation.crowded;
+  const std::size_t unsliced = slices ? (situation.crowded ? 32 * kib : 8 * kib) / (ranks - 2) : SIZE_MAX;
+  Rules rules = {{"flag", unsliced}};
+  add_single_copies(rules, collective, situation, false);
+  rules.insert(rules.end(), {{"staged", unsliced}, {"sliced"}});
+  return rules;
+}
+
+/// A tile pays while it shares lines or pages between blocks, or reads a source again while that is still cached.
+std::size_t morton_bytes(C collective, const Situation& situation) {
+  const auto tile_side = static_cast<std::size_t>(std::sqrt(situation.ranks));
+  return collective == C::alltoall ? kib : situation.cache_bytes / 8 / tile_side;
+}
 
 }  // namespace
 
+// The loads of a few flags overlap. On a crowded node every level of a tree costs a turn of the run queue.
+bool Situation::is_wide() const { return crowded ? ranks > 64 : ranks > 16 || (ranks > 8 && domains > 2); }
+
 std::vector<Rule> default_rules(Collective collective, const Situation& situation) {
-  const int ranks = situation.ranks;
-  switch (collective) {
-    case Collective::barrier:
-      return {{situation.crowded || ranks <= flat_barrier_ranks ? "flag" : "dissemination", any_size}};
-    case Collective::reduce:
-    case Collective::allreduce: {
-      // Slicing a reduce spreads the root's work but adds to the total, which is all that counts on a crowded node.
-      const bool slices = collective == Collective::allreduce ? ranks > 2 : ranks > 3 && !situation.crowded;
-      const std::size_t unsliced = slices ? second_step_bytes(situation) / (ranks - 2) : any_size;
-      return {{"flag", unsliced}, {"staged", unsliced}, {"sliced", any_size}};
-    }
-    case Collective::gatherv:
-    case Collective::scatterv:
-    case Collective::allgatherv:
-    case Collective::alltoallv:
-    case Collective::alltoallw:
-    case Collective::reduce_scatter:
-      return {{"staged", any_size}};
-    default:
-      return {{"flag", any_size}, {"staged", any_size}};
+  const bool wide = situation.is_wide();
+  if (collective == C::barrier) return {{wide ? "tree" : "flag"}};
+  if (collective == C::bcast && wide) return {{"tree"}};
+  if (collective == C::reduce || collective == C::allreduce) return reduction_rules(collective, situation);
+
+  const bool gated = wide && !has_root(collective);
+  const bool folds = collective == C::reduce_scatter || collective == C::reduce_scatter_block ||
+                     collective == C::scan || collective == C::exscan;
+  Rules rules;
+  if (has_equal_blocks(collective) && !gated) rules.push_back({"flag"});
+  if (gated && situation.all_in_heap && (collective == C::allgather || collective == C::alltoall)) {
+    rules.push_back({"morton", morton_bytes(collective, situation), divide_up(4 * kib, situation.ranks)});
   }
+  // A wide team's roll call needs every rank, so none can skip it on account of its own counts.
+  if (has_equal_blocks(collective) || !wide) add_single_copies(rules, collective, situation, !folds);
+  rules.push_back({gated ? "gated" : "staged"});
+  return rules;
 }
 
 }  // namespace tutti

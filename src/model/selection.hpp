@@ -2,9 +2,11 @@
 
 #include <compare>
 #include <cstddef>
+#include <cstdint>
 #include <string_view>
 #include <vector>
 
+#include "base/arithmetic.hpp"
 #include "base/collective.hpp"
 
 namespace tutti {
@@ -12,18 +14,29 @@ namespace tutti {
 /// What selection knows of a team. All its ranks know the same.
 struct Situation {
   int ranks = 1;
-  bool crowded = false;  ///< the node's ranks outnumber its CPUs
+  bool crowded = false;               ///< the node's ranks outnumber its CPUs
+  int domains = 1;                    ///< in how many sockets, NUMA domains or caches its ranks run
+  std::size_t cache_bytes = 2 * mib;  ///< the least share of the cache that one of them has
+  bool heaps = false;                 ///< ranks can reach each other's heaps
+  bool all_in_heap = false;           ///< and every large block is allocated there
+  bool cma = false;
+
+  /// Whether it has too many ranks, or has them too far apart, for each to watch all others.
+  bool is_wide() const;
 
   friend auto operator<=>(const Situation&, const Situation&) = default;
 };
 
-/// Use `algorithm` for blocks of up to `max_bytes`, as far as it takes them.
+/// Use `algorithm` for blocks of `min_bytes` to `max_bytes`, as far as it takes them. In a `v` collective `min_bytes`
+/// applies to each rank's longest block, and `max_bytes` to nothing.
 struct Rule {
   std::string_view algorithm;
-  std::size_t max_bytes;
+  std::size_t max_bytes = SIZE_MAX;
+  std::size_t min_bytes = 0;  ///< only for algorithms that may decline
+  bool on_trial = false;      ///< only where it proves faster than the rules after it
 };
 
-/// The rules for a collective, of which the first that fits a call applies.
+/// The rules for a collective, of which the first that fits a call and does not decline it applies.
 std::vector<Rule> default_rules(Collective collective, const Situation& situation);
 
 }  // namespace tutti

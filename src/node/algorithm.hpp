@@ -10,8 +10,20 @@
 
 namespace tutti {
 
-/// One way to run one collective on a node. All ranks of a team run the same one, and each then ends the call with
-/// `Channel::finish_call`.
+/// What must work on a node for an algorithm to run.
+enum class Needs : std::uint8_t { nothing, heap, cma };
+
+struct Traits {
+  /// One that needs something also holds a roll call, and declines unless all ranks' buffers suit it.
+  Needs needs = Needs::nothing;
+  /// Its sums are not folded in rank order in one pass. It declines operators that forbid what it does.
+  bool regroups = false;
+
+  constexpr bool may_decline() const { return needs != Needs::nothing || regroups; }
+};
+
+/// One way to run one collective on a node. All ranks of a team run the same one. If it declines, it does so on all,
+/// and they try the next; then each ends the call with `Channel::finish_call`.
 struct Algorithm {
   std::string_view name;
   std::string_view summary;
@@ -21,17 +33,18 @@ struct Algorithm {
   Task (*start)(Context&, const Call&) = nullptr;
   /// The largest block that it takes in a team of this size.
   std::size_t (*max_bytes)(int ranks) = [](int) { return SIZE_MAX; };
+  Traits traits;
 };
 
 /// The algorithm that a coroutine implements.
 template <Task (*start)(Context&, const Call&)>
-constexpr Algorithm suspendable(std::string_view name, std::string_view summary) {
+constexpr Algorithm suspendable(std::string_view name, std::string_view summary, Traits traits = {}) {
   const auto run = [](Context& context, const Call& call) {
     Task task = start(context, call);
     while (!task.done()) context.channel.waiter().until([&] { return task.advance(); });
     return task.status();
   };
-  return {.name = name, .summary = summary, .run = run, .start = start};
+  return {.name = name, .summary = summary, .run = run, .start = start, .traits = traits};
 }
 
 }  // namespace tutti

@@ -1,7 +1,11 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <functional>
+#include <numeric>
+#include <span>
 
 #include "kernels/buffer.hpp"
 #include "kernels/reduce.hpp"
@@ -17,6 +21,14 @@ struct Blocks {
   /// For blocks that are known to have no list.
   Buffer evenly(int rank) const { return {shifted(first.data, rank * stride), first.bytes, first.layout}; }
   Buffer operator[](int rank) const { return list != nullptr ? list[rank] : evenly(rank); }
+
+  std::size_t total_bytes(int ranks) const {
+    if (list == nullptr) return stride == 0 ? first.bytes : first.bytes * ranks;
+    return std::transform_reduce(list, list + ranks, std::size_t{0}, std::plus{}, std::mem_fn(&Buffer::bytes));
+  }
+  std::size_t longest_bytes(int ranks) const {
+    return list == nullptr ? first.bytes : std::ranges::max(std::span(list, ranks), {}, &Buffer::bytes).bytes;
+  }
 };
 
 /// An operator that only the face can apply.
@@ -29,11 +41,19 @@ class UserOperator {
   ~UserOperator() = default;
 };
 
+/// What an algorithm may do with the operands of a reduction.
+enum class Order : std::uint8_t {
+  one_pass,  ///< only fold them all at once, in rank order, as partial results would be rounded
+  ranks,     ///< also fold neighbours first
+  any,
+};
+
 /// How packed elements are combined.
 struct Reduction {
   ReduceKernel kernel = nullptr;
   UserOperator* user = nullptr;  ///< used if there is no kernel
   std::uint32_t element_bytes = 1;
+  Order order = Order::one_pass;
 
   /// `bytes` is at most one step's.
   [[gnu::always_inline]] void apply(void* out, const void* const* inputs, std::size_t input_count,
@@ -57,6 +77,7 @@ struct Call {
 enum class Status : std::uint8_t {
   ok,
   truncated,  ///< a peer sent more than fits, or the lengths or elements in a reduction differ
+  declined,   ///< on all ranks: another algorithm has to run the call
 };
 
 }  // namespace tutti

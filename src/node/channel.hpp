@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstdint>
 #include <span>
@@ -38,6 +39,25 @@ class Channel {
   /// The index of `reader` in `sender`'s `others()`.
   std::size_t place(int sender, int reader) const { return reader - sender - 1 + (reader < sender ? size_ : 0); }
 
+  /// What this rank has ever done with a peer's ring, by which the algorithms' traffic is counted.
+  struct Contact {
+    bool watched = false;  ///< polled one of its flags
+    bool read = false;     ///< took data from it
+  };
+  Contact contact(int peer) const { return peers_[peer].contact; }
+
+  /// A peer's ring, to poll one of its signals.
+  const Ring& watch(int peer) {
+    peers_[peer].contact.watched = true;
+    return *peers_[peer].ring;
+  }
+
+  /// A peer's ring, to read what is known to be there.
+  const Ring& inspect(int peer) {
+    peers_[peer].contact.read = true;
+    return *peers_[peer].ring;
+  }
+
   // What an algorithm can wait for, by `co_await` or `wait`. Each has `ready` and then `result`.
 
   struct RoomWanted {
@@ -72,6 +92,7 @@ class Channel {
   /// The note that `peer` posts in this step. It stays valid until `consumed(step)`.
   /// A payload of a few lines, if the caller expects one, is fetched along with the flag rather than after it.
   [[gnu::always_inline]] NoteWanted note(int peer, std::uint32_t step, std::size_t expected_bytes = 0) {
+    peers_[peer].contact = {.watched = true, .read = true};
     return {peers_[peer].ring->note({call_, step}), {call_, step}, peers_[peer].known, sizeof(Note) + expected_bytes};
   }
 
@@ -110,6 +131,16 @@ class Channel {
   /// This rank needs no note of this step or earlier ones any more.
   void consumed(std::uint32_t step) { own_->progress.store({call_, step + 1}); }
 
+  bool have_consumed(Ranks ranks, std::uint32_t step) { return has_ended({{call_, step}, ranks}); }
+
+  /// All ranks are known to have consumed the steps before this one, which saves looking at their progress.
+  void note_all_reached(std::uint32_t step) {
+    for (Peer& peer : peers_) peer.known = std::max(peer.known, Ticket{call_, step});
+  }
+
+  /// Says no to every question of this call, for peers that have chosen another algorithm from other counts.
+  void abstain() { own_->exposure.answer.give(call_, Question::none, false); }
+
   void finish_call() {
     own_->progress.store({++call_, 0});
     // A rank that never has to wait still owes the host some progress.
@@ -120,6 +151,7 @@ class Channel {
   struct Peer {
     const Ring* ring;
     Ticket known;  ///< its progress, or something earlier
+    Contact contact;
   };
 
   /// Who may still be reading a slot or a stretch of the stage.
@@ -147,7 +179,7 @@ class Channel {
       Peer& peer = peers_[reader];
       if (lease.ticket < peer.known) [[likely]]
         continue;
-      peer.known = peer.ring->progress.load();
+      peer.known = watch(reader).progress.load();
       if (!(lease.ticket < peer.known)) return false;
     }
     return true;

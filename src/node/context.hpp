@@ -4,17 +4,40 @@
 #include <vector>
 
 #include "base/settings.hpp"
+#include "memory/peers.hpp"
+#include "node/call.hpp"
 #include "node/channel.hpp"
-#include "node/stager.hpp"
+#include "node/copier.hpp"
+#include "node/gate.hpp"
+#include "node/neighbourhood.hpp"
+#include "node/roll_call.hpp"
 
 namespace tutti {
 
 /// The most ranks in a team: a step must hold a label and a cache line for each.
 inline constexpr int max_team_size = 2048;
 
+/// Where a team's ranks are, by their rank in it.
+struct Surroundings {
+  std::vector<Place> places;
+  std::vector<PeerMemory> peers;
+  AddressRange visible_heap;
+  bool crowded = false;  ///< the same on all ranks
+  bool wide = false;     ///< too many ranks for each to watch all; the same on all ranks
+};
+
+/// Copies into the result of one call.
+struct Delivery {
+  Copier* copier;  ///< null if the result fits in the cache
+
+  void operator()(std::byte* to, const std::byte* from, std::size_t bytes) const {
+    copier != nullptr ? copier->copy(to, from, bytes) : copy_bytes(to, from, bytes);
+  }
+};
+
 /// What an algorithm works with: the channel, and scratch space that is reserved so that a call allocates nothing.
-struct Context {
-  Context(Channel&& team_channel, const Settings& settings, bool node_is_crowded);
+struct Context : Surroundings {
+  Context(Channel&& team_channel, const Settings& settings, Surroundings surroundings);
 
   /// The bytes that one reader gets per step, when its message has `total_bytes` in units of `unit_bytes` and a step
   /// carries different pieces for `readers` ranks.
@@ -24,10 +47,25 @@ struct Context {
   /// pieces are best.
   static constexpr std::size_t any_length = SIZE_MAX;
 
+  /// Copies outgoing data into this rank's stage.
+  [[gnu::always_inline]] void stage(std::byte* to, const Buffer& from, Span span) {
+    if (!from.is_run()) return from.read(span.position, to, span.bytes);
+    stage_copier.copy(to, shifted(from.data, span.position), span.bytes);
+  }
+
+  /// A result that overflows this rank's share of the cache may be written past it.
+  Delivery delivery(const Call& call) {
+    return {call.receive.total_bytes(channel.size()) > places[channel.rank()].cache_bytes ? &result_copier : nullptr};
+  }
+
   Channel channel;
-  Stager stager;
-  std::size_t chunk_bytes;  ///< the setting; 0 is automatic
-  bool crowded;             ///< the same on all ranks
+  Neighbourhood neighbours;
+  Gate gate;
+  RollCall roll_call;
+  Copier stage_copier;
+  Copier result_copier;
+  std::size_t chunk_bytes;   ///< the setting; 0 is automatic
+  bool cma_refused = false;  ///< the same on all ranks
   std::vector<const void*> inputs;
   std::vector<int> sources;
   /// Holds the running Task.

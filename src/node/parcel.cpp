@@ -9,7 +9,7 @@ std::size_t padded(std::size_t bytes) { return bytes < line_bytes ? bytes : roun
 }  // namespace
 
 Outbox::Outbox(Context& context, const Call& call, Ranks readers, Collective collective)
-    : channel_(context.channel), stager_(context.stager), blocks_(call.send), readers_(readers) {
+    : context_(context), channel_(context.channel), blocks_(call.send), readers_(readers) {
   const bool deals = deals_blocks(collective);
   const std::size_t unit_bytes = call.reduction.element_bytes;
   std::size_t longest = blocks_.first.bytes;
@@ -50,10 +50,10 @@ Channel::RoomWanted Outbox::room(std::uint32_t step) const {
 void Outbox::post(std::byte* payload, std::uint32_t step) const {
   const Span span = span_of(label_, step);
   if (label_.stride == 0) {
-    stager_.stage(payload, blocks_.first, span);
+    context_.stage(payload, blocks_.first, span);
   } else if (label_.stride != Label::directory) {
     for (const int reader : readers_) {
-      stager_.stage(payload, blocks_[reader], span);
+      context_.stage(payload, blocks_[reader], span);
       payload += label_.stride;
     }
   } else {
@@ -64,7 +64,7 @@ void Outbox::post(std::byte* payload, std::uint32_t step) const {
       label.stride = offset;
       std::memcpy(payload + place * sizeof label, &label, sizeof label);
       const Span own = span_of(label, step);
-      stager_.stage(payload + offset, block, own);
+      context_.stage(payload + offset, block, own);
       offset += own.bytes;
     }
   }

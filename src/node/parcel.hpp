@@ -25,6 +25,13 @@ struct Piece : Span {
 
   bool is_last() const { return position + bytes == total_bytes; }
 
+  /// `store`, for a result that may be large.
+  bool deliver(const Buffer& buffer, Delivery delivery) const {
+    if (total_bytes > buffer.bytes || !buffer.is_run()) return store(buffer);
+    delivery(shifted(buffer.data, position), data, bytes);
+    return true;
+  }
+
   /// Stores as much as fits. False if the message is longer than the buffer.
   [[gnu::always_inline]] bool store(const Buffer& buffer) const {
     if (total_bytes <= buffer.bytes) [[likely]] {
@@ -89,8 +96,8 @@ class Outbox {
   Label label_for(std::size_t total_bytes) const { return {total_bytes, label_.piece_bytes}; }
 
  private:
+  Context& context_;
   Channel& channel_;
-  Stager& stager_;
   const Blocks& blocks_;
   Ranks readers_;
   Label label_;

@@ -4,6 +4,7 @@
 #include <compare>
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 
 #include "base/arithmetic.hpp"
 
@@ -74,6 +75,60 @@ struct Note {
   const std::byte* payload() const { return reinterpret_cast<const std::byte*>(this) + ticket.spare; }
 };
 
+/// A flag that carries one bit. Its owner raises it again only after all its readers have read it.
+class Signal {
+ public:
+  void raise(Ticket ticket, bool hand) {
+    ticket_.spare = hand;
+    ticket_.store(ticket);
+  }
+  bool is(Ticket ticket) const { return ticket_.is(ticket); }
+  bool hand() const { return ticket_.spare != 0; }
+
+ private:
+  SharedTicket ticket_;
+};
+
+/// What the ranks may ask each other at the start of a call, in the order in which they do.
+enum class Question : std::uint8_t { morton, heap, trial, cma, none };
+
+/// A rank's latest answer. It only rises, so passing a question over says no.
+class Answer {
+ public:
+  void give(std::uint64_t call, Question question, bool yes) {
+    word_.store(no(call, question) + yes, std::memory_order_release);
+  }
+
+  /// Empty if the rank has not got that far.
+  std::optional<bool> to(std::uint64_t call, Question question) const {
+    const std::uint64_t word = word_.load(std::memory_order_acquire);
+    return word < no(call, question) ? std::nullopt : std::optional(word == no(call, question) + 1);
+  }
+
+ private:
+  static std::uint64_t no(std::uint64_t call, Question question) { return call * 16 + 2 * static_cast<int>(question); }
+
+  std::atomic<std::uint64_t> word_;
+};
+
+/// Blocks at an address of the ring's owner.
+struct Region {
+  const std::byte* address = nullptr;
+  std::size_t bytes = 0;
+  std::ptrdiff_t stride = 0;
+
+  /// A stride saying that the owner's scratch holds a Region for each rank.
+  static constexpr std::ptrdiff_t directory = PTRDIFF_MIN;
+};
+
+/// The buffers of the owner's call, on one line with the answer that puts them on show.
+struct Exposure {
+  Answer answer;
+  Region send;
+  Region receive;
+  std::uint32_t element_bytes;
+};
+
 template <std::size_t capacity>
 struct alignas(line_bytes) Slot {
   Note note;
@@ -95,12 +150,18 @@ struct alignas(4 * kib) Ring {
 
   /// The owner has finished reading everything before this ticket.
   alignas(2 * line_bytes) SharedTicket progress;
+  alignas(2 * line_bytes) Exposure exposure;
+  /// The two halves of the gate.
+  alignas(2 * line_bytes) Signal arrived;
+  alignas(2 * line_bytes) Signal released;
+  /// The owner has had its turn at a root's memory.
+  alignas(2 * line_bytes) Signal turn;
   /// How much of the stage is in use. It only grows. Private to the owner.
   alignas(2 * line_bytes) std::size_t window_bytes;
   alignas(2 * line_bytes) Slot<inline_bytes> first[first_slots];
   Slot<line_bytes - sizeof(Note)> later[later_slots];
   alignas(4 * kib) std::byte stage[stage_bytes];
-  /// Private to the owner. It lives here because it is then reserved and recycled along with the rest.
+  /// Scratch for packed operands, or the directories of an exposure.
   std::byte packed_input[scratch_bytes];
   std::byte packed_output[scratch_bytes];
 
@@ -113,6 +174,6 @@ struct alignas(4 * kib) Ring {
   }
 };
 
-static_assert(sizeof(Note) == 32 && sizeof(Ring) <= 2 * mib);
+static_assert(sizeof(Note) == 32 && sizeof(Exposure) <= line_bytes && sizeof(Ring) <= 2 * mib);
 
 }  // namespace tutti

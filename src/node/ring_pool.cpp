@@ -5,10 +5,11 @@
 namespace tutti {
 
 RingPool::RingPool(std::shared_ptr<const Segment> arena, int node_rank, int node_size)
-    : arena_(std::move(arena)), first_(reinterpret_cast<Ring*>(arena_->data())) {
-  const std::size_t share = arena_->bytes() / sizeof(Ring) / node_size;
-  unused_ = {first_ + node_rank * share, share};
-  retired_.reserve(share);
+    : arena_(std::move(arena)),
+      first_(reinterpret_cast<Ring*>(arena_->data())),
+      share_(arena_->bytes() / sizeof(Ring) / node_size),
+      unused_(first_ + node_rank * share_, share_) {
+  retired_.reserve(share_);
 }
 
 Ring* RingPool::take() {

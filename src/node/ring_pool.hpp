@@ -26,6 +26,8 @@ class RingPool {
   /// Rings are named between processes by their index in the arena.
   std::size_t index_of(const Ring* ring) const { return ring - first_; }
   Ring* at(std::size_t index) const { return first_ + index; }
+  /// The node rank whose share holds this ring.
+  int owner_of(const Ring* ring) const { return static_cast<int>(index_of(ring) / share_); }
 
  private:
   struct Retired {
@@ -36,6 +38,7 @@ class RingPool {
 
   std::shared_ptr<const Segment> arena_;
   Ring* first_;
+  std::size_t share_;
   std::mutex mutex_;
   std::span<Ring> unused_;
   std::vector<Retired> retired_;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <functional>
+#include <set>
 
 #include "base/cpus.hpp"
 #include "base/error.hpp"
@@ -10,7 +11,7 @@
 
 namespace tutti {
 
-NodeSeat join_node(Bootstrap& node, const Settings& settings) {
+NodeSeat join_node(Bootstrap& node, const Settings& settings, const OfferedHeap& heap) {
   const std::vector<CpuSet> cpus = node.allgather(allowed_cpus());
   struct Facts {
     std::size_t allowance_bytes;
@@ -26,6 +27,8 @@ NodeSeat join_node(Bootstrap& node, const Settings& settings) {
   }
   if (rings == 0) throw Error("this process's limits leave no room for shared memory; raise `ulimit -v` or `-f`");
   seat.arena = std::make_shared<Segment>(share_segment(node, rings * node.size() * sizeof(Ring)));
+  seat.places = place_ranks(node, cpus);
+  seat.peers = std::make_shared<Peers>(meet_peers(node, heap, settings.cma));
   return seat;
 }
 
@@ -33,13 +36,33 @@ Engine::Engine(Settings settings, const NodeSeat& seat, void (*poll_host)())
     : settings_(std::move(settings)),
       rings_(seat.arena, seat.rank, seat.size),
       waiting_{seat.crowded, poll_host},
-      any_crowded_(seat.any_crowded),
+      seat_(seat),
       calls_(algorithm_table().size()) {
   copy_kernels = &find_copy_kernels(choose_simd(settings_.simd));
 }
 
-const Plan& Engine::plan(int ranks) {
-  const Situation situation{ranks, any_crowded_};
+Surroundings Engine::surroundings_of(std::span<Ring* const> team) const {
+  Surroundings surroundings{.visible_heap = seat_.peers->visible_heap, .crowded = seat_.any_crowded};
+  for (const Ring* ring : team) {
+    surroundings.places.push_back(seat_.places[rings_.owner_of(ring)]);
+    surroundings.peers.push_back(seat_.peers->memory[rings_.owner_of(ring)]);
+  }
+  return surroundings;
+}
+
+Situation Engine::situation_in(const Surroundings& team) const {
+  std::set<decltype(Place::domains)> domains;
+  for (const Place& place : team.places) domains.insert(place.domains);
+  return {.ranks = static_cast<int>(team.places.size()),
+          .crowded = team.crowded,
+          .domains = static_cast<int>(domains.size()),
+          .cache_bytes = std::ranges::min(team.places, {}, &Place::cache_bytes).cache_bytes,
+          .heaps = seat_.peers->share_heaps,
+          .all_in_heap = seat_.peers->share_heaps && settings_.shared_heap,
+          .cma = seat_.peers->allow_cma};
+}
+
+const Plan& Engine::plan(const Situation& situation) {
   const std::scoped_lock lock(mutex_);
   return plans_.try_emplace(situation, settings_, situation).first->second;
 }

@@ -22,10 +22,13 @@ struct NodeSeat {
   std::shared_ptr<const Segment> arena;
   bool crowded = false;      ///< this rank shares its CPUs
   bool any_crowded = false;  ///< some rank of the node does
+  std::vector<Place> places;
+  std::shared_ptr<const Peers> peers;
 };
 
-/// Finds out how crowded the node is and maps its arena. Collective: on failure all ranks throw the same Error.
-NodeSeat join_node(Bootstrap& node, const Settings& settings);
+/// Finds out where the node's ranks run, and maps its arena and their heaps. Collective: on failure all ranks throw the
+/// same Error.
+NodeSeat join_node(Bootstrap& node, const Settings& settings, const OfferedHeap& heap = {});
 
 /// What the teams of one rank have in common. Thread-safe.
 class Engine {
@@ -35,10 +38,13 @@ class Engine {
   const Settings& settings() const { return settings_; }
   RingPool& rings() { return rings_; }
   Waiter::Options waiting() const { return waiting_; }
-  bool crowded() const { return any_crowded_; }
 
-  /// The plan for teams of this size. It lives as long as the engine.
-  const Plan& plan(int ranks);
+  /// For the team whose ranks own these rings.
+  Surroundings surroundings_of(std::span<Ring* const> team) const;
+  Situation situation_in(const Surroundings& team) const;
+
+  /// It lives as long as the engine.
+  const Plan& plan(const Situation& situation);
 
   /// Calls served by teams that have ended, for each entry of the algorithm table.
   std::vector<std::uint64_t> calls();
@@ -48,7 +54,7 @@ class Engine {
   Settings settings_;
   RingPool rings_;
   Waiter::Options waiting_;
-  bool any_crowded_;
+  NodeSeat seat_;
   std::mutex mutex_;
   std::map<Situation, Plan> plans_;
   std::vector<std::uint64_t> calls_;

@@ -14,20 +14,32 @@ class Plan {
  public:
   struct Choice {
     std::size_t max_bytes = SIZE_MAX;
+    std::size_t min_bytes = 0;
     decltype(Algorithm::run) run = nullptr;  ///< null stands for the host
-    std::size_t entry = 0;                   ///< its index in the algorithm table
+    std::uint32_t entry = 0;                 ///< its index in the algorithm table
+    bool may_decline = false;
+    bool on_trial = false;
+    /// For a `v` collective, in place of `min_bytes`.
+    std::size_t min_own_bytes = 0;
+
+    /// This choice or the first after it that is for blocks of this size.
+    const Choice& first_for(std::size_t block_bytes) const {
+      const Choice* choice = this;
+      while (block_bytes > choice->max_bytes || block_bytes < choice->min_bytes) ++choice;
+      return *choice;
+    }
+    /// What to try if it declines.
+    const Choice& next_for(std::size_t block_bytes) const { return (this + 1)->first_for(block_bytes); }
   };
 
   Plan(const Settings& settings, const Situation& situation);
 
   const Choice& choose(Collective collective, std::size_t block_bytes) const {
-    const Choice* choice = choices_[index_of(collective)].data();
-    while (block_bytes > choice->max_bytes) ++choice;
-    return *choice;
+    return choices_[index_of(collective)].front().first_for(block_bytes);
   }
 
  private:
-  /// By rising size. The last of a list is always left as the host's, which takes any size.
+  /// In the order in which they are tried. The last of a list is always left as the host's, which takes any size.
   std::array<std::array<Choice, 8>, collective_count> choices_;
 };
 

@@ -1,7 +1,10 @@
 #include "team/team.hpp"
 
 #include <algorithm>
+#include <bit>
+#include <chrono>
 
+#include "node/exposure.hpp"
 #include "team/algorithms.hpp"
 
 namespace tutti {
@@ -35,13 +38,16 @@ std::unique_ptr<Team> Team::form(Engine& engine, Bootstrap& group) {
 }
 
 Team::Team(Engine& engine, int rank, std::vector<Ring*> rings, std::uint64_t first_call)
-    : engine_(engine),
-      plan_(engine.plan(static_cast<int>(rings.size()))),
-      calls_(algorithm_table().size()),
-      rings_(std::move(rings)) {
+    : engine_(engine), calls_(algorithm_table().size()), rings_(std::move(rings)) {
+  Situation situation;
   if (rings_.size() > 1) {
-    context_.emplace(Channel(rank, rings_, first_call, engine.waiting()), engine.settings(), engine.crowded());
+    Surroundings surroundings = engine.surroundings_of(rings_);
+    situation = engine.situation_in(surroundings);
+    surroundings.wide = situation.is_wide();
+    context_.emplace(Channel(rank, rings_, first_call, engine.waiting()), engine.settings(), std::move(surroundings));
+    contests_.resize(situation.cma ? collective_count : 0);
   }
+  plan_ = &engine.plan(situation);
 }
 
 Team::~Team() {
@@ -49,12 +55,71 @@ Team::~Team() {
   if (context_) engine_.rings().retire(&context_->channel.own_ring(), std::move(rings_), context_->channel.call());
 }
 
-Status Team::run_alone(Collective collective, const Call& call) {
+Status Team::run_alone(Collective collective, const Plan::Choice& choice, const Call& call) {
+  ++calls_[choice.entry];
   if (collective == Collective::exscan) return Status::ok;
   const Buffer from = call.send[0];
   const Buffer to = call.receive[0];
   copy(to, from, 0, std::min(from.bytes, to.bytes));
   return from.bytes <= to.bytes ? Status::ok : Status::truncated;
+}
+
+Status Team::run_from(const Plan::Choice& first, const Request& request) {
+  for (const Plan::Choice* choice = &first;; choice = &choice->next_for(request.block_bytes)) {
+    if (!choice->may_decline) return run_surely(*choice, request.call);
+    if (choice->on_trial) {
+      Contest& contest = contest_for(request);
+      if (contest.is_on() && may_enter_trial(*choice, request)) return run_trial(contest, *choice, request);
+      if (contest.is_on()) continue;
+      const bool won = contest.is_challengers_turn();
+      contest.count();
+      if (!won) continue;
+    }
+    if (!is_long_enough(*choice, request.call)) continue;
+    if (const Status status = attempt(*choice, request.call); status != Status::declined) return status;
+  }
+}
+
+Status Team::attempt(const Plan::Choice& choice, const Call& call) {
+  const Status status = choice.run(*context_, call);
+  calls_[choice.entry] += status != Status::declined;
+  return status;
+}
+
+bool Team::is_long_enough(const Plan::Choice& choice, const Call& call) const {
+  const int ranks = context_->channel.size();
+  return choice.min_own_bytes == 0 ||
+         std::max(call.send.longest_bytes(ranks), call.receive.longest_bytes(ranks)) >= choice.min_own_bytes;
+}
+
+Contest& Team::contest_for(const Request& request) {
+  auto& by_size = contests_[index_of(request.collective)];
+  return by_size[std::min<std::size_t>(std::bit_width(request.block_bytes / (32 * kib)), by_size.size() - 1)];
+}
+
+bool Team::may_enter_trial(const Plan::Choice& choice, const Request& request) {
+  Context& context = *context_;
+  if (context.cma_refused) return false;
+  const bool suits = is_long_enough(choice, request.call) && is_all_runs(request.call, context.channel.size());
+  return context.channel.wait(context.roll_call.ask(Question::trial, suits));
+}
+
+/// All ranks start and stop their clocks together, so that neither a late rank nor one that runs ahead counts.
+Status Team::run_trial(Contest& contest, const Plan::Choice& choice, const Request& request) {
+  Channel& channel = context_->channel;
+  Gate& gate = context_->gate;
+  channel.wait(gate.pass());
+  const auto start = std::chrono::steady_clock::now();
+  Status status = contest.is_challengers_turn() ? attempt(choice, request.call) : Status::declined;
+  if (status == Status::declined) status = run_from(choice.next_for(request.block_bytes), request);
+  channel.wait(gate.pass());
+  const std::chrono::duration<double> seconds = std::chrono::steady_clock::now() - start;
+
+  const std::size_t bytes =
+      request.call.send.total_bytes(channel.size()) + request.call.receive.total_bytes(channel.size());
+  contest.record(seconds.count() / static_cast<double>(bytes));
+  contest.end_trial(!channel.wait(gate.pass(!contest.looks_won())));
+  return status;
 }
 
 }  // namespace tutti

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "base/bootstrap.hpp"
+#include "team/contest.hpp"
 #include "team/engine.hpp"
 
 namespace tutti {
@@ -29,15 +30,20 @@ class Team {
 
   /// `block_bytes` is the size of one rank's block where that is equal on all ranks, and else 0.
   const Plan::Choice& choose(Collective collective, std::size_t block_bytes) const {
-    return plan_.choose(collective, block_bytes);
+    return plan_->choose(collective, block_bytes);
   }
 
-  /// Runs a call with a choice that is not the host's.
-  [[gnu::always_inline]] Status run(Collective collective, const Plan::Choice& choice, const Call& call) {
-    ++calls_[choice.entry];
+  struct Request {
+    Collective collective;
+    std::size_t block_bytes;
+    const Call& call;
+  };
+
+  /// Runs a call with a choice that is not the host's, or with those after it if it declines.
+  [[gnu::always_inline]] Status run(const Plan::Choice& choice, const Request& request) {
     if (!context_) [[unlikely]]
-      return run_alone(collective, call);
-    const Status status = choice.run(*context_, call);
+      return run_alone(request.collective, choice, request.call);
+    const Status status = choice.may_decline ? run_from(choice, Request(request)) : run_surely(choice, request.call);
     context_->channel.finish_call();
     return status;
   }
@@ -46,13 +52,27 @@ class Team {
   Context& context() { return *context_; }
 
  private:
-  static Status run_alone(Collective collective, const Call& call);
+  [[gnu::always_inline]] Status run_surely(const Plan::Choice& choice, const Call& call) {
+    ++calls_[choice.entry];
+    context_->channel.abstain();
+    return choice.run(*context_, call);
+  }
+
+  Status run_alone(Collective collective, const Plan::Choice& choice, const Call& call);
+  Status run_from(const Plan::Choice& first, const Request& request);
+  Status attempt(const Plan::Choice& choice, const Call& call);
+  bool is_long_enough(const Plan::Choice& choice, const Call& call) const;
+  Contest& contest_for(const Request& request);
+  bool may_enter_trial(const Plan::Choice& choice, const Request& request);
+  Status run_trial(Contest& contest, const Plan::Choice& choice, const Request& request);
 
   Engine& engine_;
-  const Plan& plan_;
+  const Plan* plan_ = nullptr;
   std::vector<std::uint64_t> calls_;
   std::vector<Ring*> rings_;
   std::optional<Context> context_;
+  /// By collective, and by the power of two in the block's size.
+  std::vector<std::array<Contest, 12>> contests_;
 };
 
 }  // namespace tutti

@@ -10,7 +10,7 @@ namespace {
 
 template <class Copy>
 void expect_exact_copies(Copy copy, std::size_t least_bytes) {
-  for (std::size_t bytes = least_bytes; bytes < 330; ++bytes) {
+  for (std::size_t bytes = least_bytes; bytes < 400'000; bytes += bytes < 330 ? 1 : bytes / 2 + 1) {
     std::vector<std::byte> from(bytes);
     for (std::size_t i = 0; i < bytes; ++i) from[i] = static_cast<std::byte>(i % 251 + 1);
     for (std::size_t offset = 1; offset <= 64; ++offset) {

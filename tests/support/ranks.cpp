@@ -8,7 +8,10 @@
 
 #include <csignal>
 #include <cstring>
+#include <random>
 #include <thread>
+
+#include "team/algorithms.hpp"
 
 namespace tutti::test {
 namespace {
@@ -48,6 +51,11 @@ class BoardBootstrap final : public Bootstrap {
   BoardBootstrap(Board& board, int rank, int ranks) : Bootstrap(rank, ranks), board_(board) {}
 
  private:
+  void broadcast_bytes(void* data, std::size_t bytes) override {
+    std::vector<std::byte> all(bytes * size());
+    allgather_bytes(data, all.data(), bytes);
+    std::memcpy(data, all.data(), bytes);
+  }
   void allgather_bytes(const void* mine, void* all, std::size_t bytes) override {
     board_.exchange(rank(), size(), mine, all, bytes);
   }
@@ -91,22 +99,47 @@ void run_processes(int ranks, const std::function<void(Bootstrap&)>& body) {
   }
 }
 
-ThreadNode::ThreadNode(int ranks, std::size_t rings_per_rank)
-    : ranks_(ranks), arena_(std::make_shared<Segment>(Segment::create(ranks * rings_per_rank * sizeof(Ring)))) {}
-
-NodeSeat ThreadNode::seat(int rank) const {
-  // Two ranks spin, and more yield, whatever the machine.
-  const bool crowded = ranks_ > 2;
-  return {.rank = rank, .size = ranks_, .arena = arena_, .crowded = crowded, .any_crowded = crowded};
+std::vector<Place> scattered_places(int ranks, std::uint32_t seed) {
+  std::mt19937 random(seed);
+  std::vector<Place> places(ranks);
+  for (Place& place : places) {
+    const auto cache = static_cast<std::int16_t>(random() % (1 + random() % 12));
+    const auto socket = static_cast<std::int16_t>(cache / 5);
+    if (cache != 3) place.domains = {socket, socket, cache};
+  }
+  return places;
 }
 
-void run_engines(int ranks, const Settings& settings, const std::function<void(Engine&, Bootstrap&)>& body,
-                 std::size_t rings_per_rank) {
-  const ThreadNode node(ranks, rings_per_rank);
-  run_threads(ranks, [&](Bootstrap& group) {
+ThreadNode::ThreadNode(const NodeShape& shape) {
+  // Two ranks spin, and more yield, whatever the machine.
+  const bool crowded = shape.ranks > 2;
+  const std::vector<PeerMemory> memory(shape.ranks, {.process = getpid()});
+  seat_ = {.size = shape.ranks,
+           .arena = std::make_shared<Segment>(Segment::create(shape.ranks * shape.rings_per_rank * sizeof(Ring))),
+           .crowded = crowded,
+           .any_crowded = crowded && shape.places.empty(),
+           .places = shape.places,
+           .peers = std::make_shared<Peers>(Peers{shape.heaps, shape.cma, {0, shape.heaps ? SIZE_MAX : 0}, memory})};
+  seat_.places.resize(shape.ranks);
+}
+
+NodeSeat ThreadNode::seat(int rank) const {
+  NodeSeat seat = seat_;
+  seat.rank = rank;
+  return seat;
+}
+
+void run_engines(const NodeShape& shape, const Settings& settings,
+                 const std::function<void(Engine&, Bootstrap&)>& body) {
+  const ThreadNode node(shape);
+  run_threads(shape.ranks, [&](Bootstrap& group) {
     Engine engine(settings, node.seat(group.rank()), nullptr);
     body(engine, group);
   });
+}
+
+std::uint64_t calls_of(Engine& engine, Collective collective, std::string_view algorithm) {
+  return engine.calls()[&find_algorithm(collective, algorithm) - algorithm_table().data()];
 }
 
 }  // namespace tutti::test

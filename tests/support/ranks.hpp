@@ -17,19 +17,36 @@ void run_processes(int ranks, const std::function<void(Bootstrap&)>& body);
 /// Returns once all ranks have called it.
 inline void meet(Bootstrap& group) { group.allgather(char{}); }
 
+struct NodeShape {
+  int ranks = 1;
+  std::vector<Place> places;  ///< if given, selection takes the node to have a core for each rank
+  bool heaps = false;         ///< all memory counts as shared heap
+  bool cma = false;
+  std::size_t rings_per_rank = 2;
+};
+
+/// Places for ranks in a few sockets and caches of uneven size, in no order.
+std::vector<Place> scattered_places(int ranks, std::uint32_t seed);
+
+inline OfferedHeap offer_as_heap(const Segment& segment) {
+  return {{reinterpret_cast<std::uintptr_t>(segment.data()), segment.bytes()}, segment.descriptor()};
+}
+
 /// A node whose ranks are threads. They share one mapping of the arena, so that ThreadSanitizer sees their accesses.
 class ThreadNode {
  public:
-  ThreadNode(int ranks, std::size_t rings_per_rank);
+  explicit ThreadNode(const NodeShape& shape);
   NodeSeat seat(int rank) const;
 
  private:
-  int ranks_;
-  std::shared_ptr<const Segment> arena_;
+  NodeSeat seat_;
 };
 
 /// Runs `body` on threads that each have an engine with these settings.
-void run_engines(int ranks, const Settings& settings, const std::function<void(Engine&, Bootstrap&)>& body,
-                 std::size_t rings_per_rank = 2);
+void run_engines(const NodeShape& shape, const Settings& settings,
+                 const std::function<void(Engine&, Bootstrap&)>& body);
+
+/// How many calls the algorithm has served in the teams that have ended.
+std::uint64_t calls_of(Engine& engine, Collective collective, std::string_view algorithm);
 
 }  // namespace tutti::test

@@ -47,9 +47,12 @@ class Composition final : public UserOperator {
 Reduction reduction_for(Arithmetic arithmetic) {
   static Composition composition;
   static const Simd simd = supported_simd().front();
-  if (arithmetic == Arithmetic::affine_maps) return {.user = &composition, .element_bytes = sizeof(Word)};
+  if (arithmetic == Arithmetic::affine_maps)
+    return {.user = &composition, .element_bytes = sizeof(Word), .order = Order::ranks};
   const Element element = arithmetic == Arithmetic::wrapping_sum ? Element::u32 : Element::f32;
-  return {.kernel = find_reduce_kernel(Operator::sum, element, simd), .element_bytes = sizeof(Word)};
+  return {.kernel = find_reduce_kernel(Operator::sum, element, simd),
+          .element_bytes = sizeof(Word),
+          .order = element == Element::u32 ? Order::any : Order::one_pass};
 }
 
 }  // namespace
@@ -74,7 +77,7 @@ void Trial::Area::lay_out(const std::vector<std::size_t>& lengths, bool gaps) {
   pitch = gaps ? 2 : 1;
   std::size_t end = 1;
   for (const std::size_t words : lengths) starts.push_back(std::exchange(end, end + words * pitch));
-  expected = memory = std::vector<Word>(end + 1, untouched);
+  expected = memory = std::pmr::vector<Word>(end + 1, untouched);
   for (std::size_t i = 0; i < lengths.size(); ++i) {
     blocks.push_back(
         {reinterpret_cast<std::byte*>(&memory[starts[i]]), lengths[i] * sizeof(Word), gaps ? &every_other : nullptr});
@@ -212,11 +215,15 @@ std::size_t Trial::block_bytes() const { return varies(scenario_.collective) ? 0
   return ::testing::AssertionSuccess();
 }
 
+Status run_call(Team& team, Collective collective, const Call& call) {
+  return team.run(team.choose(collective, call.send.first.bytes), {collective, call.send.first.bytes, call});
+}
+
 void run_and_verify(Team& team, const Scenario& scenario, const Bootstrap& group) {
   const Trial trial(scenario, group.rank(), group.size());
   const Plan::Choice& choice = team.choose(scenario.collective, trial.block_bytes());
   ASSERT_NE(choice.run, nullptr) << scenario;
-  EXPECT_EQ(team.run(scenario.collective, choice, trial.call()), Status::ok) << scenario;
+  EXPECT_EQ(team.run(choice, {scenario.collective, trial.block_bytes(), trial.call()}), Status::ok) << scenario;
   EXPECT_TRUE(trial.verify());
 }
 

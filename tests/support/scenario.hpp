@@ -3,6 +3,7 @@
 #include <gtest/gtest.h>
 
 #include <cstdint>
+#include <memory_resource>
 #include <ostream>
 #include <random>
 #include <vector>
@@ -34,7 +35,8 @@ struct Scenario {
 
 std::ostream& operator<<(std::ostream& out, const Scenario& scenario);
 
-/// One rank's buffers for a scenario, and what they must hold afterwards, worked out word by word.
+/// One rank's buffers for a scenario, and what they must hold afterwards, worked out word by word. They come from the
+/// default memory resource.
 class Trial {
  public:
   Trial(const Scenario& scenario, int rank, int ranks);
@@ -50,8 +52,8 @@ class Trial {
  private:
   /// Blocks of words, one after the other.
   struct Area {
-    std::vector<std::uint32_t> memory;
-    std::vector<std::uint32_t> expected;
+    std::pmr::vector<std::uint32_t> memory;
+    std::pmr::vector<std::uint32_t> expected;
     std::vector<std::size_t> starts;
     std::vector<Buffer> blocks;
     std::size_t pitch = 1;
@@ -76,6 +78,9 @@ class Trial {
   Area output_;
   Call call_;
 };
+
+/// Runs a call whose blocks are equal, with the algorithm that the team's plan selects.
+Status run_call(Team& team, Collective collective, const Call& call);
 
 /// Runs the scenario on a team, with the algorithm that its plan selects, and checks the result.
 void run_and_verify(Team& team, const Scenario& scenario, const Bootstrap& group);

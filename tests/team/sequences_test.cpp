@@ -23,7 +23,7 @@ void run_random_program(Engine& engine, Bootstrap& group, std::uint32_t seed) {
     }
     ASSERT_NE(team, nullptr);
     const Collective collective = all_collectives[shared() % collective_count];
-    const std::size_t magnitude = shared() % 14;
+    const std::size_t magnitude = shared() % (group.size() > 4 ? 13 : 16);
     const std::size_t words = 1 + shared() % (std::size_t{1} << magnitude);
     if (own() % 16 == 0) std::this_thread::sleep_for(std::chrono::microseconds(own() % 200));
     run_and_verify(*team, Scenario::draw(shared, collective, words, group.size()), group);
@@ -33,16 +33,18 @@ void run_random_program(Engine& engine, Bootstrap& group, std::uint32_t seed) {
 TEST(Sequences, RandomCallsWithRandomAlgorithmsAndArrivalsAreRight) {
   EXPECT_TRUE(rc::check([] {
     const auto any_size = [](auto generator) { return *rc::gen::resize(rc::kNominalSize, generator); };
-    const int ranks = any_size(rc::gen::inRange(1, 8));
+    const int ranks = any_size(rc::gen::inRange(1, 13));
     const auto seed = any_size(rc::gen::arbitrary<std::uint32_t>());
     Settings settings;
     settings.set("chunk", any_size(rc::gen::element<std::string>("auto", "200", "4K")));
     settings.set("stores", any_size(rc::gen::element<std::string>("auto", "cached", "streaming")));
     for (const TableEntry& entry : algorithm_table()) {
-      if (any_size(rc::gen::inRange(0, 4)) == 0) settings.set(name_of(entry.collective), entry.algorithm->name);
+      if (any_size(rc::gen::inRange(0, 6)) == 0) settings.set(name_of(entry.collective), entry.algorithm->name);
     }
-    run_engines(
-        ranks, settings, [&](Engine& engine, Bootstrap& group) { run_random_program(engine, group, seed); }, 4);
+    NodeShape shape{.ranks = ranks, .heaps = seed % 2 == 0, .cma = seed % 3 == 0, .rings_per_rank = 4};
+    if (seed % 5 < 3) shape.places = scattered_places(ranks, seed);
+    settings.shared_heap = seed % 4 == 0;
+    run_engines(shape, settings, [&](Engine& engine, Bootstrap& group) { run_random_program(engine, group, seed); });
     RC_ASSERT_FALSE(::testing::Test::HasFailure());
   }));
 }

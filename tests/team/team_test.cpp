@@ -16,12 +16,8 @@ Buffer buffer_of(std::vector<int>& values, std::size_t count) {
   return {reinterpret_cast<std::byte*>(values.data()), count * sizeof(int)};
 }
 
-Status run(Team& team, Collective collective, const Call& call) {
-  return team.run(collective, team.choose(collective, call.send.first.bytes), call);
-}
-
 TEST(Team, RootRunsAheadOfReadersThatHaveNotCome) {
-  run_engines(3, Settings(), [](Engine& engine, Bootstrap& group) {
+  run_engines({3}, Settings(), [](Engine& engine, Bootstrap& group) {
     const auto team = Team::form(engine, group);
     if (group.rank() != 0) meet(group);
     for (std::uint32_t i = 0; i < Ring::first_slots; ++i) {
@@ -32,7 +28,7 @@ TEST(Team, RootRunsAheadOfReadersThatHaveNotCome) {
 }
 
 TEST(Team, SendersOfAGathervLeaveBeforeTheRootComes) {
-  run_engines(4, Settings(), [](Engine& engine, Bootstrap& group) {
+  run_engines({4}, Settings(), [](Engine& engine, Bootstrap& group) {
     const auto team = Team::form(engine, group);
     if (group.rank() == 0) meet(group);
     run_and_verify(*team, {.collective = Collective::gatherv, .words = 20000}, group);
@@ -44,7 +40,7 @@ TEST(Team, WaitingPollsTheHost) {
   static std::atomic<int> polls;
   polls = 0;
   for (const int ranks : {2, 3}) {
-    const ThreadNode node(ranks, 1);
+    const ThreadNode node({ranks});
     run_threads(ranks, [&](Bootstrap& group) {
       Engine engine(Settings(), node.seat(group.rank()), [] { ++polls; });
       const auto team = Team::form(engine, group);
@@ -58,12 +54,12 @@ TEST(Team, WaitingPollsTheHost) {
 
 TEST(Team, ShortBufferIsTruncatedAndTheTeamStaysUsable) {
   for (const std::size_t sent : {4, 100000}) {
-    run_engines(2, Settings(), [&](Engine& engine, Bootstrap& group) {
+    run_engines({2}, Settings(), [&](Engine& engine, Bootstrap& group) {
       const auto team = Team::form(engine, group);
       const bool is_root = group.rank() == 0;
       std::vector<int> values(sent, is_root ? 7 : -1);
       const Blocks blocks{buffer_of(values, is_root ? sent : 3)};
-      EXPECT_EQ(run(*team, Collective::bcast, {blocks, blocks}), is_root ? Status::ok : Status::truncated);
+      EXPECT_EQ(run_call(*team, Collective::bcast, {blocks, blocks}), is_root ? Status::ok : Status::truncated);
       EXPECT_EQ(values[2], 7);
       EXPECT_EQ(values[3], is_root ? 7 : -1);
       run_and_verify(*team, {.collective = Collective::allreduce, .words = 5000}, group);
@@ -72,23 +68,23 @@ TEST(Team, ShortBufferIsTruncatedAndTheTeamStaysUsable) {
 }
 
 TEST(Team, ReductionOfUnequalLengthsFailsOnAllRanks) {
-  for (const char* algorithm : {"flag", "staged", "sliced"}) {
+  for (const char* algorithm : {"flag", "staged", "sliced", "gated", "direct"}) {
     Settings settings;
     settings.set("allreduce", algorithm);
-    run_engines(3, settings, [&](Engine& engine, Bootstrap& group) {
+    run_engines({.ranks = 3, .heaps = true}, settings, [&](Engine& engine, Bootstrap& group) {
       const auto team = Team::form(engine, group);
       std::vector<int> values(100);
       const Blocks blocks{buffer_of(values, group.rank() == 1 ? 100 : 50)};
       const Reduction sum{.kernel = find_reduce_kernel(Operator::sum, Element::i32, Simd::baseline),
                           .element_bytes = 4};
-      EXPECT_EQ(run(*team, Collective::allreduce, {blocks, blocks, sum}), Status::truncated) << algorithm;
+      EXPECT_EQ(run_call(*team, Collective::allreduce, {blocks, blocks, sum}), Status::truncated) << algorithm;
       run_and_verify(*team, {.collective = Collective::allreduce, .words = 50}, group);
     });
   }
 }
 
 TEST(Team, AllRanksGoWithoutWhenOneHasNoRingLeft) {
-  run_engines(3, Settings(), [](Engine& engine, Bootstrap& group) {
+  run_engines({3}, Settings(), [](Engine& engine, Bootstrap& group) {
     const auto first = Team::form(engine, group);
     Ring* hoarded = group.rank() == 1 ? engine.rings().take() : nullptr;
     EXPECT_EQ(Team::form(engine, group), nullptr);
@@ -101,7 +97,7 @@ TEST(Team, AllRanksGoWithoutWhenOneHasNoRingLeft) {
 }
 
 TEST(Team, RingIsNotReusedWhileAReaderIsBehind) {
-  run_engines(2, Settings(), [](Engine& engine, Bootstrap& group) {
+  run_engines({2}, Settings(), [](Engine& engine, Bootstrap& group) {
     const Scenario early{.collective = Collective::bcast, .words = 3000, .seed = 1};
     auto old_team = Team::form(engine, group);
     if (group.rank() == 0) {
@@ -117,7 +113,7 @@ TEST(Team, RingIsNotReusedWhileAReaderIsBehind) {
 }
 
 TEST(Team, TwoRingsServeAnyNumberOfSuccessiveTeams) {
-  run_engines(3, Settings(), [](Engine& engine, Bootstrap& group) {
+  run_engines({3}, Settings(), [](Engine& engine, Bootstrap& group) {
     for (std::uint32_t round = 0; round < 500; ++round) {
       const auto team = Team::form(engine, group);
       ASSERT_NE(team, nullptr);

@@ -94,13 +94,17 @@ class CallBuilder {
     } else if (of == nullptr) [[unlikely]] {
       return nullptr;  // a mistake unless the count is 0
     } else if (kind < operator_count) [[likely]] {
-      call.reduction = {.kernel = of->kernels[kind], .element_bytes = static_cast<std::uint32_t>(of->bytes)};
+      call.reduction = {.kernel = of->kernels[kind],
+                        .element_bytes = static_cast<std::uint32_t>(of->bytes),
+                        .order = of->rounds_once ? Order::one_pass : Order::any};
       if (call.reduction.kernel == nullptr) refuse(Refusal::foreign_reduction);
     } else if (!takes_elements(size(), of->bytes)) {
       refuse(Refusal::large_element);
     } else if (of->bytes > 0) {
       communicator_.user_operator.bind(op, handle, *of);
-      call.reduction = {.user = &communicator_.user_operator, .element_bytes = static_cast<std::uint32_t>(of->bytes)};
+      call.reduction = {.user = &communicator_.user_operator,
+                        .element_bytes = static_cast<std::uint32_t>(of->bytes),
+                        .order = Order::ranks};
     }
     return of;
   }

@@ -29,6 +29,7 @@ const Datatype* Datatypes::admit(MPI_Datatype handle) {
   type.array = element.repeated(2, type.extent);
   const int combiner = combiner_of(handle);
   if (is_predefined(combiner)) type.kernels = predefined_.kernels_for(handle, combiner, type.bytes);
+  type.rounds_once = type.bytes == 2 && type.kernels[static_cast<std::size_t>(Operator::band)] == nullptr;
 
   const auto [admitted, is_new] = registry_.insert(handle, std::move(type));
   if (is_new && !is_predefined(combiner)) require(host.Type_set_attr(handle, keyval_, nullptr), "MPI_Type_set_attr");

@@ -13,6 +13,7 @@ struct Datatype : TypeMeasures {
   bool element_is_run = false;
   Layout array;  ///< of any number of elements
   Kernels kernels{};
+  bool rounds_once = false;  ///< a 16-bit float, which is accumulated in a wider one
 
   /// `count` elements at `base`.
   [[gnu::always_inline]] Buffer buffer(const void* base, std::size_t count) const {

@@ -49,6 +49,10 @@ void require(int code, const char* function) {
 HostBootstrap::HostBootstrap(MPI_Comm comm)
     : Bootstrap(ask(host.Comm_rank, comm), ask(host.Comm_size, comm)), comm_(comm) {}
 
+void HostBootstrap::broadcast_bytes(void* data, std::size_t bytes) {
+  require(host.Bcast(data, static_cast<int>(bytes), MPI_BYTE, 0, comm_), "MPI_Bcast");
+}
+
 void HostBootstrap::allgather_bytes(const void* mine, void* all, std::size_t bytes) {
   static const MPI_Datatype byte = MPI_BYTE;
   const int count = static_cast<int>(bytes);

@@ -24,9 +24,9 @@ inline constexpr bool is_open_mpi = false;
 
 // clang-format off
 #define TUTTI_HOST_FUNCTIONS(X)                                                                                   \
-  X(Allgather) X(Allreduce) X(Cancel) X(Comm_call_errhandler) X(Comm_create_keyval) X(Comm_dup) X(Comm_free)      \
+  X(Allgather) X(Allreduce) X(Bcast) X(Cancel) X(Comm_call_errhandler) X(Comm_create_keyval) X(Comm_dup)          \
   X(Comm_get_name) X(Comm_group) X(Comm_rank) X(Comm_set_attr) X(Comm_set_errhandler) X(Comm_set_name)            \
-  X(Comm_size) X(Comm_split_type)                                                                                 \
+  X(Comm_free) X(Comm_size) X(Comm_split_type)                                                                    \
   X(Comm_test_inter) X(Group_difference) X(Group_free) X(Group_size) X(Initialized) X(Irecv) X(Pack) X(Pack_size) \
   X(Reduce) X(Reduce_local) X(Test) X(Type_create_keyval) X(Type_free) X(Type_get_contents) X(Type_get_envelope)  \
   X(Type_get_extent_x) X(Type_get_true_extent_x) X(Type_set_attr) X(Type_size_x) X(Wait) TUTTI_FAMILY_FUNCTIONS(X)
@@ -70,6 +70,7 @@ class HostBootstrap final : public Bootstrap {
   explicit HostBootstrap(MPI_Comm comm);
 
  private:
+  void broadcast_bytes(void* data, std::size_t bytes) override;
   void allgather_bytes(const void* mine, void* all, std::size_t bytes) override;
 
   MPI_Comm comm_;

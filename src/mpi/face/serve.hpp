@@ -17,13 +17,6 @@ int error_class_of(const std::exception& exception);
 /// MPI_IN_PLACE. The standard forbids that, but programs rely on whatever their host lets through.
 bool host_forbids_aliasing(Collective collective, const Call& call);
 
-/// Whether all ranks know the size of each other's blocks.
-constexpr bool has_equal_blocks(Collective collective) {
-  return collective != Collective::barrier && collective != Collective::gatherv && collective != Collective::scatterv &&
-         collective != Collective::allgatherv && collective != Collective::alltoallv &&
-         collective != Collective::alltoallw && collective != Collective::reduce_scatter;
-}
-
 [[gnu::always_inline]] inline bool is_aliased(Collective collective, const Call& call, int rank) {
   if (collective == Collective::barrier || collective == Collective::bcast || call.in_place) return false;
   const bool one_result = collective == Collective::reduce_scatter || collective == Collective::reduce_scatter_block;
@@ -56,7 +49,9 @@ template <Collective collective, class Describe>
   }
   const Plan::Choice& choice = communicator.team->choose(collective, builder.block_bytes);
   if (choice.run == nullptr) return decline(collective, Refusal::switched_off);
-  return communicator.team->run(collective, choice, builder.call) == Status::ok ? MPI_SUCCESS : MPI_ERR_TRUNCATE;
+  return communicator.team->run(choice, {collective, builder.block_bytes, builder.call}) == Status::ok
+             ? MPI_SUCCESS
+             : MPI_ERR_TRUNCATE;
 }
 
 /// Runs a collective on the engine, or declines it. `describe` fills in a CallBuilder.

@@ -3,10 +3,15 @@
 #include "node/parcel.hpp"
 #include "node/route.hpp"
 
-// Every reduction folds its inputs in rank order, so the bits of a result depend neither on the algorithm nor on the
-// rank that computes it nor on who came first.
+// A reduction that does not regroup folds its inputs in rank order, so the bits of a result depend neither on the
+// algorithm nor on the rank that computes it nor on who came first.
 
 namespace tutti {
+
+/// Vectors are cut between elements, and between lines too where that is possible.
+inline std::size_t cutting_unit(const Reduction& reduction) {
+  return line_bytes % reduction.element_bytes == 0 ? line_bytes : reduction.element_bytes;
+}
 
 /// Combines `context.inputs[0]` up to `[input_count - 1]` into a stretch of the call's result.
 /// `overlaps` says that an input may partly overlap that stretch.

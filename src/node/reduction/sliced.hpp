@@ -1,6 +1,7 @@
 #pragma once
 
 #include "node/algorithm.hpp"
+#include "node/pace.hpp"
 #include "node/reduction/fold.hpp"
 
 // Reduce and allreduce of large blocks. The vector is cut into P slices; rank j folds slice j of all inputs and posts
@@ -15,8 +16,7 @@ class Slicing {
   Slicing(const Context& context, const Call& call)
       : total_bytes_(call.send.first.bytes), ranks_(context.channel.size()) {
     const std::size_t unit = call.reduction.element_bytes;
-    const std::size_t even_share =
-        round_up(divide_up(total_bytes_, ranks_), line_bytes % unit == 0 ? line_bytes : unit);
+    const std::size_t even_share = round_up(divide_up(total_bytes_, ranks_), cutting_unit(call.reduction));
     slice_bytes_ = std::min(even_share, context.piece_bytes(Context::any_length, ranks_ - 1, unit));
   }
 
@@ -33,7 +33,7 @@ class Slicing {
   std::size_t slice_bytes_;
 };
 
-template <Collective collective>
+template <Collective collective, Pace pace>
 Task start_sliced_reduction(Context& context, const Call& call) {
   Channel& channel = context.channel;
   const int me = channel.rank();
@@ -49,26 +49,28 @@ Task start_sliced_reduction(Context& context, const Call& call) {
     const std::uint32_t share = deal + 1;
     std::byte* dealt = co_await channel.room(deal, stride * channel.others().size());
     for (const int peer : channel.others()) {
-      context.stager.stage(dealt + channel.place(me, peer) * stride, input, slicing.slice(round, peer));
+      context.stage(dealt + channel.place(me, peer) * stride, input, slicing.slice(round, peer));
     }
     channel.publish(label, channel.others());
+    co_await all_posted<pace>(context, deal, false);
 
     const Span mine = slicing.slice(round, me);
     add_own_input(context, input, mine);
     for (const int peer : channel.others()) {
-      const Note& note = co_await channel.note(peer, deal);
+      const Note& note = co_await paced_note<pace>(channel, peer, deal);
       if (note.label != label) co_return Status::truncated;
       context.inputs[peer] = note.payload() + channel.place(peer, me) * stride;
     }
     std::byte* folded = co_await channel.room(share, mine.bytes);
     if (mine.bytes > 0) call.reduction.apply(folded, context.inputs.data(), channel.size(), mine.bytes);
     channel.publish(label, route.readers);
+    co_await all_posted<pace>(context, share, false);
 
     if (route.keeps) result.write(mine.position, folded, mine.bytes);
     for (const int peer : route.sources) {
       const Span slice = slicing.slice(round, peer);
       if (slice.bytes == 0) continue;
-      const Note& note = co_await channel.note(peer, share);
+      const Note& note = co_await paced_note<pace>(channel, peer, share);
       result.write(slice.position, note.payload(), slice.bytes);
     }
     channel.consumed(share);
@@ -77,7 +79,11 @@ Task start_sliced_reduction(Context& context, const Call& call) {
 }
 
 template <Collective collective>
-inline constexpr Algorithm sliced_reduction =
-    suspendable<start_sliced_reduction<collective>>("sliced", "each rank folds one slice of all inputs and shares it");
+inline constexpr Algorithm sliced_reduction = suspendable<start_sliced_reduction<collective, Pace::free>>(
+    "sliced", "each rank folds one slice of all inputs and shares it");
+
+template <Collective collective>
+inline constexpr Algorithm gated_sliced_reduction = suspendable<start_sliced_reduction<collective, Pace::gated>>(
+    "gated", "sliced, with a tree barrier in place of P flags");
 
 }  // namespace tutti

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "node/algorithm.hpp"
+#include "node/pace.hpp"
 #include "node/reduction/fold.hpp"
 
 // Reduce, allreduce, reduce-scatter, scan and exscan of any size. Ranks copy piece after piece of their input into
@@ -9,7 +10,7 @@
 
 namespace tutti {
 
-template <Collective collective>
+template <Collective collective, Pace pace>
 Task start_staged_reduction(Context& context, const Call& call) {
   Channel& channel = context.channel;
   const Route route = route_of<collective>(channel, call.root);
@@ -20,16 +21,18 @@ Task start_staged_reduction(Context& context, const Call& call) {
 
   Status status = Status::ok;
   bool folding = input_count > 0;
-  for (std::uint32_t step = 0; outbox.has(step) || folding; ++step) {
+  bool posting = true;
+  for (std::uint32_t step = 0; posting || folding; ++step) {
     if (outbox.has(step)) {
       std::byte* payload = co_await outbox.room(step);
       outbox.post(payload, step);
     }
+    posting = co_await all_posted<pace>(context, step, outbox.has(step + 1));
     if (folding) {
       const Span span = span_of(label, step);
       if (route.keeps) add_own_input(context, own, span);
       for (const int source : route.sources) {
-        const Note& note = co_await channel.note(source, step);
+        const Note& note = co_await paced_note<pace>(channel, source, step);
         const Piece piece = open_note(channel, note, source, step);
         if (piece.total_bytes != own.bytes || piece.bytes != span.bytes) status = Status::truncated;
         context.inputs[source] = piece.data;
@@ -37,7 +40,7 @@ Task start_staged_reduction(Context& context, const Call& call) {
       if (status == Status::ok && span.bytes > 0) {
         fold_into_result(context, call, input_count, span, result_overlaps_input<collective>(call));
       }
-      folding = status == Status::ok && span.position + span.bytes < own.bytes;
+      folding = status == Status::ok && span.end() < own.bytes;
     }
     channel.consumed(step);
   }
@@ -45,7 +48,11 @@ Task start_staged_reduction(Context& context, const Call& call) {
 }
 
 template <Collective collective>
-inline constexpr Algorithm staged_reduction = suspendable<start_staged_reduction<collective>>(
+inline constexpr Algorithm staged_reduction = suspendable<start_staged_reduction<collective, Pace::free>>(
     "staged", "a pipeline of pieces, folded by each rank that needs the result");
+
+template <Collective collective>
+inline constexpr Algorithm gated_reduction = suspendable<start_staged_reduction<collective, Pace::gated>>(
+    "gated", "staged, with a tree barrier in place of P flags");
 
 }  // namespace tutti

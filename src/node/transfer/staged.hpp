@@ -1,6 +1,7 @@
 #pragma once
 
 #include "node/algorithm.hpp"
+#include "node/pace.hpp"
 #include "node/parcel.hpp"
 #include "node/route.hpp"
 
@@ -13,7 +14,7 @@ namespace tutti {
 /// Copies the block that a rank keeps for itself, a piece at a time.
 class OwnBlock {
  public:
-  OwnBlock(const Call& call, int rank, bool keeps) {
+  OwnBlock(const Call& call, int rank, bool keeps, Delivery delivery) : deliver_(delivery) {
     if (!keeps) return;
     from_ = call.send[rank];
     to_ = call.receive[rank];
@@ -25,7 +26,8 @@ class OwnBlock {
   void copy_until(std::size_t position) {
     position = std::min(position, end_);
     if (position <= copied_) return;
-    copy(to_, from_, copied_, position - copied_);
+    to_.is_run() && from_.is_run() ? deliver_(to_.data + copied_, from_.data + copied_, position - copied_)
+                                   : copy(to_, from_, copied_, position - copied_);
     copied_ = position;
   }
 
@@ -37,23 +39,26 @@ class OwnBlock {
   }
 
  private:
+  Delivery deliver_;
   Buffer from_;
   Buffer to_;
   std::size_t copied_ = 0;
   std::size_t end_ = 0;
 };
 
-template <Collective collective>
+template <Collective collective, Pace pace>
 Task start_staged_transfer(Context& context, const Call& call) {
   Channel& channel = context.channel;
   const Route route = route_of<collective>(channel, call.root);
   const Outbox outbox(context, call, route.readers, collective);
-  OwnBlock own(call, channel.rank(), route.keeps);
+  const Delivery delivery = context.delivery(call);
+  OwnBlock own(call, channel.rank(), route.keeps, delivery);
   bool fits = own.fits();
 
   int* const sources = context.sources.data();  // those with more to come
   std::size_t source_count = std::copy(route.sources.begin(), route.sources.end(), sources) - sources;
-  for (std::uint32_t step = 0; outbox.has(step) || source_count > 0; ++step) {
+  bool posting = true;
+  for (std::uint32_t step = 0; posting || source_count > 0; ++step) {
     if (outbox.has(step)) {
       std::byte* payload = co_await own.while_waiting(outbox.room(step));
       outbox.post(payload, step);
@@ -61,12 +66,13 @@ Task start_staged_transfer(Context& context, const Call& call) {
       if (collective == Collective::allgather)
         own.copy_until((step + std::size_t{1}) * outbox.label_for(0).piece_bytes);
     }
+    posting = co_await own.while_waiting(all_posted<pace>(context, step, outbox.has(step + 1)));
     std::size_t unfinished = 0;
     for (std::size_t i = 0; i < source_count; ++i) {
       const int source = sources[i];
-      const Note& note = co_await own.while_waiting(channel.note(source, step));
+      const Note& note = co_await own.while_waiting(paced_note<pace>(channel, source, step));
       const Piece piece = open_note(channel, note, source, step);
-      fits &= piece.store(call.receive[source]);
+      fits &= piece.deliver(call.receive[source], delivery);
       if (!piece.is_last()) sources[unfinished++] = source;
     }
     source_count = unfinished;
@@ -77,7 +83,11 @@ Task start_staged_transfer(Context& context, const Call& call) {
 }
 
 template <Collective collective>
-inline constexpr Algorithm staged_transfer =
-    suspendable<start_staged_transfer<collective>>("staged", "a pipeline of pieces through the sender's stage");
+inline constexpr Algorithm staged_transfer = suspendable<start_staged_transfer<collective, Pace::free>>(
+    "staged", "a pipeline of pieces through the sender's stage");
+
+template <Collective collective>
+inline constexpr Algorithm gated_transfer = suspendable<start_staged_transfer<collective, Pace::gated>>(
+    "gated", "staged, with a tree barrier in place of P flags");
 
 }  // namespace tutti

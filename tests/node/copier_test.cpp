@@ -1,4 +1,4 @@
-#include "node/stager.hpp"
+#include "node/copier.hpp"
 
 #include <gtest/gtest.h>
 
@@ -15,7 +15,7 @@ void record_pairs(StoreChoice& choice, int pairs, double cached, double streamed
 }
 
 TEST(StoreChoice, FollowsTheFasterKindBothWays) {
-  StoreChoice choice(false);
+  StoreChoice choice(2.5);
   record_pairs(choice, 3, 1.5, 1);
   EXPECT_FALSE(choice.streams());
   record_pairs(choice, 2, 7, 1);
@@ -25,7 +25,7 @@ TEST(StoreChoice, FollowsTheFasterKindBothWays) {
 }
 
 TEST(StoreChoice, IgnoresOneDisturbedSample) {
-  StoreChoice choice(false);
+  StoreChoice choice(2.5);
   record_pairs(choice, 3, 1, 1);
   record_pairs(choice, 1, 1000, 1);
   EXPECT_FALSE(choice.streams());
@@ -33,7 +33,7 @@ TEST(StoreChoice, IgnoresOneDisturbedSample) {
 
 int streamed_copies = 0;
 
-TEST(Stager, UsesTheStoresThatItsSettingNames) {
+TEST(Copier, UsesTheStoresThatItsSettingNames) {
   static constexpr CopyKernels counting{
       .cached = [](std::byte* to, const std::byte* from, std::size_t bytes) { std::memcpy(to, from, bytes); },
       .streaming =
@@ -44,12 +44,12 @@ TEST(Stager, UsesTheStoresThatItsSettingNames) {
   const CopyKernels* usual = copy_kernels.exchange(&counting);
   const auto count_streamed = [](const char* stores) {
     streamed_copies = 0;
-    Stager stager(stores, false);
+    Copier copier(stores, 2.5);
     std::vector<std::byte> from(128 * kib);
     std::vector<std::byte> to(from.size());
     for (int piece = 0; piece < 8; ++piece) {
       std::fill(from.begin(), from.end(), static_cast<std::byte>(piece + 1));
-      stager.stage(to.data(), {from.data(), from.size()}, {0, from.size()});
+      copier.copy(to.data(), from.data(), from.size());
       EXPECT_EQ(to, from);
     }
     return streamed_copies;

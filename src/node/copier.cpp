@@ -1,4 +1,4 @@
-#include "node/stager.hpp"
+#include "node/copier.hpp"
 
 #include <algorithm>
 #include <atomic>
@@ -30,10 +30,6 @@ auto settled_time() {
 
 }  // namespace
 
-// Only the writer is timed, while streaming also makes the readers fetch from memory. On a crowded node other ranks run
-// in between, and much of the data would have left the cache anyway.
-StoreChoice::StoreChoice(bool crowded) : handicap_(crowded ? 1.3 : 2.5) {}
-
 void StoreChoice::record(bool streaming, double seconds_per_byte) {
   Samples& samples = streaming ? streamed_ : cached_;
   std::shift_right(samples.begin(), samples.end(), 1);
@@ -41,10 +37,10 @@ void StoreChoice::record(bool streaming, double seconds_per_byte) {
   streams_ = streamed_.back() > 0 && median(cached_) > handicap_ * median(streamed_);
 }
 
-Stager::Stager(std::string_view stores, bool crowded)
-    : measures_(stores == "auto"), streams_(stores == "streaming"), choice_(crowded) {}
+Copier::Copier(std::string_view stores, double handicap)
+    : measures_(stores == "auto"), streams_(stores == "streaming"), choice_(handicap) {}
 
-void Stager::stage_run(std::byte* to, const std::byte* from, std::size_t bytes) {
+void Copier::copy_large(std::byte* to, const std::byte* from, std::size_t bytes) {
   since_sample_bytes_ += bytes;
   const std::size_t sampled =
       measures_ && since_sample_bytes_ >= sample_interval_bytes ? std::min(bytes, sample_bytes) : 0;
@@ -52,7 +48,7 @@ void Stager::stage_run(std::byte* to, const std::byte* from, std::size_t bytes) 
   copy_with(streams_, to + sampled, from + sampled, bytes - sampled);
 }
 
-void Stager::sample(std::byte* to, const std::byte* from, std::size_t bytes) {
+void Copier::sample(std::byte* to, const std::byte* from, std::size_t bytes) {
   since_sample_bytes_ = 0;
   sample_streams_ = !sample_streams_;
   // Loading the source first leaves only the stores to be timed.

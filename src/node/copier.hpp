@@ -4,14 +4,16 @@
 #include <cstddef>
 #include <string_view>
 
-#include "kernels/buffer.hpp"
+#include "base/arithmetic.hpp"
+#include "kernels/copy.hpp"
 
 namespace tutti {
 
 /// Decides between cached and streaming stores from timed samples of each.
 class StoreChoice {
  public:
-  explicit StoreChoice(bool crowded);
+  /// Streaming must be `handicap` times as fast.
+  explicit StoreChoice(double handicap) : handicap_(handicap) {}
 
   void record(bool streaming, double seconds_per_byte);
   bool streams() const { return streams_; }
@@ -20,32 +22,32 @@ class StoreChoice {
   /// The last few samples. Their median ignores an interrupt or a page fault.
   using Samples = std::array<double, 3>;
 
-  double handicap_;  ///< how many times faster streaming must be
+  double handicap_;
   Samples cached_{};
   Samples streamed_{};
   bool streams_ = false;
 };
 
-/// Copies outgoing data into a rank's stage, by the kind of store that is faster now.
+/// Copies by the kind of store that is faster now.
 ///
 /// Between cores that share a cache, ordinary stores win. Between cores that do not, each such store must first take
 /// its line back from the reader, and going through memory is several times faster. Ranks that are not bound, and the
-/// CPUs of a virtual machine, move between the two cases unannounced, so a small sample of the copying is always timed.
-class Stager {
+/// CPUs of a virtual machine, move between the two cases unannounced, and some processors stream slowly in any case. So
+/// a small sample of the copying is always timed.
+class Copier {
  public:
   /// `stores` is the value of that setting.
-  Stager(std::string_view stores, bool crowded);
+  Copier(std::string_view stores, double handicap);
 
-  [[gnu::always_inline]] void stage(std::byte* to, const Buffer& from, Span span) {
-    if (span.bytes < least_bytes || !from.is_run()) return from.read(span.position, to, span.bytes);
-    stage_run(to, from.data + span.position, span.bytes);
+  [[gnu::always_inline]] void copy(std::byte* to, const std::byte* from, std::size_t bytes) {
+    bytes < least_bytes ? copy_bytes(to, from, bytes) : copy_large(to, from, bytes);
   }
 
  private:
   /// Below this the fence after streaming stores costs more than they can save.
   static constexpr std::size_t least_bytes = 2 * kib;
 
-  void stage_run(std::byte* to, const std::byte* from, std::size_t bytes);
+  void copy_large(std::byte* to, const std::byte* from, std::size_t bytes);
   void sample(std::byte* to, const std::byte* from, std::size_t bytes);
 
   bool measures_;

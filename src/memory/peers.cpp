@@ -1,0 +1,106 @@
+#include "memory/peers.hpp"
+
+#include <sys/stat.h>
+#include <sys/uio.h>
+
+#include <algorithm>
+
+#include "base/arithmetic.hpp"
+#include "base/error.hpp"
+#include "memory/handover.hpp"
+
+namespace tutti {
+namespace {
+
+/// An eighth of the addresses of a 64-bit Linux process.
+constexpr std::size_t all_heaps_bytes = std::size_t{1} << 44;
+
+struct Introduction {
+  FileOffer file;
+  AddressRange heap;
+  std::size_t allowance_bytes;
+  ino_t pid_namespace;
+  pid_t* own_pid;  ///< a word to try the kernel's copies on
+};
+
+/// 0 if unknown.
+ino_t pid_namespace() {
+  struct stat file {};
+  return stat("/proc/self/ns/pid", &file) == 0 ? file.st_ino : 0;
+}
+
+/// The kernel copies less than 2 GiB at a time.
+bool copy_all(decltype(&process_vm_readv) copy, pid_t process, const void* local, const void* remote,
+              std::size_t bytes) {
+  for (std::size_t done = 0; done < bytes;) {
+    const iovec here{shifted(local, done), bytes - done};
+    const iovec there{shifted(remote, done), bytes - done};
+    const ssize_t copied = copy(process, &here, 1, &there, 1, 0);
+    if (copied <= 0) return false;
+    done += copied;
+  }
+  return true;
+}
+
+bool map_heaps(Peers& peers, const std::vector<Introduction>& all, int rank) try {
+  std::size_t most_bytes = all_heaps_bytes;
+  for (const Introduction& peer : all) most_bytes = std::min(most_bytes, peer.allowance_bytes);
+  most_bytes = round_down(most_bytes / all.size(), mib);
+  peers.visible_heap = {all[rank].heap.start, std::min(all[rank].heap.bytes, most_bytes)};
+
+  for (std::size_t peer = 0; peer < all.size(); ++peer) {
+    if (peer == static_cast<std::size_t>(rank)) continue;
+    Descriptor file = open_through_proc(all[peer].file);
+    if (!file) return false;
+    Segment& mapping = peers.mappings.emplace_back(std::move(file), std::min(all[peer].heap.bytes, most_bytes));
+    mapping.close_descriptor();
+    peers.memory[peer].heap_shift = reinterpret_cast<std::uintptr_t>(mapping.data()) - all[peer].heap.start;
+  }
+  return true;
+} catch (const Error&) {
+  return false;
+}
+
+bool cma_works(const Peers& peers, const std::vector<Introduction>& all, int rank) {
+  // In another namespace a peer's number names a stranger.
+  const ino_t own = all[rank].pid_namespace;
+  if (own == 0 || std::any_of(all.begin(), all.end(), [&](auto& peer) { return peer.pid_namespace != own; }))
+    return false;
+  const std::size_t next = (rank + 1) % all.size();
+  pid_t found = 0;
+  return peers.memory[next].read(&found, all[next].own_pid, sizeof found) && found == all[next].file.process;
+}
+
+}  // namespace
+
+bool PeerMemory::read(void* local, const void* remote, std::size_t bytes) const {
+  return copy_all(process_vm_readv, process, local, remote, bytes);
+}
+
+bool PeerMemory::write(void* remote, const void* local, std::size_t bytes) const {
+  return copy_all(process_vm_writev, process, local, remote, bytes);
+}
+
+Peers meet_peers(Bootstrap& node, const OfferedHeap& own, bool try_cma) {
+  pid_t own_pid = getpid();
+  const std::vector<Introduction> all = node.allgather(
+      Introduction{offer_file(own.descriptor), own.range, address_allowance_bytes(), pid_namespace(), &own_pid});
+  Peers peers;
+  for (const Introduction& peer : all) peers.memory.push_back({.process = peer.file.process});
+
+  struct Success {
+    bool heaps;
+    bool cma;
+  };
+  const std::vector<Success> successes =
+      node.allgather(Success{map_heaps(peers, all, node.rank()), try_cma && cma_works(peers, all, node.rank())});
+  peers.share_heaps = std::all_of(successes.begin(), successes.end(), [](Success rank) { return rank.heaps; });
+  peers.allow_cma = std::all_of(successes.begin(), successes.end(), [](Success rank) { return rank.cma; });
+  if (!peers.share_heaps) {
+    peers.visible_heap = {};
+    peers.mappings.clear();
+  }
+  return peers;
+}
+
+}  // namespace tutti

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "topology/morton.hpp"
+#include "topology/shares.hpp"
+#include "topology/tree.hpp"
+
+namespace tutti {
+
+/// With whom one rank of a team deals in the algorithms that follow the machine's shape.
+struct Neighbourhood {
+  /// A parent reads its children one after the other, while they all read it at once.
+  static constexpr int fan_in = 4;
+  static constexpr int fan_out = 16;
+
+  Neighbourhood(std::span<const Place> places, int rank)
+      : by_place(places),
+        by_rank(std::vector<Place>(places.size())),
+        inward(by_place, rank, fan_in),
+        outward(by_place, rank, fan_out),
+        inward_by_rank(by_rank, rank, fan_in),
+        shares(by_place, rank),
+        cells(morton_stretch(by_place.all().size(), by_place.position_of(rank))) {
+    for (Cell& cell : cells) {
+      cell.from = by_place.rank_at(cell.from);
+      cell.to = by_place.rank_at(cell.to);
+    }
+  }
+  Neighbourhood(const Neighbourhood&) = delete;
+  Neighbourhood& operator=(const Neighbourhood&) = delete;
+
+  Grouping by_place;
+  Grouping by_rank;
+  Tree inward;
+  Tree outward;
+  Tree inward_by_rank;  ///< for operators that need not commute
+  Shares shares;
+  std::vector<Cell> cells;
+};
+
+}  // namespace tutti

@@ -1,0 +1,65 @@
+#pragma once
+
+#include "node/algorithm.hpp"
+#include "node/transfer/moves.hpp"
+
+// Bcast, gather, scatter, allgather and alltoall, with their `v` and `w` forms, by the kernel's copies between
+// processes (cross-memory attach). Each block is copied once, at the price of pinning its pages. Pinning takes a lock
+// in the target, so only `cma_width` ranks turn to a root at a time, and in the other collectives each starts at
+// another peer. Whether it beats two copies through the cache depends on the machine, so by default it has to win a
+// contest.
+//
+// It declines unless all buffers are runs. If the kernel refuses any rank, all decline, now and from then on; no input
+// has been changed, so the next algorithm can start over.
+
+namespace tutti {
+
+inline constexpr std::size_t cma_width = 4;
+
+/// Waits until the rank `ahead` has made its copies.
+struct Turn {
+  Channel& channel;
+  int ahead;
+  bool ready() const { return channel.watch(ahead).turn.is({channel.call(), 0}); }
+  void result() const {}
+};
+
+struct KernelMover {
+  Context& context;
+  Delivery keep;
+  bool refused = false;
+
+  Exposed buffers(int peer) const { return {context.channel.inspect(peer), 0}; }
+  void pull(int peer, std::byte* to, const std::byte* from, std::size_t bytes) {
+    refused = refused || !context.peers[peer].read(to, from, bytes);
+  }
+  void push(int peer, std::byte* to, const std::byte* from, std::size_t bytes) {
+    refused = refused || !context.peers[peer].write(to, from, bytes);
+  }
+};
+
+template <Collective collective>
+Task start_cma_transfer(Context& context, const Call& call) {
+  Channel& channel = context.channel;
+  if (context.cma_refused) co_return Status::declined;
+  const bool agreed = co_await expose(context, call, Question::cma, can_move<collective>(call));
+  if (!agreed) co_return Status::declined;
+
+  const bool queues = flows_one_way(collective) && channel.rank() != call.root;
+  if (queues && channel.place(call.root, channel.rank()) >= cma_width) {
+    co_await Turn{channel, static_cast<int>((channel.rank() + channel.size() - cma_width) % channel.size())};
+  }
+  KernelMover mover{context, context.delivery(call)};
+  const bool fits = make_moves<collective>(channel, call, mover);
+  if (queues) channel.own_ring().turn.raise({channel.call(), 0}, false);
+
+  context.cma_refused = co_await context.gate.pass(mover.refused);
+  if (context.cma_refused) co_return Status::declined;
+  co_return fits ? Status::ok : Status::truncated;
+}
+
+template <Collective collective>
+inline constexpr Algorithm cma_transfer = suspendable<start_cma_transfer<collective>>(
+    "cma", "one copy by the kernel, a few ranks at a time", {.needs = Needs::cma});
+
+}  // namespace tutti

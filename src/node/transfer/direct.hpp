@@ -1,0 +1,36 @@
+#pragma once
+
+#include "node/algorithm.hpp"
+#include "node/transfer/moves.hpp"
+
+// Bcast, gather, scatter, allgather and alltoall, with their `v` and `w` forms, between buffers in the shared heap.
+// Each block is copied once, by loads and stores, between two meetings of all ranks. It wins once a copy costs more
+// than the second meeting, and declines unless every rank's buffers are runs in the heap.
+
+namespace tutti {
+
+struct HeapMover {
+  Context& context;
+  Delivery deliver;
+
+  Exposed buffers(int peer) const { return in_heap(context, peer); }
+  void keep(std::byte* to, const std::byte* from, std::size_t bytes) const { deliver(to, from, bytes); }
+  void pull(int /*peer*/, std::byte* to, const std::byte* from, std::size_t bytes) const { deliver(to, from, bytes); }
+  void push(int /*peer*/, std::byte* to, const std::byte* from, std::size_t bytes) const { deliver(to, from, bytes); }
+};
+
+template <Collective collective>
+Task start_direct_transfer(Context& context, const Call& call) {
+  const bool agreed = co_await expose(context, call, Question::heap, can_move<collective>(call));
+  if (!agreed) co_return Status::declined;
+  const HeapMover mover{context, context.delivery(call)};
+  const bool fits = make_moves<collective>(context.channel, call, mover);
+  co_await context.roll_call.close();
+  co_return fits ? Status::ok : Status::truncated;
+}
+
+template <Collective collective>
+inline constexpr Algorithm direct_transfer = suspendable<start_direct_transfer<collective>>(
+    "direct", "one copy between buffers in the shared heap", {.needs = Needs::heap});
+
+}  // namespace tutti

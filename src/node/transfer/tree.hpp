@@ -1,0 +1,40 @@
+#pragma once
+
+#include "node/algorithm.hpp"
+#include "node/parcel.hpp"
+
+// Bcast down the outward tree. A leader copies each piece from its parent's stage into its own, where its domain reads
+// it, so the payload enters each socket, NUMA domain and cache once. O(log P) copies in a pipeline. It wins over `flag`
+// and `staged` when many ranks would pull the same lines across a boundary.
+
+namespace tutti {
+
+inline Task start_tree_bcast(Context& context, const Call& call) {
+  Channel& channel = context.channel;
+  const Tree::Family family = context.neighbours.outward.family(call.root);
+  if (family.parent == Tree::nobody) {
+    const Outbox outbox(context, call, family.children, Collective::bcast);
+    for (std::uint32_t step = 0; outbox.has(step); ++step) {
+      std::byte* payload = co_await outbox.room(step);
+      outbox.post(payload, step);
+    }
+    co_return Status::ok;
+  }
+  for (std::uint32_t step = 0;; ++step) {
+    const Note& note = co_await channel.note(family.parent, step);
+    Piece piece = open_note(channel, note, family.parent, step);
+    if (!family.children.empty()) {
+      std::byte* payload = co_await channel.room(step, piece.bytes);
+      copy_bytes(payload, std::exchange(piece.data, payload), piece.bytes);
+      channel.publish(note.label, family.children);
+    }
+    const bool fits = piece.store(call.receive.first);
+    if (piece.is_last()) co_return fits ? Status::ok : Status::truncated;
+    channel.consumed(step);
+  }
+}
+
+inline constexpr Algorithm tree_bcast =
+    suspendable<start_tree_bcast>("tree", "a pipeline that enters each socket, NUMA domain and cache once");
+
+}  // namespace tutti

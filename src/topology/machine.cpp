@@ -1,0 +1,107 @@
+#include "topology/machine.hpp"
+
+#include <dlfcn.h>
+#include <hwloc.h>
+
+#include <cstdlib>
+#include <memory>
+#include <string_view>
+
+#include "base/error.hpp"
+
+namespace tutti {
+namespace {
+
+static_assert(HWLOC_API_VERSION >> 16 == 2, "the library's name below is that of hwloc 2");
+constexpr const char* library_name = "libhwloc.so.15";
+
+// NOLINTNEXTLINE(bugprone-macro-parentheses)
+#define HWLOC(name) find<decltype(hwloc_##name)>("hwloc_" #name)
+
+/// A loaded topology. hwloc's inline helpers would need it linked, so only its exported functions are used.
+class Hwloc {
+ public:
+  explicit Hwloc(const std::string& synthetic) {
+    library_.reset(dlopen(library_name, RTLD_NOW | RTLD_LOCAL));
+    if (!library_) throw Error(std::string(library_name) + " is missing; install hwloc 2");
+    start();
+    if (!synthetic.empty() && HWLOC(topology_set_synthetic)(topology_.get(), synthetic.c_str()) != 0) {
+      throw Error("hwloc does not understand '" + synthetic + "'");
+    }
+    // That component would move this thread to every CPU in turn, and Linux knows what it would find.
+    HWLOC(topology_set_components)(topology_.get(), HWLOC_TOPOLOGY_COMPONENTS_FLAG_BLACKLIST, "x86");
+    if (HWLOC(topology_load)(topology_.get()) != 0) throw_errno("hwloc cannot read this machine");
+  }
+
+  std::vector<const hwloc_obj*> objects(hwloc_obj_type_t type) const {
+    std::vector<const hwloc_obj*> all;
+    const int depth = HWLOC(get_type_depth)(topology_.get(), type);
+    for (auto* object = HWLOC(get_obj_by_depth)(topology_.get(), depth, 0); object; object = object->next_cousin) {
+      all.push_back(object);
+    }
+    return all;
+  }
+
+  Machine::Domains domains(hwloc_obj_type_t type) const {
+    const auto next = HWLOC(bitmap_next);
+    Machine::Domains all;
+    for (const hwloc_obj* object : objects(type)) {
+      CpuSet& cpus = all.emplace_back();
+      for (std::size_t cpu = next(object->cpuset, -1); cpu < cpus.size(); cpu = next(object->cpuset, cpu))
+        cpus.set(cpu);
+    }
+    return all;
+  }
+
+ private:
+  template <class Function>
+  Function* find(const char* name) const {
+    void* address = dlsym(library_.get(), name);
+    if (address == nullptr) throw Error(std::string(library_name) + " lacks " + name + "; install hwloc 2.1 or later");
+    return reinterpret_cast<Function*>(address);
+  }
+
+  void start() {
+    // The plug-ins find I/O devices only, and load some twenty libraries to do it.
+    constexpr const char* plugins = "HWLOC_PLUGINS_PATH";
+    const auto init = HWLOC(topology_init);
+    const bool was_set = std::getenv(plugins) != nullptr;
+    setenv(plugins, "", 0);
+    hwloc_topology_t topology = nullptr;
+    const int code = init(&topology);
+    if (!was_set) unsetenv(plugins);
+    if (code != 0) throw Error("hwloc cannot start");
+    topology_ = {topology, HWLOC(topology_destroy)};
+  }
+
+  std::unique_ptr<void, int (*)(void*)> library_{nullptr, dlclose};
+  std::unique_ptr<hwloc_topology, void (*)(hwloc_topology_t)> topology_{nullptr, nullptr};
+};
+
+std::string model_of(const std::vector<const hwloc_obj*>& sockets) {
+  for (unsigned i = 0; !sockets.empty() && i < sockets[0]->infos_count; ++i) {
+    if (std::string_view(sockets[0]->infos[i].name) == "CPUModel") return sockets[0]->infos[i].value;
+  }
+  return "unknown";
+}
+
+}  // namespace
+
+Machine read_machine(const std::string& synthetic) {
+  const Hwloc hwloc(synthetic);
+  Machine machine{.cpu_model = model_of(hwloc.objects(HWLOC_OBJ_PACKAGE)),
+                  .sockets = hwloc.domains(HWLOC_OBJ_PACKAGE),
+                  .numa_domains = hwloc.domains(HWLOC_OBJ_NUMANODE),
+                  .cores = static_cast<int>(hwloc.objects(HWLOC_OBJ_CORE).size()),
+                  .threads = static_cast<int>(hwloc.objects(HWLOC_OBJ_PU).size())};
+  for (const hwloc_obj_type_t type : {HWLOC_OBJ_L1CACHE, HWLOC_OBJ_L2CACHE, HWLOC_OBJ_L3CACHE}) {
+    if (const auto caches = hwloc.objects(type); !caches.empty()) {
+      machine.caches.push_back({.level = static_cast<int>(caches[0]->attr->cache.depth),
+                                .bytes = caches[0]->attr->cache.size,
+                                .domains = hwloc.domains(type)});
+    }
+  }
+  return machine;
+}
+
+}  // namespace tutti

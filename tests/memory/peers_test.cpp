@@ -1,0 +1,49 @@
+#include "memory/peers.hpp"
+
+#include <gtest/gtest.h>
+
+#include "base/arithmetic.hpp"
+#include "support/kernel_copies.hpp"
+#include "support/ranks.hpp"
+
+namespace tutti::test {
+namespace {
+
+TEST(Peers, SeeEachOthersHeapsAtTheirOwnAddresses) {
+  run_processes(3, [](Bootstrap& group) {
+    const Segment heap = Segment::create((group.rank() + 1) * mib);
+    std::byte* const last = heap.data() + heap.bytes() - 1;
+    *last = static_cast<std::byte>(group.rank() + 1);
+    const Peers peers = meet_peers(group, offer_as_heap(heap), false);
+    ASSERT_TRUE(peers.share_heaps);
+    EXPECT_FALSE(peers.allow_cma);
+    EXPECT_TRUE(peers.visible_heap.holds(last, 1));
+    EXPECT_FALSE(peers.visible_heap.holds(last, 2));
+    const std::vector<std::byte*> lasts = group.allgather(last);
+    for (int peer = 0; peer < 3; ++peer) {
+      EXPECT_EQ(*shifted(lasts[peer], peers.memory[peer].heap_shift), static_cast<std::byte>(peer + 1));
+    }
+  });
+}
+
+TEST(Peers, OneHeapOutOfReachHidesAll) {
+  run_processes(3, [](Bootstrap& group) {
+    const Segment heap = Segment::create(mib);
+    const Peers peers = meet_peers(group, group.rank() == 2 ? OfferedHeap{} : offer_as_heap(heap), false);
+    EXPECT_FALSE(peers.share_heaps);
+    EXPECT_FALSE(peers.visible_heap.holds(heap.data(), 1));
+  });
+}
+
+TEST(Peers, CmaRefusedOnOneRankIsOffOnAll) {
+  static thread_local bool refuses = false;
+  const KernelCopyHook hook([] { return !refuses; });
+  run_threads(3, [](Bootstrap& group) {
+    EXPECT_TRUE(meet_peers(group, {}, true).allow_cma);
+    refuses = group.rank() == 1;
+    EXPECT_FALSE(meet_peers(group, {}, true).allow_cma);
+  });
+}
+
+}  // namespace
+}  // namespace tutti::test
