@@ -1,25 +1,16 @@
 #include "memory/segment.hpp"
 
 #include <sys/mman.h>
-#include <sys/resource.h>
 #include <sys/stat.h>
 
 #include <algorithm>
-#include <cstdint>
 
 #include "base/error.hpp"
+#include "memory/limits.hpp"
 
 namespace tutti {
-namespace {
 
-std::size_t soft_limit(int resource) {
-  rlimit limit{};
-  return getrlimit(resource, &limit) == 0 && limit.rlim_cur != RLIM_INFINITY ? limit.rlim_cur : SIZE_MAX;
-}
-
-}  // namespace
-
-std::size_t address_allowance_bytes() { return soft_limit(RLIMIT_AS) / 16; }
+std::size_t address_allowance_bytes() { return soft_limit(RLIMIT_AS) / address_space_share; }
 
 std::size_t segment_allowance_bytes() { return std::min(soft_limit(RLIMIT_FSIZE), address_allowance_bytes()); }
 

@@ -1,0 +1,19 @@
+#pragma once
+
+#include <sys/resource.h>
+
+#include <cstddef>
+#include <cstdint>
+
+namespace tutti {
+
+/// The part of a limited address space that one of Tutti's mappings may take is one in this many.
+inline constexpr std::size_t address_space_share = 16;
+
+/// This process's limit on a resource, or SIZE_MAX.
+inline std::size_t soft_limit(int resource) {
+  rlimit limit{};
+  return getrlimit(resource, &limit) == 0 && limit.rlim_cur != RLIM_INFINITY ? limit.rlim_cur : SIZE_MAX;
+}
+
+}  // namespace tutti
