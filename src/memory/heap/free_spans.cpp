@@ -1,5 +1,7 @@
 #include "memory/heap/free_spans.hpp"
 
+#include <cstdint>
+
 #include "base/arithmetic.hpp"
 
 namespace tutti::heap_parts {

@@ -136,14 +136,15 @@ std::size_t Heap::usable_bytes(const void* block) {
 }
 
 void Heap::retire(Span* block) {
-  // glibc unmaps such blocks, so programs get away with freeing one that still has a guard page.
-  if (block->range.bytes() >= 128 * kib) file_.unprotect(block->range);
+  // glibc may unmap a block of 128 KiB or more, so programs get away with freeing one that still has a guard page. The
+  // system call is kept for the likely ones, and those so large that it costs little.
+  const bool on_page = block->range.begin % (4 * kib) == 0;
+  if (block->range.bytes() >= (on_page ? 128 * kib : 4 * mib)) file_.unprotect(block->range);
   ledger_.give_back(block);
 }
 
 void Heap::defer(Span* block) {
-  if (block->state == Span::State::deferred) return;
-  block->state = Span::State::deferred;
+  if (std::exchange(block->is_deferred, true)) return;
   block->older = deferred_.load();
   while (!deferred_.compare_exchange_weak(block->older, block)) {
   }

@@ -9,7 +9,7 @@
 namespace tutti::heap_parts {
 namespace {
 
-bool is_gap(const Span* span) { return span != nullptr && span->state == Span::State::free; }
+bool is_gap(const Span* span) { return span != nullptr && span->is_free; }
 
 }  // namespace
 
@@ -88,12 +88,12 @@ Span* Ledger::find(std::size_t offset) const {
 Span*& Ledger::bucket(std::size_t offset) const { return buckets_[offset / (4 * kib) % bucket_count]; }
 
 void Ledger::enter(Span* block) {
-  block->state = Span::State::allocated;
+  block->is_free = block->is_deferred = false;
   block->next = std::exchange(bucket(block->range.begin), block);
 }
 
 void Ledger::add_gap(Span* gap) {
-  gap->state = Span::State::free;
+  gap->is_free = true;
   gap->cached = gap->cached.within(gap->range.inner_pages(page_bytes_));
   gaps_.insert(gap);
 }

@@ -20,10 +20,9 @@ template <class Copy>
 bool for_each_stretch(const Ledger& ledger, Copy copy) {
   std::size_t begin = 0;
   for (const Span* span = ledger.lowest(); span != nullptr; span = span->above) {
-    const bool is_gap = span->state == Span::State::free;
-    const std::size_t end = is_gap ? span->range.begin : span->range.end;
-    if ((is_gap || span->above == nullptr) && begin < end && !copy(Range{begin, end})) return false;
-    if (is_gap) begin = span->range.end;
+    const std::size_t end = span->is_free ? span->range.begin : span->range.end;
+    if ((span->is_free || span->above == nullptr) && begin < end && !copy(Range{begin, end})) return false;
+    if (span->is_free) begin = span->range.end;
   }
   return true;
 }

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cstddef>
-#include <cstdint>
 
 namespace tutti::heap_parts {
 
@@ -32,10 +31,9 @@ struct Range {
 
 /// The record of one block or one gap. Spans tile the heap, and no two free ones are neighbours.
 struct Span {
-  enum class State : std::uint8_t { free, allocated, deferred };
-
   Range range;
-  State state = State::free;
+  bool is_free = true;
+  bool is_deferred = false;  ///< a block released during a fork, and listed through `older`
   Span* below = nullptr;
   Span* above = nullptr;
   Span* next = nullptr;  ///< among the blocks of one bucket, or among the spare records
