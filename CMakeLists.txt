@@ -16,7 +16,7 @@ set(CMAKE_CXX_VISIBILITY_PRESET hidden)
 set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 
-# The build tree has the shape of an installation: bin/tutti, lib/libtutti.so, and the rest in lib/tutti.
+# The build tree has the shape of an installation: bin/tutti, lib/libtutti*.so, and the rest in lib/tutti.
 set(TUTTI_BIN_DIR ${PROJECT_BINARY_DIR}/bin)
 set(TUTTI_LIB_DIR ${PROJECT_BINARY_DIR}/lib)
 set(TUTTI_PRIVATE_DIR ${TUTTI_LIB_DIR}/tutti)
@@ -32,6 +32,7 @@ add_subdirectory(src)
 
 if(NOT TUTTI_ENGINE_ONLY)
   include(cmake/hosts.cmake)
+  add_subdirectory(src/allocator)
   add_subdirectory(src/mpi)
   add_subdirectory(tools)
   add_subdirectory(benchmarks)

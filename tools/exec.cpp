@@ -1,6 +1,7 @@
 // `tutti exec`: puts Tutti into the environment and becomes the program.
 #include <algorithm>
 
+#include "base/text.hpp"
 #include "commands.hpp"
 #include "failure.hpp"
 #include "installation.hpp"
@@ -16,13 +17,19 @@ void prepend(Invocation& invocation, const std::string& variable, const std::str
   invocation.variables.emplace_back(variable, rest.empty() ? entry : entry + ':' + rest);
 }
 
-void preload(Invocation& invocation) {
+void preload(Invocation& invocation, const Settings& settings) {
   require_preload();
-  const std::filesystem::path library = preload_path();
-  if (library.string().find(' ') == std::string::npos) return prepend(invocation, "LD_PRELOAD", library);
-  // LD_PRELOAD is split at spaces and has no quoting, so the folder goes by the search path.
-  prepend(invocation, "LD_LIBRARY_PATH", library.parent_path());
-  prepend(invocation, "LD_PRELOAD", library.filename());
+  std::vector<std::string> libraries = {preload_path()};
+  if (settings.shared_heap) {
+    require_allocator();
+    libraries.push_back(allocator_path());
+  }
+  // LD_PRELOAD is split at spaces and has no quoting, so such a folder goes by the search path.
+  if (libraries.front().find(' ') != std::string::npos) {
+    prepend(invocation, "LD_LIBRARY_PATH", preload_path().parent_path());
+    for (std::string& library : libraries) library = std::filesystem::path(library).filename();
+  }
+  prepend(invocation, "LD_PRELOAD", join(libraries, ":"));
 }
 
 }  // namespace
@@ -37,7 +44,7 @@ void exec(const ExecOptions& options) {
   for (const auto& [name, value] : choices.given) {
     invocation.variables.emplace_back(find_setting(name).variable(), value);
   }
-  preload(invocation);
+  preload(invocation, choices.settings);
   become(invocation);
 }
 

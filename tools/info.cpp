@@ -10,6 +10,7 @@
 #include "installation.hpp"
 #include "kernels/simd.hpp"
 #include "launch/launcher.hpp"
+#include "memory/heap.hpp"
 #include "memory/segment.hpp"
 #include "process.hpp"
 #include "team/algorithms.hpp"
@@ -81,6 +82,12 @@ void show_mechanisms() {
   probed_row("shared memory (memfd)", [] {
     Segment::create(std::size_t{1} << 20);
     return "yes";
+  });
+  probed_row("shared heap", [] {
+    require_allocator();
+    const Heap* heap = Heap::create(Heap::allowed_capacity_bytes());
+    if (heap == nullptr) throw Error("it needs memfd, vm.overcommit_memory other than 2, and room under `ulimit -fnv`");
+    return fmt::format("yes, up to {} MiB per rank", heap->capacity_bytes() / mib);
   });
   const std::vector<Simd> supported = supported_simd();
   for (const Simd simd : {Simd::avx512, Simd::avx2, Simd::neon, Simd::baseline}) {

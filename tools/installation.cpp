@@ -23,6 +23,8 @@ fs::path command_path() {
 
 fs::path preload_path() { return library_directory() / "libtutti.so"; }
 
+fs::path allocator_path() { return library_directory() / "libtutti-heap.so"; }
+
 fs::path face_path(const Family& family) {
   return library_directory() / "tutti" / fmt::format("libtutti-{}.so", family.name);
 }
@@ -42,6 +44,10 @@ void require_preload() {
     throw Error(fmt::format("the dynamic loader cannot preload {}; move Tutti to a path without '{}'", path,
                             has(':') ? ':' : ';'));
   }
+}
+
+void require_allocator() {
+  if (!fs::exists(allocator_path())) throw Error(allocator_path().string() + " is missing; build it with `make`");
 }
 
 void require_face(const Family& family) {

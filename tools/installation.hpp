@@ -9,11 +9,15 @@ namespace tutti::tools {
 
 std::filesystem::path command_path();
 std::filesystem::path preload_path();
+std::filesystem::path allocator_path();
 std::filesystem::path face_path(const Family& family);
 std::filesystem::path bench_driver_path(const Family& family);
 
 /// Throws Error unless the library to preload exists, at a path that the dynamic loader can be given.
 void require_preload();
+
+/// Throws Error unless the library behind `--shared-heap` exists.
+void require_allocator();
 
 /// Throws Error unless Tutti was built for `family`.
 void require_face(const Family& family);

@@ -1,6 +1,7 @@
 // `tutti run`: becomes the MPI's launcher, so that output, signals and the exit status need no relaying.
 #include "commands.hpp"
 #include "failure.hpp"
+#include "installation.hpp"
 #include "launch/job.hpp"
 
 namespace tutti::tools {
@@ -8,10 +9,10 @@ namespace tutti::tools {
 void run(const RunOptions& options) {
   if (options.command.empty()) throw_usage("no program to run; write `tutti run -n N PROGRAM`");
   if (options.ranks == 0) throw_usage("the number of ranks is missing; write `tutti run -n N PROGRAM`");
-  become(launch_command({.command = options.command,
-                         .ranks = options.ranks,
-                         .mpi_flags = options.mpi_flags,
-                         .settings = read_choices(options.shared).given}));
+  const Choices choices = read_choices(options.shared);
+  if (choices.settings.shared_heap) require_allocator();
+  become(launch_command(
+      {.command = options.command, .ranks = options.ranks, .mpi_flags = options.mpi_flags, .settings = choices.given}));
 }
 
 }  // namespace tutti::tools

@@ -14,7 +14,9 @@ Choices read_choices(const SharedOptions& options) try {
     const char* inherited = std::getenv(setting.variable().c_str());
     if (inherited != nullptr && *inherited != '\0') choices.given[setting.name] = inherited;
   }
-  for (const std::string& assignment : options.assignments) {
+  std::vector<std::string> assignments = options.assignments;
+  if (options.shared_heap) assignments.emplace_back("shared_heap=on");
+  for (const std::string& assignment : assignments) {
     const std::size_t equals = assignment.find('=');
     if (equals == std::string::npos) throw Error("--set " + assignment + " has no value; write --set NAME=VALUE");
     const std::string& name = find_setting(assignment.substr(0, equals)).name;

@@ -11,6 +11,7 @@ namespace tutti::tools {
 /// The options that `run`, `exec` and `bench` have in common. Each stands for a setting.
 struct SharedOptions {
   std::vector<std::string> assignments;  ///< NAME=VALUE
+  bool shared_heap = false;
 };
 
 /// The settings that the user asked for.
