@@ -9,6 +9,7 @@ namespace tutti::mpi {
 enum class Function : std::uint8_t {
 #define TUTTI_CALL(Name, ...) Name,
 #define TUTTI_COUNTED_CALL(Name, ...) Name,
+#define TUTTI_FORTRAN_CALL(Name, ...) Name,
 #include "mpi/calls.def"
 };
 

@@ -6,12 +6,15 @@
 namespace tutti::mpi {
 namespace {
 
-// The calls without buffers.
+// The calls without a large-count form.
 namespace plain {
 using init = InitWrapper<Function::Init, decltype(PMPI_Init), void*>;
 using init_thread = InitWrapper<Function::Init_thread, decltype(PMPI_Init_thread), void*, void*, void*>;
 using comm_free = FreeWrapper<Function::Comm_free>;
 using comm_disconnect = FreeWrapper<Function::Comm_disconnect>;
+using alloc_mem = AllocMemWrapper<Function::Alloc_mem>;
+using alloc_mem_cptr = AllocMemWrapper<Function::Alloc_mem_cptr>;
+using free_mem = FreeMemWrapper;
 using barrier = CollectiveWrapper<Function::Barrier, calls::barrier, decltype(PMPI_Barrier)>;
 }  // namespace plain
 
@@ -65,7 +68,8 @@ using namespace tutti::mpi;
   switch (function) {
 #define TUTTI_CALL(Name, name, ...) \
   case Function::Name:              \
-    return bind<Function::Name, plain::name, false>(form, next);
+    return bind<Function::Name, plain::name, Function::Name == Function::Free_mem>(form, next);
+#define TUTTI_FORTRAN_CALL TUTTI_CALL
 #define TUTTI_COUNTED_CALL(Name, name, ...)                                                                        \
   case Function::Name:                                                                                             \
     if (form == Form::large_count) return BIND_LARGE_COUNT(Name, name);                                            \

@@ -12,10 +12,12 @@ namespace tutti::mpi {
 inline MPI_Comm comm_from_fortran(MPI_Fint handle) { return host.Comm_f2c(handle); }
 inline MPI_Datatype type_from_fortran(MPI_Fint handle) { return host.Type_f2c(handle); }
 inline MPI_Op op_from_fortran(MPI_Fint handle) { return host.Op_f2c(handle); }
+inline MPI_Info info_from_fortran(MPI_Fint handle) { return host.Info_f2c(handle); }
 #else
 inline MPI_Comm comm_from_fortran(MPI_Fint handle) { return handle; }
 inline MPI_Datatype type_from_fortran(MPI_Fint handle) { return handle; }
 inline MPI_Op op_from_fortran(MPI_Fint handle) { return handle; }
+inline MPI_Info info_from_fortran(MPI_Fint handle) { return handle; }
 #endif
 
 /// The buffer, or the C constant for which this address stands in Open MPI's Fortran bindings.

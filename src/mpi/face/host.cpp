@@ -39,6 +39,7 @@ bool attach_host(void* library) {
   host.null_comm = MPI_COMM_NULL;
   host.null_type = MPI_DATATYPE_NULL;
   host.null_op = MPI_OP_NULL;
+  host.null_info = MPI_INFO_NULL;
   return complete && (MPI_VERSION >= 4 || dlsym(library, "PMPI_Bcast_c") == nullptr);
 }
 

@@ -16,7 +16,7 @@ inline constexpr bool is_open_mpi = true;
 // Open MPI's predefined handles are addresses of variables. Each use of one is now a lookup, so hot code uses `Host`.
 #undef OMPI_PREDEFINED_GLOBAL
 #define OMPI_PREDEFINED_GLOBAL(type, global) (static_cast<type>(::tutti::mpi::host_variable(#global)))
-#define TUTTI_FAMILY_FUNCTIONS(X) X(Comm_f2c) X(Type_f2c) X(Op_f2c)
+#define TUTTI_FAMILY_FUNCTIONS(X) X(Comm_f2c) X(Type_f2c) X(Op_f2c) X(Info_f2c)
 #else
 inline constexpr bool is_open_mpi = false;
 #define TUTTI_FAMILY_FUNCTIONS(X)
@@ -29,7 +29,8 @@ inline constexpr bool is_open_mpi = false;
   X(Comm_free) X(Comm_size) X(Comm_split_type)                                                                    \
   X(Comm_test_inter) X(Group_difference) X(Group_free) X(Group_size) X(Initialized) X(Irecv) X(Pack) X(Pack_size) \
   X(Reduce) X(Reduce_local) X(Test) X(Type_create_keyval) X(Type_free) X(Type_get_contents) X(Type_get_envelope)  \
-  X(Type_get_extent_x) X(Type_get_true_extent_x) X(Type_set_attr) X(Type_size_x) X(Wait) TUTTI_FAMILY_FUNCTIONS(X)
+  X(Type_get_extent_x) X(Type_get_true_extent_x) X(Type_set_attr) X(Type_size_x) X(Wait) X(Info_get_nkeys)    \
+  TUTTI_FAMILY_FUNCTIONS(X)
 // clang-format on
 
 /// The host's PMPI functions, and its null handles.
@@ -46,6 +47,7 @@ struct Host {
   MPI_Comm null_comm{};
   MPI_Datatype null_type{};
   MPI_Op null_op{};
+  MPI_Info null_info{};
 };
 
 inline constinit Host host;

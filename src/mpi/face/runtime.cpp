@@ -4,6 +4,7 @@
 
 #include "base/error.hpp"
 #include "base/log.hpp"
+#include "mpi/face/heap.hpp"
 #include "mpi/face/job_settings.hpp"
 
 namespace tutti::mpi {
@@ -57,6 +58,7 @@ void start() noexcept {
   const std::optional<Settings> settings = agree_on_settings();
   if (!settings) return;
   wants_summary = settings->summary;
+  process_heap(*settings);
   start_on_node(*settings);
   int keyval = 0;
   host.Comm_create_keyval(copy_no_attribute<MPI_Comm>, stop, &keyval, nullptr);

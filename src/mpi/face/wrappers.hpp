@@ -4,6 +4,7 @@
 
 #include "mpi/binding.hpp"
 #include "mpi/face/fortran.hpp"
+#include "mpi/face/heap.hpp"
 #include "mpi/face/serve.hpp"
 
 // The shapes of wrapper. Each has `c` and `fortran` entry points, and `call_next` passes a call on unchanged to what
@@ -88,6 +89,37 @@ struct FreeWrapper {
     call_next<function, form, void>(comm, &code);
     if (code != MPI_SUCCESS) freeing.failed();
     if (error != nullptr) *error = code;
+  }
+};
+
+/// MPI_Alloc_mem. In Fortran the result is an integer or a C_PTR, which are stored alike.
+template <Function function>
+struct AllocMemWrapper {
+  template <Form form>
+  static int c(MPI_Aint bytes, MPI_Info info, void* result) {
+    const int code = allocate_memory(bytes, info, result);
+    return code == declined ? call_next<function, form, int>(bytes, info, result) : code;
+  }
+
+  template <Form form>
+  static void fortran(MPI_Aint* bytes, MPI_Fint* info, void* result, MPI_Fint* error) {
+    const int code = runtime != nullptr ? allocate_memory(*bytes, info_from_fortran(*info), result) : declined;
+    if (code == declined) return call_next<function, form, void>(bytes, info, result, error);
+    if (error != nullptr) *error = code;
+  }
+};
+
+/// MPI_Free_mem.
+struct FreeMemWrapper {
+  template <Form form>
+  static int c(void* block) {
+    return free_memory(block) ? MPI_SUCCESS : call_next<Function::Free_mem, form, int>(block);
+  }
+
+  template <Form form>
+  static void fortran(void* block, MPI_Fint* error) {
+    if (!free_memory(block)) return call_next<Function::Free_mem, form, void>(block, error);
+    if (error != nullptr) *error = MPI_SUCCESS;
   }
 };
 

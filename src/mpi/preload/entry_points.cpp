@@ -25,6 +25,7 @@ using Word = std::uintptr_t;
 #define AND_IERROR_0(T) WORDS_1(T)
 #define AND_IERROR_1(T) WORDS_2(T)
 #define AND_IERROR_2(T) WORDS_3(T)
+#define AND_IERROR_3(T) WORDS_4(T)
 #define AND_IERROR_5(T) WORDS_6(T)
 #define AND_IERROR_6(T) WORDS_7(T)
 #define AND_IERROR_7(T) WORDS_8(T)
@@ -42,14 +43,18 @@ using Word = std::uintptr_t;
     return target##symbol.load()(WORDS());                                                                     \
   }
 
-#define ENTRY_POINTS(Name, name, NAME, c_words, fortran_words)                   \
-  ENTRY_POINT(int, MPI_##Name, Name, c, WORDS_##c_words)                         \
-  ENTRY_POINT(void, mpi_##name, Name, fortran_0, AND_IERROR_##fortran_words)     \
-  ENTRY_POINT(void, mpi_##name##_, Name, fortran_1, AND_IERROR_##fortran_words)  \
-  ENTRY_POINT(void, mpi_##name##__, Name, fortran_2, AND_IERROR_##fortran_words) \
-  ENTRY_POINT(void, MPI_##NAME, Name, fortran_upper, AND_IERROR_##fortran_words) \
+#define FORTRAN_ENTRY_POINTS(Name, name, NAME, words)                    \
+  ENTRY_POINT(void, mpi_##name, Name, fortran_0, AND_IERROR_##words)     \
+  ENTRY_POINT(void, mpi_##name##_, Name, fortran_1, AND_IERROR_##words)  \
+  ENTRY_POINT(void, mpi_##name##__, Name, fortran_2, AND_IERROR_##words) \
+  ENTRY_POINT(void, MPI_##NAME, Name, fortran_upper, AND_IERROR_##words)
+
+#define ENTRY_POINTS(Name, name, NAME, c_words, fortran_words) \
+  ENTRY_POINT(int, MPI_##Name, Name, c, WORDS_##c_words)       \
+  FORTRAN_ENTRY_POINTS(Name, name, NAME, fortran_words)        \
   ENTRY_POINT(void, mpi_##name##_f08_, Name, fortran_2008, AND_IERROR_##fortran_words)
 
+#define TUTTI_FORTRAN_CALL FORTRAN_ENTRY_POINTS
 #define TUTTI_CALL ENTRY_POINTS
 #define TUTTI_COUNTED_CALL(Name, name, NAME, words) \
   ENTRY_POINTS(Name, name, NAME, words, words)      \

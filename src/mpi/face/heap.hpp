@@ -1,0 +1,19 @@
+#pragma once
+
+#include "base/settings.hpp"
+#include "memory/heap.hpp"
+#include "mpi/face/host.hpp"
+
+namespace tutti::mpi {
+
+/// The heap of libtutti-heap.so if that is in use and can still be shared, else one of the face's own, or null. The
+/// first call, which needs the host to be up, decides. If `shared_heap` is on in vain, the job's first rank says why.
+Heap* process_heap(const Settings& settings);
+
+/// MPI_Alloc_mem from that heap. Returns an MPI error code, or `declined`.
+int allocate_memory(MPI_Aint bytes, MPI_Info info, void* result) noexcept;
+
+/// MPI_Free_mem. False if the block did not come from `allocate_memory`.
+bool free_memory(void* block) noexcept;
+
+}  // namespace tutti::mpi
