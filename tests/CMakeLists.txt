@@ -12,4 +12,5 @@ set_tests_properties(engine PROPERTIES TIMEOUT 600 ENVIRONMENT "RC_PARAMS=seed=1
 if(NOT TUTTI_ENGINE_ONLY)
   add_subdirectory(mpi)
   add_subdirectory(tools)
+  add_subdirectory(allocator)
 endif()
