@@ -6,3 +6,7 @@ foreach(host IN LISTS TUTTI_HOSTS)
   target_link_libraries(line_exchange_${host} PRIVATE tutti::${host})
   add_dependencies(benchmarks line_exchange_${host})
 endforeach()
+
+add_executable(block_order EXCLUDE_FROM_ALL block_order.cpp)
+target_link_libraries(block_order PRIVATE tutti_topology tutti_kernels)
+add_dependencies(benchmarks block_order)

@@ -2,6 +2,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <fstream>
 
 #include "base/cpus.hpp"
 #include "base/error.hpp"
@@ -11,6 +12,7 @@
 #include "kernels/simd.hpp"
 #include "launch/launcher.hpp"
 #include "memory/heap.hpp"
+#include "memory/peers.hpp"
 #include "memory/segment.hpp"
 #include "process.hpp"
 #include "team/algorithms.hpp"
@@ -88,6 +90,14 @@ void show_mechanisms() {
     const Heap* heap = Heap::create(Heap::allowed_capacity_bytes());
     if (heap == nullptr) throw Error("it needs memfd, vm.overcommit_memory other than 2, and room under `ulimit -fnv`");
     return fmt::format("yes, up to {} MiB per rank", heap->capacity_bytes() / mib);
+  });
+  probed_row("kernel copies (CMA)", [] {
+    const int sent = 1;
+    int received = 0;
+    if (!PeerMemory{.process = getpid()}.read(&received, &sent, sizeof sent)) throw_errno("process_vm_readv");
+    int scope = 0;
+    std::ifstream("/proc/sys/kernel/yama/ptrace_scope") >> scope;
+    return scope == 0 ? "yes, where it proves faster" : "only if the MPI lifts kernel.yama.ptrace_scope for its ranks";
   });
   const std::vector<Simd> supported = supported_simd();
   for (const Simd simd : {Simd::avx512, Simd::avx2, Simd::neon, Simd::baseline}) {

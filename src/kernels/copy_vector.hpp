@@ -40,10 +40,10 @@ HWY_INLINE std::size_t copy_lanes(std::byte* to, const std::byte* from, std::siz
   const std::size_t lane_bytes = round_down(bytes / lanes, line_bytes);
   for (std::size_t at = 0; at < lane_bytes; at += line_bytes) {
     // Lines past the end may be in another core's use.
-    const std::size_t lead = store == Store::aligned && at + lead_bytes < lane_bytes ? lead_bytes : 0;
+    const std::size_t lead = at + lead_bytes < lane_bytes ? lead_bytes : 0;
     for (std::size_t start = at; start < at + lanes * lane_bytes; start += lane_bytes) {
       if (lead > 0 && lanes > 1) __builtin_prefetch(from + start + lead, 0, 2);
-      if (lead > 0) prefetch_for_writing(to + start + lead);
+      if (lead > 0 && store == Store::aligned) prefetch_for_writing(to + start + lead);
       copy_line<store>(to + start, from + start);
     }
   }
@@ -55,7 +55,7 @@ template <Store store>
 void copy_lines(std::byte* to, const std::byte* from, std::size_t bytes) {
   std::size_t at = -reinterpret_cast<std::uintptr_t>(to) % line_bytes;
   if (at > 0) copy_line<Store::unaligned>(to, from);
-  if (store == Store::aligned && bytes > 96 * kib) at += copy_lanes<store, 4>(to + at, from + at, bytes - at);
+  if (bytes > 96 * kib) at += copy_lanes<store, 4>(to + at, from + at, bytes - at);
   at += copy_lanes<store, 1>(to + at, from + at, bytes - at);
   if (at < bytes) copy_line<Store::unaligned>(to + bytes - line_bytes, from + bytes - line_bytes);
   if constexpr (store == Store::streaming) hwy::FlushStream();

@@ -52,8 +52,8 @@ bool map_heaps(Peers& peers, const std::vector<Introduction>& all, int rank) try
     if (peer == static_cast<std::size_t>(rank)) continue;
     Descriptor file = open_through_proc(all[peer].file);
     if (!file) return false;
-    Segment& mapping = peers.mappings.emplace_back(std::move(file), std::min(all[peer].heap.bytes, most_bytes));
-    mapping.close_descriptor();
+    HeapView& mapping = peers.mappings.emplace_back(std::move(file), std::min(all[peer].heap.bytes, most_bytes));
+    peers.memory[peer].heap = &mapping;
     peers.memory[peer].heap_shift = reinterpret_cast<std::uintptr_t>(mapping.data()) - all[peer].heap.start;
   }
   return true;
@@ -72,6 +72,19 @@ bool cma_works(const Peers& peers, const std::vector<Introduction>& all, int ran
 }
 
 }  // namespace
+
+HeapView::HeapView(Descriptor file, std::size_t bytes) : mapping_(std::move(file), bytes, PROT_NONE) {
+  mapping_.close_descriptor();
+  // Now that the mapping has its two parts, moving their boundary needs nothing that could run out.
+  open_more(1);
+}
+
+void HeapView::open_more(std::size_t bytes) {
+  bytes = round_up(bytes, 2 * mib);
+  if (mprotect(data(), std::min(bytes, mapping_.bytes()), PROT_READ | PROT_WRITE) != 0)
+    throw_errno("cannot open a peer's heap");
+  open_bytes_.store(bytes, std::memory_order_release);
+}
 
 bool PeerMemory::read(void* local, const void* remote, std::size_t bytes) const {
   return copy_all(process_vm_readv, process, local, remote, bytes);
@@ -99,6 +112,7 @@ Peers meet_peers(Bootstrap& node, const OfferedHeap& own, bool try_cma) {
   if (!peers.share_heaps) {
     peers.visible_heap = {};
     peers.mappings.clear();
+    for (PeerMemory& peer : peers.memory) peer.heap = nullptr;
   }
   return peers;
 }

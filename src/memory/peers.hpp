@@ -2,8 +2,10 @@
 
 #include <sys/types.h>
 
+#include <atomic>
 #include <cstddef>
 #include <cstdint>
+#include <list>
 #include <vector>
 
 #include "base/bootstrap.hpp"
@@ -28,9 +30,30 @@ struct OfferedHeap {
   int descriptor = -1;
 };
 
+/// A mapping of a peer's heap. Only the part that has been needed is accessible, or `mlockall` would commit it all.
+class HeapView {
+ public:
+  HeapView(Descriptor file, std::size_t bytes);
+
+  std::byte* data() const { return mapping_.data(); }
+
+  /// Makes the first `bytes` accessible. Thread-safe.
+  void open(std::size_t bytes) {
+    if (bytes > open_bytes_.load(std::memory_order_acquire)) [[unlikely]]
+      open_more(bytes);
+  }
+
+ private:
+  void open_more(std::size_t bytes);
+
+  Segment mapping_;
+  std::atomic<std::size_t> open_bytes_ = 0;
+};
+
 /// How to reach the memory of one rank.
 struct PeerMemory {
   std::ptrdiff_t heap_shift = 0;  ///< from an address in its heap to the same byte in this process
+  HeapView* heap = nullptr;       ///< null if nothing has to be opened
   pid_t process = 0;
 
   /// Copy through the kernel. `remote` is an address in the peer. False if the kernel refuses.
@@ -44,7 +67,7 @@ struct Peers {
   bool allow_cma = false;
   AddressRange visible_heap;  ///< the part of this rank's heap that all have mapped
   std::vector<PeerMemory> memory;
-  std::vector<Segment> mappings;
+  std::list<HeapView> mappings;
 };
 
 /// Maps every rank's heap, and tries the kernel's copies if `try_cma`. What fails on any rank is off on all.

@@ -1,6 +1,5 @@
 #include "memory/segment.hpp"
 
-#include <sys/mman.h>
 #include <sys/stat.h>
 
 #include <algorithm>
@@ -24,8 +23,8 @@ Segment Segment::create(std::size_t bytes) {
   return {std::move(file), bytes};
 }
 
-Segment::Segment(Descriptor file, std::size_t bytes) : file_(std::move(file)), bytes_(bytes) {
-  void* address = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_NORESERVE, file_.get(), 0);
+Segment::Segment(Descriptor file, std::size_t bytes, int protection) : file_(std::move(file)), bytes_(bytes) {
+  void* address = mmap(nullptr, bytes, protection, MAP_SHARED | MAP_NORESERVE, file_.get(), 0);
   if (address == MAP_FAILED) throw_errno("cannot map shared memory");
   data_ = static_cast<std::byte*>(address);
   // A child has no business with it, and a core dump would commit every untouched page.

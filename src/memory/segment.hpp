@@ -1,5 +1,7 @@
 #pragma once
 
+#include <sys/mman.h>
+
 #include <cstddef>
 
 #include "base/descriptor.hpp"
@@ -14,7 +16,7 @@ class Segment {
   static Segment create(std::size_t bytes);
 
   /// Maps the segment that another process made.
-  Segment(Descriptor file, std::size_t bytes);
+  Segment(Descriptor file, std::size_t bytes, int protection = PROT_READ | PROT_WRITE);
   Segment(Segment&& other) noexcept;
   Segment& operator=(Segment&&) = delete;
   ~Segment();

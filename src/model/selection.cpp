@@ -13,12 +13,11 @@ bool has_root(C collective) {
          collective == C::scatter || collective == C::scatterv;
 }
 
-/// From here on a saved copy outweighs a second meeting of all ranks. A root that stages need not meet them at all, and
-/// on a crowded node a meeting takes a turn of the run queue.
+/// From here on a saved copy outweighs a second meeting of all ranks. On a crowded node a meeting takes a turn of the
+/// run queue, and a root that stages need not meet the others at all.
 std::size_t direct_bytes(C collective, const Situation& situation) {
-  const std::size_t bytes =
-      has_root(collective) || collective == C::scan || collective == C::exscan ? 16 * kib : 4 * kib;
-  return situation.crowded ? 4 * bytes : bytes;
+  if (!situation.crowded) return 4 * kib;
+  return has_root(collective) || collective == C::scan || collective == C::exscan ? 64 * kib : 16 * kib;
 }
 
 /// The paths that depend on each rank's buffers.

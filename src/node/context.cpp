@@ -25,8 +25,8 @@ Context::Context(Channel&& team_channel, const Settings& settings, Surroundings 
       neighbours(places, channel.rank()),
       gate(channel, neighbours),
       roll_call(channel, gate, wide),
-      stage_copier(settings.stores, crowded ? cold_handicap : warm_handicap),
-      result_copier(settings.stores, cold_handicap),
+      stage_copier(settings.stores, {crowded ? cold_handicap : warm_handicap, 8 * kib, true}),
+      result_copier(settings.stores, {cold_handicap, Ring::scratch_bytes, false}),
       chunk_bytes(settings.chunk_bytes),
       inputs(channel.size()),
       sources(channel.size()) {}

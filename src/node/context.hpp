@@ -53,9 +53,12 @@ struct Context : Surroundings {
     stage_copier.copy(to, shifted(from.data, span.position), span.bytes);
   }
 
-  /// A result that overflows this rank's share of the cache may be written past it.
+  /// Whether data of this size comes from memory. It shares the cache with an input and with the program's other data.
+  bool overflows_cache(std::size_t bytes) const { return bytes > places[channel.rank()].cache_bytes / 4; }
+
+  /// A result that overflows the cache may be written past it.
   Delivery delivery(const Call& call) {
-    return {call.receive.total_bytes(channel.size()) > places[channel.rank()].cache_bytes ? &result_copier : nullptr};
+    return {overflows_cache(call.receive.total_bytes(channel.size())) ? &result_copier : nullptr};
   }
 
   Channel channel;

@@ -7,8 +7,7 @@
 namespace tutti {
 namespace {
 
-constexpr std::size_t sample_bytes = 8 * kib;
-constexpr std::size_t sample_interval_bytes = 512 * kib;
+constexpr std::size_t bytes_per_sampled_byte = 64;
 
 template <class Samples>
 double median(Samples samples) {
@@ -37,13 +36,13 @@ void StoreChoice::record(bool streaming, double seconds_per_byte) {
   streams_ = streamed_.back() > 0 && median(cached_) > handicap_ * median(streamed_);
 }
 
-Copier::Copier(std::string_view stores, double handicap)
-    : measures_(stores == "auto"), streams_(stores == "streaming"), choice_(handicap) {}
+Copier::Copier(std::string_view stores, Trials trials)
+    : trials_(trials), measures_(stores == "auto"), streams_(stores == "streaming"), choice_(trials.handicap) {}
 
 void Copier::copy_large(std::byte* to, const std::byte* from, std::size_t bytes) {
   since_sample_bytes_ += bytes;
   const std::size_t sampled =
-      measures_ && since_sample_bytes_ >= sample_interval_bytes ? std::min(bytes, sample_bytes) : 0;
+      measures_ && since_sample_bytes_ >= bytes_per_sampled_byte * trials_.bytes ? std::min(bytes, trials_.bytes) : 0;
   if (sampled > 0) sample(to, from, sampled);
   copy_with(streams_, to + sampled, from + sampled, bytes - sampled);
 }
@@ -51,8 +50,7 @@ void Copier::copy_large(std::byte* to, const std::byte* from, std::size_t bytes)
 void Copier::sample(std::byte* to, const std::byte* from, std::size_t bytes) {
   since_sample_bytes_ = 0;
   sample_streams_ = !sample_streams_;
-  // Loading the source first leaves only the stores to be timed.
-  for (std::size_t at = 0; at < bytes; at += line_bytes)
+  for (std::size_t at = 0; trials_.warm && at < bytes; at += line_bytes)
     static_cast<void>(*static_cast<const volatile std::byte*>(from + at));
   const auto start = settled_time();
   copy_with(sample_streams_, to, from, bytes);

@@ -36,8 +36,14 @@ class StoreChoice {
 /// a small sample of the copying is always timed.
 class Copier {
  public:
+  struct Trials {
+    double handicap;
+    std::size_t bytes;  ///< of a sample
+    bool warm;          ///< the source is loaded first, which leaves only the stores to be timed
+  };
+
   /// `stores` is the value of that setting.
-  Copier(std::string_view stores, double handicap);
+  Copier(std::string_view stores, Trials trials);
 
   [[gnu::always_inline]] void copy(std::byte* to, const std::byte* from, std::size_t bytes) {
     bytes < least_bytes ? copy_bytes(to, from, bytes) : copy_large(to, from, bytes);
@@ -50,6 +56,7 @@ class Copier {
   void copy_large(std::byte* to, const std::byte* from, std::size_t bytes);
   void sample(std::byte* to, const std::byte* from, std::size_t bytes);
 
+  Trials trials_;
   bool measures_;
   bool streams_;
   bool sample_streams_ = false;

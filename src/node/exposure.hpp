@@ -7,9 +7,8 @@
 
 namespace tutti {
 
-/// Whether each of the call's blocks is one run within `range`.
-bool lies_within(const Call& call, int ranks, AddressRange range);
-inline bool is_all_runs(const Call& call, int ranks) { return lies_within(call, ranks, {0, SIZE_MAX}); }
+/// Whether each of the call's blocks is one run, and its input is clear of its output or in place.
+bool is_all_runs(const Call& call, int ranks);
 
 /// Asks whether all ranks are `willing` and have their buffers where the question needs them. If so, the buffers are on
 /// show until the roll call is closed.
@@ -35,7 +34,10 @@ class Exposed {
 };
 
 inline Exposed in_heap(Context& context, int rank) {
-  return {context.channel.inspect(rank), context.peers[rank].heap_shift};
+  const Ring& ring = context.channel.inspect(rank);
+  const PeerMemory& peer = context.peers[rank];
+  if (peer.heap != nullptr) peer.heap->open(ring.exposure.reach_mib * mib);
+  return {ring, peer.heap_shift};
 }
 
 }  // namespace tutti

@@ -127,6 +127,7 @@ struct Exposure {
   Region send;
   Region receive;
   std::uint32_t element_bytes;
+  std::uint32_t reach_mib;  ///< how far into the owner's heap they go
 };
 
 template <std::size_t capacity>

@@ -21,6 +21,7 @@ TEST(Peers, SeeEachOthersHeapsAtTheirOwnAddresses) {
     EXPECT_FALSE(peers.visible_heap.holds(last, 2));
     const std::vector<std::byte*> lasts = group.allgather(last);
     for (int peer = 0; peer < 3; ++peer) {
+      if (peer != group.rank()) peers.memory[peer].heap->open((peer + 1) * mib);
       EXPECT_EQ(*shifted(lasts[peer], peers.memory[peer].heap_shift), static_cast<std::byte>(peer + 1));
     }
   });

@@ -2,6 +2,9 @@
 
 #include <gtest/gtest.h>
 
+#include <algorithm>
+#include <numeric>
+
 #include "mpi/support/check.hpp"
 
 namespace tutti::mpi_test {
@@ -101,6 +104,27 @@ TEST(Collectives, StayInsideBuffersThatEndAtAnUnmappedPage) {
       for (const Collective collective : reductions()) {
         check({.collective = collective, .in_place = in_place, .placement = {.fenced = true}}, bytes + 3);
       }
+    }
+  }
+}
+
+// The standard forbids this, but hosts get it right and programs rely on that.
+TEST(Collectives, AcceptTheOwnBlockAtTheStartOfTheOtherBuffer) {
+  const int root = size_of() - 1;
+  for (const int count : {100, 10'000, 300'000}) {
+    std::vector<int> all(static_cast<std::size_t>(count) * size_of());
+    std::iota(all.begin(), all.end(), 0);
+    const std::vector<int> own(all.begin() + rank_in() * count, all.begin() + (rank_in() + 1) * count);
+    for (int call = 0; call < 4 && root > 0; ++call) {
+      std::vector<int> buffer = all;
+      MPI_Scatter(buffer.data(), count, MPI_INT, buffer.data(), count, MPI_INT, root, MPI_COMM_WORLD);
+      EXPECT_TRUE(std::equal(own.begin(), own.end(), buffer.begin())) << count;
+      MPI_Gather(buffer.data(), count, MPI_INT, buffer.data(), count, MPI_INT, root, MPI_COMM_WORLD);
+      EXPECT_TRUE(rank_in() != root || buffer == all) << count;
+      std::ranges::copy(own, buffer.begin());
+      MPI_Allgather(rank_in() == 0 ? MPI_IN_PLACE : buffer.data(), count, MPI_INT, buffer.data(), count, MPI_INT,
+                    MPI_COMM_WORLD);
+      EXPECT_TRUE(buffer == all) << count;
     }
   }
 }

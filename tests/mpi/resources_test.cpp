@@ -44,13 +44,20 @@ Usage measure_usage() {
   return usage;
 }
 
-/// The allowances are for the host's own pools. A leak of the smallest block on each round exceeds the heap's.
+/// The allowances are for the host's own pools. A leak of the smallest block on each round exceeds the heap's. Those
+/// pools also grow in rare leaps, while a leak would show in every try.
 void expect_flat_over_ten_thousand(void (*round)(std::uint64_t number)) {
-  constexpr std::uint64_t warm_up = 500;
-  for (std::uint64_t number = 0; number < warm_up; ++number) round(number);
-  const Usage before = measure_usage();
-  for (std::uint64_t number = warm_up; number < warm_up + 10'000; ++number) round(number);
-  const Usage after = measure_usage();
+  std::uint64_t number = 0;
+  while (number < 500) round(number++);
+  Usage before;
+  Usage after;
+  for (int tries = 0, leapt = 1; tries < 4 && leapt != 0; ++tries) {
+    before = measure_usage();
+    for (int i = 0; i < 10'000; ++i) round(number++);
+    after = measure_usage();
+    leapt = after.heap_bytes > before.heap_bytes + mebibyte / 4;
+    PMPI_Allreduce(MPI_IN_PLACE, &leapt, 1, MPI_INT, MPI_MAX, MPI_COMM_WORLD);
+  }
   EXPECT_LE(after.maps, before.maps + 4);
   EXPECT_LE(after.descriptors, before.descriptors);
   EXPECT_LE(after.heap_bytes, before.heap_bytes + mebibyte / 4);
@@ -84,8 +91,6 @@ TEST(Resources, StayFlatOverTenThousandDatatypes) {
     MPI_Datatype nested = pool.make(MPI_Type_vector, 2, 1, static_cast<int>(number % 7) + 1, spaced_int(pool));
     check_movement({.collective = Collective::bcast, .salt = number}, 8, {nested, nested});
   };
-  // MPICH's own use grows once, after some thousand types.
-  for (std::uint64_t number = 0; number < 10'000; ++number) round(number);
   expect_flat_over_ten_thousand(round);
 }
 

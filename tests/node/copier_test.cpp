@@ -44,7 +44,7 @@ TEST(Copier, UsesTheStoresThatItsSettingNames) {
   const CopyKernels* usual = copy_kernels.exchange(&counting);
   const auto count_streamed = [](const char* stores) {
     streamed_copies = 0;
-    Copier copier(stores, 2.5);
+    Copier copier(stores, {2.5, 8 * kib, true});
     std::vector<std::byte> from(128 * kib);
     std::vector<std::byte> to(from.size());
     for (int piece = 0; piece < 8; ++piece) {

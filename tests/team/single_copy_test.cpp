@@ -157,7 +157,7 @@ TEST(Delivery, StreamsOnlyAResultThatOverflowsTheCache) {
   for (const C collective : {C::allgather, C::alltoall}) {
     for (const std::size_t words : {5000, 20'000}) {
       streamed_bytes = 0;
-      const NodeShape shape{.ranks = 2, .places = std::vector<Place>(2, {.cache_bytes = 100'000}), .heaps = true};
+      const NodeShape shape{.ranks = 2, .places = std::vector<Place>(2, {.cache_bytes = 400'000}), .heaps = true};
       run_engines(shape, with("stores", "streaming"), [&](Engine& engine, Bootstrap& group) {
         meet(group);
         copy_kernels = &counting;

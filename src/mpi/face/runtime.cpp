@@ -25,13 +25,19 @@ int stop(MPI_Comm /*self*/, int /*keyval*/, void* /*value*/, void* /*state*/) no
   return MPI_SUCCESS;
 }
 
+OfferedHeap offer(const Heap* heap) {
+  if (heap == nullptr) return {};
+  return {{reinterpret_cast<std::uintptr_t>(heap->base()), heap->capacity_bytes()}, heap->descriptor()};
+}
+
 void start_on_node(const Settings& settings) {
+  const OfferedHeap heap = offer(process_heap(settings));
   MPI_Comm node{};
   require(host.Comm_split_type(MPI_COMM_WORLD, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &node), "MPI_Comm_split_type");
   HostBootstrap ranks(node);
   std::optional<NodeSeat> seat;
   try {
-    seat = join_node(ranks, settings);
+    seat = join_node(ranks, settings, heap);
   } catch (const Error& error) {
     // Other nodes may go on, since they hand every communicator that includes this one to the host.
     if (ranks.rank() == 0) say(std::string(error.what()) + "; running without Tutti");
@@ -58,7 +64,6 @@ void start() noexcept {
   const std::optional<Settings> settings = agree_on_settings();
   if (!settings) return;
   wants_summary = settings->summary;
-  process_heap(*settings);
   start_on_node(*settings);
   int keyval = 0;
   host.Comm_create_keyval(copy_no_attribute<MPI_Comm>, stop, &keyval, nullptr);

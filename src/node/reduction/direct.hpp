@@ -2,6 +2,7 @@
 
 #include "node/algorithm.hpp"
 #include "node/exposure.hpp"
+#include "node/reduction/far.hpp"
 #include "node/reduction/fold.hpp"
 
 // Reduce, allreduce, reduce-scatter, scan and exscan between buffers in the shared heap, with no copy of any input. In
@@ -32,18 +33,26 @@ Task start_direct_reduction(Context& context, const Call& call) {
   const std::size_t slice = slices ? round_up(divide_up(bytes, channel.size()), unit) : bytes;
   const std::size_t start = slices ? me * slice : 0;
   const std::size_t end = alike && input_count > 0 ? std::min(start + slice, bytes) : 0;
-  // A piece is still in the nearest cache when it is passed on.
-  const std::size_t piece = round_up(collective == Collective::allreduce ? 8 * kib : Ring::scratch_bytes, unit);
+  const Delivery deliver = context.delivery(call);
+  const bool is_far = context.overflows_cache(bytes);
+  // A piece is still in a near cache when it is passed on.
+  const std::size_t piece =
+      round_up(collective == Collective::allreduce && !is_far ? 8 * kib : Ring::scratch_bytes, unit);
   std::byte* const result = in_heap(context, collective == Collective::reduce ? call.root : me).receive(0).data;
   for (std::size_t position = start; position < end; position += piece) {
     const std::size_t some = std::min(piece, end - position);
     for (int rank = 0; rank < input_count; ++rank)
       context.inputs[rank] = in_heap(context, rank).send(me).data + position;
-    input_count > 1 ? call.reduction.apply(result + position, context.inputs.data(), input_count, some)
-                    : copy_bytes(result + position, static_cast<const std::byte*>(context.inputs[0]), some);
+    if (input_count == 1) {
+      copy_bytes(result + position, static_cast<const std::byte*>(context.inputs[0]), some);
+    } else if (is_far) {
+      fold_far(call.reduction, result + position, context.inputs.data(), input_count, some);
+    } else {
+      call.reduction.apply(result + position, context.inputs.data(), input_count, some);
+    }
     if (collective != Collective::allreduce) continue;
     for (const int peer : channel.others()) {
-      copy_bytes(in_heap(context, peer).receive(0).data + position, result + position, some);
+      deliver(in_heap(context, peer).receive(0).data + position, result + position, some);
     }
   }
   co_await context.roll_call.close();

@@ -2,6 +2,7 @@
 
 #include "node/algorithm.hpp"
 #include "node/pace.hpp"
+#include "node/reduction/far.hpp"
 #include "node/reduction/fold.hpp"
 
 // Reduce, allreduce, reduce-scatter, scan and exscan of any size. Ranks copy piece after piece of their input into
@@ -18,6 +19,8 @@ Task start_staged_reduction(Context& context, const Call& call) {
   const Buffer own = call.send[channel.rank()];
   const Label label = outbox.label_for(own.bytes);
   const std::size_t input_count = route.sources.size() + route.keeps;
+  const bool is_far = context.overflows_cache(own.bytes) && input_count > 1 && call.receive.first.is_run() &&
+                      !result_overlaps_input<collective>(call);
 
   Status status = Status::ok;
   bool folding = input_count > 0;
@@ -37,7 +40,10 @@ Task start_staged_reduction(Context& context, const Call& call) {
         if (piece.total_bytes != own.bytes || piece.bytes != span.bytes) status = Status::truncated;
         context.inputs[source] = piece.data;
       }
-      if (status == Status::ok && span.bytes > 0) {
+      if (status == Status::ok && is_far) {
+        fold_far(call.reduction, call.receive.first.data + span.position, context.inputs.data(), input_count,
+                 span.bytes);
+      } else if (status == Status::ok && span.bytes > 0) {
         fold_into_result(context, call, input_count, span, result_overlaps_input<collective>(call));
       }
       folding = status == Status::ok && span.end() < own.bytes;

@@ -26,7 +26,6 @@ struct Turn {
 
 struct KernelMover {
   Context& context;
-  Delivery keep;
   bool refused = false;
 
   Exposed buffers(int peer) const { return {context.channel.inspect(peer), 0}; }
@@ -42,19 +41,22 @@ template <Collective collective>
 Task start_cma_transfer(Context& context, const Call& call) {
   Channel& channel = context.channel;
   if (context.cma_refused) co_return Status::declined;
-  const bool agreed = co_await expose(context, call, Question::cma, can_move<collective>(call));
+  const RollCall::Answers answers = expose(context, call, Question::cma, can_move<collective>(call));
+  OwnBlock own(context, call, collective, answers.unanimous && route_of<collective>(channel, call.root).keeps);
+  const bool agreed = co_await own.while_waiting(answers);
   if (!agreed) co_return Status::declined;
 
   const bool queues = flows_one_way(collective) && channel.rank() != call.root;
   if (queues && channel.place(call.root, channel.rank()) >= cma_width) {
     co_await Turn{channel, static_cast<int>((channel.rank() + channel.size() - cma_width) % channel.size())};
   }
-  KernelMover mover{context, context.delivery(call)};
-  const bool fits = make_moves<collective>(channel, call, mover);
+  KernelMover mover{context};
+  const bool fits = make_moves<collective>(channel, call, mover) && own.fits();
   if (queues) channel.own_ring().turn.raise({channel.call(), 0}, false);
 
-  context.cma_refused = co_await context.gate.pass(mover.refused);
+  context.cma_refused = co_await own.while_waiting(context.gate.pass(mover.refused));
   if (context.cma_refused) co_return Status::declined;
+  own.finish();
   co_return fits ? Status::ok : Status::truncated;
 }
 

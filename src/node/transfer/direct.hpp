@@ -14,18 +14,20 @@ struct HeapMover {
   Delivery deliver;
 
   Exposed buffers(int peer) const { return in_heap(context, peer); }
-  void keep(std::byte* to, const std::byte* from, std::size_t bytes) const { deliver(to, from, bytes); }
   void pull(int /*peer*/, std::byte* to, const std::byte* from, std::size_t bytes) const { deliver(to, from, bytes); }
   void push(int /*peer*/, std::byte* to, const std::byte* from, std::size_t bytes) const { deliver(to, from, bytes); }
 };
 
 template <Collective collective>
 Task start_direct_transfer(Context& context, const Call& call) {
-  const bool agreed = co_await expose(context, call, Question::heap, can_move<collective>(call));
+  const RollCall::Answers answers = expose(context, call, Question::heap, can_move<collective>(call));
+  OwnBlock own(context, call, collective, answers.unanimous && route_of<collective>(context.channel, call.root).keeps);
+  const bool agreed = co_await own.while_waiting(answers);
   if (!agreed) co_return Status::declined;
   const HeapMover mover{context, context.delivery(call)};
-  const bool fits = make_moves<collective>(context.channel, call, mover);
-  co_await context.roll_call.close();
+  const bool fits = make_moves<collective>(context.channel, call, mover) && own.fits();
+  co_await own.while_waiting(context.roll_call.close());
+  own.finish();
   co_return fits ? Status::ok : Status::truncated;
 }
 

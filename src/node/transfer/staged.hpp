@@ -4,6 +4,7 @@
 #include "node/pace.hpp"
 #include "node/parcel.hpp"
 #include "node/route.hpp"
+#include "node/transfer/own_block.hpp"
 
 // Bcast, gather, scatter, allgather and alltoall of any size, with their `v` and `w` forms. Senders copy piece after
 // piece into their stages while readers copy earlier pieces out. Each block is copied twice, but by two cores at once
@@ -11,48 +12,13 @@
 
 namespace tutti {
 
-/// Copies the block that a rank keeps for itself, a piece at a time.
-class OwnBlock {
- public:
-  OwnBlock(const Call& call, int rank, bool keeps, Delivery delivery) : deliver_(delivery) {
-    if (!keeps) return;
-    from_ = call.send[rank];
-    to_ = call.receive[rank];
-    end_ = to_.starts_like(from_) ? 0 : std::min(from_.bytes, to_.bytes);
-  }
-
-  bool fits() const { return from_.bytes <= to_.bytes; }
-
-  void copy_until(std::size_t position) {
-    position = std::min(position, end_);
-    if (position <= copied_) return;
-    to_.is_run() && from_.is_run() ? deliver_(to_.data + copied_, from_.data + copied_, position - copied_)
-                                   : copy(to_, from_, copied_, position - copied_);
-    copied_ = position;
-  }
-
-  /// Spends the time until `wanted` is ready on copying.
-  template <class Wanted>
-  Wanted while_waiting(Wanted wanted) {
-    while (copied_ < end_ && !wanted.ready()) copy_until(copied_ + 8 * kib);
-    return wanted;
-  }
-
- private:
-  Delivery deliver_;
-  Buffer from_;
-  Buffer to_;
-  std::size_t copied_ = 0;
-  std::size_t end_ = 0;
-};
-
 template <Collective collective, Pace pace>
 Task start_staged_transfer(Context& context, const Call& call) {
   Channel& channel = context.channel;
   const Route route = route_of<collective>(channel, call.root);
   const Outbox outbox(context, call, route.readers, collective);
   const Delivery delivery = context.delivery(call);
-  OwnBlock own(call, channel.rank(), route.keeps, delivery);
+  OwnBlock own(context, call, collective, route.keeps);
   bool fits = own.fits();
 
   int* const sources = context.sources.data();  // those with more to come
@@ -78,7 +44,7 @@ Task start_staged_transfer(Context& context, const Call& call) {
     source_count = unfinished;
     channel.consumed(step);
   }
-  own.copy_until(SIZE_MAX);
+  own.finish();
   co_return fits ? Status::ok : Status::truncated;
 }
 

@@ -21,12 +21,19 @@ class Result:
         """The lines that Tutti printed."""
         return [line for line in (self.out + self.err).splitlines() if line.startswith("tutti:")]
 
-    def calls(self, on_host):
-        """From the summary: the calls of each collective, over all ranks, that the host or that Tutti served."""
+    def paths(self):
+        """From the summary: the calls over all ranks, by collective and algorithm."""
         counts = Counter()
         for collective, algorithm, count in re.findall(r"^tutti:\s+(\w+)\s+(\w+)\s+(\d+)", self.err, re.MULTILINE):
+            counts[collective, algorithm] += int(count)
+        return counts
+
+    def calls(self, on_host):
+        """The calls of each collective that the host or that Tutti served."""
+        counts = Counter()
+        for (collective, algorithm), count in self.paths().items():
             if (algorithm == "host") == on_host:
-                counts[collective] += int(count)
+                counts[collective] += count
         return dict(counts)
 
 
@@ -40,7 +47,8 @@ class Launcher:
     def ranks(self, count, program, *arguments, **settings):
         """The launcher's arguments for some ranks. A setting `chunk=64` becomes TUTTI_CHUNK=64."""
         variables = [f"TUTTI_{name.upper()}={value}" for name, value in settings.items()]
-        return ["-n", count, "env", f"LD_PRELOAD={self.library}", *variables, self.programs / program, *arguments]
+        heap = f":{self.library.with_name('libtutti-heap.so')}" if "shared_heap" in settings else ""
+        return ["-n", count, "env", f"LD_PRELOAD={self.library}{heap}", *variables, self.programs / program, *arguments]
 
     def start(self, first, *others):
         command = [self.mpiexec, *first]

@@ -26,7 +26,7 @@ def expected_calls(binding, mode, ranks):
     calls = dict.fromkeys(CALLED_ONCE, 1)
     calls["alltoallw"] = 2
     calls["allreduce"] = 7 + (mode == "served")
-    calls["bcast"] = 4 + (binding == "f08") + (mode == "host")
+    calls["bcast"] = 4 + (binding == "f08")
     return {collective: count * ranks for collective, count in calls.items()}
 
 

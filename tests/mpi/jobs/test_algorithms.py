@@ -1,0 +1,67 @@
+"""The algorithms that small jobs do not get by default, and what all ranks do when one cannot take part."""
+
+import pytest
+
+TRANSFERS = ["bcast", "gather", "gatherv", "scatter", "scatterv", "allgather", "allgatherv"]
+TRANSFERS += ["alltoall", "alltoallv", "alltoallw"]
+REDUCTIONS = ["reduce", "allreduce", "reduce_scatter", "reduce_scatter_block", "scan", "exscan"]
+USES = {
+    "direct": TRANSFERS + REDUCTIONS,
+    "cma": TRANSFERS,
+    "gated": TRANSFERS[5:] + REDUCTIONS,
+    "morton": ["allgather", "alltoall"],
+    "tree": ["barrier", "bcast", "reduce", "allreduce"],
+    "multileader": ["reduce", "allreduce"],
+}
+SUITES = "--gtest_filter=Collectives.Are*:Collectives.Accept*:Barrier.*:UserOperators.*:Random.*:Errors.*"
+
+
+@pytest.fixture
+def with_cma(launcher):
+    if ("alltoall", "cma") not in launcher.run(2, "single_copy", alltoall="cma", summary="on").paths():
+        pytest.skip("this system allows no copies between processes")
+
+
+@pytest.mark.parametrize("algorithm", USES)
+def test_a_forced_algorithm_is_right(launcher, request, algorithm):
+    if algorithm == "cma":
+        request.getfixturevalue("with_cma")
+    settings = dict.fromkeys(USES[algorithm], algorithm)
+    result = launcher.run(3, "face_test", SUITES, "--largest=140004", summary="on", shared_heap="on", **settings)
+    assert {collective for collective, used in result.paths() if used == algorithm} >= set(USES[algorithm])
+
+
+def paths_with(launcher, oddity, **settings):
+    usual = launcher.ranks(1, "single_copy", summary="on", **settings)
+    result = launcher.finish(launcher.start(usual, launcher.ranks(1, "single_copy", oddity, **settings), usual))
+    return {algorithm: calls for (_, algorithm), calls in result.paths().items()}
+
+
+def test_buffers_from_alloc_mem_are_copied_once(launcher):
+    assert paths_with(launcher, "nothing") == {"direct": 12}
+
+
+def test_one_rank_with_ordinary_buffers_takes_all_to_the_stage(launcher):
+    assert paths_with(launcher, "malloc", cma="off") == {"staged": 12}
+
+
+def test_one_rank_that_cannot_open_the_heaps_takes_all_to_the_stage(launcher):
+    assert paths_with(launcher, "no_proc", cma="off") == {"staged": 12}
+
+
+@pytest.mark.usefixtures("with_cma")
+def test_cma_refused_on_one_rank_later_on_takes_all_to_the_stage(launcher):
+    assert paths_with(launcher, "no_cma_later", alltoall="cma") == {"cma": 6, "staged": 6}
+
+
+def test_cma_refused_on_one_rank_from_the_start_is_used_by_none(launcher):
+    assert paths_with(launcher, "no_cma", alltoall="cma") == {"direct": 12}
+
+
+def test_locking_all_memory_commits_only_the_heaps_parts_in_use(launcher):
+    settings = {"heap_size": "256M", "arena": "2M"}
+    ranks = launcher.ranks(1, "single_copy", **settings), launcher.ranks(1, "single_copy", "locked", **settings)
+    mebibytes = int(launcher.finish(launcher.start(*ranks)).out)
+    if mebibytes < 0:
+        pytest.skip("this user may not lock so much memory")
+    assert 0 < mebibytes <= 8
