@@ -2,9 +2,11 @@
 add_custom_target(benchmarks)
 
 foreach(host IN LISTS TUTTI_HOSTS)
-  add_executable(line_exchange_${host} EXCLUDE_FROM_ALL line_exchange.cpp)
-  target_link_libraries(line_exchange_${host} PRIVATE tutti::${host})
-  add_dependencies(benchmarks line_exchange_${host})
+  foreach(program communicators late_rank line_exchange)
+    add_executable(${program}_${host} EXCLUDE_FROM_ALL ${program}.cpp)
+    target_link_libraries(${program}_${host} PRIVATE tutti::${host})
+    add_dependencies(benchmarks ${program}_${host})
+  endforeach()
 endforeach()
 
 add_executable(block_order EXCLUDE_FROM_ALL block_order.cpp)
