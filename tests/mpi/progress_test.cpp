@@ -1,6 +1,7 @@
 // Nothing here is timed: a test that fails hangs, until the harness's alarm names it.
 
 #include <gtest/gtest.h>
+#include <sys/resource.h>
 
 #include <atomic>
 
@@ -57,6 +58,25 @@ TEST(Barrier, HoldsEveryRankUntilAllHaveEntered) {
     MPI_Barrier(MPI_COMM_WORLD);
     EXPECT_GE(entered.value(), (round + 1) * size_of());
   }
+}
+
+TEST_F(Progress, RanksSleepWhileAnotherIsLateEvenInACommunicatorsFirstCall) {
+  const auto sleeps = [] {
+    rusage usage{};
+    getrusage(RUSAGE_THREAD, &usage);
+    return usage.ru_nvcsw;
+  };
+  MPI_Comm fresh = MPI_COMM_NULL;
+  MPI_Comm_dup(MPI_COMM_WORLD, &fresh);
+  for (int call = 0; call < 2; ++call) {
+    const long before = sleeps();
+    if (rank_in() == 0) sleep_microseconds(300'000);
+    MPI_Barrier(fresh);
+    if (rank_in() != 0) {
+      EXPECT_GT(sleeps() - before, 2) << "in call " << call;
+    }
+  }
+  MPI_Comm_free(&fresh);
 }
 
 TEST_F(Progress, OthersLeaveWhileTheLastRankToEnterStaysOutsideMpi) {

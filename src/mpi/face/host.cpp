@@ -3,6 +3,7 @@
 #include <dlfcn.h>
 
 #include "base/error.hpp"
+#include "base/waiter.hpp"
 
 namespace tutti::mpi {
 namespace {
@@ -57,7 +58,14 @@ void HostBootstrap::broadcast_bytes(void* data, std::size_t bytes) {
 void HostBootstrap::allgather_bytes(const void* mine, void* all, std::size_t bytes) {
   static const MPI_Datatype byte = MPI_BYTE;
   const int count = static_cast<int>(bytes);
-  require(host.Allgather(mine, count, byte, all, count, byte, comm_), "MPI_Allgather");
+  // The host's blocking call would spin on a whole core for as long as a rank is late.
+  MPI_Request request{};
+  require(host.Iallgather(mine, count, byte, all, count, byte, comm_, &request), "MPI_Iallgather");
+  Waiter({.crowded = true}).until([&] {
+    int done = 0;
+    require(host.Test(&request, &done, MPI_STATUS_IGNORE), "MPI_Test");
+    return done != 0;
+  });
 }
 
 }  // namespace tutti::mpi

@@ -24,7 +24,7 @@ inline constexpr bool is_open_mpi = false;
 
 // clang-format off
 #define TUTTI_HOST_FUNCTIONS(X)                                                                                   \
-  X(Allgather) X(Allreduce) X(Bcast) X(Cancel) X(Comm_call_errhandler) X(Comm_create_keyval) X(Comm_dup)          \
+  X(Iallgather) X(Allreduce) X(Bcast) X(Cancel) X(Comm_call_errhandler) X(Comm_create_keyval) X(Comm_dup)         \
   X(Comm_get_name) X(Comm_group) X(Comm_rank) X(Comm_set_attr) X(Comm_set_errhandler) X(Comm_set_name)            \
   X(Comm_free) X(Comm_size) X(Comm_split_type)                                                                    \
   X(Comm_test_inter) X(Group_difference) X(Group_free) X(Group_size) X(Initialized) X(Irecv) X(Pack) X(Pack_size) \
