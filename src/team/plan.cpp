@@ -17,11 +17,11 @@ std::vector<Rule> rules_for(Collective collective, const std::string& wish, cons
   std::vector<Rule> rules = default_rules(collective, situation);
   if (wish == "auto") return rules;
   const Needs needs = traits_of(collective, wish).needs;
+  if ((needs == Needs::heap && !situation.heaps) || (needs == Needs::cma && !situation.cma)) return rules;
   if (needs != Needs::nothing) {
     // A call holds its roll calls in a fixed order, and a sum's bits must not depend on where the buffers are.
     std::erase_if(rules, [&](const Rule& rule) { return traits_of(collective, rule.algorithm).may_decline(); });
   }
-  if ((needs == Needs::heap && !situation.heaps) || (needs == Needs::cma && !situation.cma)) return rules;
   rules.insert(rules.begin(), {wish});
   return rules;
 }

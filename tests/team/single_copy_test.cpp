@@ -163,7 +163,9 @@ TEST(Delivery, StreamsOnlyAResultThatOverflowsTheCache) {
         copy_kernels = &counting;
         repeat(engine, group, {collective, words}, 1);
       });
-      EXPECT_EQ(streamed_bytes, words == 5000 ? 0 : 4 * words * sizeof(int));
+      // A piece at the end of a block may be too short to stream.
+      const double result_bytes = 4.0 * static_cast<double>(words * sizeof(int));
+      EXPECT_NEAR(static_cast<double>(streamed_bytes) / result_bytes, words == 5000 ? 0 : 1, words == 5000 ? 0 : 0.03);
     }
   }
   copy_kernels = usual;
