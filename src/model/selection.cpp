@@ -1,5 +1,6 @@
 #include "model/selection.hpp"
 
+#include <algorithm>
 #include <cmath>
 
 namespace tutti {
@@ -22,11 +23,14 @@ std::size_t direct_bytes(C collective, const Situation& situation) {
 
 /// The paths that depend on each rank's buffers.
 void add_single_copies(Rules& rules, C collective, const Situation& situation, bool moves) {
-  const std::size_t least = direct_bytes(collective, situation);
+  // A broadcast saves only one copy in P, and while it fits in the stage its root need wait for nobody.
+  const std::size_t floor = collective == C::bcast ? 512 * kib : 0;
+  const std::size_t least = std::max(floor, direct_bytes(collective, situation));
   // A wide team has to meet just to learn that its buffers are elsewhere.
   const bool is_long_shot = situation.is_wide() && !situation.all_in_heap;
   if (situation.heaps) rules.push_back({.algorithm = "direct", .min_bytes = is_long_shot ? 64 * kib : least});
-  if (situation.cma && moves) rules.push_back({.algorithm = "cma", .min_bytes = 32 * kib, .on_trial = true});
+  if (situation.cma && moves)
+    rules.push_back({.algorithm = "cma", .min_bytes = std::max(floor, 32 * kib), .on_trial = true});
 }
 
 Rules reduction_rules(C collective, const Situation& situation) {

@@ -131,6 +131,9 @@ class Channel {
   /// This rank needs no note of this step or earlier ones any more.
   void consumed(std::uint32_t step) { own_->progress.store({call_, step + 1}); }
 
+  /// This rank needs no more notes of this call. Senders with more steps to post wait for that.
+  void consumed_all() { own_->progress.store({call_, UINT32_MAX}); }
+
   bool have_consumed(Ranks ranks, std::uint32_t step) { return has_ended({{call_, step}, ranks}); }
 
   /// All ranks are known to have consumed the steps before this one, which saves looking at their progress.

@@ -112,6 +112,7 @@ Status Team::run_trial(Contest& contest, const Plan::Choice& choice, const Reque
   const auto start = std::chrono::steady_clock::now();
   Status status = contest.is_challengers_turn() ? attempt(choice, request.call) : Status::declined;
   if (status == Status::declined) status = run_from(choice.next_for(request.block_bytes), request);
+  channel.consumed_all();
   channel.wait(gate.pass());
   const std::chrono::duration<double> seconds = std::chrono::steady_clock::now() - start;
 

@@ -31,7 +31,7 @@ TEST(Direct, IsTheDefaultForLargeBlocksInTheHeap) {
   run_engines({.ranks = 3, .heaps = true}, {}, [](Engine& engine, Bootstrap& group) {
     for (const C collective : all_collectives) {
       if (!has_equal_blocks(collective)) continue;
-      repeat(engine, group, {collective, 50'000}, 1);
+      repeat(engine, group, {collective, 150'000}, 1);
       repeat(engine, group, {collective, 50}, 1);
       EXPECT_EQ(calls_of(engine, collective, "direct"), 1) << name_of(collective);
     }
@@ -63,7 +63,7 @@ TEST(Direct, ARootWithOrdinaryBuffersStillRunsAhead) {
     const auto team = Team::form(engine, group);
     if (group.rank() != 0) meet(group);
     for (std::uint32_t i = 0; i < 5; ++i)
-      run_and_verify(*team, {.collective = C::bcast, .words = 20'000, .seed = i}, group);
+      run_and_verify(*team, {.collective = C::scatter, .words = 20'000, .seed = i}, group);
     if (group.rank() == 0) meet(group);
   });
 }
@@ -114,6 +114,30 @@ TEST(Cma, ARefusalOnOneRankLaterOnTakesAllToTheStageForGood) {
                   EXPECT_EQ(calls_of(engine, collective, "staged"), 3);
                 });
   }
+}
+
+TEST(Cma, ATrialEndsThoughOneRankIsDoneLongBeforeTheOthers) {
+  run_engines({.ranks = 3, .cma = true}, {}, [](Engine& engine, Bootstrap& group) {
+    const auto bytes = [](int from, int to) { return from == 0 && to == 1 ? 3 * Ring::stage_bytes : 40 * kib; };
+    std::vector<std::byte> input(4 * Ring::stage_bytes, static_cast<std::byte>(group.rank()));
+    std::vector<std::byte> output(input.size(), std::byte{9});
+    std::vector<Buffer> send = {{input.data(), bytes(group.rank(), 0)}};
+    std::vector<Buffer> receive = {{output.data(), bytes(0, group.rank())}};
+    for (int peer = 1; peer < 3; ++peer) {
+      send.push_back({send.back().data + send.back().bytes, bytes(group.rank(), peer)});
+      receive.push_back({receive.back().data + receive.back().bytes, bytes(peer, group.rank())});
+    }
+    auto team = Team::form(engine, group);
+    const Call call{{.list = send.data()}, {.list = receive.data()}};
+    for (std::uint32_t trial = 0; trial < Contest::trials; ++trial)
+      EXPECT_EQ(team->run(team->choose(C::alltoallv, 0), {C::alltoallv, 0, call}), Status::ok);
+    for (int peer = 0; peer < 3; ++peer) {
+      const Buffer& got = receive[peer];
+      EXPECT_EQ(std::count(got.data, got.data + got.bytes, static_cast<std::byte>(peer)), got.bytes);
+    }
+    team.reset();
+    EXPECT_EQ(calls_of(engine, C::alltoallv, "staged"), Contest::trials / 2);
+  });
 }
 
 TEST(Cma, ByDefaultGetsOnlyItsTrialsWhereItIsSlow) {
