@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <functional>
 #include <span>
 #include <type_traits>
 #include <vector>
@@ -28,6 +29,9 @@ class Bootstrap {
   template <class T>
   requires std::is_trivially_copyable_v<T>
   void broadcast(std::span<T> values) { broadcast_bytes(values.data(), values.size_bytes()); }
+
+  /// If set, an exchange calls it again and again while it waits.
+  std::function<void()> meanwhile;
 
  private:
   virtual void broadcast_bytes(void* data, std::size_t bytes) = 0;

@@ -1,5 +1,9 @@
 #include "memory/descriptor_socket.hpp"
 
+#include <sys/socket.h>
+#include <sys/un.h>
+
+#include <cstddef>
 #include <cstring>
 
 #include "base/error.hpp"
@@ -7,10 +11,17 @@
 namespace tutti {
 namespace {
 
-Descriptor open_socket() {
-  Descriptor result(socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0));
+Descriptor open_socket(int flags) {
+  Descriptor result(socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | flags, 0));
   if (!result) throw_errno("cannot open a socket for shared memory");
   return result;
+}
+
+/// Calls `bind` or `connect` with an abstract address, which is one that starts with a null byte.
+bool use_name(decltype(&connect) action, const Descriptor& socket, std::string_view name) {
+  sockaddr_un address{.sun_family = AF_UNIX};
+  const std::size_t length = 1 + name.copy(address.sun_path + 1, sizeof address.sun_path - 1);
+  return action(socket.get(), reinterpret_cast<sockaddr*>(&address), offsetof(sockaddr_un, sun_path) + length) == 0;
 }
 
 bool is_same_user(const Descriptor& connection) {
@@ -29,23 +40,11 @@ struct Envelope {
 
 }  // namespace
 
-Descriptor listen_anonymously(SocketName& name) {
-  Descriptor listener = open_socket();
-  name = {.address = {.sun_family = AF_UNIX}, .length = sizeof name.address};
-  auto* address = reinterpret_cast<sockaddr*>(&name.address);
-  if (bind(listener.get(), address, sizeof(sa_family_t)) != 0 || listen(listener.get(), SOMAXCONN) != 0 ||
-      getsockname(listener.get(), address, &name.length) != 0) {
-    throw_errno("cannot offer shared memory on a socket");
-  }
-  return listener;
-}
-
-Descriptor connect_to(const SocketName& name) {
-  Descriptor connection = open_socket();
-  if (connect(connection.get(), reinterpret_cast<const sockaddr*>(&name.address), name.length) != 0) {
-    throw_errno("cannot reach the shared memory of the node's first rank through /proc or a socket");
-  }
-  return connection;
+Descriptor try_listen(std::string_view name) {
+  Descriptor listener = open_socket(SOCK_NONBLOCK);
+  if (use_name(bind, listener, name) && listen(listener.get(), SOMAXCONN) == 0) return listener;
+  if (errno != EADDRINUSE) throw_errno("cannot offer shared memory on a socket");
+  return Descriptor();
 }
 
 void send_to_all_waiting(const Descriptor& listener, int descriptor) {
@@ -59,15 +58,21 @@ void send_to_all_waiting(const Descriptor& listener, int descriptor) {
     std::memcpy(CMSG_DATA(header), &descriptor, sizeof descriptor);
     sendmsg(connection.get(), &envelope.message, MSG_NOSIGNAL);  // the receiver reports a failure
   }
-  if (errno != EAGAIN) throw_errno("cannot hand shared memory over");
+  if (errno != EAGAIN && errno != ECONNABORTED) throw_errno("cannot hand shared memory over");
 }
 
-Descriptor receive_descriptor(const Descriptor& connection) {
+Descriptor try_fetch(std::string_view name) {
+  const Descriptor connection = open_socket(0);
+  if (!use_name(connect, connection, name)) {
+    if (errno == ECONNREFUSED || errno == EINTR) return Descriptor();
+    throw_errno("cannot reach the node's shared memory through /proc or a socket");
+  }
+  if (!is_same_user(connection)) throw Error("the node's shared memory is another user's; run all ranks as one user");
   Envelope envelope;
-  const bool arrived = recvmsg(connection.get(), &envelope.message, MSG_CMSG_CLOEXEC) == 1;
+  const bool arrived = TEMP_FAILURE_RETRY(recvmsg(connection.get(), &envelope.message, MSG_CMSG_CLOEXEC)) == 1;
   const cmsghdr* header = arrived ? CMSG_FIRSTHDR(&envelope.message) : nullptr;
   if (header == nullptr || header->cmsg_type != SCM_RIGHTS) {
-    throw Error("the node's first rank did not hand its shared memory over; run all ranks as one user");
+    throw Error("the node's shared memory did not arrive; raise `ulimit -n`");
   }
   int descriptor = -1;
   std::memcpy(&descriptor, CMSG_DATA(header), sizeof descriptor);

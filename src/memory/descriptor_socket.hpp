@@ -1,28 +1,20 @@
 #pragma once
 
-#include <sys/socket.h>
-#include <sys/un.h>
+#include <string_view>
 
 #include "base/descriptor.hpp"
 
-// Passes a file descriptor between processes of one user. Nothing here blocks, and every failure throws Error.
+// Passes a file descriptor between processes of one user, over an abstract socket. Failures throw Error.
 
 namespace tutti {
 
-struct SocketName {
-  sockaddr_un address;
-  socklen_t length;
-};
+/// None if another process has the name.
+Descriptor try_listen(std::string_view name);
 
-/// Listens on an abstract address that the kernel picks, and stores it in `name`.
-Descriptor listen_anonymously(SocketName& name);
-
-Descriptor connect_to(const SocketName& name);
-
-/// Sends `descriptor` to every process of this user that has connected so far.
+/// Sends `descriptor` to every process of this user that has connected so far. It does not block.
 void send_to_all_waiting(const Descriptor& listener, int descriptor);
 
-/// Takes the descriptor that has been sent.
-Descriptor receive_descriptor(const Descriptor& connection);
+/// Waits for the descriptor that the name's owner sends. None if nobody listens there.
+Descriptor try_fetch(std::string_view name);
 
 }  // namespace tutti

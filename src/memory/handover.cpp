@@ -4,10 +4,10 @@
 #include <sys/stat.h>
 
 #include <algorithm>
-#include <optional>
-#include <string>
+#include <chrono>
+#include <climits>
+#include <thread>
 
-#include "base/agree.hpp"
 #include "base/error.hpp"
 #include "memory/descriptor_socket.hpp"
 
@@ -29,54 +29,83 @@ Descriptor open_through_proc(const FileOffer& offer) {
 
 namespace {
 
-/// Rank 0 sends `offered` to each rank that `wants` it. A rank blocks on a socket only after all have agreed that its
-/// counterpart has done its part.
-Descriptor fetch_through_socket(Bootstrap& group, const FileOffer& offer, bool wants, bool allowed) {
-  const bool leads = group.rank() == 0;
-  Descriptor socket;
-  SocketName name{};
-  agree(group, [&] {
-    if (leads) socket = listen_anonymously(name);
-  });
-  name = group.allgather(name).front();
-  agree(group, [&] {
-    if (wants && !allowed) throw Error("cannot reach the shared memory of the node's first rank");
-    if (wants) socket = connect_to(name);
-  });
-  agree(group, [&] {
-    if (leads) send_to_all_waiting(socket, offer.descriptor);
-  });
-  Descriptor received;
-  agree(group, [&] {
-    if (!wants) return;
-    received = receive_descriptor(socket);
-    struct stat file {};
-    if (fstat(received.get(), &file) != 0 || !offer.describes(file)) throw Error("received the wrong shared memory");
-  });
-  return received;
+struct Invitation {
+  std::uint64_t key = 0;
+  std::size_t host = 0;
+  FileOffer file{};
+
+  std::string socket_name() const { return "tutti-" + std::to_string(key); }
+};
+
+std::uint64_t random_key() {
+  std::uint64_t key = std::chrono::steady_clock::now().time_since_epoch().count();  // should a sandbox refuse
+  return getentropy(&key, sizeof key) == 0 ? key : key ^ getpid();
+}
+
+/// Hosts may share a name, and the containers of one share its kernel.
+std::size_t host_digest() {
+  char name[HOST_NAME_MAX + 1] = {};
+  gethostname(name, HOST_NAME_MAX);
+  char boot[36] = {};
+  const Descriptor file(open("/proc/sys/kernel/random/boot_id", O_RDONLY | O_CLOEXEC));
+  const ssize_t length = std::max<ssize_t>(read(file.get(), boot, sizeof boot), 0);
+  return std::hash<std::string>{}(std::string(name).append(boot, length));
 }
 
 }  // namespace
 
-Segment share_segment(Bootstrap& group, std::size_t bytes, HandoverRoutes routes) {
-  const bool leads = group.rank() == 0;
-  std::optional<Segment> segment;
-  agree(group, [&] {
-    if (leads) segment.emplace(Segment::create(bytes));
-  });
-  const FileOffer offer = group.allgather(leads ? offer_file(segment->descriptor()) : FileOffer{}).front();
-
-  Descriptor file = !leads && routes.proc ? open_through_proc(offer) : Descriptor();
-  const bool wants = !leads && !file;
-  const std::vector<char> wanting = group.allgather<char>(wants);
-  if (std::count(wanting.begin(), wanting.end(), 1) > 0) {
-    Descriptor received = fetch_through_socket(group, offer, wants, routes.socket);
-    if (wants) file = std::move(received);
+Handover::Handover(Bootstrap& job, std::size_t bytes, HandoverRoutes routes) : job_(job) {
+  Invitation invitation;
+  if (job.rank() == 0) {
+    invitation = {random_key(), host_digest()};
+    try {
+      invitation.file = offer_file(segment_.emplace(Segment::create(bytes)).descriptor());
+      if (routes.socket) listener_ = try_listen(invitation.socket_name());
+      if (listener_) start_serving();
+    } catch (const Error&) {
+      // The others can do without either, and this rank tries again if it has no segment.
+    }
   }
-  agree(group, [&] {
-    if (!leads) segment.emplace(std::move(file), bytes);
-  });
-  return std::move(*segment);
+  job.broadcast(std::span(&invitation, 1));
+  if (segment_) return;
+
+  const bool is_near = routes.proc && invitation.host == host_digest();
+  if (Descriptor file = is_near ? open_through_proc(invitation.file) : Descriptor()) {
+    segment_.emplace(std::move(file), bytes);
+  } else if (routes.socket) {
+    meet_at_socket(invitation.socket_name(), bytes);
+  } else {
+    throw Error("cannot reach the node's shared memory");
+  }
+}
+
+Handover::~Handover() { job_.meanwhile = nullptr; }
+
+void Handover::start_serving() {
+  job_.meanwhile = [this, file = segment_->descriptor()] {
+    try {
+      if (listener_) send_to_all_waiting(listener_, file);
+    } catch (const Error&) {
+      listener_ = Descriptor();  // which ends the wait of those that have connected
+    }
+  };
+}
+
+void Handover::meet_at_socket(const std::string& name, std::size_t bytes) {
+  // The name's owner may be between binding and listening, and be waiting for a CPU there.
+  constexpr int tries = 10'000;
+  for (int tried = 0; tried < tries; ++tried) {
+    if ((listener_ = try_listen(name))) {
+      segment_.emplace(Segment::create(bytes));
+      return start_serving();
+    }
+    if (Descriptor file = try_fetch(name)) {
+      segment_.emplace(std::move(file), bytes);
+      return;
+    }
+    std::this_thread::sleep_for(std::chrono::milliseconds(1));
+  }
+  throw Error("the rank that has the node's shared memory does not listen");
 }
 
 }  // namespace tutti

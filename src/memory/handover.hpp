@@ -3,6 +3,8 @@
 #include <sys/stat.h>
 
 #include <cstddef>
+#include <optional>
+#include <string>
 
 #include "base/bootstrap.hpp"
 #include "memory/segment.hpp"
@@ -30,7 +32,28 @@ struct HandoverRoutes {
   bool socket = true;  ///< have it sent over an abstract socket
 };
 
-/// Rank 0 creates a segment and all ranks map it. Collective: if any rank fails, all throw the same Error.
-Segment share_segment(Bootstrap& group, std::size_t bytes, HandoverRoutes routes = {});
+/// Gives a job's ranks on each node one segment, without their knowing of each other.
+///
+/// The job's first rank broadcasts a random name and the segment that it has made. Ranks on its host open that through
+/// /proc. Any other binds a socket of that name and makes a segment, or fetches one from whoever was quicker.
+class Handover {
+ public:
+  /// Collective over the job; it throws Error only on the ranks that fail. From now on the job's exchanges serve the
+  /// ranks that come later, so this must live, and the segment stay open, until all have come.
+  Handover(Bootstrap& job, std::size_t bytes, HandoverRoutes routes = {});
+  Handover(const Handover&) = delete;
+  Handover& operator=(const Handover&) = delete;
+  ~Handover();
+
+  Segment take_segment() { return std::move(*segment_); }
+
+ private:
+  void start_serving();
+  void meet_at_socket(const std::string& name, std::size_t bytes);
+
+  Bootstrap& job_;
+  std::optional<Segment> segment_;
+  Descriptor listener_;
+};
 
 }  // namespace tutti

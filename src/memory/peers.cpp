@@ -7,21 +7,12 @@
 
 #include "base/arithmetic.hpp"
 #include "base/error.hpp"
-#include "memory/handover.hpp"
 
 namespace tutti {
 namespace {
 
 /// An eighth of the addresses of a 64-bit Linux process.
 constexpr std::size_t all_heaps_bytes = std::size_t{1} << 44;
-
-struct Introduction {
-  FileOffer file;
-  AddressRange heap;
-  std::size_t allowance_bytes;
-  ino_t pid_namespace;
-  pid_t* own_pid;  ///< a word to try the kernel's copies on
-};
 
 /// 0 if unknown.
 ino_t pid_namespace() {
@@ -94,22 +85,18 @@ bool PeerMemory::write(void* remote, const void* local, std::size_t bytes) const
   return copy_all(process_vm_writev, process, local, remote, bytes);
 }
 
-Peers meet_peers(Bootstrap& node, const OfferedHeap& own, bool try_cma) {
-  pid_t own_pid = getpid();
-  const std::vector<Introduction> all = node.allgather(
-      Introduction{offer_file(own.descriptor), own.range, address_allowance_bytes(), pid_namespace(), &own_pid});
+Introduction introduce(const OfferedHeap& heap) {
+  static std::atomic<pid_t> own_pid;
+  own_pid = getpid();
+  return {offer_file(heap.descriptor), heap.range, address_allowance_bytes(), pid_namespace(), &own_pid};
+}
+
+Peers reach_peers(const std::vector<Introduction>& all, int rank, bool try_cma) {
   Peers peers;
   for (const Introduction& peer : all) peers.memory.push_back({.process = peer.file.process});
-
-  struct Success {
-    bool heaps;
-    bool cma;
-  };
-  const std::vector<Success> successes =
-      node.allgather(Success{map_heaps(peers, all, node.rank()), try_cma && cma_works(peers, all, node.rank())});
-  peers.share_heaps = std::all_of(successes.begin(), successes.end(), [](Success rank) { return rank.heaps; });
-  peers.allow_cma = std::all_of(successes.begin(), successes.end(), [](Success rank) { return rank.cma; });
-  if (!peers.share_heaps) {
+  peers.has_heaps = map_heaps(peers, all, rank);
+  peers.has_cma = try_cma && cma_works(peers, all, rank);
+  if (!peers.has_heaps) {
     peers.visible_heap = {};
     peers.mappings.clear();
     for (PeerMemory& peer : peers.memory) peer.heap = nullptr;

@@ -8,7 +8,7 @@
 #include <list>
 #include <vector>
 
-#include "base/bootstrap.hpp"
+#include "memory/handover.hpp"
 #include "memory/segment.hpp"
 
 namespace tutti {
@@ -61,17 +61,27 @@ struct PeerMemory {
   bool write(void* remote, const void* local, std::size_t bytes) const;
 };
 
-/// One rank's access to the memory of its node's ranks. The two switches are the same on all of them.
+/// What a rank tells its node's others, so that they can reach its memory.
+struct Introduction {
+  FileOffer file;
+  AddressRange heap;
+  std::size_t allowance_bytes;
+  ino_t pid_namespace;
+  const void* own_pid;  ///< a word to try the kernel's copies on
+};
+
+Introduction introduce(const OfferedHeap& heap);
+
+/// One rank's access to the memory of its node's ranks.
 struct Peers {
-  bool share_heaps = false;
-  bool allow_cma = false;
-  AddressRange visible_heap;  ///< the part of this rank's heap that all have mapped
+  bool has_heaps = false;
+  bool has_cma = false;
+  AddressRange visible_heap;  ///< the part of this rank's heap that the others map
   std::vector<PeerMemory> memory;
   std::list<HeapView> mappings;
 };
 
-/// Maps every rank's heap, and tries the kernel's copies if `try_cma`. What fails on any rank is off on all.
-/// Collective.
-Peers meet_peers(Bootstrap& node, const OfferedHeap& own, bool try_cma);
+/// Maps every rank's heap or none, and tries the kernel's copies if `try_cma`.
+Peers reach_peers(const std::vector<Introduction>& all, int rank, bool try_cma);
 
 }  // namespace tutti

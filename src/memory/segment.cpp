@@ -8,23 +8,38 @@
 #include "memory/limits.hpp"
 
 namespace tutti {
+namespace {
+
+void resize(const Descriptor& file, std::size_t bytes) {
+  // Growing a file past this limit raises a signal rather than failing.
+  if (bytes > soft_limit(RLIMIT_FSIZE)) throw Error("shared memory exceeds the file size limit; raise `ulimit -f`");
+  if (ftruncate(file.get(), static_cast<off_t>(bytes)) != 0) throw_errno("cannot size shared memory");
+}
+
+}  // namespace
 
 std::size_t address_allowance_bytes() { return soft_limit(RLIMIT_AS) / address_space_share; }
 
 std::size_t segment_allowance_bytes() { return std::min(soft_limit(RLIMIT_FSIZE), address_allowance_bytes()); }
 
 Segment Segment::create(std::size_t bytes) {
-  // Growing a file past this limit raises a signal rather than failing.
-  if (bytes > soft_limit(RLIMIT_FSIZE)) throw Error("shared memory exceeds the file size limit; raise `ulimit -f`");
   Descriptor file(memfd_create("tutti", MFD_CLOEXEC));
   if (!file) throw_errno("cannot create shared memory");
   if (fchmod(file.get(), S_IRUSR | S_IWUSR) != 0) throw_errno("cannot make shared memory private");
-  if (ftruncate(file.get(), static_cast<off_t>(bytes)) != 0) throw_errno("cannot size shared memory");
+  resize(file, bytes);
   return {std::move(file), bytes};
 }
 
-Segment::Segment(Descriptor file, std::size_t bytes, int protection) : file_(std::move(file)), bytes_(bytes) {
-  void* address = mmap(nullptr, bytes, protection, MAP_SHARED | MAP_NORESERVE, file_.get(), 0);
+Segment Segment::extension(std::size_t bytes) {
+  resize(file_, bytes_ + bytes);
+  Segment more(std::move(file_), bytes, PROT_READ | PROT_WRITE, bytes_);
+  more.close_descriptor();
+  return more;
+}
+
+Segment::Segment(Descriptor file, std::size_t bytes, int protection, std::size_t offset)
+    : file_(std::move(file)), bytes_(bytes) {
+  void* address = mmap(nullptr, bytes, protection, MAP_SHARED | MAP_NORESERVE, file_.get(), static_cast<off_t>(offset));
   if (address == MAP_FAILED) throw_errno("cannot map shared memory");
   data_ = static_cast<std::byte*>(address);
   // A child has no business with it, and a core dump would commit every untouched page.

@@ -16,7 +16,7 @@ class Segment {
   static Segment create(std::size_t bytes);
 
   /// Maps the segment that another process made.
-  Segment(Descriptor file, std::size_t bytes, int protection = PROT_READ | PROT_WRITE);
+  Segment(Descriptor file, std::size_t bytes, int protection = PROT_READ | PROT_WRITE, std::size_t offset = 0);
   Segment(Segment&& other) noexcept;
   Segment& operator=(Segment&&) = delete;
   ~Segment();
@@ -24,6 +24,9 @@ class Segment {
   std::byte* data() const { return data_; }
   std::size_t bytes() const { return bytes_; }
   int descriptor() const { return file_.get(); }
+  /// Makes the file `bytes` longer than this mapping, and maps that part. All who do so must give the same size. It
+  /// uses up the descriptor.
+  Segment extension(std::size_t bytes);
   /// The mapping stays.
   void close_descriptor() { file_ = Descriptor(); }
 

@@ -14,7 +14,7 @@ namespace tutti {
 /// What selection knows of a team. All its ranks know the same.
 struct Situation {
   int ranks = 1;
-  bool crowded = false;               ///< the node's ranks outnumber its CPUs
+  bool crowded = false;               ///< one of its ranks has to share its CPUs
   int domains = 1;                    ///< in how many sockets, NUMA domains or caches its ranks run
   std::size_t cache_bytes = 2 * mib;  ///< the least share of the cache that one of them has
   bool heaps = false;                 ///< ranks can reach each other's heaps
@@ -24,6 +24,7 @@ struct Situation {
   /// Whether it has too many ranks, or has them too far apart, for each to watch all others.
   bool is_wide() const;
 
+  // NOLINTNEXTLINE(modernize-use-nullptr): it takes the comparison's literal 0 for a pointer
   friend auto operator<=>(const Situation&, const Situation&) = default;
 };
 

@@ -12,7 +12,10 @@ set_target_properties(tutti_preload PROPERTIES OUTPUT_NAME tutti LIBRARY_OUTPUT_
 tutti_quiet_library(tutti_preload)
 
 file(GLOB face_sources CONFIGURE_DEPENDS face/*.cpp)
-foreach(host IN LISTS TUTTI_HOSTS)
+add_library(tutti::abi_headers INTERFACE IMPORTED)
+target_include_directories(tutti::abi_headers INTERFACE ${CMAKE_CURRENT_SOURCE_DIR}/abi)
+
+foreach(host ${TUTTI_HOSTS} abi)
   add_library(tutti_face_${host} MODULE ${face_sources})
   target_link_libraries(tutti_face_${host} PRIVATE tutti_team tutti::${host}_headers)
   # A wide load of fields that were just stored one by one stalls until all earlier stores have left the core.

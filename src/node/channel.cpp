@@ -6,11 +6,17 @@
 namespace tutti {
 
 Channel::Channel(int rank, std::span<Ring* const> rings, std::uint64_t first_call, Waiter::Options waiting)
-    : rank_(rank), size_(static_cast<int>(rings.size())), call_(first_call), own_(rings[rank]), waiter_(waiting) {
-  peers_.reserve(size_);
+    : rank_(rank), size_(static_cast<int>(rings.size())), peers_(size_), waiter_(waiting) {
   others_.reserve(size_);
-  for (const Ring* ring : rings) peers_.push_back({ring, {}});
   for (int distance = 1; distance < size_; ++distance) others_.push_back((rank + distance) % size_);
+  renew(rings, first_call);
+}
+
+void Channel::renew(std::span<Ring* const> rings, std::uint64_t first_call) {
+  call_ = first_call;
+  own_ = rings[rank_];
+  // Nobody reads this ring any more, so every lease from before has ended.
+  for (int peer = 0; peer < size_; ++peer) peers_[peer] = {rings[peer], {first_call, 0}};
   own_->progress.store({call_, 0});
 }
 

@@ -25,6 +25,9 @@ class Channel {
   /// `rings` has one ring per rank, and `first_call` exceeds every call that any of them has seen.
   Channel(int rank, std::span<Ring* const> rings, std::uint64_t first_call, Waiter::Options waiting);
 
+  /// Starts over on other rings of the same ranks. `first_call` must also exceed `call()`.
+  void renew(std::span<Ring* const> rings, std::uint64_t first_call);
+
   int rank() const { return rank_; }
   int size() const { return size_; }
   std::uint64_t call() const { return call_; }
@@ -212,8 +215,8 @@ class Channel {
 
   int rank_;
   int size_;
-  std::uint64_t call_;
-  Ring* own_;
+  std::uint64_t call_ = 0;
+  Ring* own_ = nullptr;
   std::vector<Peer> peers_;
   std::vector<int> others_;
   Waiter waiter_;

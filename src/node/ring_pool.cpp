@@ -6,14 +6,13 @@ namespace tutti {
 
 RingPool::RingPool(std::shared_ptr<const Segment> arena, int node_rank, int node_size)
     : arena_(std::move(arena)),
-      first_(reinterpret_cast<Ring*>(arena_->data())),
-      share_(arena_->bytes() / sizeof(Ring) / node_size),
+      first_(arena_ ? reinterpret_cast<Ring*>(arena_->data()) : nullptr),
+      share_(arena_ ? arena_->bytes() / sizeof(Ring) / node_size : 0),
       unused_(first_ + node_rank * share_, share_) {
   retired_.reserve(share_);
 }
 
-Ring* RingPool::take() {
-  const std::scoped_lock lock(mutex_);
+Ring* RingPool::take_retired() {
   // The latest is the likeliest to be in the cache. A peer's ring may serve another team by now, but then its progress
   // is only higher.
   for (auto entry = retired_.rbegin(); entry != retired_.rend(); ++entry) {
@@ -23,6 +22,17 @@ Ring* RingPool::take() {
     retired_.erase(std::next(entry).base());
     return ring;
   }
+  return nullptr;
+}
+
+Ring* RingPool::take_spare() {
+  const std::scoped_lock lock(mutex_);
+  return unused_.size() + retired_.size() > share_ / 2 ? take_retired() : nullptr;
+}
+
+Ring* RingPool::take() {
+  const std::scoped_lock lock(mutex_);
+  if (Ring* ring = take_retired()) return ring;
   if (unused_.empty()) return nullptr;
   Ring* ring = unused_.data();
   unused_ = unused_.subspan(1);

@@ -14,11 +14,14 @@ namespace tutti {
 /// in the memory near it and no lock is shared between processes. Thread-safe.
 class RingPool {
  public:
-  /// The arena is divided evenly among `node_size` ranks.
+  /// The arena is divided evenly among `node_size` ranks. Without one there are no rings.
   RingPool(std::shared_ptr<const Segment> arena, int node_rank, int node_size);
 
   /// A ring that no peer reads any more, or null if all are taken.
   Ring* take();
+
+  /// The same for a team that may never be used: only a ring that has served before, and only while most are free.
+  Ring* take_spare();
 
   /// Takes `ring` back. It is used again once every ring of its `team` has progressed to `end_call`.
   void retire(Ring* ring, std::vector<Ring*> team, std::uint64_t end_call);
@@ -35,6 +38,8 @@ class RingPool {
     std::vector<Ring*> team;
     std::uint64_t end_call;
   };
+
+  Ring* take_retired();
 
   std::shared_ptr<const Segment> arena_;
   Ring* first_;

@@ -4,62 +4,75 @@
 #include <functional>
 #include <set>
 
-#include "base/cpus.hpp"
-#include "base/error.hpp"
-#include "memory/handover.hpp"
 #include "team/algorithms.hpp"
 
 namespace tutti {
+namespace {
 
-NodeSeat join_node(Bootstrap& node, const Settings& settings, const OfferedHeap& heap) {
-  const std::vector<CpuSet> cpus = node.allgather(allowed_cpus());
-  struct Facts {
-    std::size_t allowance_bytes;
-    bool crowded;
-  };
-  // The quota may be this rank's alone, as in a container per rank; yielding then costs little.
-  const bool crowded = is_crowded(cpus, node.rank()) || cpu_quota().value_or(node.size()) < node.size();
-  NodeSeat seat{.rank = node.rank(), .size = node.size(), .crowded = crowded};
-  std::size_t rings = settings.arena_bytes / sizeof(Ring);
-  for (const Facts& facts : node.allgather(Facts{segment_allowance_bytes(), crowded})) {
-    rings = std::min(rings, facts.allowance_bytes / node.size() / sizeof(Ring));
-    seat.any_crowded |= facts.crowded;
-  }
-  if (rings == 0) throw Error("this process's limits leave no room for shared memory; raise `ulimit -v` or `-f`");
-  seat.arena = std::make_shared<Segment>(share_segment(node, rings * node.size() * sizeof(Ring)));
-  seat.places = place_ranks(node, cpus);
-  seat.peers = std::make_shared<Peers>(meet_peers(node, heap, settings.cma));
-  return seat;
-}
+constexpr std::size_t most_spares = 16;
+
+}  // namespace
 
 Engine::Engine(Settings settings, const NodeSeat& seat, void (*poll_host)())
     : settings_(std::move(settings)),
       rings_(seat.arena, seat.rank, seat.size),
-      waiting_{seat.crowded, poll_host},
+      waiting_{seat.yields, poll_host},
       seat_(seat),
       calls_(algorithm_table().size()) {
   copy_kernels = &find_copy_kernels(choose_simd(settings_.simd));
 }
 
-Surroundings Engine::surroundings_of(std::span<Ring* const> team) const {
-  Surroundings surroundings{.visible_heap = seat_.peers->visible_heap, .crowded = seat_.any_crowded};
-  for (const Ring* ring : team) {
-    surroundings.places.push_back(seat_.places[rings_.owner_of(ring)]);
-    surroundings.peers.push_back(seat_.peers->memory[rings_.owner_of(ring)]);
-  }
-  return surroundings;
+std::unique_ptr<Outfit> Engine::take_spare(std::span<Ring* const> rings, std::uint64_t first_call) {
+  const auto is_owner = [&](int member, const Ring* ring) { return rings_.owner_of(ring) == member; };
+  const auto fits = [&](const std::unique_ptr<Outfit>& spare) {
+    return spare->context.channel.call() < first_call &&
+           std::equal(spare->members.begin(), spare->members.end(), rings.begin(), rings.end(), is_owner);
+  };
+  const std::scoped_lock lock(mutex_);
+  const auto found = std::find_if(spares_.rbegin(), spares_.rend(), fits);
+  if (found == spares_.rend()) return nullptr;
+  std::unique_ptr<Outfit> spare = std::move(*found);
+  spares_.erase(std::next(found).base());
+  return spare;
 }
 
-Situation Engine::situation_in(const Surroundings& team) const {
+void Engine::put_away(std::unique_ptr<Outfit> outfit) {
+  const std::scoped_lock lock(mutex_);
+  if (spares_.size() == most_spares) spares_.erase(spares_.begin());
+  spares_.push_back(std::move(outfit));
+}
+
+std::unique_ptr<Outfit> Engine::outfit(std::span<Ring* const> rings, std::uint64_t first_call, Conditions conditions) {
+  if (std::unique_ptr<Outfit> spare = take_spare(rings, first_call)) {
+    spare->context.channel.renew(rings, first_call);
+    spare->context.cma_refused = false;  // other ranks may have had no spare
+    return spare;
+  }
+  std::vector<int> members;
+  Surroundings surroundings{.visible_heap = seat_.peers->visible_heap, .crowded = conditions.crowded};
+  for (const Ring* ring : rings) {
+    const int member = members.emplace_back(rings_.owner_of(ring));
+    surroundings.places.push_back(seat_.places[member]);
+    surroundings.peers.push_back(seat_.peers->memory[member]);
+  }
+  const Situation situation = situation_of(surroundings.places, conditions);
+  surroundings.wide = situation.is_wide();
+  const auto rank = static_cast<int>(std::find(members.begin(), members.end(), seat_.rank) - members.begin());
+  return std::unique_ptr<Outfit>(  // NOLINT(modernize-make-unique): a context cannot move
+      new Outfit{std::move(members), plan(situation),
+                 Context(Channel(rank, rings, first_call, waiting_), settings_, std::move(surroundings))});
+}
+
+Situation Engine::situation_of(std::span<const Place> places, Conditions conditions) const {
   std::set<decltype(Place::domains)> domains;
-  for (const Place& place : team.places) domains.insert(place.domains);
-  return {.ranks = static_cast<int>(team.places.size()),
-          .crowded = team.crowded,
+  for (const Place& place : places) domains.insert(place.domains);
+  return {.ranks = static_cast<int>(places.size()),
+          .crowded = conditions.crowded,
           .domains = static_cast<int>(domains.size()),
-          .cache_bytes = std::ranges::min(team.places, {}, &Place::cache_bytes).cache_bytes,
-          .heaps = seat_.peers->share_heaps,
-          .all_in_heap = seat_.peers->share_heaps && settings_.shared_heap,
-          .cma = seat_.peers->allow_cma};
+          .cache_bytes = std::ranges::min(places, {}, &Place::cache_bytes).cache_bytes,
+          .heaps = conditions.heaps,
+          .all_in_heap = conditions.heaps && settings_.shared_heap,
+          .cma = conditions.cma};
 }
 
 const Plan& Engine::plan(const Situation& situation) {

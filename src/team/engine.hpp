@@ -7,7 +7,6 @@
 #include <span>
 #include <vector>
 
-#include "base/bootstrap.hpp"
 #include "base/settings.hpp"
 #include "base/waiter.hpp"
 #include "node/ring_pool.hpp"
@@ -15,20 +14,30 @@
 
 namespace tutti {
 
-/// This rank's place on its node, as the node's ranks have agreed it.
+/// This rank's place on its node.
 struct NodeSeat {
   int rank = 0;
   int size = 1;
-  std::shared_ptr<const Segment> arena;
-  bool crowded = false;      ///< this rank shares its CPUs
-  bool any_crowded = false;  ///< some rank of the node does
+  std::shared_ptr<const Segment> arena;  ///< may be null
+  bool crowded = false;                  ///< this rank shares its CPUs, so its teams select for that
+  bool yields = false;                   ///< it waits without spinning
   std::vector<Place> places;
   std::shared_ptr<const Peers> peers;
 };
 
-/// Finds out where the node's ranks run, and maps its arena and their heaps. Collective: on failure all ranks throw the
-/// same Error.
-NodeSeat join_node(Bootstrap& node, const Settings& settings, const OfferedHeap& heap = {});
+/// What holds for a rank, or for a team by what holds for its ranks.
+struct Conditions {
+  bool crowded = false;  ///< for any
+  bool heaps = false;    ///< for all
+  bool cma = false;      ///< for all
+};
+
+/// The part of a team that depends only on who its ranks are, and is dear to build.
+struct Outfit {
+  std::vector<int> members;  ///< their ranks on the node
+  const Plan& plan;
+  Context context;
+};
 
 /// What the teams of one rank have in common. Thread-safe.
 class Engine {
@@ -37,11 +46,11 @@ class Engine {
 
   const Settings& settings() const { return settings_; }
   RingPool& rings() { return rings_; }
-  Waiter::Options waiting() const { return waiting_; }
+  Conditions conditions() const { return {seat_.crowded, seat_.peers->has_heaps, seat_.peers->has_cma}; }
 
-  /// For the team whose ranks own these rings.
-  Surroundings surroundings_of(std::span<Ring* const> team) const;
-  Situation situation_in(const Surroundings& team) const;
+  /// For the team whose ranks own these rings. It may be one that an earlier team of the same ranks has put away.
+  std::unique_ptr<Outfit> outfit(std::span<Ring* const> rings, std::uint64_t first_call, Conditions conditions);
+  void put_away(std::unique_ptr<Outfit> outfit);
 
   /// It lives as long as the engine.
   const Plan& plan(const Situation& situation);
@@ -51,12 +60,16 @@ class Engine {
   void add_calls(std::span<const std::uint64_t> calls);
 
  private:
+  std::unique_ptr<Outfit> take_spare(std::span<Ring* const> rings, std::uint64_t first_call);
+  Situation situation_of(std::span<const Place> places, Conditions conditions) const;
+
   Settings settings_;
   RingPool rings_;
   Waiter::Options waiting_;
   NodeSeat seat_;
   std::mutex mutex_;
   std::map<Situation, Plan> plans_;
+  std::vector<std::unique_ptr<Outfit>> spares_;  ///< the latest last
   std::vector<std::uint64_t> calls_;
 };
 

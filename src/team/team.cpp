@@ -9,50 +9,20 @@
 
 namespace tutti {
 
-std::unique_ptr<Team> Team::form(Engine& engine, Bootstrap& group) {
-  if (group.size() == 1) return std::make_unique<Team>(engine, 0, std::vector<Ring*>(1), 0);
-  if (group.size() > max_team_size) return nullptr;
+Team::Team(Engine& engine) : engine_(engine), plan_(&engine.plan({})), calls_(algorithm_table().size()) {}
 
-  struct Offer {
-    std::size_t ring = SIZE_MAX;
-    std::uint64_t last_call = 0;
-  };
-  RingPool& pool = engine.rings();
-  Ring* own = pool.take();
-  const std::vector<Offer> offers =
-      group.allgather(own != nullptr ? Offer{pool.index_of(own), own->progress.load().call} : Offer{});
-
-  std::vector<Ring*> rings;
-  rings.reserve(offers.size());
-  std::uint64_t last_call = 0;
-  for (const Offer& offer : offers) {
-    if (offer.ring == SIZE_MAX) {
-      if (own != nullptr) pool.retire(own, {}, 0);
-      return nullptr;
-    }
-    rings.push_back(pool.at(offer.ring));
-    last_call = std::max(last_call, offer.last_call);
-  }
-  // Numbering on from the rings' past makes every old flag stale, so none has to be cleared.
-  return std::make_unique<Team>(engine, group.rank(), std::move(rings), last_call + 1);
-}
-
-Team::Team(Engine& engine, int rank, std::vector<Ring*> rings, std::uint64_t first_call)
-    : engine_(engine), calls_(algorithm_table().size()), rings_(std::move(rings)) {
-  Situation situation;
-  if (rings_.size() > 1) {
-    Surroundings surroundings = engine.surroundings_of(rings_);
-    situation = engine.situation_in(surroundings);
-    surroundings.wide = situation.is_wide();
-    context_.emplace(Channel(rank, rings_, first_call, engine.waiting()), engine.settings(), std::move(surroundings));
-    contests_.resize(situation.cma ? collective_count : 0);
-  }
-  plan_ = &engine.plan(situation);
-}
+Team::Team(Engine& engine, std::vector<Ring*> rings, std::uint64_t first_call, Conditions conditions)
+    : engine_(engine),
+      outfit_(engine.outfit(rings, first_call, conditions)),
+      plan_(&outfit_->plan),
+      calls_(algorithm_table().size()),
+      rings_(std::move(rings)) {}
 
 Team::~Team() {
   engine_.add_calls(calls_);
-  if (context_) engine_.rings().retire(&context_->channel.own_ring(), std::move(rings_), context_->channel.call());
+  if (!outfit_) return;
+  engine_.rings().retire(&context().channel.own_ring(), std::move(rings_), context().channel.call());
+  engine_.put_away(std::move(outfit_));
 }
 
 Status Team::run_alone(Collective collective, const Plan::Choice& choice, const Call& call) {
@@ -81,24 +51,25 @@ Status Team::run_from(const Plan::Choice& first, const Request& request) {
 }
 
 Status Team::attempt(const Plan::Choice& choice, const Call& call) {
-  const Status status = choice.run(*context_, call);
+  const Status status = choice.run(context(), call);
   calls_[choice.entry] += status != Status::declined;
   return status;
 }
 
-bool Team::is_long_enough(const Plan::Choice& choice, const Call& call) const {
-  const int ranks = context_->channel.size();
+bool Team::is_long_enough(const Plan::Choice& choice, const Call& call) {
+  const int ranks = context().channel.size();
   return choice.min_own_bytes == 0 ||
          std::max(call.send.longest_bytes(ranks), call.receive.longest_bytes(ranks)) >= choice.min_own_bytes;
 }
 
 Contest& Team::contest_for(const Request& request) {
+  contests_.resize(collective_count);
   auto& by_size = contests_[index_of(request.collective)];
   return by_size[std::min<std::size_t>(std::bit_width(request.block_bytes / (32 * kib)), by_size.size() - 1)];
 }
 
 bool Team::may_enter_trial(const Plan::Choice& choice, const Request& request) {
-  Context& context = *context_;
+  Context& context = outfit_->context;
   if (context.cma_refused) return false;
   const bool suits = is_long_enough(choice, request.call) && is_all_runs(request.call, context.channel.size());
   return context.channel.wait(context.roll_call.ask(Question::trial, suits));
@@ -106,8 +77,8 @@ bool Team::may_enter_trial(const Plan::Choice& choice, const Request& request) {
 
 /// All ranks start and stop their clocks together, so that neither a late rank nor one that runs ahead counts.
 Status Team::run_trial(Contest& contest, const Plan::Choice& choice, const Request& request) {
-  Channel& channel = context_->channel;
-  Gate& gate = context_->gate;
+  Channel& channel = context().channel;
+  Gate& gate = context().gate;
   channel.wait(gate.pass());
   const auto start = std::chrono::steady_clock::now();
   Status status = contest.is_challengers_turn() ? attempt(choice, request.call) : Status::declined;

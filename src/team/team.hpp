@@ -1,7 +1,6 @@
 #pragma once
 
 #include <memory>
-#include <optional>
 #include <vector>
 
 #include "base/bootstrap.hpp"
@@ -23,7 +22,20 @@ class Team {
   /// Collective. Null on all ranks if one has no ring left. A team of one needs no ring and no exchange.
   static std::unique_ptr<Team> form(Engine& engine, Bootstrap& group);
 
-  Team(Engine& engine, int rank, std::vector<Ring*> rings, std::uint64_t first_call);
+  /// This rank's part in a new group, which is made of the ranks that give the same colour.
+  struct Part {
+    int colour = 0;
+    int rank = 0;
+    int size = 0;  ///< of the group; 0 if this rank is in none
+  };
+
+  /// The team of a new group, formed over this one's rings. Collective over this team. It is null on all ranks of the
+  /// group unless each has a ring to spare, and then `form` can still make it.
+  std::unique_ptr<Team> divide(Part part);
+
+  /// A team of one.
+  explicit Team(Engine& engine);
+  Team(Engine& engine, std::vector<Ring*> rings, std::uint64_t first_call, Conditions conditions);
   Team(const Team&) = delete;
   Team& operator=(const Team&) = delete;
   ~Team();
@@ -41,37 +53,37 @@ class Team {
 
   /// Runs a call with a choice that is not the host's, or with those after it if it declines.
   [[gnu::always_inline]] Status run(const Plan::Choice& choice, const Request& request) {
-    if (!context_) [[unlikely]]
+    if (!outfit_) [[unlikely]]
       return run_alone(request.collective, choice, request.call);
     const Status status = choice.may_decline ? run_from(choice, Request(request)) : run_surely(choice, request.call);
-    context_->channel.finish_call();
+    context().channel.finish_call();
     return status;
   }
 
   /// For driving an algorithm as a Task. Only a team of two or more has one.
-  Context& context() { return *context_; }
+  Context& context() { return outfit_->context; }
 
  private:
   [[gnu::always_inline]] Status run_surely(const Plan::Choice& choice, const Call& call) {
     ++calls_[choice.entry];
-    context_->channel.abstain();
-    return choice.run(*context_, call);
+    context().channel.abstain();
+    return choice.run(context(), call);
   }
 
   Status run_alone(Collective collective, const Plan::Choice& choice, const Call& call);
   Status run_from(const Plan::Choice& first, const Request& request);
   Status attempt(const Plan::Choice& choice, const Call& call);
-  bool is_long_enough(const Plan::Choice& choice, const Call& call) const;
+  bool is_long_enough(const Plan::Choice& choice, const Call& call);
   Contest& contest_for(const Request& request);
   bool may_enter_trial(const Plan::Choice& choice, const Request& request);
   Status run_trial(Contest& contest, const Plan::Choice& choice, const Request& request);
 
   Engine& engine_;
-  const Plan* plan_ = nullptr;
+  std::unique_ptr<Outfit> outfit_;
+  const Plan* plan_;
   std::vector<std::uint64_t> calls_;
   std::vector<Ring*> rings_;
-  std::optional<Context> context_;
-  /// By collective, and by the power of two in the block's size.
+  /// By collective, and by the power of two in the block's size. Empty until one is needed.
   std::vector<std::array<Contest, 12>> contests_;
 };
 

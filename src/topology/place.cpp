@@ -2,8 +2,6 @@
 
 #include <algorithm>
 
-#include "base/error.hpp"
-
 namespace tutti {
 namespace {
 
@@ -40,18 +38,6 @@ std::vector<Place> place_ranks(const Machine& machine, std::span<const CpuSet> c
     for (std::size_t i = 0; i < levels.size(); ++i) places[rank].domains[i] = domain_of(*levels[i], cpus[rank]);
   }
   if (!machine.caches.empty()) share_caches(machine, cpus, places);
-  return places;
-}
-
-std::vector<Place> place_ranks(Bootstrap& node, std::span<const CpuSet> cpus) {
-  std::vector<Place> places(node.size());
-  if (node.size() == 1) return places;
-  try {
-    if (node.rank() == 0) places = place_ranks(read_machine(), cpus);
-  } catch (const Error&) {
-    // Every algorithm is right wherever the ranks are, and `tutti info` tells what is missing.
-  }
-  node.broadcast(std::span(places));
   return places;
 }
 

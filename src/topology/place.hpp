@@ -6,7 +6,6 @@
 #include <vector>
 
 #include "base/arithmetic.hpp"
-#include "base/bootstrap.hpp"
 #include "topology/machine.hpp"
 
 namespace tutti {
@@ -24,8 +23,5 @@ struct Place {
 
 /// The places of ranks that may run on `cpus`.
 std::vector<Place> place_ranks(const Machine& machine, std::span<const CpuSet> cpus);
-
-/// The same on this machine, which only the first rank examines. Collective.
-std::vector<Place> place_ranks(Bootstrap& node, std::span<const CpuSet> cpus);
 
 }  // namespace tutti

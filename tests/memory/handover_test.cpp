@@ -4,6 +4,8 @@
 #include <sys/resource.h>
 #include <sys/stat.h>
 
+#include <atomic>
+
 #include "base/error.hpp"
 #include "support/ranks.hpp"
 
@@ -19,28 +21,27 @@ void expect_shared(Bootstrap& group, const Segment& segment) {
   for (int rank = 0; rank < group.size(); ++rank) EXPECT_EQ(segment.data()[rank], static_cast<std::byte>(rank + 1));
 }
 
-void limit(int resource, rlim_t value) {
-  const rlimit both{value, value};
-  ASSERT_EQ(setrlimit(resource, &both), 0);
+Segment share_segment(Bootstrap& group, HandoverRoutes routes) {
+  Handover handover(group, mib, routes);
+  meet(group);
+  return handover.take_segment();
 }
 
 TEST(Handover, WorksThroughProcAlone) {
-  run_processes(3, [](Bootstrap& group) { expect_shared(group, share_segment(group, mib, {.socket = false})); });
+  run_processes(3, [](Bootstrap& group) { expect_shared(group, share_segment(group, {.socket = false})); });
 }
 
 TEST(Handover, RanksThatProcRefusesUseTheSocket) {
-  run_processes(4,
-                [](Bootstrap& group) { expect_shared(group, share_segment(group, mib, {.proc = group.rank() == 2})); });
+  run_processes(4, [](Bootstrap& group) { expect_shared(group, share_segment(group, {.proc = group.rank() == 2})); });
 }
 
-TEST(Handover, AllRanksFailTogetherWhenOneHasNoRoute) {
-  run_processes(3, [](Bootstrap& group) {
-    const bool reaches = group.rank() != 2;
-    EXPECT_THAT(
-        [&] {
-          share_segment(group, mib, {reaches, reaches});
-        },
-        ThrowsMessage<Error>(HasSubstr("cannot reach")));
+TEST(Handover, RanksAwayFromTheFirstElectOneOfTheirOwn) {
+  run_processes(6, [](Bootstrap& group) {
+    const bool is_near = group.rank() < 2;
+    const Segment segment = share_segment(group, {.proc = is_near, .socket = !is_near});
+    ++*reinterpret_cast<std::atomic<int>*>(segment.data());
+    meet(group);
+    EXPECT_EQ(*reinterpret_cast<std::atomic<int>*>(segment.data()), is_near ? 2 : 4);
   });
 }
 
@@ -54,18 +55,10 @@ TEST(Handover, SegmentIsPrivateToItsUserAndHasNoName) {
 }
 
 TEST(Handover, FileSizeLimitIsAnErrorRatherThanASignal) {
-  run_processes(2, [](Bootstrap& group) {
-    if (group.rank() == 0) limit(RLIMIT_FSIZE, 64 * mib);
-    EXPECT_THAT([&] { share_segment(group, 65 * mib); }, ThrowsMessage<Error>(HasSubstr("ulimit -f")));
-  });
-}
-
-TEST(Handover, ArenaShrinksToTheTightestRanksLimit) {
-  run_processes(2, [](Bootstrap& group) {
-    if (group.rank() == 1) limit(RLIMIT_FSIZE, 16 * mib);
-    const NodeSeat seat = join_node(group, Settings());
-    EXPECT_LE(seat.arena->bytes(), 16 * mib);
-    expect_shared(group, *seat.arena);
+  run_processes(1, [](Bootstrap& group) {
+    const rlimit limit{mib / 2, mib / 2};
+    ASSERT_EQ(setrlimit(RLIMIT_FSIZE, &limit), 0);
+    EXPECT_THAT([&] { share_segment(group, {}); }, ThrowsMessage<Error>(HasSubstr("ulimit -f")));
   });
 }
 

@@ -9,14 +9,20 @@
 namespace tutti::test {
 namespace {
 
+Peers meet_peers(Bootstrap& group, const OfferedHeap& heap, bool try_cma) {
+  Peers peers = reach_peers(group.allgather(introduce(heap)), group.rank(), try_cma);
+  meet(group);
+  return peers;
+}
+
 TEST(Peers, SeeEachOthersHeapsAtTheirOwnAddresses) {
   run_processes(3, [](Bootstrap& group) {
     const Segment heap = Segment::create((group.rank() + 1) * mib);
     std::byte* const last = heap.data() + heap.bytes() - 1;
     *last = static_cast<std::byte>(group.rank() + 1);
     const Peers peers = meet_peers(group, offer_as_heap(heap), false);
-    ASSERT_TRUE(peers.share_heaps);
-    EXPECT_FALSE(peers.allow_cma);
+    ASSERT_TRUE(peers.has_heaps);
+    EXPECT_FALSE(peers.has_cma);
     EXPECT_TRUE(peers.visible_heap.holds(last, 1));
     EXPECT_FALSE(peers.visible_heap.holds(last, 2));
     const std::vector<std::byte*> lasts = group.allgather(last);
@@ -31,18 +37,17 @@ TEST(Peers, OneHeapOutOfReachHidesAll) {
   run_processes(3, [](Bootstrap& group) {
     const Segment heap = Segment::create(mib);
     const Peers peers = meet_peers(group, group.rank() == 2 ? OfferedHeap{} : offer_as_heap(heap), false);
-    EXPECT_FALSE(peers.share_heaps);
+    EXPECT_EQ(peers.has_heaps, group.rank() == 2);
     EXPECT_FALSE(peers.visible_heap.holds(heap.data(), 1));
   });
 }
 
-TEST(Peers, CmaRefusedOnOneRankIsOffOnAll) {
+TEST(Peers, FindOutWhetherTheKernelCopiesForThem) {
   static thread_local bool refuses = false;
   const KernelCopyHook hook([] { return !refuses; });
   run_threads(3, [](Bootstrap& group) {
-    EXPECT_TRUE(meet_peers(group, {}, true).allow_cma);
     refuses = group.rank() == 1;
-    EXPECT_FALSE(meet_peers(group, {}, true).allow_cma);
+    EXPECT_EQ(meet_peers(group, {}, true).has_cma, !refuses);
   });
 }
 

@@ -78,7 +78,7 @@ TEST(Algorithms, AreRightInSeparateProcesses) {
       const NodeSeat seat = join_node(group, Settings(), offer_as_heap(heap));
       for (const TableEntry& entry : algorithm_table()) {
         // A sandbox may forbid it.
-        if (entry.algorithm->traits.needs == Needs::cma && !seat.peers->allow_cma) continue;
+        if (entry.algorithm->traits.needs == Needs::cma && !seat.peers->has_cma) continue;
         std::pmr::monotonic_buffer_resource memory(heap.data(), heap.bytes(), std::pmr::null_memory_resource());
         std::pmr::set_default_resource(&memory);
         // Each engine starts with the same rings.

@@ -6,6 +6,7 @@
 #include <sys/prctl.h>
 #include <sys/wait.h>
 
+#include <atomic>
 #include <csignal>
 #include <cstring>
 #include <random>
@@ -31,8 +32,11 @@ class Board {
   Board& operator=(const Board&) = delete;
   ~Board() { munmap(page_, sizeof(Page)); }
 
-  void exchange(int rank, int ranks, const void* mine, void* all, std::size_t bytes) {
-    std::memcpy(page_->values + rank * bytes, mine, bytes);
+  void exchange(const Bootstrap& group, const void* mine, void* all, std::size_t bytes) {
+    const int ranks = group.size();
+    std::memcpy(page_->values + group.rank() * bytes, mine, bytes);
+    const int everyone = (page_->arrivals++ / ranks + 1) * ranks;
+    for (; group.meanwhile && page_->arrivals < everyone; std::this_thread::yield()) group.meanwhile();
     pthread_barrier_wait(&page_->barrier);
     std::memcpy(all, page_->values, ranks * bytes);
     pthread_barrier_wait(&page_->barrier);
@@ -41,6 +45,7 @@ class Board {
  private:
   struct Page {
     pthread_barrier_t barrier;
+    std::atomic<int> arrivals;
     std::byte values[mib];
   };
   Page* page_;
@@ -57,7 +62,7 @@ class BoardBootstrap final : public Bootstrap {
     std::memcpy(data, all.data(), bytes);
   }
   void allgather_bytes(const void* mine, void* all, std::size_t bytes) override {
-    board_.exchange(rank(), size(), mine, all, bytes);
+    board_.exchange(*this, mine, all, bytes);
   }
   Board& board_;
 };
@@ -110,14 +115,23 @@ std::vector<Place> scattered_places(int ranks, std::uint32_t seed) {
   return places;
 }
 
+NodeSeat join_node(Bootstrap& job, const Settings& settings, const OfferedHeap& heap, HandoverRoutes routes) {
+  Roster roster(job, heap, routes);
+  meet(job);
+  roster.close(settings);
+  NodeSeat seat = roster.take_seat(settings, nullptr);
+  meet(job);
+  return seat;
+}
+
 ThreadNode::ThreadNode(const NodeShape& shape) {
   // Two ranks spin, and more yield, whatever the machine.
-  const bool crowded = shape.ranks > 2;
+  const bool yields = shape.ranks > 2;
   const std::vector<PeerMemory> memory(shape.ranks, {.process = getpid()});
   seat_ = {.size = shape.ranks,
            .arena = std::make_shared<Segment>(Segment::create(shape.ranks * shape.rings_per_rank * sizeof(Ring))),
-           .crowded = crowded,
-           .any_crowded = crowded && shape.places.empty(),
+           .crowded = yields && shape.places.empty(),
+           .yields = yields,
            .places = shape.places,
            .peers = std::make_shared<Peers>(Peers{shape.heaps, shape.cma, {0, shape.heaps ? SIZE_MAX : 0}, memory})};
   seat_.places.resize(shape.ranks);

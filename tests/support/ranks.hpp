@@ -3,7 +3,7 @@
 #include <functional>
 
 #include "base/bootstrap.hpp"
-#include "team/engine.hpp"
+#include "team/roster.hpp"
 
 // Runs a test's body once per rank, with no MPI.
 
@@ -31,6 +31,9 @@ std::vector<Place> scattered_places(int ranks, std::uint32_t seed);
 inline OfferedHeap offer_as_heap(const Segment& segment) {
   return {{reinterpret_cast<std::uintptr_t>(segment.data()), segment.bytes()}, segment.descriptor()};
 }
+
+/// Goes through all of the set-up, as a face would by its first collective.
+NodeSeat join_node(Bootstrap& job, const Settings& settings, const OfferedHeap& heap = {}, HandoverRoutes routes = {});
 
 /// A node whose ranks are threads. They share one mapping of the arena, so that ThreadSanitizer sees their accesses.
 class ThreadNode {

@@ -10,6 +10,8 @@ namespace {
 namespace plain {
 using init = InitWrapper<Function::Init, decltype(PMPI_Init), void*>;
 using init_thread = InitWrapper<Function::Init_thread, decltype(PMPI_Init_thread), void*, void*, void*>;
+using comm_dup = DivisionWrapper<Function::Comm_dup>;
+using comm_split = DivisionWrapper<Function::Comm_split, int, int>;
 using comm_free = FreeWrapper<Function::Comm_free>;
 using comm_disconnect = FreeWrapper<Function::Comm_disconnect>;
 using alloc_mem = AllocMemWrapper<Function::Alloc_mem>;
@@ -37,12 +39,13 @@ void* bind_among(Form wanted, void* next) {
 }
 
 /// Open MPI's Fortran bindings all bypass the C symbols. MPICH's reach them, except in mpi_f08 calls without a buffer.
+/// The standard ABI has no Fortran symbols.
 template <Function function, class Wrapper, bool has_buffers>
 void* bind(Form form, void* next) {
   using enum Form;
   if constexpr (is_open_mpi) {
     return bind_among<function, Wrapper, c, fortran_0, fortran_1, fortran_2, fortran_upper, fortran_2008>(form, next);
-  } else if constexpr (has_buffers) {
+  } else if constexpr (has_buffers || is_standard_abi) {
     return bind_among<function, Wrapper, c>(form, next);
   } else {
     return bind_among<function, Wrapper, c, fortran_2008>(form, next);

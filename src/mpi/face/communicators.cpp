@@ -14,9 +14,13 @@ std::string name_of(MPI_Comm handle) {
 
 }  // namespace
 
-Communicators::Communicators(Engine& engine, MPI_Comm node) : engine_(engine) {
-  require(host.Comm_group(node, &node_group_), "MPI_Comm_group");
-  require(host.Group_size(node_group_, &node_size_), "MPI_Group_size");
+Communicators::Communicators(LazyEngine& engine) : engine_(engine) {
+  const std::vector<int> ranks = engine.roster().job_ranks();
+  node_size_ = static_cast<int>(ranks.size());
+  MPI_Group world{};
+  require(host.Comm_group(MPI_COMM_WORLD, &world), "MPI_Comm_group");
+  require(host.Group_incl(world, node_size_, ranks.data(), &node_group_), "MPI_Group_incl");
+  host.Group_free(&world);
   // The host calls this before it can give the handle to another communicator, whichever binding freed it.
   const auto forget = [](MPI_Comm handle, int, void*, void* self) {
     static_cast<Communicators*>(self)->registry_.erase(handle);
@@ -54,6 +58,10 @@ Communicator* Communicators::admit(MPI_Comm handle) {
   if (name_of(handle).ends_with(freed_mark)) return &being_freed_;
   host.Comm_rank(handle, &communicator.rank);
   communicator.refusal = refusal_for(handle, communicator.size);
+  return enter(handle, std::move(communicator));
+}
+
+Communicator* Communicators::enter(MPI_Comm handle, Communicator communicator) {
   if (communicator.refusal == Refusal::none) {
     communicator.send_blocks.resize(communicator.size);
     communicator.receive_blocks.resize(communicator.size);
@@ -65,8 +73,26 @@ Communicator* Communicators::admit(MPI_Comm handle) {
 
 void Communicators::form_team(Communicator& communicator, MPI_Comm handle) {
   HostBootstrap members(handle);
-  communicator.team = Team::form(engine_, members);
+  communicator.team = Team::form(engine_.get(), members);
   if (!communicator.team) communicator.refusal = Refusal::no_ring;
+}
+
+void Communicators::divide(MPI_Comm parent_handle, int colour, MPI_Comm child) {
+  Communicator* parent = find(parent_handle);
+  if (parent == nullptr || parent->refusal != Refusal::none || parent->size == 1) return;
+  // A single child is not worth a team for its parent.
+  if (!std::exchange(parent->has_children, true) && !parent->team) return;
+  if (!parent->team) form_team(*parent, parent_handle);
+  if (!parent->team) return;
+
+  Team::Part part{.colour = colour};
+  if (child != host.null_comm) {
+    host.Comm_rank(child, &part.rank);
+    host.Comm_size(child, &part.size);
+  }
+  if (std::unique_ptr<Team> team = parent->team->divide(part)) {
+    enter(child, {.rank = part.rank, .size = part.size, .team = std::move(team)});
+  }
 }
 
 Communicators::Freeing::Freeing(Communicators& all, MPI_Comm handle)

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "mpi/face/lazy_engine.hpp"
 #include "mpi/face/refusal.hpp"
 #include "mpi/face/registry.hpp"
 #include "mpi/face/user_operator.hpp"
@@ -15,7 +16,8 @@ struct Communicator {
   int rank = 0;
   int size = 0;
   Refusal refusal = Refusal::none;
-  std::unique_ptr<Team> team;  ///< formed inside the first collective
+  bool has_children = false;
+  std::unique_ptr<Team> team;  ///< formed inside its constructor or its first collective
   // Space for the arguments of the current call.
   std::vector<Buffer> send_blocks;
   std::vector<Buffer> receive_blocks;
@@ -25,8 +27,7 @@ struct Communicator {
 /// The communicators on which the program has called a collective. Each is forgotten when the host frees it.
 class Communicators {
  public:
-  /// `node` has the ranks of this job that share the engine's arena.
-  Communicators(Engine& engine, MPI_Comm node);
+  explicit Communicators(LazyEngine& engine);
 
   /// Null if the handle is invalid, which the host has then reported. It involves no other rank.
   [[gnu::always_inline]] Communicator* find(MPI_Comm handle) {
@@ -36,6 +37,10 @@ class Communicators {
 
   /// Gives the communicator its team, or else a refusal. Collective.
   void form_team(Communicator& communicator, MPI_Comm handle);
+
+  /// Gives `child`, just made from the ranks of `parent` with this colour, its team if that is cheap. Collective over
+  /// the parent.
+  void divide(MPI_Comm parent, int colour, MPI_Comm child);
 
   /// Ends all teams, before the host finalizes.
   void close();
@@ -59,12 +64,13 @@ class Communicators {
 
  private:
   Communicator* admit(MPI_Comm handle);
+  Communicator* enter(MPI_Comm handle, Communicator communicator);
   Refusal refusal_for(MPI_Comm handle, int size) const;
 
   Registry<MPI_Comm, Communicator> registry_;
   Communicator being_freed_{.refusal = Refusal::being_freed};
-  Engine& engine_;
-  MPI_Group node_group_{};
+  LazyEngine& engine_;
+  MPI_Group node_group_{};  ///< the ranks of this job that share the arena
   int node_size_ = 0;
   int keyval_ = 0;
 };

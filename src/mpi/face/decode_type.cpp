@@ -13,6 +13,13 @@ namespace {
 using Number = std::int64_t;
 using Numbers = std::span<const Number>;
 
+// MPI 4.1's pairs from MPI_Type_get_value_index. A face built for an older MPICH meets them in later ones.
+#ifdef MPI_ABI_VERSION
+constexpr int value_index_combiner = MPI_COMBINER_VALUE_INDEX;
+#else
+constexpr int value_index_combiner = is_open_mpi ? -1 : 20;
+#endif
+
 struct Envelope {
   MPI_Count integers = 0;
   MPI_Count addresses = 0;
@@ -232,14 +239,15 @@ TypeMeasures measure(MPI_Datatype type) {
 int combiner_of(MPI_Datatype type) { return envelope_of(type).combiner; }
 
 bool is_predefined(int combiner) {
-  return combiner == MPI_COMBINER_NAMED || combiner == MPI_COMBINER_F90_INTEGER || combiner == MPI_COMBINER_F90_REAL ||
-         combiner == MPI_COMBINER_F90_COMPLEX;
+  return combiner == value_index_combiner || combiner == MPI_COMBINER_NAMED || combiner == MPI_COMBINER_F90_INTEGER ||
+         combiner == MPI_COMBINER_F90_REAL || combiner == MPI_COMBINER_F90_COMPLEX;
 }
 
 Layout decode_type(MPI_Datatype type) {
   const TypeMeasures measures = measure(type);
   if (measures.bytes == 0) return {};
   const Envelope envelope = envelope_of(type);
+  if (envelope.combiner == value_index_combiner) throw Error("the host alone knows where a pair's index is");
   if (is_predefined(envelope.combiner)) return predefined_layout(measures);
   const Nesting nesting;
   Arguments arguments(type, envelope);

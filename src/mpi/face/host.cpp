@@ -51,21 +51,35 @@ void require(int code, const char* function) {
 HostBootstrap::HostBootstrap(MPI_Comm comm)
     : Bootstrap(ask(host.Comm_rank, comm), ask(host.Comm_size, comm)), comm_(comm) {}
 
-void HostBootstrap::broadcast_bytes(void* data, std::size_t bytes) {
-  require(host.Bcast(data, static_cast<int>(bytes), MPI_BYTE, 0, comm_), "MPI_Bcast");
-}
-
-void HostBootstrap::allgather_bytes(const void* mine, void* all, std::size_t bytes) {
-  static const MPI_Datatype byte = MPI_BYTE;
-  const int count = static_cast<int>(bytes);
-  // The host's blocking call would spin on a whole core for as long as a rank is late.
-  MPI_Request request{};
-  require(host.Iallgather(mine, count, byte, all, count, byte, comm_, &request), "MPI_Iallgather");
+/// The host's blocking calls would spin on a whole core for as long as a rank is late.
+void HostBootstrap::await(MPI_Request request) {
   Waiter({.crowded = true}).until([&] {
+    if (meanwhile) meanwhile();
     int done = 0;
     require(host.Test(&request, &done, MPI_STATUS_IGNORE), "MPI_Test");
     return done != 0;
   });
+}
+
+void HostBootstrap::maximize(std::span<std::int64_t> values) {
+  MPI_Request request{};
+  const int count = static_cast<int>(values.size());
+  require(host.Iallreduce(MPI_IN_PLACE, values.data(), count, MPI_INT64_T, MPI_MAX, comm_, &request), "MPI_Iallreduce");
+  await(request);
+}
+
+void HostBootstrap::broadcast_bytes(void* data, std::size_t bytes) {
+  MPI_Request request{};
+  require(host.Ibcast(data, static_cast<int>(bytes), MPI_BYTE, 0, comm_, &request), "MPI_Ibcast");
+  await(request);
+}
+
+void HostBootstrap::allgather_bytes(const void* mine, void* all, std::size_t bytes) {
+  static const MPI_Datatype byte = MPI_BYTE;
+  MPI_Request request{};
+  const int count = static_cast<int>(bytes);
+  require(host.Iallgather(mine, count, byte, all, count, byte, comm_, &request), "MPI_Iallgather");
+  await(request);
 }
 
 }  // namespace tutti::mpi

@@ -2,6 +2,8 @@
 
 #include <mpi.h>
 
+#include <cstdint>
+
 #include "base/bootstrap.hpp"
 
 // The program's MPI. A face is not linked to it, since that could load a second one, so everything is looked up.
@@ -22,15 +24,20 @@ inline constexpr bool is_open_mpi = false;
 #define TUTTI_FAMILY_FUNCTIONS(X)
 #endif
 
+#ifdef MPI_ABI_VERSION
+inline constexpr bool is_standard_abi = true;
+#else
+inline constexpr bool is_standard_abi = false;
+#endif
+
 // clang-format off
-#define TUTTI_HOST_FUNCTIONS(X)                                                                                   \
-  X(Iallgather) X(Allreduce) X(Bcast) X(Cancel) X(Comm_call_errhandler) X(Comm_create_keyval) X(Comm_dup)         \
-  X(Comm_get_name) X(Comm_group) X(Comm_rank) X(Comm_set_attr) X(Comm_set_errhandler) X(Comm_set_name)            \
-  X(Comm_free) X(Comm_size) X(Comm_split_type)                                                                    \
-  X(Comm_test_inter) X(Group_difference) X(Group_free) X(Group_size) X(Initialized) X(Irecv) X(Pack) X(Pack_size) \
-  X(Reduce) X(Reduce_local) X(Test) X(Type_create_keyval) X(Type_free) X(Type_get_contents) X(Type_get_envelope)  \
-  X(Type_get_extent_x) X(Type_get_true_extent_x) X(Type_set_attr) X(Type_size_x) X(Wait) X(Info_get_nkeys)    \
-  TUTTI_FAMILY_FUNCTIONS(X)
+#define TUTTI_HOST_FUNCTIONS(X)                                                                                       \
+  X(Allreduce) X(Cancel) X(Comm_call_errhandler) X(Comm_create_keyval) X(Comm_dup) X(Comm_free) X(Comm_get_name)      \
+  X(Comm_group) X(Comm_rank) X(Comm_set_attr) X(Comm_set_errhandler) X(Comm_set_name) X(Comm_size) X(Comm_test_inter) \
+  X(Error_class) X(Finalized) X(Group_difference) X(Group_free) X(Group_incl) X(Group_size) X(Iallgather)             \
+  X(Iallreduce) X(Ibcast) X(Info_get_nkeys) X(Initialized) X(Irecv) X(Pack) X(Pack_size) X(Reduce) X(Reduce_local)    \
+  X(Test) X(Type_create_keyval) X(Type_free) X(Type_get_contents) X(Type_get_envelope) X(Type_get_extent_x)           \
+  X(Type_get_true_extent_x) X(Type_set_attr) X(Type_size_x) X(Wait) TUTTI_FAMILY_FUNCTIONS(X)
 // clang-format on
 
 /// The host's PMPI functions, and its null handles.
@@ -71,7 +78,11 @@ class HostBootstrap final : public Bootstrap {
  public:
   explicit HostBootstrap(MPI_Comm comm);
 
+  /// Replaces each value by its maximum over all ranks.
+  void maximize(std::span<std::int64_t> values);
+
  private:
+  void await(MPI_Request request);
   void broadcast_bytes(void* data, std::size_t bytes) override;
   void allgather_bytes(const void* mine, void* all, std::size_t bytes) override;
 

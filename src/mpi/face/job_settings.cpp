@@ -1,54 +1,69 @@
 #include "mpi/face/job_settings.hpp"
 
-#include <cstdint>
+#include <array>
 #include <functional>
-#include <string>
 #include <vector>
 
 #include "base/error.hpp"
 #include "base/log.hpp"
-#include "mpi/face/host.hpp"
 #include "team/algorithms.hpp"
 
-namespace tutti::mpi {
+// A digest is the same on all ranks if its maximum mirrors that of its negative.
 
-std::optional<Settings> agree_on_settings() {
-  Settings settings;
-  std::string fault;
+namespace tutti::mpi {
+namespace {
+
+std::int64_t digest_of(const std::string& text) {
+  return static_cast<std::int64_t>(std::hash<std::string>{}(text) >> 1);
+}
+
+std::string shared_text(const Setting& setting, const Settings& values) {
+  return setting.same_on_all_ranks ? setting.print(values) + '\n' : "";
+}
+
+std::string name_difference(HostBootstrap& world, const Settings& values) {
+  std::vector<std::int64_t> digests;
+  for (const Setting& setting : setting_table()) {
+    const std::int64_t digest = digest_of(shared_text(setting, values));
+    digests.insert(digests.end(), {digest, -digest});
+  }
+  world.maximize(digests);
+  std::size_t index = 0;
+  while (index + 1 < setting_table().size() && digests[2 * index] == -digests[2 * index + 1]) ++index;
+  return setting_table()[index].variable();
+}
+
+}  // namespace
+
+JobSettings::JobSettings() {
   try {
-    settings.read_environment();
-    check_settings(settings);
+    values.read_environment();
+    check_settings(values);
   } catch (const Error& error) {
     fault = error.what();
   }
+}
 
-  // One maximum answers everything: a value is the same everywhere if its maximum mirrors that of its negative.
-  const HostBootstrap world(MPI_COMM_WORLD);
+bool JobSettings::agree(HostBootstrap& world) {
+  std::string text;
+  for (const Setting& setting : setting_table()) text += shared_text(setting, values);
   const std::int64_t seniority = world.size() - world.rank();
-  std::vector<std::int64_t> facts;
-  for (const Setting& setting : setting_table()) {
-    const auto digest = static_cast<std::int64_t>(std::hash<std::string>{}(setting.print(settings)) >> 1);
-    facts.insert(facts.end(), {digest, -digest});
-  }
-  const std::size_t at_fault = facts.size();
-  facts.insert(facts.end(), {fault.empty() ? 0 : seniority, settings.summary});
-  require(
-      host.Allreduce(MPI_IN_PLACE, facts.data(), static_cast<int>(facts.size()), MPI_INT64_T, MPI_MAX, MPI_COMM_WORLD),
-      "MPI_Allreduce");
+  std::array<std::int64_t, 4> facts = {digest_of(text), -digest_of(text), fault.empty() ? 0 : seniority,
+                                       values.summary};
+  world.maximize(facts);
+  const auto [digest, negative_digest, first_at_fault, any_summary] = facts;
 
-  if (facts[at_fault] != 0) {
-    if (facts[at_fault] == seniority) say(fault + "; running without Tutti");
-    return std::nullopt;
+  if (first_at_fault != 0) {
+    if (first_at_fault == seniority) say(fault + "; running without Tutti");
+    return false;
   }
-  for (std::size_t i = 0; i < setting_table().size(); ++i) {
-    const Setting& setting = setting_table()[i];
-    if (!setting.same_on_all_ranks || facts[2 * i] == -facts[2 * i + 1]) continue;
-    if (world.rank() == 0)
-      say(setting.variable() + " differs between ranks; set it alike on all; running without Tutti");
-    return std::nullopt;
+  if (digest != -negative_digest) {
+    const std::string variable = name_difference(world, values);
+    if (world.rank() == 0) say(variable + " differs between ranks; set it alike on all; running without Tutti");
+    return false;
   }
-  settings.summary = facts.back() != 0;
-  return settings;
+  values.summary = any_summary != 0;
+  return true;
 }
 
 }  // namespace tutti::mpi

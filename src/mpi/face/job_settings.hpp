@@ -1,13 +1,22 @@
 #pragma once
 
-#include <optional>
+#include <string>
 
 #include "base/settings.hpp"
+#include "mpi/face/host.hpp"
 
 namespace tutti::mpi {
 
-/// The settings in the environment, if they are valid on all ranks and alike. Otherwise one rank says what is wrong and
-/// all get nothing. A summary is on for all if it is for any. Collective over MPI_COMM_WORLD.
-std::optional<Settings> agree_on_settings();
+/// This rank's settings, from its environment.
+struct JobSettings {
+  JobSettings();
+
+  /// Whether all ranks have valid settings, and the same where that matters. If not, one rank says why. Collective: no
+  /// rank leaves before all have come.
+  bool agree(HostBootstrap& world);
+
+  Settings values;
+  std::string fault;  ///< why they are invalid
+};
 
 }  // namespace tutti::mpi

@@ -118,11 +118,14 @@ std::vector<Group> make_groups() {
        {E::f16},
        {OMPI_PREDEFINED_GLOBAL(MPI_Datatype, ompi_mpi_short_float),
         OMPI_PREDEFINED_GLOBAL(MPI_Datatype, ompi_mpi_real2)}},
-#elif defined(MPIX_C_FLOAT16)
-      {arithmetic | ordering, {E::f16}, {MPIX_C_FLOAT16}},
-#endif
-#ifdef MPIX_BFLOAT16
-      {arithmetic | ordering, {E::bf16}, {MPIX_BFLOAT16}},
+#elif defined(MPI_ABI_VERSION)
+      {arithmetic | ordering, {E::f16}, {MPI_REAL2}},
+#else
+      // By the family's fixed numbers, for the same reason: MPIX_C_FLOAT16, MPI_REAL2, MPIX_BFLOAT16, MPI_LOGICAL1
+      // to 8.
+      {arithmetic | ordering, {E::f16}, {0x4c000246, 0x4c000226}},
+      {arithmetic | ordering, {E::bf16}, {0x4c00024c}},
+      {logical, unsigned_integers, {0x4c000147, 0x4c000248, 0x4c000449, 0x4c00084a}},
 #endif
       {locating, {E::i16_i32, E::i32_i32, E::i64_i32}, {MPI_SHORT_INT, MPI_2INT, MPI_LONG_INT, MPI_2INTEGER}},
       {locating, {E::f32_i32, E::f64_i32, E::long_double_i32}, {MPI_FLOAT_INT, MPI_DOUBLE_INT, MPI_LONG_DOUBLE_INT}},

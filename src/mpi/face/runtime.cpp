@@ -1,16 +1,19 @@
 #include "mpi/face/runtime.hpp"
 
+#include <atomic>
 #include <utility>
 
 #include "base/error.hpp"
 #include "base/log.hpp"
 #include "mpi/face/heap.hpp"
 #include "mpi/face/job_settings.hpp"
+#include "mpi/launcher_variables.hpp"
 
 namespace tutti::mpi {
 namespace {
 
 bool wants_summary = false;
+std::atomic<bool> absence_is_explained = false;
 
 /// MPI_Finalize begins by deleting MPI_COMM_SELF's attributes, the oldest last, while all of MPI still works. So this
 /// runs after the program's own callbacks, whichever binding finalizes.
@@ -30,41 +33,65 @@ OfferedHeap offer(const Heap* heap) {
   return {{reinterpret_cast<std::uintptr_t>(heap->base()), heap->capacity_bytes()}, heap->descriptor()};
 }
 
-void start_on_node(const Settings& settings) {
-  const OfferedHeap heap = offer(process_heap(settings));
-  MPI_Comm node{};
-  require(host.Comm_split_type(MPI_COMM_WORLD, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &node), "MPI_Comm_split_type");
-  HostBootstrap ranks(node);
-  std::optional<NodeSeat> seat;
+/// A rank that cannot join says why. The others take it for one on another node.
+std::unique_ptr<Roster> join_node(HostBootstrap& world, const JobSettings& settings) {
   try {
-    seat = join_node(ranks, settings, heap);
+    return std::make_unique<Roster>(world,
+                                    settings.fault.empty() ? offer(process_heap(settings.values)) : OfferedHeap{});
   } catch (const Error& error) {
-    // Other nodes may go on, since they hand every communicator that includes this one to the host.
-    if (ranks.rank() == 0) say(std::string(error.what()) + "; running without Tutti");
+    say(std::string(error.what()) + "; running without Tutti");
+    return nullptr;
   }
-  if (seat) runtime = new Runtime(settings, *seat, node);
-  host.Comm_free(&node);
+}
+
+void check_launcher(const HostBootstrap& world) {
+  if (world.size() > 1 || launched_ranks() <= 1 || !speaks_for_job()) return;
+  say("each of the " + std::to_string(launched_ranks()) +
+      " processes is a job of its own, since the launcher does not fit the program's MPI; use that MPI's mpiexec, or "
+      "srun with the right --mpi");
+}
+
+bool host_is_up() {
+  int initialized = 0;
+  int finalized = 0;
+  host.Initialized(&initialized);
+  host.Finalized(&finalized);
+  return initialized != 0 && finalized == 0;
 }
 
 }  // namespace
 
-Runtime::Runtime(const Settings& settings, const NodeSeat& seat, MPI_Comm node)
-    : private_comm(std::in_place),
-      engine(settings, seat, [] { runtime->private_comm->poll(); }),
+Runtime::Runtime(Settings agreed, std::unique_ptr<Roster> roster)
+    : settings(std::move(agreed)),
+      private_comm(std::in_place),
+      engine(settings, std::move(roster), [] { runtime->private_comm->poll(); }),
       predefined(choose_simd(settings.simd)),
       datatypes(predefined, *private_comm),
-      communicators(engine, node) {}
+      communicators(engine) {}
+
+void expect_start() noexcept { absence_is_explained = true; }
+
+void explain_absence() noexcept {
+  if (absence_is_explained.load(std::memory_order_relaxed) || !host_is_up()) return;
+  if (absence_is_explained.exchange(true) || !speaks_for_job()) return;
+  say("another library took the call of MPI_Init; put libtutti.so before it in LD_PRELOAD, or link the program to it "
+      "dynamically; running without Tutti");
+}
 
 void start() noexcept {
   static bool started = false;
-  int host_is_up = 0;
-  host.Initialized(&host_is_up);
-  if (host_is_up == 0 || std::exchange(started, true)) return;
+  if (!host_is_up() || std::exchange(started, true)) return;
 
-  const std::optional<Settings> settings = agree_on_settings();
-  if (!settings) return;
-  wants_summary = settings->summary;
-  start_on_node(*settings);
+  HostBootstrap world(MPI_COMM_WORLD);
+  check_launcher(world);
+  JobSettings settings;
+  std::unique_ptr<Roster> roster = join_node(world, settings);
+  if (!settings.agree(world)) return;
+  wants_summary = settings.values.summary;
+  if (roster) {
+    roster->close(settings.values);
+    runtime = new Runtime(std::move(settings.values), std::move(roster));
+  }
   int keyval = 0;
   host.Comm_create_keyval(copy_no_attribute<MPI_Comm>, stop, &keyval, nullptr);
   host.Comm_set_attr(MPI_COMM_SELF, keyval, nullptr);

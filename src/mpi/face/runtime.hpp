@@ -10,10 +10,11 @@ namespace tutti::mpi {
 
 /// All of Tutti's state in one process. It is never destroyed, as the host may call back into it until the very end.
 struct Runtime {
-  Runtime(const Settings& settings, const NodeSeat& seat, MPI_Comm node);
+  Runtime(Settings agreed, std::unique_ptr<Roster> roster);
 
+  const Settings settings;
   std::optional<PrivateComm> private_comm;
-  Engine engine;
+  LazyEngine engine;
   Predefined predefined;
   Datatypes datatypes;
   Communicators communicators;
@@ -22,6 +23,12 @@ struct Runtime {
 
 /// Set from MPI_Init to MPI_Finalize, if Tutti could start. While it is null every call goes to the host.
 inline constinit Runtime* runtime = nullptr;
+
+/// To be called before the host's MPI_Init.
+void expect_start() noexcept;
+
+/// Says once, if it is so, that the host was started behind Tutti's back.
+void explain_absence() noexcept;
 
 /// Starts Tutti once the host is up, or says why it cannot. Collective over MPI_COMM_WORLD.
 void start() noexcept;

@@ -7,7 +7,7 @@
 namespace tutti::mpi {
 
 int decline(Collective collective, Refusal reason) {
-  if (runtime->engine.settings().summary) {
+  if (runtime->settings.summary) {
     runtime->refusals[index_of(collective)][static_cast<std::size_t>(reason)].fetch_add(1, std::memory_order_relaxed);
   }
   return declined;

@@ -58,7 +58,10 @@ template <Collective collective, class Describe>
 template <Collective collective, class Describe>
 [[gnu::always_inline]] inline int serve(MPI_Comm comm, Describe describe) {
   Runtime* const state = runtime;
-  if (state == nullptr) return declined;
+  if (state == nullptr) [[unlikely]] {
+    explain_absence();
+    return declined;
+  }
   int code = MPI_SUCCESS;
   try {
     Communicator* communicator = state->communicators.find(comm);

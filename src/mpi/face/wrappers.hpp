@@ -3,6 +3,7 @@
 #include <atomic>
 
 #include "mpi/binding.hpp"
+#include "mpi/face/division.hpp"
 #include "mpi/face/fortran.hpp"
 #include "mpi/face/heap.hpp"
 #include "mpi/face/serve.hpp"
@@ -44,7 +45,9 @@ struct CollectiveWrapper<function, description, int(Parameters...)> {
   }
 
   [[gnu::flatten, gnu::noinline]] static int serve_fortran(Reference<Parameters>... arguments) {
-    return runtime != nullptr ? description(from_fortran<Parameters>(arguments)...) : declined;
+    if (runtime != nullptr) return description(from_fortran<Parameters>(arguments)...);
+    explain_absence();
+    return declined;
   }
 };
 
@@ -56,6 +59,7 @@ template <Function function, class... Parameters, class... References>
 struct InitWrapper<function, int(Parameters...), References...> {
   template <Form form>
   static int c(Parameters... arguments) {
+    expect_start();
     const int code = call_next<function, form, int>(arguments...);
     start();
     return code;
@@ -63,8 +67,34 @@ struct InitWrapper<function, int(Parameters...), References...> {
 
   template <Form form>
   static void fortran(References... arguments) {
+    expect_start();
     call_next<function, form, void>(arguments...);
     start();
+  }
+};
+
+/// MPI_Comm_dup and MPI_Comm_split. `Keys` are the colour and the key, if there are any.
+template <Function function, class... Keys>
+struct DivisionWrapper {
+  static int colour_of(int colour = 0, int /*key*/ = 0) { return colour; }
+
+  template <Form form>
+  static int c(MPI_Comm parent, Keys... keys, MPI_Comm* result) {
+    const Division division(parent);
+    const int code = call_next<function, form, int>(parent, keys..., result);
+    division.finish(code, colour_of(keys...), code == MPI_SUCCESS ? *result : host.null_comm);
+    return code;
+  }
+
+  template <Form form>
+  static void fortran(MPI_Fint* parent, Keys*... keys, MPI_Fint* result, MPI_Fint* error) {
+    if (runtime == nullptr) return call_next<function, form, void>(parent, keys..., result, error);
+    const Division division(comm_from_fortran(*parent));
+    const int colour = colour_of(*keys...);
+    MPI_Fint code = MPI_SUCCESS;
+    call_next<function, form, void>(parent, keys..., result, &code);
+    division.finish(code, colour, code == MPI_SUCCESS ? comm_from_fortran(*result) : host.null_comm);
+    if (error != nullptr) *error = code;
   }
 };
 

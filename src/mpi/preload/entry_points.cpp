@@ -26,6 +26,7 @@ using Word = std::uintptr_t;
 #define AND_IERROR_1(T) WORDS_2(T)
 #define AND_IERROR_2(T) WORDS_3(T)
 #define AND_IERROR_3(T) WORDS_4(T)
+#define AND_IERROR_4(T) WORDS_5(T)
 #define AND_IERROR_5(T) WORDS_6(T)
 #define AND_IERROR_6(T) WORDS_7(T)
 #define AND_IERROR_7(T) WORDS_8(T)

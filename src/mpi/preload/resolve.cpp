@@ -7,6 +7,7 @@
 #include <cstring>
 #include <initializer_list>
 
+#include "mpi/launcher_variables.hpp"
 #include "mpi/loaded_objects.hpp"
 
 // This library is loaded into every process of a job, shells included, so it uses nothing of the C++ runtime.
@@ -36,23 +37,28 @@ void* find_next(const char* name) {
   return found;
 }
 
-/// The face that fits the ABI of the MPI in `file`, or null.
-const char* face_for(void* host, const char* file) {
-  // Each family also ships a library with the standard ABI, which gives the same version text.
-  if (std::strstr(file, "libmpi_abi") != nullptr) return nullptr;
-  const auto describe = reinterpret_cast<int (*)(char*, int*)>(dlsym(host, "PMPI_Get_library_version"));
-  static char version[64 * 1024];
-  int length = 0;
-  if (describe == nullptr || describe(version, &length) != 0) return nullptr;
-  if (std::strstr(version, "Open MPI") != nullptr) return "openmpi";
-  for (const char* family : {"MPICH", "MVAPICH", "Intel(R) MPI"}) {
-    if (std::strstr(version, family) != nullptr) return "mpich";
-  }
-  return nullptr;
+/// The face that fits the ABI of the MPI whose `PMPI_Init` is `init`, or null. Version texts would not tell: a library
+/// with the standard ABI gives that of its family.
+const char* face_for(void* host, const void* init) {
+  const Dl_info library = object_at(init);
+  const auto defines = [&](const char* name) {
+    const void* address = dlsym(host, name);
+    return address != nullptr && object_at(address).dli_fbase == library.dli_fbase;
+  };
+  // Programs refer to these, so each family must keep its own.
+  if (defines("ompi_mpi_comm_world")) return "openmpi";
+  if (defines("MPIR_Dup_fn")) return "mpich";
+
+  // Before the standard was final, a library numbered 0 had other values.
+  if (!defines("PMPI_Abi_get_version") || std::strstr(library.dli_fname, "libmpi_abi.so.0") != nullptr) return nullptr;
+  int major = 0;
+  int minor = 0;
+  reinterpret_cast<int (*)(int*, int*)>(dlsym(host, "PMPI_Abi_get_version"))(&major, &minor);
+  return major == 1 ? "abi" : nullptr;
 }
 
 void complain(const char* cause, const char* detail) {
-  std::fprintf(stderr, "tutti: %s %s; running without Tutti\n", cause, detail);
+  if (speaks_for_job()) std::fprintf(stderr, "tutti: %s %s; running without Tutti\n", cause, detail);
 }
 
 void open_face() {
@@ -61,8 +67,8 @@ void open_face() {
   if (init == nullptr) return;
   const char* host_file = object_at(init).dli_fname;
   void* host = dlopen(host_file, RTLD_LAZY | RTLD_NOLOAD);
-  const char* name = host != nullptr ? face_for(host, host_file) : nullptr;
-  if (name == nullptr) return complain("unknown kind of MPI in", host_file);
+  const char* name = host != nullptr ? face_for(host, init) : nullptr;
+  if (name == nullptr) return complain("the ABI is not Open MPI's, MPICH's or the standard's version 1 in", host_file);
 
   char own_file[PATH_MAX];
   if (realpath(this_library().dli_fname, own_file) == nullptr) return complain("cannot find", this_library().dli_fname);

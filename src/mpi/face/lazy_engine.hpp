@@ -1,0 +1,39 @@
+#pragma once
+
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <vector>
+
+#include "team/algorithms.hpp"
+#include "team/roster.hpp"
+
+namespace tutti::mpi {
+
+/// The engine, built when the first team forms. Until then a job has paid for no topology and no peer's heap.
+class LazyEngine {
+ public:
+  LazyEngine(const Settings& settings, std::unique_ptr<Roster> roster, void (*poll_host)())
+      : settings_(settings), roster_(std::move(roster)), poll_host_(poll_host) {}
+
+  const Roster& roster() const { return *roster_; }
+
+  Engine& get() {
+    std::call_once(built_, [&] { engine_.emplace(settings_, roster_->take_seat(settings_, poll_host_), poll_host_); });
+    return *engine_;
+  }
+
+  /// As the engine's. No other thread may be in MPI.
+  std::vector<std::uint64_t> calls() {
+    return engine_ ? engine_->calls() : std::vector<std::uint64_t>(algorithm_table().size());
+  }
+
+ private:
+  const Settings& settings_;
+  std::unique_ptr<Roster> roster_;
+  void (*poll_host_)();
+  std::once_flag built_;
+  std::optional<Engine> engine_;
+};
+
+}  // namespace tutti::mpi
