@@ -1,8 +1,9 @@
 cmake_minimum_required(VERSION 3.22)
-project(Tutti VERSION 0.1.0 LANGUAGES C CXX)
+project(Tutti VERSION 0.1.0 DESCRIPTION "Faster collectives for unmodified MPI programs" LANGUAGES C CXX)
 
 option(TUTTI_TESTS "Build the tests" OFF)
 option(TUTTI_ENGINE_ONLY "Build only the engine, which needs no MPI" OFF)
+set(TUTTI_MORE_HOSTS "" CACHE PATH "A folder from scripts/install-hosts, for the wider tests")
 set(TUTTI_SANITIZE "" CACHE STRING "Value for -fsanitize, such as thread")
 
 if(NOT CMAKE_BUILD_TYPE)
@@ -37,6 +38,7 @@ if(NOT TUTTI_ENGINE_ONLY)
   add_subdirectory(tools)
   add_subdirectory(benchmarks)
   add_subdirectory(examples)
+  add_subdirectory(packaging)
 endif()
 
 if(TUTTI_TESTS)

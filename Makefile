@@ -1,6 +1,6 @@
 # Short cuts. CMake's presets do the building.
 
-.PHONY: all demo test lint clean
+.PHONY: all demo test test-all package lint clean
 # The targets share one build directory, and Ninja already uses every core.
 .NOTPARALLEL:
 
@@ -11,7 +11,8 @@ all:
 demo:
 	@scripts/install-packages product
 	cmake --preset product
-	cmake --build --preset product --target demo
+	cmake --build --preset product
+	build/bin/tutti demo
 
 test:
 	@scripts/install-packages product test
@@ -19,10 +20,24 @@ test:
 	cmake --build --preset release
 	ctest --preset release
 
+# The MPIs and bindings beyond Debian's, Slurm, the packages, and Arm. It needs micromamba.
+test-all:
+	@scripts/install-packages product test wide
+	scripts/install-hosts build-hosts
+	cmake --preset wide
+	cmake --build --preset wide
+	ctest --preset wide
+	cmake --preset aarch64
+	cmake --build --preset aarch64
+	ctest --preset aarch64
+
+package: all
+	cd build && cpack
+
 lint:
 	@scripts/install-packages product test lint
 	cmake --preset release
 	scripts/lint build
 
 clean:
-	rm -rf build build-asan build-tsan
+	rm -rf build build-*

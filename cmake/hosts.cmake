@@ -6,6 +6,14 @@
 
 set(TUTTI_HOSTS "")
 
+function(tutti_import_mpi host includes links)
+  add_library(tutti::${host}_headers INTERFACE IMPORTED)
+  target_include_directories(tutti::${host}_headers INTERFACE ${includes})
+  target_compile_definitions(tutti::${host}_headers INTERFACE OMPI_SKIP_MPICXX MPICH_SKIP_MPICXX)
+  add_library(tutti::${host} INTERFACE IMPORTED)
+  target_link_libraries(tutti::${host} INTERFACE tutti::${host}_headers ${links})
+endfunction()
+
 function(tutti_find_host host show_flag)
   find_program(TUTTI_${host}_MPICC NAMES mpicc.${host} mpicc)
   if(NOT TUTTI_${host}_MPICC)
@@ -29,12 +37,7 @@ function(tutti_find_host host show_flag)
     return()
   endif()
 
-  add_library(tutti::${host}_headers INTERFACE IMPORTED)
-  target_include_directories(tutti::${host}_headers INTERFACE ${includes})
-  target_compile_definitions(tutti::${host}_headers INTERFACE OMPI_SKIP_MPICXX MPICH_SKIP_MPICXX)
-  add_library(tutti::${host} INTERFACE IMPORTED)
-  target_link_libraries(tutti::${host} INTERFACE tutti::${host}_headers ${links})
-
+  tutti_import_mpi(${host} "${includes}" "${links}")
   get_filename_component(bin ${TUTTI_${host}_MPICC} DIRECTORY)
   find_program(TUTTI_${host}_MPIFORT NAMES mpifort.${host} mpifort PATHS ${bin} NO_DEFAULT_PATH)
   find_program(TUTTI_${host}_MPIEXEC NAMES mpiexec.${host} mpiexec PATHS ${bin} NO_DEFAULT_PATH)

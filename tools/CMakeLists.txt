@@ -4,9 +4,10 @@ find_package(nlohmann_json REQUIRED)
 
 add_executable(tutti
   main.cpp command_line.cpp shared_options.cpp
-  run.cpp exec.cpp info.cpp bench.cpp
+  run.cpp exec.cpp info.cpp bench.cpp demo.cpp
   installation.cpp output_file.cpp process.cpp
-  launch/job.cpp launch/launcher.cpp launch/placement.cpp launch/words.cpp
+  launch/fabrics.cpp launch/hidden_mpi.cpp launch/job.cpp launch/launcher.cpp launch/linkage.cpp launch/placement.cpp
+  launch/words.cpp
   bench/json.cpp bench/measure.cpp bench/plan.cpp bench/plot.cpp bench/progress.cpp bench/results.cpp bench/table.cpp)
 target_include_directories(tutti PRIVATE .)
 target_compile_definitions(tutti PRIVATE TUTTI_VERSION="${PROJECT_VERSION}")

@@ -152,6 +152,7 @@ void dispatch(Words arguments) {
   add_exec(app, exec_options);
   app.add_subcommand("info", "Show the MPIs, the machine, the algorithms and the settings")->callback(info);
   add_bench(app, bench_options);
+  app.add_subcommand("demo", "Time a small MPI program without and with Tutti")->callback(demo);
   for (CLI::App* subcommand : app.get_subcommands({})) subcommand->footer("");
 
   std::string help_command = "tutti --help";

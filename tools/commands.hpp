@@ -36,6 +36,7 @@ struct BenchOptions {
 
 [[noreturn]] void exec(const ExecOptions& options);
 [[noreturn]] void run(const RunOptions& options);
+[[noreturn]] void demo();
 void info();
 void bench(const BenchOptions& options);
 

@@ -33,6 +33,12 @@ fs::path bench_driver_path(const Family& family) {
   return library_directory() / "tutti" / fmt::format("bench-{}", family.name);
 }
 
+fs::path example_path(const Family& family) {
+  return library_directory() / "tutti" / fmt::format("diffusion-{}", family.name);
+}
+
+fs::path demo_script_path() { return library_directory() / "tutti" / "demo"; }
+
 void require_preload() {
   const std::string path = preload_path();
   if (!fs::exists(path)) {

@@ -12,6 +12,8 @@ std::filesystem::path preload_path();
 std::filesystem::path allocator_path();
 std::filesystem::path face_path(const Family& family);
 std::filesystem::path bench_driver_path(const Family& family);
+std::filesystem::path example_path(const Family& family);
+std::filesystem::path demo_script_path();
 
 /// Throws Error unless the library to preload exists, at a path that the dynamic loader can be given.
 void require_preload();

@@ -8,9 +8,11 @@
 
 namespace tutti::tools {
 
+using Variables = std::vector<std::pair<std::string, std::string>>;
+
 struct Invocation {
-  std::vector<std::string> words;                              ///< the program and its arguments
-  std::vector<std::pair<std::string, std::string>> variables;  ///< set on top of this process's environment
+  std::vector<std::string> words;  ///< the program and its arguments
+  Variables variables;             ///< set on top of this process's environment
 };
 
 /// The value of an environment variable; empty if it is not set.

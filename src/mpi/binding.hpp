@@ -14,7 +14,16 @@ enum class Function : std::uint8_t {
 };
 
 /// The spellings of one function. Fortran compilers differ in case and underscores.
-enum class Form : std::uint8_t { c, large_count, fortran_0, fortran_1, fortran_2, fortran_upper, fortran_2008 };
+enum class Form : std::uint8_t {
+  c,
+  large_count,
+  widened,  ///< the large-count symbol on a host that has none, so that `next` is the plain function
+  fortran_0,
+  fortran_1,
+  fortran_2,
+  fortran_upper,
+  fortran_2008,
+};
 
 }  // namespace tutti::mpi
 

@@ -23,9 +23,19 @@ foreach(host IN LISTS TUTTI_HOSTS)
 endforeach()
 
 add_library(broken_scan MODULE broken_scan.cpp)
+add_library(foreign_mpi SHARED foreign_mpi.c)
+set_target_properties(foreign_mpi PROPERTIES C_VISIBILITY_PRESET default)
+add_executable(foreign_program foreign_mpi.c)
+target_compile_definitions(foreign_program PRIVATE PROGRAM)
+target_link_libraries(foreign_program PRIVATE foreign_mpi)
 
-foreach(topic bench command_line exec info run scripts)
+set(topics bench choice command_line exec fabrics info installation run scripts)
+if(TUTTI_MORE_HOSTS)
+  list(APPEND topics more_hosts packages slurm)
+endif()
+foreach(topic IN LISTS topics)
   add_test(NAME tools.${topic} COMMAND ${python} -B -m pytest -q -rs -p no:cacheprovider
-           ${CMAKE_CURRENT_SOURCE_DIR}/test_${topic}.py --build=${PROJECT_BINARY_DIR} ${hosts})
-  set_tests_properties(tools.${topic} PROPERTIES PROCESSORS 2)
+           ${CMAKE_CURRENT_SOURCE_DIR}/test_${topic}.py --build=${PROJECT_BINARY_DIR} ${hosts}
+           --more-hosts=${TUTTI_MORE_HOSTS})
+  set_tests_properties(tools.${topic} PROPERTIES PROCESSORS 2 TIMEOUT 900)
 endforeach()

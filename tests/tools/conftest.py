@@ -8,6 +8,7 @@ from harness import Tutti
 def pytest_addoption(parser):
     parser.addoption("--build", type=Path, required=True, help="the build directory")
     parser.addoption("--host", action="append", default=[], help="an MPI that the build has, with its launcher")
+    parser.addoption("--more-hosts", type=Path, help="the folder from scripts/install-hosts")
 
 
 def pytest_generate_tests(metafunc):

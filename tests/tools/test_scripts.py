@@ -41,7 +41,7 @@ def test_other_systems_are_told_the_packages():
 
 
 def test_example_gives_one_answer_with_and_without_tuttis_algorithms(tutti, build, host):
-    example = (build / f"examples/diffusion-{host}", 101, 2)
+    example = (build / f"lib/tutti/diffusion-{host}", 101, 2)
     alone = tutti("run", "-n", 1, "--set", "allreduce=host", "--set", "allgatherv=host", *example)
     together = tutti("run", "-n", 2, "--set", "summary=on", *example)
     assert output(alone).splitlines()[1] == output(together).splitlines()[1]

@@ -18,18 +18,11 @@ namespace tutti::tools {
 namespace {
 
 Family choose_family(const std::string& wanted) {
-  if (!wanted.empty()) {
-    for (const Family& family : families) {
-      if (family.name == to_lower(wanted)) return family;
-    }
-    throw_usage("--mpi cannot be '" + wanted + "'; use openmpi or mpich");
+  if (wanted.empty()) return default_family();
+  for (const Family& family : families) {
+    if (family.name == to_lower(wanted)) return family;
   }
-  const auto is_built = [](const Family& family) { return std::filesystem::exists(face_path(family)); };
-  for (const Launcher& launcher : launchers_on_path()) {
-    if (launcher.family && is_built(*launcher.family)) return *launcher.family;
-  }
-  const auto* built = std::find_if(families.begin(), families.end(), is_built);
-  return built != families.end() ? *built : families.front();
+  throw_usage("--mpi cannot be '" + wanted + "'; use openmpi or mpich");
 }
 
 std::vector<Collective> parse_collectives(const std::vector<std::string>& names) {

@@ -6,6 +6,8 @@
 
 #include "failure.hpp"
 #include "installation.hpp"
+#include "launch/fabrics.hpp"
+#include "launch/hidden_mpi.hpp"
 #include "launch/launcher.hpp"
 #include "launch/placement.hpp"
 #include "launch/words.hpp"
@@ -20,7 +22,6 @@ void check_linkage(const Job& job, const Linkage& linkage) {
                                                  "its folder to LD_LIBRARY_PATH",
                                                  job.command[0], linkage.missing[0]));
   }
-  if (linkage.family) require_face(*linkage.family);
   // This is no error, since it may be a wrapper that starts the real program.
   if (linkage.is_static) {
     fmt::print(stderr, "tutti: '{}' is statically linked, so Tutti cannot enter it; link it to a shared MPI\n",
@@ -50,8 +51,10 @@ Invocation launch_command(const Job& job) {
   const std::vector<std::string> flags = split_flags(job.mpi_flags);
   const std::filesystem::path program = find_program(job.command[0]);
   require_preload();
-  const Linkage linkage = inspect(program);
+  Linkage linkage = inspect(program);
   check_linkage(job, linkage);
+  if (!linkage.family) linkage = find_hidden_mpi(job.command);
+  if (linkage.family && !linkage.has_standard_abi()) require_face(*linkage.family);
   const Launcher launcher = choose_launcher(linkage);
 
   Invocation launch{.words = {launcher.path}};
@@ -61,6 +64,7 @@ Invocation launch_command(const Job& job) {
   for (const Family& family : families) {
     if (launcher.family.value_or(family) == family) add_launcher_defaults(launch, family, job.ranks, flags);
   }
+  if (launcher.family == open_mpi && !has_host_list(flags)) spare_fabrics(launch, launcher.path, flags);
   return launch;
 }
 

@@ -3,11 +3,10 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <array>
-#include <fstream>
 #include <sstream>
 
 #include "base/error.hpp"
+#include "installation.hpp"
 #include "process.hpp"
 
 namespace tutti::tools {
@@ -15,14 +14,6 @@ namespace tutti::tools {
 namespace fs = std::filesystem;
 
 namespace {
-
-bool is_elf(const fs::path& program) {
-  std::array<char, 4> magic{};
-  std::ifstream(program, std::ios::binary).read(magic.data(), magic.size());
-  return std::string_view(magic.data(), magic.size()) == "\177ELF";
-}
-
-bool is_mpi_library(std::string_view name) { return name.starts_with("libmpi.so") || name.starts_with("libmpich.so"); }
 
 /// Tells the family from the file that the launcher's links lead to, or from its neighbours, which is much quicker
 /// than asking it.
@@ -55,32 +46,6 @@ std::vector<Launcher> launchers_beside(const fs::path& library, const Family& fa
 
 }  // namespace
 
-Linkage inspect(const fs::path& program) {
-  Linkage linkage;
-  if (!is_elf(program)) return linkage;
-  // Without links in the path, ldd expands $ORIGIN as a real start would.
-  const Invocation ldd{.words = {"ldd", fs::canonical(program)},
-                       .variables = {{"LC_ALL", "C"}, {"PATH", environment("PATH") + ":/usr/bin:/bin"}}};
-  bool has_open_pal = false;
-  const int status = read_lines(ldd, [&](const std::string& line) {
-    if (line.ends_with("not a dynamic executable") || line.ends_with("statically linked")) linkage.is_static = true;
-    constexpr std::string_view arrow = " => ";
-    const std::size_t split = line.find(arrow);
-    if (!line.starts_with('\t') || split == std::string::npos) return;
-    const std::string name = line.substr(1, split - 1);
-    const std::string rest = line.substr(split + arrow.size());
-    if (rest == "not found") return linkage.missing.push_back(name);
-    if (name.starts_with("libopen-pal")) has_open_pal = true;
-    if (is_mpi_library(name) && linkage.mpi_library.empty()) linkage.mpi_library = rest.substr(0, rest.rfind(" (0x"));
-  });
-  if (status != 0 && !linkage.is_static) {
-    throw Error("ldd cannot tell which MPI '" + program.string() + "' uses; start it as `mpiexec tutti exec PROGRAM`");
-  }
-  // Both families have called their library libmpi.so, under many version numbers.
-  if (!linkage.mpi_library.empty()) linkage.family = has_open_pal ? open_mpi : mpich;
-  return linkage;
-}
-
 Launcher choose_launcher(const Linkage& linkage) {
   if (!linkage.family) {
     const std::vector<Launcher> launchers = launchers_on_path();
@@ -99,6 +64,15 @@ Launcher choose_launcher(const Linkage& linkage) {
       fmt::format("found no mpiexec for {} ({}); put it on the PATH, install it (Debian's {}), or start each "
                   "rank with `tutti exec`",
                   family.title, linkage.mpi_library.string(), family.launcher_package));
+}
+
+Family default_family() {
+  const auto is_built = [](const Family& family) { return fs::exists(face_path(family)); };
+  for (const Launcher& launcher : launchers_on_path()) {
+    if (launcher.family && is_built(*launcher.family)) return *launcher.family;
+  }
+  const auto* built = std::find_if(families.begin(), families.end(), is_built);
+  return built != families.end() ? *built : families.front();
 }
 
 std::vector<Launcher> launchers_on_path() {

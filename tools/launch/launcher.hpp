@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "launch/family.hpp"
+#include "launch/linkage.hpp"
 
 namespace tutti::tools {
 
@@ -15,18 +15,11 @@ struct Launcher {
   std::optional<Family> family;  ///< none if it cannot be told, as with a site's wrapper script
 };
 
-/// What the dynamic loader would load for a program.
-struct Linkage {
-  bool is_static = false;
-  std::vector<std::string> missing;   ///< libraries that it cannot find
-  std::filesystem::path mpi_library;  ///< empty for scripts and interpreters
-  std::optional<Family> family;       ///< of that library
-};
-
-Linkage inspect(const std::filesystem::path& program);
-
 /// The launcher of the linked MPI, or else the PATH's. Throws Error if there is none.
 Launcher choose_launcher(const Linkage& linkage);
+
+/// The family of the first launcher on the PATH that Tutti is built for, or else any that it is built for.
+Family default_family();
 
 /// The launchers on the PATH, each once. The one that plain `mpiexec` starts comes first.
 std::vector<Launcher> launchers_on_path();

@@ -9,7 +9,7 @@
 #include <set>
 
 #include "base/cpus.hpp"
-#include "base/text.hpp"
+#include "launch/words.hpp"
 
 namespace tutti::tools {
 namespace {
@@ -19,19 +19,6 @@ using Names = std::initializer_list<const char*>;
 
 bool any_set(Names variables) {
   return std::any_of(variables.begin(), variables.end(), [](const char* name) { return std::getenv(name) != nullptr; });
-}
-
-bool mentions(const Flags& flags, Names parts) {
-  const std::string text = to_lower(" " + join(flags, " ") + " ");
-  return std::any_of(parts.begin(), parts.end(),
-                     [&](const char* part) { return text.find(part) != std::string::npos; });
-}
-
-/// This machine's cores say nothing about a job on a list of hosts or in a scheduler's allocation.
-bool has_host_list(const Flags& flags) {
-  return mentions(flags, {"-host", "-machinefile", " -h ", " -f "}) ||
-         any_set({"HYDRA_HOST_FILE", "OMPI_MCA_orte_default_hostfile", "PRTE_MCA_prte_default_hostfile", "SLURM_JOB_ID",
-                  "PBS_NODEFILE", "LSB_JOBID", "PE_HOSTFILE"});
 }
 
 void set_default(Invocation& launch, const char* variable, const char* value) {
@@ -65,6 +52,12 @@ void add_mpich_defaults(Invocation& launch, int ranks, const Flags& flags) {
 }
 
 }  // namespace
+
+bool has_host_list(const Flags& flags) {
+  return mentions(flags, {"-host", "-machinefile", " -h ", " -f "}) ||
+         any_set({"HYDRA_HOST_FILE", "OMPI_MCA_orte_default_hostfile", "PRTE_MCA_prte_default_hostfile", "SLURM_JOB_ID",
+                  "PBS_NODEFILE", "LSB_JOBID", "PE_HOSTFILE"});
+}
 
 int usable_cores() {
   const CpuSet allowed = allowed_cpus();

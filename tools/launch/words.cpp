@@ -5,6 +5,7 @@
 #include <cctype>
 #include <charconv>
 
+#include "base/text.hpp"
 #include "failure.hpp"
 
 namespace tutti::tools {
@@ -35,6 +36,11 @@ std::vector<std::string> split_flags(std::string_view text) {
   }
   if (quote != '\0') throw_usage(fmt::format("--mpi-flags has an unmatched {}; close the quote", quote));
   return words;
+}
+
+bool mentions(const std::vector<std::string>& flags, std::initializer_list<const char*> parts) {
+  const std::string text = to_lower(" " + join(flags, " ") + " ");
+  return std::ranges::any_of(parts, [&](const char* part) { return text.find(part) != std::string::npos; });
 }
 
 std::string encode_word(std::string_view word) {

@@ -5,8 +5,10 @@
 
 #include <cstdint>
 
+#include "mpi/collective_prototypes.hpp"
+
 #define MPI_VERSION 5
-#define MPI_ABI_VERSION 1
+#define TUTTI_STANDARD_ABI
 
 using MPI_Aint = std::intptr_t;
 using MPI_Count = std::int64_t;
@@ -153,30 +155,8 @@ using AbiDeleter = int(Handle, int, void*, void*);
 
 // Only the types of these are used. The functions are looked up in the host.
 
-#define TUTTI_COLLECTIVES(c, Count, Offset)                                                                         \
-  int PMPI_Bcast##c(void*, Count, MPI_Datatype, int, MPI_Comm);                                                     \
-  int PMPI_Reduce##c(const void*, void*, Count, MPI_Datatype, MPI_Op, int, MPI_Comm);                               \
-  int PMPI_Allreduce##c(const void*, void*, Count, MPI_Datatype, MPI_Op, MPI_Comm);                                 \
-  int PMPI_Gather##c(const void*, Count, MPI_Datatype, void*, Count, MPI_Datatype, int, MPI_Comm);                  \
-  int PMPI_Gatherv##c(const void*, Count, MPI_Datatype, void*, const Count*, const Offset*, MPI_Datatype, int,      \
-                      MPI_Comm);                                                                                    \
-  int PMPI_Scatterv##c(const void*, const Count*, const Offset*, MPI_Datatype, void*, Count, MPI_Datatype, int,     \
-                       MPI_Comm);                                                                                   \
-  int PMPI_Allgather##c(const void*, Count, MPI_Datatype, void*, Count, MPI_Datatype, MPI_Comm);                    \
-  int PMPI_Allgatherv##c(const void*, Count, MPI_Datatype, void*, const Count*, const Offset*, MPI_Datatype,        \
-                         MPI_Comm);                                                                                 \
-  int PMPI_Alltoallv##c(const void*, const Count*, const Offset*, MPI_Datatype, void*, const Count*, const Offset*, \
-                        MPI_Datatype, MPI_Comm);                                                                    \
-  int PMPI_Alltoallw##c(const void*, const Count*, const Offset*, const MPI_Datatype*, void*, const Count*,         \
-                        const Offset*, const MPI_Datatype*, MPI_Comm);                                              \
-  int PMPI_Reduce_scatter##c(const void*, void*, const Count*, MPI_Datatype, MPI_Op, MPI_Comm);                     \
-  decltype(PMPI_Gather##c) PMPI_Scatter##c;                                                                         \
-  decltype(PMPI_Allgather##c) PMPI_Alltoall##c;                                                                     \
-  decltype(PMPI_Allreduce##c) PMPI_Reduce_scatter_block##c, PMPI_Scan##c, PMPI_Exscan##c;
-
 TUTTI_COLLECTIVES(, int, int)
 TUTTI_COLLECTIVES(_c, MPI_Count, MPI_Aint)
-#undef TUTTI_COLLECTIVES
 
 int PMPI_Barrier(MPI_Comm);
 int PMPI_Cancel(MPI_Request*);
@@ -187,6 +167,7 @@ int PMPI_Comm_free(MPI_Comm*);
 int PMPI_Comm_get_name(MPI_Comm, char*, int*);
 int PMPI_Comm_group(MPI_Comm, MPI_Group*);
 int PMPI_Comm_rank(MPI_Comm, int*);
+int PMPI_Comm_remote_size(MPI_Comm, int*);
 int PMPI_Comm_set_attr(MPI_Comm, int, void*);
 int PMPI_Comm_set_errhandler(MPI_Comm, MPI_Errhandler);
 int PMPI_Comm_set_name(MPI_Comm, const char*);

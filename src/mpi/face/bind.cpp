@@ -1,7 +1,7 @@
 // The face's two exported functions, which give the preloaded library the wrapper for each symbol in the table.
 
 #include "mpi/face/collectives.hpp"
-#include "mpi/face/wrappers.hpp"
+#include "mpi/face/widened.hpp"
 
 namespace tutti::mpi {
 namespace {
@@ -23,7 +23,7 @@ using barrier = CollectiveWrapper<Function::Barrier, calls::barrier, decltype(PM
 template <Function function, class Wrapper, Form form>
 void* bind_form(void* next) {
   next_target<function, form> = next;
-  if constexpr (form == Form::c || form == Form::large_count) {
+  if constexpr (form == Form::c || form == Form::large_count || form == Form::widened) {
     return reinterpret_cast<void*>(&Wrapper::template c<form>);
   } else {
     return reinterpret_cast<void*>(&Wrapper::template fortran<form>);
@@ -57,12 +57,15 @@ void* bind(Form form, void* next) {
 
 using namespace tutti::mpi;
 
+// A face has the large-count wrappers for the hosts that it is built for: with or without those calls.
 #if MPI_VERSION >= 4
-#define BIND_LARGE_COUNT(Name, name)                                                                   \
-  bind_form<Function::Name, CollectiveWrapper<Function::Name, calls::name, decltype(PMPI_##Name##_c)>, \
-            Form::large_count>(next)
+#define BIND_LARGE_COUNT(Name, name)                                                                    \
+  bind_among<Function::Name, CollectiveWrapper<Function::Name, calls::name, decltype(PMPI_##Name##_c)>, \
+             Form::large_count>(form, next)
 #else
-#define BIND_LARGE_COUNT(Name, name) nullptr
+#define BIND_LARGE_COUNT(Name, name)                                                                                 \
+  bind_among<Function::Name, WidenedWrapper<Function::Name, calls::name, decltype(PMPI_##Name##_c)>, Form::widened>( \
+      form, next)
 #endif
 
 [[gnu::visibility("default")]] bool tutti_attach(void* library) { return attach_host(library); }
@@ -75,7 +78,7 @@ using namespace tutti::mpi;
 #define TUTTI_FORTRAN_CALL TUTTI_CALL
 #define TUTTI_COUNTED_CALL(Name, name, ...)                                                                        \
   case Function::Name:                                                                                             \
-    if (form == Form::large_count) return BIND_LARGE_COUNT(Name, name);                                            \
+    if (form == Form::large_count || form == Form::widened) return BIND_LARGE_COUNT(Name, name);                   \
     return bind<Function::Name, CollectiveWrapper<Function::Name, calls::name, decltype(PMPI_##Name)>, true>(form, \
                                                                                                              next);
 #include "mpi/calls.def"

@@ -18,7 +18,7 @@ Communicators::Communicators(LazyEngine& engine) : engine_(engine) {
   const std::vector<int> ranks = engine.roster().job_ranks();
   node_size_ = static_cast<int>(ranks.size());
   MPI_Group world{};
-  require(host.Comm_group(MPI_COMM_WORLD, &world), "MPI_Comm_group");
+  require(host.Comm_group(world_, &world), "MPI_Comm_group");
   require(host.Group_incl(world, node_size_, ranks.data(), &node_group_), "MPI_Group_incl");
   host.Group_free(&world);
   // The host calls this before it can give the handle to another communicator, whichever binding freed it.
@@ -67,7 +67,8 @@ Communicator* Communicators::enter(MPI_Comm handle, Communicator communicator) {
     communicator.receive_blocks.resize(communicator.size);
   }
   const auto [admitted, is_new] = registry_.insert(handle, std::move(communicator));
-  if (is_new) require(host.Comm_set_attr(handle, keyval_, nullptr), "MPI_Comm_set_attr");
+  // The world is never freed, and an attribute on it would slow down every dup.
+  if (is_new && handle != world_) require(host.Comm_set_attr(handle, keyval_, nullptr), "MPI_Comm_set_attr");
   return admitted;
 }
 

@@ -70,6 +70,7 @@ class Communicators {
   Registry<MPI_Comm, Communicator> registry_;
   Communicator being_freed_{.refusal = Refusal::being_freed};
   LazyEngine& engine_;
+  MPI_Comm world_ = MPI_COMM_WORLD;
   MPI_Group node_group_{};  ///< the ranks of this job that share the arena
   int node_size_ = 0;
   int keyval_ = 0;

@@ -14,7 +14,7 @@ using Number = std::int64_t;
 using Numbers = std::span<const Number>;
 
 // MPI 4.1's pairs from MPI_Type_get_value_index. A face built for an older MPICH meets them in later ones.
-#ifdef MPI_ABI_VERSION
+#ifdef TUTTI_STANDARD_ABI
 constexpr int value_index_combiner = MPI_COMBINER_VALUE_INDEX;
 #else
 constexpr int value_index_combiner = is_open_mpi ? -1 : 20;

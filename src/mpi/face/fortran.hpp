@@ -13,7 +13,7 @@ inline MPI_Comm comm_from_fortran(MPI_Fint handle) { return host.Comm_f2c(handle
 inline MPI_Datatype type_from_fortran(MPI_Fint handle) { return host.Type_f2c(handle); }
 inline MPI_Op op_from_fortran(MPI_Fint handle) { return host.Op_f2c(handle); }
 inline MPI_Info info_from_fortran(MPI_Fint handle) { return host.Info_f2c(handle); }
-#elif defined(MPI_ABI_VERSION)
+#elif defined(TUTTI_STANDARD_ABI)
 // No Fortran wrapper is bound, so these are never used.
 MPI_Comm comm_from_fortran(MPI_Fint handle);
 MPI_Datatype type_from_fortran(MPI_Fint handle);

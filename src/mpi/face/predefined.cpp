@@ -118,7 +118,7 @@ std::vector<Group> make_groups() {
        {E::f16},
        {OMPI_PREDEFINED_GLOBAL(MPI_Datatype, ompi_mpi_short_float),
         OMPI_PREDEFINED_GLOBAL(MPI_Datatype, ompi_mpi_real2)}},
-#elif defined(MPI_ABI_VERSION)
+#elif defined(TUTTI_STANDARD_ABI)
       {arithmetic | ordering, {E::f16}, {MPI_REAL2}},
 #else
       // By the family's fixed numbers, for the same reason: MPIX_C_FLOAT16, MPI_REAL2, MPIX_BFLOAT16, MPI_LOGICAL1

@@ -87,13 +87,20 @@ void open_face() {
 
 void* resolve(const char* name, Function function, Form form) {
   void* next = find_next(name);
-  if (next == nullptr) {
-    std::fprintf(stderr, "tutti: the program called %s, which its MPI does not have\n", name);
-    std::abort();
+  if (next == nullptr && form == Form::large_count) {
+    // A program that refers to such a symbol weakly, as mpi4py does, takes Tutti's for the host's.
+    char plain[64];
+    std::snprintf(plain, sizeof plain, "%.*s", static_cast<int>(std::strlen(name) - std::strlen("_c")), name);
+    next = find_next(plain);
+    form = Form::widened;
   }
   static pthread_once_t once = PTHREAD_ONCE_INIT;
   pthread_once(&once, open_face);
-  void* wrapper = bind_in_face != nullptr ? bind_in_face(function, form, next) : nullptr;
+  void* wrapper = bind_in_face != nullptr && next != nullptr ? bind_in_face(function, form, next) : nullptr;
+  if (wrapper == nullptr && (next == nullptr || form == Form::widened)) {
+    std::fprintf(stderr, "tutti: the program called %s, which its MPI does not have\n", name);
+    std::abort();
+  }
   dlerror();  // the program must not find the text of a failed lookup of ours
   return wrapper != nullptr ? wrapper : next;
 }

@@ -44,16 +44,20 @@ class Launcher:
         self.programs = programs
         self.jobs = []
 
-    def ranks(self, count, program, *arguments, **settings):
+    def ranks(self, count, program, *arguments, libraries=None, under=(), **settings):
         """The launcher's arguments for some ranks. A setting `chunk=64` becomes TUTTI_CHUNK=64."""
         variables = [f"TUTTI_{name.upper()}={value}" for name, value in settings.items()]
-        heap = f":{self.library.with_name('libtutti-heap.so')}" if "shared_heap" in settings else ""
-        return ["-n", count, "env", f"LD_PRELOAD={self.library}{heap}", *variables, self.programs / program, *arguments]
+        heap = [self.library.with_name("libtutti-heap.so")] if "shared_heap" in settings else []
+        preload = ":".join(map(str, libraries or [self.library, *heap]))
+        return ["-n", count, *under, "env", f"LD_PRELOAD={preload}", *variables, self.programs / program, *arguments]
 
     def start(self, first, *others):
         command = [self.mpiexec, *first]
         for group in others:
             command += [":", *group]
+        return self.spawn(command)
+
+    def spawn(self, command):
         pipe = subprocess.PIPE
         job = subprocess.Popen(list(map(str, command)), stdin=subprocess.DEVNULL, stdout=pipe, stderr=pipe, text=True)
         self.jobs.append(job)

@@ -1,0 +1,41 @@
+// A library that leaves a process short of descriptors or of address space as soon as the host has started, so that
+// the limit meets Tutti and not the host. SPARE_DESCRIPTORS and SPARE_MEBIBYTES say what remains.
+
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include "job.h"
+
+static void leave_descriptors(int spare) {
+  enum { most = 256 };
+  const struct rlimit limit = {most, most};
+  if (setrlimit(RLIMIT_NOFILE, &limit) != 0) abort();
+  int opened[most];
+  int count = 0;
+  while ((opened[count] = open("/dev/null", O_RDONLY)) >= 0) ++count;
+  while (spare-- > 0 && count > 0) close(opened[--count]);
+}
+
+static void leave_addresses(long spare_mebibytes) {
+  char text[64] = "";
+  const int file = open("/proc/self/statm", O_RDONLY);
+  if (read(file, text, sizeof text - 1) <= 0) abort();
+  close(file);
+  const rlim_t bytes = atol(text) * sysconf(_SC_PAGESIZE) + (spare_mebibytes << 20);
+  const struct rlimit limit = {bytes, bytes};
+  if (setrlimit(RLIMIT_AS, &limit) != 0) abort();
+}
+
+int MPI_Init(int* argc, char*** argv) {
+  const int code = PMPI_Init(argc, argv);
+  // Hosts connect their ranks on first use.
+  PMPI_Barrier(MPI_COMM_WORLD);
+  const char* descriptors = getenv("SPARE_DESCRIPTORS");
+  const char* mebibytes = getenv("SPARE_MEBIBYTES");
+  if (descriptors != NULL) leave_descriptors(atoi(descriptors));
+  if (mebibytes != NULL) leave_addresses(atol(mebibytes));
+  return code;
+}
