@@ -52,7 +52,9 @@ void show_mpis() {
   for (const Launcher& launcher : launchers) {
     if (!launcher.family) row("other", fmt::format("{}, version {}", launcher.path.string(), version_of(launcher)));
   }
-  if (!launchers.empty()) row("launcher for scripts", launchers.front().path.string());
+  row("standard ABI", "Tutti is built for it, on any MPI that has libmpi_abi");
+  if (!launchers.empty())
+    row("fallback launcher", launchers.front().path.string() + ", where a command does not show its MPI");
 }
 
 void show_machine() {

@@ -10,6 +10,14 @@ TIMEOUT = 60
 SOURCE = Path(__file__).resolve().parents[2]
 # Whatever would change the command's choices, so that the caller's own environment does not.
 INFLUENCES = ("TUTTI_", "OMPI_", "PRTE_", "HYDRA_", "SLURM_", "PBS_", "LSB_", "PE_", "OMP_NUM_THREADS", "LD_PRELOAD")
+MPI4PY_SUM = """
+from array import array
+from mpi4py import MPI
+ranks = array("i", [1])
+MPI.COMM_WORLD.Allreduce(MPI.IN_PLACE, ranks)
+if MPI.COMM_WORLD.rank == 0:
+    print("ranks", ranks[0])
+"""
 
 
 def environment(variables=None):
@@ -19,9 +27,9 @@ def environment(variables=None):
     return kept | {name: str(value) for name, value in (variables or {}).items()}
 
 
-def run(*words, env=None, stdin="", **options):
+def run(*words, env=None, stdin="", timeout=TIMEOUT, **options):
     options = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "env": environment(env)} | options
-    return subprocess.run(list(map(str, words)), input=stdin, text=True, timeout=TIMEOUT, check=False, **options)
+    return subprocess.run(list(map(str, words)), input=stdin, text=True, timeout=timeout, check=False, **options)
 
 
 class Tutti:
@@ -45,6 +53,10 @@ def assert_refused(done, status, *parts):
     assert re.fullmatch(r"tutti: .+; .+\n", done.stderr), done.stderr
     for part in parts:
         assert part in done.stderr
+
+
+def assert_demo_runs(tutti):
+    assert "The same binary gave the same answer" in output(tutti("demo", timeout=5 * TIMEOUT))
 
 
 def served(done):

@@ -30,13 +30,15 @@ bool has_rdma_device() {
 
 /// Adds the file's parameters, except those that are there already. False if it has a line of another form.
 bool read_parameters(const fs::path& path, Parameters& parameters) {
-  static const std::regex assignment(R"x(\s*(?:(\w+)\s*=\s*"?([^"]*?)"?\s*|#.*)?\s*)x");
+  static const std::regex assignment(R"x(\s*(?:(\w+)\s*=\s*"?([^"#]*?)"?\s*|#.*)?\s*)x");
   std::ifstream file(path);
   std::smatch parts;
+  Parameters in_file;
   for (std::string line; std::getline(file, line);) {
     if (line.size() > 1000 || !std::regex_match(line, parts, assignment)) return false;
-    if (parts[1].matched) parameters.try_emplace(parts[1], parts[2]);
+    if (parts[1].matched) in_file[parts[1]] = parts[2];
   }
+  parameters.merge(in_file);
   return true;
 }
 

@@ -26,6 +26,8 @@ struct MPI_Status;
 #define MPI_IN_PLACE reinterpret_cast<void*>(1)
 #define MPI_STATUS_IGNORE nullptr
 #define MPI_MAX_OBJECT_NAME 128
+#define MPI_PROC_NULL (-3)
+#define MPI_ROOT (-4)
 
 #define MPI_OP_NULL MPI_Op(0x20)
 #define MPI_SUM MPI_Op(0x21)

@@ -16,31 +16,37 @@ TUTTI_COLLECTIVES(_c, MPI_Count, MPI_Aint)
 
 namespace tutti::mpi {
 
-/// Turns each argument of a large-count call into that of the plain one.
+/// Turns each argument of a large-count call into that of the plain one. It must see them in order, since counts
+/// belong to the buffer before them. Those that the standard calls insignificant may hold anything, and are not read.
 class Narrower {
  public:
   /// Arrays have `length` entries, or are null.
-  explicit Narrower(int length) : length_(length) {}
+  Narrower(int length, bool sends, bool receives) : length_(length), sends_(sends), receives_(receives) {}
 
   bool all_fit() const { return all_fit_; }
 
   template <class Argument>
   auto operator()(Argument argument) {
     if constexpr (std::is_same_v<Argument, MPI_Count>) {
-      all_fit_ &= std::in_range<int>(argument);
-      return static_cast<int>(argument);
+      all_fit_ &= !is_significant_ || std::in_range<int>(argument);
+      return is_significant_ ? static_cast<int>(argument) : 0;
     } else if constexpr (std::is_same_v<Argument, const MPI_Count*> || std::is_same_v<Argument, const MPI_Aint*>) {
-      if (argument == nullptr) return static_cast<int*>(nullptr);
+      if (argument == nullptr || !is_significant_) return static_cast<int*>(nullptr);
       std::vector<int>& narrow = arrays_.emplace_back(length_);
       std::transform(argument, argument + length_, narrow.begin(), [&](MPI_Count entry) { return (*this)(entry); });
       return narrow.data();
     } else {
+      if constexpr (std::is_same_v<Argument, const void*>) is_significant_ = sends_ && argument != MPI_IN_PLACE;
+      if constexpr (std::is_same_v<Argument, void*>) is_significant_ = receives_ && argument != MPI_IN_PLACE;
       return argument;
     }
   }
 
  private:
   int length_;
+  bool sends_;
+  bool receives_;
+  bool is_significant_ = true;
   bool all_fit_ = true;
   std::vector<std::vector<int>> arrays_;
 };
@@ -54,12 +60,23 @@ struct WidenedWrapper<function, description, int(Parameters...)> {
   [[gnu::flatten]] static int c(Parameters... arguments) {
     if (const int code = description(arguments...); code != declined) return code;
 
-    const MPI_Comm comm = std::get<sizeof...(Parameters) - 1>(std::tuple(arguments...));
+    const std::tuple all(arguments...);
+    const MPI_Comm comm = std::get<sizeof...(Parameters) - 1>(all);
     int is_inter = 0;
     int length = 0;
     if (const int code = host.Comm_test_inter(comm, &is_inter); code != MPI_SUCCESS) return code;
     (is_inter != 0 && function != Function::Reduce_scatter ? host.Comm_remote_size : host.Comm_size)(comm, &length);
-    Narrower narrow(length);
+    bool sends = true;
+    bool receives = true;
+    constexpr bool gathers = function == Function::Gather || function == Function::Gatherv;
+    if constexpr (gathers || function == Function::Scatter || function == Function::Scatterv) {
+      const int root = std::get<sizeof...(Parameters) - 2>(all);
+      int rank = MPI_ROOT;
+      if (is_inter == 0) host.Comm_rank(comm, &rank);
+      (gathers ? receives : sends) = root == rank;
+      (gathers ? sends : receives) = root != MPI_ROOT && root != MPI_PROC_NULL;
+    }
+    Narrower narrow(length, sends, receives);
     const std::tuple narrowed{narrow(arguments)...};
     if (narrow.all_fit())
       return std::apply([](auto... plain) { return call_next<function, form, int>(plain...); }, narrowed);
