@@ -90,7 +90,7 @@ TEST(Fallback, UserOperatorsOnElementsAbove128KibibytesGoToTheHost) {
 }
 
 TEST(Fallback, ACommunicatorBeingFreedGoesToTheHostInItsDeleteCallbacks) {
-  free_with_callback([](MPI_Comm comm, int, void* calls, void*) {
+  free_with_callback([](MPI_Comm comm, int, void* calls, void*) -> int {
     check({.collective = Collective::allreduce, .comm = comm, .path = Path::host}, 8);
     ++*static_cast<int*>(calls);
     return MPI_SUCCESS;
@@ -98,7 +98,7 @@ TEST(Fallback, ACommunicatorBeingFreedGoesToTheHostInItsDeleteCallbacks) {
 }
 
 TEST(Fallback, ADeleteCallbackThatARequestDefersGoesToTheHostToo) {
-  const auto sum = [](MPI_Comm comm, int, void* total, void*) {
+  const auto sum = [](MPI_Comm comm, int, void* total, void*) -> int {
     return MPI_Allreduce(MPI_IN_PLACE, total, 1, MPI_INT, MPI_SUM, comm);
   };
   int keyval = 0;
@@ -117,7 +117,7 @@ TEST(Fallback, ADeleteCallbackThatARequestDefersGoesToTheHostToo) {
 }
 
 TEST(Fallback, DeleteCallbacksMayUseAndFreeOtherCommunicators) {
-  free_with_callback([](MPI_Comm, int, void* calls, void*) {
+  free_with_callback([](MPI_Comm, int, void* calls, void*) -> int {
     MPI_Comm inner = duplicate();
     check({.collective = Collective::allgather, .comm = inner, .path = Path::either}, 8);
     MPI_Comm_free(&inner);

@@ -22,7 +22,7 @@ int main(void) {
   const MPI_Aint offsets[] = {2, 0};
   int terms[3] = {0};
   // Only the root's arrays are significant.
-  const void* garbage = (const void*)8;  // NOLINT(performance-no-int-to-ptr)
+  const void* volatile garbage = (const void*)8;  // NOLINT(performance-no-int-to-ptr)
   MPI_Gatherv_c(&term, 1, MPI_INT, terms, rank == 0 ? counts : garbage, rank == 0 ? offsets : garbage, MPI_INT, 0,
                 MPI_COMM_WORLD);
   if (rank == 0) printf("%d: %d %d %d\n", sum, terms[0], terms[1], terms[2]);

@@ -38,8 +38,8 @@ std::vector<MPI_Datatype> large_count_layouts([[maybe_unused]] TypePool& pool) {
       named("subarray_c", pool.make(MPI_Type_create_subarray_c, 2, counts({4, 5}), counts({2, 3}), counts({1, 2}),
                                     MPI_ORDER_FORTRAN, MPI_INT)),
       named("darray_c", pool.make(MPI_Type_create_darray_c, 4, 3, 2, counts({5, 7}),
-                                  list({MPI_DISTRIBUTE_CYCLIC, MPI_DISTRIBUTE_BLOCK}),
-                                  list({2, MPI_DISTRIBUTE_DFLT_DARG}), list({2, 2}), MPI_ORDER_C, MPI_INT)),
+                                  list<int>({MPI_DISTRIBUTE_CYCLIC, MPI_DISTRIBUTE_BLOCK}),
+                                  list<int>({2, MPI_DISTRIBUTE_DFLT_DARG}), list({2, 2}), MPI_ORDER_C, MPI_INT)),
       named("resized_c", pool.make(MPI_Type_create_resized_c, vector, -8, 64)),
       named("vector of vector_c", pool.make(MPI_Type_vector, 2, 1, 2, vector)),
   };
