@@ -37,8 +37,9 @@ class Errors : public testing::Test {
     handled.clear();
   }
 
-  /// Every rank makes the same mistake in each collective for which `applies` holds.
-  static void expect_rejected(bool (*applies)(Collective), int expected, const Spoil& spoil, Path path = Path::tutti) {
+  /// Every rank makes the same mistake in each collective for which `applies` holds. Without an `expected` class the
+  /// call must reach the host, which may accept it.
+  static void expect_rejected(bool (*applies)(Collective), std::optional<int> expected, const Spoil& spoil) {
     for (const Collective collective : all_collectives) {
       if (collective == Collective::barrier || !applies(collective)) continue;
       for (const bool large_count : {false, true}) {
@@ -49,8 +50,10 @@ class Errors : public testing::Test {
         spoil(arguments);
         const std::string call = describe({.collective = collective, .comm = comm, .large_count = large_count});
         note_latest_call(call);
-        expect_error(invoke(collective, arguments, large_count), expected, call);
-        expect_path(path, call);
+        const int code = invoke(collective, arguments, large_count);
+        if (expected) expect_error(code, *expected, call);
+        handled.clear();
+        expect_path(expected ? Path::tutti : Path::host, call);
         check({collective, comm}, 8);
       }
     }
@@ -134,23 +137,20 @@ TEST_F(Errors, ANullOperatorIsErrOp) {
   expect_rejected(is_reduction, MPI_ERR_OP, [](Arguments& arguments) { arguments.op = MPI_OP_NULL; });
 }
 
-TEST_F(Errors, AnOperatorThatIsNotDefinedForTheTypeIsErrOp) {
+TEST_F(Errors, AnOperatorThatIsNotDefinedForTheTypeIsLeftToTheHost) {
   const std::pair<MPI_Op, MPI_Datatype> mistakes[] = {
       {MPI_BAND, MPI_FLOAT}, {MPI_MAXLOC, MPI_INT}, {MPI_SUM, MPI_2INT}, {MPI_MAX, MPI_C_FLOAT_COMPLEX}};
   for (const auto& mistake : mistakes) {
-    expect_rejected(
-        is_reduction, MPI_ERR_OP,
-        [&](Arguments& arguments) {
-          arguments.op = mistake.first;
-          use_type(mistake.second)(arguments);
-        },
-        Path::host);
+    expect_rejected(is_reduction, std::nullopt, [&](Arguments& arguments) {
+      arguments.op = mistake.first;
+      use_type(mistake.second)(arguments);
+    });
   }
 }
 
-TEST_F(Errors, APredefinedOperatorOnADerivedTypeIsErrOp) {
+TEST_F(Errors, APredefinedOperatorOnADerivedTypeIsLeftToTheHost) {
   TypePool pool;
-  expect_rejected(is_reduction, MPI_ERR_OP, use_type(pool.make(MPI_Type_vector, 2, 1, 2, MPI_INT)), Path::host);
+  expect_rejected(is_reduction, std::nullopt, use_type(pool.make(MPI_Type_vector, 2, 1, 2, MPI_INT)));
 }
 
 TEST_F(Errors, InPlaceAsTheResultOfAllreduceIsErrBuffer) {

@@ -20,17 +20,10 @@ def test_launcher_and_face_are_found(tutti, build, name, ranks):
 
 
 @pytest.mark.parametrize(
-    ("python", "variables"),
-    [
-        ("openmpi5", {}),
-        ("mpich5", {}),
-        ("intel", {}),
-        ("wheel", {}),
-        ("wheel", {"MPI4PY_LIBMPI": "libmpich.so.12"}),
-    ],
-    ids=str,
+    ("python", "module"), [("openmpi5", None), ("mpich5", None), ("intel", None), ("wheel", None), ("wheel", "mvapich")]
 )
-def test_mpi4py_from_conda_forge_and_pypi(tutti, hosts, python, variables):
+def test_mpi4py_from_conda_forge_and_pypi(tutti, hosts, python, module):
+    variables = {"LD_LIBRARY_PATH": hosts / module / "lib"} if module else {}
     done = tutti("run", *SUMMARY, "-n", 2, hosts / python / "bin/python", "-c", MPI4PY_SUM, env=variables)
     assert output(done) == "ranks 2\n"
     assert served(done)["allreduce"] == 2

@@ -9,8 +9,8 @@ SERVED = ["on the host: 0"] * 2
 PASSED_ON = ["on the host: 3"] * 2
 # Hosts fail in containers on their own, unless told not to reach into each other's processes.
 HOST_IN_CONTAINERS = {
-    "OMPI_MCA_btl_vader_single_copy_mechanism": "none",
-    "OMPI_MCA_smsc": "^cma",
+    "OMPI_MCA_btl": "self,tcp",
+    "OMPI_MCA_btl_tcp_if_include": "lo",
     "OMPI_MCA_pml": "ob1",
     "UCX_TLS": "self,tcp",
     "UCX_NET_DEVICES": "lo",
@@ -51,7 +51,7 @@ def test_a_nearly_full_dev_shm_does_not_matter(launcher, monkeypatch):
 
 def run_short_of(launcher, variable, spare, ranks):
     libraries = [launcher.library, launcher.programs / "scarce.so"]
-    short = launcher.ranks(1, "sum", libraries=libraries, under=["env", f"{variable}={spare}"])
+    short = launcher.ranks(1, "sum", libraries=libraries, under=["env", f"{variable}={spare}", "UCX_LOG_LEVEL=fatal"])
     other = launcher.ranks(1, "sum", libraries=libraries)
     groups = {"first": (short, other), "last": (other, short), "both": (short, short)}[ranks]
     return launcher.finish(launcher.start(*groups))

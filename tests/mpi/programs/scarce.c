@@ -31,8 +31,9 @@ static void leave_addresses(long spare_mebibytes) {
 
 int MPI_Init(int* argc, char*** argv) {
   const int code = PMPI_Init(argc, argv);
-  // Hosts connect their ranks on first use.
-  PMPI_Barrier(MPI_COMM_WORLD);
+  // Hosts connect their ranks and map their buffers on first use.
+  static int terms[1000];
+  for (int round = 0; round < 100; ++round) PMPI_Allreduce(MPI_IN_PLACE, terms, 1000, MPI_INT, MPI_SUM, MPI_COMM_WORLD);
   const char* descriptors = getenv("SPARE_DESCRIPTORS");
   const char* mebibytes = getenv("SPARE_MEBIBYTES");
   if (descriptors != NULL) leave_descriptors(atoi(descriptors));

@@ -57,7 +57,7 @@ class TypeTable {
   /// Leaves out the optional types that this host lacks.
   void add(Group group, Format format, std::initializer_list<Entry> entries, Scalar index = {}) {
     for (const auto& [name, type] : entries) {
-      if (type == MPI_DATATYPE_NULL) continue;
+      if (type == MPI_DATATYPE_NULL || bytes_in(type) == 0) continue;
       const bool has_twins = (group == Group::complex || group == Group::pair) && index.bytes == 0;
       const Scalar value{format, has_twins ? bytes_in(type) / 2 : bytes_in(type) - index.bytes};
       rows.push_back({name, type, group, value, has_twins ? value : index});
