@@ -2,9 +2,11 @@
 
 #include <dlfcn.h>
 #include <hwloc.h>
+#include <unistd.h>
 
-#include <cstdlib>
+#include <list>
 #include <memory>
+#include <mutex>
 #include <string_view>
 
 #include "base/error.hpp"
@@ -18,6 +20,24 @@ constexpr const char* library_name = "libhwloc.so.15";
 // NOLINTNEXTLINE(bugprone-macro-parentheses)
 #define HWLOC(name) find<decltype(hwloc_##name)>("hwloc_" #name)
 
+/// Calls `function` with one more entry, of the lowest priority, in the environment. Other threads may be reading that,
+/// so no list is changed or freed, as setenv would do.
+template <class Function>
+int with_variable(char* entry, Function function) {
+  static std::mutex mutex;
+  static auto& lists = *new std::list<std::vector<char*>>;
+  const std::lock_guard lock(mutex);
+  char** const original = environ;
+  std::vector<char*>& extended = lists.emplace_back();
+  for (char** variable = original; variable != nullptr && *variable != nullptr; ++variable)
+    extended.push_back(*variable);
+  extended.insert(extended.end(), {entry, nullptr});
+  environ = extended.data();
+  const int result = function();
+  if (environ == extended.data()) environ = original;
+  return result;
+}
+
 /// A loaded topology. hwloc's inline helpers would need it linked, so only its exported functions are used.
 class Hwloc {
  public:
@@ -30,6 +50,8 @@ class Hwloc {
     }
     // That component would move this thread to every CPU in turn, and Linux knows what it would find.
     HWLOC(topology_set_components)(topology_.get(), HWLOC_TOPOLOGY_COMPONENTS_FLAG_BLACKLIST, "x86");
+    // The node's other ranks may be confined to other CPUs than this one.
+    HWLOC(topology_set_flags)(topology_.get(), HWLOC_TOPOLOGY_FLAG_INCLUDE_DISALLOWED);
     if (HWLOC(topology_load)(topology_.get()) != 0) throw_errno("hwloc cannot read this machine");
   }
 
@@ -63,13 +85,10 @@ class Hwloc {
 
   void start() {
     // The plug-ins find I/O devices only, and load some twenty libraries to do it.
-    constexpr const char* plugins = "HWLOC_PLUGINS_PATH";
     const auto init = HWLOC(topology_init);
-    const bool was_set = std::getenv(plugins) != nullptr;
-    setenv(plugins, "", 0);
     hwloc_topology_t topology = nullptr;
-    const int code = init(&topology);
-    if (!was_set) unsetenv(plugins);
+    static char no_plugins[] = "HWLOC_PLUGINS_PATH=";
+    const int code = with_variable(no_plugins, [&] { return init(&topology); });
     if (code != 0) throw Error("hwloc cannot start");
     topology_ = {topology, HWLOC(topology_destroy)};
   }

@@ -50,6 +50,27 @@ TEST(Division, UnusedChildrenLeaveRingsForUsedOnes) {
   for (MPI_Comm& comm : unused) MPI_Comm_free(&comm);
 }
 
+TEST(Division, ATeamFormsWhileAnIdupOfItsCommunicatorIsPending) {
+  for (std::uint64_t round = 0; round < 10; ++round) {
+    // A communicator that is made in this way has no team yet.
+    MPI_Group group = MPI_GROUP_NULL;
+    MPI_Comm_group(MPI_COMM_WORLD, &group);
+    MPI_Comm parent = MPI_COMM_NULL;
+    MPI_Comm_create(MPI_COMM_WORLD, group, &parent);
+    MPI_Group_free(&group);
+    const bool divides = round % 2 == 1;
+    MPI_Comm first = divides ? duplicate(parent) : MPI_COMM_NULL;
+
+    MPI_Comm late = MPI_COMM_NULL;
+    MPI_Request request = MPI_REQUEST_NULL;
+    MPI_Comm_idup(parent, &late, &request);
+    MPI_Comm second = divides ? duplicate(parent) : MPI_COMM_NULL;
+    check({.collective = Collective::allreduce, .comm = parent, .salt = round}, 8);
+    MPI_Wait(&request, MPI_STATUS_IGNORE);
+    for (MPI_Comm comm : {first, late, second, parent}) check_and_free(comm, round);
+  }
+}
+
 TEST(Division, ACopyCallbackMayUseTheParent) {
   const auto copy = [](MPI_Comm parent, int, void*, void*, void*, int* keep) {
     check({Collective::allreduce, parent}, 8);

@@ -5,7 +5,7 @@ import shutil
 from pathlib import Path
 
 import pytest
-from harness import MPI4PY_SUM, output, run, served, write_script
+from harness import MPI4PY_SUM, assert_refused, output, run, served, write_script
 
 SUMMARY = ("--set", "summary=on")
 
@@ -55,6 +55,14 @@ def test_mpi_is_found_through_debians_mpi4py(tutti, misleading_path, as_script):
     script = write_script("sum.py", MPI4PY_SUM, "/usr/bin/python3")
     command = [script] if as_script else ["/usr/bin/python3", "-c", MPI4PY_SUM]
     assert_one_job_of_two(tutti("run", *SUMMARY, "-n", 2, *command, env=misleading_path))
+
+
+def test_a_script_with_programs_of_two_mpis_is_refused(tutti, build):
+    programs = [build / f"tests/tools/witness_{host}" for host in ("openmpi", "mpich")]
+    if not all(program.exists() for program in programs):
+        pytest.skip("it takes both families")
+    script = write_script("job", f"test -x {programs[0]} && exec {programs[1]}")
+    assert_refused(tutti("run", "-n", 2, script), 1, "two MPIs", "tutti exec")
 
 
 def test_the_other_familys_launcher_is_explained_once(tutti, build):

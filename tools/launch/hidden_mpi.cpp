@@ -1,5 +1,7 @@
 #include "launch/hidden_mpi.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <fstream>
 #include <regex>
@@ -88,13 +90,21 @@ Linkage find_hidden_mpi(const std::vector<std::string>& command) {
   const Variables variables = assignments_in(command);
   Programs programs;
   for (const std::string& word : command) programs.follow(word);
+  std::vector<Linkage> linkages;
   for (const fs::path& program : programs.found) {
     try {
-      if (Linkage linkage = inspect(program, variables); linkage.family) return linkage;
+      if (Linkage linkage = inspect(program, variables); linkage.family) linkages.push_back(std::move(linkage));
     } catch (const Error&) {
       // It may never be run.
     }
   }
+  for (const Linkage& other : linkages) {
+    if (fs::equivalent(other.mpi_library, linkages.front().mpi_library)) continue;
+    throw Error(fmt::format(
+        "'{}' names programs of two MPIs, {} and {}; start it as `mpiexec tutti exec PROGRAM`, with the right mpiexec",
+        command[0], linkages.front().mpi_library.string(), other.mpi_library.string()));
+  }
+  if (!linkages.empty()) return linkages.front();
   const auto python = std::ranges::find_if(programs.found, is_python);
   return python != programs.found.end() ? ask_mpi4py(*python, variables) : Linkage{};
 }

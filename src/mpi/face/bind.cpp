@@ -57,15 +57,15 @@ void* bind(Form form, void* next) {
 
 using namespace tutti::mpi;
 
-// A face has the large-count wrappers for the hosts that it is built for: with or without those calls.
+#define BIND_WIDENED(Name, name) \
+  bind_form<Function::Name, WidenedWrapper<Function::Name, calls::name, decltype(PMPI_##Name##_c)>, Form::widened>(next)
+// A face that was built without the large-count calls refuses a host that has them.
 #if MPI_VERSION >= 4
-#define BIND_LARGE_COUNT(Name, name)                                                                    \
-  bind_among<Function::Name, CollectiveWrapper<Function::Name, calls::name, decltype(PMPI_##Name##_c)>, \
-             Form::large_count>(form, next)
+#define BIND_LARGE_COUNT(Name, name)                                                                   \
+  bind_form<Function::Name, CollectiveWrapper<Function::Name, calls::name, decltype(PMPI_##Name##_c)>, \
+            Form::large_count>(next)
 #else
-#define BIND_LARGE_COUNT(Name, name)                                                                                 \
-  bind_among<Function::Name, WidenedWrapper<Function::Name, calls::name, decltype(PMPI_##Name##_c)>, Form::widened>( \
-      form, next)
+#define BIND_LARGE_COUNT(Name, name) nullptr
 #endif
 
 [[gnu::visibility("default")]] bool tutti_attach(void* library) { return attach_host(library); }
@@ -78,7 +78,8 @@ using namespace tutti::mpi;
 #define TUTTI_FORTRAN_CALL TUTTI_CALL
 #define TUTTI_COUNTED_CALL(Name, name, ...)                                                                        \
   case Function::Name:                                                                                             \
-    if (form == Form::large_count || form == Form::widened) return BIND_LARGE_COUNT(Name, name);                   \
+    if (form == Form::large_count) return BIND_LARGE_COUNT(Name, name);                                            \
+    if (form == Form::widened) return BIND_WIDENED(Name, name);                                                    \
     return bind<Function::Name, CollectiveWrapper<Function::Name, calls::name, decltype(PMPI_##Name)>, true>(form, \
                                                                                                              next);
 #include "mpi/calls.def"

@@ -76,8 +76,12 @@ void HostBootstrap::broadcast_bytes(void* data, std::size_t bytes) {
 
 void HostBootstrap::allgather_bytes(const void* mine, void* all, std::size_t bytes) {
   static const MPI_Datatype byte = MPI_BYTE;
-  MPI_Request request{};
   const int count = static_cast<int>(bytes);
+  // Open MPI starts the later rounds of a pending MPI_Comm_idup whenever it gets to them, and would match them with a
+  // nonblocking collective of ours. The standard ABI may have it underneath.
+  if constexpr (is_open_mpi || is_standard_abi)
+    return require(host.Allgather(mine, count, byte, all, count, byte, comm_), "MPI_Allgather");
+  MPI_Request request{};
   require(host.Iallgather(mine, count, byte, all, count, byte, comm_, &request), "MPI_Iallgather");
   await(request);
 }
