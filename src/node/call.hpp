@@ -76,8 +76,14 @@ struct Call {
 
 enum class Status : std::uint8_t {
   ok,
-  truncated,  ///< a peer sent more than fits, or the lengths or elements in a reduction differ
-  declined,   ///< on all ranks: another algorithm has to run the call
+  truncated,    ///< a peer sent more than fits, or the lengths or elements in a reduction differ
+  underfilled,  ///< a broadcast brought less than this rank has room for
+  declined,     ///< on all ranks: another algorithm has to run the call
 };
+
+/// How a broadcast of `sent` bytes ends on a rank with room for `room`.
+constexpr Status bcast_status(std::size_t sent, std::size_t room) {
+  return sent == room ? Status::ok : sent < room ? Status::underfilled : Status::truncated;
+}
 
 }  // namespace tutti

@@ -4,7 +4,8 @@
 set(library ${TUTTI_LIB_DIR}/libtutti.so)
 set(launch_environment OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1 OMPI_MCA_rmaps_base_oversubscribe=1
                        OMPI_MCA_hwloc_base_binding_policy=none OMPI_MCA_odls_base_sigkill_timeout=0
-                       PRTE_MCA_rmaps_default_mapping_policy=:oversubscribe PYTHONDONTWRITEBYTECODE=1)
+                       PRTE_MCA_rmaps_default_mapping_policy=:oversubscribe OMPI_MCA_btl_tcp_if_include=lo
+                       PYTHONDONTWRITEBYTECODE=1)
 
 add_compile_options(-O1 "$<$<COMPILE_LANGUAGE:C>:-Wall;-Wextra;-Wshadow>")
 

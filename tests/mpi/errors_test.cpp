@@ -86,7 +86,10 @@ class Errors : public testing::Test {
     const std::string call =
         describe({collective, comm, root}) + ", " + std::to_string(sent) + " ints into " + std::to_string(room);
     note_latest_call(call);
-    expect_error(invoke(collective, arguments), my_room < sent ? MPI_ERR_TRUNCATE : MPI_SUCCESS, call);
+    const bool is_strict = host_version().starts_with("MPICH") || host_version().starts_with("MVAPICH");
+    const int otherwise =
+        collective == Collective::bcast && my_room > sent && is_strict ? static_cast<int>(MPI_ERR_OTHER) : MPI_SUCCESS;
+    expect_error(invoke(collective, arguments), my_room < sent ? MPI_ERR_TRUNCATE : otherwise, call);
     expect_path(Path::tutti, call);
 
     const bool from_root = collective == Collective::bcast || is_scatter(collective);
@@ -191,7 +194,7 @@ TEST_F(Errors, AShortReceiveIsErrTruncateAndWritesNothingPastItsBuffer) {
   }
 }
 
-TEST_F(Errors, ALongReceiveIsTolerated) {
+TEST_F(Errors, ALongReceiveIsToleratedWhereTheHostToleratesIt) {
   if (size_of() < 2) GTEST_SKIP() << "needs two ranks";
   for (const Collective collective : movements()) {
     for (const auto& [shorter, longer] : shorter_and_longer) check_mismatch(collective, shorter, longer);

@@ -19,9 +19,10 @@ endforeach()
 
 set(new_gfortran ${TUTTI_MORE_HOSTS}/gfortran/bin/gfortran)
 set(TUTTI_openmpi5_MPIFORT env OMPI_FC=gfortran ${TUTTI_MORE_HOSTS}/openmpi5/bin/mpifort)
-set(TUTTI_mpich5_MPIFORT env MPICH_FC=${new_gfortran} ${TUTTI_MORE_HOSTS}/mpich5/bin/mpifort)
+set(TUTTI_mpich5_MPIFORT env MPICH_FC=${new_gfortran} ${TUTTI_MORE_HOSTS}/mpich5/bin/mpifort
+    -Wl,-rpath,${TUTTI_MORE_HOSTS}/mpich5/lib)
 set(TUTTI_mvapich_MPIFORT env MPICH_FC=gfortran ${TUTTI_MORE_HOSTS}/mvapich/bin/mpifort)
 set(TUTTI_intel_MPIFORT env I_MPI_ROOT=${TUTTI_MORE_HOSTS}/intel ${TUTTI_MORE_HOSTS}/intel/bin/mpif90 -fc=gfortran
-    -I${TUTTI_MORE_HOSTS}/intel/include/mpi/gfortran/11.1.0)
+    -I${TUTTI_MORE_HOSTS}/intel/include/mpi/gfortran/11.1.0 -Wl,-rpath,${TUTTI_MORE_HOSTS}/intel/lib)
 # Its mpi_f08 module is for Intel's compiler only.
 set(intel_bindings mpifh mpi)

@@ -67,6 +67,22 @@ TEST(Team, ShortBufferIsTruncatedAndTheTeamStaysUsable) {
   }
 }
 
+TEST(Team, LongBufferOfABroadcastIsUnderfilled) {
+  for (const char* algorithm : {"flag", "staged", "tree", "cma"}) {
+    Settings settings;
+    settings.set("bcast", algorithm);
+    run_engines({3}, settings, [&](Engine& engine, Bootstrap& group) {
+      const auto team = Team::form(engine, group);
+      const bool is_last = group.rank() == 2;
+      std::vector<int> values(4, group.rank());
+      const Blocks blocks{buffer_of(values, is_last ? 4 : 3)};
+      EXPECT_EQ(run_call(*team, Collective::bcast, {blocks, blocks}), is_last ? Status::underfilled : Status::ok)
+          << algorithm;
+      EXPECT_EQ(values, (std::vector{0, 0, 0, group.rank()}));
+    });
+  }
+}
+
 TEST(Team, ReductionOfUnequalLengthsFailsOnAllRanks) {
   for (const char* algorithm : {"flag", "staged", "sliced", "gated", "direct"}) {
     Settings settings;

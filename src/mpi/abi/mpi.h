@@ -26,6 +26,7 @@ struct MPI_Status;
 #define MPI_IN_PLACE reinterpret_cast<void*>(1)
 #define MPI_STATUS_IGNORE nullptr
 #define MPI_MAX_OBJECT_NAME 128
+#define MPI_MAX_LIBRARY_VERSION_STRING 8192
 #define MPI_PROC_NULL (-3)
 #define MPI_ROOT (-4)
 
@@ -126,6 +127,7 @@ struct MPI_Status;
 #define MPI_ERR_OP 10
 #define MPI_ERR_ARG 13
 #define MPI_ERR_TRUNCATE 15
+#define MPI_ERR_OTHER 16
 #define MPI_ERR_INTERN 17
 #define MPI_ERR_NO_MEM 39
 #define MPI_ORDER_FORTRAN 15
@@ -181,6 +183,7 @@ int PMPI_Group_difference(MPI_Group, MPI_Group, MPI_Group*);
 int PMPI_Group_free(MPI_Group*);
 int PMPI_Group_incl(MPI_Group, int, const int*, MPI_Group*);
 int PMPI_Group_size(MPI_Group, int*);
+int PMPI_Get_library_version(char*, int*);
 int PMPI_Iallgather(const void*, int, MPI_Datatype, void*, int, MPI_Datatype, MPI_Comm, MPI_Request*);
 int PMPI_Iallreduce(const void*, void*, int, MPI_Datatype, MPI_Op, MPI_Comm, MPI_Request*);
 int PMPI_Ibcast(void*, int, MPI_Datatype, int, MPI_Comm, MPI_Request*);

@@ -37,7 +37,8 @@ inline constexpr bool is_standard_abi = false;
   X(Error_class) X(Finalized) X(Group_difference) X(Group_free) X(Group_incl) X(Group_size) X(Iallgather)             \
   X(Iallreduce) X(Ibcast) X(Info_get_nkeys) X(Initialized) X(Irecv) X(Pack) X(Pack_size) X(Reduce) X(Reduce_local)    \
   X(Test) X(Type_create_keyval) X(Type_free) X(Type_get_contents) X(Type_get_envelope) X(Type_get_extent_x)           \
-  X(Type_get_true_extent_x) X(Type_set_attr) X(Type_size_x) X(Wait) X(Comm_remote_size) X(Allgather)                  \
+  X(Type_get_true_extent_x) X(Type_set_attr) X(Type_size_x) X(Wait) X(Comm_remote_size) X(Allgather) \
+  X(Get_library_version)                 \
   TUTTI_FAMILY_FUNCTIONS(X)
 // clang-format on
 

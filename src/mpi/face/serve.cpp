@@ -1,6 +1,7 @@
 #include "mpi/face/serve.hpp"
 
 #include <new>
+#include <string>
 
 #include "base/log.hpp"
 
@@ -17,6 +18,19 @@ int error_class_of(const std::exception& exception) {
   if (dynamic_cast<const std::bad_alloc*>(&exception) != nullptr) return MPI_ERR_NO_MEM;
   say(exception.what());
   return MPI_ERR_INTERN;
+}
+
+int error_class_of(Status status) {
+  if (status != Status::underfilled) return MPI_ERR_TRUNCATE;
+  static const bool host_objects = [] {
+    std::string version(MPI_MAX_LIBRARY_VERSION_STRING, '\0');
+    int length = 0;
+    host.Get_library_version(version.data(), &length);
+    // Either may have been built without its checks.
+    return (version.starts_with("MPICH") || version.starts_with("MVAPICH")) && runtime->private_comm->checks_aliasing();
+  }();
+  if (host_objects) return MPI_ERR_OTHER;
+  return MPI_SUCCESS;
 }
 
 bool host_forbids_aliasing(Collective collective, const Call& call) {

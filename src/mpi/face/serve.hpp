@@ -13,6 +13,10 @@ int decline(Collective collective, Refusal reason);
 /// The error class for a failure inside Tutti, whose cause it prints.
 int error_class_of(const std::exception& exception);
 
+/// The error class for a call that the engine found fault with. It is MPI_SUCCESS for a fault that the host lets
+/// through.
+int error_class_of(Status status);
+
 /// Whether the host would refuse this call, in which a rank's own input and output start at the same address without
 /// MPI_IN_PLACE. The standard forbids that, but programs rely on whatever their host lets through.
 bool host_forbids_aliasing(Collective collective, const Call& call);
@@ -49,9 +53,8 @@ template <Collective collective, class Describe>
   }
   const Plan::Choice& choice = communicator.team->choose(collective, builder.block_bytes);
   if (choice.run == nullptr) return decline(collective, Refusal::switched_off);
-  return communicator.team->run(choice, {collective, builder.block_bytes, builder.call}) == Status::ok
-             ? MPI_SUCCESS
-             : MPI_ERR_TRUNCATE;
+  const Status status = communicator.team->run(choice, {collective, builder.block_bytes, builder.call});
+  return status == Status::ok ? MPI_SUCCESS : error_class_of(status);
 }
 
 /// Runs a collective on the engine, or declines it. `describe` fills in a CallBuilder.

@@ -51,13 +51,13 @@ Task start_cma_transfer(Context& context, const Call& call) {
     co_await Turn{channel, static_cast<int>((channel.rank() + channel.size() - cma_width) % channel.size())};
   }
   KernelMover mover{context};
-  const bool fits = make_moves<collective>(channel, call, mover) && own.fits();
+  const Status status = make_moves<collective>(channel, call, mover);
   if (queues) channel.own_ring().turn.raise({channel.call(), 0}, false);
 
   context.cma_refused = co_await own.while_waiting(context.gate.pass(mover.refused));
   if (context.cma_refused) co_return Status::declined;
   own.finish();
-  co_return fits ? Status::ok : Status::truncated;
+  co_return own.fits() ? status : Status::truncated;
 }
 
 template <Collective collective>

@@ -25,10 +25,10 @@ Task start_direct_transfer(Context& context, const Call& call) {
   const bool agreed = co_await own.while_waiting(answers);
   if (!agreed) co_return Status::declined;
   const HeapMover mover{context, context.delivery(call)};
-  const bool fits = make_moves<collective>(context.channel, call, mover) && own.fits();
+  const Status status = make_moves<collective>(context.channel, call, mover);
   co_await own.while_waiting(context.roll_call.close());
   own.finish();
-  co_return fits ? Status::ok : Status::truncated;
+  co_return own.fits() ? status : Status::truncated;
 }
 
 template <Collective collective>

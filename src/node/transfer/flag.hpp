@@ -34,6 +34,7 @@ template <Collective collective>
       call.receive.evenly(source).write(0, block, bytes);
     } else {
       fits &= store_odd_block(channel, source, call.receive.evenly(source));
+      if (collective == Collective::bcast && fits) return Status::underfilled;
     }
   }
   if (!flows_one_way(collective)) channel.claim_next_flag(deals ? bytes * route.readers.size() : bytes);

@@ -16,9 +16,9 @@ bool can_move(const Call& call) {
 }
 
 /// Makes this rank's copies of a call whose buffers are exposed, but for its own block. A `Mover` has `buffers(peer)`,
-/// and `pull` and `push` to copy from a peer and to one. False if a block for this rank does not fit.
+/// and `pull` and `push` to copy from a peer and to one.
 template <Collective collective, class Mover>
-bool make_moves(const Channel& channel, const Call& call, Mover& mover) {
+Status make_moves(const Channel& channel, const Call& call, Mover& mover) {
   const int me = channel.rank();
   const Route route = route_of<collective>(channel, call.root);
   const auto common = [](const Buffer& to, const Buffer& from) { return std::min(to.bytes, from.bytes); };
@@ -30,21 +30,22 @@ bool make_moves(const Channel& channel, const Call& call, Mover& mover) {
     return collective == Collective::gather ? roots_share : bytes - roots_share;
   };
 
-  bool fits = true;
+  Status status = Status::ok;
   for (const int source : route.sources) {
     const Buffer to = call.receive[source];
     const Buffer from = mover.buffers(source).send(me);
-    fits &= from.bytes <= to.bytes;
+    if (from.bytes > to.bytes) status = Status::truncated;
+    if (collective == Collective::bcast) status = bcast_status(from.bytes, to.bytes);
     mover.pull(source, to.data, from.data, pulled(common(to, from)));
   }
-  if (!flows_one_way(collective)) return fits;
+  if (!flows_one_way(collective)) return status;
   for (const int reader : route.readers) {
     const Buffer to = mover.buffers(reader).receive(me);
     const Buffer from = call.send[reader];
     const std::size_t start = pulled(common(to, from));
     mover.push(reader, shifted(to.data, start), shifted(from.data, start), common(to, from) - start);
   }
-  return fits;
+  return status;
 }
 
 }  // namespace tutti

@@ -19,7 +19,7 @@ Task start_staged_transfer(Context& context, const Call& call) {
   const Outbox outbox(context, call, route.readers, collective);
   const Delivery delivery = context.delivery(call);
   OwnBlock own(context, call, collective, route.keeps);
-  bool fits = own.fits();
+  Status status = own.fits() ? Status::ok : Status::truncated;
 
   int* const sources = context.sources.data();  // those with more to come
   std::size_t source_count = std::copy(route.sources.begin(), route.sources.end(), sources) - sources;
@@ -38,14 +38,15 @@ Task start_staged_transfer(Context& context, const Call& call) {
       const int source = sources[i];
       const Note& note = co_await own.while_waiting(paced_note<pace>(channel, source, step));
       const Piece piece = open_note(channel, note, source, step);
-      fits &= piece.deliver(call.receive[source], delivery);
+      if (!piece.deliver(call.receive[source], delivery)) status = Status::truncated;
+      if (collective == Collective::bcast) status = bcast_status(piece.total_bytes, call.receive.first.bytes);
       if (!piece.is_last()) sources[unfinished++] = source;
     }
     source_count = unfinished;
     channel.consumed(step);
   }
   own.finish();
-  co_return fits ? Status::ok : Status::truncated;
+  co_return status;
 }
 
 template <Collective collective>

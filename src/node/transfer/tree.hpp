@@ -28,8 +28,8 @@ inline Task start_tree_bcast(Context& context, const Call& call) {
       copy_bytes(payload, std::exchange(piece.data, payload), piece.bytes);
       channel.publish(note.label, family.children);
     }
-    const bool fits = piece.store(call.receive.first);
-    if (piece.is_last()) co_return fits ? Status::ok : Status::truncated;
+    piece.store(call.receive.first);
+    if (piece.is_last()) co_return bcast_status(piece.total_bytes, call.receive.first.bytes);
     channel.consumed(step);
   }
 }

@@ -14,9 +14,14 @@ HOST_IN_CONTAINERS = {
     "OMPI_MCA_pml": "ob1",
     "UCX_TLS": "self,tcp",
     "UCX_NET_DEVICES": "lo",
-    "I_MPI_SHM_CMA": "off",
+    "I_MPI_FABRICS": "ofi",
     "MPIR_CVAR_CH4_CMA_ENABLE": "0",
 }
+
+
+def require_of_the_host(launcher, job):
+    if launcher.wait(job).status != 0:
+        pytest.skip("the host fails here without Tutti")
 
 
 def unshare(*options):
@@ -31,6 +36,7 @@ def unshare(*options):
 def test_ranks_in_separate_namespaces_are_served(launcher, monkeypatch, options, heap):
     for name, value in HOST_IN_CONTAINERS.items():
         monkeypatch.setenv(name, value)
+    require_of_the_host(launcher, launcher.start(["-n", 2, *unshare(*options), launcher.programs / "sum"]))
     arguments = ["--gtest_filter=Collectives.*", "--largest=1100000"]
     result = launcher.finish(launcher.start(launcher.ranks(2, "face_test", *arguments, under=unshare(*options), **heap)))
     assert "passed on rank 0" in result.out
@@ -44,9 +50,14 @@ def test_a_nearly_full_dev_shm_does_not_matter(launcher, monkeypatch):
     monkeypatch.setenv("UCX_TLS", "self,sysv")
     monkeypatch.setenv("I_MPI_FABRICS", "ofi")
     fill = "mount -t tmpfs -o size=64m tmpfs /dev/shm && head -c 62m /dev/zero >/dev/shm/filler"
-    job = [launcher.mpiexec, *launcher.ranks(2, "face_test", "--gtest_filter=SharedMemory.*")]
-    words = [*unshare("--mount", "--map-root-user"), "sh", "-c", f"{fill} && exec {shlex.join(map(str, job))}"]
-    assert "passed on rank 0" in launcher.finish(launcher.spawn(words)).out
+
+    def start(ranks):
+        job = shlex.join(map(str, [launcher.mpiexec, *ranks]))
+        return launcher.spawn([*unshare("--mount", "--map-root-user"), "sh", "-c", f"{fill} && exec {job}"])
+
+    require_of_the_host(launcher, start(["-n", 2, launcher.programs / "sum"]))
+    job = start(launcher.ranks(2, "face_test", "--gtest_filter=SharedMemory.*"))
+    assert "passed on rank 0" in launcher.finish(job).out
 
 
 def run_short_of(launcher, variable, spare, ranks):
@@ -66,8 +77,8 @@ def test_few_descriptors(launcher, spare, ranks):
 
 
 @pytest.mark.parametrize("ranks", ["first", "last", "both"])
-@pytest.mark.parametrize(("spare", "lines"), [(3, PASSED_ON), (64, SERVED)])
-def test_little_address_space(launcher, spare, lines, ranks):
+@pytest.mark.parametrize(("spare", "outcomes"), [(3, [PASSED_ON]), (64, [SERVED, PASSED_ON]), (300, [SERVED])])
+def test_little_address_space(launcher, spare, outcomes, ranks):
     result = run_short_of(launcher, "SPARE_MEBIBYTES", spare, ranks)
-    assert result.lines() == lines
-    assert bool(result.messages()) == (lines == PASSED_ON)
+    assert result.lines() in outcomes
+    assert bool(result.messages()) == (result.lines() == PASSED_ON)

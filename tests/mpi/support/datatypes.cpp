@@ -11,13 +11,6 @@ const T* list(std::initializer_list<T> values) {
   return values.begin();
 }
 
-bool is_intel() {
-  std::string version(MPI_MAX_LIBRARY_VERSION_STRING, '\0');
-  int length = 0;
-  MPI_Get_library_version(version.data(), &length);
-  return version.starts_with("Intel");
-}
-
 MPI_Datatype subarray(TypePool& pool, int order, MPI_Datatype element) {
   return pool.make(MPI_Type_create_subarray, 3, list({4, 3, 5}), list({2, 2, 3}), list({1, 0, 2}), order, element);
 }
@@ -92,6 +85,8 @@ MPI_Datatype TypePool::keep(MPI_Datatype type) {
   return type;
 }
 
+bool host_packs_darrays() { return !host_version().starts_with("Intel"); }
+
 MPI_Datatype spaced_int(TypePool& pool) {
   return named("spaced int", pool.make(MPI_Type_create_resized, MPI_INT, 0, 2 * sizeof(int)));
 }
@@ -126,6 +121,7 @@ std::vector<MPI_Datatype> layouts_of_ints(TypePool& pool) {
       named("subarray of vectors", subarray(pool, MPI_ORDER_C, vector)),
       named("darray in blocks", darray(pool, 5, list({block, block}), list({automatic, 4}), MPI_ORDER_C)),
       named("cyclic darray", darray(pool, 4, list({cyclic, cyclic}), list({2, automatic}), MPI_ORDER_C)),
+      named("darray in Fortran order", darray(pool, 3, list({block, cyclic}), list({automatic, 3}), MPI_ORDER_FORTRAN)),
       named("darray with a whole dimension",
             pool.make(MPI_Type_create_darray, 3, 1, 2, list({3, 8}), list<int>({MPI_DISTRIBUTE_NONE, cyclic}),
                       list({automatic, 2}), list({1, 3}), MPI_ORDER_C, MPI_INT)),
@@ -139,12 +135,10 @@ std::vector<MPI_Datatype> layouts_of_ints(TypePool& pool) {
       named("hvector of vector of indexed",
             pool.make(MPI_Type_create_hvector, 2, 1, 400, pool.make(MPI_Type_vector, 2, 2, 3, indexed))),
   };
-  // Intel MPI packs this one's blocks without the gaps between them, so it is no oracle for it.
-  if (!is_intel()) {
-    layouts.push_back(named("darray in Fortran order",
-                            darray(pool, 3, list({block, cyclic}), list({automatic, 3}), MPI_ORDER_FORTRAN)));
-  }
   for (MPI_Datatype layout : large_count_layouts(pool)) layouts.push_back(layout);
+  std::erase_if(layouts, [](MPI_Datatype layout) {
+    return !host_packs_darrays() && name_of_type(layout).find("darray") != std::string::npos;
+  });
   return layouts;
 }
 

@@ -40,6 +40,9 @@ class TypePool {
   std::vector<MPI_Datatype> types_;
 };
 
+/// Intel MPI packs some distributed arrays without the gaps between their blocks, so it is no oracle for them.
+bool host_packs_darrays();
+
 /// One int followed by a gap of the same size.
 MPI_Datatype spaced_int(TypePool& pool);
 

@@ -70,6 +70,13 @@ std::vector<std::size_t> threshold_sizes() {
 
 std::vector<std::size_t> typical_sizes() { return allowed_sizes({12, 1000, 9000, 140'004}); }
 
+std::string host_version() {
+  char version[MPI_MAX_LIBRARY_VERSION_STRING] = {};
+  int length = 0;
+  MPI_Get_library_version(version, &length);
+  return version;
+}
+
 void sleep_microseconds(int microseconds) { usleep(microseconds); }
 
 }  // namespace tutti::mpi_test

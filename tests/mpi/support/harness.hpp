@@ -31,6 +31,8 @@ enum class Path { tutti, host, either };
 /// Checks which way the one collective since the last check went, and returns the way.
 Path expect_path(Path expected, const std::string& call = "the call");
 
+std::string host_version();
+
 int rank_in(MPI_Comm comm = MPI_COMM_WORLD);
 int size_of(MPI_Comm comm = MPI_COMM_WORLD);
 MPI_Comm duplicate(MPI_Comm comm = MPI_COMM_WORLD);

@@ -62,7 +62,8 @@ class LayoutMaker {
       case 8:
         return {"subarray", subarray(inner)};
       case 9:
-        return {"darray", darray(inner)};
+        if (host_packs_darrays()) return {"darray", darray(inner)};
+        [[fallthrough]];
       case 10:
         return {"resized", pool_.make(MPI_Type_create_resized, inner, lower_bound_of(inner) - gap * unit_,
                                       extent + (gap + count) * unit_)};
