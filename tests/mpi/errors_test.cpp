@@ -2,6 +2,9 @@
 
 #include <gtest/gtest.h>
 
+#include <numeric>
+#include <optional>
+
 #include <algorithm>
 
 #include "mpi/support/check.hpp"
@@ -159,6 +162,27 @@ TEST_F(Errors, APredefinedOperatorOnADerivedTypeIsLeftToTheHost) {
 TEST_F(Errors, InPlaceAsTheResultOfAllreduceIsErrBuffer) {
   const int term = 1;
   expect_error(MPI_Allreduce(&term, MPI_IN_PLACE, 1, MPI_INT, MPI_SUM, comm), MPI_ERR_BUFFER, "allreduce");
+}
+
+TEST_F(Errors, AliasedBuffersFailOnAllRanksOrOnNoneAsOnTheHost) {
+  std::vector<int> data(size_of());
+  const std::vector<int> counts(size_of(), 1);
+  std::vector<int> offsets(size_of());
+  std::iota(offsets.begin(), offsets.end(), 0);
+  const auto exscan = [&](auto* function) { return function(data.data(), data.data(), 1, MPI_INT, MPI_SUM, comm); };
+  const auto alltoallv = [&](auto* function) {
+    return function(data.data(), counts.data(), offsets.data(), MPI_INT, data.data(), counts.data(), offsets.data(),
+                    MPI_INT, comm);
+  };
+  const auto compare = [](auto call, auto* ours, auto* hosts, const char* name) {
+    const int expected = class_of(call(hosts));
+    handled.clear();
+    expect_error(call(ours), expected, name);
+    expect_path(Path::tutti, name);
+    check({Collective::allreduce, comm}, 8);
+  };
+  compare(exscan, MPI_Exscan, PMPI_Exscan, "exscan");
+  compare(alltoallv, MPI_Alltoallv, PMPI_Alltoallv, "alltoallv");
 }
 
 TEST_F(Errors, ANullCommunicatorIsErrComm) {

@@ -18,6 +18,10 @@ class CallBuilder {
   /// The error class of an invalid argument.
   int mistake = MPI_SUCCESS;
 
+  // What hosts look at when they check for aliased buffers.
+  bool counts_are_shared = false;       ///< both sides have one array of counts
+  bool unused_output_is_input = false;  ///< on the first rank of an Exscan
+
   int rank() const { return communicator_.rank; }
   int size() const { return communicator_.size; }
 

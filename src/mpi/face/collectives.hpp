@@ -41,6 +41,7 @@ inline constexpr auto reduce_everywhere =
         b.call.send = {b.buffer(b.take_in_place(input) ? output : input, count, of)};
         if (collective != Collective::exscan || b.rank() > 0) b.call.receive = {b.buffer(output, count, of)};
         b.block_bytes = b.call.send.first.bytes;
+        if (collective == Collective::exscan) b.unused_output_is_input = b.rank() == 0 && input == output;
       });
     };
 
@@ -148,6 +149,7 @@ inline constexpr auto alltoallv = [](const void* input, const auto* send_counts,
                                      const auto* displacements, MPI_Datatype type, MPI_Comm comm) {
   return serve<Collective::alltoallv>(comm, [&](CallBuilder& b) {
     b.call.receive = b.v_blocks(Side::receive, output, counts, displacements, type);
+    b.counts_are_shared = send_counts == counts;
     b.call.send = b.take_in_place(input) ? b.call.receive
                                          : b.v_blocks(Side::send, input, send_counts, send_displacements, send_type);
   });
@@ -158,6 +160,7 @@ inline constexpr auto alltoallw = [](const void* input, const auto* send_counts,
                                      auto types, MPI_Comm comm) {
   return serve<Collective::alltoallw>(comm, [&](CallBuilder& b) {
     b.call.receive = b.w_blocks(Side::receive, output, counts, displacements, types);
+    b.counts_are_shared = send_counts == counts;
     b.call.send = b.take_in_place(input) ? b.call.receive
                                          : b.w_blocks(Side::send, input, send_counts, send_displacements, send_types);
   });

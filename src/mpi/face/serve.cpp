@@ -33,11 +33,11 @@ int error_class_of(Status status) {
   return MPI_SUCCESS;
 }
 
-bool host_forbids_aliasing(Collective collective, const Call& call) {
+bool host_forbids_aliasing(Collective collective, const Call& call, bool counts_are_shared) {
   const bool several_elements = call.send.first.bytes > call.reduction.element_bytes;
   const bool checked =
       is_open_mpi ? collective == Collective::reduce || (collective == Collective::allreduce && several_elements)
-                  : collective != Collective::alltoallv && collective != Collective::alltoallw;
+                  : counts_are_shared || (collective != Collective::alltoallv && collective != Collective::alltoallw);
   return checked && runtime->private_comm->checks_aliasing();
 }
 

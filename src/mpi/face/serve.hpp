@@ -19,7 +19,7 @@ int error_class_of(Status status);
 
 /// Whether the host would refuse this call, in which a rank's own input and output start at the same address without
 /// MPI_IN_PLACE. The standard forbids that, but programs rely on whatever their host lets through.
-bool host_forbids_aliasing(Collective collective, const Call& call);
+bool host_forbids_aliasing(Collective collective, const Call& call, bool counts_are_shared);
 
 [[gnu::always_inline]] inline bool is_aliased(Collective collective, const Call& call, int rank) {
   if (collective == Collective::barrier || collective == Collective::bcast || call.in_place) return false;
@@ -42,8 +42,8 @@ template <Collective collective, class Describe>
   if (builder.mistake != MPI_SUCCESS) return builder.mistake;
   if (builder.refusal != Refusal::none) return decline(collective, builder.refusal);
   if (has_equal_blocks(collective) && builder.block_bytes == 0) return MPI_SUCCESS;
-  if (is_aliased(collective, builder.call, communicator.rank)) [[unlikely]] {
-    if (host_forbids_aliasing(collective, builder.call)) return MPI_ERR_BUFFER;
+  if (builder.unused_output_is_input || is_aliased(collective, builder.call, communicator.rank)) [[unlikely]] {
+    if (host_forbids_aliasing(collective, builder.call, builder.counts_are_shared)) return MPI_ERR_BUFFER;
     builder.call.in_place = true;
   }
 
