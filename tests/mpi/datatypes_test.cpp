@@ -53,6 +53,7 @@ TEST(Datatypes, NestingHasNoLimit) {
 }
 
 TEST(Datatypes, AnUndistributedDimensionWithSeveralProcessesMeansWhatTheHostSays) {
+  if (!host_packs_darrays()) GTEST_SKIP() << "the host refuses such a type";
   const std::array sizes = {4, 4};
   const std::array<int, 2> distributions = {MPI_DISTRIBUTE_NONE, MPI_DISTRIBUTE_BLOCK};
   const std::array<int, 2> blocks = {MPI_DISTRIBUTE_DFLT_DARG, MPI_DISTRIBUTE_DFLT_DARG};

@@ -175,7 +175,9 @@ TEST_F(Errors, AliasedBuffersFailOnAllRanksOrOnNoneAsOnTheHost) {
                     MPI_INT, comm);
   };
   const auto compare = [](auto call, auto* ours, auto* hosts, const char* name) {
-    const int expected = class_of(call(hosts));
+    // Newer MPICHs return success once a program's handler has returned.
+    call(hosts);
+    const int expected = handled.empty() ? MPI_SUCCESS : handled.front();
     handled.clear();
     expect_error(call(ours), expected, name);
     expect_path(Path::tutti, name);

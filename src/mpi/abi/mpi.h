@@ -16,6 +16,7 @@ using MPI_Fint = int;
 using MPI_Comm = struct AbiComm*;
 using MPI_Datatype = struct AbiDatatype*;
 using MPI_Errhandler = struct AbiErrhandler*;
+using MPI_File = struct AbiFile*;
 using MPI_Group = struct AbiGroup*;
 using MPI_Info = struct AbiInfo*;
 using MPI_Op = struct AbiOp*;
@@ -29,6 +30,7 @@ struct MPI_Status;
 #define MPI_MAX_LIBRARY_VERSION_STRING 8192
 #define MPI_PROC_NULL (-3)
 #define MPI_ROOT (-4)
+#define MPI_UNDEFINED (-32766)
 
 #define MPI_OP_NULL MPI_Op(0x20)
 #define MPI_SUM MPI_Op(0x21)
@@ -50,7 +52,7 @@ struct MPI_Status;
 #define MPI_COMM_WORLD MPI_Comm(0x101)
 #define MPI_COMM_SELF MPI_Comm(0x102)
 #define MPI_INFO_NULL MPI_Info(0x130)
-#define MPI_ERRORS_RETURN MPI_Errhandler(0x143)
+#define MPI_FILE_NULL MPI_File(0x118)
 
 #define MPI_DATATYPE_NULL MPI_Datatype(0x200)
 #define MPI_AINT MPI_Datatype(0x201)
@@ -178,6 +180,7 @@ int PMPI_Comm_set_name(MPI_Comm, const char*);
 int PMPI_Comm_size(MPI_Comm, int*);
 int PMPI_Comm_test_inter(MPI_Comm, int*);
 int PMPI_Error_class(int, int*);
+int PMPI_File_get_errhandler(MPI_File, MPI_Errhandler*);
 int PMPI_Finalized(int*);
 int PMPI_Group_difference(MPI_Group, MPI_Group, MPI_Group*);
 int PMPI_Group_free(MPI_Group*);
@@ -196,6 +199,8 @@ int PMPI_Pack(const void*, int, MPI_Datatype, void*, int, int*, MPI_Comm);
 int PMPI_Pack_size(int, MPI_Datatype, MPI_Comm, int*);
 int PMPI_Reduce_local(const void*, void*, int, MPI_Datatype, MPI_Op);
 int PMPI_Test(MPI_Request*, int*, MPI_Status*);
+int PMPI_Type_create_f90_integer(int, MPI_Datatype*);
+int PMPI_Type_create_f90_real(int, int, MPI_Datatype*);
 int PMPI_Type_create_keyval(AbiCopier<MPI_Datatype>*, AbiDeleter<MPI_Datatype>*, int*, void*);
 int PMPI_Type_free(MPI_Datatype*);
 int PMPI_Type_get_contents(MPI_Datatype, int, int, int, int*, MPI_Aint*, MPI_Datatype*);

@@ -236,7 +236,20 @@ TypeMeasures measure(MPI_Datatype type) {
   return {static_cast<std::size_t>(bytes), extent, true_lower_bound, true_extent};
 }
 
-int combiner_of(MPI_Datatype type) { return envelope_of(type).combiner; }
+int combiner_of(MPI_Datatype type) {
+  const int combiner = envelope_of(type).combiner;
+#ifdef TUTTI_STANDARD_ABI
+  // Intel MPI gives these three each other's numbers, so an example of each tells which is meant.
+  if (combiner >= MPI_COMBINER_F90_REAL && combiner <= MPI_COMBINER_F90_INTEGER) {
+    MPI_Datatype example{};
+    require(host.Type_create_f90_real(1, MPI_UNDEFINED, &example), "MPI_Type_create_f90_real");
+    if (combiner == envelope_of(example).combiner) return MPI_COMBINER_F90_REAL;
+    require(host.Type_create_f90_integer(1, &example), "MPI_Type_create_f90_integer");
+    return combiner == envelope_of(example).combiner ? MPI_COMBINER_F90_INTEGER : MPI_COMBINER_F90_COMPLEX;
+  }
+#endif
+  return combiner;
+}
 
 bool is_predefined(int combiner) {
   return combiner == value_index_combiner || combiner == MPI_COMBINER_NAMED || combiner == MPI_COMBINER_F90_INTEGER ||

@@ -21,25 +21,29 @@ inline constexpr bool is_open_mpi = true;
 #define TUTTI_FAMILY_FUNCTIONS(X) X(Comm_f2c) X(Type_f2c) X(Op_f2c) X(Info_f2c)
 #else
 inline constexpr bool is_open_mpi = false;
-#define TUTTI_FAMILY_FUNCTIONS(X)
 #endif
 
 #ifdef TUTTI_STANDARD_ABI
 inline constexpr bool is_standard_abi = true;
+#define TUTTI_FAMILY_FUNCTIONS(X) X(File_get_errhandler) X(Type_create_f90_integer) X(Type_create_f90_real)
 #else
 inline constexpr bool is_standard_abi = false;
 #endif
 
+#ifndef TUTTI_FAMILY_FUNCTIONS
+#define TUTTI_FAMILY_FUNCTIONS(X)
+#endif
+
 // clang-format off
 #define TUTTI_HOST_FUNCTIONS(X)                                                                                       \
-  X(Allreduce) X(Cancel) X(Comm_call_errhandler) X(Comm_create_keyval) X(Comm_dup) X(Comm_free) X(Comm_get_name)      \
-  X(Comm_group) X(Comm_rank) X(Comm_set_attr) X(Comm_set_errhandler) X(Comm_set_name) X(Comm_size) X(Comm_test_inter) \
-  X(Error_class) X(Finalized) X(Group_difference) X(Group_free) X(Group_incl) X(Group_size) X(Iallgather)             \
-  X(Iallreduce) X(Ibcast) X(Info_get_nkeys) X(Initialized) X(Irecv) X(Pack) X(Pack_size) X(Reduce) X(Reduce_local)    \
-  X(Test) X(Type_create_keyval) X(Type_free) X(Type_get_contents) X(Type_get_envelope) X(Type_get_extent_x)           \
-  X(Type_get_true_extent_x) X(Type_set_attr) X(Type_size_x) X(Wait) X(Comm_remote_size) X(Allgather) \
-  X(Get_library_version)                 \
-  TUTTI_FAMILY_FUNCTIONS(X)
+  X(Allgather) X(Allgatherv) X(Allreduce) X(Alltoall) X(Alltoallv) X(Alltoallw) X(Cancel) X(Comm_call_errhandler)     \
+  X(Comm_create_keyval) X(Comm_dup) X(Comm_free) X(Comm_get_name) X(Comm_group) X(Comm_rank) X(Comm_remote_size)      \
+  X(Comm_set_attr) X(Comm_set_errhandler) X(Comm_set_name) X(Comm_size) X(Comm_test_inter) X(Error_class) X(Exscan)   \
+  X(Finalized) X(Gather) X(Gatherv) X(Get_library_version) X(Group_difference) X(Group_free) X(Group_incl)            \
+  X(Group_size) X(Iallgather) X(Iallreduce) X(Ibcast) X(Info_get_nkeys) X(Initialized) X(Irecv) X(Pack) X(Pack_size)  \
+  X(Reduce) X(Reduce_local) X(Reduce_scatter) X(Reduce_scatter_block) X(Scan) X(Scatter) X(Scatterv) X(Test)          \
+  X(Type_create_keyval) X(Type_free) X(Type_get_contents) X(Type_get_envelope) X(Type_get_extent_x)                   \
+  X(Type_get_true_extent_x) X(Type_set_attr) X(Type_size_x) X(Wait) TUTTI_FAMILY_FUNCTIONS(X)
 // clang-format on
 
 /// The host's PMPI functions, and its null handles.

@@ -3,10 +3,24 @@
 #include "base/error.hpp"
 
 namespace tutti::mpi {
+namespace {
+
+MPI_Errhandler errors_return() {
+#ifdef TUTTI_STANDARD_ABI
+  // Intel MPI gives it another number than the standard does. It is the default for files.
+  MPI_Errhandler handler{};
+  require(host.File_get_errhandler(MPI_FILE_NULL, &handler), "MPI_File_get_errhandler");
+  return handler;
+#else
+  return MPI_ERRORS_RETURN;
+#endif
+}
+
+}  // namespace
 
 PrivateComm::PrivateComm() {
   require(host.Comm_dup(MPI_COMM_SELF, &comm_), "MPI_Comm_dup");
-  host.Comm_set_errhandler(comm_, MPI_ERRORS_RETURN);
+  host.Comm_set_errhandler(comm_, errors_return());
   // Testing a receive makes every host progress, which a probe on this communicator does not.
   require(host.Irecv(nullptr, 0, MPI_BYTE, 0, 0, comm_, &never_matched_), "MPI_Irecv");
 }
@@ -41,12 +55,60 @@ void PrivateComm::pack(const void* base, MPI_Datatype type, std::span<std::uint8
   if (position != bytes) throw Error("the host packs a datatype to another size than it reports");
 }
 
-bool PrivateComm::checks_aliasing() {
-  std::call_once(aliasing_asked_, [&] {
-    int values[2] = {};
-    checks_aliasing_ = host.Allreduce(values, values, 2, MPI_INT, MPI_SUM, comm_) != MPI_SUCCESS;
-  });
-  return checks_aliasing_;
+int PrivateComm::call_aliased(Collective collective) const {
+  int data[2] = {};
+  const int count = 2;
+  const int offset = 0;
+  const MPI_Datatype type = MPI_INT;
+  const MPI_Op op = MPI_SUM;
+  switch (collective) {
+    case Collective::barrier:
+    case Collective::bcast:
+      break;
+    case Collective::reduce:
+      return host.Reduce(data, data, count, type, op, 0, comm_);
+    case Collective::allreduce:
+      return host.Allreduce(data, data, count, type, op, comm_);
+    case Collective::scan:
+      return host.Scan(data, data, count, type, op, comm_);
+    case Collective::exscan:
+      return host.Exscan(data, data, count, type, op, comm_);
+    case Collective::reduce_scatter:
+      return host.Reduce_scatter(data, data, &count, type, op, comm_);
+    case Collective::reduce_scatter_block:
+      return host.Reduce_scatter_block(data, data, count, type, op, comm_);
+    case Collective::gather:
+      return host.Gather(data, count, type, data, count, type, 0, comm_);
+    case Collective::gatherv:
+      return host.Gatherv(data, count, type, data, &count, &offset, type, 0, comm_);
+    case Collective::scatter:
+      return host.Scatter(data, count, type, data, count, type, 0, comm_);
+    case Collective::scatterv:
+      return host.Scatterv(data, &count, &offset, type, data, count, type, 0, comm_);
+    case Collective::allgather:
+      return host.Allgather(data, count, type, data, count, type, comm_);
+    case Collective::allgatherv:
+      return host.Allgatherv(data, count, type, data, &count, &offset, type, comm_);
+    case Collective::alltoall:
+      return host.Alltoall(data, count, type, data, count, type, comm_);
+    case Collective::alltoallv:
+      return host.Alltoallv(data, &count, &offset, type, data, &count, &offset, type, comm_);
+    case Collective::alltoallw:
+      return host.Alltoallw(data, &count, &offset, &type, data, &count, &offset, &type, comm_);
+  }
+  return MPI_SUCCESS;
+}
+
+bool PrivateComm::checks_aliasing(Collective collective) {
+  const std::lock_guard lock(asking_);
+  std::optional<bool>& answer = checks_aliasing_[index_of(collective)];
+  if (!answer) {
+    int error_class = MPI_SUCCESS;
+    host.Error_class(call_aliased(collective), &error_class);
+    // An internal error comes from a copy that only a communicator of one rank may make.
+    answer = error_class != MPI_SUCCESS && error_class != MPI_ERR_INTERN;
+  }
+  return *answer;
 }
 
 }  // namespace tutti::mpi

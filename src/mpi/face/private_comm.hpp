@@ -1,10 +1,13 @@
 #pragma once
 
+#include <array>
 #include <atomic>
 #include <cstdint>
 #include <mutex>
+#include <optional>
 #include <span>
 
+#include "base/collective.hpp"
 #include "mpi/face/host.hpp"
 
 namespace tutti::mpi {
@@ -27,15 +30,18 @@ class PrivateComm {
   /// Packs one element, which must fill `packed`. Throws Error.
   void pack(const void* base, MPI_Datatype type, std::span<std::uint8_t> packed) const;
 
-  /// Whether the host refuses a reduction whose input is its output. That depends on its build and settings.
-  bool checks_aliasing();
+  /// Whether the host refuses this collective if its input is its output. That depends on its version, build and
+  /// settings.
+  bool checks_aliasing(Collective collective);
 
  private:
+  int call_aliased(Collective collective) const;
+
   MPI_Comm comm_{};
   MPI_Request never_matched_{};
   std::atomic_flag polling_;
-  std::once_flag aliasing_asked_;
-  bool checks_aliasing_ = false;
+  std::mutex asking_;
+  std::array<std::optional<bool>, collective_count> checks_aliasing_;
 };
 
 }  // namespace tutti::mpi

@@ -27,18 +27,18 @@ int error_class_of(Status status) {
     int length = 0;
     host.Get_library_version(version.data(), &length);
     // Either may have been built without its checks.
-    return (version.starts_with("MPICH") || version.starts_with("MVAPICH")) && runtime->private_comm->checks_aliasing();
+    return (version.starts_with("MPICH") || version.starts_with("MVAPICH")) &&
+           runtime->private_comm->checks_aliasing(Collective::allreduce);
   }();
   if (host_objects) return MPI_ERR_OTHER;
   return MPI_SUCCESS;
 }
 
 bool host_forbids_aliasing(Collective collective, const Call& call, bool counts_are_shared) {
-  const bool several_elements = call.send.first.bytes > call.reduction.element_bytes;
-  const bool checked =
-      is_open_mpi ? collective == Collective::reduce || (collective == Collective::allreduce && several_elements)
-                  : counts_are_shared || (collective != Collective::alltoallv && collective != Collective::alltoallw);
-  return checked && runtime->private_comm->checks_aliasing();
+  const bool is_single = call.send.first.bytes <= call.reduction.element_bytes;
+  if (is_open_mpi && collective == Collective::allreduce && is_single) return false;
+  if ((collective == Collective::alltoallv || collective == Collective::alltoallw) && !counts_are_shared) return false;
+  return runtime->private_comm->checks_aliasing(collective);
 }
 
 }  // namespace tutti::mpi
