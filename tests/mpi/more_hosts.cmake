@@ -23,6 +23,7 @@ set(TUTTI_mpich5_MPIFORT env MPICH_FC=${new_gfortran} ${TUTTI_MORE_HOSTS}/mpich5
     -Wl,-rpath,${TUTTI_MORE_HOSTS}/mpich5/lib)
 set(TUTTI_mvapich_MPIFORT env MPICH_FC=gfortran ${TUTTI_MORE_HOSTS}/mvapich/bin/mpifort)
 set(TUTTI_intel_MPIFORT env I_MPI_ROOT=${TUTTI_MORE_HOSTS}/intel ${TUTTI_MORE_HOSTS}/intel/bin/mpif90 -fc=gfortran
-    -I${TUTTI_MORE_HOSTS}/intel/include/mpi/gfortran/11.1.0 -Wl,-rpath,${TUTTI_MORE_HOSTS}/intel/lib)
+    -I${TUTTI_MORE_HOSTS}/intel/include/mpi/gfortran/11.1.0
+    -Wl,--no-as-needed)
 # Its mpi_f08 module is for Intel's compiler only.
 set(intel_bindings mpifh mpi)

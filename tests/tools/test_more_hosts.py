@@ -20,7 +20,7 @@ def test_launcher_and_face_are_found(tutti, build, name, ranks):
 
 
 @pytest.mark.parametrize(
-    ("python", "module"), [("openmpi5", None), ("mpich5", None), ("intel", None), ("wheel", None), ("wheel", "mvapich")]
+    ("python", "module"), [("openmpi5", None), ("mpich5", None), ("intel", None), ("wheel", None), ("wheel", "mpich5")]
 )
 def test_mpi4py_from_conda_forge_and_pypi(tutti, hosts, python, module):
     variables = {"LD_LIBRARY_PATH": hosts / module / "lib"} if module else {}

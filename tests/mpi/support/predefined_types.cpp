@@ -79,7 +79,7 @@ void add_c_types(TypeTable& table) {
   table.add(Group::byte, Format::unsigned_integer, {TYPE(MPI_BYTE)});
   table.add(Group::logical, Format::logical, {TYPE(MPI_C_BOOL), TYPE(MPI_CXX_BOOL)});
   table.add(Group::floating, Format::ieee, {TYPE(MPI_FLOAT), TYPE(MPI_DOUBLE)});
-#ifdef MPIX_C_FLOAT16
+#if defined(MPIX_C_FLOAT16) && !defined(MPI_ABI)
   table.add(Group::floating, Format::ieee, {TYPE(MPIX_C_FLOAT16)});
 #endif
   table.add(Group::floating, Format::long_double, {TYPE(MPI_LONG_DOUBLE)});
