@@ -6,7 +6,14 @@ add_subdirectory(kernels)
 file(GLOB engine_sources CONFIGURE_DEPENDS base/*.cpp memory/*.cpp node/*.cpp team/*.cpp topology/*.cpp support/*.cpp)
 add_executable(engine_test ${engine_sources})
 target_link_libraries(engine_test PRIVATE tutti_team GTest::gmock_main rapidcheck)
-add_test(NAME engine COMMAND engine_test)
+if(CMAKE_CROSSCOMPILING_EMULATOR)
+  # qemu-user ignores most of madvise, and limits on the address space.
+  set(unemulated HeapFork.* HeapTest.CapacityRespects* HeapTest.FreedMemoryReturns* HeapTest.PagesThatCannotGoBack*
+                 HeapTest.StaysOutOfCoreDumps HeapTest.ThreadsUseItWhilePagesGoBack)
+  list(JOIN unemulated ":" unemulated)
+  set(engine_options --gtest_filter=-${unemulated})
+endif()
+add_test(NAME engine COMMAND engine_test ${engine_options})
 set_tests_properties(engine PROPERTIES TIMEOUT 600 ENVIRONMENT "RC_PARAMS=seed=1 max_success=200 noshrink=1")
 
 if(NOT TUTTI_ENGINE_ONLY)

@@ -37,8 +37,10 @@ TEST(Roster, TakesOneShortBroadcastWhateverTheJobsSize) {
       Metered job(group);
       Roster roster(job, {}, {.socket = false});
       meet(group);
-      roster.close(Settings());
-      EXPECT_EQ(roster.take_seat(Settings(), nullptr).size, group.size());
+      Settings settings;
+      settings.set("arena", "2M");
+      roster.close(settings);
+      EXPECT_EQ(roster.take_seat(settings, nullptr).size, group.size());
       EXPECT_THAT(job.exchanges, testing::ElementsAre(testing::Le(64)));
     });
   }

@@ -74,7 +74,8 @@ TEST(Direct, ReadersWithLongerBuffersThanTheRootsMessageGetIt) {
       const auto team = Team::form(engine, group);
       std::vector<int> values(group.rank() == 0 ? sent : 100'000, group.rank() == 0 ? 7 : -1);
       const Blocks blocks{{reinterpret_cast<std::byte*>(values.data()), values.size() * sizeof(int)}};
-      for (int call = 0; call < 10; ++call) EXPECT_EQ(run_call(*team, C::bcast, {blocks, blocks}), Status::ok);
+      const Status expected = group.rank() == 0 ? Status::ok : Status::underfilled;
+      for (int call = 0; call < 10; ++call) EXPECT_EQ(run_call(*team, C::bcast, {blocks, blocks}), expected);
       EXPECT_EQ(std::ranges::count(values, 7), sent);
     });
   }
