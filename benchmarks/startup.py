@@ -25,7 +25,12 @@ def seconds_for(command: list[str], variables: dict[str, str] | None = None) -> 
     start = time.perf_counter()
     # With a timeout, Python polls for the exit unless it can wait for the pipes instead.
     done = subprocess.run(
-        command, env=os.environ | (variables or {}), input=b"", capture_output=True, timeout=TIMEOUT_SECONDS, check=False
+        command,
+        env=os.environ | (variables or {}),
+        input=b"",
+        capture_output=True,
+        timeout=TIMEOUT_SECONDS,
+        check=False,
     )
     if done.returncode != 0 or b"tutti:" in done.stderr:
         sys.exit(f"{done.stderr.decode(errors='replace')}failed: {shlex.join(command)}")

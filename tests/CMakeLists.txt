@@ -11,7 +11,9 @@ if(CMAKE_CROSSCOMPILING_EMULATOR)
   set(unemulated HeapFork.* HeapTest.CapacityRespects* HeapTest.FreedMemoryReturns* HeapTest.PagesThatCannotGoBack*
                  HeapTest.StaysOutOfCoreDumps HeapTest.ThreadsUseItWhilePagesGoBack)
   list(JOIN unemulated ":" unemulated)
-  set(engine_options --gtest_filter=-${unemulated})
+  # It also never frees its record of a mapping, so the tests that fork many ranks need a fresh process.
+  set(engine_options --gtest_filter=-${unemulated}:Roster.*)
+  add_test(NAME roster COMMAND engine_test --gtest_filter=Roster.*)
 endif()
 add_test(NAME engine COMMAND engine_test ${engine_options})
 set_tests_properties(engine PROPERTIES TIMEOUT 600 ENVIRONMENT "RC_PARAMS=seed=1 max_success=200 noshrink=1")

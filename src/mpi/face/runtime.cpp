@@ -90,6 +90,7 @@ void start() noexcept {
   wants_summary = settings.values.summary;
   if (roster) {
     roster->close(settings.values);
+    // NOLINTNEXTLINE(bugprone-unhandled-exception-at-new): the other ranks count on this one, so it cannot drop out
     runtime = new Runtime(std::move(settings.values), std::move(roster));
   }
   int keyval = 0;

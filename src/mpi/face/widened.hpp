@@ -28,12 +28,11 @@ class Narrower {
   template <class Argument>
   auto operator()(Argument argument) {
     if constexpr (std::is_same_v<Argument, MPI_Count>) {
-      all_fit_ &= !is_significant_ || std::in_range<int>(argument);
-      return is_significant_ ? static_cast<int>(argument) : 0;
+      return is_significant_ ? to_int(argument) : 0;
     } else if constexpr (std::is_same_v<Argument, const MPI_Count*> || std::is_same_v<Argument, const MPI_Aint*>) {
       if (argument == nullptr || !is_significant_) return static_cast<int*>(nullptr);
       std::vector<int>& narrow = arrays_.emplace_back(length_);
-      std::transform(argument, argument + length_, narrow.begin(), [&](MPI_Count entry) { return (*this)(entry); });
+      std::transform(argument, argument + length_, narrow.begin(), [&](MPI_Count entry) { return to_int(entry); });
       return narrow.data();
     } else {
       if constexpr (std::is_same_v<Argument, const void*>) is_significant_ = sends_ && argument != MPI_IN_PLACE;
@@ -43,6 +42,11 @@ class Narrower {
   }
 
  private:
+  int to_int(MPI_Count count) {
+    all_fit_ &= std::in_range<int>(count);
+    return static_cast<int>(count);
+  }
+
   int length_;
   bool sends_;
   bool receives_;

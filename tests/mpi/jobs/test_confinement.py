@@ -38,7 +38,9 @@ def test_ranks_in_separate_namespaces_are_served(launcher, monkeypatch, options,
         monkeypatch.setenv(name, value)
     require_of_the_host(launcher, launcher.start(["-n", 2, *unshare(*options), launcher.programs / "sum"]))
     arguments = ["--gtest_filter=Collectives.*", "--largest=1100000"]
-    result = launcher.finish(launcher.start(launcher.ranks(2, "face_test", *arguments, under=unshare(*options), **heap)))
+    result = launcher.finish(
+        launcher.start(launcher.ranks(2, "face_test", *arguments, under=unshare(*options), **heap))
+    )
     assert "passed on rank 0" in result.out
     assert result.messages() == []
 
