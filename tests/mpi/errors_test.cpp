@@ -175,9 +175,9 @@ TEST_F(Errors, AliasedBuffersFailOnAllRanksOrOnNoneAsOnTheHost) {
                     MPI_INT, comm);
   };
   const auto compare = [](auto call, auto* ours, auto* hosts, const char* name) {
-    // Newer MPICHs return success once a program's handler has returned.
+    // Newer MPICHs return success once a program's handler has returned, and MPICH 4.0 now and then loses the class.
     call(hosts);
-    const int expected = handled.empty() ? MPI_SUCCESS : handled.front();
+    const int expected = handled.empty() ? MPI_SUCCESS : MPI_ERR_BUFFER;
     handled.clear();
     expect_error(call(ours), expected, name);
     expect_path(Path::tutti, name);
