@@ -14,6 +14,9 @@ if(CMAKE_CROSSCOMPILING_EMULATOR)
   # It also never frees its record of a mapping, so the tests that fork many ranks need a fresh process.
   set(engine_options --gtest_filter=-${unemulated}:Roster.*)
   add_test(NAME roster COMMAND engine_test --gtest_filter=Roster.*)
+elseif(TUTTI_SANITIZE)
+  # This one only counts, on up to 256 threads, and would take minutes.
+  set(engine_options --gtest_filter=-ManyCore.TheFlagsThatARankWatchesGrowWithLogP)
 endif()
 add_test(NAME engine COMMAND engine_test ${engine_options})
 set_tests_properties(engine PROPERTIES TIMEOUT 600 ENVIRONMENT "RC_PARAMS=seed=1 max_success=200 noshrink=1")
