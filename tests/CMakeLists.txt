@@ -6,6 +6,7 @@ add_subdirectory(kernels)
 file(GLOB engine_sources CONFIGURE_DEPENDS base/*.cpp memory/*.cpp node/*.cpp team/*.cpp topology/*.cpp support/*.cpp)
 add_executable(engine_test ${engine_sources})
 target_link_libraries(engine_test PRIVATE tutti_team GTest::gmock_main rapidcheck)
+set(random_programs 200)
 if(CMAKE_CROSSCOMPILING_EMULATOR)
   # qemu-user ignores most of madvise, and limits on the address space.
   set(unemulated HeapFork.* HeapTest.CapacityRespects* HeapTest.FreedMemoryReturns* HeapTest.PagesThatCannotGoBack*
@@ -14,12 +15,21 @@ if(CMAKE_CROSSCOMPILING_EMULATOR)
   # It also never frees its record of a mapping, so the tests that fork many ranks need a fresh process.
   set(engine_options --gtest_filter=-${unemulated}:Roster.*)
   add_test(NAME roster COMMAND engine_test --gtest_filter=Roster.*)
+elseif(TUTTI_SANITIZE STREQUAL "thread")
+  # Those with the most ranks or bytes would take a quarter of an hour, and it sees no race within one thread or between
+  # processes.
+  set(slow ManyCore.* ManyRanks/* UpTo17Ranks/*/1? *RoundTheStage Direct.OneRankWithOrdinary* Task.RanksThatTakeTurns*
+           *InSeparateProcesses)
+  list(JOIN slow ":" slow)
+  set(engine_options --gtest_filter=-${slow})
+  set(random_programs 40)
 elseif(TUTTI_SANITIZE)
-  # This one only counts, on up to 256 threads, and would take minutes.
+  # This one only counts, on up to 256 threads, and would take a minute.
   set(engine_options --gtest_filter=-ManyCore.TheFlagsThatARankWatchesGrowWithLogP)
 endif()
 add_test(NAME engine COMMAND engine_test ${engine_options})
-set_tests_properties(engine PROPERTIES TIMEOUT 600 ENVIRONMENT "RC_PARAMS=seed=1 max_success=200 noshrink=1")
+set_tests_properties(engine PROPERTIES TIMEOUT 600
+                     ENVIRONMENT "RC_PARAMS=seed=1 max_success=${random_programs} noshrink=1")
 
 if(NOT TUTTI_ENGINE_ONLY)
   add_subdirectory(mpi)
