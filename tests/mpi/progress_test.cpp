@@ -145,6 +145,33 @@ TEST_F(Progress, AWaitingRankServesLockPutAndUnlock) {
   if (rank_in() == 0) report("MPI_Put", "the window", difference(exposed, message));
 }
 
+TEST_F(Progress, OneTestAfterABarrierSeesWhatAPeerDidBeforeIt) {
+  int exposed = 0;
+  MPI_Win window = MPI_WIN_NULL;
+  MPI_Win_create(&exposed, sizeof exposed, 1, MPI_INFO_NULL, MPI_COMM_WORLD, &window);
+  MPI_Group world = MPI_GROUP_NULL;
+  MPI_Group partner = MPI_GROUP_NULL;
+  const int other = rank_in() == 0 ? 1 : 0;
+  MPI_Comm_group(MPI_COMM_WORLD, &world);
+  MPI_Group_incl(world, 1, &other, &partner);
+  for (int round = 0; round < 20; ++round) {
+    if (rank_in() == 0) MPI_Win_start(partner, 0, window);
+    if (rank_in() == 1) MPI_Win_post(partner, 0, window);
+    MPI_Barrier(MPI_COMM_WORLD);
+    if (rank_in() == 0) MPI_Win_complete(window);
+    // Entering last, this rank has no wait in which to poll.
+    if (rank_in() == 1) sleep_microseconds(2000);
+    MPI_Barrier(MPI_COMM_WORLD);
+    int ended = 1;
+    if (rank_in() == 1) MPI_Win_test(window, &ended);
+    EXPECT_TRUE(ended);
+    if (ended == 0) MPI_Win_wait(window);
+  }
+  MPI_Group_free(&partner);
+  MPI_Group_free(&world);
+  MPI_Win_free(&window);
+}
+
 TEST_F(Progress, AWaitingRankAdvancesItsNonblockingCollective) {
   MPI_Comm fresh = duplicate();
   // On the new communicator, rank 0 waits in the set-up.
