@@ -86,12 +86,13 @@ Variables assignments_in(const std::vector<std::string>& command) {
 
 }  // namespace
 
-Linkage find_hidden_mpi(const std::vector<std::string>& command) {
+Linkage find_hidden_mpi(const std::vector<std::string>& command, const fs::path& first) {
   const Variables variables = assignments_in(command);
   Programs programs;
   for (const std::string& word : command) programs.follow(word);
   std::vector<Linkage> linkages;
   for (const fs::path& program : programs.found) {
+    if (fs::equivalent(program, first)) continue;
     try {
       if (Linkage linkage = inspect(program, variables); linkage.family) linkages.push_back(std::move(linkage));
     } catch (const Error&) {

@@ -53,7 +53,7 @@ Invocation launch_command(const Job& job) {
   require_preload();
   Linkage linkage = inspect(program);
   check_linkage(job, linkage);
-  if (!linkage.family) linkage = find_hidden_mpi(job.command);
+  if (!linkage.family) linkage = find_hidden_mpi(job.command, program);
   if (linkage.family && !linkage.has_standard_abi()) require_face(*linkage.family);
   const Launcher launcher = choose_launcher(linkage);
 

@@ -100,15 +100,15 @@ int PrivateComm::call_aliased(Collective collective) const {
 }
 
 bool PrivateComm::checks_aliasing(Collective collective) {
-  const std::lock_guard lock(asking_);
-  std::optional<bool>& answer = checks_aliasing_[index_of(collective)];
-  if (!answer) {
+  bool& answer = checks_aliasing_[index_of(collective)];
+  std::call_once(asked_[index_of(collective)], [&] {
+    const std::lock_guard lock(asking_);
     int error_class = MPI_SUCCESS;
     host.Error_class(call_aliased(collective), &error_class);
     // An internal error comes from a copy that only a communicator of one rank may make.
     answer = error_class != MPI_SUCCESS && error_class != MPI_ERR_INTERN;
-  }
-  return *answer;
+  });
+  return answer;
 }
 
 }  // namespace tutti::mpi

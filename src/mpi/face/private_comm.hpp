@@ -4,7 +4,6 @@
 #include <atomic>
 #include <cstdint>
 #include <mutex>
-#include <optional>
 #include <span>
 
 #include "base/collective.hpp"
@@ -40,8 +39,9 @@ class PrivateComm {
   MPI_Comm comm_{};
   MPI_Request never_matched_{};
   std::atomic_flag polling_;
-  std::mutex asking_;
-  std::array<std::optional<bool>, collective_count> checks_aliasing_;
+  std::mutex asking_;  ///< threads must not call collectives on one communicator at once
+  std::array<std::once_flag, collective_count> asked_;
+  std::array<bool, collective_count> checks_aliasing_{};
 };
 
 }  // namespace tutti::mpi

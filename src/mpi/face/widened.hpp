@@ -61,7 +61,7 @@ struct WidenedWrapper;
 template <Function function, const auto& description, class... Parameters>
 struct WidenedWrapper<function, description, int(Parameters...)> {
   template <Form form>
-  [[gnu::flatten]] static int c(Parameters... arguments) {
+  static int c(Parameters... arguments) {
     if (const int code = description(arguments...); code != declined) return code;
 
     const std::tuple all(arguments...);
