@@ -58,4 +58,12 @@ bool is_crowded(std::span<const CpuSet> sets, int rank) {
   return load > static_cast<double>(mine.count()) + rounding;
 }
 
+bool do_lines_migrate() {
+#if defined(__x86_64__)
+  return __builtin_cpu_is("intel");
+#else
+  return false;
+#endif
+}
+
 }  // namespace tutti

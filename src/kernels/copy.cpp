@@ -1,5 +1,7 @@
 #include "kernels/copy.hpp"
 
+#include <array>
+
 namespace tutti {
 namespace {
 
@@ -23,6 +25,16 @@ const CopyKernels& find_copy_kernels(Simd simd) {
     default:
       return baseline_copies;
   }
+}
+
+const CopyKernels& with_string_copies(Simd simd) {
+  static const auto all = [] {
+    std::array<CopyKernels, simd_count> kernels{};
+    for (std::size_t i = 0; i < simd_count; ++i)
+      kernels[i] = {library_copy, find_copy_kernels(static_cast<Simd>(i)).streaming};
+    return kernels;
+  }();
+  return all[static_cast<std::size_t>(simd)];
 }
 
 }  // namespace tutti

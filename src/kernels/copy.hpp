@@ -19,6 +19,9 @@ extern const CopyKernels baseline_copies, avx2_copies, avx512_copies, neon_copie
 
 const CopyKernels& find_copy_kernels(Simd simd);
 
+/// The kernels for a CPU whose string instructions write whole lines without fetching them, which then beats a loop.
+const CopyKernels& with_string_copies(Simd simd);
+
 /// The kernels that this process copies with.
 inline constinit std::atomic<const CopyKernels*> copy_kernels = &baseline_copies;
 

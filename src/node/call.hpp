@@ -7,6 +7,7 @@
 #include <numeric>
 #include <span>
 
+#include "base/collective.hpp"
 #include "kernels/buffer.hpp"
 #include "kernels/reduce.hpp"
 
@@ -81,9 +82,10 @@ enum class Status : std::uint8_t {
   declined,     ///< on all ranks: another algorithm has to run the call
 };
 
-/// How a broadcast of `sent` bytes ends on a rank with room for `room`.
-constexpr Status bcast_status(std::size_t sent, std::size_t room) {
-  return sent == room ? Status::ok : sent < room ? Status::underfilled : Status::truncated;
+/// Sets `status` if a block of `sent` bytes does not suit a rank with room for `room`.
+constexpr void check_length(Status& status, Collective collective, std::size_t sent, std::size_t room) {
+  if (sent > room) status = Status::truncated;
+  if (sent < room && collective == Collective::bcast) status = Status::underfilled;
 }
 
 }  // namespace tutti

@@ -2,11 +2,16 @@
 
 #include <algorithm>
 #include <cassert>
+#include <cstdlib>
 
 namespace tutti {
 
-Channel::Channel(int rank, std::span<Ring* const> rings, std::uint64_t first_call, Waiter::Options waiting)
-    : rank_(rank), size_(static_cast<int>(rings.size())), peers_(size_), waiter_(waiting) {
+Channel::Channel(int rank, std::span<Ring* const> rings, std::uint64_t first_call, Options options)
+    : rank_(rank),
+      size_(static_cast<int>(rings.size())),
+      peers_(size_),
+      waiter_(options.waiting),
+      lines_migrate_(options.lines_migrate) {
   others_.reserve(size_);
   for (int distance = 1; distance < size_; ++distance) others_.push_back((rank + distance) % size_);
   renew(rings, first_call);
@@ -18,6 +23,13 @@ void Channel::renew(std::span<Ring* const> rings, std::uint64_t first_call) {
   // Nobody reads this ring any more, so every lease from before has ended.
   for (int peer = 0; peer < size_; ++peer) peers_[peer] = {rings[peer], {first_call, 0}};
   own_->progress.store({call_, 0});
+
+  const bool has_shuttles =
+      lines_migrate_ && size_ == 2 && std::abs(rings[1]->shuttle - rings[0]->shuttle) < Note::reach_bytes;
+  shuttles_ = {};
+  if (has_shuttles) shuttles_ = {own_->shuttle, rings[1 - rank_]->shuttle};
+  held_ = shuttles_;
+  held_count_ = has_shuttles;
 }
 
 void Channel::await_end(const Lease& lease) {
@@ -58,6 +70,7 @@ bool Channel::try_stage(std::size_t bytes) {
 void Channel::commit_stage(const Lease& lease) {
   stretches_[next_stretch_++ % stretches_.size()] = {stage_head_, lease};
   stage_head_ += draft_.staged_bytes;
+  if (lines_migrate_) return;
   // The first touch of a page costs as much as about ten passes over it, so traffic has to earn each new one.
   constexpr std::size_t passes_per_new_page = 32;
   own_->window_bytes = std::min(own_->window_bytes + draft_.staged_bytes / passes_per_new_page, Ring::stage_bytes);

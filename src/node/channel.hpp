@@ -22,8 +22,13 @@ using Ranks = std::span<const int>;
 /// again once the readers named in `publish` are past it, so no call needs a closing barrier and a sender runs ahead.
 class Channel {
  public:
+  struct Options {
+    Waiter::Options waiting;
+    bool lines_migrate = false;  ///< as `do_lines_migrate`; it need not be the same on all ranks
+  };
+
   /// `rings` has one ring per rank, and `first_call` exceeds every call that any of them has seen.
-  Channel(int rank, std::span<Ring* const> rings, std::uint64_t first_call, Waiter::Options waiting);
+  Channel(int rank, std::span<Ring* const> rings, std::uint64_t first_call, Options options);
 
   /// Starts over on other rings of the same ranks. `first_call` must also exceed `call()`.
   void renew(std::span<Ring* const> rings, std::uint64_t first_call);
@@ -67,7 +72,8 @@ class Channel {
     Channel& channel;
     std::uint32_t step;
     std::size_t bytes;
-    [[gnu::always_inline]] bool ready() const { return channel.try_reserve(step, bytes); }
+    bool gives_away;
+    [[gnu::always_inline]] bool ready() const { return channel.try_reserve(*this); }
     std::byte* result() const { return channel.draft_.payload; }
   };
 
@@ -90,7 +96,18 @@ class Channel {
   };
 
   /// Space for this step's payload, of at most `Ring::step_bytes`.
-  RoomWanted room(std::uint32_t step, std::size_t bytes) { return {*this, step, bytes}; }
+  RoomWanted room(std::uint32_t step, std::size_t bytes) { return {*this, step, bytes, false}; }
+
+  /// The same for a payload that this rank will not look at again, which may therefore travel in a shuttle.
+  RoomWanted room_to_give(std::uint32_t step, std::size_t bytes) { return {*this, step, bytes, true}; }
+
+  /// Takes over the note's shuttle, if it came in one. This rank must finish reading it before it next asks for room.
+  void take_shuttle(const Note& note) {
+    for (std::byte* shuttle : shuttles_) {
+      if (note.payload() == shuttle) held_[held_count_++] = shuttle;
+    }
+  }
+  std::size_t shuttles_held() const { return held_count_; }
 
   /// The note that `peer` posts in this step. It stays valid until `consumed(step)`.
   /// A payload of a few lines, if the caller expects one, is fetched along with the flag rather than after it.
@@ -116,6 +133,7 @@ class Channel {
     *draft_.lease = {{call_, draft_.step}, readers};
     draft_.note->post(draft_.lease->ticket, label, draft_.payload);
     if (draft_.staged_bytes > 0) commit_stage(*draft_.lease);
+    held_count_ -= draft_.in_shuttle;
   }
 
   /// `room` and `publish` in one, for a call's first note if its payload stays within `Ring::inline_bytes`.
@@ -178,6 +196,7 @@ class Channel {
     std::byte* payload;
     std::size_t staged_bytes;
     std::uint32_t step;
+    bool in_shuttle;
   };
 
   [[gnu::always_inline]] bool has_ended(const Lease& lease) {
@@ -192,19 +211,22 @@ class Channel {
   }
 
   template <std::size_t capacity>
-  [[gnu::always_inline]] bool try_slot(Slot<capacity>& slot, Lease& lease, std::uint32_t step, std::size_t bytes) {
+  [[gnu::always_inline]] bool try_slot(Slot<capacity>& slot, Lease& lease, const RoomWanted& room) {
     if (!has_ended(lease)) return false;
-    draft_ = {&slot.note, &lease, slot.data, 0, step};
-    return bytes <= capacity || try_stage(bytes);
+    draft_ = {&slot.note, &lease, slot.data, 0, room.step, false};
+    if (room.bytes <= capacity) return true;
+    draft_.in_shuttle = room.gives_away && held_count_ > 0 && room.bytes <= sizeof(Ring::shuttle);
+    if (draft_.in_shuttle) draft_.payload = held_[held_count_ - 1];
+    return draft_.in_shuttle || try_stage(room.bytes);
   }
 
-  [[gnu::always_inline]] bool try_reserve(std::uint32_t step, std::size_t bytes) {
-    if (step == 0) {
+  [[gnu::always_inline]] bool try_reserve(const RoomWanted& room) {
+    if (room.step == 0) {
       const std::size_t index = Ring::first_index(call_);
-      return try_slot(own_->first[index], first_leases_[index], step, bytes);
+      return try_slot(own_->first[index], first_leases_[index], room);
     }
-    const std::size_t index = Ring::later_index({call_, step});
-    return try_slot(own_->later[index], later_leases_[index], step, bytes);
+    const std::size_t index = Ring::later_index({call_, room.step});
+    return try_slot(own_->later[index], later_leases_[index], room);
   }
 
   void await_end(const Lease& lease);
@@ -220,6 +242,10 @@ class Channel {
   std::vector<Peer> peers_;
   std::vector<int> others_;
   Waiter waiter_;
+  bool lines_migrate_;
+  std::array<std::byte*, 2> shuttles_{};  ///< null if the team has none
+  std::array<std::byte*, 2> held_{};      ///< the one read last comes last
+  std::size_t held_count_ = 0;
   Draft draft_{};
   std::array<Lease, Ring::first_slots> first_leases_{};
   std::array<Lease, Ring::later_slots> later_leases_{};

@@ -40,11 +40,11 @@ Outbox::Outbox(Context& context, const Call& call, Ranks readers, Collective col
 }
 
 Channel::RoomWanted Outbox::room(std::uint32_t step) const {
-  if (label_.stride == 0) return channel_.room(step, span_of(label_, step).bytes);
-  if (label_.stride != Label::directory) return channel_.room(step, label_.stride * readers_.size());
+  if (label_.stride == 0) return channel_.room_to_give(step, span_of(label_, step).bytes);
+  if (label_.stride != Label::directory) return channel_.room_to_give(step, label_.stride * readers_.size());
   std::size_t bytes = sizeof(Label) * readers_.size();
   for (const int reader : readers_) bytes += span_of(label_for(blocks_[reader].bytes), step).bytes;
-  return channel_.room(step, bytes);
+  return channel_.room_to_give(step, bytes);
 }
 
 void Outbox::post(std::byte* payload, std::uint32_t step) const {

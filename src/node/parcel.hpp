@@ -26,20 +26,14 @@ struct Piece : Span {
   bool is_last() const { return position + bytes == total_bytes; }
 
   /// `store`, for a result that may be large.
-  bool deliver(const Buffer& buffer, Delivery delivery) const {
-    if (total_bytes > buffer.bytes || !buffer.is_run()) return store(buffer);
-    delivery(shifted(buffer.data, position), data, bytes);
-    return true;
+  void deliver(const Buffer& buffer, Delivery delivery) const {
+    total_bytes > buffer.bytes || !buffer.is_run() ? store(buffer)
+                                                   : delivery(shifted(buffer.data, position), data, bytes);
   }
 
-  /// Stores as much as fits. False if the message is longer than the buffer.
-  [[gnu::always_inline]] bool store(const Buffer& buffer) const {
-    if (total_bytes <= buffer.bytes) [[likely]] {
-      buffer.write(position, data, bytes);
-      return true;
-    }
+  /// Stores as much as fits.
+  [[gnu::always_inline]] void store(const Buffer& buffer) const {
     if (position < buffer.bytes) buffer.write(position, data, std::min(bytes, buffer.bytes - position));
-    return false;
   }
 };
 

@@ -8,8 +8,8 @@
 
 #include "base/arithmetic.hpp"
 
-// The shared memory of one rank in one team. Only its owner writes to it. Every atomic of the on-node algorithms is in
-// this file.
+// The shared memory of one rank in one team. Only its owner writes to it, but for the shuttle. Every atomic of the
+// on-node algorithms is in this file.
 
 namespace tutti {
 
@@ -63,16 +63,21 @@ struct Label {
 
 /// Announces one step's payload. A small payload follows on the same cache line.
 struct Note {
-  SharedTicket ticket;  ///< its spare word is the distance from this note to the payload
+  SharedTicket ticket;  ///< its spare word is the signed distance from this note to the payload, in notes
   Label label;
 
   void post(Ticket when, Label how, const std::byte* data) {
     label = how;
-    ticket.spare = data - reinterpret_cast<std::byte*>(this);
+    ticket.spare = reinterpret_cast<const Note*>(data) - this;
     ticket.store(when);
   }
 
-  const std::byte* payload() const { return reinterpret_cast<const std::byte*>(this) + ticket.spare; }
+  const std::byte* payload() const {
+    return reinterpret_cast<const std::byte*>(this + static_cast<std::int32_t>(ticket.spare));
+  }
+
+  /// How far from its note a payload can lie.
+  static constexpr std::ptrdiff_t reach_bytes = std::ptrdiff_t{1} << 35;
 };
 
 /// A flag that carries one bit. Its owner raises it again only after all its readers have read it.
@@ -142,7 +147,8 @@ struct alignas(4 * kib) Ring {
   static constexpr std::size_t inline_bytes = 2 * kib + line_bytes - sizeof(Note);
   static constexpr std::size_t first_slots = 32;
   static constexpr std::size_t later_slots = 256;
-  /// Writing a line is much slower while a reader still caches it, so the stage is larger than a core's own cache.
+  /// Unless lines migrate, writing one is much slower while a reader still caches it, so the stage is larger than a
+  /// core's own cache.
   static constexpr std::size_t stage_bytes = 3 * mib / 2;
   /// With this many payloads to a stage, a rank can always post ahead of what it reads.
   static constexpr std::size_t steps_per_stage = 4;
@@ -165,6 +171,8 @@ struct alignas(4 * kib) Ring {
   /// Scratch for packed operands, or the directories of an exposure.
   std::byte packed_input[scratch_bytes];
   std::byte packed_output[scratch_bytes];
+  /// Carries payloads to and fro in a team of two. It belongs to the rank that has last read it.
+  std::byte shuttle[scratch_bytes];
 
   static std::size_t first_index(std::uint64_t call) { return call % first_slots; }
   /// Successive calls start apart, so that one seldom needs a slot that the last has just used.

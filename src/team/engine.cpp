@@ -11,15 +11,20 @@ namespace {
 
 constexpr std::size_t most_spares = 16;
 
+void add_to(std::vector<std::uint64_t>& sums, std::span<const std::uint64_t> more) {
+  std::transform(more.begin(), more.end(), sums.begin(), sums.begin(), std::plus{});
+}
+
 }  // namespace
 
 Engine::Engine(Settings settings, const NodeSeat& seat, void (*poll_host)())
     : settings_(std::move(settings)),
       rings_(seat.arena, seat.rank, seat.size),
-      waiting_{seat.yields, poll_host},
+      channel_options_{{seat.yields, poll_host}, seat.lines_migrate},
       seat_(seat),
       calls_(algorithm_table().size()) {
-  copy_kernels = &find_copy_kernels(choose_simd(settings_.simd));
+  const Simd simd = choose_simd(settings_.simd);
+  copy_kernels = seat.lines_migrate ? &with_string_copies(simd) : &find_copy_kernels(simd);
 }
 
 std::unique_ptr<Outfit> Engine::take_spare(std::span<Ring* const> rings, std::uint64_t first_call) {
@@ -38,7 +43,10 @@ std::unique_ptr<Outfit> Engine::take_spare(std::span<Ring* const> rings, std::ui
 
 void Engine::put_away(std::unique_ptr<Outfit> outfit) {
   const std::scoped_lock lock(mutex_);
-  if (spares_.size() == most_spares) spares_.erase(spares_.begin());
+  if (spares_.size() == most_spares) {
+    add_to(calls_, spares_.front()->calls);
+    spares_.erase(spares_.begin());
+  }
   spares_.push_back(std::move(outfit));
 }
 
@@ -60,7 +68,8 @@ std::unique_ptr<Outfit> Engine::outfit(std::span<Ring* const> rings, std::uint64
   const auto rank = static_cast<int>(std::find(members.begin(), members.end(), seat_.rank) - members.begin());
   return std::unique_ptr<Outfit>(  // NOLINT(modernize-make-unique): a context cannot move
       new Outfit{std::move(members), plan(situation),
-                 Context(Channel(rank, rings, first_call, waiting_), settings_, std::move(surroundings))});
+                 Context(Channel(rank, rings, first_call, channel_options_), settings_, std::move(surroundings)),
+                 std::vector<std::uint64_t>(calls_.size())});
 }
 
 Situation Engine::situation_of(std::span<const Place> places, Conditions conditions) const {
@@ -82,12 +91,14 @@ const Plan& Engine::plan(const Situation& situation) {
 
 std::vector<std::uint64_t> Engine::calls() {
   const std::scoped_lock lock(mutex_);
-  return calls_;
+  std::vector<std::uint64_t> calls = calls_;
+  for (const auto& spare : spares_) add_to(calls, spare->calls);
+  return calls;
 }
 
 void Engine::add_calls(std::span<const std::uint64_t> calls) {
   const std::scoped_lock lock(mutex_);
-  std::transform(calls.begin(), calls.end(), calls_.begin(), calls_.begin(), std::plus{});
+  add_to(calls_, calls);
 }
 
 }  // namespace tutti

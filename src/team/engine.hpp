@@ -21,6 +21,7 @@ struct NodeSeat {
   std::shared_ptr<const Segment> arena;  ///< may be null
   bool crowded = false;                  ///< this rank shares its CPUs, so its teams select for that
   bool yields = false;                   ///< it waits without spinning
+  bool lines_migrate = false;
   std::vector<Place> places;
   std::shared_ptr<const Peers> peers;
 };
@@ -37,6 +38,8 @@ struct Outfit {
   std::vector<int> members;  ///< their ranks on the node
   const Plan& plan;
   Context context;
+  /// Served by all teams that have had it, for each entry of the algorithm table.
+  std::vector<std::uint64_t> calls;
 };
 
 /// What the teams of one rank have in common. Thread-safe.
@@ -65,7 +68,7 @@ class Engine {
 
   Settings settings_;
   RingPool rings_;
-  Waiter::Options waiting_;
+  Channel::Options channel_options_;
   NodeSeat seat_;
   std::mutex mutex_;
   std::map<Situation, Plan> plans_;

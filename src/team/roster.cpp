@@ -99,6 +99,7 @@ NodeSeat Roster::take_seat(const Settings& settings, void (*poll_host)()) const 
           .arena = arena_,
           .crowded = crowded,
           .yields = crowded,
+          .lines_migrate = do_lines_migrate(),
           .places = column(residents(), &Resident::place),
           .peers = std::move(peers)};
 }

@@ -9,24 +9,25 @@
 
 namespace tutti {
 
-Team::Team(Engine& engine) : engine_(engine), plan_(&engine.plan({})), calls_(algorithm_table().size()) {}
+Team::Team(Engine& engine) : engine_(engine), plan_(&engine.plan({})), calls_alone_(algorithm_table().size()) {}
 
 Team::Team(Engine& engine, std::vector<Ring*> rings, std::uint64_t first_call, Conditions conditions)
     : engine_(engine),
       outfit_(engine.outfit(rings, first_call, conditions)),
       plan_(&outfit_->plan),
-      calls_(algorithm_table().size()),
       rings_(std::move(rings)) {}
 
 Team::~Team() {
-  engine_.add_calls(calls_);
-  if (!outfit_) return;
+  if (!outfit_) {
+    engine_.add_calls(calls_alone_);
+    return;
+  }
   engine_.rings().retire(&context().channel.own_ring(), std::move(rings_), context().channel.call());
   engine_.put_away(std::move(outfit_));
 }
 
 Status Team::run_alone(Collective collective, const Plan::Choice& choice, const Call& call) {
-  ++calls_[choice.entry];
+  ++calls_alone_[choice.entry];
   if (collective == Collective::exscan) return Status::ok;
   const Buffer from = call.send[0];
   const Buffer to = call.receive[0];
@@ -52,7 +53,7 @@ Status Team::run_from(const Plan::Choice& first, const Request& request) {
 
 Status Team::attempt(const Plan::Choice& choice, const Call& call) {
   const Status status = choice.run(context(), call);
-  calls_[choice.entry] += status != Status::declined;
+  outfit_->calls[choice.entry] += status != Status::declined;
   return status;
 }
 

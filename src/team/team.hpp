@@ -65,7 +65,7 @@ class Team {
 
  private:
   [[gnu::always_inline]] Status run_surely(const Plan::Choice& choice, const Call& call) {
-    ++calls_[choice.entry];
+    ++outfit_->calls[choice.entry];
     context().channel.abstain();
     return choice.run(context(), call);
   }
@@ -81,7 +81,7 @@ class Team {
   Engine& engine_;
   std::unique_ptr<Outfit> outfit_;
   const Plan* plan_;
-  std::vector<std::uint64_t> calls_;
+  std::vector<std::uint64_t> calls_alone_;  ///< of a team of one
   std::vector<Ring*> rings_;
   /// By collective, and by the power of two in the block's size. Empty until one is needed.
   std::vector<std::array<Contest, 12>> contests_;

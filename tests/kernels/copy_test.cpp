@@ -27,6 +27,7 @@ TEST(Copy, EveryKernelWritesExactlyItsBytesAtAnyAlignment) {
   for (const Simd simd : supported_simd()) {
     expect_exact_copies(find_copy_kernels(simd).cached, 64);
     expect_exact_copies(find_copy_kernels(simd).streaming, 64);
+    expect_exact_copies(with_string_copies(simd).cached, 64);
   }
 }
 

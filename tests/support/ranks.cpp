@@ -132,6 +132,7 @@ ThreadNode::ThreadNode(const NodeShape& shape) {
            .arena = std::make_shared<Segment>(Segment::create(shape.ranks * shape.rings_per_rank * sizeof(Ring))),
            .crowded = yields && shape.places.empty(),
            .yields = yields,
+           .lines_migrate = shape.lines_migrate,
            .places = shape.places,
            .peers = std::make_shared<Peers>(Peers{shape.heaps, shape.cma, {0, shape.heaps ? SIZE_MAX : 0}, memory})};
   seat_.places.resize(shape.ranks);

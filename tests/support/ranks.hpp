@@ -23,6 +23,7 @@ struct NodeShape {
   bool heaps = false;         ///< all memory counts as shared heap
   bool cma = false;
   std::size_t rings_per_rank = 2;
+  bool lines_migrate = false;
 };
 
 /// Places for ranks in a few sockets and caches of uneven size, in no order.

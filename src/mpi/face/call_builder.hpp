@@ -68,6 +68,7 @@ class CallBuilder {
       reject(MPI_ERR_ARG);
       return {};
     }
+    storage.resize(size());
     for (int peer = 0; peer < size(); ++peer) storage[peer] = block(peer);
     return {.list = storage.data()};
   }

@@ -62,10 +62,6 @@ Communicator* Communicators::admit(MPI_Comm handle) {
 }
 
 Communicator* Communicators::enter(MPI_Comm handle, Communicator communicator) {
-  if (communicator.refusal == Refusal::none) {
-    communicator.send_blocks.resize(communicator.size);
-    communicator.receive_blocks.resize(communicator.size);
-  }
   const auto [admitted, is_new] = registry_.insert(handle, std::move(communicator));
   // The world is never freed, and an attribute on it would slow down every dup.
   if (is_new && handle != world_) require(host.Comm_set_attr(handle, keyval_, nullptr), "MPI_Comm_set_attr");

@@ -36,6 +36,7 @@ Task start_staged_reduction(Context& context, const Call& call) {
       if (route.keeps) add_own_input(context, own, span);
       for (const int source : route.sources) {
         const Note& note = co_await paced_note<pace>(channel, source, step);
+        channel.take_shuttle(note);
         const Piece piece = open_note(channel, note, source, step);
         if (piece.total_bytes != own.bytes || piece.bytes != span.bytes) status = Status::truncated;
         context.inputs[source] = piece.data;

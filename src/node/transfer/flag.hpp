@@ -10,9 +10,11 @@
 
 namespace tutti {
 
-/// Stores what fits of a block whose length is not the expected one. False if it is longer.
-[[gnu::cold, gnu::noinline]] inline bool store_odd_block(Channel& channel, int source, const Buffer& to) {
-  return open_note(channel, channel.note(source, 0).result(), source, 0).store(to);
+/// Stores what fits of a block whose length is not the expected one, and returns that length.
+[[gnu::cold, gnu::noinline]] inline std::size_t store_odd_block(Channel& channel, int source, const Buffer& to) {
+  const Piece piece = open_note(channel, channel.note(source, 0).result(), source, 0);
+  piece.store(to);
+  return piece.total_bytes;
 }
 
 template <Collective collective>
@@ -23,9 +25,9 @@ template <Collective collective>
   post_whole<deals>(channel, call.send, route.readers);
 
   const std::size_t bytes = call.receive.first.bytes;
-  bool fits = true;
+  Status status = Status::ok;
   if (route.keeps) {
-    fits = call.send.first.bytes <= bytes;
+    check_length(status, collective, call.send.first.bytes, bytes);
     copy(call.receive.evenly(channel.rank()), call.send.evenly(channel.rank()), 0,
          std::min(call.send.first.bytes, bytes));
   }
@@ -33,12 +35,11 @@ template <Collective collective>
     if (const std::byte* block = await_whole<deals>(channel, source, bytes)) [[likely]] {
       call.receive.evenly(source).write(0, block, bytes);
     } else {
-      fits &= store_odd_block(channel, source, call.receive.evenly(source));
-      if (collective == Collective::bcast && fits) return Status::underfilled;
+      check_length(status, collective, store_odd_block(channel, source, call.receive.evenly(source)), bytes);
     }
   }
   if (!flows_one_way(collective)) channel.claim_next_flag(deals ? bytes * route.readers.size() : bytes);
-  return fits ? Status::ok : Status::truncated;
+  return status;
 }
 
 template <Collective collective>

@@ -34,8 +34,7 @@ Status make_moves(const Channel& channel, const Call& call, Mover& mover) {
   for (const int source : route.sources) {
     const Buffer to = call.receive[source];
     const Buffer from = mover.buffers(source).send(me);
-    if (from.bytes > to.bytes) status = Status::truncated;
-    if (collective == Collective::bcast) status = bcast_status(from.bytes, to.bytes);
+    check_length(status, collective, from.bytes, to.bytes);
     mover.pull(source, to.data, from.data, pulled(common(to, from)));
   }
   if (!flows_one_way(collective)) return status;

@@ -37,9 +37,10 @@ Task start_staged_transfer(Context& context, const Call& call) {
     for (std::size_t i = 0; i < source_count; ++i) {
       const int source = sources[i];
       const Note& note = co_await own.while_waiting(paced_note<pace>(channel, source, step));
+      channel.take_shuttle(note);
       const Piece piece = open_note(channel, note, source, step);
-      if (!piece.deliver(call.receive[source], delivery)) status = Status::truncated;
-      if (collective == Collective::bcast) status = bcast_status(piece.total_bytes, call.receive.first.bytes);
+      piece.deliver(call.receive[source], delivery);
+      check_length(status, collective, piece.total_bytes, call.receive[source].bytes);
       if (!piece.is_last()) sources[unfinished++] = source;
     }
     source_count = unfinished;

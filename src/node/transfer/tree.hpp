@@ -20,6 +20,7 @@ inline Task start_tree_bcast(Context& context, const Call& call) {
     }
     co_return Status::ok;
   }
+  Status status = Status::ok;
   for (std::uint32_t step = 0;; ++step) {
     const Note& note = co_await channel.note(family.parent, step);
     Piece piece = open_note(channel, note, family.parent, step);
@@ -29,7 +30,8 @@ inline Task start_tree_bcast(Context& context, const Call& call) {
       channel.publish(note.label, family.children);
     }
     piece.store(call.receive.first);
-    if (piece.is_last()) co_return bcast_status(piece.total_bytes, call.receive.first.bytes);
+    check_length(status, Collective::bcast, piece.total_bytes, call.receive.first.bytes);
+    if (piece.is_last()) co_return status;
     channel.consumed(step);
   }
 }
