@@ -12,6 +12,7 @@ namespace tutti::tools {
 struct SharedOptions {
   std::vector<std::string> assignments;  ///< NAME=VALUE
   bool shared_heap = false;
+  bool p2p = false;
 };
 
 /// The settings that the user asked for.

@@ -38,6 +38,11 @@ inline constexpr std::array<std::string_view, collective_count> collective_names
 constexpr std::size_t index_of(Collective collective) { return static_cast<std::size_t>(collective); }
 constexpr std::string_view name_of(Collective collective) { return collective_names[index_of(collective)]; }
 
+constexpr bool is_reduction(Collective collective) {
+  return collective == Collective::reduce || collective == Collective::allreduce ||
+         collective >= Collective::reduce_scatter;
+}
+
 /// Whether all ranks know the size of each other's blocks.
 constexpr bool has_equal_blocks(Collective collective) {
   return collective != Collective::barrier && collective != Collective::gatherv && collective != Collective::scatterv &&

@@ -83,6 +83,10 @@ std::vector<Setting> declare_settings() {
           "Put blocks of 4 KiB or more from malloc and new where the node's other ranks can reach them");
   declare("heap_size", "auto", size_kind(&Settings::heap_bytes, mib, 64 * mib * mib, true),
           "Most memory per rank in the shared heap, which also serves MPI_Alloc_mem; auto is the machine's memory");
+  declare("p2p", "off", switch_kind(&Settings::p2p),
+          "Move messages of 2 KiB or more between a node's ranks, and run neighbourhood collectives");
+  declare("nonblocking", "on", switch_kind(&Settings::nonblocking),
+          "Run nonblocking and persistent collectives within a node");
   declare("chunk", "auto", size_kind(&Settings::chunk_bytes, 64, 128 * kib, true),
           "Bytes that a rank stages in one step of a pipeline");
   declare("simd", "auto", choice_kind(&Settings::simd, {"auto", "avx512", "avx2", "neon", "baseline"}),

@@ -25,6 +25,8 @@ struct Settings {
   std::string simd;
   std::string stores;
   bool cma = false;
+  bool p2p = false;
+  bool nonblocking = false;
   bool summary = false;
 
   /// Sets one setting from its text, in any letter case. Throws Error on an unknown name or a bad value.

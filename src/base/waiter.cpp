@@ -33,7 +33,7 @@ void Waiter::rest(Patience& patience) {
   const auto now = Clock::now();
   if (rests == unclocked) patience.start = now;
   poll_host();
-  if (const auto waited = now - patience.start; waited > sleep_after) {
+  if (const auto waited = now - patience.start; options_.sleeps && waited > sleep_after) {
     std::this_thread::sleep_for(std::min<Clock::duration>(waited / sleep_fraction, longest_sleep));
   } else if (options_.crowded) {
     sched_yield();

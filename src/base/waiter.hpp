@@ -11,6 +11,7 @@ class Waiter {
   struct Options {
     bool crowded = false;           ///< ranks outnumber CPUs, so spinning only delays the rank that is awaited
     void (*poll_host)() = nullptr;  ///< advances the host's pending work; callable from any rank's thread
+    bool sleeps = true;             ///< false if what is awaited advances only while it is polled
   };
 
   explicit Waiter(Options options) : options_(options), spins_(options.crowded ? 0 : full_spins) {}

@@ -101,6 +101,24 @@ Layout Layout::repeated(std::size_t count, std::ptrdiff_t stride) const {
   return layout;
 }
 
+std::optional<Grid> Layout::grid(std::size_t total_bytes) const {
+  std::array<Grid::Loop, std::tuple_size_v<decltype(Grid::loops)>> from_outside;
+  std::size_t depth = 0;
+  Grid grid;
+  for (const Layout* layout = this; depth < from_outside.size(); layout = layout->parts_->layouts.data()) {
+    grid.offset += layout->offset_;
+    from_outside[depth] = {depth == 0 ? divide_up(total_bytes, item_bytes_) : layout->count_, layout->stride_};
+    ++depth;
+    if (!layout->parts_) {
+      grid.run_bytes = layout->item_bytes_;
+      std::reverse_copy(from_outside.begin(), from_outside.begin() + depth, grid.loops.begin());
+      return grid;
+    }
+    if (layout->parts_->layouts.size() > 1) break;
+  }
+  return std::nullopt;
+}
+
 template <class Mover>
 void Layout::walk_item(std::byte* item, std::size_t position, std::size_t bytes, Mover& mover) const {
   if (!parts_) return mover.run(shifted(item, position), bytes);

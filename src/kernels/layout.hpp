@@ -2,7 +2,10 @@
 
 #include <cstddef>
 #include <memory>
+#include <optional>
 #include <vector>
+
+#include "kernels/grid.hpp"
 
 namespace tutti {
 
@@ -26,6 +29,9 @@ class Layout {
   /// `element.repeated(2, extent)` describes an array of any length.
   void pack(const std::byte* base, std::size_t position, std::byte* packed, std::size_t bytes) const;
   void unpack(std::byte* base, std::size_t position, const std::byte* packed, std::size_t bytes) const;
+
+  /// The same for a message of `total_bytes`, if it is that regular.
+  std::optional<Grid> grid(std::size_t total_bytes) const;
 
  private:
   struct Parts;

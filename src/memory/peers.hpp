@@ -13,6 +13,8 @@
 
 namespace tutti {
 
+class Heap;
+
 /// A range of this process's addresses.
 struct AddressRange {
   std::uintptr_t start = 0;
@@ -28,6 +30,7 @@ struct AddressRange {
 struct OfferedHeap {
   AddressRange range;
   int descriptor = -1;
+  Heap* allocator = nullptr;
 };
 
 /// A mapping of a peer's heap. Only the part that has been needed is accessible, or `mlockall` would commit it all.

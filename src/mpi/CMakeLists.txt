@@ -11,7 +11,7 @@ target_compile_options(tutti_preload PRIVATE -fno-exceptions -fno-rtti)
 set_target_properties(tutti_preload PROPERTIES OUTPUT_NAME tutti LIBRARY_OUTPUT_DIRECTORY ${TUTTI_LIB_DIR})
 tutti_quiet_library(tutti_preload)
 
-file(GLOB face_sources CONFIGURE_DEPENDS face/*.cpp)
+file(GLOB_RECURSE face_sources CONFIGURE_DEPENDS face/*.cpp)
 add_library(tutti::abi_headers INTERFACE IMPORTED)
 target_include_directories(tutti::abi_headers INTERFACE ${CMAKE_CURRENT_SOURCE_DIR}/abi)
 

@@ -11,12 +11,6 @@ constexpr std::size_t pieces_per_message = 8;
 constexpr std::size_t least_piece_bytes = 8 * kib;
 constexpr std::size_t most_piece_bytes = Ring::scratch_bytes;
 
-// How many times as fast streaming stores must be. Only the writer is timed, while streaming also makes the readers
-// fetch from memory. That matters less where much of the data would have left the cache anyway: in a large result, and
-// on a crowded node, where other ranks run in between.
-constexpr double warm_handicap = 2.5;
-constexpr double cold_handicap = 1.3;
-
 }  // namespace
 
 Context::Context(Channel&& team_channel, const Settings& settings, Surroundings surroundings)
@@ -25,8 +19,8 @@ Context::Context(Channel&& team_channel, const Settings& settings, Surroundings 
       neighbours(places, channel.rank()),
       gate(channel, neighbours),
       roll_call(channel, gate, wide),
-      stage_copier(settings.stores, {crowded ? cold_handicap : warm_handicap, 8 * kib, true}),
-      result_copier(settings.stores, {cold_handicap, Ring::scratch_bytes, false}),
+      stage_copier(settings.stores, Copier::for_staging(crowded)),
+      result_copier(settings.stores, Copier::for_results()),
       chunk_bytes(settings.chunk_bytes),
       inputs(channel.size()),
       sources(channel.size()) {}

@@ -9,6 +9,12 @@ namespace {
 
 constexpr std::size_t bytes_per_sampled_byte = 64;
 
+// How many times as fast streaming stores must be. Only the writer is timed, while streaming also makes the readers
+// fetch from memory. That matters less where much of the data would have left the cache anyway: in a large result, and
+// on a crowded node, where other ranks run in between.
+constexpr double warm_handicap = 2.5;
+constexpr double cold_handicap = 1.3;
+
 template <class Samples>
 double median(Samples samples) {
   std::sort(samples.begin(), samples.end());
@@ -35,6 +41,10 @@ void StoreChoice::record(bool streaming, double seconds_per_byte) {
   samples.front() = seconds_per_byte;
   streams_ = streamed_.back() > 0 && median(cached_) > handicap_ * median(streamed_);
 }
+
+Copier::Trials Copier::for_staging(bool crowded) { return {crowded ? cold_handicap : warm_handicap, 8 * kib, true}; }
+
+Copier::Trials Copier::for_results() { return {cold_handicap, 128 * kib, false}; }
 
 Copier::Copier(std::string_view stores, Trials trials)
     : trials_(trials), measures_(stores == "auto"), streams_(stores == "streaming"), choice_(trials.handicap) {}

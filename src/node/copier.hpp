@@ -42,6 +42,10 @@ class Copier {
     bool warm;          ///< the source is loaded first, which leaves only the stores to be timed
   };
 
+  /// For data that other ranks are about to read, and for a result that overflows the cache.
+  static Trials for_staging(bool crowded);
+  static Trials for_results();
+
   /// `stores` is the value of that setting.
   Copier(std::string_view stores, Trials trials);
 

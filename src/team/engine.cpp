@@ -22,6 +22,8 @@ Engine::Engine(Settings settings, const NodeSeat& seat, void (*poll_host)())
       rings_(seat.arena, seat.rank, seat.size),
       channel_options_{{seat.yields, poll_host}, seat.lines_migrate},
       seat_(seat),
+      commons_(seat.heap, seat.peers),
+      anchors_(commons_),
       calls_(algorithm_table().size()) {
   const Simd simd = choose_simd(settings_.simd);
   copy_kernels = seat.lines_migrate ? &with_string_copies(simd) : &find_copy_kernels(simd);

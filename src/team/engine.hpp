@@ -9,6 +9,8 @@
 
 #include "base/settings.hpp"
 #include "base/waiter.hpp"
+#include "node/board/anchor.hpp"
+#include "node/courier/courier.hpp"
 #include "node/ring_pool.hpp"
 #include "team/plan.hpp"
 
@@ -24,6 +26,8 @@ struct NodeSeat {
   bool lines_migrate = false;
   std::vector<Place> places;
   std::shared_ptr<const Peers> peers;
+  Heap* heap = nullptr;  ///< the one that its peers map
+  District::Signposts signposts;
 };
 
 /// What holds for a rank, or for a team by what holds for its ranks.
@@ -49,6 +53,11 @@ class Engine {
 
   const Settings& settings() const { return settings_; }
   RingPool& rings() { return rings_; }
+  const Commons& commons() const { return commons_; }
+  Anchors& anchors() { return anchors_; }
+  Courier::Options courier_options() const {
+    return {seat_.rank, seat_.signposts, settings_.stores, seat_.crowded, seat_.lines_migrate};
+  }
   Conditions conditions() const { return {seat_.crowded, seat_.peers->has_heaps, seat_.peers->has_cma}; }
 
   /// For the team whose ranks own these rings. It may be one that an earlier team of the same ranks has put away.
@@ -70,6 +79,8 @@ class Engine {
   RingPool rings_;
   Channel::Options channel_options_;
   NodeSeat seat_;
+  Commons commons_;
+  Anchors anchors_;
   std::mutex mutex_;
   std::map<Situation, Plan> plans_;
   std::vector<std::unique_ptr<Outfit>> spares_;  ///< the latest last

@@ -23,14 +23,18 @@ struct Roster::Resident {
   Place place;
 };
 
+struct Roster::Entry : Resident {
+  Notice<std::uint64_t> signpost;
+};
+
 namespace {
 
 constexpr std::size_t most_residents = 4096;
 /// The arena follows the table in one file, at a multiple of any page size.
 constexpr std::size_t table_unit_bytes = 64 * kib;
 
-template <class Resident, class Value>
-std::vector<Value> column(std::span<Resident> residents, Value Resident::*field) {
+template <class Entry, class Resident, class Value>
+std::vector<Value> column(std::span<Entry> residents, Value Resident::*field) {
   std::vector<Value> values;
   values.reserve(residents.size());
   for (const Resident& resident : residents) values.push_back(resident.*field);
@@ -41,19 +45,20 @@ std::vector<Value> column(std::span<Resident> residents, Value Resident::*field)
 
 Roster::Roster(Bootstrap& job, const OfferedHeap& heap, HandoverRoutes routes)
     : capacity_(std::min<std::size_t>(job.size(), most_residents)),
-      handover_(std::in_place, job, round_up(sizeof(Head) + capacity_ * sizeof(Resident), table_unit_bytes), routes),
-      table_(handover_->take_segment()) {
+      handover_(std::in_place, job, round_up(sizeof(Head) + capacity_ * sizeof(Entry), table_unit_bytes), routes),
+      table_(handover_->take_segment()),
+      heap_(heap.allocator) {
   const Resident own{job.rank(), segment_allowance_bytes(), introduce(heap), allowed_cpus()};
   const std::uint32_t arrival = head().arrivals++;
   if (arrival >= capacity_) throw Error("a node has more than " + std::to_string(most_residents) + " ranks");
   rank_ = static_cast<int>(arrival);
-  residents()[arrival] = own;
+  static_cast<Resident&>(residents()[arrival]) = own;
 }
 
 Roster::Head& Roster::head() const { return *reinterpret_cast<Head*>(table_.data()); }
 
-std::span<Roster::Resident> Roster::residents() const {
-  return {reinterpret_cast<Resident*>(&head() + 1), std::min<std::size_t>(head().arrivals, capacity_)};
+std::span<Roster::Entry> Roster::residents() const {
+  return {reinterpret_cast<Entry*>(&head() + 1), std::min<std::size_t>(head().arrivals, capacity_)};
 }
 
 void Roster::close(const Settings& settings) {
@@ -94,6 +99,8 @@ NodeSeat Roster::take_seat(const Settings& settings, void (*poll_host)()) const 
   auto peers = std::make_shared<Peers>(reach_peers(column(residents(), &Resident::introduction), rank_, settings.cma));
   if (!head().has_surveyor.exchange(true)) survey();
   Waiter({.crowded = true, .poll_host = poll_host}).until([&] { return head().surveyed.load(); });
+  District::Signposts signposts;
+  for (Entry& entry : residents()) signposts.push_back(&entry.signpost);
   return {.rank = rank_,
           .size = size,
           .arena = arena_,
@@ -101,7 +108,9 @@ NodeSeat Roster::take_seat(const Settings& settings, void (*poll_host)()) const 
           .yields = crowded,
           .lines_migrate = do_lines_migrate(),
           .places = column(residents(), &Resident::place),
-          .peers = std::move(peers)};
+          .peers = std::move(peers),
+          .heap = heap_,
+          .signposts = std::move(signposts)};
 }
 
 }  // namespace tutti

@@ -22,6 +22,8 @@ class Roster {
   /// Maps the arena. To be called after an exchange that no rank of the job leaves before all have come.
   void close(const Settings& settings);
 
+  int rank() const { return rank_; }
+
   /// The node's ranks in the job, by their rank on the node.
   std::vector<int> job_ranks() const;
 
@@ -31,15 +33,17 @@ class Roster {
  private:
   struct Head;
   struct Resident;
+  struct Entry;
 
   Head& head() const;
-  std::span<Resident> residents() const;
+  std::span<Entry> residents() const;
   void survey() const;
 
   std::size_t capacity_;
   std::optional<Handover> handover_;
   Segment table_;
   int rank_ = 0;
+  Heap* heap_;
   std::shared_ptr<const Segment> arena_;
 };
 

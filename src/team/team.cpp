@@ -11,19 +11,31 @@ namespace tutti {
 
 Team::Team(Engine& engine) : engine_(engine), plan_(&engine.plan({})), calls_alone_(algorithm_table().size()) {}
 
-Team::Team(Engine& engine, std::vector<Ring*> rings, std::uint64_t first_call, Conditions conditions)
+Team::Team(Engine& engine, std::vector<Ring*> rings, std::uint64_t first_call, Conditions conditions,
+           std::vector<Board::Member> anchors)
     : engine_(engine),
       outfit_(engine.outfit(rings, first_call, conditions)),
       plan_(&outfit_->plan),
-      rings_(std::move(rings)) {}
+      rings_(std::move(rings)),
+      anchors_(std::move(anchors)) {}
 
 Team::~Team() {
   if (!outfit_) {
     engine_.add_calls(calls_alone_);
     return;
   }
+  if (!anchors_.empty() && !board_) {
+    const Board::Member& own = anchors_[context().channel.rank()];
+    engine_.anchors().put_back(engine_.commons().object_at<Anchor>(own.node_rank, own.anchor));
+  }
   engine_.rings().retire(&context().channel.own_ring(), std::move(rings_), context().channel.call());
   engine_.put_away(std::move(outfit_));
+}
+
+const std::shared_ptr<Board>& Team::board() {
+  if (!board_ && !anchors_.empty())
+    board_ = std::make_shared<Board>(engine_.commons(), engine_.anchors(), context().channel.rank(), anchors_);
+  return board_;
 }
 
 Status Team::run_alone(Collective collective, const Plan::Choice& choice, const Call& call) {

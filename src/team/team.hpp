@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "base/bootstrap.hpp"
+#include "node/board/board.hpp"
 #include "team/contest.hpp"
 #include "team/engine.hpp"
 
@@ -35,7 +36,8 @@ class Team {
 
   /// A team of one.
   explicit Team(Engine& engine);
-  Team(Engine& engine, std::vector<Ring*> rings, std::uint64_t first_call, Conditions conditions);
+  Team(Engine& engine, std::vector<Ring*> rings, std::uint64_t first_call, Conditions conditions,
+       std::vector<Board::Member> anchors);
   Team(const Team&) = delete;
   Team& operator=(const Team&) = delete;
   ~Team();
@@ -60,6 +62,13 @@ class Team {
     return status;
   }
 
+  /// The board of this team's nonblocking calls, which may outlive it. Null on all ranks or on none. It involves no
+  /// other rank.
+  const std::shared_ptr<Board>& board();
+
+  /// A board for calls that start in an order of their own. Collective. Null on all ranks or on none.
+  std::shared_ptr<Board> make_board();
+
   /// For driving an algorithm as a Task. Only a team of two or more has one.
   Context& context() { return outfit_->context; }
 
@@ -83,6 +92,8 @@ class Team {
   const Plan* plan_;
   std::vector<std::uint64_t> calls_alone_;  ///< of a team of one
   std::vector<Ring*> rings_;
+  std::vector<Board::Member> anchors_;  ///< empty unless every rank has one
+  std::shared_ptr<Board> board_;
   /// By collective, and by the power of two in the block's size. Empty until one is needed.
   std::vector<std::array<Contest, 12>> contests_;
 };

@@ -21,11 +21,25 @@ using MPI_Group = struct AbiGroup*;
 using MPI_Info = struct AbiInfo*;
 using MPI_Op = struct AbiOp*;
 using MPI_Request = struct AbiRequest*;
-struct MPI_Status;
+using MPI_Message = struct AbiMessage*;
+
+struct MPI_Status {
+  int MPI_SOURCE;
+  int MPI_TAG;
+  int MPI_ERROR;
+  int internal[5];
+};
 
 #define MPI_BOTTOM static_cast<void*>(nullptr)
 #define MPI_IN_PLACE reinterpret_cast<void*>(1)
-#define MPI_STATUS_IGNORE nullptr
+#define MPI_STATUS_IGNORE static_cast<MPI_Status*>(nullptr)
+#define MPI_STATUSES_IGNORE MPI_STATUS_IGNORE
+#define MPI_THREAD_MULTIPLE 4096
+#define MPI_ANY_SOURCE (-1)
+#define MPI_ANY_TAG (-2)
+#define MPI_CART 211
+#define MPI_GRAPH 212
+#define MPI_DIST_GRAPH 213
 #define MPI_MAX_OBJECT_NAME 128
 #define MPI_MAX_LIBRARY_VERSION_STRING 8192
 #define MPI_PROC_NULL (-3)
@@ -52,6 +66,8 @@ struct MPI_Status;
 #define MPI_COMM_WORLD MPI_Comm(0x101)
 #define MPI_COMM_SELF MPI_Comm(0x102)
 #define MPI_INFO_NULL MPI_Info(0x130)
+#define MPI_MESSAGE_NULL MPI_Message(0x128)
+#define MPI_REQUEST_NULL MPI_Request(0x180)
 #define MPI_FILE_NULL MPI_File(0x118)
 
 #define MPI_DATATYPE_NULL MPI_Datatype(0x200)
@@ -125,12 +141,14 @@ struct MPI_Status;
 #define MPI_ERR_COUNT 2
 #define MPI_ERR_TYPE 3
 #define MPI_ERR_COMM 5
+#define MPI_ERR_REQUEST 7
 #define MPI_ERR_ROOT 8
 #define MPI_ERR_OP 10
 #define MPI_ERR_ARG 13
 #define MPI_ERR_TRUNCATE 15
 #define MPI_ERR_OTHER 16
 #define MPI_ERR_INTERN 17
+#define MPI_ERR_IN_STATUS 19
 #define MPI_ERR_NO_MEM 39
 #define MPI_ORDER_FORTRAN 15
 #define MPI_DISTRIBUTE_NONE 16
@@ -166,6 +184,8 @@ TUTTI_COLLECTIVES(_c, MPI_Count, MPI_Aint)
 
 int PMPI_Barrier(MPI_Comm);
 int PMPI_Cancel(MPI_Request*);
+int PMPI_Cart_shift(MPI_Comm, int, int, int*, int*);
+int PMPI_Cartdim_get(MPI_Comm, int*);
 int PMPI_Comm_call_errhandler(MPI_Comm, int);
 int PMPI_Comm_create_keyval(AbiCopier<MPI_Comm>*, AbiDeleter<MPI_Comm>*, int*, void*);
 int PMPI_Comm_dup(MPI_Comm, MPI_Comm*);
@@ -173,35 +193,66 @@ int PMPI_Comm_free(MPI_Comm*);
 int PMPI_Comm_get_name(MPI_Comm, char*, int*);
 int PMPI_Comm_group(MPI_Comm, MPI_Group*);
 int PMPI_Comm_rank(MPI_Comm, int*);
+int PMPI_Comm_remote_group(MPI_Comm, MPI_Group*);
 int PMPI_Comm_remote_size(MPI_Comm, int*);
 int PMPI_Comm_set_attr(MPI_Comm, int, void*);
 int PMPI_Comm_set_errhandler(MPI_Comm, MPI_Errhandler);
 int PMPI_Comm_set_name(MPI_Comm, const char*);
 int PMPI_Comm_size(MPI_Comm, int*);
 int PMPI_Comm_test_inter(MPI_Comm, int*);
+int PMPI_Dist_graph_neighbors(MPI_Comm, int, int*, int*, int, int*, int*);
+int PMPI_Dist_graph_neighbors_count(MPI_Comm, int*, int*, int*);
 int PMPI_Error_class(int, int*);
 int PMPI_File_get_errhandler(MPI_File, MPI_Errhandler*);
 int PMPI_Finalized(int*);
+int PMPI_Get_count(const MPI_Status*, MPI_Datatype, int*);
+int PMPI_Get_elements_x(const MPI_Status*, MPI_Datatype, MPI_Count*);
+int PMPI_Get_library_version(char*, int*);
+int PMPI_Graph_neighbors(MPI_Comm, int, int, int*);
+int PMPI_Graph_neighbors_count(MPI_Comm, int, int*);
 int PMPI_Group_difference(MPI_Group, MPI_Group, MPI_Group*);
 int PMPI_Group_free(MPI_Group*);
 int PMPI_Group_incl(MPI_Group, int, const int*, MPI_Group*);
 int PMPI_Group_size(MPI_Group, int*);
-int PMPI_Get_library_version(char*, int*);
+int PMPI_Group_translate_ranks(MPI_Group, int, const int*, MPI_Group, int*);
 int PMPI_Iallgather(const void*, int, MPI_Datatype, void*, int, MPI_Datatype, MPI_Comm, MPI_Request*);
 int PMPI_Iallreduce(const void*, void*, int, MPI_Datatype, MPI_Op, MPI_Comm, MPI_Request*);
 int PMPI_Ibcast(void*, int, MPI_Datatype, int, MPI_Comm, MPI_Request*);
+int PMPI_Improbe(int, int, MPI_Comm, int*, MPI_Message*, MPI_Status*);
+int PMPI_Imrecv(void*, int, MPI_Datatype, MPI_Message*, MPI_Request*);
 int PMPI_Info_get_nkeys(MPI_Info, int*);
 int PMPI_Init(int*, char***);
 int PMPI_Init_thread(int*, char***, int, int*);
 int PMPI_Initialized(int*);
+int PMPI_Iprobe(int, int, MPI_Comm, int*, MPI_Status*);
 int PMPI_Irecv(void*, int, MPI_Datatype, int, int, MPI_Comm, MPI_Request*);
+int PMPI_Isend(const void*, int, MPI_Datatype, int, int, MPI_Comm, MPI_Request*);
+int PMPI_Mprobe(int, int, MPI_Comm, MPI_Message*, MPI_Status*);
+int PMPI_Mrecv(void*, int, MPI_Datatype, MPI_Message*, MPI_Status*);
 int PMPI_Pack(const void*, int, MPI_Datatype, void*, int, int*, MPI_Comm);
 int PMPI_Pack_size(int, MPI_Datatype, MPI_Comm, int*);
+int PMPI_Query_thread(int*);
+int PMPI_Recv(void*, int, MPI_Datatype, int, int, MPI_Comm, MPI_Status*);
+int PMPI_Recv_init(void*, int, MPI_Datatype, int, int, MPI_Comm, MPI_Request*);
 int PMPI_Reduce_local(const void*, void*, int, MPI_Datatype, MPI_Op);
+int PMPI_Request_free(MPI_Request*);
+int PMPI_Request_get_status(MPI_Request, int*, MPI_Status*);
+int PMPI_Send_init(const void*, int, MPI_Datatype, int, int, MPI_Comm, MPI_Request*);
+int PMPI_Sendrecv(const void*, int, MPI_Datatype, int, int, void*, int, MPI_Datatype, int, int, MPI_Comm, MPI_Status*);
+int PMPI_Start(MPI_Request*);
+int PMPI_Status_set_elements(MPI_Status*, MPI_Datatype, int);
 int PMPI_Test(MPI_Request*, int*, MPI_Status*);
+int PMPI_Test_cancelled(const MPI_Status*, int*);
+int PMPI_Testall(int, MPI_Request*, int*, MPI_Status*);
+int PMPI_Testany(int, MPI_Request*, int*, int*, MPI_Status*);
+int PMPI_Testsome(int, MPI_Request*, int*, int*, MPI_Status*);
+int PMPI_Topo_test(MPI_Comm, int*);
+int PMPI_Type_commit(MPI_Datatype*);
+int PMPI_Type_contiguous(int, MPI_Datatype, MPI_Datatype*);
 int PMPI_Type_create_f90_integer(int, MPI_Datatype*);
 int PMPI_Type_create_f90_real(int, int, MPI_Datatype*);
 int PMPI_Type_create_keyval(AbiCopier<MPI_Datatype>*, AbiDeleter<MPI_Datatype>*, int*, void*);
+int PMPI_Type_create_struct(int, const int*, const MPI_Aint*, const MPI_Datatype*, MPI_Datatype*);
 int PMPI_Type_free(MPI_Datatype*);
 int PMPI_Type_get_contents(MPI_Datatype, int, int, int, int*, MPI_Aint*, MPI_Datatype*);
 int PMPI_Type_get_envelope(MPI_Datatype, int*, int*, int*, int*);

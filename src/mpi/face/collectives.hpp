@@ -1,24 +1,31 @@
 #pragma once
 
-#include "mpi/face/serve.hpp"
+#include "mpi/face/requests/later.hpp"
 
-// What the arguments of each collective mean. One description serves the C, large-count and Fortran forms. It reads
-// only the arguments that the standard makes significant on this rank.
+// What the arguments of each collective mean. One description serves the C, large-count and Fortran forms, and with
+// the arguments in `request` the nonblocking and the persistent one. It reads only the arguments that the standard
+// makes significant on this rank.
 
 namespace tutti::mpi::calls {
 
 using Side = CallBuilder::Side;
 
 inline constexpr auto barrier = [](MPI_Comm comm) {
-  const int code = serve<Collective::barrier>(comm, [](CallBuilder&) {});
+  const int code = serve<Collective::barrier>(comm)([](CallBuilder&) {});
   // A host's own barrier takes in what peers sent before theirs, and programs count on one test succeeding after it.
   // Open MPI's tests do that for themselves, and its polling yields the CPU on a crowded node.
   if (!is_open_mpi && code == MPI_SUCCESS) runtime->private_comm->poll();
+  if (runtime != nullptr && !runtime->requests.is_empty()) runtime->requests.settle_orphans();
   return code;
 };
 
-inline constexpr auto bcast = [](void* data, MPI_Count count, MPI_Datatype type, int root, MPI_Comm comm) {
-  return serve<Collective::bcast>(comm, [&](CallBuilder& b) {
+inline constexpr auto later_barrier = [](MPI_Comm comm, auto... request) {
+  return serve<Collective::barrier>(comm, request...)([](CallBuilder&) {});
+};
+
+inline constexpr auto bcast = [](void* data, MPI_Count count, MPI_Datatype type, int root, MPI_Comm comm,
+                                 auto... request) {
+  return serve<Collective::bcast>(comm, request...)([&](CallBuilder& b) {
     b.take_root(root);
     const Buffer buffer = b.buffer(data, count, b.type(type));
     b.call.send = {buffer};
@@ -28,8 +35,8 @@ inline constexpr auto bcast = [](void* data, MPI_Count count, MPI_Datatype type,
 };
 
 inline constexpr auto reduce = [](const void* input, void* output, MPI_Count count, MPI_Datatype type, MPI_Op op,
-                                  int root, MPI_Comm comm) {
-  return serve<Collective::reduce>(comm, [&](CallBuilder& b) {
+                                  int root, MPI_Comm comm, auto... request) {
+  return serve<Collective::reduce>(comm, request...)([&](CallBuilder& b) {
     const Datatype* of = b.take_reduction(op, type);
     const bool is_root = b.take_root(root);
     if (is_root) b.call.receive = {b.buffer(output, count, of)};
@@ -41,8 +48,8 @@ inline constexpr auto reduce = [](const void* input, void* output, MPI_Count cou
 /// Allreduce, Scan and Exscan.
 template <Collective collective>
 inline constexpr auto reduce_everywhere =
-    [](const void* input, void* output, MPI_Count count, MPI_Datatype type, MPI_Op op, MPI_Comm comm) {
-      return serve<collective>(comm, [&](CallBuilder& b) {
+    [](const void* input, void* output, MPI_Count count, MPI_Datatype type, MPI_Op op, MPI_Comm comm, auto... request) {
+      return serve<collective>(comm, request...)([&](CallBuilder& b) {
         const Datatype* of = b.take_reduction(op, type);
         b.call.send = {b.buffer(b.take_in_place(input) ? output : input, count, of)};
         if (collective != Collective::exscan || b.rank() > 0) b.call.receive = {b.buffer(output, count, of)};
@@ -56,8 +63,8 @@ inline constexpr auto scan = reduce_everywhere<Collective::scan>;
 inline constexpr auto exscan = reduce_everywhere<Collective::exscan>;
 
 inline constexpr auto reduce_scatter_block = [](const void* input, void* output, MPI_Count count, MPI_Datatype type,
-                                                MPI_Op op, MPI_Comm comm) {
-  return serve<Collective::reduce_scatter_block>(comm, [&](CallBuilder& b) {
+                                                MPI_Op op, MPI_Comm comm, auto... request) {
+  return serve<Collective::reduce_scatter_block>(comm, request...)([&](CallBuilder& b) {
     const Datatype* of = b.take_reduction(op, type);
     b.call.send = b.blocks(b.take_in_place(input) ? output : input, count, of);
     b.call.receive = {b.buffer(output, count, of)};
@@ -66,8 +73,8 @@ inline constexpr auto reduce_scatter_block = [](const void* input, void* output,
 };
 
 inline constexpr auto reduce_scatter = [](const void* input, void* output, const auto* counts, MPI_Datatype type,
-                                          MPI_Op op, MPI_Comm comm) {
-  return serve<Collective::reduce_scatter>(comm, [&](CallBuilder& b) {
+                                          MPI_Op op, MPI_Comm comm, auto... request) {
+  return serve<Collective::reduce_scatter>(comm, request...)([&](CallBuilder& b) {
     const Datatype* of = b.take_reduction(op, type);
     const std::ptrdiff_t extent = of != nullptr ? of->extent : 0;
     const void* base = b.take_in_place(input) ? output : input;
@@ -81,8 +88,8 @@ inline constexpr auto reduce_scatter = [](const void* input, void* output, const
 };
 
 inline constexpr auto gather = [](const void* input, MPI_Count send_count, MPI_Datatype send_type, void* output,
-                                  MPI_Count count, MPI_Datatype type, int root, MPI_Comm comm) {
-  return serve<Collective::gather>(comm, [&](CallBuilder& b) {
+                                  MPI_Count count, MPI_Datatype type, int root, MPI_Comm comm, auto... request) {
+  return serve<Collective::gather>(comm, request...)([&](CallBuilder& b) {
     const bool is_root = b.take_root(root);
     if (is_root) b.call.receive = b.blocks(output, count, b.type(type));
     b.call.send = {is_root && b.take_in_place(input) ? b.call.receive[root]
@@ -93,8 +100,8 @@ inline constexpr auto gather = [](const void* input, MPI_Count send_count, MPI_D
 
 inline constexpr auto gatherv = [](const void* input, MPI_Count send_count, MPI_Datatype send_type, void* output,
                                    const auto* counts, const auto* displacements, MPI_Datatype type, int root,
-                                   MPI_Comm comm) {
-  return serve<Collective::gatherv>(comm, [&](CallBuilder& b) {
+                                   MPI_Comm comm, auto... request) {
+  return serve<Collective::gatherv>(comm, request...)([&](CallBuilder& b) {
     const bool is_root = b.take_root(root);
     if (is_root) b.call.receive = b.v_blocks(Side::receive, output, counts, displacements, type);
     b.call.send = {is_root && b.take_in_place(input) ? b.call.receive[root]
@@ -103,8 +110,9 @@ inline constexpr auto gatherv = [](const void* input, MPI_Count send_count, MPI_
 };
 
 inline constexpr auto scatter = [](const void* input, MPI_Count count, MPI_Datatype type, void* output,
-                                   MPI_Count receive_count, MPI_Datatype receive_type, int root, MPI_Comm comm) {
-  return serve<Collective::scatter>(comm, [&](CallBuilder& b) {
+                                   MPI_Count receive_count, MPI_Datatype receive_type, int root, MPI_Comm comm,
+                                   auto... request) {
+  return serve<Collective::scatter>(comm, request...)([&](CallBuilder& b) {
     const bool is_root = b.take_root(root);
     if (is_root) b.call.send = b.blocks(input, count, b.type(type));
     b.call.receive = {is_root && b.take_in_place(output) ? b.call.send[root]
@@ -115,8 +123,8 @@ inline constexpr auto scatter = [](const void* input, MPI_Count count, MPI_Datat
 
 inline constexpr auto scatterv = [](const void* input, const auto* counts, const auto* displacements, MPI_Datatype type,
                                     void* output, MPI_Count receive_count, MPI_Datatype receive_type, int root,
-                                    MPI_Comm comm) {
-  return serve<Collective::scatterv>(comm, [&](CallBuilder& b) {
+                                    MPI_Comm comm, auto... request) {
+  return serve<Collective::scatterv>(comm, request...)([&](CallBuilder& b) {
     const bool is_root = b.take_root(root);
     if (is_root) b.call.send = b.v_blocks(Side::send, input, counts, displacements, type);
     b.call.receive = {is_root && b.take_in_place(output) ? b.call.send[root]
@@ -125,8 +133,8 @@ inline constexpr auto scatterv = [](const void* input, const auto* counts, const
 };
 
 inline constexpr auto allgather = [](const void* input, MPI_Count send_count, MPI_Datatype send_type, void* output,
-                                     MPI_Count count, MPI_Datatype type, MPI_Comm comm) {
-  return serve<Collective::allgather>(comm, [&](CallBuilder& b) {
+                                     MPI_Count count, MPI_Datatype type, MPI_Comm comm, auto... request) {
+  return serve<Collective::allgather>(comm, request...)([&](CallBuilder& b) {
     b.call.receive = b.blocks(output, count, b.type(type));
     b.call.send = {b.take_in_place(input) ? b.call.receive[b.rank()] : b.buffer(input, send_count, b.type(send_type))};
     b.block_bytes = b.call.send.first.bytes;
@@ -134,16 +142,17 @@ inline constexpr auto allgather = [](const void* input, MPI_Count send_count, MP
 };
 
 inline constexpr auto allgatherv = [](const void* input, MPI_Count send_count, MPI_Datatype send_type, void* output,
-                                      const auto* counts, const auto* displacements, MPI_Datatype type, MPI_Comm comm) {
-  return serve<Collective::allgatherv>(comm, [&](CallBuilder& b) {
+                                      const auto* counts, const auto* displacements, MPI_Datatype type, MPI_Comm comm,
+                                      auto... request) {
+  return serve<Collective::allgatherv>(comm, request...)([&](CallBuilder& b) {
     b.call.receive = b.v_blocks(Side::receive, output, counts, displacements, type);
     b.call.send = {b.take_in_place(input) ? b.call.receive[b.rank()] : b.buffer(input, send_count, b.type(send_type))};
   });
 };
 
 inline constexpr auto alltoall = [](const void* input, MPI_Count send_count, MPI_Datatype send_type, void* output,
-                                    MPI_Count count, MPI_Datatype type, MPI_Comm comm) {
-  return serve<Collective::alltoall>(comm, [&](CallBuilder& b) {
+                                    MPI_Count count, MPI_Datatype type, MPI_Comm comm, auto... request) {
+  return serve<Collective::alltoall>(comm, request...)([&](CallBuilder& b) {
     b.call.receive = b.blocks(output, count, b.type(type));
     b.call.send = b.take_in_place(input) ? b.call.receive : b.blocks(input, send_count, b.type(send_type));
     b.block_bytes = b.call.send.first.bytes;
@@ -152,8 +161,8 @@ inline constexpr auto alltoall = [](const void* input, MPI_Count send_count, MPI
 
 inline constexpr auto alltoallv = [](const void* input, const auto* send_counts, const auto* send_displacements,
                                      MPI_Datatype send_type, void* output, const auto* counts,
-                                     const auto* displacements, MPI_Datatype type, MPI_Comm comm) {
-  return serve<Collective::alltoallv>(comm, [&](CallBuilder& b) {
+                                     const auto* displacements, MPI_Datatype type, MPI_Comm comm, auto... request) {
+  return serve<Collective::alltoallv>(comm, request...)([&](CallBuilder& b) {
     b.call.receive = b.v_blocks(Side::receive, output, counts, displacements, type);
     b.counts_are_shared = send_counts == counts;
     b.call.send = b.take_in_place(input) ? b.call.receive
@@ -163,8 +172,8 @@ inline constexpr auto alltoallv = [](const void* input, const auto* send_counts,
 
 inline constexpr auto alltoallw = [](const void* input, const auto* send_counts, const auto* send_displacements,
                                      auto send_types, void* output, const auto* counts, const auto* displacements,
-                                     auto types, MPI_Comm comm) {
-  return serve<Collective::alltoallw>(comm, [&](CallBuilder& b) {
+                                     auto types, MPI_Comm comm, auto... request) {
+  return serve<Collective::alltoallw>(comm, request...)([&](CallBuilder& b) {
     b.call.receive = b.w_blocks(Side::receive, output, counts, displacements, types);
     b.counts_are_shared = send_counts == counts;
     b.call.send = b.take_in_place(input) ? b.call.receive

@@ -62,10 +62,17 @@ Communicator* Communicators::admit(MPI_Comm handle) {
 }
 
 Communicator* Communicators::enter(MPI_Comm handle, Communicator communicator) {
+  communicator.serial = ++last_serial_;
   const auto [admitted, is_new] = registry_.insert(handle, std::move(communicator));
   // The world is never freed, and an attribute on it would slow down every dup.
   if (is_new && handle != world_) require(host.Comm_set_attr(handle, keyval_, nullptr), "MPI_Comm_set_attr");
   return admitted;
+}
+
+const Addresses& Communicators::find_addresses(Communicator& communicator, MPI_Comm handle) {
+  thread_local std::optional<Addresses> passing;
+  return (&communicator == &being_freed_ ? passing : communicator.addresses)
+      .emplace(handle, node_group_, engine_.roster().rank());
 }
 
 void Communicators::form_team(Communicator& communicator, MPI_Comm handle) {

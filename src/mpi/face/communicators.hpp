@@ -4,7 +4,9 @@
 #include <string>
 #include <vector>
 
+#include "mpi/face/addresses.hpp"
 #include "mpi/face/lazy_engine.hpp"
+#include "mpi/face/neighbours.hpp"
 #include "mpi/face/refusal.hpp"
 #include "mpi/face/registry.hpp"
 #include "mpi/face/user_operator.hpp"
@@ -18,13 +20,18 @@ struct Communicator {
   Refusal refusal = Refusal::none;
   bool has_children = false;
   std::unique_ptr<Team> team;  ///< formed inside its constructor or its first collective
+  std::uint64_t serial = 0;    ///< tells it from others that have had its handle
+  // Each is worked out when first needed.
+  std::optional<Addresses> addresses;
+  std::unique_ptr<Neighbours> neighbours;
   // Space for the arguments of the current call.
   std::vector<Buffer> send_blocks;
   std::vector<Buffer> receive_blocks;
   HostOperator user_operator;
 };
 
-/// The communicators on which the program has called a collective. Each is forgotten when the host frees it.
+/// The communicators on which the program has called a collective, or a call of `p2p`. Each is forgotten when the host
+/// frees it.
 class Communicators {
  public:
   explicit Communicators(LazyEngine& engine);
@@ -33,6 +40,13 @@ class Communicators {
   [[gnu::always_inline]] Communicator* find(MPI_Comm handle) {
     Communicator* communicator = registry_.find(handle);
     return communicator != nullptr ? communicator : admit(handle);
+  }
+
+  bool knows(MPI_Comm handle) { return registry_.find(handle) != nullptr; }
+
+  /// One thread calls this at a time.
+  [[gnu::always_inline]] const Addresses& addresses(Communicator& communicator, MPI_Comm handle) {
+    return communicator.addresses ? *communicator.addresses : find_addresses(communicator, handle);
   }
 
   /// Gives the communicator its team, or else a refusal. Collective.
@@ -65,6 +79,7 @@ class Communicators {
  private:
   Communicator* admit(MPI_Comm handle);
   Communicator* enter(MPI_Comm handle, Communicator communicator);
+  const Addresses& find_addresses(Communicator& communicator, MPI_Comm handle);
   Refusal refusal_for(MPI_Comm handle, int size) const;
 
   Registry<MPI_Comm, Communicator> registry_;
@@ -74,6 +89,7 @@ class Communicators {
   MPI_Group node_group_{};  ///< the ranks of this job that share the arena
   int node_size_ = 0;
   int keyval_ = 0;
+  std::atomic<std::uint64_t> last_serial_ = 0;
 };
 
 }  // namespace tutti::mpi

@@ -35,6 +35,9 @@ class Datatypes {
     return type != nullptr ? type : admit(handle);
   }
 
+  /// Null unless `find` has seen it.
+  [[gnu::always_inline]] const Datatype* known(MPI_Datatype handle) { return registry_.find(handle); }
+
  private:
   const Datatype* admit(MPI_Datatype handle);
 

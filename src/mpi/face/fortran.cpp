@@ -10,7 +10,7 @@
 namespace tutti::mpi {
 namespace {
 
-/// Fortran's MPI_IN_PLACE and MPI_BOTTOM are common blocks. Every library that includes mpif.h defines them, and those
+/// Fortran's MPI_IN_PLACE and its like are common blocks. Every library that includes mpif.h defines them, and those
 /// opened with RTLD_LOCAL do not share one, so any definition counts.
 class Sentinel {
  public:
@@ -40,6 +40,14 @@ void* buffer_from_fortran(void* address) {
   static const Sentinel& bottom = *new Sentinel("mpi_fortran_bottom");
   if (in_place.is_at(address)) return MPI_IN_PLACE;
   return bottom.is_at(address) ? MPI_BOTTOM : address;
+}
+
+MPI_Status* status_from_fortran(void* address) {
+  static const Sentinel& one =
+      *new Sentinel(is_open_mpi ? "mpi_fortran_status_ignore" : "mpir_f08_mpi_status_ignore_obj");
+  static const Sentinel& all =
+      *new Sentinel(is_open_mpi ? "mpi_fortran_statuses_ignore" : "mpir_f08_mpi_statuses_ignore_obj");
+  return one.is_at(address) || all.is_at(address) ? MPI_STATUS_IGNORE : static_cast<MPI_Status*>(address);
 }
 
 }  // namespace tutti::mpi

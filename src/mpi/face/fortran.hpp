@@ -1,6 +1,9 @@
 #pragma once
 
+#include <algorithm>
+#include <array>
 #include <type_traits>
+#include <vector>
 
 #include "mpi/face/host.hpp"
 
@@ -29,6 +32,9 @@ inline MPI_Info info_from_fortran(MPI_Fint handle) { return handle; }
 /// The buffer, or the C constant for which this address stands in Open MPI's Fortran bindings.
 void* buffer_from_fortran(void* address);
 
+/// The same for a status, or an array of them. Fortran's is laid out like C's.
+MPI_Status* status_from_fortran(void* address);
+
 /// An array of Fortran's type handles. Entries are converted when read, since others may be garbage.
 struct FortranTypes {
   const MPI_Fint* handles;
@@ -43,8 +49,13 @@ auto from_fortran(void* argument) {
   const auto* integers = static_cast<const MPI_Fint*>(argument);
   if constexpr (std::is_same_v<Parameter, int>) {
     return *integers;
-  } else if constexpr (std::is_same_v<Parameter, const int*>) {
-    return integers;
+  } else if constexpr (std::is_same_v<Parameter, const int*> || std::is_same_v<Parameter, int*> ||
+                       std::is_same_v<Parameter, const MPI_Aint*>) {
+    return static_cast<Parameter>(argument);
+  } else if constexpr (std::is_same_v<Parameter, MPI_Status*>) {
+    return status_from_fortran(argument);
+  } else if constexpr (std::is_same_v<Parameter, MPI_Info>) {
+    return info_from_fortran(*integers);
   } else if constexpr (std::is_same_v<Parameter, MPI_Comm>) {
     return comm_from_fortran(*integers);
   } else if constexpr (std::is_same_v<Parameter, MPI_Datatype>) {
@@ -58,5 +69,59 @@ auto from_fortran(void* argument) {
     return buffer_from_fortran(argument);
   }
 }
+
+/// One argument, for as long as the call lasts. `length` is that of an array of handles.
+template <class Parameter>
+struct FortranArgument {
+  FortranArgument(void* reference, int /*length*/) : argument(reference) {}
+  auto get() const { return from_fortran<Parameter>(argument); }
+
+  void* argument;
+};
+
+#ifdef OPEN_MPI
+/// Handles that the call may change. They are written back as it ends.
+template <class Handle, auto to_c, auto to_fortran>
+class FortranHandles {
+ public:
+  FortranHandles(void* reference, int length)
+      : integers_(static_cast<MPI_Fint*>(reference)), length_(std::max(length, 0)) {
+    if (2 * length_ > few_.size()) many_.resize(2 * length_);
+    for (std::size_t i = 0; i < length_; ++i) get()[i] = get()[length_ + i] = (host.*to_c)(integers_[i]);
+  }
+  FortranHandles(const FortranHandles&) = delete;
+  FortranHandles& operator=(const FortranHandles&) = delete;
+  ~FortranHandles() {
+    for (std::size_t i = 0; i < length_; ++i) {
+      if (get()[i] != get()[length_ + i]) integers_[i] = (host.*to_fortran)(get()[i]);
+    }
+  }
+
+  /// They are followed by what they were at first.
+  Handle* get() { return many_.empty() ? few_.data() : many_.data(); }
+
+ private:
+  MPI_Fint* integers_;
+  std::size_t length_;
+  std::array<Handle, 32> few_;
+  std::vector<Handle> many_;
+};
+
+template <>
+struct FortranArgument<MPI_Request*> : FortranHandles<MPI_Request, &Host::Request_f2c, &Host::Request_c2f> {
+  using FortranHandles::FortranHandles;
+};
+
+template <>
+struct FortranArgument<MPI_Message*> : FortranHandles<MPI_Message, &Host::Message_f2c, &Host::Message_c2f> {
+  using FortranHandles::FortranHandles;
+};
+
+template <>
+struct FortranArgument<MPI_Request> : FortranArgument<MPI_Request*> {
+  using FortranArgument<MPI_Request*>::FortranArgument;
+  MPI_Request get() { return *FortranHandles::get(); }
+};
+#endif
 
 }  // namespace tutti::mpi

@@ -37,6 +37,12 @@ bool attach_host(void* library) {
 #undef TUTTI_LOOK_UP
   look_up(host.Type_get_envelope_c, "PMPI_Type_get_envelope_c");
   look_up(host.Type_get_contents_c, "PMPI_Type_get_contents_c");
+  look_up(host.Request_get_status_all, "PMPI_Request_get_status_all");
+  look_up(host.Request_get_status_any, "PMPI_Request_get_status_any");
+  look_up(host.Request_get_status_some, "PMPI_Request_get_status_some");
+  host.null_request = MPI_REQUEST_NULL;
+  host.null_message = MPI_MESSAGE_NULL;
+  host.byte_type = MPI_BYTE;
   host.null_comm = MPI_COMM_NULL;
   host.null_type = MPI_DATATYPE_NULL;
   host.null_op = MPI_OP_NULL;
@@ -75,7 +81,7 @@ void HostBootstrap::broadcast_bytes(void* data, std::size_t bytes) {
 }
 
 void HostBootstrap::allgather_bytes(const void* mine, void* all, std::size_t bytes) {
-  static const MPI_Datatype byte = MPI_BYTE;
+  const MPI_Datatype byte = host.byte_type;
   const int count = static_cast<int>(bytes);
   // Open MPI starts the later rounds of a pending MPI_Comm_idup whenever it gets to them, and would match them with a
   // nonblocking collective of ours. The standard ABI may have it underneath.

@@ -18,7 +18,8 @@ inline constexpr bool is_open_mpi = true;
 // Open MPI's predefined handles are addresses of variables. Each use of one is now a lookup, so hot code uses `Host`.
 #undef OMPI_PREDEFINED_GLOBAL
 #define OMPI_PREDEFINED_GLOBAL(type, global) (static_cast<type>(::tutti::mpi::host_variable(#global)))
-#define TUTTI_FAMILY_FUNCTIONS(X) X(Comm_f2c) X(Type_f2c) X(Op_f2c) X(Info_f2c)
+#define TUTTI_FAMILY_FUNCTIONS(X) \
+  X(Comm_f2c) X(Type_f2c) X(Op_f2c) X(Info_f2c) X(Message_c2f) X(Message_f2c) X(Request_c2f) X(Request_f2c)
 #else
 inline constexpr bool is_open_mpi = false;
 #endif
@@ -36,17 +37,22 @@ inline constexpr bool is_standard_abi = false;
 
 // clang-format off
 #define TUTTI_HOST_FUNCTIONS(X)                                                                                       \
-  X(Allgather) X(Allgatherv) X(Allreduce) X(Alltoall) X(Alltoallv) X(Alltoallw) X(Cancel) X(Comm_call_errhandler)     \
-  X(Comm_create_keyval) X(Comm_dup) X(Comm_free) X(Comm_get_name) X(Comm_group) X(Comm_rank) X(Comm_remote_size)      \
-  X(Comm_set_attr) X(Comm_set_errhandler) X(Comm_set_name) X(Comm_size) X(Comm_test_inter) X(Error_class) X(Exscan)   \
-  X(Finalized) X(Gather) X(Gatherv) X(Get_library_version) X(Group_difference) X(Group_free) X(Group_incl)            \
-  X(Group_size) X(Iallgather) X(Iallreduce) X(Ibcast) X(Info_get_nkeys) X(Initialized) X(Irecv) X(Pack) X(Pack_size)  \
-  X(Reduce) X(Reduce_local) X(Reduce_scatter) X(Reduce_scatter_block) X(Scan) X(Scatter) X(Scatterv) X(Test)          \
-  X(Type_create_keyval) X(Type_free) X(Type_get_contents) X(Type_get_envelope) X(Type_get_extent_x)                   \
-  X(Type_get_true_extent_x) X(Type_set_attr) X(Type_size_x) X(Wait) TUTTI_FAMILY_FUNCTIONS(X)
+  X(Allgather) X(Allgatherv) X(Allreduce) X(Alltoall) X(Alltoallv) X(Alltoallw) X(Cancel) X(Cart_shift)               \
+  X(Cartdim_get) X(Comm_call_errhandler) X(Comm_create_keyval) X(Comm_dup) X(Comm_free) X(Comm_get_name)              \
+  X(Comm_group) X(Comm_rank) X(Comm_remote_group) X(Comm_remote_size) X(Comm_set_attr) X(Comm_set_errhandler)         \
+  X(Comm_set_name) X(Comm_size) X(Comm_test_inter) X(Dist_graph_neighbors) X(Dist_graph_neighbors_count)              \
+  X(Error_class) X(Exscan) X(Finalized) X(Gather) X(Gatherv) X(Get_count) X(Get_elements_x) X(Get_library_version)    \
+  X(Graph_neighbors) X(Graph_neighbors_count) X(Group_difference) X(Group_free) X(Group_incl) X(Group_size)           \
+  X(Group_translate_ranks) X(Iallgather) X(Iallreduce) X(Ibcast) X(Improbe) X(Imrecv) X(Info_get_nkeys)               \
+  X(Initialized) X(Iprobe) X(Irecv) X(Isend) X(Mprobe) X(Mrecv) X(Pack) X(Pack_size) X(Query_thread) X(Recv)          \
+  X(Recv_init) X(Reduce) X(Reduce_local) X(Reduce_scatter) X(Reduce_scatter_block) X(Request_free)                    \
+  X(Request_get_status) X(Scan) X(Scatter) X(Scatterv) X(Send_init) X(Sendrecv) X(Start) X(Status_set_elements)       \
+  X(Test) X(Test_cancelled) X(Testall) X(Testany) X(Testsome) X(Topo_test) X(Type_commit) X(Type_contiguous)          \
+  X(Type_create_keyval) X(Type_create_struct) X(Type_free) X(Type_get_contents) X(Type_get_envelope)                  \
+  X(Type_get_extent_x) X(Type_get_true_extent_x) X(Type_set_attr) X(Type_size_x) X(Wait) TUTTI_FAMILY_FUNCTIONS(X)
 // clang-format on
 
-/// The host's PMPI functions, and its null handles.
+/// The host's PMPI functions, and the handles that hot code needs.
 struct Host {
 #define TUTTI_DECLARE(Name) decltype(&PMPI_##Name) Name = nullptr;  // NOLINT(bugprone-macro-parentheses)
   TUTTI_HOST_FUNCTIONS(TUTTI_DECLARE)
@@ -57,10 +63,18 @@ struct Host {
   int (*Type_get_contents_c)(MPI_Datatype, MPI_Count, MPI_Count, MPI_Count, MPI_Count, int*, MPI_Aint*, MPI_Count*,
                              MPI_Datatype*) = nullptr;
 
+  // From MPI 4.1 on. May be null.
+  decltype(&PMPI_Testall) Request_get_status_all = nullptr;
+  decltype(&PMPI_Testany) Request_get_status_any = nullptr;
+  decltype(&PMPI_Testsome) Request_get_status_some = nullptr;
+
   MPI_Comm null_comm{};
   MPI_Datatype null_type{};
   MPI_Op null_op{};
   MPI_Info null_info{};
+  MPI_Request null_request{};
+  MPI_Message null_message{};
+  MPI_Datatype byte_type{};
 };
 
 inline constinit Host host;

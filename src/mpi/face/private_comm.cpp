@@ -39,6 +39,22 @@ void PrivateComm::poll() {
   polling_.clear(std::memory_order_release);
 }
 
+MPI_Request PrivateComm::make_request() const {
+  MPI_Request request{};
+  require(host.Recv_init(nullptr, 0, host.byte_type, 0, 0, comm_, &request), "MPI_Recv_init");
+  return request;
+}
+
+MPI_Message PrivateComm::make_message() const {
+  constexpr int tag = 1;
+  MPI_Request request{};
+  MPI_Message message{};
+  require(host.Isend(nullptr, 0, host.byte_type, 0, tag, comm_, &request), "MPI_Isend");
+  host.Request_free(&request);
+  require(host.Mprobe(0, tag, comm_, &message, MPI_STATUS_IGNORE), "MPI_Mprobe");
+  return message;
+}
+
 bool PrivateComm::accepts(MPI_Datatype type) const {
   char byte = 0;
   int position = 0;

@@ -23,6 +23,12 @@ class PrivateComm {
   /// Lets the host advance the program's pending operations.
   void poll();
 
+  /// A persistent request that is never to be started. Throws Error.
+  MPI_Request make_request() const;
+
+  /// An empty message, matched and ready for MPI_Mrecv. Throws Error.
+  MPI_Message make_message() const;
+
   /// Whether the host would take this type in a message, which it does not before the type is committed.
   bool accepts(MPI_Datatype type) const;
 

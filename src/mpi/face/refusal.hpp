@@ -16,9 +16,15 @@ enum class Refusal : std::uint8_t {
   switched_off,
   foreign_reduction,
   large_element,
+  alone,
+  no_team,
+  no_heap,
+  user_operator,
+  unknown_size,
+  too_large,
 };
 
-inline constexpr std::array<std::string_view, 8> refusal_texts = {
+inline constexpr std::array<std::string_view, 14> refusal_texts = {
     "",
     "intercommunicator",
     "ranks on another node or in another job",
@@ -27,6 +33,12 @@ inline constexpr std::array<std::string_view, 8> refusal_texts = {
     "switched off",
     "operator not defined on the datatype",
     "elements too large",
+    "only one rank",
+    "no blocking collective on the communicator yet",
+    "a rank's heap is small or out of reach",
+    "operator of the program's",
+    "sizes known to some ranks only",
+    "blocks too large",
 };
 
 }  // namespace tutti::mpi

@@ -12,6 +12,21 @@
 
 namespace tutti::mpi {
 
+template <class Handle>
+std::uintptr_t key_of(Handle handle) {
+  if constexpr (std::is_pointer_v<Handle>) {
+    return reinterpret_cast<std::uintptr_t>(handle);
+  } else {
+    return static_cast<std::make_unsigned_t<Handle>>(handle);
+  }
+}
+
+/// Its upper bits are the best mixed.
+template <class Handle>
+std::uint64_t hash_of(Handle handle) {
+  return key_of(handle) * 0x9e3779b97f4a7c15U;
+}
+
 /// What Tutti knows about the host's objects, by handle. Thread-safe, given that MPI forbids freeing an object while
 /// another thread passes it to a call. No lock is held while a value is made or destroyed.
 template <class Handle, class Value>
@@ -66,15 +81,7 @@ class Registry {
     std::optional<Value> value;
   };
 
-  static std::uintptr_t key_of(Handle handle) {
-    if constexpr (std::is_pointer_v<Handle>) {
-      return reinterpret_cast<std::uintptr_t>(handle);
-    } else {
-      return static_cast<std::make_unsigned_t<Handle>>(handle);
-    }
-  }
-
-  static std::size_t line_of(Handle handle) { return key_of(handle) * 0x9e3779b97f4a7c15U >> (64 - cache_bits); }
+  static std::size_t line_of(Handle handle) { return hash_of(handle) >> (64 - cache_bits); }
 
   [[gnu::noinline]] Value* search(Handle handle) {
     const std::scoped_lock lock(mutex_);

@@ -18,19 +18,22 @@ std::atomic<bool> absence_is_explained = false;
 /// MPI_Finalize begins by deleting MPI_COMM_SELF's attributes, the oldest last, while all of MPI still works. So this
 /// runs after the program's own callbacks, whichever binding finalizes.
 int stop(MPI_Comm /*self*/, int /*keyval*/, void* /*value*/, void* /*state*/) noexcept {
-  Summary summary;
+  std::optional<Summary> summary;
   if (Runtime* ending = std::exchange(runtime, nullptr)) {
+    ending->requests.close();
     ending->communicators.close();
     ending->private_comm.reset();
-    summary = Summary(ending->engine.calls(), ending->refusals);
+    const Courier* courier = ending->requests.courier();
+    if (wants_summary)
+      summary.emplace(ending->engine.calls(), ending->calls, courier != nullptr ? courier->counts() : CourierCounts{});
   }
-  if (wants_summary) summary.print_for_job();
+  if (wants_summary) summary.value_or(Summary()).print_for_job();
   return MPI_SUCCESS;
 }
 
-OfferedHeap offer(const Heap* heap) {
+OfferedHeap offer(Heap* heap) {
   if (heap == nullptr) return {};
-  return {{reinterpret_cast<std::uintptr_t>(heap->base()), heap->capacity_bytes()}, heap->descriptor()};
+  return {{reinterpret_cast<std::uintptr_t>(heap->base()), heap->capacity_bytes()}, heap->descriptor(), heap};
 }
 
 /// A rank that cannot join says why. The others take it for one on another node.
@@ -51,6 +54,19 @@ void check_launcher(const HostBootstrap& world) {
       "srun with the right --mpi");
 }
 
+/// What a rank does now and then while it waits in a collective.
+void pass_time() {
+  runtime->private_comm->poll();
+  runtime->requests.pass_time();
+}
+
+/// The first message may come at any time, so this cannot wait for a collective.
+void open_courier(const HostBootstrap& world) {
+  runtime->requests.attach(runtime->engine.get());
+  if (runtime->requests.courier() == nullptr && world.rank() == 0)
+    say("p2p needs ranks that can map each other's heaps, which `tutti info` shows; messages go to the MPI");
+}
+
 bool host_is_up() {
   int initialized = 0;
   int finalized = 0;
@@ -64,10 +80,11 @@ bool host_is_up() {
 Runtime::Runtime(Settings agreed, std::unique_ptr<Roster> roster)
     : settings(std::move(agreed)),
       private_comm(std::in_place),
-      engine(settings, std::move(roster), [] { runtime->private_comm->poll(); }),
+      engine(settings, std::move(roster), pass_time),
       predefined(choose_simd(settings.simd)),
       datatypes(predefined, *private_comm),
-      communicators(engine) {}
+      communicators(engine),
+      requests(*private_comm) {}
 
 void expect_start() noexcept { absence_is_explained = true; }
 
@@ -92,6 +109,7 @@ void start() noexcept {
     roster->close(settings.values);
     // NOLINTNEXTLINE(bugprone-unhandled-exception-at-new): the other ranks count on this one, so it cannot drop out
     runtime = new Runtime(std::move(settings.values), std::move(roster));
+    if (runtime->settings.p2p) open_courier(world);
   }
   int keyval = 0;
   host.Comm_create_keyval(copy_no_attribute<MPI_Comm>, stop, &keyval, nullptr);

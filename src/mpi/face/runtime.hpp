@@ -4,6 +4,7 @@
 
 #include "mpi/face/communicators.hpp"
 #include "mpi/face/datatypes.hpp"
+#include "mpi/face/requests/requests.hpp"
 #include "mpi/face/summary.hpp"
 
 namespace tutti::mpi {
@@ -18,7 +19,8 @@ struct Runtime {
   Predefined predefined;
   Datatypes datatypes;
   Communicators communicators;
-  RefusalCounts refusals;
+  Requests requests;
+  CallCounts calls;
 };
 
 /// Set from MPI_Init to MPI_Finalize, if Tutti could start. While it is null every call goes to the host.

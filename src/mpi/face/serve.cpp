@@ -7,10 +7,14 @@
 
 namespace tutti::mpi {
 
-int decline(Collective collective, Refusal reason) {
-  if (runtime->settings.summary) {
-    runtime->refusals[index_of(collective)][static_cast<std::size_t>(reason)].fetch_add(1, std::memory_order_relaxed);
-  }
+void count_call(CallKind kind, Refusal reason) {
+  if (runtime->settings.summary)
+    runtime->calls[static_cast<std::size_t>(kind)][static_cast<std::size_t>(reason)].fetch_add(
+        1, std::memory_order_relaxed);
+}
+
+int decline(CallKind kind, Refusal reason) {
+  count_call(kind, reason);
   return declined;
 }
 

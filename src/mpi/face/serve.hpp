@@ -7,8 +7,12 @@ namespace tutti::mpi {
 /// Returned in place of an MPI error code: the call goes to the host.
 inline constexpr int declined = -1;
 
+/// Enters a call in the summary.
+void count_call(CallKind kind, Refusal reason);
+
 /// Counts the refusal, and returns `declined`.
-int decline(Collective collective, Refusal reason);
+int decline(CallKind kind, Refusal reason);
+inline int decline(Collective collective, Refusal reason) { return decline(blocking_kind(collective), reason); }
 
 /// The error class for a failure inside Tutti, whose cause it prints.
 int error_class_of(const std::exception& exception);
@@ -59,7 +63,7 @@ template <Collective collective, class Describe>
 
 /// Runs a collective on the engine, or declines it. `describe` fills in a CallBuilder.
 template <Collective collective, class Describe>
-[[gnu::always_inline]] inline int serve(MPI_Comm comm, Describe describe) {
+[[gnu::always_inline]] inline int serve_now(MPI_Comm comm, Describe describe) {
   Runtime* const state = runtime;
   if (state == nullptr) [[unlikely]] {
     explain_absence();
@@ -77,6 +81,12 @@ template <Collective collective, class Describe>
   if (code > MPI_SUCCESS) [[unlikely]]
     host.Comm_call_errhandler(comm, code);
   return code;
+}
+
+/// What runs the blocking form, given its description.
+template <Collective collective>
+auto serve(MPI_Comm comm) {
+  return [=](auto describe) __attribute__((always_inline)) { return serve_now<collective>(comm, describe); };
 }
 
 }  // namespace tutti::mpi

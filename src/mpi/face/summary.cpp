@@ -1,7 +1,5 @@
 #include "mpi/face/summary.hpp"
 
-#include <string>
-
 #include "base/log.hpp"
 #include "mpi/face/host.hpp"
 #include "team/algorithms.hpp"
@@ -9,20 +7,37 @@
 namespace tutti::mpi {
 namespace {
 
-void print_row(Collective collective, std::string_view path, std::uint64_t calls, std::string_view reason = {}) {
-  if (calls == 0) return;
-  char row[128];
-  std::snprintf(row, sizeof row, "%-20s %-13s %12llu", std::string(name_of(collective)).c_str(),
-                std::string(path).c_str(), static_cast<unsigned long long>(calls));
-  say(reason.empty() ? row : row + (" (" + std::string(reason) + ")"));
+std::string name_of_kind(std::size_t kind) {
+  if (kind == static_cast<std::size_t>(neighbourhood_kind)) return "neighbourhood";
+  const std::string name(collective_names[kind % collective_count]);
+  return kind < collective_count ? name : kind < 2 * collective_count ? 'i' + name : name + "_init";
 }
 
 }  // namespace
 
-Summary::Summary() : counts_(algorithm_table().size() + collective_count * refusal_texts.size()) {}
+Summary::Summary() : Summary(std::vector<std::uint64_t>(algorithm_table().size()), {}, {}) {}
 
-Summary::Summary(std::vector<std::uint64_t> served, const RefusalCounts& refusals) : counts_(std::move(served)) {
-  for (const auto& reasons : refusals) counts_.insert(counts_.end(), reasons.begin(), reasons.end());
+Summary::Summary(const std::vector<std::uint64_t>& served, const CallCounts& calls, const CourierCounts& messages) {
+  const auto table = algorithm_table();
+  for (std::size_t kind = 0; kind < kind_count; ++kind) {
+    const std::string name = name_of_kind(kind);
+    for (std::size_t entry = 0; entry < table.size(); ++entry) {
+      if (index_of(table[entry].collective) == kind) add({name, table[entry].algorithm->name}, served[entry]);
+    }
+    for (std::size_t reason = 0; reason < refusal_texts.size(); ++reason)
+      add({name, reason == 0 ? "board" : "host", refusal_texts[reason]}, calls[kind][reason]);
+  }
+  add({"message", "courier"}, messages.sent);
+  add({"message", "host", "no room left, or the receiver cannot reach this rank"}, messages.refused);
+  add({"chunk", "staged"}, messages.staged);
+  add({"chunk", "direct"}, messages.direct);
+  add({"chunk", "cma"}, messages.by_kernel);
+  add({"chunk", "pushed", "by another rank than its receiver"}, messages.for_others);
+}
+
+void Summary::add(Row row, std::uint64_t count) {
+  rows_.push_back(std::move(row));
+  counts_.push_back(count);
 }
 
 void Summary::print_for_job() const {
@@ -30,13 +45,13 @@ void Summary::print_for_job() const {
   host.Reduce(counts_.data(), sums.data(), static_cast<int>(sums.size()), MPI_UINT64_T, MPI_SUM, 0, MPI_COMM_WORLD);
   if (HostBootstrap(MPI_COMM_WORLD).rank() != 0) return;
 
-  const auto table = algorithm_table();
-  std::size_t next_refusal = table.size();
-  for (const Collective collective : all_collectives) {
-    for (std::size_t entry = 0; entry < table.size(); ++entry) {
-      if (table[entry].collective == collective) print_row(collective, table[entry].algorithm->name, sums[entry]);
-    }
-    for (const std::string_view reason : refusal_texts) print_row(collective, "host", sums[next_refusal++], reason);
+  for (std::size_t i = 0; i < rows_.size(); ++i) {
+    if (sums[i] == 0) continue;
+    const Row& row = rows_[i];
+    char text[128];
+    std::snprintf(text, sizeof text, "%-20s %-13s %12llu", row.call.c_str(), std::string(row.path).c_str(),
+                  static_cast<unsigned long long>(sums[i]));
+    say(row.remark.empty() ? text : text + (" (" + std::string(row.remark) + ")"));
   }
 }
 

@@ -3,28 +3,50 @@
 #include <array>
 #include <atomic>
 #include <cstdint>
+#include <string>
 #include <vector>
 
 #include "base/collective.hpp"
 #include "mpi/face/refusal.hpp"
+#include "node/courier/district.hpp"
 
 namespace tutti::mpi {
 
-/// The calls that went to the host, by collective and reason.
-using RefusalCounts = std::array<std::array<std::atomic<std::uint64_t>, refusal_texts.size()>, collective_count>;
+/// A collective in its blocking, nonblocking or persistent form, or any on a neighbourhood.
+enum class CallKind : std::uint8_t {};
+
+constexpr CallKind blocking_kind(Collective collective) { return static_cast<CallKind>(collective); }
+constexpr CallKind later_kind(Collective collective, bool is_persistent) {
+  return static_cast<CallKind>(index_of(collective) + (is_persistent ? 2 : 1) * collective_count);
+}
+inline constexpr auto neighbourhood_kind = static_cast<CallKind>(3 * collective_count);
+inline constexpr std::size_t kind_count = 3 * collective_count + 1;
+
+/// The calls of each kind that went to the host, by reason. Under `none` are those that ran over a board.
+using CallCounts = std::array<std::array<std::atomic<std::uint64_t>, refusal_texts.size()>, kind_count>;
 
 /// Which path one rank's calls took.
 class Summary {
  public:
   /// That of a rank on which Tutti did not run.
   Summary();
-  Summary(std::vector<std::uint64_t> served, const RefusalCounts& refusals);
+  /// `served` follows the algorithm table.
+  Summary(const std::vector<std::uint64_t>& served, const CallCounts& calls, const CourierCounts& messages);
 
   /// Rank 0 prints the sums over all ranks. Collective over MPI_COMM_WORLD.
   void print_for_job() const;
 
  private:
-  std::vector<std::uint64_t> counts_;  ///< by entry of the algorithm table, and then like RefusalCounts
+  struct Row {
+    std::string call;
+    std::string_view path;
+    std::string_view remark;
+  };
+
+  void add(Row row, std::uint64_t count);
+
+  std::vector<Row> rows_;
+  std::vector<std::uint64_t> counts_;
 };
 
 }  // namespace tutti::mpi

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <atomic>
 
 #include "mpi/binding.hpp"
@@ -21,17 +22,17 @@ Result call_next(Arguments... arguments) {
   return reinterpret_cast<Result (*)(Arguments...)>(next_target<function, form>.load())(arguments...);
 }
 
-/// A collective whose C prototype is `Prototype`.
+/// A call whose C prototype is `Prototype`, and which `description` serves or declines.
 template <Function function, const auto& description, class Prototype>
-struct CollectiveWrapper;
+struct CallWrapper;
 
 template <Function function, const auto& description, class... Parameters>
-struct CollectiveWrapper<function, description, int(Parameters...)> {
+struct CallWrapper<function, description, int(Parameters...)> {
   template <class>
   using Reference = void*;
 
   template <Form form>
-  [[gnu::flatten]] static int c(Parameters... arguments) {
+  static int c(Parameters... arguments) {
     const int code = description(arguments...);
     return code == declined ? call_next<function, form, int>(arguments...) : code;
   }
@@ -39,15 +40,62 @@ struct CollectiveWrapper<function, description, int(Parameters...)> {
   /// mpi_f08 passes the same references as the older bindings, but `error` may be absent.
   template <Form form>
   static void fortran(Reference<Parameters>... arguments, MPI_Fint* error) {
-    const int code = serve_fortran(arguments...);
+    end_fortran<form>(serve_fortran(1, arguments...), arguments..., error);
+  }
+
+  template <Form form>
+  static void end_fortran(int code, Reference<Parameters>... arguments, MPI_Fint* error) {
     if (code == declined) return call_next<function, form, void>(arguments..., error);
     if (error != nullptr) *error = code;
   }
 
-  [[gnu::flatten, gnu::noinline]] static int serve_fortran(Reference<Parameters>... arguments) {
-    if (runtime != nullptr) return description(from_fortran<Parameters>(arguments)...);
+  /// `requests` is the length of the call's array of those, if it has one.
+  [[gnu::flatten, gnu::noinline]] static int serve_fortran(int requests, Reference<Parameters>... arguments) {
+    if (runtime != nullptr) return description(FortranArgument<Parameters>(arguments, requests).get()...);
     explain_absence();
     return declined;
+  }
+};
+
+/// The same for a blocking collective, whose path for small messages is inlined straight through.
+template <Function function, const auto& description, class Prototype>
+struct CollectiveWrapper;
+
+template <Function function, const auto& description, class... Parameters>
+struct CollectiveWrapper<function, description, int(Parameters...)>
+    : CallWrapper<function, description, int(Parameters...)> {
+  template <Form form>
+  [[gnu::flatten]] static int c(Parameters... arguments) {
+    return CallWrapper<function, description, int(Parameters...)>::template c<form>(arguments...);
+  }
+};
+
+/// The same for a call on requests. Those on a list start with its length, and Fortran counts their indices from 1.
+template <Function function, const auto& description, class Prototype>
+struct RequestWrapper;
+
+template <Function function, const auto& description, class... Parameters>
+struct RequestWrapper<function, description, int(Parameters...)>
+    : CallWrapper<function, description, int(Parameters...)> {
+  using Base = CallWrapper<function, description, int(Parameters...)>;
+  using enum Function;
+  static constexpr bool gives_one = function == Waitany || function == Testany || function == Request_get_status_any;
+  static constexpr bool gives_some =
+      function == Waitsome || function == Testsome || function == Request_get_status_some;
+  static constexpr bool takes_list = gives_one || gives_some || function == Waitall || function == Testall ||
+                                     function == Startall || function == Request_get_status_all;
+
+  template <Form form>
+  static void fortran(typename Base::template Reference<Parameters>... arguments, MPI_Fint* error) {
+    const std::array integers{static_cast<MPI_Fint*>(arguments)...};
+    const bool has_ours = runtime != nullptr && !runtime->requests.is_empty();
+    const int code = has_ours ? Base::serve_fortran(takes_list ? *integers[0] : 1, arguments...) : declined;
+    if constexpr (gives_one) {
+      if (code != declined && *integers[2] != MPI_UNDEFINED) ++*integers[2];
+    } else if constexpr (gives_some) {
+      for (int i = 0; code != declined && i < *integers[2]; ++i) ++integers[3][i];
+    }
+    Base::template end_fortran<form>(code, arguments..., error);
   }
 };
 

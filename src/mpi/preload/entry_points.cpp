@@ -22,6 +22,9 @@ using Word = std::uintptr_t;
 #define WORDS_7(T) WORDS_6(T), T g
 #define WORDS_8(T) WORDS_7(T), T h
 #define WORDS_9(T) WORDS_8(T), T i
+#define WORDS_10(T) WORDS_9(T), T j
+#define WORDS_11(T) WORDS_10(T), T k
+#define WORDS_12(T) WORDS_11(T), T l
 #define AND_IERROR_0(T) WORDS_1(T)
 #define AND_IERROR_1(T) WORDS_2(T)
 #define AND_IERROR_2(T) WORDS_3(T)
@@ -31,7 +34,10 @@ using Word = std::uintptr_t;
 #define AND_IERROR_6(T) WORDS_7(T)
 #define AND_IERROR_7(T) WORDS_8(T)
 #define AND_IERROR_8(T) WORDS_9(T)
-#define AND_IERROR_9(T) WORDS_9(T), T j
+#define AND_IERROR_9(T) WORDS_10(T)
+#define AND_IERROR_10(T) WORDS_11(T)
+#define AND_IERROR_11(T) WORDS_12(T)
+#define AND_IERROR_12(T) WORDS_12(T), T m
 
 #define ENTRY_POINT(Result, symbol, Name, form, WORDS)                                                         \
   static Result first##symbol(WORDS(Word));                                                                    \

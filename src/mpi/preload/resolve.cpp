@@ -37,6 +37,14 @@ void* find_next(const char* name) {
   return found;
 }
 
+/// Open MPI 4 has the persistent collectives under the prefix MPIX.
+void* find_standard_or_extension(const char* name) {
+  if (void* found = find_next(name)) return found;
+  char extension[80];
+  std::snprintf(extension, sizeof extension, "%.3sX%s", name, name + 3);
+  return std::strstr(name, "_init") != nullptr ? find_next(extension) : nullptr;
+}
+
 /// The face that fits the ABI of the MPI whose `PMPI_Init` is `init`, or null. Version texts would not tell: a library
 /// with the standard ABI gives that of its family.
 const char* face_for(void* host, const void* init) {
@@ -86,17 +94,17 @@ void open_face() {
 }  // namespace
 
 void* resolve(const char* name, Function function, Form form) {
-  void* next = find_next(name);
+  void* next = find_standard_or_extension(name);
   if (next == nullptr && form == Form::large_count) {
     // A program that refers to such a symbol weakly, as mpi4py does, takes Tutti's for the host's.
     char plain[64];
     std::snprintf(plain, sizeof plain, "%.*s", static_cast<int>(std::strlen(name) - std::strlen("_c")), name);
-    next = find_next(plain);
+    next = find_standard_or_extension(plain);
     form = Form::widened;
   }
   static pthread_once_t once = PTHREAD_ONCE_INIT;
   pthread_once(&once, open_face);
-  void* wrapper = bind_in_face != nullptr && next != nullptr ? bind_in_face(function, form, next) : nullptr;
+  void* wrapper = bind_in_face != nullptr ? bind_in_face(function, form, next) : nullptr;
   if (wrapper == nullptr && (next == nullptr || form == Form::widened)) {
     std::fprintf(stderr, "tutti: the program called %s, which its MPI does not have\n", name);
     std::abort();

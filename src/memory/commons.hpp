@@ -1,0 +1,60 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+
+#include "memory/heap.hpp"
+#include "memory/peers.hpp"
+
+namespace tutti {
+
+/// The heaps of a node's ranks, as a place for data that outlasts the call which puts it there. Ranks name a byte by
+/// its owner and its offset. Thread-safe.
+class Commons {
+ public:
+  /// `heap` is this rank's, or null.
+  Commons(Heap* heap, std::shared_ptr<const Peers> peers) : heap_(heap), peers_(std::move(peers)) {}
+
+  /// Whether this rank has a heap, and reaches all others.
+  bool is_open() const { return heap_ != nullptr && peers_->has_heaps; }
+
+  /// Whether the heap is unlikely to run out before the machine's memory does.
+  bool is_ample() const;
+
+  /// A block that peers can reach, or null.
+  std::byte* allocate(std::size_t bytes) const { return if_visible(heap_->allocate(bytes), bytes); }
+  std::byte* allocate_zeroed(std::size_t bytes) const { return if_visible(heap_->allocate_zeroed(bytes), bytes); }
+
+  /// `allocate` for a caller with no other way. It outlasts another thread's `fork`, and throws std::bad_alloc.
+  std::byte* demand(std::size_t bytes) const;
+
+  void release(void* block) const { heap_->release(block); }
+
+  bool holds(const void* data, std::size_t bytes) const { return peers_->visible_heap.holds(data, bytes); }
+  std::uint64_t offset_of(const void* own) const {
+    return reinterpret_cast<std::uintptr_t>(own) - peers_->visible_heap.start;
+  }
+
+  /// Where this process finds that offset of a rank's heap, of which it will touch what lies before `end`.
+  std::byte* at(int rank, std::uint64_t offset, std::uint64_t end) const {
+    HeapView* view = peers_->memory[rank].heap;
+    if (view == nullptr) return shifted(nullptr, peers_->visible_heap.start + offset);
+    view->open(end);
+    return shifted(view->data(), offset);
+  }
+
+  template <class Object>
+  Object* object_at(int rank, std::uint64_t offset, std::size_t count = 1) const {
+    return reinterpret_cast<Object*>(at(rank, offset, offset + count * sizeof(Object)));
+  }
+
+  const Peers& peers() const { return *peers_; }
+
+ private:
+  std::byte* if_visible(void* block, std::size_t bytes) const;
+
+  Heap* heap_;
+  std::shared_ptr<const Peers> peers_;
+};
+
+}  // namespace tutti

@@ -1,0 +1,30 @@
+#include "mpi/face/addresses.hpp"
+
+#include <algorithm>
+#include <numeric>
+
+namespace tutti::mpi {
+
+Addresses::Addresses(MPI_Comm comm, MPI_Group node, int own_rank) {
+  int is_inter = 0;
+  int node_size = 0;
+  MPI_Group peers{};
+  require(host.Comm_test_inter(comm, &is_inter), "MPI_Comm_test_inter");
+  require((is_inter != 0 ? host.Comm_remote_group : host.Comm_group)(comm, &peers), "MPI_Comm_group");
+  host.Group_size(node, &node_size);
+  std::vector<int> residents(node_size);
+  std::iota(residents.begin(), residents.end(), 0);
+  std::vector<int> ranks(node_size);
+  require(host.Group_translate_ranks(node, node_size, residents.data(), peers, ranks.data()),
+          "MPI_Group_translate_ranks");
+  host.Group_free(&peers);
+
+  std::erase_if(residents, [&](int resident) { return resident == own_rank || ranks[resident] < 0; });
+  if (residents.empty()) return;
+  const auto [lowest, highest] = std::ranges::minmax(residents, {}, [&](int resident) { return ranks[resident]; });
+  first_ = ranks[lowest];
+  node_ranks_.resize(ranks[highest] - first_ + 1, elsewhere);
+  for (const int resident : residents) node_ranks_[ranks[resident] - first_] = static_cast<std::int16_t>(resident);
+}
+
+}  // namespace tutti::mpi

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "mpi/face/host.hpp"
+
+namespace tutti::mpi {
+
+/// Which of the ranks that a communicator's messages go to are on this node.
+class Addresses {
+ public:
+  static constexpr int elsewhere = -1;
+
+  /// `node` holds the node's ranks, of which this is `own_rank`.
+  Addresses(MPI_Comm comm, MPI_Group node, int own_rank);
+
+  /// Its rank on the node. This rank itself is `elsewhere`, like any number that is no rank.
+  int node_rank(int peer) const {
+    const std::size_t index = static_cast<std::size_t>(peer) - first_;
+    return index < node_ranks_.size() ? node_ranks_[index] : elsewhere;
+  }
+
+  /// Whether a receive from `source` can match a message from another rank of the node.
+  bool may_be_near(int source) const {
+    return source == MPI_ANY_SOURCE ? !node_ranks_.empty() : node_rank(source) != elsewhere;
+  }
+
+ private:
+  int first_ = 0;
+  std::vector<std::int16_t> node_ranks_;
+};
+
+}  // namespace tutti::mpi

@@ -1,0 +1,72 @@
+#include "mpi/face/requests/backlog.hpp"
+
+#include <algorithm>
+
+namespace tutti::mpi {
+namespace {
+
+auto fitting(const Pattern& pattern) {
+  return [&](const Matched& matched) {
+    return matched.comm == pattern.comm && matched.serial == pattern.serial &&
+           (pattern.source == MPI_ANY_SOURCE || pattern.source == matched.status.MPI_SOURCE) &&
+           (pattern.tag == MPI_ANY_TAG || pattern.tag == matched.status.MPI_TAG);
+  };
+}
+
+}  // namespace
+
+const Matched* Backlog::find(const Pattern& pattern) const {
+  const auto found = std::ranges::find_if(waiting_, fitting(pattern));
+  return found != waiting_.end() ? &*found : nullptr;
+}
+
+std::optional<Matched> Backlog::take(const Pattern& pattern) {
+  const auto found = std::ranges::find_if(waiting_, fitting(pattern));
+  if (found == waiting_.end()) return std::nullopt;
+  const Matched matched = *found;
+  waiting_.erase(found);
+  return matched;
+}
+
+bool Backlog::may_be_envelope(const MPI_Status& status, int sender) const {
+  return sender >= 0 && has_envelopes_length(status) && inbound_.may_expect(sender, status.MPI_TAG);
+}
+
+void Backlog::fetch(const Pattern& pattern, int sender) {
+  for (;;) {
+    Matched matched{pattern.comm, pattern.serial};
+    int found = 0;
+    require(host.Improbe(pattern.source, MPI_ANY_TAG, pattern.comm, &found, &matched.message, &matched.status),
+            "MPI_Improbe");
+    if (found == 0) return;
+    open(matched, sender);
+    waiting_.push_back(matched);
+    if (matched.status.MPI_TAG == pattern.tag) return;
+  }
+}
+
+void Backlog::open(Matched& matched, int sender) {
+  if (!may_be_envelope(matched.status, sender)) return;
+  // A probe need not fill in all of a status.
+  require(host.Mrecv(&matched.content, sizeof(Envelope), host.byte_type, &matched.message, &matched.status),
+          "MPI_Mrecv");
+  matched.message = host.null_message;
+  if (const auto bytes = inbound_.length_of(matched.content)) set_length(matched.status, *bytes);
+}
+
+MPI_Message Backlog::lend(const Matched& matched) {
+  if (matched.message != host.null_message) return matched.message;
+  const MPI_Message handle = private_comm_.make_message();
+  lent_.emplace(handle, matched);
+  return handle;
+}
+
+std::optional<Matched> Backlog::redeem(MPI_Message& handle) {
+  const auto entry = lent_.extract(handle);
+  if (entry.empty()) return std::nullopt;
+  require(host.Mrecv(nullptr, 0, host.byte_type, &handle, MPI_STATUS_IGNORE), "MPI_Mrecv");
+  handle = host.null_message;
+  return entry.mapped();
+}
+
+}  // namespace tutti::mpi

@@ -1,0 +1,63 @@
+#pragma once
+
+#include <list>
+#include <optional>
+#include <unordered_map>
+
+#include "mpi/face/requests/message.hpp"
+#include "node/courier/inbound.hpp"
+
+namespace tutti::mpi {
+
+/// What a receive or a probe asks for. `serial` tells the communicator from others that have had its handle.
+struct Pattern {
+  MPI_Comm comm;
+  std::uint64_t serial;
+  int source;
+  int tag;
+};
+
+/// A message that Tutti has matched on the host before the program has received it.
+struct Matched {
+  MPI_Comm comm;
+  std::uint64_t serial;
+  MPI_Status status;    ///< with the true length
+  MPI_Message message;  ///< the null one if it has been opened, and `content` holds it
+  Envelope content;
+};
+
+/// A probe can learn the length behind an envelope only by receiving that. Such messages wait here, with all that their
+/// sender sent before them, and every receive and probe looks here before it asks the host.
+class Backlog {
+ public:
+  Backlog(Inbound& inbound, PrivateComm& private_comm) : inbound_(inbound), private_comm_(private_comm) {}
+
+  bool is_empty() const { return waiting_.empty(); }
+
+  /// The first message that fits, or null.
+  const Matched* find(const Pattern& pattern) const;
+  std::optional<Matched> take(const Pattern& pattern);
+
+  /// Whether a message of which the host has told, from that rank of the node, has to be opened.
+  bool may_be_envelope(const MPI_Status& status, int sender) const;
+
+  /// Moves the messages of one source here, up to the first with the pattern's tag.
+  void fetch(const Pattern& pattern, int sender);
+
+  /// Receives the message if it may be an envelope.
+  void open(Matched& matched, int sender);
+
+  /// The handle that MPI_Mprobe gives the program.
+  MPI_Message lend(const Matched& matched);
+
+  /// What such a handle stands for, unless it is the host's own. The handle becomes the null one.
+  std::optional<Matched> redeem(MPI_Message& handle);
+
+ private:
+  Inbound& inbound_;
+  PrivateComm& private_comm_;
+  std::list<Matched> waiting_;
+  std::unordered_map<MPI_Message, Matched> lent_;
+};
+
+}  // namespace tutti::mpi

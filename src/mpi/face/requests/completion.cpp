@@ -1,0 +1,156 @@
+#include "mpi/face/requests/completion.hpp"
+
+#include "mpi/face/requests/entry.hpp"
+#include "mpi/face/requests/request_list.hpp"
+
+namespace tutti::mpi::calls {
+namespace {
+
+using Ending = RequestList::Ending;
+
+/// A host takes a null pointer for a mistake, unless that is how it spells MPI_STATUS_IGNORE.
+bool is_valid(const MPI_Status* status) { return status != nullptr || status == MPI_STATUS_IGNORE; }
+bool is_valid(const void* result) { return result != nullptr; }
+
+/// The host reports what is wrong with the other arguments.
+template <class... Results>
+[[gnu::always_inline]] inline bool may_concern_tutti(int count, const MPI_Request* handles, const Results*... results) {
+  return runtime != nullptr && !runtime->requests.is_empty() && count > 0 && handles != nullptr &&
+         (... && is_valid(results));
+}
+
+/// Repeats `test` on the list if `flag` is null, and else tries it once.
+template <class Test>
+int settle(int count, MPI_Request* handles, int* flag, Test test, Ending ending = Ending::retire) {
+  return enter([&](Runtime& state, Fault& fault) {
+    Requests& requests = state.requests;
+    std::optional<Requests::Turn> turn(requests);
+    RequestList list(requests, {handles, static_cast<std::size_t>(count)}, ending, fault);
+    if (!list.has_ours() && !requests.is_busy()) return declined;
+    turn.reset();
+    const bool is_hosts_too = !list.is_all_collectives();
+    if (flag == nullptr) {
+      requests.wait_until(!is_hosts_too, [&] { return test(list); });
+    } else {
+      *flag = requests.attempt([&] { return test(list); });
+      if (*flag == 0 && !is_hosts_too) state.private_comm->poll();
+    }
+    return list.code;
+  });
+}
+
+/// Calls `act` on the request behind a handle, if that is Tutti's.
+template <class Act>
+int with_request(const MPI_Request* handle, Act act) {
+  if (!may_concern_tutti(1, handle)) return declined;
+  return enter([&](Runtime& state, Fault& fault) {
+    const Requests::Turn turn(state.requests);
+    Request* request = state.requests.find(*handle);
+    if (request == nullptr) return declined;
+    const auto refuse = [&] { return (fault = {MPI_ERR_REQUEST, request->comm}).code; };
+    return request->state == Request::State::spare ? refuse() : act(state.requests, *request, refuse);
+  });
+}
+
+}  // namespace
+
+int wait(MPI_Request* handle, MPI_Status* status) {
+  if (!may_concern_tutti(1, handle, status)) return declined;
+  return settle(1, handle, nullptr, [&](RequestList& list) { return list.test(status); });
+}
+
+int test(MPI_Request* handle, int* flag, MPI_Status* status) {
+  if (!may_concern_tutti(1, handle, flag, status)) return declined;
+  return settle(1, handle, flag, [&](RequestList& list) { return list.test(status); });
+}
+
+int waitall(int count, MPI_Request* handles, MPI_Status* statuses) {
+  if (!may_concern_tutti(count, handles, statuses)) return declined;
+  return settle(count, handles, nullptr, [&](RequestList& list) { return list.test_all(statuses); });
+}
+
+int testall(int count, MPI_Request* handles, int* flag, MPI_Status* statuses) {
+  if (!may_concern_tutti(count, handles, flag, statuses)) return declined;
+  return settle(count, handles, flag, [&](RequestList& list) { return list.test_all(statuses); });
+}
+
+int waitany(int count, MPI_Request* handles, int* index, MPI_Status* status) {
+  if (!may_concern_tutti(count, handles, index, status)) return declined;
+  return settle(count, handles, nullptr, [&](RequestList& list) { return list.test_any(*index, status); });
+}
+
+int testany(int count, MPI_Request* handles, int* index, int* flag, MPI_Status* status) {
+  if (!may_concern_tutti(count, handles, index, flag, status)) return declined;
+  return settle(count, handles, flag, [&](RequestList& list) { return list.test_any(*index, status); });
+}
+
+int waitsome(int count, MPI_Request* handles, int* ended, int* indices, MPI_Status* statuses) {
+  if (!may_concern_tutti(count, handles, ended, indices, statuses)) return declined;
+  return settle(count, handles, nullptr, [&](RequestList& list) { return list.test_some(*ended, indices, statuses); });
+}
+
+int testsome(int count, MPI_Request* handles, int* ended, int* indices, MPI_Status* statuses) {
+  if (!may_concern_tutti(count, handles, ended, indices, statuses)) return declined;
+  int any = 0;
+  return settle(count, handles, &any, [&](RequestList& list) { return list.test_some(*ended, indices, statuses); });
+}
+
+int start(MPI_Request* handle) {
+  return with_request(handle, [](Requests& requests, Request& request, auto refuse) {
+    if (!request.is_persistent || request.is_started()) return refuse();
+    requests.start(request, Presence::leaves);
+    return MPI_SUCCESS;
+  });
+}
+
+int startall(int count, MPI_Request* handles) {
+  if (!may_concern_tutti(count, handles)) return declined;
+  for (MPI_Request& handle : std::span(handles, count)) {
+    int code = start(&handle);
+    if (code == declined) code = host.Start(&handle);
+    if (code != MPI_SUCCESS) return code;
+  }
+  return MPI_SUCCESS;
+}
+
+int cancel(MPI_Request* handle) {
+  return with_request(handle, [](Requests&, Request& request, auto refuse) {
+    if (request.board) return refuse();
+    return request.receives ? request.receiving.cancel() : request.sending.cancel();
+  });
+}
+
+int request_free(MPI_Request* handle) {
+  return with_request(handle, [&](Requests& requests, Request& request, auto) {
+    requests.release(request);
+    *handle = host.null_request;
+    return MPI_SUCCESS;
+  });
+}
+
+int request_get_status(MPI_Request handle, int* flag, MPI_Status* status) {
+  if (!may_concern_tutti(1, &handle, flag, status)) return declined;
+  return settle(
+      1, &handle, flag, [&](RequestList& list) { return list.test(status); }, Ending::keep);
+}
+
+int request_get_status_all(int count, MPI_Request* handles, int* flag, MPI_Status* statuses) {
+  if (!may_concern_tutti(count, handles, flag, statuses)) return declined;
+  return settle(
+      count, handles, flag, [&](RequestList& list) { return list.test_all(statuses); }, Ending::keep);
+}
+
+int request_get_status_any(int count, MPI_Request* handles, int* index, int* flag, MPI_Status* status) {
+  if (!may_concern_tutti(count, handles, index, flag, status)) return declined;
+  return settle(
+      count, handles, flag, [&](RequestList& list) { return list.test_any(*index, status); }, Ending::keep);
+}
+
+int request_get_status_some(int count, MPI_Request* handles, int* ended, int* indices, MPI_Status* statuses) {
+  if (!may_concern_tutti(count, handles, ended, indices, statuses)) return declined;
+  int any = 0;
+  const auto test = [&](RequestList& list) { return list.test_some(*ended, indices, statuses); };
+  return settle(count, handles, &any, test, Ending::keep);
+}
+
+}  // namespace tutti::mpi::calls

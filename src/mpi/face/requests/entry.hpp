@@ -1,0 +1,32 @@
+#pragma once
+
+#include "base/error.hpp"
+#include "mpi/face/serve.hpp"
+
+namespace tutti::mpi {
+
+/// Calls the handler of the fault's communicator, or the world's if the program has freed that.
+void report(const Fault& fault);
+
+/// The frame of a call that deals in requests. `body` gets the runtime and a Fault, and returns the call's result.
+template <class Body>
+[[gnu::always_inline]] inline int enter(Body body) {
+  Fault fault;
+  int code = MPI_SUCCESS;
+  // Anything else comes from an error handler of the program's.
+  try {
+    code = body(*runtime, fault);
+  } catch (const Error& error) {
+    code = fault.code = error_class_of(error);
+  } catch (const std::bad_alloc& error) {
+    code = fault.code = error_class_of(error);
+  }
+  if (fault.code != MPI_SUCCESS) [[unlikely]]
+    report(fault);
+  return code;
+}
+
+/// Waits for a request that the program never sees, and ends it.
+int complete(Requests& requests, Request& request, MPI_Status* status, Fault& fault);
+
+}  // namespace tutti::mpi

@@ -1,0 +1,114 @@
+#include "mpi/face/requests/neighbourhood.hpp"
+
+#include "mpi/face/requests/entry.hpp"
+
+namespace tutti::mpi {
+namespace {
+
+/// The state of one call. A thread uses its own again, so that a call allocates nothing.
+class Round {
+ public:
+  /// Returns the error class of an invalid argument, or MPI_SUCCESS.
+  int describe(CallBuilder& builder, const Neighbours& neighbours, NeighbourBlocks send, NeighbourBlocks receive) {
+    collect(builder, neighbours.destinations, send, out_);
+    collect(builder, neighbours.sources, receive, in_);
+    return builder.mistake;
+  }
+
+  void start(Board& board, Courier* courier, const Addresses& addresses) {
+    errand_.clear();
+    for (Transfer& out : out_) {
+      const int receiver = addresses.node_rank(out.edge.rank);
+      out.is_consigned = courier != nullptr && receiver != Addresses::elsewhere &&
+                         out.data.bytes >= Outbound::least_bytes &&
+                         courier->outbound.consign(out.outgoing, receiver, MPI_ANY_TAG, out.data, Presence::stays);
+      const Buffer envelope{reinterpret_cast<std::byte*>(&out.outgoing.envelope), sizeof(Envelope)};
+      errand_.give(out.is_consigned ? envelope : out.data, out.edge.rank, out.edge.key);
+    }
+    for (const Transfer& in : in_) errand_.wish(in.data, in.edge.rank, in.edge.key);
+    board.start(errand_);
+    for (Transfer& out : out_) {
+      if (out.is_consigned) courier->outbound.dispatch(out.outgoing, Presence::stays);
+    }
+    is_opened_ = false;
+  }
+
+  bool advance(Board& board, Courier* courier) {
+    if (!board.advance(errand_)) return false;
+    if (!std::exchange(is_opened_, true) && courier != nullptr) open_envelopes(courier->inbound);
+    return std::ranges::all_of(in_, [](const Transfer& in) { return in.incoming.done; }) &&
+           std::ranges::all_of(out_, [](const Transfer& out) { return out.outgoing.done; });
+  }
+
+  Status status() const { return errand_.status; }
+
+ private:
+  struct Transfer {
+    Neighbours::Edge edge;
+    Buffer data;
+    bool is_consigned = false;
+    Outgoing outgoing;
+    Incoming incoming;
+  };
+
+  static void collect(CallBuilder& builder, const std::vector<Neighbours::Edge>& edges, NeighbourBlocks blocks,
+                      std::vector<Transfer>& transfers) {
+    transfers.clear();
+    for (std::size_t index = 0; index < edges.size(); ++index) {
+      if (edges[index].rank == MPI_PROC_NULL) continue;
+      const NeighbourBlock block = blocks.call(blocks.description, static_cast<int>(index));
+      const Datatype* of = block.count > 0 ? builder.type(block.type) : nullptr;
+      const MPI_Aint unit_bytes = block.is_in_bytes || of == nullptr ? 1 : of->extent;
+      transfers.push_back({edges[index], builder.buffer(block.base, block.count, of, block.displacement * unit_bytes)});
+    }
+  }
+
+  void open_envelopes(Inbound& inbound) {
+    for (std::size_t i = 0; i < in_.size(); ++i) {
+      Transfer& in = in_[i];
+      if (errand_.wishes[i].sent_bytes != sizeof(Envelope) || in.data.bytes < sizeof(Envelope)) continue;
+      Envelope bytes;
+      in.data.read(0, reinterpret_cast<std::byte*>(&bytes), sizeof bytes);
+      if (inbound.accept(in.incoming, bytes, in.data))
+        check_length(errand_.status, errand_.collective, in.incoming.sent_bytes, in.data.bytes);
+    }
+  }
+
+  std::vector<Transfer> out_;
+  std::vector<Transfer> in_;
+  Errand errand_;
+  bool is_opened_ = false;
+};
+
+}  // namespace
+
+int serve_neighbours(MPI_Comm comm, NeighbourBlocks send, NeighbourBlocks receive) {
+  if (runtime == nullptr || !runtime->settings.p2p) return declined;
+  return enter([&](Runtime& state, Fault& fault) {
+    Communicator* communicator = state.communicators.find(comm);
+    if (communicator == nullptr) return MPI_ERR_COMM;
+    if (communicator->refusal != Refusal::none) return decline(neighbourhood_kind, communicator->refusal);
+    if (communicator->size == 1) return decline(neighbourhood_kind, Refusal::alone);
+    if (!communicator->neighbours) communicator->neighbours = std::make_unique<Neighbours>(comm);
+    if (!communicator->neighbours->has_topology) return declined;
+
+    thread_local Round round;
+    CallBuilder builder(state, *communicator);
+    if (const int code = round.describe(builder, *communicator->neighbours, send, receive); code != MPI_SUCCESS)
+      return (fault = {code, comm}).code;
+    if (!communicator->team) state.communicators.form_team(*communicator, comm);
+    if (!communicator->team) return decline(neighbourhood_kind, communicator->refusal);
+    Board* board = communicator->team->board().get();
+    if (board == nullptr) return decline(neighbourhood_kind, Refusal::no_heap);
+
+    Requests& requests = state.requests;
+    std::optional<Requests::Turn> turn(requests);
+    round.start(*board, requests.courier(), state.communicators.addresses(*communicator, comm));
+    turn.reset();
+    requests.wait_until(true, [&] { return round.advance(*board, requests.courier()); });
+    count_call(neighbourhood_kind, Refusal::none);
+    return round.status() == Status::ok ? MPI_SUCCESS : (fault = {MPI_ERR_TRUNCATE, comm}).code;
+  });
+}
+
+}  // namespace tutti::mpi

@@ -1,0 +1,70 @@
+// Probes, which must give the length of the message behind an envelope.
+
+#include "mpi/face/requests/entry.hpp"
+#include "mpi/face/requests/messages.hpp"
+
+namespace tutti::mpi {
+namespace {
+
+/// Each function looks once, and tells whether the call has ended.
+struct Probe {
+  Backlog& backlog;
+  const Addresses& addresses;
+  Pattern pattern;
+  MPI_Status status{};
+  int code = MPI_SUCCESS;
+
+  bool look() {
+    const Matched* matched = backlog.find(pattern);
+    if (matched == nullptr) {
+      int found = 0;
+      code = host.Iprobe(pattern.source, pattern.tag, pattern.comm, &found, &status);
+      if (code != MPI_SUCCESS || found == 0) return code != MPI_SUCCESS;
+      const int sender = addresses.node_rank(status.MPI_SOURCE);
+      if (!backlog.may_be_envelope(status, sender)) return true;
+      backlog.fetch({pattern.comm, pattern.serial, status.MPI_SOURCE, status.MPI_TAG}, sender);
+      matched = backlog.find(pattern);
+    }
+    if (matched != nullptr) status = matched->status;
+    return matched != nullptr;
+  }
+
+  bool seize(MPI_Message& handle) {
+    std::optional<Matched> matched = backlog.take(pattern);
+    if (!matched) {
+      matched = {pattern.comm, pattern.serial};
+      int found = 0;
+      code = host.Improbe(pattern.source, pattern.tag, pattern.comm, &found, &matched->message, &matched->status);
+      if (code != MPI_SUCCESS || found == 0) return code != MPI_SUCCESS;
+      backlog.open(*matched, addresses.node_rank(matched->status.MPI_SOURCE));
+    }
+    status = matched->status;
+    handle = backlog.lend(*matched);
+    return true;
+  }
+};
+
+}  // namespace
+
+int probe_message(const Message& wanted, int* flag, MPI_Message* handle, MPI_Status* status) {
+  if (!has_courier() || (status == nullptr && status != MPI_STATUS_IGNORE)) return declined;
+  return enter([&](Runtime& state, Fault&) {
+    Communicator* communicator = state.communicators.find(wanted.comm);
+    if (communicator == nullptr) return MPI_ERR_COMM;
+    Requests& requests = state.requests;
+    std::optional<Requests::Turn> turn(requests);
+    const Addresses& addresses = state.communicators.addresses(*communicator, wanted.comm);
+    if (!addresses.may_be_near(wanted.peer)) return declined;
+    turn.reset();
+
+    Probe probe{*requests.backlog(), addresses, {wanted.comm, communicator->serial, wanted.peer, wanted.tag}};
+    const auto look = [&] { return handle != nullptr ? probe.seize(*handle) : probe.look(); };
+    if (flag == nullptr) requests.wait_until(false, look);
+    const bool is_found = (flag == nullptr || requests.attempt(look)) && probe.code == MPI_SUCCESS;
+    if (flag != nullptr) *flag = is_found;
+    if (is_found) hand_over(probe.status, status);
+    return probe.code;
+  });
+}
+
+}  // namespace tutti::mpi

@@ -1,0 +1,78 @@
+#include "mpi/face/requests/receiving.hpp"
+
+#include <cstring>
+
+namespace tutti::mpi {
+
+void Receiving::prepare(const Pattern& pattern, const Buffer& data, Inbound* inbound) {
+  pattern_ = pattern;
+  data_.keep(data);
+  inbound_ = inbound;
+  landing_ = data.is_run() ? data.data : bounce_.reserve(data.bytes);
+}
+
+void Receiving::make_persistent(Outcome& outcome) {
+  const HostBytes room(data_.bytes);
+  outcome.take(
+      host.Recv_init(landing_, room.count, room.type, pattern_.source, pattern_.tag, pattern_.comm, &persistent_));
+}
+
+void Receiving::start(Outcome& outcome, Backlog* backlog) {
+  if (backlog != nullptr && !backlog->is_empty()) [[unlikely]] {
+    if (const std::optional<Matched> matched = backlog->take(pattern_)) return start_with(outcome, *matched);
+  }
+  if (persistent_ != host.null_request) {
+    request_.start(outcome, persistent_);
+    return;
+  }
+  request_.post(outcome, [&](MPI_Request* request) {
+    const HostBytes room(data_.bytes);
+    return host.Irecv(landing_, room.count, room.type, pattern_.source, pattern_.tag, pattern_.comm, request);
+  });
+}
+
+void Receiving::start_with(Outcome& outcome, Matched matched) {
+  if (matched.message != host.null_message) {
+    const HostBytes room(data_.bytes);
+    request_.post(outcome, [&](MPI_Request* request) {
+      return host.Imrecv(landing_, room.count, room.type, &matched.message, request);
+    });
+    return;
+  }
+  outcome.status = matched.status;
+  if (accept(outcome, matched.content)) return;
+  data_.write(0, reinterpret_cast<const std::byte*>(&matched.content), std::min(sizeof(Envelope), data_.bytes));
+  fit(outcome, sizeof(Envelope));
+}
+
+void Receiving::adopt(Outcome& outcome) {
+  if (inbound_ != nullptr && data_.bytes >= sizeof(Envelope) && has_envelopes_length(outcome.status)) {
+    Envelope bytes;
+    std::memcpy(&bytes, landing_, sizeof bytes);
+    if (accept(outcome, bytes)) return;
+  }
+  if (data_.is_run()) return;
+  int is_cancelled = 0;
+  MPI_Count bytes = 0;
+  host.Test_cancelled(&outcome.status, &is_cancelled);
+  host.Get_elements_x(&outcome.status, host.byte_type, &bytes);
+  if (is_cancelled == 0 && bytes > 0) data_.write(0, landing_, std::min<std::size_t>(bytes, data_.bytes));
+}
+
+bool Receiving::accept(Outcome& outcome, const Envelope& bytes) {
+  if (!inbound_->accept(incoming_, bytes, data_)) return false;
+  fit(outcome, incoming_.sent_bytes);
+  return true;
+}
+
+void Receiving::fit(Outcome& outcome, std::size_t sent_bytes) const {
+  set_length(outcome.status, std::min(sent_bytes, data_.bytes));
+  if (sent_bytes > data_.bytes) outcome.fail(MPI_ERR_TRUNCATE);
+}
+
+void Receiving::reset() {
+  bounce_.trim();
+  HostRequest::discard(persistent_);
+}
+
+}  // namespace tutti::mpi

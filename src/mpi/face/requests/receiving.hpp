@@ -1,0 +1,52 @@
+#pragma once
+
+#include "mpi/face/requests/backlog.hpp"
+#include "mpi/face/requests/host_request.hpp"
+
+namespace tutti::mpi {
+
+/// A receive, which the host may match with a message or with an envelope. It gives the host a buffer with gaps as
+/// plain bytes, since an envelope need not end between two of its elements.
+class Receiving {
+ public:
+  /// Without `inbound` there are no envelopes.
+  void prepare(const Pattern& pattern, const Buffer& data, Inbound* inbound);
+
+  /// Makes the host's request, which also keeps the communicator alive.
+  void make_persistent(Outcome& outcome);
+
+  /// `backlog` may be null.
+  void start(Outcome& outcome, Backlog* backlog);
+  void start_with(Outcome& outcome, Matched matched);
+
+  /// Goes on from a message that is already in the buffer, and that the outcome's status describes.
+  void adopt(Outcome& outcome);
+
+  bool is_unmatched() const { return request_.is_pending(); }
+  std::size_t room_bytes() const { return data_.bytes; }
+
+  /// Whether it has ended.
+  bool advance(Outcome& outcome) {
+    if (request_.is_pending() && request_.test(outcome, outcome.status)) adopt(outcome);
+    return !request_.is_pending() && incoming_.done;
+  }
+
+  int cancel() { return request_.cancel(); }
+  void abandon() { request_.abandon(); }
+  void reset();
+
+ private:
+  bool accept(Outcome& outcome, const Envelope& bytes);
+  void fit(Outcome& outcome, std::size_t sent_bytes) const;
+
+  Pattern pattern_{};
+  KeptBuffer data_;
+  Inbound* inbound_ = nullptr;
+  std::byte* landing_ = nullptr;  ///< where the host writes
+  Bounce bounce_;
+  HostRequest request_;
+  MPI_Request persistent_ = host.null_request;
+  Incoming incoming_;
+};
+
+}  // namespace tutti::mpi

@@ -1,0 +1,35 @@
+#pragma once
+
+#include "mpi/face/requests/receiving.hpp"
+#include "mpi/face/requests/sending.hpp"
+#include "node/board/board.hpp"
+
+namespace tutti::mpi {
+
+/// An operation of Tutti's that outlasts one call: a send, a receive, both, or a collective.
+struct Request {
+  enum class State : std::uint8_t { spare, inactive, active, done };
+
+  /// What the program holds: a persistent request of the host's that is never started. So it is a valid handle in every
+  /// binding, and the host passes over it in a list.
+  MPI_Request token = host.null_request;
+  State state = State::spare;
+  bool is_persistent = false;
+  bool is_advancing = false;  ///< an error handler has been called from within, and may call MPI
+  MPI_Comm comm{};
+  Outcome outcome;
+
+  bool sends = false;
+  bool receives = false;
+  Sending sending;
+  Receiving receiving;
+  std::shared_ptr<Board> board;
+  Errand errand;
+
+  /// Its place in the list of receives that are watched in the background.
+  std::optional<std::size_t> watched_at;
+
+  bool is_started() const { return state == State::active || state == State::done; }
+};
+
+}  // namespace tutti::mpi

@@ -1,0 +1,200 @@
+#include "mpi/face/requests/requests.hpp"
+
+#include "mpi/face/serve.hpp"
+
+namespace tutti::mpi {
+namespace {
+
+using State = Request::State;
+
+/// A sender of less has staged it whole before it would miss its receiver.
+constexpr std::size_t least_watched_bytes = 16 * kib;
+
+bool may_have_threads() {
+  int level = 0;
+  host.Query_thread(&level);
+  return level == MPI_THREAD_MULTIPLE;
+}
+
+}  // namespace
+
+Requests::Requests(PrivateComm& private_comm) : private_comm_(private_comm), is_threaded_(may_have_threads()) {
+  MPI_Request none = host.null_request;
+  host.Wait(&none, &empty_status_);
+}
+
+void Requests::attach(Engine& engine) {
+  if (std::exchange(is_attached_, true)) return;
+  is_crowded_ = engine.conditions().crowded;
+  if (!engine.settings().p2p) return;
+  auto courier = std::make_unique<Courier>(engine.commons(), engine.courier_options());
+  if (!courier->is_open()) return;
+  backlog_ = std::make_unique<Backlog>(courier->inbound, private_comm_);
+  courier_ = std::move(courier);
+}
+
+void Requests::close() {
+  if (courier_) courier_->outbound.flush();
+  settle_orphans();
+  for (Request& request : all_) {
+    request.sending.abandon();
+    request.receiving.abandon();
+    request.sending.reset();
+    request.receiving.reset();
+    HostRequest::discard(request.token);
+  }
+}
+
+void Requests::poll_host() { runtime->private_comm->poll(); }
+
+Request& Requests::take(MPI_Comm comm) {
+  if (spares_.empty()) spares_.push_back(&all_.emplace_back());
+  Request& request = *spares_.back();
+  spares_.pop_back();
+  live_.store(live_.load(std::memory_order_relaxed) + 1, std::memory_order_relaxed);
+  request.state = State::inactive;
+  request.comm = comm;
+  request.outcome.code = MPI_SUCCESS;
+  request.outcome.is_refused = false;
+  return request;
+}
+
+void Requests::put_back(Request& request) {
+  unwatch(request);
+  if (request.sends) request.sending.reset();
+  if (request.receives) request.receiving.reset();
+  request.board.reset();
+  request.state = State::spare;
+  request.sends = request.receives = request.is_persistent = false;
+  spares_.push_back(&request);
+  live_.store(live_.load(std::memory_order_relaxed) - 1, std::memory_order_relaxed);
+}
+
+MPI_Request Requests::lend(Request& request) {
+  if (request.token == host.null_request) [[unlikely]] {
+    request.token = private_comm_.make_request();
+    tokens_.add(request);
+  }
+  return request.token;
+}
+
+void Requests::activate(Request& request) const {
+  request.state = State::active;
+  request.outcome = {empty_status_};
+}
+
+void Requests::start(Request& request, Presence presence) {
+  activate(request);
+  if (request.board) return request.board->start(request.errand);
+  Outcome& outcome = request.outcome;
+  // A buffer that is to be replaced must have left before the host can write to it.
+  if (request.sends && presence == Presence::hurries) request.sending.start(outcome, presence);
+  if (request.receives && outcome.code == MPI_SUCCESS) request.receiving.start(outcome, backlog());
+  if (request.sends && presence != Presence::hurries && outcome.code == MPI_SUCCESS) {
+    request.sending.start(outcome, presence);
+    if (request.receives && outcome.code != MPI_SUCCESS) request.receiving.cancel();
+  }
+
+  // A sender that is ahead can deliver while this rank does other things, once it is told where. On a crowded node it
+  // would not run meanwhile, and a host's test may give the CPU away.
+  if (!courier_ || !request.receives || request.receiving.room_bytes() < least_watched_bytes || is_crowded_) return;
+  if (presence == Presence::leaves) {
+    advance(request);
+    leave();
+  }
+  if (request.receiving.is_unmatched()) {
+    request.watched_at = watched_.size();
+    watched_.push_back(&request);
+  }
+}
+
+void Requests::unwatch(Request& request) {
+  if (!request.watched_at) return;
+  watched_.back()->watched_at = request.watched_at;
+  watched_[*request.watched_at] = watched_.back();
+  watched_.pop_back();
+  request.watched_at.reset();
+}
+
+bool Requests::advance(Request& request) {
+  if (request.state == State::done) return true;
+  if (std::exchange(request.is_advancing, true)) return false;
+  struct Guard {
+    bool& flag;
+    ~Guard() { flag = false; }
+  } const guard{request.is_advancing};
+
+  Outcome& outcome = request.outcome;
+  bool is_done = true;
+  if (request.receives) is_done = request.receiving.advance(outcome);
+  if (request.sends) {
+    MPI_Status unwanted;
+    is_done &= request.sending.advance(outcome, request.receives ? unwanted : outcome.status);
+  }
+  if (request.board) {
+    is_done = request.board->advance(request.errand);
+    if (is_done && request.errand.status != Status::ok) outcome.fail(error_class_of(request.errand.status));
+  }
+  if (request.watched_at && !request.receiving.is_unmatched()) unwatch(request);
+  if (is_done) request.state = State::done;
+  return is_done;
+}
+
+int Requests::retire(Request& request, MPI_Status* status, Fault& fault) {
+  const Outcome& outcome = request.outcome;
+  const int code = outcome.code;
+  hand_over(outcome.status, status);
+  if (code != MPI_SUCCESS && !outcome.is_reported && fault.code == MPI_SUCCESS) fault = {code, request.comm};
+  request.state = State::inactive;
+  if (!request.is_persistent) put_back(request);
+  return code;
+}
+
+void Requests::release(Request& request) {
+  if (request.state != State::active || advance(request)) return put_back(request);
+  orphans_.push_back(&request);
+}
+
+void Requests::settle_orphans() {
+  const Turn turn(*this);
+  for (Request* orphan : std::exchange(orphans_, {})) {
+    if (!advance(*orphan) && orphan->receives && !orphan->receiving.is_unmatched()) catch_up();
+    advance(*orphan) ? put_back(*orphan) : orphans_.push_back(orphan);
+  }
+}
+
+bool Requests::look_at_watched() {
+  if (watched_.empty()) return false;
+  Request& request = *watched_[++last_watched_ % watched_.size()];
+  advance(request);
+  return !request.receiving.is_unmatched() && !request.is_advancing;
+}
+
+bool Requests::work(unsigned& idle_polls) {
+  if (courier_ && courier_->work()) {
+    // A host's test may give the CPU away.
+    while (is_crowded_.load(std::memory_order_relaxed) && courier_->work()) {
+    }
+    return true;
+  }
+  // The awaited requests come first, and are mostly the only ones.
+  constexpr unsigned polls_per_look = 4;
+  return idle_polls++ % polls_per_look == polls_per_look - 1 && look_at_watched();
+}
+
+bool Requests::catch_up() {
+  bool has_worked = false;
+  while (courier_ && courier_->work()) has_worked = true;
+  return has_worked;
+}
+
+void Requests::pass_time() {
+  if (!courier_) return;
+  const Turn turn(*this);
+  look_at_watched();
+  while (courier_->work() || courier_->lend_a_hand()) {
+  }
+  leave();
+}
+
+}  // namespace tutti::mpi

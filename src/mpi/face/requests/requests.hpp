@@ -1,0 +1,145 @@
+#pragma once
+
+#include <atomic>
+#include <deque>
+#include <mutex>
+#include <vector>
+
+#include "base/waiter.hpp"
+#include "mpi/face/requests/request.hpp"
+#include "mpi/face/requests/token_table.hpp"
+#include "team/engine.hpp"
+
+namespace tutti::mpi {
+
+/// An error for which the program's handler has yet to be called. That happens last, since a handler may throw.
+struct Fault {
+  int code = MPI_SUCCESS;
+  MPI_Comm comm{};
+};
+
+/// All of Tutti's requests in a process, and the progress that they need. Unless noted, a caller holds a Turn.
+class Requests {
+ public:
+  /// Keeps other threads out, if the program may have any in MPI. Nobody waits for another rank while holding it.
+  class Turn {
+   public:
+    explicit Turn(Requests& all) : mutex_(all.is_threaded_ ? &all.mutex_ : nullptr) {
+      if (mutex_ != nullptr) mutex_->lock();
+    }
+    Turn(const Turn&) = delete;
+    Turn& operator=(const Turn&) = delete;
+    ~Turn() {
+      if (mutex_ != nullptr) mutex_->unlock();
+    }
+
+   private:
+    std::recursive_mutex* mutex_;
+  };
+
+  explicit Requests(PrivateComm& private_comm);
+
+  /// Fits the waiting to the node, and opens the courier if `p2p` is on. Only the first call counts.
+  void attach(Engine& engine);
+
+  /// Makes sure that peers can finish what this rank has sent, and frees the host's requests.
+  void close();
+
+  /// Null unless `p2p` is on and works here.
+  Courier* courier() const { return courier_.get(); }
+  Backlog* backlog() const { return backlog_.get(); }
+  bool is_threaded() const { return is_threaded_; }
+
+  /// Whether there are no requests at all. It needs no Turn.
+  bool is_empty() const { return live_.load(std::memory_order_relaxed) == 0; }
+
+  /// Whether something needs this rank that the program need not wait for.
+  bool is_busy() const { return !orphans_.empty() || (courier_ && courier_->outbound.is_busy()); }
+
+  /// An inactive request with no parts.
+  Request& take(MPI_Comm comm);
+  void put_back(Request& request);
+
+  /// The handle for the program.
+  MPI_Request lend(Request& request);
+  Request* find(MPI_Request handle) const { return tokens_.find(handle); }
+
+  /// `activate` comes before a request's parts are started; `start` does both.
+  void activate(Request& request) const;
+  void start(Request& request, Presence presence);
+
+  /// Looks at a started request, and tells whether it is done.
+  bool advance(Request& request);
+
+  /// Ends a request that is done, and returns its error code. One that is not persistent is put back.
+  int retire(Request& request, MPI_Status* status, Fault& fault);
+
+  /// MPI_Request_free.
+  void release(Request& request);
+
+  /// Calls `done`, and if need be again after doing what can be done now. It takes the Turn itself.
+  template <class Done>
+  bool attempt(Done done) {
+    const Turn turn(*this);
+    bool is_done = done();
+    if (!is_done && catch_up()) is_done = done();
+    leave();
+    return is_done;
+  }
+
+  /// Works and waits until `done`, which is called under a Turn. The caller holds none. `may_sleep` is false if the
+  /// host has a part in it, since that moves only while it is polled.
+  template <class Done>
+  void wait_until(bool may_sleep, Done done) {
+    Waiter waiter({is_crowded_.load(std::memory_order_relaxed), poll_host, may_sleep});
+    unsigned idle_polls = 0;
+    for (bool is_done = false; !is_done;) {
+      waiter.until([&] {
+        const Turn turn(*this);
+        // A rank that has been idle has time to spare, and the one that it waits for has not.
+        if (idle_polls > polls_before_helping && courier_ && courier_->lend_a_hand()) return true;
+        is_done = done();
+        if (is_done) leave();
+        return is_done || work(idle_polls);
+      });
+    }
+  }
+
+  /// Does what can be done now, for a rank that waits in something else. It takes the Turn itself.
+  void pass_time();
+
+  /// Finishes the freed requests whose messages have come, before a call that may tell the program so.
+  void settle_orphans();
+
+ private:
+  static constexpr unsigned polls_before_helping = 64;
+
+  static void poll_host();
+  bool work(unsigned& idle_polls);
+  bool catch_up();
+  bool look_at_watched();
+  void unwatch(Request& request);
+  void leave() {
+    if (!orphans_.empty()) settle_orphans();
+    if (courier_ && courier_->inbound.is_busy()) courier_->inbound.leave();
+  }
+
+  PrivateComm& private_comm_;
+  bool is_threaded_;
+  bool is_attached_ = false;
+  std::atomic<bool> is_crowded_ = false;
+  std::recursive_mutex mutex_;
+  std::unique_ptr<Courier> courier_;
+  std::unique_ptr<Backlog> backlog_;
+  MPI_Status empty_status_{};
+
+  std::deque<Request> all_;
+  std::vector<Request*> spares_;
+  std::atomic<std::size_t> live_ = 0;
+  TokenTable tokens_;
+  std::vector<Request*> orphans_;  ///< freed by the program while active
+  std::vector<Request*> watched_;
+  std::size_t last_watched_ = 0;
+};
+
+}  // namespace tutti::mpi

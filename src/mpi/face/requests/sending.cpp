@@ -1,0 +1,74 @@
+#include "mpi/face/requests/sending.hpp"
+
+namespace tutti::mpi {
+
+void Sending::prepare(const Message& message, const Buffer& data, Outbound* outbound, int receiver) {
+  message_ = message;
+  data_.keep(data);
+  outbound_ = outbound;
+  receiver_ = data.bytes >= Outbound::least_bytes ? receiver : -1;
+}
+
+void Sending::make_persistent(Outcome& outcome) {
+  is_persistent_ = true;
+  const auto& [base, count, type, peer, tag, comm] = message_;
+  if (outcome.take(host.Send_init(base, static_cast<int>(count), type, peer, tag, comm, &plain_)))
+    outcome.take(host.Send_init(&outgoing_.envelope, sizeof(Envelope), host.byte_type, peer, tag, comm, &sealed_));
+}
+
+bool Sending::consign(Outcome& outcome, Presence presence) {
+  may_be_cancelled_ = false;
+  is_consigned_ = receiver_ >= 0 && outbound_->consign(outgoing_, receiver_, message_.tag, data_, presence);
+  if (!is_consigned_) return false;
+  const auto post = [&](MPI_Request* request) {
+    return host.Isend(&outgoing_.envelope, sizeof(Envelope), host.byte_type, message_.peer, message_.tag, message_.comm,
+                      request);
+  };
+  if (is_persistent_ ? request_.start(outcome, sealed_) : request_.post(outcome, post)) {
+    outbound_->dispatch(outgoing_, presence);
+  } else {
+    outbound_->withdraw(outgoing_);
+  }
+  return true;
+}
+
+void Sending::start(Outcome& outcome, Presence presence) {
+  if (consign(outcome, presence)) return;
+  if (is_persistent_) {
+    request_.start(outcome, plain_);
+    return;
+  }
+  request_.post(outcome, [&](MPI_Request* request) {
+    const auto& [base, count, type, peer, tag, comm] = message_;
+    if (presence != Presence::hurries && std::in_range<int>(count))
+      return host.Isend(base, static_cast<int>(count), type, peer, tag, comm, request);
+    std::byte* packed = presence != Presence::hurries && data_.is_run() ? data_.data : copy_.reserve(data_.bytes);
+    copy({packed, data_.bytes}, data_, 0, data_.bytes);
+    const HostBytes bytes(data_.bytes);
+    return host.Isend(packed, bytes.count, bytes.type, peer, tag, comm, request);
+  });
+}
+
+bool Sending::advance(Outcome& outcome, MPI_Status& status) {
+  if (request_.is_pending()) {
+    if (!request_.test(outcome, status)) return false;
+    int is_cancelled = 0;
+    if (may_be_cancelled_) host.Test_cancelled(&status, &is_cancelled);
+    if (is_cancelled != 0 && is_consigned_) outbound_->withdraw(outgoing_);
+  }
+  return outgoing_.done;
+}
+
+int Sending::cancel() {
+  may_be_cancelled_ = true;
+  return request_.cancel();
+}
+
+void Sending::reset() {
+  copy_.trim();
+  if (!std::exchange(is_persistent_, false)) return;
+  HostRequest::discard(plain_);
+  HostRequest::discard(sealed_);
+}
+
+}  // namespace tutti::mpi

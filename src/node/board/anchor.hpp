@@ -1,0 +1,76 @@
+#pragma once
+
+#include <array>
+#include <atomic>
+#include <cstdint>
+#include <mutex>
+#include <vector>
+
+#include "memory/commons.hpp"
+
+namespace tutti {
+
+/// Announces what a rank has posted in one call.
+struct alignas(line_bytes) Posting {
+  /// Of a posting with blocks for several readers, which starts with a list of these.
+  struct Item {
+    std::int32_t reader;
+    std::int32_t key;
+    std::uint64_t start;
+    std::uint64_t bytes;
+  };
+
+  struct Content {
+    std::uint64_t bytes;
+    std::uint64_t items;   ///< 0 if all read the same
+    std::uint64_t offset;  ///< in the owner's heap, unless the bytes fit below
+    std::array<std::byte, 32> data;
+  };
+
+  std::atomic<std::uint64_t> call;  ///< counts from 1
+  Content content;
+};
+
+/// One rank's shared memory of a board. It lies in that rank's heap, and starts as zeros.
+struct Anchor {
+  static constexpr std::size_t first_table_bits = 5;
+
+  /// Unless 0, the offset of a longer table that has replaced the first, plus the logarithm of its length.
+  alignas(line_bytes) std::atomic<std::uint64_t> table;
+  /// How many peers have closed the board.
+  std::atomic<std::uint32_t> departures;
+  /// The owner's latest call, and the latest of which it has read all that it needs.
+  alignas(line_bytes) std::atomic<std::uint64_t> started;
+  std::atomic<std::uint64_t> finished;
+  std::array<Posting, std::size_t{1} << first_table_bits> first_table;
+};
+
+/// Hands out one rank's anchors, and frees those of closed boards when no peer reads them any more. Thread-safe.
+class Anchors {
+ public:
+  explicit Anchors(const Commons& commons) : commons_(commons), is_usable_(commons.is_ample()) {}
+
+  /// Null if this rank cannot have boards.
+  Anchor* take();
+
+  /// Takes back one that no rank has touched.
+  void put_back(Anchor* anchor);
+
+  /// Frees the anchor and `blocks` after that many departures.
+  void retire(Anchor* anchor, std::vector<void*> blocks, std::uint32_t peers);
+
+ private:
+  struct Retired {
+    Anchor* anchor;
+    std::vector<void*> blocks;
+    std::uint32_t peers;
+  };
+
+  const Commons& commons_;
+  bool is_usable_;
+  std::mutex mutex_;
+  std::vector<Anchor*> untouched_;
+  std::vector<Retired> retired_;
+};
+
+}  // namespace tutti

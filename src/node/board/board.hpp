@@ -1,0 +1,77 @@
+#pragma once
+
+#include <deque>
+#include <span>
+#include <vector>
+
+#include "node/board/anchor.hpp"
+#include "node/board/errand.hpp"
+
+// Nonblocking collectives. A rank copies its input whole into its heap as it starts a call, and whoever waits for the
+// call works out its own result from those copies. So a start waits for nobody, and a rank needs nothing more of a peer
+// that has started, however long that computes or blocks elsewhere. Two copies of each block; a reduction's result of n
+// bytes reads P n, in rank order.
+
+namespace tutti {
+
+/// One rank's end of a sequence of such calls, which all ranks start in the same order. One thread uses it at a time.
+class Board {
+ public:
+  struct Member {
+    int node_rank;
+    std::uint64_t anchor;  ///< its offset
+  };
+
+  Board(const Commons& commons, Anchors& anchors, int rank, std::span<const Member> members);
+  Board(const Board&) = delete;
+  Board& operator=(const Board&) = delete;
+  ~Board();
+
+  /// The errand must stay where it is until it is done. Throws std::bad_alloc.
+  void start(Errand& errand);
+
+  /// Finishes what it can, in order, up to that errand. Tells whether it is done.
+  bool advance(const Errand& errand);
+
+ private:
+  struct Peer {
+    int node_rank;
+    Anchor* anchor;
+    std::span<Posting> table;
+    std::uint64_t table_word = 0;
+    std::uint64_t known_finished = 0;
+
+    Posting& posting(std::uint64_t call) const { return table[call & (table.size() - 1)]; }
+  };
+
+  struct Deposit {
+    std::uint64_t call;
+    std::byte* block;
+    std::size_t bytes;
+  };
+
+  std::uint64_t finished_by_all(std::uint64_t wanted);
+  void reclaim();
+  void grow_table();
+  Posting::Content deposit(const Errand& errand, std::uint64_t call);
+  const Posting::Content* find_posting(Peer& peer, std::uint64_t call);
+  std::span<const std::byte> find_block(const Peer& peer, const Posting::Content& content, int key) const;
+  bool finish_oldest(Errand& errand);
+  void fold(Errand& errand);
+
+  const Commons& commons_;
+  Anchors& anchors_;
+  int rank_;
+  std::vector<Peer> peers_;
+  std::uint64_t started_ = 0;
+  std::uint64_t finished_ = 0;
+  std::deque<Errand*> pending_;
+  std::size_t granted_ = 0;  ///< wishes of the oldest
+  std::vector<const void*> inputs_;
+  std::vector<std::byte> scratch_;
+  std::deque<Deposit> deposits_;
+  std::size_t deposited_bytes_ = 0;
+  std::vector<void*> tables_;
+};
+
+}  // namespace tutti

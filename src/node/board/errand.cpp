@@ -1,0 +1,90 @@
+#include "node/board/errand.hpp"
+
+#include <utility>
+
+namespace tutti {
+namespace {
+
+using C = Collective;
+
+bool is_among(C collective, std::initializer_list<C> some) { return std::ranges::count(some, collective) > 0; }
+
+bool deals(C collective) {
+  return is_among(collective, {C::scatter, C::scatterv, C::alltoall, C::alltoallv, C::alltoallw, C::reduce_scatter,
+                               C::reduce_scatter_block});
+}
+
+bool folds_whole_inputs(C collective) { return is_among(collective, {C::reduce, C::allreduce, C::scan, C::exscan}); }
+
+/// Whether the data of rank `from` goes into the result of rank `to`.
+bool flows(C collective, int root, int from, int to) {
+  switch (collective) {
+    case C::bcast:
+    case C::scatter:
+    case C::scatterv:
+      return from == root;
+    case C::reduce:
+    case C::gather:
+    case C::gatherv:
+      return to == root;
+    case C::scan:
+      return from <= to;
+    case C::exscan:
+      return from < to;
+    default:
+      return true;
+  }
+}
+
+}  // namespace
+
+void Errand::clear() {
+  collective = C::alltoall;
+  gifts.clear();
+  wishes.clear();
+  reduction = {};
+  own_from = own_to = {};
+  layouts_.clear();
+  last_kept_ = nullptr;
+}
+
+Buffer Errand::keep(Buffer data) {
+  if (data.is_run()) return data;
+  if (std::exchange(last_kept_, data.layout) != data.layout) layouts_.push_back(*data.layout);
+  data.layout = &layouts_.back();
+  return data;
+}
+
+void Errand::describe(Collective which, const Call& call, int rank, int ranks) {
+  clear();
+  collective = which;
+  reduction = call.reduction;
+  // A reduction reads its own input from the board too, which leaves it free to overwrite that.
+  const auto travels = [&](int from, int to) {
+    return flows(which, call.root, from, to) && (from != to || reduction.kernel != nullptr);
+  };
+  bool gives = false;
+  for (int peer = 0; peer < ranks; ++peer) {
+    gives |= travels(rank, peer);
+    if (travels(peer, rank)) wish(call.receive[peer], peer);
+  }
+  if (gives && !deals(which)) give(call.send.first);
+  for (int peer = 0; gives && deals(which) && peer < ranks; ++peer)
+    give(travels(rank, peer) ? call.send[peer] : Buffer{}, peer);
+  if (flows(which, call.root, rank, rank) && !travels(rank, rank) && !call.receive[rank].starts_like(call.send[rank])) {
+    own_from = keep(call.send[rank]);
+    own_to = keep(call.receive[rank]);
+  }
+}
+
+bool suits_board(Collective collective, std::size_t block_bytes, int ranks) {
+  constexpr std::size_t most_posted_bytes = 4 * mib;
+  // Beyond these, algorithms that share the folding between ranks read much less.
+  constexpr int most_ranks_for_long_folds = 4;
+  constexpr std::size_t most_folded_bytes = 256 * kib;
+  if (block_bytes > most_posted_bytes / (deals(collective) ? ranks : 1)) return false;
+  return !folds_whole_inputs(collective) || ranks <= most_ranks_for_long_folds ||
+         block_bytes * ranks <= most_folded_bytes;
+}
+
+}  // namespace tutti

@@ -1,0 +1,61 @@
+#pragma once
+
+#include <deque>
+#include <vector>
+
+#include "node/call.hpp"
+
+namespace tutti {
+
+/// One rank's part in a collective that runs over a board. It keeps its own copy of each layout, since the program may
+/// free a datatype while the call is pending.
+class Errand {
+ public:
+  static constexpr int everyone = -1;
+
+  /// A block to post. `key` tells apart several for one reader.
+  struct Gift {
+    Buffer data;
+    int reader = everyone;
+    int key = 0;
+  };
+
+  struct Wish {
+    Buffer data;
+    int source = 0;
+    int key = 0;
+    std::size_t sent_bytes = 0;  ///< filled in by the board
+  };
+
+  /// Starts over with nothing to give or get.
+  void clear();
+
+  /// Starts over as one of the 17 collectives. A reduction must have a kernel.
+  void describe(Collective which, const Call& call, int rank, int ranks);
+
+  /// A gift for everyone must be the only one.
+  void give(const Buffer& data, int reader = everyone, int key = 0) { gifts.push_back({keep(data), reader, key}); }
+  void wish(const Buffer& data, int source, int key = 0) { wishes.push_back({keep(data), source, key}); }
+
+  Collective collective = Collective::alltoall;
+  std::vector<Gift> gifts;
+  std::vector<Wish> wishes;
+  Reduction reduction;  ///< with a kernel, all wishes are folded into the first one's buffer
+  Buffer own_from;      ///< a block that stays on this rank
+  Buffer own_to;
+
+  bool done = true;
+  Status status = Status::ok;
+
+ private:
+  Buffer keep(Buffer data);
+
+  std::deque<Layout> layouts_;
+  const Layout* last_kept_ = nullptr;  ///< the original of the last of them
+};
+
+/// Whether a board suits a collective in which each rank has blocks of this size. Every input is copied whole, and a
+/// rank with a result reads all that go into it.
+bool suits_board(Collective collective, std::size_t block_bytes, int ranks);
+
+}  // namespace tutti

@@ -1,0 +1,169 @@
+#pragma once
+
+#include <array>
+#include <atomic>
+#include <cstdint>
+
+#include "kernels/buffer.hpp"
+#include "kernels/grid.hpp"
+
+// The shared memory of point-to-point transfers. Every atomic of the courier is in this file.
+
+namespace tutti {
+
+using Seal = std::array<std::uint64_t, 2>;
+
+/// What travels in place of a message. The seal is random and never shown to the program, and comes last so that a
+/// truncated receive cannot show it either.
+struct Envelope {
+  std::uint32_t sender = 0;  ///< its rank on the node
+  std::uint32_t slot = 0;
+  std::uint64_t serial = 0;
+  Seal seal{};
+};
+
+/// How other ranks can get at one end of a transfer.
+enum class Reach : std::uint8_t { none, kernel, heap };
+
+/// One end of a transfer.
+struct Site {
+  std::uint64_t address = 0;  ///< in its process, or as an offset in its heap
+  Grid grid;
+};
+
+/// Memory in some rank's heap.
+struct Stage {
+  std::uint64_t offset = 0;
+  std::int32_t owner = 0;
+  bool is_shuttle = false;  ///< it passes to the receiver
+};
+
+/// Where one chunk of a message is. A claim lasts for one copy; only a refused copy takes a chunk back a state.
+class Chunk {
+ public:
+  enum State : std::uint8_t {
+    delivered,       ///< straight from the source. A consignment that is not in use has only this and `drained`
+    held,            ///< in the source, and only the sender may take it
+    in_source,       ///< and anyone who reaches it may
+    leaving_source,  ///< claimed
+    staged,
+    leaving_stage,  ///< claimed
+    drained,        ///< delivered from the stage
+  };
+
+  struct Value {
+    State state;
+    std::uint8_t place;  ///< in the stage, in chunks
+  };
+
+  Value load() const { return value_.load(std::memory_order_acquire); }
+  void store(Value value) { value_.store(value, std::memory_order_release); }
+
+  /// Claims a chunk that was `seen` in the source or the stage.
+  bool claim(Value seen) {
+    return seen.state == held ||
+           value_.compare_exchange_strong(seen, {seen.state == staged ? leaving_stage : leaving_source, seen.place},
+                                          std::memory_order_acquire);
+  }
+
+ private:
+  std::atomic<Value> value_;
+};
+
+/// A value that one rank sets, after what it announces, and others poll.
+template <class Value>
+class Notice {
+ public:
+  Value get() const { return value_.load(std::memory_order_acquire); }
+  void set(Value value) { value_.store(value, std::memory_order_release); }
+
+ private:
+  std::atomic<Value> value_;
+};
+
+/// One message on its way. The first line holds all that a small one needs.
+struct alignas(2 * line_bytes) Consignment {
+  static constexpr std::size_t most_chunks = 256;
+
+  /// As in its envelope. The receiver clears it when it needs the consignment no more.
+  Notice<std::uint64_t> serial;
+  Stage stage;
+  Notice<std::int32_t> tag;
+  Notice<std::int16_t> receiver;
+  Notice<std::uint16_t> chunk_count;
+  std::uint32_t bytes;
+  std::uint32_t chunk_bytes;
+  Reach source_reach;
+  /// Unless `none`, the receiver asks others to deliver chunks to `target`.
+  Notice<Reach> invitation;
+  std::array<Chunk, most_chunks> chunks;
+
+  alignas(line_bytes) Site source;
+  alignas(line_bytes) Site target;
+  std::uint64_t room_bytes;  ///< in the target
+
+  /// The part of a chunk that fits in a buffer with room for `room`.
+  Span span_of(int chunk, std::size_t room) const {
+    const std::size_t end = std::min<std::size_t>(bytes, room);
+    const std::size_t position = std::min(static_cast<std::size_t>(chunk) * chunk_bytes, end);
+    return {position, std::min<std::size_t>(chunk_bytes, end - position)};
+  }
+};
+
+/// One look at all chunks of a consignment.
+struct Survey {
+  struct Find {
+    int index = -1;
+    Chunk::Value value{};
+
+    explicit operator bool() const { return index >= 0; }
+  };
+
+  Find first_in_source;
+  Find last_in_source;
+  Find first_staged;
+  Find last_staged;
+  int leaving_source = 0;
+  int in_stage = 0;
+  int arrived = 0;
+
+  explicit Survey(const Consignment& consignment) {
+    for (int index = 0, count = consignment.chunk_count.get(); index < count; ++index) {
+      const Find find{index, consignment.chunks[index].load()};
+      const Chunk::State state = find.value.state;
+      if (state == Chunk::held || state == Chunk::in_source) note(find, first_in_source, last_in_source);
+      if (state == Chunk::staged) note(find, first_staged, last_staged);
+      leaving_source += state == Chunk::leaving_source;
+      in_stage += state == Chunk::staged || state == Chunk::leaving_stage;
+      arrived += state == Chunk::delivered || state == Chunk::drained;
+    }
+  }
+
+  bool needs_source() const { return first_in_source || leaving_source > 0; }
+
+ private:
+  static void note(Find find, Find& first, Find& last) {
+    if (!first) first = find;
+    last = find;
+  }
+};
+
+/// The consignments that one rank sends. It lies in that rank's heap, and starts as zeros.
+struct Depot {
+  static constexpr std::size_t slot_count = 128;
+
+  struct Plea {
+    std::uint16_t sender;
+    std::uint8_t slot;
+    bool is_open;
+  };
+
+  Seal seal;
+  Notice<bool> copies_by_kernel;     ///< the owner can pull from other processes
+  Notice<std::uint32_t> slots_used;  ///< the later ones are untouched
+  /// A transfer to the owner with which any idle rank can help.
+  alignas(2 * line_bytes) Notice<Plea> plea;
+  std::array<Consignment, slot_count> slots;
+};
+
+}  // namespace tutti

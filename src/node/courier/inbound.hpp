@@ -1,0 +1,58 @@
+#pragma once
+
+#include "node/courier/stages.hpp"
+
+namespace tutti {
+
+/// A message that this rank receives. It must stay where it is until it is done.
+struct Incoming {
+  std::size_t sent_bytes = 0;
+  bool done = true;  ///< as much as fits is in its buffer
+
+ private:
+  friend class Inbound;
+
+  Buffer data_;
+  Consignment* consignment_ = nullptr;
+  Depot::Plea origin_{};
+  std::optional<Reach> reach_;  ///< of its buffer, once that is on show
+  bool has_invited_ = false;
+};
+
+/// The receiving half of a courier.
+class Inbound {
+ public:
+  Inbound(District& district, Stages& stages) : district_(district), stages_(stages) {}
+
+  /// The length of the message that these bytes stand for. Empty unless they are an open envelope for this rank.
+  std::optional<std::size_t> length_of(const Envelope& bytes);
+
+  /// Whether that rank has a message with this tag on its way here.
+  bool may_expect(int sender, int tag);
+
+  /// Starts to receive the message that these bytes stand for. False if they stand for none.
+  bool accept(Incoming& message, const Envelope& bytes, const Buffer& data);
+
+  bool is_busy() const { return !active_.empty(); }
+
+  /// Copies one chunk that needs no system call, or ends a message. False if there was nothing to do.
+  bool drain();
+  /// Has the kernel copy one chunk from a sender that is not staging.
+  bool fetch();
+
+  /// Asks senders to go on while this rank does other things.
+  void leave();
+
+ private:
+  Consignment* open(const Envelope& bytes);
+  bool drain(Incoming& message);
+  bool pull(Incoming& message, Survey::Find chunk);
+  void invite(Incoming& message);
+  void finish(Incoming& message);
+
+  District& district_;
+  Stages& stages_;
+  std::vector<Incoming*> active_;
+};
+
+}  // namespace tutti

@@ -1,0 +1,194 @@
+#include "node/courier/outbound.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <thread>
+
+namespace tutti {
+namespace {
+
+using Clock = std::chrono::steady_clock;
+
+// A pipeline fills in one chunk's time, so a message has several, each large beside the cost of its flag.
+constexpr std::size_t chunks_per_message = 8;
+constexpr std::size_t least_chunk_bytes = 8 * kib;
+constexpr std::size_t usual_most_chunk_bytes = 64 * kib;
+
+/// A sender stays this far ahead of its receiver, so that the stage in use fits in its cache.
+constexpr std::size_t lead_bytes = 256 * kib;
+/// From here on a saved copy is worth a sender's waiting for its receiver.
+constexpr std::size_t least_direct_bytes = 8 * kib;
+/// Up to here staging at once costs a sender less than the kernel's copy would cost its receiver.
+constexpr std::size_t most_eager_bytes = 32 * kib;
+
+std::size_t chunk_bytes_for(std::size_t bytes) {
+  const std::size_t usual = std::clamp(bytes / chunks_per_message, least_chunk_bytes, usual_most_chunk_bytes);
+  return std::bit_ceil(std::max(usual, divide_up(bytes, Consignment::most_chunks)));
+}
+
+/// About as long as staging the message takes, so waiting in vain at most doubles its cost.
+Clock::duration patience_for(std::size_t bytes) { return std::chrono::nanoseconds(2000 + bytes / 8); }
+
+}  // namespace
+
+Outbound::Outbound(District& district, Stages& stages, std::string_view stores, bool crowded)
+    : district_(district), stages_(stages), copier_(stores, Copier::for_staging(crowded)), crowded_(crowded) {
+  active_.reserve(Depot::slot_count);
+}
+
+bool Outbound::consign(Outgoing& message, int receiver, int tag, const Buffer& data, Presence presence) {
+  const Depot* far_depot = district_.depot(receiver);
+  const std::size_t chunk_bytes = chunk_bytes_for(data.bytes);
+  const std::size_t chunks = divide_up(data.bytes, chunk_bytes);
+  const std::optional<std::size_t> slot =
+      far_depot != nullptr && data.bytes <= most_bytes ? stages_.take(receiver, chunks * chunk_bytes) : std::nullopt;
+  ++(slot ? district_.counts.sent : district_.counts.refused);
+  if (!slot) return false;
+
+  Depot& depot = *district_.own_depot();
+  Consignment& consignment = depot.slots[*slot];
+  Reach reach = Reach::none;
+  if (presence != Presence::hurries && data.bytes >= least_direct_bytes) {
+    reach = district_.expose(data, consignment.source);
+    const bool kernel_pays =
+        presence == Presence::leaves && data.bytes > most_eager_bytes && far_depot->copies_by_kernel.get();
+    if (reach == Reach::kernel && !kernel_pays) reach = Reach::none;
+  }
+  consignment.source_reach = reach;
+  consignment.bytes = data.bytes;
+  consignment.chunk_bytes = chunk_bytes;
+  consignment.tag.set(tag);
+  consignment.receiver.set(static_cast<std::int16_t>(receiver));
+  consignment.invitation.set(Reach::none);
+  consignment.chunk_count.set(chunks);
+  for (std::size_t i = 0; i < chunks; ++i)
+    consignment.chunks[i].store({reach == Reach::none ? Chunk::held : Chunk::in_source});
+  consignment.serial.set(++last_serial_);
+
+  message = {};
+  message.envelope = {static_cast<std::uint32_t>(district_.rank()), static_cast<std::uint32_t>(*slot), last_serial_,
+                      depot.seal};
+  message.done = false;
+  message.data_ = data;
+  message.consignment_ = &consignment;
+  message.is_held_ = reach == Reach::none;
+  message.chunk_bytes_ = chunk_bytes;
+  message.stage_ = district_.stage_of(consignment, 0);
+  active_.push_back(&message);
+  return true;
+}
+
+void Outbound::dispatch(Outgoing& message, Presence presence) {
+  if (!message.is_held_ || (presence == Presence::stays && message.data_.bytes > lead_bytes)) return;
+  // Looking at the chunks would only take their line from the receiver.
+  for (int index = 0; index * message.chunk_bytes_ < message.data_.bytes; ++index)
+    stage_chunk(message, {index, {Chunk::held}});
+  finish(message);
+}
+
+void Outbound::withdraw(Outgoing& message) {
+  Consignment& consignment = *message.consignment_;
+  if (!message.done) stage_rest(message);  // which no helper can undo
+  for (int i = 0; i < consignment.chunk_count.get(); ++i) consignment.chunks[i].store({Chunk::delivered});
+  if (consignment.stage.is_shuttle) stages_.keep_shuttle(consignment.receiver.get(), consignment.stage);
+  consignment.serial.set(0);
+}
+
+bool Outbound::should_stage(Outgoing& message, const Survey& survey) {
+  const Consignment& consignment = *message.consignment_;
+  if (district_.can_push(consignment.invitation.get(), message.data_)) return false;
+  const bool is_near = survey.in_stage * std::size_t{consignment.chunk_bytes} < lead_bytes;
+  if (crowded_ || (consignment.source_reach != Reach::heap && is_near)) return true;
+  const Clock::time_point now = Clock::now();
+  if (message.deadline_ == Clock::time_point{} || survey.arrived != message.seen_arrived_) {
+    message.seen_arrived_ = survey.arrived;
+    message.deadline_ = now + patience_for(consignment.bytes);
+  }
+  return now > message.deadline_;
+}
+
+bool Outbound::stage_chunk(Outgoing& message, Survey::Find chunk) {
+  Consignment& consignment = *message.consignment_;
+  if (!consignment.chunks[chunk.index].claim(chunk.value)) return false;
+
+  // A short message gains less from a warm place than it loses by looking for one.
+  int place = -1;
+  while (message.data_.bytes > lead_bytes && place < 0 && message.next_reused_ < chunk.index) {
+    const Chunk::Value earlier = consignment.chunks[message.next_reused_].load();
+    if (earlier.state != Chunk::drained && earlier.state != Chunk::delivered) break;
+    if (earlier.state == Chunk::drained) place = earlier.place;
+    ++message.next_reused_;
+  }
+  if (place < 0) place = message.fresh_place_++;
+
+  const Buffer& data = message.data_;
+  const std::size_t position = chunk.index * message.chunk_bytes_;
+  const Span span{position, std::min(message.chunk_bytes_, data.bytes - position)};
+  std::byte* to = message.stage_ + place * message.chunk_bytes_;
+  data.is_run() ? copier_.copy(to, data.data + span.position, span.bytes) : data.read(span.position, to, span.bytes);
+  consignment.chunks[chunk.index].store({Chunk::staged, static_cast<std::uint8_t>(place)});
+  ++district_.counts.staged;
+  return true;
+}
+
+void Outbound::stage_rest(Outgoing& message) {
+  const Consignment& consignment = *message.consignment_;
+  for (Survey survey(consignment); survey.needs_source(); survey = Survey(consignment)) {
+    if (!survey.first_in_source || !stage_chunk(message, survey.first_in_source)) std::this_thread::yield();
+  }
+  finish(message);
+}
+
+void Outbound::finish(Outgoing& message) {
+  message.done = true;
+  std::erase(active_, &message);
+  stages_.retire(message.envelope.slot);
+}
+
+bool Outbound::stage() {
+  for (Outgoing* message : active_) {
+    const Survey survey(*message->consignment_);
+    if (!survey.needs_source()) {
+      finish(*message);
+      return true;
+    }
+    if (survey.first_in_source && should_stage(*message, survey) && stage_chunk(*message, survey.first_in_source))
+      return true;
+  }
+  return false;
+}
+
+bool Outbound::push() {
+  return std::ranges::any_of(active_, [&](const Outgoing* message) {
+    Consignment& consignment = *message->consignment_;
+    const Reach reach = consignment.invitation.get();
+    if (!district_.can_push(reach, message->data_)) return false;
+    const Survey::Find chunk = Survey(consignment).last_in_source;
+    if (!chunk || !consignment.chunks[chunk.index].claim(chunk.value)) return false;
+    const Span span = consignment.span_of(chunk.index, consignment.room_bytes);
+    const bool pushed = district_.push(consignment, reach, message->data_, span);
+    consignment.chunks[chunk.index].store(pushed ? Chunk::Value{Chunk::delivered} : chunk.value);
+    return true;
+  });
+}
+
+bool Outbound::oblige() {
+  return std::ranges::any_of(stages_.retired(), [&](std::size_t slot) {
+    Consignment& consignment = district_.own_depot()->slots[slot];
+    const Reach reach = consignment.invitation.get();
+    if (!district_.can_push(reach, {})) return false;
+    const Survey::Find chunk = Survey(consignment).last_staged;
+    if (!chunk || !consignment.chunks[chunk.index].claim(chunk.value)) return false;
+    const Span span = consignment.span_of(chunk.index, consignment.room_bytes);
+    const Buffer staged{shifted(district_.stage_of(consignment, chunk.value.place), -span.position), span.end()};
+    const bool pushed = district_.push(consignment, reach, staged, span);
+    consignment.chunks[chunk.index].store({pushed ? Chunk::drained : Chunk::staged, chunk.value.place});
+    return true;
+  });
+}
+
+void Outbound::flush() {
+  while (!active_.empty()) stage_rest(*active_.back());
+}
+
+}  // namespace tutti

@@ -1,0 +1,87 @@
+#pragma once
+
+#include <chrono>
+
+#include "node/copier.hpp"
+#include "node/courier/stages.hpp"
+
+namespace tutti {
+
+/// A message that this rank sends. It must stay where it is until it is done.
+struct Outgoing {
+  Envelope envelope;
+  bool done = true;  ///< its buffer is the program's again
+
+ private:
+  friend class Outbound;
+
+  Buffer data_;
+  Consignment* consignment_ = nullptr;
+  // Copies of what the consignment says, whose line the receiver is polling.
+  bool is_held_ = false;
+  std::size_t chunk_bytes_ = 0;
+  std::byte* stage_ = nullptr;
+
+  int fresh_place_ = 0;  ///< the first of the stage that it has not used
+  int next_reused_ = 0;  ///< the first chunk whose place it has not used again
+  int seen_arrived_ = 0;
+  std::chrono::steady_clock::time_point deadline_;
+};
+
+/// For how long the sender of a message keeps calling the courier.
+enum class Presence : std::uint8_t {
+  stays,    ///< until the message is done
+  leaves,   ///< perhaps never again
+  hurries,  ///< the same, and it needs the buffer back at once
+};
+
+/// The sending half of a courier.
+///
+/// A sender never depends on its receiver, which may be blocked elsewhere: if that takes no chunk for a while, the rest
+/// is staged. Nor does a receiver depend on a sender that leaves: its message is staged whole unless the receiver can
+/// reach the source.
+class Outbound {
+ public:
+  static constexpr std::size_t least_bytes = 2 * kib;
+  static constexpr std::size_t most_bytes = Stages::most_bytes / 2;
+
+  Outbound(District& district, Stages& stages, std::string_view stores, bool crowded);
+
+  /// Writes the message's envelope, for the caller to send. False if the message has to go another way.
+  bool consign(Outgoing& message, int receiver, int tag, const Buffer& data, Presence presence);
+
+  /// To be called once the envelope is on its way, with the same `presence` and before any other call.
+  void dispatch(Outgoing& message, Presence presence);
+
+  /// Takes back a message whose envelope will never arrive.
+  void withdraw(Outgoing& message);
+
+  bool is_busy() const { return !active_.empty(); }
+
+  // Each of these does one step of work, or returns false.
+
+  /// Stages a chunk that a receiver is about to need, or that it has left for too long. Also ends messages.
+  bool stage();
+  /// Delivers a chunk from the source to a receiver that has invited it.
+  bool push();
+  /// The same for a chunk that is already staged, which only spares the receiver work.
+  bool oblige();
+
+  /// Stages all that is left.
+  void flush();
+
+ private:
+  bool should_stage(Outgoing& message, const Survey& survey);
+  bool stage_chunk(Outgoing& message, Survey::Find chunk);
+  void stage_rest(Outgoing& message);
+  void finish(Outgoing& message);
+
+  District& district_;
+  Stages& stages_;
+  Copier copier_;
+  bool crowded_;
+  std::uint64_t last_serial_ = 0;
+  std::vector<Outgoing*> active_;
+};
+
+}  // namespace tutti
