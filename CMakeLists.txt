@@ -16,6 +16,9 @@ set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_CXX_VISIBILITY_PRESET hidden)
 set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+# Most of the time of compiling and of linting a file goes to the headers that all files share.
+option(CMAKE_UNITY_BUILD "Compile a target's sources in batches" ON)
+set(CMAKE_UNITY_BUILD_BATCH_SIZE 16)
 
 # The build tree has the shape of an installation: bin/tutti, lib/libtutti*.so, and the rest in lib/tutti.
 set(TUTTI_BIN_DIR ${PROJECT_BINARY_DIR}/bin)

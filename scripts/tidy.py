@@ -3,6 +3,7 @@
 import argparse
 import json
 import os
+import re
 import subprocess
 import sys
 import tempfile
@@ -10,13 +11,23 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 
-def first_commands(build: Path) -> dict[str, dict[str, str]]:
-    """The first compile command of each C++ source, by its path."""
+def sources_in(unit: Path) -> set[Path]:
+    """The sources that a unit compiles: itself, or those that CMake has put in its batch."""
+    if unit.parent.name != "Unity":
+        return {unit}
+    return {Path(name) for name in re.findall(r'^#include "(.*)"$', unit.read_text(), re.MULTILINE)}
+
+
+def commands_for(build: Path, roots: list[Path]) -> dict[str, dict[str, str]]:
+    """Compile commands that cover every C++ source under the roots, by the path of their unit."""
     commands: dict[str, dict[str, str]] = {}
+    covered: set[Path] = set()
     for command in json.loads((build / "compile_commands.json").read_text()):
-        source = Path(command["file"])
-        if source.suffix == ".cpp" and not source.is_relative_to(build):
-            commands.setdefault(command["file"], command)
+        sources = {path for path in sources_in(Path(command["file"])) if path.suffix == ".cpp"}
+        wanted = {path for path in sources if not path.is_relative_to(build) and any(map(path.is_relative_to, roots))}
+        if wanted - covered:
+            commands[command["file"]] = command
+            covered |= wanted
     return commands
 
 
@@ -34,16 +45,14 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("clang_tidy", help="the program to run")
     parser.add_argument("build", type=Path, help="the folder of compile_commands.json")
-    parser.add_argument("under", type=Path, nargs="*", help="check only these files and folders")
+    parser.add_argument("under", type=Path, nargs="*", help="check only the units that have these files or folders")
     arguments = parser.parse_args()
 
-    commands = first_commands(arguments.build.resolve())
-    roots = [path.resolve() for path in arguments.under]
-    sources = [source for source in commands if not roots or any(map(Path(source).is_relative_to, roots))]
+    commands = commands_for(arguments.build.resolve(), [path.resolve() for path in arguments.under or [Path("/")]])
     with tempfile.TemporaryDirectory() as database, ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
         Path(database, "compile_commands.json").write_text(json.dumps(list(commands.values())))
-        clean = list(pool.map(lambda source: is_clean(arguments.clang_tidy, database, source), sources))
-    print(f"{sum(clean)} of {len(clean)} files are clean")
+        clean = list(pool.map(lambda source: is_clean(arguments.clang_tidy, database, source), commands))
+    print(f"{sum(clean)} of {len(clean)} units are clean")
     return 0 if clean and all(clean) else 1
 
 

@@ -11,5 +11,6 @@ target_include_directories(tutti_kernels SYSTEM PRIVATE ${TUTTI_HIGHWAY_INCLUDE_
 target_compile_options(tutti_kernels PRIVATE -fno-fast-math -ffp-contract=off)
 # The scalar loops beside the vectors are scalar on purpose.
 set_source_files_properties(${vector_sources} PROPERTIES
+  SKIP_UNITY_BUILD_INCLUSION ON
   COMPILE_DEFINITIONS HWY_COMPILE_ONLY_STATIC
   COMPILE_OPTIONS "-fno-tree-vectorize;-fno-tree-slp-vectorize")

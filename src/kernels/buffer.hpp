@@ -26,6 +26,9 @@ struct Buffer {
   bool is_run() const { return __builtin_expect(layout == nullptr, true); }
   bool starts_like(const Buffer& other) const { return data == other.data && layout == other.layout; }
 
+  /// Empty unless it is that regular.
+  std::optional<Grid> grid() const { return is_run() ? Grid{.run_bytes = bytes} : layout->grid(bytes); }
+
   [[gnu::always_inline]] void read(std::size_t position, std::byte* to, std::size_t some) const {
     is_run() ? copy_bytes(to, shifted(data, position), some) : layout->pack(data, position, to, some);
   }

@@ -34,6 +34,11 @@ inline void prefetch_for_writing(const void* address) {
 #endif
 }
 
+/// Asks for the start of a run to which the processor's own prefetcher has no way of jumping.
+inline void prefetch_run(const std::byte* data, std::size_t bytes) {
+  for (std::size_t at = 0; at < bytes && at < 512; at += 64) __builtin_prefetch(data + at);
+}
+
 /// Copies between `width` and twice as many bytes, as a first and a last word that may overlap.
 template <std::size_t width>
 [[gnu::always_inline]] inline void copy_ends(std::byte* to, const std::byte* from, std::size_t bytes) {
@@ -49,6 +54,7 @@ template <std::size_t width>
 [[gnu::always_inline]] inline void copy_bytes(std::byte* to, const std::byte* from, std::size_t bytes) {
   if (bytes >= 8 && bytes <= 16) return copy_ends<8>(to, from, bytes);
   if (bytes >= 4 && bytes < 8) return copy_ends<4>(to, from, bytes);
+  if (bytes > 16 && bytes <= 32) return copy_ends<16>(to, from, bytes);
   if (bytes >= 64) return copy_kernels.load(std::memory_order_relaxed)->cached(to, from, bytes);
   if (bytes > 0) std::memmove(to, from, bytes);
 }

@@ -4,6 +4,9 @@
 #include <array>
 #include <cstddef>
 
+#include "base/arithmetic.hpp"
+#include "kernels/copy.hpp"
+
 namespace tutti {
 
 /// A layout of equal runs in up to three nested loops. It holds no pointer, so another process can follow it.
@@ -11,6 +14,8 @@ struct Grid {
   struct Loop {
     std::size_t count = 1;
     std::ptrdiff_t stride = 0;
+
+    std::ptrdiff_t reach() const { return static_cast<std::ptrdiff_t>(count - 1) * stride; }
   };
 
   std::ptrdiff_t offset = 0;  ///< of the first run
@@ -20,32 +25,63 @@ struct Grid {
   /// The offsets between which all its bytes lie.
   std::ptrdiff_t begin() const {
     std::ptrdiff_t least = offset;
-    for (const Loop& loop : loops) least += std::min<std::ptrdiff_t>(reach_of(loop), 0);
+    for (const Loop& loop : loops) least += std::min<std::ptrdiff_t>(loop.reach(), 0);
     return least;
   }
   std::ptrdiff_t end() const {
     std::ptrdiff_t most = offset + static_cast<std::ptrdiff_t>(run_bytes);
-    for (const Loop& loop : loops) most += std::max<std::ptrdiff_t>(reach_of(loop), 0);
+    for (const Loop& loop : loops) most += std::max<std::ptrdiff_t>(loop.reach(), 0);
     return most;
   }
+};
 
-  /// Calls `visit(offset, position, bytes)` for each run, or part of one, in that stretch of the message.
-  template <class Visit>
-  void for_each_run(std::size_t position, std::size_t bytes, Visit visit) const {
-    for (const std::size_t stop = position + bytes; position < stop;) {
-      std::size_t index = position / run_bytes;
-      const std::size_t skipped = position % run_bytes;
-      std::ptrdiff_t at = offset + static_cast<std::ptrdiff_t>(skipped);
-      for (std::size_t level = 0; index > 0; index /= loops[level++].count)
-        at += static_cast<std::ptrdiff_t>(index % loops[level].count) * loops[level].stride;
-      const std::size_t some = std::min(run_bytes - skipped, stop - position);
-      visit(at, position, some);
-      position += some;
+/// Walks through the message that a grid describes at some address.
+class GridCursor {
+ public:
+  GridCursor(const Grid& grid, std::byte* base, std::size_t position)
+      : grid_(grid), run_(shifted(base, grid.offset)), used_(position % grid.run_bytes) {
+    std::size_t index = position / grid.run_bytes;
+    for (std::size_t level = 0; index > 0; index /= grid.loops[level++].count) {
+      indices_[level] = index % grid.loops[level].count;
+      run_ = shifted(run_, static_cast<std::ptrdiff_t>(indices_[level]) * grid.loops[level].stride);
+    }
+  }
+
+  /// What is left of the current run.
+  std::byte* data() const { return shifted(run_, used_); }
+  std::size_t bytes() const { return grid_.run_bytes - used_; }
+
+  /// By at most `bytes()`.
+  void advance(std::size_t some) {
+    if ((used_ += some) < grid_.run_bytes) return;
+    used_ = 0;
+    for (std::size_t level = 0; level < indices_.size(); ++level) {
+      const Grid::Loop& loop = grid_.loops[level];
+      indices_[level] = indices_[level] + 1 == loop.count ? 0 : indices_[level] + 1;
+      run_ = shifted(run_, indices_[level] == 0 ? -loop.reach() : loop.stride);
+      if (indices_[level] > 0) break;
     }
   }
 
  private:
-  static std::ptrdiff_t reach_of(const Loop& loop) { return static_cast<std::ptrdiff_t>(loop.count - 1) * loop.stride; }
+  Grid grid_;
+  std::byte* run_;
+  std::size_t used_;
+  std::array<std::size_t, 3> indices_{};
 };
+
+/// Copies straight from one layout to another.
+inline void copy(GridCursor to, GridCursor from, std::size_t bytes) {
+  while (bytes > 0) {
+    const std::size_t some = std::min({bytes, to.bytes(), from.bytes()});
+    std::byte* target = to.data();
+    const std::byte* source = from.data();
+    to.advance(some);
+    from.advance(some);
+    bytes -= some;
+    if (bytes > 0) prefetch_run(from.data(), std::min(bytes, from.bytes()));
+    copy_bytes(target, source, some);
+  }
+}
 
 }  // namespace tutti

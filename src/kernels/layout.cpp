@@ -1,7 +1,9 @@
 #include "kernels/layout.hpp"
 
 #include <algorithm>
+#include <cstdlib>
 #include <cstring>
+#include <utility>
 
 #include "base/arithmetic.hpp"
 #include "kernels/copy.hpp"
@@ -41,6 +43,13 @@ struct StreamMover {
 
   [[gnu::always_inline]] void loop(std::byte* memory, std::size_t bytes, std::size_t count, std::ptrdiff_t stride) {
     StreamMover local = *this;  // stores of bytes could alias the member, which would keep it out of a register
+    // A processor follows no stride from page to page, so runs that lie apart are asked for in good time.
+    const std::size_t lead = bytes < line_bytes ? 16 : 1;
+    for (const bool lie_apart = static_cast<std::size_t>(std::abs(stride)) >= bytes + 4 * line_bytes;
+         lie_apart && count > lead; --count) {
+      prefetch_run(shifted(memory, static_cast<std::ptrdiff_t>(lead) * stride), bytes);
+      local.run(std::exchange(memory, shifted(memory, stride)), bytes);
+    }
     for (; count > 0; --count, memory = shifted(memory, stride)) local.run(memory, bytes);
     *this = local;
   }

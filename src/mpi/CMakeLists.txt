@@ -12,6 +12,7 @@ set_target_properties(tutti_preload PROPERTIES OUTPUT_NAME tutti LIBRARY_OUTPUT_
 tutti_quiet_library(tutti_preload)
 
 file(GLOB_RECURSE face_sources CONFIGURE_DEPENDS face/*.cpp)
+set_source_files_properties(face/bind.cpp face/requests/bind.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 add_library(tutti::abi_headers INTERFACE IMPORTED)
 target_include_directories(tutti::abi_headers INTERFACE ${CMAKE_CURRENT_SOURCE_DIR}/abi)
 

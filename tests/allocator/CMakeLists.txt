@@ -14,6 +14,7 @@ endfunction()
 add_library(placement STATIC placement.c)
 
 add_program(malloc_test malloc_test.cpp process_test.cpp)
+target_include_directories(malloc_test PRIVATE ${PROJECT_SOURCE_DIR}/src)
 target_link_libraries(malloc_test PRIVATE placement GTest::gtest_main Threads::Threads)
 
 find_library(TUTTI_JEMALLOC NAMES libjemalloc.so.2)

@@ -11,9 +11,12 @@
 
 #include "placement.h"
 
+#include "base/arithmetic.hpp"
+
+using tutti::mib;
+
 namespace {
 
-constexpr std::size_t mib = 1 << 20;
 const void* const before_main = std::malloc(mib);
 
 bool holds(const void* block, std::size_t bytes, char value) {

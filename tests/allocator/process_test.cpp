@@ -13,9 +13,11 @@
 
 #include "placement.h"
 
-namespace {
+#include "base/arithmetic.hpp"
 
-constexpr std::size_t mib = 1 << 20;
+using tutti::mib;
+
+namespace {
 
 /// The wait status of a child that exits with 0 if `body` returns true.
 int status_of_child(const std::function<bool()>& body) {

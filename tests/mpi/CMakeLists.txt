@@ -30,6 +30,9 @@ endfunction()
 # add_job(HOST NAME RANKS SUITES name... [SETTINGS NAME=VALUE...] [OPTIONS flag...]) runs GoogleTest suites in one job.
 function(add_job host name ranks)
   cmake_parse_arguments(PARSE_ARGV 3 job "" "" "SUITES;SETTINGS;OPTIONS")
+  if(SHARED_HEAP=on IN_LIST job_SETTINGS)
+    string(APPEND library :${TUTTI_LIB_DIR}/libtutti-heap.so)
+  endif()
   list(TRANSFORM job_SETTINGS PREPEND TUTTI_)
   list(JOIN job_SUITES ".*:" filter)
   add_launched_test(${host}.${name} ${ranks} ${TUTTI_${host}_MPIEXEC} -n ${ranks} env LD_PRELOAD=${library}
@@ -53,13 +56,14 @@ function(add_programs host directory)
   add_executable(face_test_${host}
     support/buffer.cpp support/check.cpp support/check_movement.cpp support/check_reduction.cpp support/datatypes.cpp
     support/harness.cpp support/invoke.cpp support/main.cpp support/operations.cpp support/predefined_operators.cpp
-    support/predefined_types.cpp support/random_layout.cpp
+    support/post.cpp support/predefined_types.cpp support/random_layout.cpp
     collectives_test.cpp datatypes_test.cpp division_test.cpp errors_test.cpp fallback_test.cpp huge_test.cpp
+    messages_test.cpp neighbours_test.cpp nonblocking_test.cpp probes_test.cpp requests_test.cpp
     operators_test.cpp progress_test.cpp random_test.cpp resources_test.cpp threads_test.cpp user_operators_test.cpp)
   target_include_directories(face_test_${host} PRIVATE ${PROJECT_SOURCE_DIR}/src)
   target_link_libraries(face_test_${host} PRIVATE spy_${host} GTest::gtest Threads::Threads ${CMAKE_DL_LIBS})
 
-  set(programs cancelling_sum finalize_callback one_of_each single_copy spawn sum sum_until_stopped weak_large_count)
+  set(programs cancelling_sum finalize_callback one_of_each own_wait refused_late single_copy spawn sum sum_until_stopped weak_large_count)
   foreach(program IN LISTS programs)
     add_executable(${program}_${host} programs/${program}.c)
     target_link_libraries(${program}_${host} PRIVATE spy_${host})
@@ -88,7 +92,7 @@ function(add_fortran_programs host directory)
   if(failed)
     return()
   endif()
-  set(sources harness.F90 movements.F90 reductions.F90 main.F90)
+  set(sources harness.F90 movements.F90 reductions.F90 requests.F90 main.F90)
   list(TRANSFORM sources PREPEND ${CMAKE_CURRENT_SOURCE_DIR}/fortran/)
   # Without interfaces, gfortran objects to buffers of different types, and only -w silences it.
   set(mpifh_flags -fallow-argument-mismatch -w)
@@ -126,6 +130,17 @@ function(add_jobs host directory)
   add_job(${host} progress_2 2 SUITES Progress Fallback)
   add_job(${host} progress_3 3 SUITES Progress Fallback)
   add_job(${host} threads 2 SUITES Threads OPTIONS --threads)
+  set(p2p Messages Probes Requests Neighbours Nonblocking)
+  add_job(${host} nonblocking 3 SUITES Nonblocking)
+  add_job(${host} p2p_2 2 SUITES ${p2p} Progress SETTINGS P2P=on)
+  add_job(${host} p2p_3 3 SUITES ${p2p} SETTINGS P2P=on CMA=off)
+  add_job(${host} p2p_heap 2 SUITES ${p2p} SETTINGS P2P=on SHARED_HEAP=on)
+  add_job(${host} p2p_threads 2 SUITES ${p2p} MessageThreads SETTINGS P2P=on OPTIONS --threads)
+  add_job(${host} results_nonblocking 3 SUITES Collectives Datatypes SETTINGS P2P=on
+          OPTIONS --form=nonblocking --largest=40000)
+  if(host MATCHES "^mpich")
+    add_job(${host} results_persistent 2 SUITES Collectives SETTINGS P2P=on OPTIONS --form=persistent --largest=40000)
+  endif()
   add_job(${host} allreduce_off 2 SUITES SwitchedOff SETTINGS ALLREDUCE=host)
   add_job(${host} all_off 2 SUITES SwitchedOff SETTINGS BARRIER=host ${all_host})
   add_job(${host} small_arena 3 SUITES SmallArena SETTINGS ARENA=2M)
@@ -134,7 +149,7 @@ function(add_jobs host directory)
   add_job(${host} huge 2 SUITES Huge)
   set_tests_properties(mpi.${host}.huge PROPERTIES RUN_SERIAL TRUE)
 
-  foreach(topic algorithms confinement fortran lifetime settings stacking)
+  foreach(topic algorithms confinement fortran lifetime p2p settings stacking)
     add_pytest(${host}.${topic} 2 test_${topic}.py --mpiexec=${TUTTI_${host}_MPIEXEC} --programs=${directory})
   endforeach()
 endfunction()

@@ -115,6 +115,11 @@ std::vector<Place> scattered_places(int ranks, std::uint32_t seed) {
   return places;
 }
 
+Heap* common_heap() {
+  static Heap* const heap = Heap::create(Heap::allowed_capacity_bytes());
+  return heap;
+}
+
 NodeSeat join_node(Bootstrap& job, const Settings& settings, const OfferedHeap& heap, HandoverRoutes routes) {
   Roster roster(job, heap, routes);
   meet(job);
@@ -124,7 +129,7 @@ NodeSeat join_node(Bootstrap& job, const Settings& settings, const OfferedHeap& 
   return seat;
 }
 
-ThreadNode::ThreadNode(const NodeShape& shape) {
+ThreadNode::ThreadNode(const NodeShape& shape) : signposts_(shape.ranks) {
   // Two ranks spin, and more yield, whatever the machine.
   const bool yields = shape.ranks > 2;
   const std::vector<PeerMemory> memory(shape.ranks, {.process = getpid()});
@@ -136,6 +141,11 @@ ThreadNode::ThreadNode(const NodeShape& shape) {
            .places = shape.places,
            .peers = std::make_shared<Peers>(Peers{shape.heaps, shape.cma, {0, shape.heaps ? SIZE_MAX : 0}, memory})};
   seat_.places.resize(shape.ranks);
+  for (auto& signpost : signposts_) seat_.signposts.push_back(&signpost);
+  if (shape.heap == nullptr) return;
+  seat_.heap = shape.heap;
+  const AddressRange range{reinterpret_cast<std::uintptr_t>(shape.heap->base()), shape.heap->capacity_bytes()};
+  seat_.peers = std::make_shared<Peers>(Peers{true, shape.cma, range, memory});
 }
 
 NodeSeat ThreadNode::seat(int rank) const {

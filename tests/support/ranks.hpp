@@ -24,6 +24,7 @@ struct NodeShape {
   bool cma = false;
   std::size_t rings_per_rank = 2;
   bool lines_migrate = false;
+  Heap* heap = nullptr;  ///< if set, the one heap of all ranks, and the only memory that counts as shared
 };
 
 /// Places for ranks in a few sockets and caches of uneven size, in no order.
@@ -32,6 +33,9 @@ std::vector<Place> scattered_places(int ranks, std::uint32_t seed);
 inline OfferedHeap offer_as_heap(const Segment& segment) {
   return {{reinterpret_cast<std::uintptr_t>(segment.data()), segment.bytes()}, segment.descriptor()};
 }
+
+/// One for the whole process, since a heap is never destroyed.
+Heap* common_heap();
 
 /// Goes through all of the set-up, as a face would by its first collective.
 NodeSeat join_node(Bootstrap& job, const Settings& settings, const OfferedHeap& heap = {}, HandoverRoutes routes = {});
@@ -44,6 +48,7 @@ class ThreadNode {
 
  private:
   NodeSeat seat_;
+  std::vector<Notice<std::uint64_t>> signposts_;
 };
 
 /// Runs `body` on threads that each have an engine with these settings.

@@ -261,3 +261,6 @@ int PMPI_Type_get_true_extent_x(MPI_Datatype, MPI_Count*, MPI_Count*);
 int PMPI_Type_set_attr(MPI_Datatype, int, void*);
 int PMPI_Type_size_x(MPI_Datatype, MPI_Count*);
 int PMPI_Wait(MPI_Request*, MPI_Status*);
+int PMPI_Waitall(int, MPI_Request*, MPI_Status*);
+int PMPI_Waitany(int, MPI_Request*, int*, MPI_Status*);
+int PMPI_Waitsome(int, MPI_Request*, int*, int*, MPI_Status*);

@@ -15,7 +15,6 @@ inline constexpr auto barrier = [](MPI_Comm comm) {
   // A host's own barrier takes in what peers sent before theirs, and programs count on one test succeeding after it.
   // Open MPI's tests do that for themselves, and its polling yields the CPU on a crowded node.
   if (!is_open_mpi && code == MPI_SUCCESS) runtime->private_comm->poll();
-  if (runtime != nullptr && !runtime->requests.is_empty()) runtime->requests.settle_orphans();
   return code;
 };
 

@@ -20,7 +20,7 @@ constexpr int value_index_combiner = MPI_COMBINER_VALUE_INDEX;
 constexpr int value_index_combiner = is_open_mpi ? -1 : 20;
 #endif
 
-struct Envelope {
+struct Recipe {
   MPI_Count integers = 0;
   MPI_Count addresses = 0;
   MPI_Count large_counts = 0;
@@ -28,8 +28,8 @@ struct Envelope {
   int combiner = 0;
 };
 
-Envelope envelope_of(MPI_Datatype type) {
-  Envelope e;
+Recipe recipe_of(MPI_Datatype type) {
+  Recipe e;
   if (host.Type_get_envelope_c != nullptr) {
     require(host.Type_get_envelope_c(type, &e.integers, &e.addresses, &e.large_counts, &e.types, &e.combiner),
             "MPI_Type_get_envelope_c");
@@ -45,7 +45,7 @@ Envelope envelope_of(MPI_Datatype type) {
 /// The arguments of the constructor that made a type, read in the order of its C prototype.
 class Arguments {
  public:
-  Arguments(MPI_Datatype type, const Envelope& e) : types_(e.types) {
+  Arguments(MPI_Datatype type, const Recipe& e) : types_(e.types) {
     // One spare entry each, as a host may refuse a null array.
     std::vector<int> integers(e.integers + 1);
     std::vector<MPI_Aint> addresses(e.addresses + 1);
@@ -237,15 +237,15 @@ TypeMeasures measure(MPI_Datatype type) {
 }
 
 int combiner_of(MPI_Datatype type) {
-  const int combiner = envelope_of(type).combiner;
+  const int combiner = recipe_of(type).combiner;
 #ifdef TUTTI_STANDARD_ABI
   // Intel MPI gives these three each other's numbers, so an example of each tells which is meant.
   if (combiner >= MPI_COMBINER_F90_REAL && combiner <= MPI_COMBINER_F90_INTEGER) {
     MPI_Datatype example{};
     require(host.Type_create_f90_real(1, MPI_UNDEFINED, &example), "MPI_Type_create_f90_real");
-    if (combiner == envelope_of(example).combiner) return MPI_COMBINER_F90_REAL;
+    if (combiner == recipe_of(example).combiner) return MPI_COMBINER_F90_REAL;
     require(host.Type_create_f90_integer(1, &example), "MPI_Type_create_f90_integer");
-    return combiner == envelope_of(example).combiner ? MPI_COMBINER_F90_INTEGER : MPI_COMBINER_F90_COMPLEX;
+    return combiner == recipe_of(example).combiner ? MPI_COMBINER_F90_INTEGER : MPI_COMBINER_F90_COMPLEX;
   }
 #endif
   return combiner;
@@ -259,12 +259,12 @@ bool is_predefined(int combiner) {
 Layout decode_type(MPI_Datatype type) {
   const TypeMeasures measures = measure(type);
   if (measures.bytes == 0) return {};
-  const Envelope envelope = envelope_of(type);
-  if (envelope.combiner == value_index_combiner) throw Error("the host alone knows where a pair's index is");
-  if (is_predefined(envelope.combiner)) return predefined_layout(measures);
+  const Recipe recipe = recipe_of(type);
+  if (recipe.combiner == value_index_combiner) throw Error("the host alone knows where a pair's index is");
+  if (is_predefined(recipe.combiner)) return predefined_layout(measures);
   const Nesting nesting;
-  Arguments arguments(type, envelope);
-  Layout layout = decode_derived(arguments, envelope.combiner);
+  Arguments arguments(type, recipe);
+  Layout layout = decode_derived(arguments, recipe.combiner);
   if (layout.bytes() != measures.bytes) throw Error("Tutti and the host disagree on the size of a datatype");
   return layout;
 }

@@ -6,6 +6,7 @@
 
 #include "base/error.hpp"
 #include "base/log.hpp"
+#include "mpi/face/interposition.hpp"
 #include "team/algorithms.hpp"
 
 // A digest is the same on all ranks if its maximum mirrors that of its negative.
@@ -48,10 +49,11 @@ bool JobSettings::agree(HostBootstrap& world) {
   std::string text;
   for (const Setting& setting : setting_table()) text += shared_text(setting, values);
   const std::int64_t seniority = world.size() - world.rank();
-  std::array<std::int64_t, 4> facts = {digest_of(text), -digest_of(text), fault.empty() ? 0 : seniority,
-                                       values.summary};
+  const Interposition taken;
+  std::array<std::int64_t, 6> facts = {digest_of(text), -digest_of(text),     fault.empty() ? 0 : seniority,
+                                       values.summary,  taken.takes_requests, taken.takes_messages};
   world.maximize(facts);
-  const auto [digest, negative_digest, first_at_fault, any_summary] = facts;
+  const auto [digest, negative_digest, first_at_fault, any_summary, requests_are_taken, messages_are_taken] = facts;
 
   if (first_at_fault != 0) {
     if (first_at_fault == seniority) say(fault + "; running without Tutti");
@@ -63,6 +65,12 @@ bool JobSettings::agree(HostBootstrap& world) {
     return false;
   }
   values.summary = any_summary != 0;
+  if (requests_are_taken != 0) values.nonblocking = false;
+  if (values.p2p && (requests_are_taken != 0 || messages_are_taken != 0)) {
+    values.p2p = false;
+    if (world.rank() == 0)
+      say("the program, or a library before Tutti, has point-to-point functions of its own; running without p2p");
+  }
   return true;
 }
 

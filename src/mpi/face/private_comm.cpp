@@ -1,5 +1,7 @@
 #include "mpi/face/private_comm.hpp"
 
+#include <bit>
+
 #include "base/error.hpp"
 
 namespace tutti::mpi {
@@ -45,6 +47,7 @@ MPI_Request PrivateComm::make_request() const {
   return request;
 }
 
+#ifdef OPEN_MPI
 MPI_Message PrivateComm::make_message() const {
   constexpr int tag = 1;
   MPI_Request request{};
@@ -54,6 +57,19 @@ MPI_Message PrivateComm::make_message() const {
   require(host.Mprobe(0, tag, comm_, &message, MPI_STATUS_IGNORE), "MPI_Mprobe");
   return message;
 }
+
+void PrivateComm::free_message(MPI_Message message) {
+  host.Mrecv(nullptr, 0, host.byte_type, &message, MPI_STATUS_IGNORE);
+}
+#else
+// MPICH's messages are requests, and version 4.0 crashes on a matched probe of what a rank has sent itself.
+MPI_Message PrivateComm::make_message() const { return std::bit_cast<MPI_Message>(make_request()); }
+
+void PrivateComm::free_message(MPI_Message message) {
+  auto request = std::bit_cast<MPI_Request>(message);
+  host.Request_free(&request);
+}
+#endif
 
 bool PrivateComm::accepts(MPI_Datatype type) const {
   char byte = 0;

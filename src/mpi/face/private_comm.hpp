@@ -26,8 +26,9 @@ class PrivateComm {
   /// A persistent request that is never to be started. Throws Error.
   MPI_Request make_request() const;
 
-  /// An empty message, matched and ready for MPI_Mrecv. Throws Error.
+  /// A message handle that differs from all others and that every binding can convert. Throws Error.
   MPI_Message make_message() const;
+  static void free_message(MPI_Message message);
 
   /// Whether the host would take this type in a message, which it does not before the type is committed.
   bool accepts(MPI_Datatype type) const;

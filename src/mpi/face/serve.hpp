@@ -74,6 +74,8 @@ template <Collective collective, class Describe>
     Communicator* communicator = state->communicators.find(comm);
     if (communicator == nullptr) return MPI_ERR_COMM;
     code = serve_on<collective>(*state, *communicator, comm, describe);
+    if (state->requests.has_orphans()) [[unlikely]]
+      state->requests.settle_orphans();
   } catch (const std::exception& exception) {
     code = error_class_of(exception);
   }

@@ -88,7 +88,7 @@ struct RequestWrapper<function, description, int(Parameters...)>
   template <Form form>
   static void fortran(typename Base::template Reference<Parameters>... arguments, MPI_Fint* error) {
     const std::array integers{static_cast<MPI_Fint*>(arguments)...};
-    const bool has_ours = runtime != nullptr && !runtime->requests.is_empty();
+    const bool has_ours = runtime != nullptr && !runtime->requests.has_nothing();
     const int code = has_ours ? Base::serve_fortran(takes_list ? *integers[0] : 1, arguments...) : declined;
     if constexpr (gives_one) {
       if (code != declined && *integers[2] != MPI_UNDEFINED) ++*integers[2];
@@ -149,9 +149,15 @@ struct DivisionWrapper {
 /// MPI_Comm_free and MPI_Comm_disconnect.
 template <Function function>
 struct FreeWrapper {
+  /// The host waits for all requests on a communicator that is disconnected, and those of Tutti's hold one of its own.
+  static void prepare(MPI_Comm comm) {
+    if (function == Function::Comm_disconnect && runtime->requests.has_orphans()) runtime->requests.await_orphans(comm);
+  }
+
   template <Form form>
   static int c(MPI_Comm* comm) {
     if (runtime == nullptr || comm == nullptr || *comm == host.null_comm) return call_next<function, form, int>(comm);
+    prepare(*comm);
     Communicators::Freeing freeing(runtime->communicators, *comm);
     const int code = call_next<function, form, int>(comm);
     if (code != MPI_SUCCESS) freeing.failed();
@@ -162,6 +168,7 @@ struct FreeWrapper {
   static void fortran(MPI_Fint* comm, MPI_Fint* error) {
     if (runtime == nullptr || comm_from_fortran(*comm) == host.null_comm)
       return call_next<function, form, void>(comm, error);
+    prepare(comm_from_fortran(*comm));
     Communicators::Freeing freeing(runtime->communicators, comm_from_fortran(*comm));
     MPI_Fint code = MPI_SUCCESS;
     call_next<function, form, void>(comm, &code);

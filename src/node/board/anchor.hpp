@@ -22,9 +22,13 @@ struct alignas(line_bytes) Posting {
 
   struct Content {
     std::uint64_t bytes;
-    std::uint64_t items;   ///< 0 if all read the same
-    std::uint64_t offset;  ///< in the owner's heap, unless the bytes fit below
-    std::array<std::byte, 32> data;
+    std::uint32_t items;  ///< 0 if all read the same
+    std::uint32_t slip_count;
+    std::uint64_t slips;  ///< their offset in the owner's heap
+    union {
+      std::array<std::byte, 32> data;  ///< if the bytes fit
+      std::uint64_t offset;
+    };
   };
 
   std::atomic<std::uint64_t> call;  ///< counts from 1

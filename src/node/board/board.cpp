@@ -2,6 +2,8 @@
 
 #include <bit>
 #include <cstring>
+#include <memory>
+#include <utility>
 
 namespace tutti {
 namespace {
@@ -10,6 +12,9 @@ namespace {
 constexpr std::uint64_t lead_calls = 8;
 /// Less than this is not worth a look at the peers' progress.
 constexpr std::size_t least_reclaimed_bytes = 32 * kib;
+/// A rank has time for others once it has found this often that a call cannot end, but not for many.
+constexpr unsigned polls_before_helping = 256;
+constexpr int most_helped = 2;
 constexpr std::size_t fold_bytes = 32 * kib;
 
 constexpr auto acquire = std::memory_order_acquire;
@@ -68,7 +73,14 @@ void Board::grow_table() {
   own.anchor->table.store(own.table_word, release);
 }
 
-Posting::Content Board::deposit(const Errand& errand, std::uint64_t call) {
+/// A block that lasts until all ranks have finished the call that is about to start.
+std::byte* Board::allocate(std::size_t bytes) {
+  reclaim();
+  deposited_bytes_ += bytes;
+  return deposits_.emplace_back(Deposit{started_ + 1, commons_.demand(bytes), bytes}).block;
+}
+
+Posting::Content Board::deposit(const Errand& errand) {
   Posting::Content content{};
   if (errand.gifts.empty()) return content;
   const bool is_listed = errand.gifts.front().reader != Errand::everyone;
@@ -79,9 +91,7 @@ Posting::Content Board::deposit(const Errand& errand, std::uint64_t call) {
 
   std::byte* memory = content.data.data();
   if (content.bytes > content.data.size()) {
-    reclaim();
-    memory = deposits_.emplace_back(Deposit{call, commons_.demand(content.bytes), content.bytes}).block;
-    deposited_bytes_ += content.bytes;
+    memory = allocate(content.bytes);
     content.offset = commons_.offset_of(memory);
   }
   std::size_t end = content.items * sizeof(Posting::Item);
@@ -95,13 +105,61 @@ Posting::Content Board::deposit(const Errand& errand, std::uint64_t call) {
   return content;
 }
 
+/// There is one for each source, or just one for a result that is the same on all ranks.
+void Board::place_slips(const Errand& errand, Posting::Content& content) {
+  const auto suits = [](const Errand::Wish& wish) {
+    return wish.data.is_run() && wish.data.bytes >= Slip::least_bytes;
+  };
+  if (!errand.takes_slips || std::ranges::none_of(errand.wishes, suits)) return;
+  content.slip_count = errand.reduction.kernel != nullptr ? 1 : peers_.size();
+  auto* slips = reinterpret_cast<Slip*>(allocate(content.slip_count * sizeof(Slip)));
+  std::uninitialized_default_construct_n(slips, content.slip_count);
+  for (const Errand::Wish& wish : errand.wishes) {
+    if (suits(wish)) std::construct_at(&slips[wish.source % content.slip_count], commons_, wish.data);
+  }
+  content.slips = commons_.offset_of(slips);
+}
+
+Slip* Board::find_slip(const Peer& peer, const Posting::Content& content, int source) const {
+  if (content.slip_count == 0) return nullptr;
+  return commons_.object_at<Slip>(peer.node_rank, content.slips, content.slip_count) + source % content.slip_count;
+}
+
+/// Of this rank's oldest call.
+Slip::State Board::withdraw_slip(int source) {
+  const Peer& own = peers_[rank_];
+  Slip* slip = find_slip(own, own.posting(finished_ + 1).content, source);
+  return slip != nullptr ? slip->withdraw() : Slip::State::withdrawn;
+}
+
+void Board::help(const Errand& errand) {
+  const Peer& own = peers_[rank_];
+  const std::uint64_t call = finished_ + 1;
+  const int ranks = static_cast<int>(peers_.size());
+  for (int distance = 1, helped = 0; distance < ranks && helped < most_helped; ++distance) {
+    const int reader = (rank_ + distance) % ranks;
+    Peer& peer = peers_[reader];
+    const Posting::Content* content = find_posting(peer, call);
+    Slip* slip = content != nullptr ? find_slip(peer, *content, rank_) : nullptr;
+    if (slip == nullptr) continue;
+    const std::span<const std::byte> block = find_block(own, own.posting(call).content, reader, 0);
+    const Buffer from = errand.reduction.kernel != nullptr ? errand.wishes.front().data
+                                                           : Buffer{shifted(block.data(), 0), block.size()};
+    const bool is_filled = slip->fill(commons_, peer.node_rank, from);
+    helped += is_filled;
+    blocks_delivered_ += is_filled;
+  }
+}
+
 void Board::start(Errand& errand) {
   const std::uint64_t call = started_ + 1;
   Peer& own = peers_[rank_];
   if (const std::size_t length = own.table.size(); call > length && finished_by_all(call - length) < call - length)
     grow_table();
   Posting& posting = own.posting(call);
-  posting.content = deposit(errand, call);
+  Posting::Content content = deposit(errand);
+  place_slips(errand, content);
+  posting.content = content;
   pending_.push_back(&errand);
   posting.call.store(started_ = call, release);
   own.anchor->started.store(call, release);
@@ -121,7 +179,8 @@ const Posting::Content* Board::find_posting(Peer& peer, std::uint64_t call) {
   return &peer.posting(call).content;
 }
 
-std::span<const std::byte> Board::find_block(const Peer& peer, const Posting::Content& content, int key) const {
+std::span<const std::byte> Board::find_block(const Peer& peer, const Posting::Content& content, int reader,
+                                             int key) const {
   const std::byte* memory = content.bytes > content.data.size()
                                 ? commons_.object_at<std::byte>(peer.node_rank, content.offset, content.bytes)
                                 : content.data.data();
@@ -129,8 +188,8 @@ std::span<const std::byte> Board::find_block(const Peer& peer, const Posting::Co
   // Where all ranks get a block, the first try finds it.
   for (std::size_t tried = 0; tried < content.items; ++tried) {
     Posting::Item item{};
-    std::memcpy(&item, memory + (rank_ + tried) % content.items * sizeof item, sizeof item);
-    if (item.reader == rank_ && item.key == key) return {memory + item.start, item.bytes};
+    std::memcpy(&item, memory + (reader + tried) % content.items * sizeof item, sizeof item);
+    if (item.reader == reader && item.key == key) return {memory + item.start, item.bytes};
   }
   return {};
 }
@@ -149,7 +208,7 @@ void Board::fold(Errand& errand) {
   }
 }
 
-bool Board::finish_oldest(Errand& errand) {
+bool Board::finish_oldest(Errand& errand, bool may_help) {
   const std::uint64_t call = finished_ + 1;
   const bool folds = errand.reduction.kernel != nullptr;
   for (; granted_ < errand.wishes.size(); ++granted_) {
@@ -157,28 +216,37 @@ bool Board::finish_oldest(Errand& errand) {
     Peer& peer = peers_[wish.source];
     const Posting::Content* content = find_posting(peer, call);
     if (content == nullptr) return false;
-    const std::span<const std::byte> block = find_block(peer, *content, wish.key);
+    const std::span<const std::byte> block = find_block(peer, *content, rank_, wish.key);
     wish.sent_bytes = block.size();
     if (folds) {
       inputs_[granted_] = block.data();
       if (block.size() != wish.data.bytes) errand.status = Status::truncated;
-    } else {
-      wish.data.write(0, block.data(), std::min(block.size(), wish.data.bytes));
-      check_length(errand.status, errand.collective, block.size(), wish.data.bytes);
+      continue;
     }
+    const Slip::State slip = withdraw_slip(wish.source);
+    if (slip == Slip::State::claimed) return false;
+    if (slip != Slip::State::filled) wish.data.write(0, block.data(), std::min(block.size(), wish.data.bytes));
+    check_length(errand.status, errand.collective, block.size(), wish.data.bytes);
   }
   const auto is_close = [&](const Peer& peer) { return peer.anchor->started.load(acquire) + lead_calls >= call; };
   if (call % lead_calls == 0 && !std::ranges::all_of(peers_, is_close)) return false;
 
-  if (folds && !errand.wishes.empty() && errand.status == Status::ok) fold(errand);
+  if (folds && !errand.wishes.empty()) {
+    const Slip::State slip = withdraw_slip(0);
+    if (slip == Slip::State::claimed) return false;
+    if (slip != Slip::State::filled && errand.status == Status::ok) fold(errand);
+  }
+  if (may_help && idle_polls_ > polls_before_helping && errand.takes_slips && errand.status == Status::ok) help(errand);
   peers_[rank_].anchor->finished.store(finished_ = call, release);
   granted_ = 0;
+  idle_polls_ = 0;
   errand.done = true;
   return true;
 }
 
-bool Board::advance(const Errand& errand) {
-  while (!errand.done && finish_oldest(*pending_.front())) pending_.pop_front();
+bool Board::advance(const Errand& errand, bool may_help) {
+  while (!errand.done && finish_oldest(*pending_.front(), may_help)) pending_.pop_front();
+  idle_polls_ += !errand.done;
   return errand.done;
 }
 

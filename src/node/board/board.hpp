@@ -6,11 +6,12 @@
 
 #include "node/board/anchor.hpp"
 #include "node/board/errand.hpp"
+#include "node/board/slip.hpp"
 
 // Nonblocking collectives. A rank copies its input whole into its heap as it starts a call, and whoever waits for the
 // call works out its own result from those copies. So a start waits for nobody, and a rank needs nothing more of a peer
 // that has started, however long that computes or blocks elsewhere. Two copies of each block; a reduction's result of n
-// bytes reads P n, in rank order.
+// bytes reads P n, in rank order. A rank that has had to wait also delivers to peers that are still computing.
 
 namespace tutti {
 
@@ -31,7 +32,11 @@ class Board {
   void start(Errand& errand);
 
   /// Finishes what it can, in order, up to that errand. Tells whether it is done.
-  bool advance(const Errand& errand);
+  /// `may_help` is false where this rank could lose its CPU with a peer's block in hand.
+  bool advance(const Errand& errand, bool may_help = false);
+
+  /// How many blocks this rank has delivered to others.
+  std::uint64_t blocks_delivered() const { return blocks_delivered_; }
 
  private:
   struct Peer {
@@ -53,10 +58,15 @@ class Board {
   std::uint64_t finished_by_all(std::uint64_t wanted);
   void reclaim();
   void grow_table();
-  Posting::Content deposit(const Errand& errand, std::uint64_t call);
+  std::byte* allocate(std::size_t bytes);
+  Posting::Content deposit(const Errand& errand);
+  void place_slips(const Errand& errand, Posting::Content& content);
+  Slip* find_slip(const Peer& peer, const Posting::Content& content, int source) const;
+  Slip::State withdraw_slip(int source);
+  void help(const Errand& errand);
   const Posting::Content* find_posting(Peer& peer, std::uint64_t call);
-  std::span<const std::byte> find_block(const Peer& peer, const Posting::Content& content, int key) const;
-  bool finish_oldest(Errand& errand);
+  std::span<const std::byte> find_block(const Peer& peer, const Posting::Content& content, int reader, int key) const;
+  bool finish_oldest(Errand& errand, bool may_help);
   void fold(Errand& errand);
 
   const Commons& commons_;
@@ -67,6 +77,8 @@ class Board {
   std::uint64_t finished_ = 0;
   std::deque<Errand*> pending_;
   std::size_t granted_ = 0;  ///< wishes of the oldest
+  unsigned idle_polls_ = 0;  ///< for the oldest
+  std::uint64_t blocks_delivered_ = 0;
   std::vector<const void*> inputs_;
   std::vector<std::byte> scratch_;
   std::deque<Deposit> deposits_;

@@ -43,6 +43,7 @@ void Errand::clear() {
   gifts.clear();
   wishes.clear();
   reduction = {};
+  takes_slips = false;
   own_from = own_to = {};
   layouts_.clear();
   last_kept_ = nullptr;
@@ -59,6 +60,7 @@ void Errand::describe(Collective which, const Call& call, int rank, int ranks) {
   clear();
   collective = which;
   reduction = call.reduction;
+  takes_slips = !is_reduction(which) || which == C::allreduce;
   // A reduction reads its own input from the board too, which leaves it free to overwrite that.
   const auto travels = [&](int from, int to) {
     return flows(which, call.root, from, to) && (from != to || reduction.kernel != nullptr);

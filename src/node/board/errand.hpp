@@ -44,6 +44,10 @@ class Errand {
   Buffer own_from;      ///< a block that stays on this rank
   Buffer own_to;
 
+  /// Whether a peer can deliver what it has for this rank: its own block, or the result that they share. No two wishes
+  /// then have one source.
+  bool takes_slips = false;
+
   bool done = true;
   Status status = Status::ok;
 

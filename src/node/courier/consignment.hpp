@@ -1,5 +1,9 @@
 #pragma once
 
+#include <linux/futex.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
 #include <array>
 #include <atomic>
 #include <cstdint>
@@ -79,6 +83,24 @@ class Notice {
 
  private:
   std::atomic<Value> value_;
+};
+
+/// Wakes a thread of another process.
+class Alarm {
+ public:
+  void ring() {
+    ++rings_;
+    syscall(SYS_futex, &rings_, FUTEX_WAKE, 1);
+  }
+
+  /// Returns how often it has rung.
+  std::uint32_t await_more_than(std::uint32_t heard) {
+    while (rings_ == heard) syscall(SYS_futex, &rings_, FUTEX_WAIT, heard, nullptr);
+    return rings_;
+  }
+
+ private:
+  std::atomic<std::uint32_t> rings_;
 };
 
 /// One message on its way. The first line holds all that a small one needs.
@@ -161,6 +183,7 @@ struct Depot {
   Seal seal;
   Notice<bool> copies_by_kernel;     ///< the owner can pull from other processes
   Notice<std::uint32_t> slots_used;  ///< the later ones are untouched
+  Alarm alarm;                       ///< of the owner's rescuer
   /// A transfer to the owner with which any idle rank can help.
   alignas(2 * line_bytes) Notice<Plea> plea;
   std::array<Consignment, slot_count> slots;

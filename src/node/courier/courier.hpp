@@ -34,8 +34,12 @@ class Courier {
   bool is_open() const { return district_.own_depot() != nullptr; }
   const CourierCounts& counts() const { return district_.counts; }
 
-  /// Does one step for this rank's own messages, the cheapest first. False if there is none to do.
-  bool work() { return outbound.stage() || inbound.drain() || outbound.push() || inbound.fetch(); }
+  /// Does one step for this rank's own messages, the cheapest first. False if there is none to do. `has_waited` says
+  /// that no message is about to come in.
+  bool work(bool has_waited = true) {
+    return outbound.stage(false) || inbound.drain() || inbound.fetch() || (has_waited && outbound.stage(true)) ||
+           outbound.push(has_waited);
+  }
 
   /// Does one step that only spares another rank work. On a crowded node a helper could lose its CPU with a chunk in
   /// hand.

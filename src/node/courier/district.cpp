@@ -8,6 +8,19 @@ namespace {
 /// Shorter runs share their lines and pages with so much else that packing them moves less.
 constexpr std::size_t least_direct_run_bytes = 4 * line_bytes;
 
+/// Copies a stretch of a message between a buffer of this rank's and a peer's.
+template <bool pulls>
+void copy_with_peer(const Buffer& own, GridCursor peers, Span span) {
+  if (const std::optional<Grid> grid = own.grid()) {
+    const GridCursor cursor(*grid, own.data, span.position);
+    return pulls ? copy(cursor, peers, span.bytes) : copy(peers, cursor, span.bytes);
+  }
+  for (std::size_t position = span.position, some = 0; position < span.end(); position += some, peers.advance(some)) {
+    some = std::min(peers.bytes(), span.end() - position);
+    pulls ? own.write(position, peers.data(), some) : own.read(position, peers.data(), some);
+  }
+}
+
 }  // namespace
 
 District::District(const Commons& node_commons, int rank, Signposts signposts)
@@ -40,8 +53,7 @@ std::byte* District::stage_of(const Consignment& consignment, std::size_t place)
 }
 
 Reach District::expose(const Buffer& buffer, Site& site) const {
-  const std::optional<Grid> grid =
-      buffer.is_run() ? Grid{.run_bytes = buffer.bytes} : buffer.layout->grid(buffer.bytes);
+  const std::optional<Grid> grid = buffer.grid();
   if (!grid || grid->run_bytes < least_direct_run_bytes) return Reach::none;
   if (commons.holds(shifted(buffer.data, grid->begin()), grid->end() - grid->begin())) {
     site = {commons.offset_of(buffer.data), *grid};
@@ -51,8 +63,8 @@ Reach District::expose(const Buffer& buffer, Site& site) const {
   return buffer.is_run() ? Reach::kernel : Reach::none;
 }
 
-std::byte* District::base_of(int owner, const Site& site) const {
-  return commons.at(owner, site.address, site.address + site.grid.end());
+GridCursor District::cursor_in(int owner, const Site& site, std::size_t position) const {
+  return {site.grid, commons.at(owner, site.address, site.address + site.grid.end()), position};
 }
 
 bool District::note_kernel_copy(bool worked) {
@@ -63,12 +75,9 @@ bool District::note_kernel_copy(bool worked) {
 
 bool District::pull(const Consignment& consignment, int sender, const Buffer& to, Span span) {
   const Site& source = consignment.source;
+  if (span.bytes == 0) return true;
   if (consignment.source_reach == Reach::heap) {
-    const std::byte* base = base_of(sender, source);
-    source.grid.for_each_run(span.position, span.bytes,
-                             [&](std::ptrdiff_t at, std::size_t position, std::size_t bytes) {
-                               to.write(position, shifted(base, at), bytes);
-                             });
+    copy_with_peer<true>(to, cursor_in(sender, source, span.position), span);
     ++counts.direct;
     return true;
   }
@@ -83,12 +92,9 @@ bool District::pull(const Consignment& consignment, int sender, const Buffer& to
 bool District::push(const Consignment& consignment, Reach reach, const Buffer& from, Span span) {
   const int receiver = consignment.receiver.get();
   const Site& target = consignment.target;
+  if (span.bytes == 0) return true;
   if (reach == Reach::heap) {
-    std::byte* base = base_of(receiver, target);
-    target.grid.for_each_run(span.position, span.bytes,
-                             [&](std::ptrdiff_t at, std::size_t position, std::size_t bytes) {
-                               from.read(position, shifted(base, at), bytes);
-                             });
+    copy_with_peer<false>(from, cursor_in(receiver, target, span.position), span);
     ++counts.direct;
   } else {
     void* to = shifted(nullptr, target.address + span.position);
@@ -114,16 +120,10 @@ bool District::help() {
     consignment.chunks[chunk.index].store(chunk.value);
     return false;
   }
-  const std::byte* from = base_of(plea.sender, consignment.source);
-  std::byte* to = base_of(consignment.receiver.get(), consignment.target);
-  const auto deliver_run = [&](std::ptrdiff_t from_at, std::size_t start, std::size_t length) {
-    consignment.target.grid.for_each_run(
-        start, length, [&](std::ptrdiff_t at, std::size_t position, std::size_t bytes) {
-          copy_bytes(shifted(to, at), shifted(from, from_at) + (position - start), bytes);
-        });
-  };
-  const Span span = consignment.span_of(chunk.index, consignment.room_bytes);
-  consignment.source.grid.for_each_run(span.position, span.bytes, deliver_run);
+  if (const Span span = consignment.span_of(chunk.index, consignment.room_bytes); span.bytes > 0) {
+    copy(cursor_in(consignment.receiver.get(), consignment.target, span.position),
+         cursor_in(plea.sender, consignment.source, span.position), span.bytes);
+  }
   consignment.chunks[chunk.index].store({Chunk::delivered});
   ++counts.direct;
   ++counts.for_others;

@@ -57,7 +57,7 @@ class District {
 
  private:
   Depot* find_depot(int owner);
-  std::byte* base_of(int owner, const Site& site) const;
+  GridCursor cursor_in(int owner, const Site& site, std::size_t position) const;
   bool note_kernel_copy(bool worked);
 
   int rank_;

@@ -8,6 +8,8 @@ namespace {
 
 /// A third rank comes too late for fewer.
 constexpr int least_chunks_for_helpers = 4;
+/// The kernel takes microseconds to start a copy. Beyond this, a sender that comes back is left a share.
+constexpr std::size_t most_fetched_bytes = mib;
 
 }  // namespace
 
@@ -69,12 +71,19 @@ void Inbound::leave() {
   }
 }
 
-bool Inbound::pull(Incoming& message, Survey::Find chunk) {
+bool Inbound::pull(Incoming& message, Survey::Find last, std::size_t most_bytes) {
   Consignment& consignment = *message.consignment_;
-  if (!chunk || !consignment.chunks[chunk.index].claim(chunk.value)) return false;
-  const Span span = consignment.span_of(chunk.index, message.data_.bytes);
+  const Chunk::Value in_source{Chunk::in_source};
+  int first = last.index + 1;
+  while (first > 0 && (last.index + 1 - first) * std::size_t{consignment.chunk_bytes} < most_bytes &&
+         consignment.chunks[first - 1].claim(in_source))
+    --first;
+  if (first > last.index) return false;
+  const std::size_t position = consignment.span_of(first, message.data_.bytes).position;
+  const Span span{position, consignment.span_of(last.index, message.data_.bytes).end() - position};
   const bool pulled = district_.pull(consignment, message.origin_.sender, message.data_, span);
-  consignment.chunks[chunk.index].store(pulled ? Chunk::Value{Chunk::delivered} : chunk.value);
+  for (int index = first; index <= last.index; ++index)
+    consignment.chunks[index].store(pulled ? Chunk::Value{Chunk::delivered} : in_source);
   return true;
 }
 
@@ -92,7 +101,7 @@ bool Inbound::drain(Incoming& message) {
     message.data_.write(span.position, district_.stage_of(consignment, chunk.value.place), span.bytes);
     consignment.chunks[chunk.index].store({Chunk::drained, chunk.value.place});
     ++survey.arrived;
-  } else if (consignment.source_reach == Reach::heap && pull(message, survey.first_in_source)) {
+  } else if (consignment.source_reach == Reach::heap && pull(message, survey.first_in_source, 1)) {
     ++survey.arrived;
   } else if (survey.arrived < chunks) {
     return false;
@@ -107,10 +116,14 @@ bool Inbound::drain() {
 
 bool Inbound::fetch() {
   return std::ranges::any_of(active_, [&](Incoming* message) {
-    if (message->consignment_->source_reach != Reach::kernel || !district_.own_depot()->copies_by_kernel.get())
+    if (message->consignment_->source_reach != Reach::kernel) return false;
+    if (!district_.own_depot()->copies_by_kernel.get()) {
+      if (!std::exchange(message->has_rung_, true)) district_.depot(message->origin_.sender)->alarm.ring();
       return false;
+    }
     const Survey survey(*message->consignment_);
-    return survey.leaving_source == 0 && !survey.first_staged && pull(*message, survey.last_in_source);
+    return survey.leaving_source == 0 && !survey.first_staged &&
+           pull(*message, survey.last_in_source, most_fetched_bytes);
   });
 }
 

@@ -17,6 +17,7 @@ struct Incoming {
   Depot::Plea origin_{};
   std::optional<Reach> reach_;  ///< of its buffer, once that is on show
   bool has_invited_ = false;
+  bool has_rung_ = false;
 };
 
 /// The receiving half of a courier.
@@ -37,7 +38,7 @@ class Inbound {
 
   /// Copies one chunk that needs no system call, or ends a message. False if there was nothing to do.
   bool drain();
-  /// Has the kernel copy one chunk from a sender that is not staging.
+  /// Has the kernel copy some chunks from a sender that is not staging.
   bool fetch();
 
   /// Asks senders to go on while this rank does other things.
@@ -46,7 +47,8 @@ class Inbound {
  private:
   Consignment* open(const Envelope& bytes);
   bool drain(Incoming& message);
-  bool pull(Incoming& message, Survey::Find chunk);
+  /// Takes that chunk from the source, and those before it until it has `most_bytes`.
+  bool pull(Incoming& message, Survey::Find last, std::size_t most_bytes);
   void invite(Incoming& message);
   void finish(Incoming& message);
 

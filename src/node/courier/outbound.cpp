@@ -21,8 +21,10 @@ constexpr std::size_t least_direct_bytes = 8 * kib;
 /// Up to here staging at once costs a sender less than the kernel's copy would cost its receiver.
 constexpr std::size_t most_eager_bytes = 32 * kib;
 
-std::size_t chunk_bytes_for(std::size_t bytes) {
-  const std::size_t usual = std::clamp(bytes / chunks_per_message, least_chunk_bytes, usual_most_chunk_bytes);
+std::size_t chunk_bytes_for(std::size_t bytes, Presence presence) {
+  // A sender that does not wait is mostly a receiver too, and then no core idles while a pipeline fills.
+  const std::size_t least = presence == Presence::stays ? least_chunk_bytes : 4 * least_chunk_bytes;
+  const std::size_t usual = std::clamp(bytes / chunks_per_message, least, usual_most_chunk_bytes);
   return std::bit_ceil(std::max(usual, divide_up(bytes, Consignment::most_chunks)));
 }
 
@@ -38,7 +40,7 @@ Outbound::Outbound(District& district, Stages& stages, std::string_view stores, 
 
 bool Outbound::consign(Outgoing& message, int receiver, int tag, const Buffer& data, Presence presence) {
   const Depot* far_depot = district_.depot(receiver);
-  const std::size_t chunk_bytes = chunk_bytes_for(data.bytes);
+  const std::size_t chunk_bytes = chunk_bytes_for(data.bytes, presence);
   const std::size_t chunks = divide_up(data.bytes, chunk_bytes);
   const std::optional<std::size_t> slot =
       far_depot != nullptr && data.bytes <= most_bytes ? stages_.take(receiver, chunks * chunk_bytes) : std::nullopt;
@@ -47,16 +49,17 @@ bool Outbound::consign(Outgoing& message, int receiver, int tag, const Buffer& d
 
   Depot& depot = *district_.own_depot();
   Consignment& consignment = depot.slots[*slot];
+  consignment.bytes = data.bytes;
+  consignment.chunk_bytes = chunk_bytes;
+  std::byte* stage = district_.stage_of(consignment, 0);
   Reach reach = Reach::none;
   if (presence != Presence::hurries && data.bytes >= least_direct_bytes) {
     reach = district_.expose(data, consignment.source);
     const bool kernel_pays =
         presence == Presence::leaves && data.bytes > most_eager_bytes && far_depot->copies_by_kernel.get();
-    if (reach == Reach::kernel && !kernel_pays) reach = Reach::none;
+    if (reach == Reach::kernel && !(kernel_pays && rescuer_.stand_by(depot, *slot, stage))) reach = Reach::none;
   }
   consignment.source_reach = reach;
-  consignment.bytes = data.bytes;
-  consignment.chunk_bytes = chunk_bytes;
   consignment.tag.set(tag);
   consignment.receiver.set(static_cast<std::int16_t>(receiver));
   consignment.invitation.set(Reach::none);
@@ -73,7 +76,7 @@ bool Outbound::consign(Outgoing& message, int receiver, int tag, const Buffer& d
   message.consignment_ = &consignment;
   message.is_held_ = reach == Reach::none;
   message.chunk_bytes_ = chunk_bytes;
-  message.stage_ = district_.stage_of(consignment, 0);
+  message.stage_ = stage;
   active_.push_back(&message);
   return true;
 }
@@ -94,9 +97,10 @@ void Outbound::withdraw(Outgoing& message) {
   consignment.serial.set(0);
 }
 
-bool Outbound::should_stage(Outgoing& message, const Survey& survey) {
+bool Outbound::should_stage(Outgoing& message, const Survey& survey, bool is_idle) {
   const Consignment& consignment = *message.consignment_;
   if (district_.can_push(consignment.invitation.get(), message.data_)) return false;
+  if (!is_idle && consignment.source_reach == Reach::kernel && consignment.bytes > lead_bytes) return false;
   const bool is_near = survey.in_stage * std::size_t{consignment.chunk_bytes} < lead_bytes;
   if (crowded_ || (consignment.source_reach != Reach::heap && is_near)) return true;
   const Clock::time_point now = Clock::now();
@@ -119,7 +123,7 @@ bool Outbound::stage_chunk(Outgoing& message, Survey::Find chunk) {
     if (earlier.state == Chunk::drained) place = earlier.place;
     ++message.next_reused_;
   }
-  if (place < 0) place = message.fresh_place_++;
+  if (place < 0) place = chunk.index;
 
   const Buffer& data = message.data_;
   const std::size_t position = chunk.index * message.chunk_bytes_;
@@ -145,24 +149,25 @@ void Outbound::finish(Outgoing& message) {
   stages_.retire(message.envelope.slot);
 }
 
-bool Outbound::stage() {
+bool Outbound::stage(bool is_idle) {
   for (Outgoing* message : active_) {
     const Survey survey(*message->consignment_);
     if (!survey.needs_source()) {
       finish(*message);
       return true;
     }
-    if (survey.first_in_source && should_stage(*message, survey) && stage_chunk(*message, survey.first_in_source))
+    if (survey.first_in_source && should_stage(*message, survey, is_idle) &&
+        stage_chunk(*message, survey.first_in_source))
       return true;
   }
   return false;
 }
 
-bool Outbound::push() {
+bool Outbound::push(bool is_idle) {
   return std::ranges::any_of(active_, [&](const Outgoing* message) {
     Consignment& consignment = *message->consignment_;
     const Reach reach = consignment.invitation.get();
-    if (!district_.can_push(reach, message->data_)) return false;
+    if (!district_.can_push(reach, message->data_) || (reach == Reach::kernel && !is_idle)) return false;
     const Survey::Find chunk = Survey(consignment).last_in_source;
     if (!chunk || !consignment.chunks[chunk.index].claim(chunk.value)) return false;
     const Span span = consignment.span_of(chunk.index, consignment.room_bytes);

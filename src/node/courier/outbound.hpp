@@ -3,6 +3,7 @@
 #include <chrono>
 
 #include "node/copier.hpp"
+#include "node/courier/rescuer.hpp"
 #include "node/courier/stages.hpp"
 
 namespace tutti {
@@ -22,7 +23,6 @@ struct Outgoing {
   std::size_t chunk_bytes_ = 0;
   std::byte* stage_ = nullptr;
 
-  int fresh_place_ = 0;  ///< the first of the stage that it has not used
   int next_reused_ = 0;  ///< the first chunk whose place it has not used again
   int seen_arrived_ = 0;
   std::chrono::steady_clock::time_point deadline_;
@@ -60,10 +60,12 @@ class Outbound {
 
   // Each of these does one step of work, or returns false.
 
-  /// Stages a chunk that a receiver is about to need, or that it has left for too long. Also ends messages.
-  bool stage();
-  /// Delivers a chunk from the source to a receiver that has invited it.
-  bool push();
+  /// Stages a chunk that a receiver is about to need, or that it has left for too long. Also ends messages. Unless
+  /// this rank `is_idle`, it leaves a long message to the kernel's one copy, which is less work than two.
+  bool stage(bool is_idle);
+  /// Delivers a chunk from the source to a receiver that has invited it; through the kernel only if this rank
+  /// `is_idle`.
+  bool push(bool is_idle);
   /// The same for a chunk that is already staged, which only spares the receiver work.
   bool oblige();
 
@@ -71,13 +73,14 @@ class Outbound {
   void flush();
 
  private:
-  bool should_stage(Outgoing& message, const Survey& survey);
+  bool should_stage(Outgoing& message, const Survey& survey, bool is_idle);
   bool stage_chunk(Outgoing& message, Survey::Find chunk);
   void stage_rest(Outgoing& message);
   void finish(Outgoing& message);
 
   District& district_;
   Stages& stages_;
+  Rescuer rescuer_;
   Copier copier_;
   bool crowded_;
   std::uint64_t last_serial_ = 0;

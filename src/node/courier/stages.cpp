@@ -27,7 +27,12 @@ void Stages::collect() {
 
 std::optional<std::size_t> Stages::take(int receiver, std::size_t bytes) {
   Depot& depot = *district_.own_depot();
-  collect();
+  // Each look at a slot is a cache miss, and only a slot's own stage is better for being used again at once.
+  constexpr std::size_t slots_per_look = 8;
+  const bool has_shuttle = bytes <= shuttle_bytes && !routes_[receiver].held.empty();
+  if (!has_shuttle ||
+      (free_.empty() && (retired_.size() >= slots_per_look || depot.slots_used.get() == Depot::slot_count)))
+    collect();
   if (free_.empty()) {
     if (depot.slots_used.get() == Depot::slot_count) return std::nullopt;
     free_.push_back(depot.slots_used.get());

@@ -2,11 +2,13 @@
 
 ! Usage: fortran_BINDING MODE
 !   served   calls every collective, and nothing that Tutti hands to the host
+!   requests uses messages, probes and nonblocking collectives
 !   host     starts with MPI_Init_thread, leaves out what hosts get wrong, and makes an invalid call
 program main
   use harness
   use movements
   use reductions
+  use requests
   implicit none
   character(16) :: mode
   integer :: provided
@@ -22,6 +24,13 @@ program main
 
   call MPI_Barrier(MPI_COMM_WORLD, status)
   call expect(.true., 'Barrier')
+  if (mode == 'requests') then
+    call check_messages()
+    call check_probes()
+    call check_request_lists()
+    call MPI_Finalize(status)
+    stop
+  end if
   call check_rooted()
   call check_allgathers()
   call check_alltoalls()

@@ -37,9 +37,17 @@ void report(const std::string& call, const std::string& subject, const std::stri
 
 Path invoke_checked(const Call& call, const Arguments& arguments, const std::string& description) {
   note_latest_call(description);
+  // The host keeps the other forms for one rank, which MPICH gets wrong, and for operators of the program's.
+  const Form form = options().form;
+  if (size_of(call.comm) == 1) options().form = Form::blocking;
+  int commutes = 1;
+  if (form != Form::blocking && arguments.op != MPI_OP_NULL) MPI_Op_commutative(arguments.op, &commutes);
+  // Without it the communicator may have no team yet.
+  if (options().form == Form::nonblocking) MPI_Barrier(call.comm);
   const int status = invoke(call.collective, arguments, call.large_count);
+  if (options().form != form) options().form = form;
   if (status != MPI_SUCCESS) fail(description + " returned error " + std::to_string(status));
-  return expect_path(call.path, description);
+  return expect_path(commutes == 0 ? Path::either : call.path, description);
 }
 
 }  // namespace tutti::mpi_test

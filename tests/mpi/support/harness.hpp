@@ -11,9 +11,12 @@
 
 namespace tutti::mpi_test {
 
+enum class Form { blocking, nonblocking, persistent };
+
 struct Options {
-  bool bare = false;     ///< --bare: no Tutti and no checks of the path, to try the tests on a host
-  bool threads = false;  ///< --threads: start MPI with MPI_THREAD_MULTIPLE
+  Form form = Form::blocking;  ///< --form=nonblocking or --form=persistent, of every checked collective
+  bool bare = false;           ///< --bare: no Tutti and no checks of the path, to try the tests on a host
+  bool threads = false;        ///< --threads: start MPI with MPI_THREAD_MULTIPLE
   std::size_t largest_bytes = 2 * 1024 * 1024;  ///< --largest=BYTES: leave out larger messages
   std::uint64_t seed = 1;                       ///< --seed=N, for the random tests
 };

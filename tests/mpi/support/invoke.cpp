@@ -1,5 +1,7 @@
 #include "mpi/support/invoke.hpp"
 
+#include "mpi/support/harness.hpp"
+
 namespace tutti::mpi_test {
 namespace {
 
@@ -20,15 +22,35 @@ struct Narrowed {
   const Offset* offsets = offset_list.empty() ? nullptr : offset_list.data();
 };
 
+/// Runs a request from a call that returned `code`.
+int finish(int code, MPI_Request& request) {
+  if (code == MPI_SUCCESS && options().form == Form::persistent) code = MPI_Start(&request);
+  if (code == MPI_SUCCESS) code = MPI_Wait(&request, MPI_STATUS_IGNORE);
+  if (request != MPI_REQUEST_NULL) MPI_Request_free(&request);
+  return code;
+}
+
 #if MPI_VERSION >= 4
-#define RETURN_CALL(name, ...)                 \
+#define RETURN_PERSISTENT(name, ...) \
+  if (options().form == Form::persistent) return finish(name(__VA_ARGS__, MPI_INFO_NULL, &request), request)
+#else
+#define RETURN_PERSISTENT(...)
+#endif
+
+#define RETURN_FORM(Name, name, c, ...)                                \
+  RETURN_PERSISTENT(MPI_##Name##_init##c, __VA_ARGS__);                \
+  return options().form == Form::blocking ? MPI_##Name##c(__VA_ARGS__) \
+                                          : finish(MPI_I##name##c(__VA_ARGS__, &request), request)
+
+#if MPI_VERSION >= 4
+#define RETURN_CALL(Name, name, ...)           \
   if constexpr (sizeof(Count) > sizeof(int)) { \
-    return name##_c(__VA_ARGS__);              \
+    RETURN_FORM(Name, name, _c, __VA_ARGS__);  \
   } else {                                     \
-    return name(__VA_ARGS__);                  \
+    RETURN_FORM(Name, name, , __VA_ARGS__);    \
   }
 #else
-#define RETURN_CALL(name, ...) return name(__VA_ARGS__)
+#define RETURN_CALL(Name, name, ...) RETURN_FORM(Name, name, , __VA_ARGS__)
 #endif
 
 template <class Count, class Offset>
@@ -38,41 +60,43 @@ int invoke_form(Collective collective, const Arguments& arguments) {
   const Narrowed<Count, Offset> r(receive);
   const void* from = send.buffer;
   void* to = receive.buffer;
+  MPI_Request request = MPI_REQUEST_NULL;
   switch (collective) {
     case Collective::barrier:
-      return MPI_Barrier(comm);
+      RETURN_FORM(Barrier, barrier, , comm);
     case Collective::bcast:
-      RETURN_CALL(MPI_Bcast, to, r.count, receive.type, root, comm);
+      RETURN_CALL(Bcast, bcast, to, r.count, receive.type, root, comm);
     case Collective::reduce:
-      RETURN_CALL(MPI_Reduce, from, to, r.count, receive.type, op, root, comm);
+      RETURN_CALL(Reduce, reduce, from, to, r.count, receive.type, op, root, comm);
     case Collective::allreduce:
-      RETURN_CALL(MPI_Allreduce, from, to, r.count, receive.type, op, comm);
+      RETURN_CALL(Allreduce, allreduce, from, to, r.count, receive.type, op, comm);
     case Collective::gather:
-      RETURN_CALL(MPI_Gather, from, s.count, send.type, to, r.count, receive.type, root, comm);
+      RETURN_CALL(Gather, gather, from, s.count, send.type, to, r.count, receive.type, root, comm);
     case Collective::gatherv:
-      RETURN_CALL(MPI_Gatherv, from, s.count, send.type, to, r.counts, r.offsets, receive.type, root, comm);
+      RETURN_CALL(Gatherv, gatherv, from, s.count, send.type, to, r.counts, r.offsets, receive.type, root, comm);
     case Collective::scatter:
-      RETURN_CALL(MPI_Scatter, from, s.count, send.type, to, r.count, receive.type, root, comm);
+      RETURN_CALL(Scatter, scatter, from, s.count, send.type, to, r.count, receive.type, root, comm);
     case Collective::scatterv:
-      RETURN_CALL(MPI_Scatterv, from, s.counts, s.offsets, send.type, to, r.count, receive.type, root, comm);
+      RETURN_CALL(Scatterv, scatterv, from, s.counts, s.offsets, send.type, to, r.count, receive.type, root, comm);
     case Collective::allgather:
-      RETURN_CALL(MPI_Allgather, from, s.count, send.type, to, r.count, receive.type, comm);
+      RETURN_CALL(Allgather, allgather, from, s.count, send.type, to, r.count, receive.type, comm);
     case Collective::allgatherv:
-      RETURN_CALL(MPI_Allgatherv, from, s.count, send.type, to, r.counts, r.offsets, receive.type, comm);
+      RETURN_CALL(Allgatherv, allgatherv, from, s.count, send.type, to, r.counts, r.offsets, receive.type, comm);
     case Collective::alltoall:
-      RETURN_CALL(MPI_Alltoall, from, s.count, send.type, to, r.count, receive.type, comm);
+      RETURN_CALL(Alltoall, alltoall, from, s.count, send.type, to, r.count, receive.type, comm);
     case Collective::alltoallv:
-      RETURN_CALL(MPI_Alltoallv, from, s.counts, s.offsets, send.type, to, r.counts, r.offsets, receive.type, comm);
+      RETURN_CALL(Alltoallv, alltoallv, from, s.counts, s.offsets, send.type, to, r.counts, r.offsets, receive.type,
+                  comm);
     case Collective::alltoallw:
-      RETURN_CALL(MPI_Alltoallw, from, s.counts, s.offsets, s.types, to, r.counts, r.offsets, r.types, comm);
+      RETURN_CALL(Alltoallw, alltoallw, from, s.counts, s.offsets, s.types, to, r.counts, r.offsets, r.types, comm);
     case Collective::reduce_scatter:
-      RETURN_CALL(MPI_Reduce_scatter, from, to, r.counts, receive.type, op, comm);
+      RETURN_CALL(Reduce_scatter, reduce_scatter, from, to, r.counts, receive.type, op, comm);
     case Collective::reduce_scatter_block:
-      RETURN_CALL(MPI_Reduce_scatter_block, from, to, r.count, receive.type, op, comm);
+      RETURN_CALL(Reduce_scatter_block, reduce_scatter_block, from, to, r.count, receive.type, op, comm);
     case Collective::scan:
-      RETURN_CALL(MPI_Scan, from, to, r.count, receive.type, op, comm);
+      RETURN_CALL(Scan, scan, from, to, r.count, receive.type, op, comm);
     case Collective::exscan:
-      RETURN_CALL(MPI_Exscan, from, to, r.count, receive.type, op, comm);
+      RETURN_CALL(Exscan, exscan, from, to, r.count, receive.type, op, comm);
   }
   return MPI_ERR_INTERN;
 }
@@ -109,10 +133,6 @@ bool is_scatter(Collective collective) {
 }
 
 bool is_alltoall(Collective collective) { return name_of(collective).starts_with("alltoall"); }
-
-bool is_reduction(Collective collective) {
-  return name_of(collective).find("reduce") != std::string_view::npos || name_of(collective).ends_with("scan");
-}
 
 std::vector<Collective> reductions() {
   std::vector<Collective> list(all_collectives.begin(), all_collectives.end());

@@ -1,4 +1,4 @@
-// Any blocking collective, called from one description of its arguments.
+// Any collective, called from one description of its arguments.
 #pragma once
 
 #include <mpi.h>
@@ -31,7 +31,8 @@ struct Arguments {
   MPI_Comm comm = MPI_COMM_WORLD;
 };
 
-/// Returns MPI's error code. `large_count` selects the `_c` form where the host has one.
+/// Returns MPI's error code. `large_count` selects the `_c` form where the host has one. With --form, this starts
+/// the call in that form and waits for it.
 int invoke(Collective collective, const Arguments& arguments, bool large_count = false);
 
 /// Adjacent blocks of `count` ints each.
@@ -41,7 +42,6 @@ bool has_root(Collective collective);
 bool is_gather(Collective collective);   ///< Gather or Gatherv
 bool is_scatter(Collective collective);  ///< Scatter or Scatterv
 bool is_alltoall(Collective collective);
-bool is_reduction(Collective collective);
 
 std::vector<Collective> reductions();
 

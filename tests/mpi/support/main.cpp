@@ -78,6 +78,8 @@ bool parse_option(const std::string& word) {
     options().bare = true;
   } else if (word == "--threads") {
     options().threads = true;
+  } else if (word == "--form=nonblocking" || word == "--form=persistent") {
+    options().form = word.ends_with("persistent") ? Form::persistent : Form::nonblocking;
   } else if (word.starts_with("--largest=")) {
     options().largest_bytes = number();
   } else if (word.starts_with("--seed=")) {
@@ -98,7 +100,8 @@ int run_tests(int argc, char** argv) {
   testing::InitGoogleTest(&argc, argv);
   for (int i = 1; i < argc; ++i) {
     if (parse_option(argv[i])) continue;
-    std::fprintf(stderr, "unknown option %s; there are --bare, --threads, --largest=BYTES and --seed=N\n", argv[i]);
+    std::fprintf(stderr, "unknown option %s; there are --bare, --threads, --form=NAME, --largest=BYTES and --seed=N\n",
+                 argv[i]);
     return 2;
   }
   if (tutti_is_preloaded() == options().bare) {

@@ -64,8 +64,7 @@ MPI_Message Backlog::lend(const Matched& matched) {
 std::optional<Matched> Backlog::redeem(MPI_Message& handle) {
   const auto entry = lent_.extract(handle);
   if (entry.empty()) return std::nullopt;
-  require(host.Mrecv(nullptr, 0, host.byte_type, &handle, MPI_STATUS_IGNORE), "MPI_Mrecv");
-  handle = host.null_message;
+  PrivateComm::free_message(std::exchange(handle, host.null_message));
   return entry.mapped();
 }
 

@@ -5,9 +5,6 @@
 
 namespace tutti::mpi {
 
-/// Calls the handler of the fault's communicator, or the world's if the program has freed that.
-void report(const Fault& fault);
-
 /// The frame of a call that deals in requests. `body` gets the runtime and a Fault, and returns the call's result.
 template <class Body>
 [[gnu::always_inline]] inline int enter(Body body) {

@@ -101,9 +101,13 @@ class HostBytes {
 };
 
 inline bool has_envelopes_length(const MPI_Status& status) {
+#ifdef OPEN_MPI
+  return status._ucount == sizeof(Envelope);
+#else
   int bytes = 0;
   host.Get_count(&status, host.byte_type, &bytes);
   return bytes == sizeof(Envelope);
+#endif
 }
 
 inline void set_length(MPI_Status& status, std::size_t bytes) {

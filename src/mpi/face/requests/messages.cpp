@@ -1,5 +1,7 @@
 #include "mpi/face/requests/messages.hpp"
 
+#include <cstring>
+
 #include "mpi/face/requests/entry.hpp"
 
 namespace tutti::mpi {
@@ -46,35 +48,23 @@ void add_send(Runtime& state, Request& request, const Message& message, const Bu
                           courier != nullptr ? receiver : Addresses::elsewhere);
 }
 
-/// Whether a receive can go straight to the host: no message waits in the backlog, and none can get there meanwhile.
-bool is_quiet(const Requests& requests) {
-  return !requests.is_threaded() && requests.backlog()->is_empty() && !requests.is_busy();
-}
-
-/// Whether a blocking receive had best wait in the host. Only in error can it get an envelope.
-bool is_small(const Message& message, const Buffer& data) {
-  return data.is_run() && data.bytes < Outbound::least_bytes && std::in_range<int>(message.count);
-}
-
-/// `call` is the host's blocking call for such a receive, given a status.
-template <class Call>
-[[gnu::always_inline]] inline int receive_small(Runtime& state, const Communicator& communicator,
-                                                const Message& message, const Buffer& data, const Result& result,
-                                                Fault& fault, Call call) {
-  MPI_Status own;
-  MPI_Status* status = result.status != MPI_STATUS_IGNORE ? result.status : &own;
-  const int code = call(status);
-  if (code != MPI_SUCCESS || !has_envelopes_length(*status)) [[likely]]
-    return code;
-  Request& request = state.requests.take(message.comm);
-  add_receive(state, request, communicator, message, data);
-  state.requests.activate(request);
-  request.outcome.status = *status;
-  request.receiving.adopt(request.outcome);
-  return complete(state.requests, request, status, fault);
+/// Whether the host can have a receive that is too short for an envelope.
+bool may_bypass(const Requests& requests, const Buffer& data) {
+  return data.bytes < sizeof(Envelope) && requests.is_quiet() && !requests.is_busy();
 }
 
 }  // namespace
+
+Fault open_small_receive(const SmallReceive& receive, MPI_Status& status) {
+  Requests& requests = runtime->requests;
+  Envelope bytes;
+  std::memcpy(&bytes, receive.data, sizeof bytes);
+  Incoming incoming;
+  if (!requests.courier()->inbound.accept(incoming, bytes, {receive.data, receive.bytes})) return {};
+  requests.wait_until(false, [&] { return incoming.done; });
+  set_length(status, receive.bytes);
+  return {MPI_ERR_TRUNCATE, receive.comm};
+}
 
 int send_message(const Message& message, const Result& result) {
   return enter([&](Runtime& state, Fault& fault) {
@@ -108,19 +98,12 @@ int receive_message(const Message& message, const Result& result) {
     if (of == nullptr || !is_valid(result)) return declined;
     const Buffer data = of->buffer(message.base, message.count);
     Requests& requests = state.requests;
-    const bool may_bypass = result.mode != Mode::persistent && is_quiet(requests);
-    if (may_bypass && data.bytes < sizeof(Envelope)) return declined;
+    if (result.mode != Mode::persistent && may_bypass(requests, data)) return declined;
     Communicator* communicator = state.communicators.find(message.comm);
     if (communicator == nullptr) return MPI_ERR_COMM;
 
     Turn turn(requests);
     if (!state.communicators.addresses(*communicator, message.comm).may_be_near(message.peer)) return declined;
-    if (may_bypass && result.mode == Mode::blocking && is_small(message, data)) {
-      return receive_small(state, *communicator, message, data, result, fault, [&](MPI_Status* status) {
-        return host.Recv(data.data, static_cast<int>(data.bytes), host.byte_type, message.peer, message.tag,
-                         message.comm, status);
-      });
-    }
     Request& request = requests.take(message.comm);
     add_receive(state, request, *communicator, message, data);
     result.mode == Mode::persistent ? request.receiving.make_persistent(request.outcome)
@@ -145,16 +128,9 @@ int exchange_messages(const Message& out, const Message& in, bool replaces, cons
     const Addresses& addresses = state.communicators.addresses(*communicator, in.comm);
     const int receiver = from.bytes >= Outbound::least_bytes ? addresses.node_rank(out.peer) : Addresses::elsewhere;
     // The nonblocking forms are served in any case, since a host may lack them.
-    if (result.mode == Mode::blocking && receiver == Addresses::elsewhere) {
-      if (!has_courier() || !addresses.may_be_near(in.peer)) return declined;
-      if (is_quiet(requests) && to.bytes < sizeof(Envelope)) return declined;
-      if (is_quiet(requests) && is_small(in, to) && !replaces && std::in_range<int>(out.count)) {
-        return receive_small(state, *communicator, in, to, result, fault, [&](MPI_Status* status) {
-          return host.Sendrecv(out.base, static_cast<int>(out.count), out.type, out.peer, out.tag, to.data,
-                               static_cast<int>(to.bytes), host.byte_type, in.peer, in.tag, in.comm, status);
-        });
-      }
-    }
+    if (result.mode == Mode::blocking && receiver == Addresses::elsewhere &&
+        (!has_courier() || !addresses.may_be_near(in.peer) || may_bypass(requests, to)))
+      return declined;
     Request& request = requests.take(in.comm);
     add_send(state, request, out, from, receiver);
     add_receive(state, request, *communicator, in, to);

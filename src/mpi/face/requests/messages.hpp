@@ -28,16 +28,50 @@ int receive_matched(const Message& message, MPI_Message* handle, const Result& r
 /// Waits if `flag` is null, and takes the message out of matching unless `handle` is.
 int probe_message(const Message& wanted, int* flag, MPI_Message* handle, MPI_Status* status);
 
+/// Gives the receive what fits of the message behind the envelope that it has got, if it has.
+Fault open_small_receive(const SmallReceive& receive, MPI_Status& status);
+
+[[gnu::always_inline]] inline Fault check_small_receive(const SmallReceive& receive, MPI_Status& status) {
+  return has_envelopes_length(status) && receive.bytes >= sizeof(Envelope) ? open_small_receive(receive, status)
+                                                                           : Fault{};
+}
+
+/// The receive, if it is small and can go straight to the host. Otherwise its `data` is null.
+[[gnu::always_inline]] inline SmallReceive as_small_receive(const Message& message) {
+  if (!has_courier() || !runtime->requests.is_quiet()) return {};
+  const Datatype* of = runtime->datatypes.known(message.type);
+  if (of == nullptr || static_cast<std::size_t>(message.count) >= Outbound::least_bytes) return {};
+  const Buffer data = of->buffer(message.base, message.count);
+  if (!data.is_run() || data.bytes >= Outbound::least_bytes) return {};
+  return {.data = data.data, .bytes = data.bytes, .comm = message.comm};
+}
+
+/// Waits for a small receive in `call`, which is the host's and takes a status.
+template <class Call>
+[[gnu::always_inline]] inline int await_small_receive(const SmallReceive& receive, MPI_Status* status, Call call) {
+  MPI_Status own;
+  if (status == MPI_STATUS_IGNORE) status = &own;
+  const int code = call(status);
+  const Fault fault = code == MPI_SUCCESS ? check_small_receive(receive, *status) : Fault{};
+  if (fault.code == MPI_SUCCESS) [[likely]]
+    return code;
+  report(fault);
+  return fault.code;
+}
+
 namespace calls {
 
 using Count = MPI_Count;
 
-/// Most sends are small, and get no further than this.
+/// Most sends are, and get no further than this.
+[[gnu::always_inline]] inline bool is_small_send(Count count, MPI_Datatype type) {
+  const Datatype* of = runtime->datatypes.known(type);
+  return of != nullptr && static_cast<std::size_t>(count) < Outbound::least_bytes &&
+         of->bytes * count < Outbound::least_bytes;
+}
+
 [[gnu::always_inline]] inline int send_if_large(const Message& message, const Result& result) {
-  if (!has_courier()) return declined;
-  const Datatype* of = runtime->datatypes.known(message.type);
-  if (of != nullptr && of->bytes * message.count < Outbound::least_bytes) return declined;
-  return send_message(message, result);
+  return !has_courier() || is_small_send(message.count, message.type) ? declined : send_message(message, result);
 }
 
 inline int send(const void* data, Count count, MPI_Datatype type, int peer, int tag, MPI_Comm comm) {
@@ -51,12 +85,30 @@ int send_later(const void* data, Count count, MPI_Datatype type, int peer, int t
 }
 
 inline int recv(void* data, Count count, MPI_Datatype type, int peer, int tag, MPI_Comm comm, MPI_Status* status) {
-  return receive_message({data, count, type, peer, tag, comm}, {Mode::blocking, nullptr, status});
+  const SmallReceive small = as_small_receive({data, count, type, peer, tag, comm});
+  if (small.data == nullptr || runtime->requests.is_busy())
+    return receive_message({data, count, type, peer, tag, comm}, {Mode::blocking, nullptr, status});
+  return await_small_receive(small, status, [&](MPI_Status* own) {
+    return host.Recv(data, static_cast<int>(count), type, peer, tag, comm, own);
+  });
 }
 
-template <Mode mode>
-int recv_later(void* data, Count count, MPI_Datatype type, int peer, int tag, MPI_Comm comm, MPI_Request* request) {
-  return receive_message({data, count, type, peer, tag, comm}, {mode, request});
+inline int irecv(void* data, Count count, MPI_Datatype type, int peer, int tag, MPI_Comm comm, MPI_Request* request) {
+  SmallReceive small = as_small_receive({data, count, type, peer, tag, comm});
+  if (small.data == nullptr || runtime->requests.small_receives.is_full())
+    return receive_message({data, count, type, peer, tag, comm}, {Mode::nonblocking, request});
+  // Hosts give all receives from MPI_PROC_NULL one handle.
+  if (small.bytes < sizeof(Envelope) || peer == MPI_PROC_NULL) return declined;
+  const int code = host.Irecv(data, static_cast<int>(count), type, peer, tag, comm, request);
+  if (code != MPI_SUCCESS) return code;
+  small.handle = *request;
+  runtime->requests.small_receives.add(small);
+  return code;
+}
+
+inline int recv_init(void* data, Count count, MPI_Datatype type, int peer, int tag, MPI_Comm comm,
+                     MPI_Request* request) {
+  return receive_message({data, count, type, peer, tag, comm}, {Mode::persistent, request});
 }
 
 inline Result result_in(MPI_Status* status) { return {Mode::blocking, nullptr, status}; }
@@ -65,6 +117,15 @@ inline Result result_in(MPI_Request* request) { return {Mode::nonblocking, reque
 template <class Out>
 int any_sendrecv(const void* input, Count send_count, MPI_Datatype send_type, int destination, int send_tag,
                  void* output, Count count, MPI_Datatype type, int source, int tag, MPI_Comm comm, Out* out) {
+  if constexpr (std::is_same_v<Out, MPI_Status>) {
+    const SmallReceive small = as_small_receive({output, count, type, source, tag, comm});
+    if (small.data != nullptr && !runtime->requests.is_busy() && is_small_send(send_count, send_type)) {
+      return await_small_receive(small, out, [&](MPI_Status* own) {
+        return host.Sendrecv(input, static_cast<int>(send_count), send_type, destination, send_tag, output,
+                             static_cast<int>(count), type, source, tag, comm, own);
+      });
+    }
+  }
   return exchange_messages({input, send_count, send_type, destination, send_tag, comm},
                            {output, count, type, source, tag, comm}, false, result_in(out));
 }
@@ -83,8 +144,6 @@ int any_mrecv(void* data, Count count, MPI_Datatype type, MPI_Message* handle, O
 
 inline constexpr auto& isend = send_later<Mode::nonblocking>;
 inline constexpr auto& send_init = send_later<Mode::persistent>;
-inline constexpr auto& irecv = recv_later<Mode::nonblocking>;
-inline constexpr auto& recv_init = recv_later<Mode::persistent>;
 inline constexpr auto& sendrecv = any_sendrecv<MPI_Status>;
 inline constexpr auto& isendrecv = any_sendrecv<MPI_Request>;
 inline constexpr auto& sendrecv_replace = any_sendrecv_replace<MPI_Status>;

@@ -19,9 +19,6 @@ class Receiving {
   void start(Outcome& outcome, Backlog* backlog);
   void start_with(Outcome& outcome, Matched matched);
 
-  /// Goes on from a message that is already in the buffer, and that the outcome's status describes.
-  void adopt(Outcome& outcome);
-
   bool is_unmatched() const { return request_.is_pending(); }
   std::size_t room_bytes() const { return data_.bytes; }
 
@@ -36,6 +33,8 @@ class Receiving {
   void reset();
 
  private:
+  /// Goes on from what the host has received.
+  void adopt(Outcome& outcome);
   bool accept(Outcome& outcome, const Envelope& bytes);
   void fit(Outcome& outcome, std::size_t sent_bytes) const;
 

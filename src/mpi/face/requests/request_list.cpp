@@ -11,6 +11,7 @@ RequestList::RequestList(Requests& requests, std::span<MPI_Request> handles, End
     const bool is_ours = request != nullptr && request->is_started();
     has_ours_ |= is_ours;
     has_messages_ |= is_ours && !request->board;
+    has_collectives_ |= is_ours && request->board;
     has_hosts_ |= request == nullptr && handle != host.null_request;
     has_idle_ |= !is_ours;
   }

@@ -16,6 +16,7 @@ class RequestList {
   RequestList(Requests& requests, std::span<MPI_Request> handles, Ending ending, Fault& fault);
 
   bool has_ours() const { return has_ours_; }
+  bool has_collectives() const { return has_collectives_; }
   /// Whether the host has no part in any of them.
   bool is_all_collectives() const { return !has_hosts_ && !has_messages_; }
 
@@ -40,6 +41,7 @@ class RequestList {
   bool has_ours_ = false;
   bool has_hosts_ = false;
   bool has_messages_ = false;
+  bool has_collectives_ = false;
   bool has_idle_ = false;  ///< null or inactive ones, whose status the host fills in
   std::size_t first_unfinished_ = 0;
 };

@@ -1,5 +1,8 @@
 #include "mpi/face/requests/requests.hpp"
 
+#include <algorithm>
+#include <climits>
+
 #include "mpi/face/serve.hpp"
 
 namespace tutti::mpi {
@@ -132,7 +135,7 @@ bool Requests::advance(Request& request) {
     is_done &= request.sending.advance(outcome, request.receives ? unwanted : outcome.status);
   }
   if (request.board) {
-    is_done = request.board->advance(request.errand);
+    is_done = request.board->advance(request.errand, !is_crowded_.load(std::memory_order_relaxed));
     if (is_done && request.errand.status != Status::ok) outcome.fail(error_class_of(request.errand.status));
   }
   if (request.watched_at && !request.receiving.is_unmatched()) unwatch(request);
@@ -153,6 +156,7 @@ int Requests::retire(Request& request, MPI_Status* status, Fault& fault) {
 void Requests::release(Request& request) {
   if (request.state != State::active || advance(request)) return put_back(request);
   orphans_.push_back(&request);
+  has_orphans_ = true;
 }
 
 void Requests::settle_orphans() {
@@ -161,6 +165,14 @@ void Requests::settle_orphans() {
     if (!advance(*orphan) && orphan->receives && !orphan->receiving.is_unmatched()) catch_up();
     advance(*orphan) ? put_back(*orphan) : orphans_.push_back(orphan);
   }
+  has_orphans_ = !orphans_.empty();
+}
+
+void Requests::await_orphans(MPI_Comm comm) {
+  wait_until(false, [&] {
+    settle_orphans();
+    return std::ranges::count(orphans_, comm, &Request::comm) == 0;
+  });
 }
 
 bool Requests::look_at_watched() {
@@ -171,12 +183,11 @@ bool Requests::look_at_watched() {
 }
 
 bool Requests::work(unsigned& idle_polls) {
-  if (courier_ && courier_->work()) {
-    // A host's test may give the CPU away.
-    while (is_crowded_.load(std::memory_order_relaxed) && courier_->work()) {
-    }
-    return true;
-  }
+  // A look at the requests costs as much as a few lines, and on a crowded node the host's test may give the CPU away.
+  const int most_steps = is_crowded_.load(std::memory_order_relaxed) ? INT_MAX : 8;
+  int steps = 0;
+  while (courier_ && steps < most_steps && courier_->work(idle_polls > polls_before_helping)) ++steps;
+  if (steps > 0) return true;
   // The awaited requests come first, and are mostly the only ones.
   constexpr unsigned polls_per_look = 4;
   return idle_polls++ % polls_per_look == polls_per_look - 1 && look_at_watched();

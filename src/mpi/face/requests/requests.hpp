@@ -7,6 +7,7 @@
 
 #include "base/waiter.hpp"
 #include "mpi/face/requests/request.hpp"
+#include "mpi/face/requests/small_receives.hpp"
 #include "mpi/face/requests/token_table.hpp"
 #include "team/engine.hpp"
 
@@ -17,6 +18,9 @@ struct Fault {
   int code = MPI_SUCCESS;
   MPI_Comm comm{};
 };
+
+/// Calls the handler of the fault's communicator, or the world's if the program has freed that.
+void report(const Fault& fault);
 
 /// All of Tutti's requests in a process, and the progress that they need. Unless noted, a caller holds a Turn.
 class Requests {
@@ -48,10 +52,16 @@ class Requests {
   /// Null unless `p2p` is on and works here.
   Courier* courier() const { return courier_.get(); }
   Backlog* backlog() const { return backlog_.get(); }
-  bool is_threaded() const { return is_threaded_; }
 
   /// Whether there are no requests at all. It needs no Turn.
   bool is_empty() const { return live_.load(std::memory_order_relaxed) == 0; }
+
+  /// Whether a Wait or Test call can go to the host unseen. It needs no Turn.
+  bool has_nothing() const { return is_empty() && small_receives.is_empty(); }
+
+  /// Whether a receive can go straight to the host: no message waits in the backlog, and none can get there meanwhile.
+  /// It needs no Turn, but a courier.
+  bool is_quiet() const { return !is_threaded_ && backlog_->is_empty(); }
 
   /// Whether something needs this rank that the program need not wait for.
   bool is_busy() const { return !orphans_.empty() || (courier_ && courier_->outbound.is_busy()); }
@@ -108,8 +118,13 @@ class Requests {
   /// Does what can be done now, for a rank that waits in something else. It takes the Turn itself.
   void pass_time();
 
-  /// Finishes the freed requests whose messages have come, before a call that may tell the program so.
+  /// Orphans are requests that the program has freed while active. These need no Turn.
+  bool has_orphans() const { return has_orphans_.load(std::memory_order_relaxed); }
+  /// Finishes those whose messages have come, at the end of a call that may tell the program so.
   void settle_orphans();
+  void await_orphans(MPI_Comm comm);
+
+  SmallReceives small_receives;
 
  private:
   static constexpr unsigned polls_before_helping = 64;
@@ -137,7 +152,8 @@ class Requests {
   std::vector<Request*> spares_;
   std::atomic<std::size_t> live_ = 0;
   TokenTable tokens_;
-  std::vector<Request*> orphans_;  ///< freed by the program while active
+  std::vector<Request*> orphans_;
+  std::atomic<bool> has_orphans_ = false;
   std::vector<Request*> watched_;
   std::size_t last_watched_ = 0;
 };

@@ -1,0 +1,58 @@
+#include "node/courier/rescuer.hpp"
+
+#include <pthread.h>
+
+#include <csignal>
+#include <system_error>
+#include <utility>
+
+namespace tutti {
+
+Rescuer::~Rescuer() {
+  if (!thread_.joinable()) return;
+  is_dismissed_.set(true);
+  depot_->alarm.ring();
+  thread_.join();
+}
+
+bool Rescuer::stand_by(Depot& depot, std::size_t slot, std::byte* stage) {
+  stages_[slot] = stage;
+  if (std::exchange(depot_, &depot) != nullptr) return thread_.joinable();
+  // The program's signals must not come to this thread.
+  sigset_t all;
+  sigset_t before;
+  sigfillset(&all);
+  pthread_sigmask(SIG_SETMASK, &all, &before);
+  try {
+    thread_ = std::thread([this, &depot] { run(depot); });
+  } catch (const std::system_error&) {
+    // Every message is then staged by its sender.
+  }
+  pthread_sigmask(SIG_SETMASK, &before, nullptr);
+  return thread_.joinable();
+}
+
+void Rescuer::run(Depot& depot) {
+  for (std::uint32_t heard = 0; !is_dismissed_.get();) {
+    heard = depot.alarm.await_more_than(heard);
+    for (std::size_t slot = 0; slot < depot.slots_used.get() && !is_dismissed_.get(); ++slot) {
+      for (int index = 0; index < depot.slots[slot].chunk_count.get(); ++index) rescue(depot.slots[slot], slot, index);
+    }
+  }
+}
+
+void Rescuer::rescue(Consignment& consignment, std::size_t slot, int index) const {
+  Chunk& chunk = consignment.chunks[index];
+  // Another's claim may come to nothing.
+  while (!chunk.claim({Chunk::in_source})) {
+    const Chunk::State state = chunk.load().state;
+    if (state != Chunk::in_source && state != Chunk::leaving_source) return;
+    std::this_thread::yield();
+  }
+  if (consignment.source_reach != Reach::kernel) return chunk.store({Chunk::in_source});
+  const Span span = consignment.span_of(index, SIZE_MAX);
+  copy_bytes(stages_[slot] + span.position, shifted(nullptr, consignment.source.address + span.position), span.bytes);
+  chunk.store({Chunk::staged, static_cast<std::uint8_t>(index)});
+}
+
+}  // namespace tutti

@@ -1,0 +1,193 @@
+#include <functional>
+
+#include "mpi/support/post.hpp"
+
+namespace tutti::mpi_test {
+namespace {
+
+using Requests = PairTest;
+using List = std::vector<MPI_Request>;
+using Statuses = std::vector<MPI_Status>;
+
+/// Each ends some of the list, gives their statuses at their own indices, and returns how many, or MPI_UNDEFINED.
+std::vector<std::function<int(List&, Statuses&)>> ways_to_end() {
+  const auto any = [](bool waits) {
+    return [waits](List& list, Statuses& statuses) {
+      const int count = static_cast<int>(list.size());
+      int index = 0;
+      int flag = 1;
+      MPI_Status status{};
+      waits ? MPI_Waitany(count, list.data(), &index, &status)
+            : MPI_Testany(count, list.data(), &index, &flag, &status);
+      if (flag == 0 || index == MPI_UNDEFINED) return flag == 0 ? 0 : MPI_UNDEFINED;
+      statuses[index] = status;
+      return 1;
+    };
+  };
+  const auto some = [](decltype(&MPI_Waitsome) call) {
+    return [call](List& list, Statuses& statuses) {
+      std::vector<int> indices(list.size());
+      Statuses found(list.size());
+      int ended = 0;
+      call(static_cast<int>(list.size()), list.data(), &ended, indices.data(), found.data());
+      for (int i = 0; i < ended; ++i) statuses[indices[i]] = found[i];
+      return ended;
+    };
+  };
+  const auto all = [](bool waits) {
+    return [waits](List& list, Statuses& statuses) {
+      const int count = static_cast<int>(list.size());
+      const int active = count - static_cast<int>(std::ranges::count(list, MPI_REQUEST_NULL));
+      if (active == 0) return MPI_UNDEFINED;
+      int flag = 1;
+      waits ? MPI_Waitall(count, list.data(), statuses.data())
+            : MPI_Testall(count, list.data(), &flag, statuses.data());
+      return flag != 0 ? active : 0;
+    };
+  };
+  return {any(true), any(false), some(MPI_Waitsome), some(MPI_Testsome), all(true), all(false)};
+}
+
+TEST_F(Requests, OfTuttisAndTheHostsMixInEveryWaitAndTest) {
+  for (const auto& end_some : ways_to_end()) {
+    std::vector<Bytes> out;
+    std::vector<Bytes> in;
+    List list;
+    // A long list, too.
+    for (int tag = 0; tag < 20; ++tag) list.push_back(start_receive(in.emplace_back(message_sizes[tag % 10]), tag));
+    list.push_back(MPI_REQUEST_NULL);
+    for (int tag = 0; tag < 20; ++tag)
+      list.push_back(start_send(out.emplace_back(text(me, message_sizes[tag % 10], tag)), tag));
+    int sum = me + 1;
+    MPI_Iallreduce(MPI_IN_PLACE, &sum, 1, MPI_INT, MPI_SUM, comm, &list.emplace_back());
+
+    Statuses statuses(list.size());
+    std::size_t ended = 0;
+    for (int more = 0; more != MPI_UNDEFINED; more = end_some(list, statuses)) ended += more;
+    EXPECT_EQ(ended, list.size() - 1);
+    EXPECT_EQ(std::ranges::count(list, MPI_REQUEST_NULL), list.size());
+    EXPECT_EQ(sum, 3);
+    for (int tag = 0; tag < 20; ++tag) {
+      expect_status(statuses[tag], in[tag].size(), tag);
+      EXPECT_EQ(difference(in[tag], text(peer, in[tag].size(), tag)), "");
+    }
+  }
+}
+
+TEST_F(Requests, AnErrorShowsInTheStatusOfTheOneThatHasIt) {
+  for (const int room : {100, 3000}) {
+    const Bytes out = text(me, 5000);
+    Bytes whole(5000);
+    Bytes part(room);
+    std::array list = {start_receive(whole), start_receive(part), start_send(out), start_send(out)};
+    std::array<MPI_Status, 4> statuses{};
+    for (MPI_Status& status : statuses) status.MPI_ERROR = -1;
+    EXPECT_EQ(class_of(MPI_Waitall(4, list.data(), statuses.data())), MPI_ERR_IN_STATUS);
+    EXPECT_EQ(take_errors(), 1);
+    for (int i = 0; i < 4; ++i) EXPECT_EQ(class_of(statuses[i].MPI_ERROR), i == 1 ? MPI_ERR_TRUNCATE : MPI_SUCCESS);
+    EXPECT_EQ(difference(whole, text(peer, 5000)), "");
+  }
+}
+
+TEST_F(Requests, PersistentOnesRunAgainAndOutliveTheirCommunicatorAndDatatype) {
+  for (const int bytes : {64, 5000, 400'000}) {
+    MPI_Comm passing = duplicate(comm);
+    MPI_Datatype type = MPI_DATATYPE_NULL;
+    MPI_Type_contiguous(bytes, MPI_BYTE, &type);
+    MPI_Type_commit(&type);
+    Bytes out(bytes);
+    Bytes in(bytes);
+    std::array<MPI_Request, 2> pair{};
+    MPI_Recv_init(in.data(), 1, type, peer, 0, passing, &pair[0]);
+    MPI_Send_init(out.data(), 1, type, peer, 0, passing, &pair[1]);
+    MPI_Type_free(&type);
+    MPI_Comm_free(&passing);
+    for (int round = 0; round < 5; ++round) {
+      std::ranges::copy(text(me, bytes, round), out.begin());
+      MPI_Startall(2, pair.data());
+      std::array<MPI_Status, 2> statuses{};
+      MPI_Waitall(2, pair.data(), statuses.data());
+      expect_status(statuses[0], bytes, 0);
+      EXPECT_EQ(difference(in, text(peer, bytes, round)), "");
+      MPI_Wait(&pair[0], statuses.data());
+      EXPECT_EQ(statuses[0].MPI_TAG, MPI_ANY_TAG) << "an inactive one has the empty status";
+    }
+    for (MPI_Request& request : pair) MPI_Request_free(&request);
+  }
+}
+
+TEST_F(Requests, ACancelledReceiveTouchesNothingAndTakesNothing) {
+  TypePool pool;
+  for (MPI_Datatype type : {MPI_INT, spaced_int(pool)}) {
+    for (const int count : {10, 10'000}) {
+      Bytes untouched(8 * count, 0xee);
+      MPI_Request request = MPI_REQUEST_NULL;
+      MPI_Irecv(untouched.data(), count, type, peer, 0, comm, &request);
+      MPI_Cancel(&request);
+      MPI_Status status{};
+      MPI_Wait(&request, &status);
+      int is_cancelled = 0;
+      MPI_Test_cancelled(&status, &is_cancelled);
+      EXPECT_TRUE(is_cancelled);
+      meet();
+      me == 0 ? send(text(0, 9000)) : expect_message(text(0, 9000), 0, peer, 0);
+      EXPECT_EQ(untouched, Bytes(8 * count, 0xee));
+      meet();
+    }
+  }
+}
+
+TEST_F(Requests, ASendIsCancelledOrReceivedButNotBoth) {
+  const Bytes message = text(0, 100'000);
+  int is_cancelled = 0;
+  if (me == 0) {
+    MPI_Request request = start_send(message);
+    MPI_Status status{};
+    MPI_Cancel(&request);
+    MPI_Wait(&request, &status);
+    MPI_Test_cancelled(&status, &is_cancelled);
+  }
+  PMPI_Bcast(&is_cancelled, 1, MPI_INT, 0, comm);
+  if (me == 1 && is_cancelled == 0) expect_message(message, 0, peer, 0);
+  me == 0 ? send(text(0, 3000)) : expect_message(text(0, 3000), 0, peer, 0);
+}
+
+TEST_F(Requests, FreedOnesStillDeliverByTheNextCollectiveOrDisconnection) {
+  for (const bool disconnects : {false, true}) {
+    MPI_Comm old = std::exchange(comm, duplicate(comm));
+    const Bytes out = text(me, 300'000);
+    Bytes in(out.size());
+    for (MPI_Request request : {start_receive(in), start_send(out)}) MPI_Request_free(&request);
+    if (!disconnects) {
+      // By this message the earlier one has come.
+      MPI_Sendrecv(nullptr, 0, MPI_BYTE, peer, 0, nullptr, 0, MPI_BYTE, peer, 0, comm, MPI_STATUS_IGNORE);
+      check({Collective::allreduce, comm}, 8);
+    }
+    if (disconnects) MPI_Comm_disconnect(&comm);
+    EXPECT_EQ(difference(in, text(peer, in.size())), "");
+    if (!disconnects) MPI_Comm_free(&comm);
+    comm = old;
+    meet();
+  }
+}
+
+TEST_F(Requests, GetStatusShowsTheDataAndLeavesTheRequest) {
+  const Bytes out = text(me, 300'000);
+  Bytes in(out.size());
+  std::array pair = {start_receive(in, 4), start_send(out, 4)};
+  MPI_Status status{};
+  for (int flag = 0; flag == 0;) MPI_Request_get_status(pair[0], &flag, &status);
+  expect_status(status, in.size(), 4);
+  EXPECT_EQ(difference(in, text(peer, in.size())), "");
+#if MPI_VERSION > 4 || (MPI_VERSION == 4 && MPI_SUBVERSION > 0)
+  std::array<int, 2> indices{};
+  for (int ended = 0; ended < 2;)
+    MPI_Request_get_status_some(2, pair.data(), &ended, indices.data(), MPI_STATUSES_IGNORE);
+#endif
+  MPI_Wait(&pair[0], &status);
+  expect_status(status, in.size(), 4);
+  MPI_Wait(&pair[1], MPI_STATUS_IGNORE);
+}
+
+}  // namespace
+}  // namespace tutti::mpi_test

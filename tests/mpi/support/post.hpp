@@ -1,0 +1,50 @@
+// What tests of point-to-point calls share. Ranks 0 and 1 exchange messages, and any others look on.
+#pragma once
+
+#include <gtest/gtest.h>
+
+#include <algorithm>
+#include <array>
+
+#include "mpi/support/check.hpp"
+
+namespace tutti::mpi_test {
+
+inline constexpr int envelope_bytes = 32;
+
+/// On both sides of each size at which a message takes another way.
+inline constexpr std::array message_sizes = {0,    31,       envelope_bytes, 2047,      2048,
+                                             9000, 32 << 10, 40'001,         256 << 10, 1'100'003};
+
+/// Runs on a communicator of its own, on which errors return and are counted.
+class PairTest : public testing::Test {
+ protected:
+  void SetUp() override;
+  void TearDown() override;
+
+  static Bytes text(int sender, std::size_t bytes, int salt = 0) { return random_bytes(mix(sender, salt), bytes); }
+
+  void send(const Bytes& data, int tag = 0) const;
+  MPI_Request start_send(const Bytes& data, int tag = 0) const;
+  MPI_Request start_receive(Bytes& data, int tag = 0) const;
+
+  /// Receives with room to spare, and checks the data and the status.
+  void expect_message(const Bytes& expected, int tag, int source_asked, int tag_asked) const;
+  void expect_status(const MPI_Status& status, std::size_t bytes, int tag) const;
+
+  /// Waits until the host has a message from the peer, and checks that it is an envelope.
+  void expect_envelope(int tag = 0) const;
+
+  /// Both wait inside the host, where Tutti cannot work.
+  void meet() const { PMPI_Barrier(comm); }
+
+  /// How often the error handler has run since the last time.
+  static int take_errors();
+  static int class_of(int code);
+
+  MPI_Comm comm = MPI_COMM_NULL;
+  int me = 0;
+  int peer = 0;
+};
+
+}  // namespace tutti::mpi_test

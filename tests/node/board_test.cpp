@@ -1,0 +1,103 @@
+#include <gtest/gtest.h>
+
+#include <list>
+#include <thread>
+
+#include "support/ranks.hpp"
+#include "support/scenario.hpp"
+
+namespace tutti::test {
+namespace {
+
+/// A call on a board, with its buffers.
+struct Pending {
+  Pending(Board& board, const Scenario& scenario, const Bootstrap& group)
+      : trial(scenario, group.rank(), group.size()) {
+    errand.describe(scenario.collective, trial.call(), group.rank(), group.size());
+    board.start(errand);
+  }
+
+  void finish(Board& board) const {
+    while (!board.advance(errand, true)) std::this_thread::yield();
+    EXPECT_EQ(errand.status, Status::ok);
+    EXPECT_TRUE(trial.verify());
+  }
+
+  Trial trial;
+  Errand errand;
+};
+
+Scenario draw(std::mt19937& random, int ranks) {
+  const Collective collective = all_collectives[random() % collective_count];
+  Scenario scenario = Scenario::draw(random, collective, 1 + random() % (1U << random() % 14), ranks);
+  if (scenario.arithmetic == Arithmetic::affine_maps) scenario.arithmetic = Arithmetic::cancelling_floats;
+  return scenario;
+}
+
+TEST(Board, RandomCallsAreRightWithFewOrManyPending) {
+  for (const int ranks : {2, 3, 5}) {
+    run_engines({.ranks = ranks, .cma = true, .heap = common_heap()}, {}, [&](Engine& engine, Bootstrap& group) {
+      auto team = Team::form(engine, group);
+      const std::array boards = {team->board(), team->make_board()};
+      team.reset();
+      std::mt19937 random(ranks);
+      for (const auto& board : boards) {
+        std::list<Pending> pending;
+        for (const int at_once : {1, 1, 1, 3, 20, 90, 1, 5}) {
+          for (int i = 0; i < at_once; ++i) pending.emplace_back(*board, draw(random, ranks), group);
+          if (group.rank() % 2 == 0) pending.reverse();
+          for (const Pending& call : pending) call.finish(*board);
+          pending.clear();
+        }
+      }
+      meet(group);
+    });
+  }
+}
+
+TEST(Board, ARankThatWaitsDeliversToOneThatHasOnlyStarted) {
+  for (const Collective collective : {Collective::allreduce, Collective::alltoall}) {
+    run_engines({.ranks = 2, .cma = true, .heap = common_heap()}, {}, [&](Engine& engine, Bootstrap& group) {
+      const auto team = Team::form(engine, group);
+      Board& board = *team->board();
+      if (group.rank() == 1) meet(group);
+      const Pending call(board, {collective, 10'000}, group);
+      if (group.rank() == 0) {
+        for (int poll = 0; poll < 1000; ++poll) EXPECT_FALSE(board.advance(call.errand, true));
+        meet(group);
+        call.finish(board);
+        EXPECT_EQ(board.blocks_delivered(), 1);
+      }
+      meet(group);
+      EXPECT_TRUE(call.trial.verify());
+      call.finish(board);
+    });
+  }
+}
+
+TEST(Board, ARootGetsOnlyAFewCallsAhead) {
+  run_engines({.ranks = 2, .heap = common_heap()}, {}, [&](Engine& engine, Bootstrap& group) {
+    const auto team = Team::form(engine, group);
+    Board& board = *team->board();
+    std::list<Pending> pending;
+    if (group.rank() == 1) meet(group);
+    for (int call = 0; call < 40; ++call) pending.emplace_back(board, Scenario{Collective::bcast, 100}, group);
+    if (group.rank() == 0) {
+      EXPECT_TRUE(board.advance(pending.front().errand));
+      EXPECT_FALSE(board.advance(pending.back().errand));
+      meet(group);
+    }
+    for (const Pending& call : pending) call.finish(board);
+  });
+}
+
+TEST(Board, ATeamHasNoneWithoutAHeap) {
+  run_engines({.ranks = 2}, {}, [&](Engine& engine, Bootstrap& group) {
+    const auto team = Team::form(engine, group);
+    EXPECT_EQ(team->board(), nullptr);
+    EXPECT_EQ(team->make_board(), nullptr);
+  });
+}
+
+}  // namespace
+}  // namespace tutti::test
