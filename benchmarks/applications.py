@@ -1,7 +1,8 @@
 #!/usr/bin/env python3
 """Times Debian's unmodified MPI applications without and with Tutti, and checks that their results agree.
 
-Needs the packages hpcc, lammps, lammps-examples, quantum-espresso and quantum-espresso-data.
+The examples can be timed too. Needs the packages gromacs, hpcc, lammps, lammps-examples, libfftw3-mpi-dev, petsc-dev,
+quantum-espresso and quantum-espresso-data, and then `make` and `cmake --build build --target benchmarks`.
 """
 
 import argparse
@@ -20,7 +21,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 HERE = Path(__file__).resolve().parent
-TUTTI = HERE.parent / "build/bin/tutti"
+BUILD = HERE.parent / "build"
+TUTTI = BUILD / "bin/tutti"
 LAUNCHER = ["mpiexec.openmpi", "--allow-run-as-root", "--oversubscribe"]
 TIMEOUT_SECONDS = 600
 
@@ -31,12 +33,16 @@ class Application:
     # The figures that must agree, from the standard output and the working directory.
     results: Callable[[str, Path], list[float]]
     prepare: Callable[[Path, int], None] = lambda _directory, _ranks: None
+    # The seconds of communication that it reports, if it does.
+    communication: Callable[[str], float] | None = None
+    tolerance: float = 1e-7
 
 
 @dataclass(frozen=True)
 class Run:
     seconds: float
     results: list[float]
+    output: str
     errors: str
 
 
@@ -62,10 +68,56 @@ def write_hpcc_input(directory: Path, ranks: int) -> None:
     (directory / "hpccinf.txt").write_text(text)
 
 
+def lammps_communication(output: str) -> float:
+    return sum(map(float, re.findall(r"^Comm +\| +\S+ +\| +(\S+)", output, re.MULTILINE)))
+
+
+def write_water(directory: Path, _ranks: int) -> None:
+    """A box of about 900 water molecules, with particle-mesh Ewald electrostatics."""
+    (directory / "topol.top").write_text(
+        '#include "oplsaa.ff/forcefield.itp"\n#include "oplsaa.ff/spce.itp"\n[ system ]\nwater\n[ molecules ]\n'
+    )
+    (directory / "grompp.mdp").write_text(
+        "nsteps = 600\ndt = 0.002\ncoulombtype = PME\nrcoulomb = 0.9\nrvdw = 0.9\nnstlog = 50\nnstcalcenergy = 50\n"
+    )
+    for step in ("solvate -cs spc216.gro -box 3 -o conf.gro -p topol.top", "grompp"):
+        subprocess.run(["gmx", *step.split()], cwd=directory, capture_output=True, timeout=TIMEOUT_SECONDS, check=True)
+
+
+def gromacs_energies(_output: str, directory: Path) -> list[float]:
+    """After 50 steps, before the rounding of sums has made the paths of the molecules part."""
+    tables = re.findall(r"Potential +Kinetic En\..*\n(.*)", (directory / "md.log").read_text())
+    return [float(word) for word in tables[1].split()] if len(tables) > 1 else []
+
+
+def printed_result(output: str, _directory: Path) -> list[float]:
+    return [float(result) for result in re.findall(r"^result (\S+)", output, re.MULTILINE)]
+
+
+def example(name: str, combine: Callable[[list[float]], float], *arguments: str) -> Application:
+    """`combine` makes one figure of each rank's time in MPI."""
+    return Application(
+        [str(BUILD / f"examples/{name}_openmpi"), *arguments],
+        printed_result,
+        communication=lambda output: combine([float(word) for word in output.split("by rank:")[1].split()]),
+    )
+
+
 APPLICATIONS = {
     "espresso": Application(["pw.x", "-in", str(HERE / "silicon.in")], espresso_energy),
-    "lammps": Application(["lmp", "-in", "/usr/share/lammps/examples/melt/in.melt"], lammps_thermo),
+    "lammps": Application(
+        ["lmp", "-in", "/usr/share/lammps/examples/melt/in.melt"], lammps_thermo, communication=lammps_communication
+    ),
+    "gromacs": Application(
+        ["gmx_mpi", "mdrun", "-ntomp", "1", "-notunepme", "-dlb", "no"], gromacs_energies, write_water, tolerance=1e-3
+    ),
+    "fftw32": Application([str(BUILD / "benchmarks/fftw_transform"), "32", "2500"], printed_result),
+    "fftw128": Application([str(BUILD / "benchmarks/fftw_transform"), "128", "10"], printed_result),
+    "petsc": Application([str(BUILD / "benchmarks/petsc_poisson"), "32", "60"], printed_result),
     "hpcc": Application(["hpcc"], hpcc_success, write_hpcc_input),
+    "stencil": example("stencil", lambda by_rank: by_rank[0]),
+    "mesh": example("adaptive_mesh", statistics.mean),
+    "fft": example("fft", statistics.mean),
 }
 
 
@@ -89,27 +141,31 @@ def run(application: Application, ranks: int, layer: list[str]) -> Run:
         results = application.results(done.stdout, directory) if done.returncode == 0 else []
     if not results:
         sys.exit(f"{done.stdout}{done.stderr}no result from: {shlex.join(command)}")
-    return Run(seconds, results, done.stderr)
+    return Run(seconds, results, done.stdout, done.stderr)
 
 
-def agree(ours: list[float], theirs: list[float]) -> bool:
-    return len(ours) == len(theirs) and all(math.isclose(a, b, rel_tol=1e-7) for a, b in zip(ours, theirs, strict=True))
+def agree(ours: list[float], theirs: list[float], tolerance: float) -> bool:
+    return len(ours) == len(theirs) and all(math.isclose(a, b, rel_tol=tolerance) for a, b in zip(ours, theirs, strict=True))
 
 
 def compare(name: str, ranks: int, pairs: int, options: list[str]) -> None:
     layer = [str(TUTTI), "exec", "--set", "summary=on", *options]
     runs = [(run(APPLICATIONS[name], ranks, []), run(APPLICATIONS[name], ranks, layer)) for _ in range(pairs)]
     for host, tutti in runs:
-        if not agree(tutti.results, host.results):
+        if not agree(tutti.results, host.results, APPLICATIONS[name].tolerance):
             sys.exit(f"{name} on {ranks} ranks gave {tutti.results} with Tutti and {host.results} without")
 
-    paths = re.findall(r"^tutti: \w+ +(\w+) +(\d+)", runs[-1][1].errors, re.MULTILINE)
+    paths = re.findall(r"^tutti: (?!chunk)\w+ +(\w+) +(\d+)", runs[-1][1].errors, re.MULTILINE)
     calls = sum(int(count) for _, count in paths)
     served = sum(int(count) for path, count in paths if path != "host")
     without, with_tutti = (statistics.median(pair[side].seconds for pair in runs) for side in (0, 1))
+    reported = ""
+    if communication := APPLICATIONS[name].communication:
+        before, after = (statistics.median(communication(pair[side].output) for pair in runs) for side in (0, 1))
+        reported = f"communication {before:.4f} s without, {after:.4f} s with, {after / before - 1:+.0%}; "
     print(
         f"{name:9} {ranks} ranks: {without:6.2f} s without, {with_tutti:6.2f} s with, {without / with_tutti:.2f}x; "
-        f"{served} of {calls} collective calls on Tutti; results agree",
+        f"{reported}{served} of {calls} collectives and large messages on Tutti; results agree",
         flush=True,
     )
 
@@ -125,7 +181,7 @@ def main() -> None:
         parser.error("--pairs must be at least 1")
     for program in (str(TUTTI), LAUNCHER[0], *(APPLICATIONS[name].command[0] for name in arguments.only)):
         if shutil.which(program) is None:
-            parser.error(f"{program} is missing; run `make`, and install the packages that --help names")
+            parser.error(f"{program} is missing; --help says what to install and build")
     for name in arguments.only:
         for ranks in arguments.ranks:
             compare(name, ranks, arguments.pairs, arguments.options)

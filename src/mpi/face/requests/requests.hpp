@@ -101,7 +101,9 @@ class Requests {
   /// host has a part in it, since that moves only while it is polled.
   template <class Done>
   void wait_until(bool may_sleep, Done done) {
-    Waiter waiter({is_crowded_.load(std::memory_order_relaxed), poll_host, may_sleep});
+    // Threads that spin for their Turn only keep it from each other.
+    const Company company(*this);
+    Waiter waiter({is_crowded_.load(std::memory_order_relaxed) || company.is_shared, poll_host, may_sleep});
     unsigned idle_polls = 0;
     for (bool is_done = false; !is_done;) {
       waiter.until([&] {
@@ -127,6 +129,20 @@ class Requests {
   SmallReceives small_receives;
 
  private:
+  /// Counts a thread among those that wait.
+  struct Company {
+    explicit Company(Requests& all)
+        : count(all.is_threaded_ ? &all.waiting_threads_ : nullptr), is_shared(count != nullptr && ++*count > 1) {}
+    Company(const Company&) = delete;
+    Company& operator=(const Company&) = delete;
+    ~Company() {
+      if (count != nullptr) --*count;
+    }
+
+    std::atomic<int>* count;
+    bool is_shared;
+  };
+
   static constexpr unsigned polls_before_helping = 64;
 
   static void poll_host();
@@ -144,6 +160,7 @@ class Requests {
   bool is_attached_ = false;
   std::atomic<bool> is_crowded_ = false;
   std::recursive_mutex mutex_;
+  std::atomic<int> waiting_threads_ = 0;
   std::unique_ptr<Courier> courier_;
   std::unique_ptr<Backlog> backlog_;
   MPI_Status empty_status_{};
