@@ -73,14 +73,15 @@ def lammps_communication(output: str) -> float:
 
 
 def write_water(directory: Path, _ranks: int) -> None:
-    """A box of about 900 water molecules, with particle-mesh Ewald electrostatics."""
+    """A box of 1,728 water molecules, with particle-mesh Ewald electrostatics."""
     (directory / "topol.top").write_text(
         '#include "oplsaa.ff/forcefield.itp"\n#include "oplsaa.ff/spce.itp"\n[ system ]\nwater\n[ molecules ]\n'
+        "SOL 1728\n"
     )
     (directory / "grompp.mdp").write_text(
-        "nsteps = 600\ndt = 0.002\ncoulombtype = PME\nrcoulomb = 0.9\nrvdw = 0.9\nnstlog = 50\nnstcalcenergy = 50\n"
+        "nsteps = 400\ndt = 0.002\ncoulombtype = PME\nrcoulomb = 0.9\nrvdw = 0.9\nnstlog = 50\nnstcalcenergy = 50\n"
     )
-    for step in ("solvate -cs spc216.gro -box 3 -o conf.gro -p topol.top", "grompp"):
+    for step in ("genconf -f /usr/share/gromacs/top/spc216.gro -nbox 2 -o conf.gro", "grompp"):
         subprocess.run(["gmx", *step.split()], cwd=directory, capture_output=True, timeout=TIMEOUT_SECONDS, check=True)
 
 
