@@ -146,7 +146,9 @@ def run(application: Application, ranks: int, layer: list[str]) -> Run:
 
 
 def agree(ours: list[float], theirs: list[float], tolerance: float) -> bool:
-    return len(ours) == len(theirs) and all(math.isclose(a, b, rel_tol=tolerance) for a, b in zip(ours, theirs, strict=True))
+    return len(ours) == len(theirs) and all(
+        math.isclose(a, b, rel_tol=tolerance) for a, b in zip(ours, theirs, strict=True)
+    )
 
 
 def compare(name: str, ranks: int, pairs: int, options: list[str]) -> None:
@@ -166,7 +168,7 @@ def compare(name: str, ranks: int, pairs: int, options: list[str]) -> None:
         reported = f"communication {before:.4f} s without, {after:.4f} s with, {after / before - 1:+.0%}; "
     print(
         f"{name:9} {ranks} ranks: {without:6.2f} s without, {with_tutti:6.2f} s with, {without / with_tutti:.2f}x; "
-        f"{reported}{served} of {calls} collectives and large messages on Tutti; results agree",
+        f"{reported}{served} of {calls} calls on Tutti; results agree",
         flush=True,
     )
 

@@ -19,7 +19,7 @@ elseif(TUTTI_SANITIZE STREQUAL "thread")
   # Those with the most ranks or bytes would take a quarter of an hour, and it sees no race within one thread or between
   # processes.
   set(slow ManyCore.* ManyRanks/* UpTo17Ranks/*/1? *RoundTheStage Direct.OneRankWithOrdinary* Task.RanksThatTakeTurns*
-           *InSeparateProcesses)
+           *InSeparateProcesses CourierTest.EitherSide*)
   list(JOIN slow ":" slow)
   set(engine_options --gtest_filter=-${slow})
   set(random_programs 40)

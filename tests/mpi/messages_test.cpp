@@ -23,6 +23,7 @@ TEST_F(Messages, OfEverySizeArriveAndLargeOnesTravelAsEnvelopes) {
 TEST_F(Messages, SmallAndLargeOnesKeepTheirOrderUnderWildcards) {
   Random random(1);
   std::vector<Bytes> all;
+  all.reserve(400);
   // More than the courier has slots for.
   for (int i = 0; i < 400; ++i)
     all.push_back(text(0, i % 50 == 0 ? 300'000 : random.among(std::array{8, 32, 3000, 9000}), i));

@@ -4,7 +4,15 @@
 #include "mpi/face/requests/stand_ins.hpp"
 
 namespace tutti::mpi {
+namespace {
 
+/// Clang 14 finds no partial specialization for a reference to a function.
+template <const auto& description>
+constexpr auto as_object = description;
+
+}  // namespace
+
+// NOLINTBEGIN(bugprone-macro-parentheses): the arguments are names and types
 void* bind_point_to_point(Function function, Form form, void* next) {
   // Where it can, a program without `p2p` jumps straight to the host.
   const bool is_needless = runtime != nullptr && !runtime->settings.p2p && next != nullptr && form != Form::widened;
@@ -14,16 +22,15 @@ void* bind_point_to_point(Function function, Form form, void* next) {
 #define TUTTI_CALL(...)
 #define TUTTI_FORTRAN_CALL(...)
 #define TUTTI_COLLECTIVE(...)
-#define TUTTI_WITH_BUFFERS(Name, name, kind, ...)                                                                    \
-  case Function::Name:                                                                                               \
-    return is_needless                                                                                               \
-               ? nullptr                                                                                             \
-               : bind_counted<Function::Name, CallWrapper, calls::name, __VA_ARGS__, Shape{Shape::Kind::kind}>(form, \
-                                                                                                               next);
+#define TUTTI_WITH_BUFFERS(Name, name, kind, ...)                                                       \
+  case Function::Name:                                                                                  \
+    return is_needless ? nullptr                                                                        \
+                       : bind_counted<Function::Name, CallWrapper, as_object<calls::name>, __VA_ARGS__, \
+                                      Shape{Shape::Kind::kind}>(form, next);
 #define TUTTI_NEIGHBOURHOOD_CALL(Name, name, ...) TUTTI_WITH_BUFFERS(Name, name, neighbourhood, prototypes::name)
 #define TUTTI_MESSAGE_CALL(Name, name, ...) TUTTI_WITH_BUFFERS(Name, name, message, MessagePrototypes<calls::name>)
 #define TUTTI_WITHOUT_BUFFERS(Name, name, Wrapper) \
-  bind<Function::Name, Wrapper<Function::Name, calls::name, PrototypeOf<calls::name>>, false>(form, next)
+  bind<Function::Name, Wrapper<Function::Name, as_object<calls::name>, PrototypeOf<calls::name>>, false>(form, next)
 #define TUTTI_PROBE_CALL(Name, name, ...) \
   case Function::Name:                    \
     return is_needless ? nullptr : TUTTI_WITHOUT_BUFFERS(Name, name, CallWrapper);
@@ -35,5 +42,6 @@ void* bind_point_to_point(Function function, Form form, void* next) {
       return nullptr;
   }
 }
+// NOLINTEND(bugprone-macro-parentheses)
 
 }  // namespace tutti::mpi
