@@ -145,6 +145,9 @@ TEST_F(Messages, OneThatIsTooLongIsAnErrorOfTheReceiveAlone) {
 }
 
 TEST_F(Messages, AnInvalidTagIsReportedAndLeavesNothingBehind) {
+  const int hosts_code = PMPI_Send(nullptr, 0, MPI_BYTE, MPI_PROC_NULL, -7, comm);
+  take_errors();
+  if (class_of(hosts_code) != MPI_ERR_TAG) GTEST_SKIP() << "the host was built without its checks";
   Bytes data = text(me, 50'000);
   MPI_Request request = MPI_REQUEST_NULL;
   for (int round = 0; round < 200; ++round) {

@@ -35,7 +35,7 @@ std::vector<std::function<int(List&, Statuses&)>> ways_to_end() {
     };
   };
   const auto all = [](bool waits) {
-    return [waits](List& list, Statuses& statuses) {
+    return [waits](List& list, Statuses& statuses) -> int {
       const int count = static_cast<int>(list.size());
       const int active = count - static_cast<int>(std::ranges::count(list, MPI_REQUEST_NULL));
       if (active == 0) return MPI_UNDEFINED;

@@ -28,6 +28,8 @@ template <class Test>
     std::optional<Requests::Turn> turn(requests);
     RequestList list(requests, {handles, static_cast<std::size_t>(count)}, ending, fault);
     if (!list.has_ours() && !requests.is_busy()) return declined;
+    // A request that is done and kept would end every call at once, and leave no time for the others.
+    if (ending == Ending::keep) requests.catch_up();
     turn.reset();
     if (flag == nullptr) {
       requests.wait_until(list.is_all_collectives(), [&] { return test(list); });

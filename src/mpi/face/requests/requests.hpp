@@ -87,6 +87,9 @@ class Requests {
   /// MPI_Request_free.
   void release(Request& request);
 
+  /// Does all the copying that can be done now, and tells whether there was any.
+  bool catch_up();
+
   /// Calls `done`, and if need be again after doing what can be done now. It takes the Turn itself.
   template <class Done>
   bool attempt(Done done) {
@@ -147,7 +150,6 @@ class Requests {
 
   static void poll_host();
   bool work(unsigned& idle_polls);
-  bool catch_up();
   bool look_at_watched();
   void unwatch(Request& request);
   void leave() {
