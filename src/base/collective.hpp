@@ -50,6 +50,56 @@ constexpr bool has_equal_blocks(Collective collective) {
          collective != Collective::alltoallw && collective != Collective::reduce_scatter;
 }
 
+/// The collective of which this is the `v`, `w` or `_block` form, or else itself.
+constexpr Collective plain_form(Collective collective) {
+  using C = Collective;
+  switch (collective) {
+    case C::gatherv:
+      return C::gather;
+    case C::scatterv:
+      return C::scatter;
+    case C::allgatherv:
+      return C::allgather;
+    case C::alltoallv:
+    case C::alltoallw:
+      return C::alltoall;
+    case C::reduce_scatter_block:
+      return C::reduce_scatter;
+    default:
+      return collective;
+  }
+}
+
+constexpr bool has_root(Collective collective) {
+  const Collective plain = plain_form(collective);
+  return plain == Collective::bcast || plain == Collective::reduce || plain == Collective::gather ||
+         plain == Collective::scatter;
+}
+
+/// Whether a sender has a different block for each reader.
+constexpr bool deals_blocks(Collective collective) {
+  const Collective plain = plain_form(collective);
+  return plain == Collective::scatter || plain == Collective::alltoall || plain == Collective::reduce_scatter;
+}
+
+/// Whether the data of rank `from` goes into the result of rank `to`.
+constexpr bool flows(Collective collective, int root, int from, int to) {
+  switch (plain_form(collective)) {
+    case Collective::bcast:
+    case Collective::scatter:
+      return from == root;
+    case Collective::reduce:
+    case Collective::gather:
+      return to == root;
+    case Collective::scan:
+      return from <= to;
+    case Collective::exscan:
+      return from < to;
+    default:
+      return true;
+  }
+}
+
 inline constexpr auto all_collectives = [] {
   std::array<Collective, collective_count> all{};
   for (std::size_t i = 0; i < all.size(); ++i) all[i] = static_cast<Collective>(i);

@@ -9,11 +9,6 @@ namespace {
 using C = Collective;
 using Rules = std::vector<Rule>;
 
-bool has_root(C collective) {
-  return collective == C::bcast || collective == C::reduce || collective == C::gather || collective == C::gatherv ||
-         collective == C::scatter || collective == C::scatterv;
-}
-
 /// From here on a saved copy outweighs a second meeting of all ranks. On a crowded node a meeting takes a turn of the
 /// run queue, and a root that stages need not meet the others at all.
 std::size_t direct_bytes(C collective, const Situation& situation) {

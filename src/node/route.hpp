@@ -12,12 +12,6 @@ struct Route {
   bool keeps = false;  ///< whether its own data is part of its result
 };
 
-/// Whether a sender has a different block for each reader.
-constexpr bool deals_blocks(Collective collective) {
-  return collective == Collective::scatter || collective == Collective::alltoall ||
-         collective == Collective::reduce_scatter;
-}
-
 /// Whether data flows only towards or away from some rank, which then idles until the first piece arrives.
 constexpr bool flows_one_way(Collective collective) {
   return collective != Collective::allreduce && collective != Collective::allgather &&

@@ -187,6 +187,21 @@ TEST_F(Errors, AliasedBuffersFailOnAllRanksOrOnNoneAsOnTheHost) {
   compare(alltoallv, MPI_Alltoallv, PMPI_Alltoallv, "alltoallv");
 }
 
+TEST_F(Errors, AnAliasedNonblockingExscanEndsAsTheBlockingOneOnEveryRank) {
+  int data = 1;
+  const bool is_refused = MPI_Exscan(&data, &data, 1, MPI_INT, MPI_SUM, comm) != MPI_SUCCESS;
+  check({Collective::allreduce, comm}, 8);
+  handled.clear();
+  if (size_of() == 1) return;
+  data = 1;
+  MPI_Request request = MPI_REQUEST_NULL;
+  expect_error(MPI_Iexscan(&data, &data, 1, MPI_INT, MPI_SUM, comm, &request),
+               is_refused ? MPI_ERR_BUFFER : MPI_SUCCESS, "iexscan");
+  expect_path(Path::tutti);
+  MPI_Wait(&request, MPI_STATUS_IGNORE);
+  EXPECT_EQ(data, is_refused || rank_in() == 0 ? 1 : rank_in());
+}
+
 TEST_F(Errors, ANullCommunicatorIsErrComm) {
   // MPI 3 raises this on the world, MPI 4 on MPI_COMM_SELF.
   for (MPI_Comm fallback : {MPI_COMM_WORLD, MPI_COMM_SELF}) MPI_Comm_set_errhandler(fallback, MPI_ERRORS_RETURN);

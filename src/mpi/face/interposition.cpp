@@ -26,12 +26,12 @@ bool is_taken(const std::string& name) {
 
 }  // namespace
 
-Interposition::Interposition() {
+Interposition::Interposition(bool p2p) {
 #define TUTTI_CALL(...)
 #define TUTTI_FORTRAN_CALL(...)
 #define TUTTI_COLLECTIVE(...)
 #define TUTTI_NEIGHBOURHOOD_CALL(...)
-#define TUTTI_MESSAGE_CALL(Name, ...) takes_messages |= is_taken("MPI_" #Name);
+#define TUTTI_MESSAGE_CALL(Name, ...) takes_messages |= p2p && is_taken("MPI_" #Name);
 #define TUTTI_PROBE_CALL TUTTI_MESSAGE_CALL
 #define TUTTI_REQUEST_CALL(Name, ...) takes_requests |= is_taken("MPI_" #Name);
 #include "mpi/calls.def"

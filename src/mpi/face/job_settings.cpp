@@ -49,7 +49,7 @@ bool JobSettings::agree(HostBootstrap& world) {
   std::string text;
   for (const Setting& setting : setting_table()) text += shared_text(setting, values);
   const std::int64_t seniority = world.size() - world.rank();
-  const Interposition taken;
+  const Interposition taken(values.p2p);
   std::array<std::int64_t, 6> facts = {digest_of(text), -digest_of(text),     fault.empty() ? 0 : seniority,
                                        values.summary,  taken.takes_requests, taken.takes_messages};
   world.maximize(facts);

@@ -33,6 +33,15 @@ bool host_forbids_aliasing(Collective collective, const Call& call, bool counts_
   return input.starts_like(output) && output.bytes > 0 && (one_result || input.bytes > 0);
 }
 
+/// Makes an aliased call one in place. False if the host would refuse it.
+[[gnu::always_inline]] inline bool settle_aliasing(Collective collective, CallBuilder& builder) {
+  if (!builder.unused_output_is_input && !is_aliased(collective, builder.call, builder.rank())) [[likely]]
+    return true;
+  if (host_forbids_aliasing(collective, builder.call, builder.counts_are_shared)) return false;
+  builder.call.in_place = true;
+  return true;
+}
+
 /// Runs a collective on the engine. The result is an error class, or `declined`.
 template <Collective collective, class Describe>
 [[gnu::always_inline]] inline int serve_on(Runtime& state, Communicator& communicator, MPI_Comm comm,
@@ -46,10 +55,7 @@ template <Collective collective, class Describe>
   if (builder.mistake != MPI_SUCCESS) return builder.mistake;
   if (builder.refusal != Refusal::none) return decline(collective, builder.refusal);
   if (has_equal_blocks(collective) && builder.block_bytes == 0) return MPI_SUCCESS;
-  if (builder.unused_output_is_input || is_aliased(collective, builder.call, communicator.rank)) [[unlikely]] {
-    if (host_forbids_aliasing(collective, builder.call, builder.counts_are_shared)) return MPI_ERR_BUFFER;
-    builder.call.in_place = true;
-  }
+  if (!settle_aliasing(collective, builder)) return MPI_ERR_BUFFER;
 
   if (!communicator.team) [[unlikely]] {
     state.communicators.form_team(communicator, comm);

@@ -7,34 +7,7 @@ namespace {
 
 using C = Collective;
 
-bool is_among(C collective, std::initializer_list<C> some) { return std::ranges::count(some, collective) > 0; }
-
-bool deals(C collective) {
-  return is_among(collective, {C::scatter, C::scatterv, C::alltoall, C::alltoallv, C::alltoallw, C::reduce_scatter,
-                               C::reduce_scatter_block});
-}
-
-bool folds_whole_inputs(C collective) { return is_among(collective, {C::reduce, C::allreduce, C::scan, C::exscan}); }
-
-/// Whether the data of rank `from` goes into the result of rank `to`.
-bool flows(C collective, int root, int from, int to) {
-  switch (collective) {
-    case C::bcast:
-    case C::scatter:
-    case C::scatterv:
-      return from == root;
-    case C::reduce:
-    case C::gather:
-    case C::gatherv:
-      return to == root;
-    case C::scan:
-      return from <= to;
-    case C::exscan:
-      return from < to;
-    default:
-      return true;
-  }
-}
+bool folds_whole_inputs(C collective) { return is_reduction(collective) && !deals_blocks(collective); }
 
 }  // namespace
 
@@ -70,8 +43,8 @@ void Errand::describe(Collective which, const Call& call, int rank, int ranks) {
     gives |= travels(rank, peer);
     if (travels(peer, rank)) wish(call.receive[peer], peer);
   }
-  if (gives && !deals(which)) give(call.send.first);
-  for (int peer = 0; gives && deals(which) && peer < ranks; ++peer)
+  if (gives && !deals_blocks(which)) give(call.send.first);
+  for (int peer = 0; gives && deals_blocks(which) && peer < ranks; ++peer)
     give(travels(rank, peer) ? call.send[peer] : Buffer{}, peer);
   if (flows(which, call.root, rank, rank) && !travels(rank, rank) && !call.receive[rank].starts_like(call.send[rank])) {
     own_from = keep(call.send[rank]);
@@ -84,7 +57,7 @@ bool suits_board(Collective collective, std::size_t block_bytes, int ranks) {
   // Beyond these, algorithms that share the folding between ranks read much less.
   constexpr int most_ranks_for_long_folds = 4;
   constexpr std::size_t most_folded_bytes = 256 * kib;
-  if (block_bytes > most_posted_bytes / (deals(collective) ? ranks : 1)) return false;
+  if (block_bytes > most_posted_bytes / (deals_blocks(collective) ? ranks : 1)) return false;
   return !folds_whole_inputs(collective) || ranks <= most_ranks_for_long_folds ||
          block_bytes * ranks <= most_folded_bytes;
 }

@@ -121,11 +121,6 @@ Side side_of_ints(Collective collective, int* buffer, int count, int blocks) {
   return side;
 }
 
-bool has_root(Collective collective) {
-  return collective == Collective::bcast || collective == Collective::reduce || is_gather(collective) ||
-         is_scatter(collective);
-}
-
 bool is_gather(Collective collective) { return collective == Collective::gather || collective == Collective::gatherv; }
 
 bool is_scatter(Collective collective) {

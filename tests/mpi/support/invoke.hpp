@@ -38,7 +38,6 @@ int invoke(Collective collective, const Arguments& arguments, bool large_count =
 /// Adjacent blocks of `count` ints each.
 Side side_of_ints(Collective collective, int* buffer, int count, int blocks);
 
-bool has_root(Collective collective);
 bool is_gather(Collective collective);   ///< Gather or Gatherv
 bool is_scatter(Collective collective);  ///< Scatter or Scatterv
 bool is_alltoall(Collective collective);

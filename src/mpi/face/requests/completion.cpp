@@ -9,8 +9,7 @@ namespace {
 
 using Ending = RequestList::Ending;
 
-/// A host takes a null pointer for a mistake, unless that is how it spells MPI_STATUS_IGNORE.
-bool is_valid(const MPI_Status* status) { return status != nullptr || status == MPI_STATUS_IGNORE; }
+using mpi::is_valid;
 bool is_valid(const void* result) { return result != nullptr; }
 
 /// The host reports what is wrong with the arguments.

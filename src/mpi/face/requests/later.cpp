@@ -39,13 +39,11 @@ int serve_later(Collective collective, MPI_Comm comm, Describer describer, bool 
     if (!communicator->team && !is_persistent) return decline(kind, Refusal::no_team);
 
     CallBuilder builder(state, *communicator);
-    describer.call(describer.description, builder);
+    describer(builder);
     if (builder.mistake != MPI_SUCCESS) return (fault = {builder.mistake, comm}).code;
     if (const Refusal refusal = refusal_for(state.settings, collective, builder); refusal != Refusal::none)
       return decline(kind, refusal);
-    if (is_aliased(collective, builder.call, builder.rank()) &&
-        host_forbids_aliasing(collective, builder.call, builder.counts_are_shared))
-      return (fault = {MPI_ERR_BUFFER, comm}).code;
+    if (!settle_aliasing(collective, builder)) return (fault = {MPI_ERR_BUFFER, comm}).code;
 
     if (!communicator->team) state.communicators.form_team(*communicator, comm);
     if (!communicator->team) return decline(kind, communicator->refusal);

@@ -1,21 +1,13 @@
 #pragma once
 
+#include "base/function_ref.hpp"
 #include "mpi/face/serve.hpp"
 
 // Nonblocking and persistent collectives. They take the same descriptions as the blocking ones.
 
 namespace tutti::mpi {
 
-/// A description, without its type.
-struct Describer {
-  const void* description;
-  void (*call)(const void* description, CallBuilder& builder);
-
-  template <class Describe>
-  explicit Describer(const Describe& describe)
-      : description(&describe),
-        call([](const void* erased, CallBuilder& builder) { (*static_cast<const Describe*>(erased))(builder); }) {}
-};
+using Describer = FunctionRef<void(CallBuilder&)>;
 
 /// Starts the collective, or only prepares it if it is persistent. The result is an error class, or `declined`.
 int serve_later(Collective collective, MPI_Comm comm, Describer describer, bool is_persistent, MPI_Request* handle);

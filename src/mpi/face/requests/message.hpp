@@ -114,6 +114,9 @@ inline void set_length(MPI_Status& status, std::size_t bytes) {
   host.Status_set_elements(&status, host.byte_type, static_cast<int>(bytes));
 }
 
+/// A host takes a null pointer for a mistake, unless that is how it spells MPI_STATUS_IGNORE.
+inline bool is_valid(const MPI_Status* status) { return status != nullptr || status == MPI_STATUS_IGNORE; }
+
 /// Gives the program a status, unless it wants none. Only calls that complete several requests may set the error field.
 inline void hand_over(const MPI_Status& from, MPI_Status* to) {
   if (to == MPI_STATUS_IGNORE) return;

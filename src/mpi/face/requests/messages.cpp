@@ -10,8 +10,7 @@ namespace {
 using Turn = std::optional<Requests::Turn>;
 
 bool is_valid(const Result& result) {
-  return result.mode == Mode::blocking ? result.status != nullptr || result.status == MPI_STATUS_IGNORE
-                                       : result.request != nullptr;
+  return result.mode == Mode::blocking ? mpi::is_valid(result.status) : result.request != nullptr;
 }
 
 Presence presence_in(const Result& result) {

@@ -56,7 +56,7 @@ class Round {
     transfers.clear();
     for (std::size_t index = 0; index < edges.size(); ++index) {
       if (edges[index].rank == MPI_PROC_NULL) continue;
-      const NeighbourBlock block = blocks.call(blocks.description, static_cast<int>(index));
+      const NeighbourBlock block = blocks(static_cast<int>(index));
       const Datatype* of = block.count > 0 ? builder.type(block.type) : nullptr;
       const MPI_Aint unit_bytes = block.is_in_bytes || of == nullptr ? 1 : of->extent;
       transfers.push_back({edges[index], builder.buffer(block.base, block.count, of, block.displacement * unit_bytes)});

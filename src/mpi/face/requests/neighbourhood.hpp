@@ -1,5 +1,6 @@
 #pragma once
 
+#include "base/function_ref.hpp"
 #include "mpi/face/requests/messages.hpp"
 
 // The blocking neighbourhood collectives under `p2p`. Small blocks and the envelopes of large ones go over the
@@ -17,15 +18,7 @@ struct NeighbourBlock {
 };
 
 /// The block for each neighbour, by its index.
-struct NeighbourBlocks {
-  const void* description;
-  NeighbourBlock (*call)(const void* description, int index);
-
-  template <class Describe>
-  explicit NeighbourBlocks(const Describe& describe)
-      : description(&describe),
-        call([](const void* erased, int index) { return (*static_cast<const Describe*>(erased))(index); }) {}
-};
+using NeighbourBlocks = FunctionRef<NeighbourBlock(int index)>;
 
 int serve_neighbours(MPI_Comm comm, NeighbourBlocks send, NeighbourBlocks receive);
 
@@ -54,38 +47,34 @@ inline auto w_blocks(const void* base, const auto* counts, const MPI_Aint* displ
   };
 }
 
-inline int neighbours(MPI_Comm comm, const auto& send, const auto& receive) {
-  return serve_neighbours(comm, NeighbourBlocks(send), NeighbourBlocks(receive));
-}
-
 inline constexpr auto neighbor_allgather = [](const void* input, Count send_count, MPI_Datatype send_type, void* output,
                                               Count count, MPI_Datatype type, MPI_Comm comm) {
-  return neighbours(comm, one_block(input, send_count, send_type), equal_blocks(output, count, type));
+  return serve_neighbours(comm, one_block(input, send_count, send_type), equal_blocks(output, count, type));
 };
 
 inline constexpr auto neighbor_allgatherv = [](const void* input, Count send_count, MPI_Datatype send_type,
                                                void* output, const auto* counts, const auto* displacements,
                                                MPI_Datatype type, MPI_Comm comm) {
-  return neighbours(comm, one_block(input, send_count, send_type), v_blocks(output, counts, displacements, type));
+  return serve_neighbours(comm, one_block(input, send_count, send_type), v_blocks(output, counts, displacements, type));
 };
 
 inline constexpr auto neighbor_alltoall = [](const void* input, Count send_count, MPI_Datatype send_type, void* output,
                                              Count count, MPI_Datatype type, MPI_Comm comm) {
-  return neighbours(comm, equal_blocks(input, send_count, send_type), equal_blocks(output, count, type));
+  return serve_neighbours(comm, equal_blocks(input, send_count, send_type), equal_blocks(output, count, type));
 };
 
 inline constexpr auto neighbor_alltoallv =
     [](const void* input, const auto* send_counts, const auto* send_displacements, MPI_Datatype send_type, void* output,
        const auto* counts, const auto* displacements, MPI_Datatype type, MPI_Comm comm) {
-      return neighbours(comm, v_blocks(input, send_counts, send_displacements, send_type),
-                        v_blocks(output, counts, displacements, type));
+      return serve_neighbours(comm, v_blocks(input, send_counts, send_displacements, send_type),
+                              v_blocks(output, counts, displacements, type));
     };
 
 inline constexpr auto neighbor_alltoallw =
     [](const void* input, const auto* send_counts, const MPI_Aint* send_displacements, auto send_types, void* output,
        const auto* counts, const MPI_Aint* displacements, auto types, MPI_Comm comm) {
-      return neighbours(comm, w_blocks(input, send_counts, send_displacements, send_types),
-                        w_blocks(output, counts, displacements, types));
+      return serve_neighbours(comm, w_blocks(input, send_counts, send_displacements, send_types),
+                              w_blocks(output, counts, displacements, types));
     };
 
 }  // namespace calls

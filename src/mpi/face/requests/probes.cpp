@@ -47,7 +47,7 @@ struct Probe {
 }  // namespace
 
 int probe_message(const Message& wanted, int* flag, MPI_Message* handle, MPI_Status* status) {
-  if (!has_courier() || (status == nullptr && status != MPI_STATUS_IGNORE)) return declined;
+  if (!has_courier() || !is_valid(status)) return declined;
   return enter([&](Runtime& state, Fault&) {
     Communicator* communicator = state.communicators.find(wanted.comm);
     if (communicator == nullptr) return MPI_ERR_COMM;
