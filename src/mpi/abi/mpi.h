@@ -19,6 +19,7 @@ using MPI_Errhandler = struct AbiErrhandler*;
 using MPI_File = struct AbiFile*;
 using MPI_Group = struct AbiGroup*;
 using MPI_Info = struct AbiInfo*;
+using MPI_Win = struct AbiWin*;
 using MPI_Op = struct AbiOp*;
 using MPI_Request = struct AbiRequest*;
 using MPI_Message = struct AbiMessage*;

@@ -18,9 +18,10 @@ using comm_disconnect = FreeWrapper<Function::Comm_disconnect>;
 using alloc_mem = AllocMemWrapper<Function::Alloc_mem>;
 using alloc_mem_cptr = AllocMemWrapper<Function::Alloc_mem_cptr>;
 using free_mem = FreeMemWrapper;
+using win_test = WinTestWrapper;
 using barrier = CollectiveWrapper<Function::Barrier, calls::barrier, decltype(PMPI_Barrier)>;
-using ibarrier = CallWrapper<Function::Ibarrier, calls::later_barrier, int(MPI_Comm, MPI_Request*)>;
-using barrier_init = CallWrapper<Function::Barrier_init, calls::later_barrier, int(MPI_Comm, MPI_Info, MPI_Request*)>;
+using ibarrier = CallWrapper<Function::Ibarrier, calls::barrier, int(MPI_Comm, MPI_Request*)>;
+using barrier_init = CallWrapper<Function::Barrier_init, calls::barrier, int(MPI_Comm, MPI_Info, MPI_Request*)>;
 }  // namespace plain
 
 constexpr Shape::Kind kind_of(tutti::Collective collective) {

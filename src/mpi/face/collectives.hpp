@@ -10,15 +10,7 @@ namespace tutti::mpi::calls {
 
 using Side = CallBuilder::Side;
 
-inline constexpr auto barrier = [](MPI_Comm comm) {
-  const int code = serve<Collective::barrier>(comm)([](CallBuilder&) {});
-  // A host's own barrier takes in what peers sent before theirs, and programs count on one test succeeding after it.
-  // Open MPI's tests do that for themselves, and its polling yields the CPU on a crowded node.
-  if (!is_open_mpi && code == MPI_SUCCESS) runtime->private_comm->poll();
-  return code;
-};
-
-inline constexpr auto later_barrier = [](MPI_Comm comm, auto... request) {
+inline constexpr auto barrier = [](MPI_Comm comm, auto... request) {
   return serve<Collective::barrier>(comm, request...)([](CallBuilder&) {});
 };
 

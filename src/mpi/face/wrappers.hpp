@@ -194,6 +194,26 @@ struct AllocMemWrapper {
   }
 };
 
+/// MPI_Win_test. A host's own barrier takes in what peers sent before theirs, so programs count on one test succeeding
+/// after it. MPICH's test looks before it polls, and Tutti's barrier need not have polled.
+struct WinTestWrapper {
+  static void prepare() {
+    if (!is_open_mpi && runtime != nullptr) runtime->private_comm->poll();
+  }
+
+  template <Form form>
+  static int c(MPI_Win window, int* flag) {
+    prepare();
+    return call_next<Function::Win_test, form, int>(window, flag);
+  }
+
+  template <Form form>
+  static void fortran(MPI_Fint* window, MPI_Fint* flag, MPI_Fint* error) {
+    prepare();
+    call_next<Function::Win_test, form, void>(window, flag, error);
+  }
+};
+
 /// MPI_Free_mem.
 struct FreeMemWrapper {
   template <Form form>
