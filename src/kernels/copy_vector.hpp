@@ -55,7 +55,8 @@ template <Store store>
 void copy_lines(std::byte* to, const std::byte* from, std::size_t bytes) {
   std::size_t at = -reinterpret_cast<std::uintptr_t>(to) % line_bytes;
   if (at > 0) copy_line<Store::unaligned>(to, from);
-  if (bytes > 96 * kib) at += copy_lanes<store, 4>(to + at, from + at, bytes - at);
+  // Several streams of stores past the cache can take ten times as long as one.
+  if (store != Store::streaming && bytes > 96 * kib) at += copy_lanes<store, 4>(to + at, from + at, bytes - at);
   at += copy_lanes<store, 1>(to + at, from + at, bytes - at);
   if (at < bytes) copy_line<Store::unaligned>(to + bytes - line_bytes, from + bytes - line_bytes);
   if constexpr (store == Store::streaming) hwy::FlushStream();

@@ -4,16 +4,19 @@
 #include <atomic>
 #include <chrono>
 
+#include "base/cpus.hpp"
+
 namespace tutti {
 namespace {
 
 constexpr std::size_t bytes_per_sampled_byte = 64;
 
-// How many times as fast streaming stores must be. Only the writer is timed, while streaming also makes the readers
-// fetch from memory. That matters less where much of the data would have left the cache anyway: in a large result, and
-// on a crowded node, where other ranks run in between.
-constexpr double warm_handicap = 2.5;
-constexpr double cold_handicap = 1.3;
+/// What a reader pays more for data from memory than from a cache that it shares.
+constexpr StoreChoice::Handicap warm_handicap{.seconds_per_byte = 0.04e-9};
+/// Where a reader takes a line over, a cached store seldom has to fetch it back.
+constexpr StoreChoice::Handicap migrating_handicap{.factor = 2.5};
+/// For data that would mostly have left the cache anyway: a large result, and a crowded node's stages.
+constexpr StoreChoice::Handicap cold_handicap{.factor = 1.3};
 
 template <class Samples>
 double median(Samples samples) {
@@ -39,10 +42,13 @@ void StoreChoice::record(bool streaming, double seconds_per_byte) {
   Samples& samples = streaming ? streamed_ : cached_;
   std::shift_right(samples.begin(), samples.end(), 1);
   samples.front() = seconds_per_byte;
-  streams_ = streamed_.back() > 0 && median(cached_) > handicap_ * median(streamed_);
+  streams_ =
+      streamed_.back() > 0 && median(cached_) > handicap_.factor * median(streamed_) + handicap_.seconds_per_byte;
 }
 
-Copier::Trials Copier::for_staging(bool crowded) { return {crowded ? cold_handicap : warm_handicap, 8 * kib, true}; }
+Copier::Trials Copier::for_staging(bool crowded) {
+  return {crowded ? cold_handicap : do_lines_migrate() ? migrating_handicap : warm_handicap, 8 * kib, true};
+}
 
 Copier::Trials Copier::for_results() { return {cold_handicap, 128 * kib, false}; }
 

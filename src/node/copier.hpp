@@ -12,8 +12,14 @@ namespace tutti {
 /// Decides between cached and streaming stores from timed samples of each.
 class StoreChoice {
  public:
-  /// Streaming must be `handicap` times as fast.
-  explicit StoreChoice(double handicap) : handicap_(handicap) {}
+  /// Only the writer is timed, while streaming also makes the readers fetch from memory. So its time counts `factor`
+  /// times, with a surcharge.
+  struct Handicap {
+    double factor = 1;
+    double seconds_per_byte = 0;
+  };
+
+  explicit StoreChoice(Handicap handicap) : handicap_(handicap) {}
 
   void record(bool streaming, double seconds_per_byte);
   bool streams() const { return streams_; }
@@ -22,7 +28,7 @@ class StoreChoice {
   /// The last few samples. Their median ignores an interrupt or a page fault.
   using Samples = std::array<double, 3>;
 
-  double handicap_;
+  Handicap handicap_;
   Samples cached_{};
   Samples streamed_{};
   bool streams_ = false;
@@ -37,7 +43,7 @@ class StoreChoice {
 class Copier {
  public:
   struct Trials {
-    double handicap;
+    StoreChoice::Handicap handicap;
     std::size_t bytes;  ///< of a sample
     bool warm;          ///< the source is loaded first, which leaves only the stores to be timed
   };

@@ -15,7 +15,7 @@ void record_pairs(StoreChoice& choice, int pairs, double cached, double streamed
 }
 
 TEST(StoreChoice, FollowsTheFasterKindBothWays) {
-  StoreChoice choice(2.5);
+  StoreChoice choice({.factor = 2.5});
   record_pairs(choice, 3, 1.5, 1);
   EXPECT_FALSE(choice.streams());
   record_pairs(choice, 2, 7, 1);
@@ -24,8 +24,16 @@ TEST(StoreChoice, FollowsTheFasterKindBothWays) {
   EXPECT_FALSE(choice.streams());
 }
 
+TEST(StoreChoice, StreamsOnlyIfThatSavesMoreThanTheSurcharge) {
+  StoreChoice choice({.seconds_per_byte = 4});
+  record_pairs(choice, 3, 4, 1);
+  EXPECT_FALSE(choice.streams());
+  record_pairs(choice, 3, 18, 10);
+  EXPECT_TRUE(choice.streams());
+}
+
 TEST(StoreChoice, IgnoresOneDisturbedSample) {
-  StoreChoice choice(2.5);
+  StoreChoice choice({.factor = 2.5});
   record_pairs(choice, 3, 1, 1);
   record_pairs(choice, 1, 1000, 1);
   EXPECT_FALSE(choice.streams());
@@ -44,7 +52,7 @@ TEST(Copier, UsesTheStoresThatItsSettingNames) {
   const CopyKernels* usual = copy_kernels.exchange(&counting);
   const auto count_streamed = [](const char* stores) {
     streamed_copies = 0;
-    Copier copier(stores, {2.5, 8 * kib, true});
+    Copier copier(stores, {{.factor = 2.5}, 8 * kib, true});
     std::vector<std::byte> from(128 * kib);
     std::vector<std::byte> to(from.size());
     for (int piece = 0; piece < 8; ++piece) {
