@@ -53,6 +53,13 @@ TEST_F(Nonblocking, EndWhileARankThatHasStartedIsBlockedInsideTheHost) {
   }
 }
 
+TEST_F(Nonblocking, AnEmptyExscanHasNoAliasedBuffers) {
+  MPI_Request request = MPI_REQUEST_NULL;
+  EXPECT_EQ(MPI_Iexscan(nullptr, nullptr, 0, MPI_INT, MPI_SUM, MPI_COMM_WORLD, &request), MPI_SUCCESS);
+  EXPECT_EQ(MPI_Wait(&request, MPI_STATUS_IGNORE), MPI_SUCCESS);
+  Sum(MPI_COMM_WORLD, 10, 1).check();
+}
+
 TEST_F(Nonblocking, OutliveTheirCommunicator) {
   for (int round = 0; round < 100; ++round) {
     MPI_Comm comm = duplicate();

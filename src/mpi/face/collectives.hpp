@@ -45,7 +45,8 @@ inline constexpr auto reduce_everywhere =
         b.call.send = {b.buffer(b.take_in_place(input) ? output : input, count, of)};
         if (collective != Collective::exscan || b.rank() > 0) b.call.receive = {b.buffer(output, count, of)};
         b.block_bytes = b.call.send.first.bytes;
-        if (collective == Collective::exscan) b.unused_output_is_input = b.rank() == 0 && input == output;
+        if (collective == Collective::exscan)
+          b.unused_output_is_input = b.rank() == 0 && input == output && b.block_bytes > 0;
       });
     };
 

@@ -158,6 +158,8 @@ void Board::start(Errand& errand) {
     grow_table();
   Posting& posting = own.posting(call);
   Posting::Content content = deposit(errand);
+  // A peer may fill its slip at once, and hosts let a program give the same memory as its input.
+  copy(errand.own_to, errand.own_from, 0, std::min(errand.own_from.bytes, errand.own_to.bytes));
   place_slips(errand, content);
   posting.content = content;
   pending_.push_back(&errand);
@@ -166,7 +168,6 @@ void Board::start(Errand& errand) {
 
   errand.done = false;
   errand.status = errand.own_from.bytes <= errand.own_to.bytes ? Status::ok : Status::truncated;
-  copy(errand.own_to, errand.own_from, 0, std::min(errand.own_from.bytes, errand.own_to.bytes));
 }
 
 const Posting::Content* Board::find_posting(Peer& peer, std::uint64_t call) {

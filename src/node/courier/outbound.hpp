@@ -72,6 +72,12 @@ class Outbound {
   /// Stages all that is left.
   void flush();
 
+  /// The same, and ends the thread that could keep the process alive.
+  void close() {
+    flush();
+    rescuer_.dismiss();
+  }
+
  private:
   bool should_stage(Outgoing& message, const Survey& survey, bool is_idle);
   bool stage_chunk(Outgoing& message, Survey::Find chunk);

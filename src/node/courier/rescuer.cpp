@@ -8,7 +8,7 @@
 
 namespace tutti {
 
-Rescuer::~Rescuer() {
+void Rescuer::dismiss() {
   if (!thread_.joinable()) return;
   is_dismissed_.set(true);
   depot_->alarm.ring();

@@ -13,7 +13,10 @@ class Rescuer {
   Rescuer() = default;
   Rescuer(const Rescuer&) = delete;
   Rescuer& operator=(const Rescuer&) = delete;
-  ~Rescuer();
+  ~Rescuer() { dismiss(); }
+
+  /// Ends the thread for good.
+  void dismiss();
 
   /// Starts it if need be, and tells it where the stage of the slot's next consignment is. False if there is no thread.
   bool stand_by(Depot& depot, std::size_t slot, std::byte* stage);

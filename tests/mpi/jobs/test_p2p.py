@@ -17,6 +17,12 @@ def test_a_message_arrives_although_the_kernel_refuses_late_and_its_sender_is_bl
     assert result.paths()["chunk", "cma"] == 0
 
 
+def test_no_thread_of_tuttis_outlives_finalize(launcher):
+    result = launcher.run(2, "threads_left", p2p="on", summary="on")
+    assert result.paths()["message", "courier"] == 2
+    assert result.lines() == launcher.run(2, "threads_left").lines()
+
+
 @pytest.mark.parametrize(
     "command", ["stencil 24 9 1.5 0", "stencil 24 9 1.5 1", "stencil 72 5 1.5 2", "adaptive_mesh 16 8 40", "fft 16 3"]
 )

@@ -37,7 +37,7 @@ void Requests::attach(Engine& engine) {
 }
 
 void Requests::close() {
-  if (courier_) courier_->outbound.flush();
+  if (courier_) courier_->outbound.close();
   settle_orphans();
   for (Request& request : all_) {
     request.sending.abandon();
