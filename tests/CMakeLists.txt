@@ -3,7 +3,8 @@ include_directories(${CMAKE_CURRENT_SOURCE_DIR})
 
 add_subdirectory(kernels)
 
-file(GLOB engine_sources CONFIGURE_DEPENDS base/*.cpp memory/*.cpp node/*.cpp team/*.cpp topology/*.cpp support/*.cpp)
+file(GLOB engine_sources CONFIGURE_DEPENDS base/*.cpp memory/*.cpp model/*.cpp node/*.cpp schedule/*.cpp
+     team/*.cpp topology/*.cpp support/*.cpp)
 add_executable(engine_test ${engine_sources})
 target_link_libraries(engine_test PRIVATE tutti_team GTest::gmock_main rapidcheck)
 set(random_programs 200)
@@ -13,19 +14,19 @@ if(CMAKE_CROSSCOMPILING_EMULATOR)
                  HeapTest.StaysOutOfCoreDumps HeapTest.ThreadsUseItWhilePagesGoBack)
   list(JOIN unemulated ":" unemulated)
   # It also never frees its record of a mapping, so the tests that fork many ranks need a fresh process.
-  set(engine_options --gtest_filter=-${unemulated}:Roster.*)
+  set(engine_options --gtest_filter=-${unemulated}:Roster.*:Catalogue.*Thousands*)
   add_test(NAME roster COMMAND engine_test --gtest_filter=Roster.*)
 elseif(TUTTI_SANITIZE STREQUAL "thread")
   # Those with the most ranks or bytes would take a quarter of an hour, and it sees no race within one thread or between
   # processes.
   set(slow ManyCore.* ManyRanks/* UpTo17Ranks/*/1? *RoundTheStage Direct.OneRankWithOrdinary* Task.RanksThatTakeTurns*
-           *InSeparateProcesses CourierTest.EitherSide*)
+           *InSeparateProcesses CourierTest.EitherSide* Verifier.* Catalogue.* Levels.*)
   list(JOIN slow ":" slow)
   set(engine_options --gtest_filter=-${slow})
   set(random_programs 40)
 elseif(TUTTI_SANITIZE)
-  # This one only counts, on up to 256 threads, and would take a minute.
-  set(engine_options --gtest_filter=-ManyCore.TheFlagsThatARankWatchesGrowWithLogP)
+  # These only count, on up to 256 threads or 4,096 nodes, and would take minutes.
+  set(engine_options --gtest_filter=-ManyCore.TheFlagsThatARankWatchesGrowWithLogP:Catalogue.*Thousands*)
 endif()
 add_test(NAME engine COMMAND engine_test ${engine_options})
 set_tests_properties(engine PROPERTIES TIMEOUT 600

@@ -52,6 +52,7 @@ void add_list(CLI::App& app, const std::string& flag, Words& target, const std::
 
 void add_shared(CLI::App& app, SharedOptions& options) {
   app.add_flag("--shared-heap", options.shared_heap, "Put large blocks from malloc where other ranks can reach them");
+  app.add_flag("--reproducible", options.reproducible, "Give reductions the same bits wherever the ranks run");
   app.add_flag("--p2p", options.p2p, "Move large point-to-point messages within a node too");
   app.add_option("--set", options.assignments, "Change a setting; may be repeated. `tutti info` lists them")
       ->type_name("NAME=VALUE")

@@ -15,7 +15,9 @@
 #include "memory/peers.hpp"
 #include "memory/segment.hpp"
 #include "process.hpp"
+#include "schedule/catalogue.hpp"
 #include "team/algorithms.hpp"
+#include "team/league/ways.hpp"
 #include "topology/machine.hpp"
 
 namespace tutti::tools {
@@ -119,11 +121,22 @@ void show_algorithms() {
   }
 }
 
+void show_schedules() {
+  heading("Schedules between nodes (choose one with --set schedule=NAME)");
+  std::optional<Collective> previous;
+  for (const auto& [collective, algorithm] : catalogue()) {
+    row(collective == previous ? "" : name_of(collective),
+        fmt::format("{:<15}{}", algorithm->name, algorithm->summary));
+    previous = collective;
+  }
+  for (const Way& way : other_ways) row(way.collectives, fmt::format("{:<15}{}", way.name, way.summary));
+}
+
 /// Reads each variable alone, so that a bad one spoils only its own line.
 std::string current_value(const Setting& setting) {
   Settings settings;
   const std::string text = environment(setting.variable());
-  if (!text.empty() && !setting.parse(settings, to_lower(text))) return "'" + text + "', which is invalid";
+  if (!text.empty() && !setting.apply(settings, text)) return "'" + text + "', which is invalid";
   return setting.print(settings);
 }
 
@@ -144,6 +157,7 @@ void info() {
   show_machine();
   show_mechanisms();
   show_algorithms();
+  show_schedules();
   show_settings();
   // Checked last, because the message about a bad variable sends people here for the list.
   read_choices({});

@@ -16,6 +16,7 @@ Choices read_choices(const SharedOptions& options) try {
   }
   std::vector<std::string> assignments = options.assignments;
   if (options.shared_heap) assignments.emplace_back("shared_heap=on");
+  if (options.reproducible) assignments.emplace_back("reproducible=on");
   if (options.p2p) assignments.emplace_back("p2p=on");
   for (const std::string& assignment : assignments) {
     const std::size_t equals = assignment.find('=');

@@ -13,6 +13,7 @@ struct SharedOptions {
   std::vector<std::string> assignments;  ///< NAME=VALUE
   bool shared_heap = false;
   bool p2p = false;
+  bool reproducible = false;
 };
 
 /// The settings that the user asked for.

@@ -54,6 +54,16 @@ Kind choice_kind(std::string Settings::*field, const std::vector<std::string>& c
           [=](const Settings& settings) { return settings.*field; }};
 }
 
+/// The layer that uses it checks it.
+Kind text_kind(std::string Settings::*field, std::string values) {
+  return {std::move(values),
+          [=](Settings& settings, std::string_view text) {
+            settings.*field = text;
+            return !text.empty();
+          },
+          [=](const Settings& settings) { return settings.*field; }};
+}
+
 /// The layer that knows the algorithms checks the name.
 Kind algorithm_kind(Collective collective) {
   return {"auto, host or an algorithm's name",
@@ -94,6 +104,21 @@ std::vector<Setting> declare_settings() {
   declare("stores", "auto", choice_kind(&Settings::stores, {"auto", "cached", "streaming"}),
           "Whether staged data and large results go through the caches or past them; auto keeps measuring");
   declare("cma", "on", switch_kind(&Settings::cma), "Whether the kernel's copies between processes may be used");
+  declare("reproducible", "off", switch_kind(&Settings::reproducible),
+          "Give a reduction the same bits for the same inputs and number of ranks, wherever they run");
+  declare("network", "on", switch_kind(&Settings::network), "Run blocking collectives that span nodes");
+  declare("schedule", "auto", text_kind(&Settings::schedule, "auto or a schedule's name"),
+          "Algorithm between nodes, wherever it applies");
+  declare("links", "even", choice_kind(&Settings::links, {"even", "measure", "adapt"}),
+          "Whether links count as alike, are timed at the start, or also when calls change speed; timing can change "
+          "the bits of a sum");
+  declare("links_file", "none", text_kind(&Settings::links_file, "none or a path"),
+          "The rates and latencies of the links, in place of timing them at the start")
+      .keeps_case = true;
+  declare("segment", "auto", size_kind(&Settings::segment_bytes, 16, 64 * mib, true),
+          "Bytes that a node handles in one step of a pipeline between nodes");
+  declare("scratch", "32 MiB", size_kind(&Settings::scratch_bytes, 64 * kib, kib * mib),
+          "Most working memory of a thread for collectives that span nodes");
   for (const Collective collective : all_collectives) {
     declare(name_of(collective), "auto", algorithm_kind(collective),
             "Algorithm for " + std::string(name_of(collective)) + ", wherever it applies");
@@ -118,13 +143,17 @@ const Setting& find_setting(std::string_view name) {
 
 std::string Setting::variable() const { return std::string(variable_prefix) + to_upper(name); }
 
+bool Setting::apply(Settings& settings, std::string_view text) const {
+  return parse(settings, keeps_case ? std::string(text) : to_lower(text));
+}
+
 Settings::Settings() {
-  for (const Setting& setting : setting_table()) setting.parse(*this, to_lower(setting.fallback));
+  for (const Setting& setting : setting_table()) setting.apply(*this, setting.fallback);
 }
 
 void Settings::set(std::string_view name, std::string_view value) {
   const Setting& setting = find_setting(name);
-  if (!setting.parse(*this, to_lower(value))) {
+  if (!setting.apply(*this, value)) {
     throw Error(setting.name + " cannot be '" + std::string(value) + "'; use " + setting.values);
   }
 }

@@ -28,8 +28,17 @@ struct Settings {
   bool p2p = false;
   bool nonblocking = false;
   bool summary = false;
+  bool reproducible = false;
+  // Between nodes.
+  bool network = false;
+  std::string schedule;
+  std::string links;
+  std::string links_file;
+  std::size_t segment_bytes = 0;  ///< 0 leaves the choice to Tutti
+  std::size_t scratch_bytes = 0;
 
-  /// Sets one setting from its text, in any letter case. Throws Error on an unknown name or a bad value.
+  /// Sets one setting from its text, in any letter case unless that is a path. Throws Error on an unknown name or a bad
+  /// value.
   void set(std::string_view name, std::string_view value);
 
   /// Applies every TUTTI_* variable of the environment. Throws Error, naming the variable.
@@ -43,8 +52,12 @@ struct Setting {
   std::string values;    ///< what it accepts, for people
   std::string help;
   bool same_on_all_ranks = true;
+  bool keeps_case = false;
   std::function<bool(Settings&, std::string_view)> parse;  ///< false on a bad value
   std::function<std::string(const Settings&)> print;
+
+  /// False on a bad value.
+  bool apply(Settings& settings, std::string_view text) const;
 
   /// The name of its environment variable.
   std::string variable() const;

@@ -23,6 +23,10 @@ constexpr auto lone_yield = 3us;
 }  // namespace
 
 void Waiter::rest(Patience& patience) {
+  if (meanwhile != nullptr && (*meanwhile)()) {
+    patience = {};
+    return;
+  }
   const unsigned unclocked = options_.crowded ? plain_yields : 0;
   const unsigned rests = patience.rests;
   if (rests <= unclocked) ++patience.rests;

@@ -2,6 +2,8 @@
 
 #include <chrono>
 
+#include "base/function_ref.hpp"
+
 namespace tutti {
 
 /// Waits for other ranks. It spins briefly, then yields and polls the host's progress, and sleeps during long waits.
@@ -33,6 +35,9 @@ class Waiter {
   void poll_host() const {
     if (options_.poll_host != nullptr) options_.poll_host();
   }
+
+  /// If set, other work of this thread's that needs polling. It tells whether it got on, which puts off sleeping.
+  const FunctionRef<bool()>* meanwhile = nullptr;
 
  private:
   using Clock = std::chrono::steady_clock;

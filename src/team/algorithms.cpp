@@ -21,6 +21,7 @@
 #include "node/transfer/morton.hpp"
 #include "node/transfer/staged.hpp"
 #include "node/transfer/tree.hpp"
+#include "team/league/ways.hpp"
 
 namespace tutti {
 namespace {
@@ -122,6 +123,7 @@ const TableEntry& find_algorithm(Collective collective, std::string_view name) {
 
 void check_settings(const Settings& settings) {
   choose_simd(settings.simd);
+  check_league_settings(settings);
   for (const Collective collective : all_collectives) {
     const std::string& name = settings.algorithm[index_of(collective)];
     if (name != "auto" && name != "host") find_algorithm(collective, name);

@@ -21,7 +21,7 @@ std::span<const TableEntry> algorithm_table();
 /// Throws Error, naming the choices, if the collective has no such algorithm.
 const TableEntry& find_algorithm(Collective collective, std::string_view name);
 
-/// Throws Error unless each algorithm that the settings name exists and this CPU has the instruction set they ask for.
+/// Throws Error unless each algorithm and file that the settings name is there, and this CPU has their instruction set.
 void check_settings(const Settings& settings);
 
 }  // namespace tutti

@@ -69,7 +69,7 @@ std::unique_ptr<Outfit> Engine::outfit(std::span<Ring* const> rings, std::uint64
   surroundings.wide = situation.is_wide();
   const auto rank = static_cast<int>(std::find(members.begin(), members.end(), seat_.rank) - members.begin());
   return std::unique_ptr<Outfit>(  // NOLINT(modernize-make-unique): a context cannot move
-      new Outfit{std::move(members), plan(situation),
+      new Outfit{std::move(members), situation, plan(situation),
                  Context(Channel(rank, rings, first_call, channel_options_), settings_, std::move(surroundings)),
                  std::vector<std::uint64_t>(calls_.size())});
 }

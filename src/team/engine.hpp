@@ -40,6 +40,7 @@ struct Conditions {
 /// The part of a team that depends only on who its ranks are, and is dear to build.
 struct Outfit {
   std::vector<int> members;  ///< their ranks on the node
+  Situation situation;
   const Plan& plan;
   Context context;
   /// Served by all teams that have had it, for each entry of the algorithm table.
@@ -52,6 +53,7 @@ class Engine {
   Engine(Settings settings, const NodeSeat& seat, void (*poll_host)());
 
   const Settings& settings() const { return settings_; }
+  const Waiter::Options& waiting() const { return channel_options_.waiting; }
   RingPool& rings() { return rings_; }
   const Commons& commons() const { return commons_; }
   Anchors& anchors() { return anchors_; }

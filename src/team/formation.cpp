@@ -1,6 +1,7 @@
 // How ranks agree on the rings of a new team.
 
 #include <algorithm>
+#include <unordered_map>
 
 #include "team/algorithms.hpp"
 #include "team/team.hpp"
@@ -55,11 +56,15 @@ std::vector<Board::Member> accept_anchors(Engine& engine, Anchor* own, std::span
   return members;
 }
 
+void withdraw(Engine& engine, const Stake& own) {
+  if (own.ring != nullptr) engine.rings().retire(own.ring, {}, 0);
+  engine.anchors().put_back(own.anchor);
+}
+
 /// The team of those who made `offers`, or null unless `size` of them have a ring.
 std::unique_ptr<Team> accept(Engine& engine, const Stake& own, std::span<const Offer> offers, int size) {
   if (std::ranges::count_if(offers, [](const Offer& offer) { return offer.ring != Offer::no_ring; }) != size) {
-    if (own.ring != nullptr) engine.rings().retire(own.ring, {}, 0);
-    engine.anchors().put_back(own.anchor);
+    withdraw(engine, own);
     return nullptr;
   }
   std::vector<Ring*> rings(offers.size());
@@ -96,6 +101,33 @@ std::unique_ptr<Team> Team::form(Engine& engine, Bootstrap& group) {
   const Stake own = stake(engine, engine.rings().take());
   return accept(engine, own, group.allgather(offer(engine, own, {.rank = group.rank(), .size = group.size()})),
                 group.size());
+}
+
+std::unique_ptr<Team> Team::form_stage(Engine& engine, Bootstrap& group, Badge own, std::vector<Badge>& all) {
+  struct Entry {
+    Offer offer;
+    Badge badge;
+  };
+  const Stake staked{.ring = engine.rings().take()};
+  const std::vector<Entry> entries = group.allgather(Entry{offer(engine, staked, {}), own});
+
+  std::unordered_map<int, int> node_sizes;
+  std::vector<Offer> offers;
+  for (const auto& [made, badge] : entries) {
+    all.push_back(badge);
+    const int rank = node_sizes[badge.home]++;
+    if (badge.home == own.home) offers.emplace_back(made).rank = static_cast<std::int16_t>(rank);
+  }
+  const bool can_form = std::ranges::all_of(entries, [&](const Entry& entry) {
+    const int size = node_sizes[entry.badge.home];
+    return entry.badge.mailbox >= 0 && size <= max_team_size && (size == 1 || entry.offer.ring != Offer::no_ring);
+  });
+  if (!can_form || offers.size() == 1) withdraw(engine, staked);
+  if (!can_form) return nullptr;
+  std::unique_ptr<Team> team = offers.size() == 1 ? std::make_unique<Team>(engine)
+                                                  : accept(engine, staked, offers, static_cast<int>(offers.size()));
+  team->become_stage();
+  return team;
 }
 
 std::unique_ptr<Team> Team::divide(Part part) {

@@ -15,7 +15,7 @@ Traits traits_of(Collective collective, std::string_view name) {
 /// The default rules, after the algorithm that the user wishes for if that can run.
 std::vector<Rule> rules_for(Collective collective, const std::string& wish, const Situation& situation) {
   std::vector<Rule> rules = default_rules(collective, situation);
-  if (wish == "auto") return rules;
+  if (wish == "auto" || wish == "host") return rules;
   const Needs needs = traits_of(collective, wish).needs;
   if ((needs == Needs::heap && !situation.heaps) || (needs == Needs::cma && !situation.cma)) return rules;
   if (needs != Needs::nothing) {
@@ -31,8 +31,10 @@ std::vector<Rule> rules_for(Collective collective, const std::string& wish, cons
 Plan::Plan(const Settings& settings, const Situation& situation) {
   for (const Collective collective : all_collectives) {
     const std::string& wish = settings.algorithm[index_of(collective)];
-    if (wish == "host") continue;
-    const std::vector<Rule> rules = rules_for(collective, wish, situation);
+    if (wish == "host" && !situation.is_stage) continue;
+    std::vector<Rule> rules = rules_for(collective, wish, situation);
+    if (settings.reproducible)
+      std::erase_if(rules, [&](const Rule& rule) { return traits_of(collective, rule.algorithm).regroups; });
     auto& choices = choices_[index_of(collective)];
     assert(rules.size() < choices.size());
     std::transform(rules.begin(), rules.end(), choices.begin(), [&](const Rule& rule) {

@@ -19,7 +19,15 @@ Team::Team(Engine& engine, std::vector<Ring*> rings, std::uint64_t first_call, C
       rings_(std::move(rings)),
       anchors_(std::move(anchors)) {}
 
+void Team::become_stage() {
+  Situation situation = outfit_ ? outfit_->situation : Situation{};
+  situation.is_stage = true;
+  plan_ = &engine_.plan(situation);
+  calls_before_stage_ = outfit_ ? outfit_->calls : calls_alone_;
+}
+
 Team::~Team() {
+  if (calls_before_stage_) (outfit_ ? outfit_->calls : calls_alone_) = std::move(*calls_before_stage_);
   if (!outfit_) {
     engine_.add_calls(calls_alone_);
     return;

@@ -34,6 +34,20 @@ class Team {
   /// group unless each has a ring to spare, and then `form` can still make it.
   std::unique_ptr<Team> divide(Part part);
 
+  /// What a rank tells the others of a group that spans nodes.
+  struct Badge {
+    int home;  ///< the same for the ranks of one node
+    int job_rank;
+    int mailbox;  ///< negative if it has none left
+  };
+
+  /// The team of the ranks of `group` that are on this node, as a stage; `all` gets everyone's badge. Collective. Null
+  /// on all ranks of the group if one lacks a mailbox, or a ring that it needs.
+  static std::unique_ptr<Team> form_stage(Engine& engine, Bootstrap& group, Badge own, std::vector<Badge>& all);
+
+  /// From now on its calls are steps of larger ones: none goes to the host, and the summary leaves them out.
+  void become_stage();
+
   /// A team of one.
   explicit Team(Engine& engine);
   Team(Engine& engine, std::vector<Ring*> rings, std::uint64_t first_call, Conditions conditions,
@@ -69,6 +83,8 @@ class Team {
   /// A board for calls that start in an order of their own. Collective. Null on all ranks or on none.
   std::shared_ptr<Board> make_board();
 
+  bool is_alone() const { return !outfit_; }
+
   /// For driving an algorithm as a Task. Only a team of two or more has one.
   Context& context() { return outfit_->context; }
 
@@ -91,6 +107,7 @@ class Team {
   std::unique_ptr<Outfit> outfit_;
   const Plan* plan_;
   std::vector<std::uint64_t> calls_alone_;  ///< of a team of one
+  std::optional<std::vector<std::uint64_t>> calls_before_stage_;
   std::vector<Ring*> rings_;
   std::vector<Board::Member> anchors_;  ///< empty unless every rank has one
   std::shared_ptr<Board> board_;

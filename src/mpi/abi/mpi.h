@@ -184,6 +184,8 @@ TUTTI_COLLECTIVES(, int, int)
 TUTTI_COLLECTIVES(_c, MPI_Count, MPI_Aint)
 
 int PMPI_Barrier(MPI_Comm);
+int PMPI_Comm_split(MPI_Comm, int, int, MPI_Comm*);
+int PMPI_Op_commutative(MPI_Op, int*);
 int PMPI_Cancel(MPI_Request*);
 int PMPI_Cart_shift(MPI_Comm, int, int, int*, int*);
 int PMPI_Cartdim_get(MPI_Comm, int*);
@@ -211,7 +213,6 @@ int PMPI_Get_elements_x(const MPI_Status*, MPI_Datatype, MPI_Count*);
 int PMPI_Get_library_version(char*, int*);
 int PMPI_Graph_neighbors(MPI_Comm, int, int, int*);
 int PMPI_Graph_neighbors_count(MPI_Comm, int, int*);
-int PMPI_Group_difference(MPI_Group, MPI_Group, MPI_Group*);
 int PMPI_Group_free(MPI_Group*);
 int PMPI_Group_incl(MPI_Group, int, const int*, MPI_Group*);
 int PMPI_Group_size(MPI_Group, int*);

@@ -22,6 +22,10 @@ class CallBuilder {
   bool counts_are_shared = false;       ///< both sides have one array of counts
   bool unused_output_is_input = false;  ///< on the first rank of an Exscan
 
+  // Of a reduction.
+  MPI_Op op{};
+  MPI_Datatype reduced_type{};
+
   int rank() const { return communicator_.rank; }
   int size() const { return communicator_.size; }
 
@@ -91,7 +95,9 @@ class CallBuilder {
   }
 
   /// Sets the reduction, and returns the type.
-  [[gnu::always_inline]] const Datatype* take_reduction(MPI_Op op, MPI_Datatype handle) {
+  [[gnu::always_inline]] const Datatype* take_reduction(MPI_Op chosen, MPI_Datatype handle) {
+    op = chosen;
+    reduced_type = handle;
     const Datatype* of = type(handle);
     const std::size_t kind = runtime_.predefined.classify(op);
     if (kind > operator_count || op == MPI_Op{}) [[unlikely]] {

@@ -1,5 +1,7 @@
 #include "mpi/face/communicators.hpp"
 
+#include <numeric>
+
 namespace tutti::mpi {
 namespace {
 
@@ -14,12 +16,26 @@ std::string name_of(MPI_Comm handle) {
 
 }  // namespace
 
+bool is_within(MPI_Comm handle, int size, MPI_Group group) {
+  int group_size = 0;
+  host.Group_size(group, &group_size);
+  if (size > group_size) return false;
+  MPI_Group members{};
+  require(host.Comm_group(handle, &members), "MPI_Comm_group");
+  std::vector<int> ranks(size);
+  std::vector<int> translated(size);
+  std::iota(ranks.begin(), ranks.end(), 0);
+  require(host.Group_translate_ranks(members, size, ranks.data(), group, translated.data()),
+          "MPI_Group_translate_ranks");
+  host.Group_free(&members);
+  return std::ranges::count(translated, MPI_UNDEFINED) == 0;
+}
+
 Communicators::Communicators(LazyEngine& engine) : engine_(engine) {
   const std::vector<int> ranks = engine.roster().job_ranks();
-  node_size_ = static_cast<int>(ranks.size());
   MPI_Group world{};
   require(host.Comm_group(world_, &world), "MPI_Comm_group");
-  require(host.Group_incl(world, node_size_, ranks.data(), &node_group_), "MPI_Group_incl");
+  require(host.Group_incl(world, static_cast<int>(ranks.size()), ranks.data(), &node_group_), "MPI_Group_incl");
   host.Group_free(&world);
   // The host calls this before it can give the handle to another communicator, whichever binding freed it.
   const auto forget = [](MPI_Comm handle, int, void*, void* self) {
@@ -38,18 +54,7 @@ Refusal Communicators::refusal_for(MPI_Comm handle, int size) const {
   int is_inter = 0;
   require(host.Comm_test_inter(handle, &is_inter), "MPI_Comm_test_inter");
   if (is_inter != 0) return Refusal::intercommunicator;
-  if (size > node_size_) return Refusal::beyond_node;
-
-  // If one member finds a stranger to its node, then so does every member.
-  MPI_Group members{};
-  MPI_Group strangers{};
-  int stranger_count = 0;
-  require(host.Comm_group(handle, &members), "MPI_Comm_group");
-  require(host.Group_difference(members, node_group_, &strangers), "MPI_Group_difference");
-  host.Group_size(strangers, &stranger_count);
-  host.Group_free(&strangers);
-  host.Group_free(&members);
-  return stranger_count == 0 ? Refusal::none : Refusal::beyond_node;
+  return is_within(handle, size, node_group_) ? Refusal::none : Refusal::beyond_node;
 }
 
 Communicator* Communicators::admit(MPI_Comm handle) {

@@ -7,10 +7,11 @@
 #include "mpi/face/addresses.hpp"
 #include "mpi/face/lazy_engine.hpp"
 #include "mpi/face/neighbours.hpp"
+#include "mpi/face/network.hpp"
 #include "mpi/face/refusal.hpp"
 #include "mpi/face/registry.hpp"
 #include "mpi/face/user_operator.hpp"
-#include "team/team.hpp"
+#include "team/league/league.hpp"
 
 namespace tutti::mpi {
 
@@ -22,6 +23,8 @@ struct Communicator {
   std::unique_ptr<Team> team;  ///< formed inside its constructor or its first collective
   std::uint64_t serial = 0;    ///< tells it from others that have had its handle
   // Each is worked out when first needed.
+  std::unique_ptr<League> league;  ///< in place of a team, if it spans nodes
+  HostNetwork* network = nullptr;  ///< the league's
   std::optional<Addresses> addresses;
   std::unique_ptr<Neighbours> neighbours;
   // Space for the arguments of the current call.
@@ -29,6 +32,9 @@ struct Communicator {
   std::vector<Buffer> receive_blocks;
   HostOperator user_operator;
 };
+
+/// Whether all of its `size` members are in the group. If one finds a stranger to its node or job, so does every other.
+bool is_within(MPI_Comm handle, int size, MPI_Group group);
 
 /// The communicators on which the program has called a collective, or a call of `p2p`. Each is forgotten when the host
 /// frees it.
@@ -87,7 +93,6 @@ class Communicators {
   LazyEngine& engine_;
   MPI_Comm world_ = MPI_COMM_WORLD;
   MPI_Group node_group_{};  ///< the ranks of this job that share the arena
-  int node_size_ = 0;
   int keyval_ = 0;
   std::atomic<std::uint64_t> last_serial_ = 0;
 };

@@ -54,6 +54,17 @@ void require(int code, const char* function) {
   if (code != MPI_SUCCESS) throw Error(std::string(function) + " failed with MPI error " + std::to_string(code));
 }
 
+MPI_Errhandler errors_return() {
+#ifdef TUTTI_STANDARD_ABI
+  // Intel MPI gives it another number than the standard does. It is the default for files.
+  MPI_Errhandler handler{};
+  require(host.File_get_errhandler(MPI_FILE_NULL, &handler), "MPI_File_get_errhandler");
+  return handler;
+#else
+  return MPI_ERRORS_RETURN;
+#endif
+}
+
 HostBootstrap::HostBootstrap(MPI_Comm comm)
     : Bootstrap(ask(host.Comm_rank, comm), ask(host.Comm_size, comm)), comm_(comm) {}
 

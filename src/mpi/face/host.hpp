@@ -37,19 +37,20 @@ inline constexpr bool is_standard_abi = false;
 
 // clang-format off
 #define TUTTI_HOST_FUNCTIONS(X)                                                                                       \
-  X(Allgather) X(Allgatherv) X(Allreduce) X(Alltoall) X(Alltoallv) X(Alltoallw) X(Cancel) X(Cart_shift)               \
-  X(Cartdim_get) X(Comm_call_errhandler) X(Comm_create_keyval) X(Comm_dup) X(Comm_free) X(Comm_get_name)              \
-  X(Comm_group) X(Comm_rank) X(Comm_remote_group) X(Comm_remote_size) X(Comm_set_attr) X(Comm_set_errhandler)         \
-  X(Comm_set_name) X(Comm_size) X(Comm_test_inter) X(Dist_graph_neighbors) X(Dist_graph_neighbors_count)              \
-  X(Error_class) X(Exscan) X(Finalized) X(Gather) X(Gatherv) X(Get_count) X(Get_elements_x) X(Get_library_version)    \
-  X(Graph_neighbors) X(Graph_neighbors_count) X(Group_difference) X(Group_free) X(Group_incl) X(Group_size)           \
-  X(Group_translate_ranks) X(Iallgather) X(Iallreduce) X(Ibcast) X(Improbe) X(Imrecv) X(Info_get_nkeys)               \
-  X(Initialized) X(Iprobe) X(Irecv) X(Isend) X(Mprobe) X(Mrecv) X(Pack) X(Pack_size) X(Query_thread) X(Recv)          \
-  X(Recv_init) X(Reduce) X(Reduce_local) X(Reduce_scatter) X(Reduce_scatter_block) X(Request_free)                    \
-  X(Request_get_status) X(Scan) X(Scatter) X(Scatterv) X(Send_init) X(Sendrecv) X(Start) X(Status_set_elements)       \
-  X(Test) X(Test_cancelled) X(Testall) X(Testany) X(Testsome) X(Topo_test) X(Type_commit) X(Type_contiguous)          \
-  X(Type_create_keyval) X(Type_create_struct) X(Type_free) X(Type_get_contents) X(Type_get_envelope)                  \
-  X(Type_get_extent_x) X(Type_get_true_extent_x) X(Type_set_attr) X(Type_size_x) X(Wait) X(Waitall) X(Waitany) X(Waitsome) TUTTI_FAMILY_FUNCTIONS(X)
+  X(Allgather) X(Allgatherv) X(Allreduce) X(Alltoall) X(Alltoallv) X(Alltoallw) X(Barrier) X(Bcast) X(Cancel)         \
+  X(Cart_shift) X(Cartdim_get) X(Comm_call_errhandler) X(Comm_create_keyval) X(Comm_dup) X(Comm_free)                 \
+  X(Comm_get_name) X(Comm_group) X(Comm_rank) X(Comm_remote_group) X(Comm_remote_size) X(Comm_set_attr)               \
+  X(Comm_set_errhandler) X(Comm_set_name) X(Comm_size) X(Comm_split) X(Comm_test_inter) X(Dist_graph_neighbors)       \
+  X(Dist_graph_neighbors_count) X(Error_class) X(Exscan) X(Finalized) X(Gather) X(Gatherv) X(Get_count)               \
+  X(Get_elements_x) X(Get_library_version) X(Graph_neighbors) X(Graph_neighbors_count)            \
+  X(Group_free) X(Group_incl) X(Group_size) X(Group_translate_ranks) X(Iallgather) X(Iallreduce) X(Ibcast)            \
+  X(Improbe) X(Imrecv) X(Info_get_nkeys) X(Initialized) X(Iprobe) X(Irecv) X(Isend) X(Mprobe) X(Mrecv)                \
+  X(Op_commutative) X(Pack) X(Pack_size) X(Query_thread) X(Recv) X(Recv_init) X(Reduce) X(Reduce_local)               \
+  X(Reduce_scatter) X(Reduce_scatter_block) X(Request_free) X(Request_get_status) X(Scan) X(Scatter) X(Scatterv)      \
+  X(Send_init) X(Sendrecv) X(Start) X(Status_set_elements) X(Test) X(Test_cancelled) X(Testall) X(Testany)            \
+  X(Testsome) X(Topo_test) X(Type_commit) X(Type_contiguous) X(Type_create_keyval) X(Type_create_struct)              \
+  X(Type_free) X(Type_get_contents) X(Type_get_envelope) X(Type_get_extent_x) X(Type_get_true_extent_x)               \
+  X(Type_set_attr) X(Type_size_x) X(Wait) X(Waitall) X(Waitany) X(Waitsome) TUTTI_FAMILY_FUNCTIONS(X)
 // clang-format on
 
 /// The host's PMPI functions, and the handles that hot code needs.
@@ -85,6 +86,9 @@ bool attach_host(void* library);
 
 /// Throws Error if a call of the host failed.
 void require(int code, const char* function);
+
+/// MPI_ERRORS_RETURN.
+MPI_Errhandler errors_return();
 
 /// The copy callback of an attribute that a duplicate does not inherit.
 template <class Handle>

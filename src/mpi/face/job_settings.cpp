@@ -6,6 +6,7 @@
 
 #include "base/error.hpp"
 #include "base/log.hpp"
+#include "model/links_file.hpp"
 #include "mpi/face/interposition.hpp"
 #include "team/algorithms.hpp"
 
@@ -18,14 +19,15 @@ std::int64_t digest_of(const std::string& text) {
   return static_cast<std::int64_t>(std::hash<std::string>{}(text) >> 1);
 }
 
-std::string shared_text(const Setting& setting, const Settings& values) {
+std::string shared_text(const Setting& setting, const Settings& values, const std::string& links) {
+  if (setting.name == "links_file") return links;
   return setting.same_on_all_ranks ? setting.print(values) + '\n' : "";
 }
 
-std::string name_difference(HostBootstrap& world, const Settings& values) {
+std::string name_difference(HostBootstrap& world, const Settings& values, const std::string& links) {
   std::vector<std::int64_t> digests;
   for (const Setting& setting : setting_table()) {
-    const std::int64_t digest = digest_of(shared_text(setting, values));
+    const std::int64_t digest = digest_of(shared_text(setting, values, links));
     digests.insert(digests.end(), {digest, -digest});
   }
   world.maximize(digests);
@@ -40,31 +42,35 @@ JobSettings::JobSettings() {
   try {
     values.read_environment();
     check_settings(values);
+    if (values.links_file != "none") links_text = LinksFile::read(values.links_file).print();
   } catch (const Error& error) {
     fault = error.what();
   }
 }
 
-bool JobSettings::agree(HostBootstrap& world) {
+bool JobSettings::agree(HostBootstrap& world, bool is_seated) {
   std::string text;
-  for (const Setting& setting : setting_table()) text += shared_text(setting, values);
+  for (const Setting& setting : setting_table()) text += shared_text(setting, values, links_text);
   const std::int64_t seniority = world.size() - world.rank();
   const Interposition taken(values.p2p);
-  std::array<std::int64_t, 6> facts = {digest_of(text), -digest_of(text),     fault.empty() ? 0 : seniority,
-                                       values.summary,  taken.takes_requests, taken.takes_messages};
+  std::array<std::int64_t, 7> facts = {digest_of(text), -digest_of(text),     fault.empty() ? 0 : seniority,
+                                       values.summary,  taken.takes_requests, taken.takes_messages,
+                                       !is_seated};
   world.maximize(facts);
-  const auto [digest, negative_digest, first_at_fault, any_summary, requests_are_taken, messages_are_taken] = facts;
+  const auto [digest, negative_digest, first_at_fault, any_summary, requests_are_taken, messages_are_taken,
+              any_unseated] = facts;
 
   if (first_at_fault != 0) {
     if (first_at_fault == seniority) say(fault + "; running without Tutti");
     return false;
   }
   if (digest != -negative_digest) {
-    const std::string variable = name_difference(world, values);
+    const std::string variable = name_difference(world, values, links_text);
     if (world.rank() == 0) say(variable + " differs between ranks; set it alike on all; running without Tutti");
     return false;
   }
   values.summary = any_summary != 0;
+  if (any_unseated != 0) values.network = false;
   if (requests_are_taken != 0) values.nonblocking = false;
   if (values.p2p && (requests_are_taken != 0 || messages_are_taken != 0)) {
     values.p2p = false;

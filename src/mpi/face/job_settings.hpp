@@ -12,11 +12,12 @@ struct JobSettings {
   JobSettings();
 
   /// Whether all ranks have valid settings, and the same where that matters. If not, one rank says why. Collective: no
-  /// rank leaves before all have come.
-  bool agree(HostBootstrap& world);
+  /// rank leaves before all have come. `is_seated` is false on a rank that runs without Tutti in any case.
+  bool agree(HostBootstrap& world, bool is_seated);
 
   Settings values;
-  std::string fault;  ///< why they are invalid
+  std::string links_text;  ///< what the links file says, wherever it lies
+  std::string fault;       ///< why they are invalid
 };
 
 }  // namespace tutti::mpi

@@ -5,20 +5,6 @@
 #include "base/error.hpp"
 
 namespace tutti::mpi {
-namespace {
-
-MPI_Errhandler errors_return() {
-#ifdef TUTTI_STANDARD_ABI
-  // Intel MPI gives it another number than the standard does. It is the default for files.
-  MPI_Errhandler handler{};
-  require(host.File_get_errhandler(MPI_FILE_NULL, &handler), "MPI_File_get_errhandler");
-  return handler;
-#else
-  return MPI_ERRORS_RETURN;
-#endif
-}
-
-}  // namespace
 
 PrivateComm::PrivateComm() {
   require(host.Comm_dup(MPI_COMM_SELF, &comm_), "MPI_Comm_dup");

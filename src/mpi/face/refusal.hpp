@@ -11,6 +11,7 @@ enum class Refusal : std::uint8_t {
   none,
   intercommunicator,
   beyond_node,
+  beyond_job,
   no_ring,
   being_freed,
   switched_off,
@@ -24,10 +25,11 @@ enum class Refusal : std::uint8_t {
   too_large,
 };
 
-inline constexpr std::array<std::string_view, 14> refusal_texts = {
+inline constexpr std::array<std::string_view, 15> refusal_texts = {
     "",
     "intercommunicator",
-    "ranks on another node or in another job",
+    "ranks on another node",
+    "ranks in another job",
     "no shared memory left for the communicator",
     "communicator being freed",
     "switched off",

@@ -22,10 +22,12 @@ int stop(MPI_Comm /*self*/, int /*keyval*/, void* /*value*/, void* /*state*/) no
   if (Runtime* ending = std::exchange(runtime, nullptr)) {
     ending->requests.close();
     ending->communicators.close();
+    if (ending->cluster) ending->cluster->close();
     ending->private_comm.reset();
     const Courier* courier = ending->requests.courier();
     if (wants_summary)
-      summary.emplace(ending->engine.calls(), ending->calls, courier != nullptr ? courier->counts() : CourierCounts{});
+      summary.emplace(ending->engine.calls(), ending->calls, courier != nullptr ? courier->counts() : CourierCounts{},
+                      ending->cluster ? &ending->cluster->fabric() : nullptr);
   }
   if (wants_summary) summary.value_or(Summary()).print_for_job();
   return MPI_SUCCESS;
@@ -103,13 +105,15 @@ void start() noexcept {
   check_launcher(world);
   JobSettings settings;
   std::unique_ptr<Roster> roster = join_node(world, settings);
-  if (!settings.agree(world)) return;
+  if (!settings.agree(world, roster != nullptr)) return;
   wants_summary = settings.values.summary;
   if (roster) {
     roster->close(settings.values);
     // NOLINTNEXTLINE(bugprone-unhandled-exception-at-new): the other ranks count on this one, so it cannot drop out
     runtime = new Runtime(std::move(settings.values), std::move(roster));
     if (runtime->settings.p2p) open_courier(world);
+    if (runtime->settings.network && std::ssize(runtime->engine.roster().job_ranks()) < world.size())
+      runtime->cluster.emplace(runtime->settings, runtime->engine).learn_links(runtime->communicators);
   }
   int keyval = 0;
   host.Comm_create_keyval(copy_no_attribute<MPI_Comm>, stop, &keyval, nullptr);

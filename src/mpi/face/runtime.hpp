@@ -2,7 +2,7 @@
 
 #include <optional>
 
-#include "mpi/face/communicators.hpp"
+#include "mpi/face/cluster.hpp"
 #include "mpi/face/datatypes.hpp"
 #include "mpi/face/requests/requests.hpp"
 #include "mpi/face/summary.hpp"
@@ -20,6 +20,7 @@ struct Runtime {
   Datatypes datatypes;
   Communicators communicators;
   Requests requests;
+  std::optional<Cluster> cluster;  ///< if Tutti runs collectives that span nodes in this job
   CallCounts calls;
 };
 

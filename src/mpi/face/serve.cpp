@@ -6,6 +6,18 @@
 #include "base/log.hpp"
 
 namespace tutti::mpi {
+namespace {
+
+void warn_of_other_bits(CallKind kind, Refusal reason) {
+  const auto collective = static_cast<Collective>(static_cast<std::size_t>(kind) % collective_count);
+  static std::atomic<bool> has_warned = false;
+  if (kind == neighbourhood_kind || !is_reduction(collective) || reason == Refusal::alone || has_warned.exchange(true))
+    return;
+  say(name_of_kind(kind) + " goes to the MPI (" + std::string(refusal_texts[static_cast<std::size_t>(reason)]) +
+      "), so its bits may depend on where the ranks run");
+}
+
+}  // namespace
 
 void count_call(CallKind kind, Refusal reason) {
   if (runtime->settings.summary)
@@ -15,6 +27,7 @@ void count_call(CallKind kind, Refusal reason) {
 
 int decline(CallKind kind, Refusal reason) {
   count_call(kind, reason);
+  if (runtime->settings.reproducible) warn_of_other_bits(kind, reason);
   return declined;
 }
 

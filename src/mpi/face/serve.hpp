@@ -46,7 +46,8 @@ bool host_forbids_aliasing(Collective collective, const Call& call, bool counts_
 template <Collective collective, class Describe>
 [[gnu::always_inline]] inline int serve_on(Runtime& state, Communicator& communicator, MPI_Comm comm,
                                            Describe describe) {
-  if (communicator.refusal != Refusal::none) return decline(collective, communicator.refusal);
+  if (communicator.refusal != Refusal::none && !(communicator.refusal == Refusal::beyond_node && state.cluster))
+    return decline(collective, communicator.refusal);
 
   // Arguments are checked before the team forms, since a rank with a bad one may be the only one to call. Hosts miss
   // some mistakes and crash on them, so none is passed on.
@@ -58,6 +59,8 @@ template <Collective collective, class Describe>
   if (!settle_aliasing(collective, builder)) return MPI_ERR_BUFFER;
 
   if (!communicator.team) [[unlikely]] {
+    if (communicator.refusal == Refusal::beyond_node)
+      return state.cluster->serve(collective, communicator, comm, builder);
     state.communicators.form_team(communicator, comm);
     if (!communicator.team) return decline(collective, communicator.refusal);
   }

@@ -5,28 +5,33 @@
 #include "team/algorithms.hpp"
 
 namespace tutti::mpi {
-namespace {
 
-std::string name_of_kind(std::size_t kind) {
-  if (kind == static_cast<std::size_t>(neighbourhood_kind)) return "neighbourhood";
-  const std::string name(collective_names[kind % collective_count]);
-  return kind < collective_count ? name : kind < 2 * collective_count ? 'i' + name : name + "_init";
+std::string name_of_kind(CallKind kind) {
+  if (kind == neighbourhood_kind) return "neighbourhood";
+  const auto index = static_cast<std::size_t>(kind);
+  const std::string name(collective_names[index % collective_count]);
+  return index < collective_count ? name : index < 2 * collective_count ? 'i' + name : name + "_init";
 }
 
-}  // namespace
+Summary::Summary() : Summary(std::vector<std::uint64_t>(algorithm_table().size()), {}, {}, nullptr) {}
 
-Summary::Summary() : Summary(std::vector<std::uint64_t>(algorithm_table().size()), {}, {}) {}
-
-Summary::Summary(const std::vector<std::uint64_t>& served, const CallCounts& calls, const CourierCounts& messages) {
+Summary::Summary(const std::vector<std::uint64_t>& served, const CallCounts& calls, const CourierCounts& messages,
+                 const Fabric* fabric) {
   const auto table = algorithm_table();
+  const std::vector<std::string_view>& ways = way_names();
+  const auto between_nodes =
+      fabric != nullptr ? fabric->calls() : std::vector<std::uint64_t>(collective_count * ways.size());
   for (std::size_t kind = 0; kind < kind_count; ++kind) {
-    const std::string name = name_of_kind(kind);
+    const std::string name = name_of_kind(static_cast<CallKind>(kind));
     for (std::size_t entry = 0; entry < table.size(); ++entry) {
       if (index_of(table[entry].collective) == kind) add({name, table[entry].algorithm->name}, served[entry]);
     }
+    for (std::size_t way = 0; kind < collective_count && way < ways.size(); ++way)
+      add({name, ways[way], "between nodes"}, between_nodes[kind * ways.size() + way]);
     for (std::size_t reason = 0; reason < refusal_texts.size(); ++reason)
       add({name, reason == 0 ? "board" : "host", refusal_texts[reason]}, calls[kind][reason]);
   }
+  add({"links", "regrouped"}, fabric != nullptr ? fabric->regroupings.load() : 0);
   add({"message", "courier"}, messages.sent);
   add({"message", "host", "no room left, or the receiver cannot reach this rank"}, messages.refused);
   add({"chunk", "staged"}, messages.staged);

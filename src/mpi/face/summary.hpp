@@ -9,6 +9,7 @@
 #include "base/collective.hpp"
 #include "mpi/face/refusal.hpp"
 #include "node/courier/district.hpp"
+#include "team/league/fabric.hpp"
 
 namespace tutti::mpi {
 
@@ -22,6 +23,8 @@ constexpr CallKind later_kind(Collective collective, bool is_persistent) {
 inline constexpr auto neighbourhood_kind = static_cast<CallKind>(3 * collective_count);
 inline constexpr std::size_t kind_count = 3 * collective_count + 1;
 
+std::string name_of_kind(CallKind kind);
+
 /// The calls of each kind that went to the host, by reason. Under `none` are those that ran over a board.
 using CallCounts = std::array<std::array<std::atomic<std::uint64_t>, refusal_texts.size()>, kind_count>;
 
@@ -30,8 +33,9 @@ class Summary {
  public:
   /// That of a rank on which Tutti did not run.
   Summary();
-  /// `served` follows the algorithm table.
-  Summary(const std::vector<std::uint64_t>& served, const CallCounts& calls, const CourierCounts& messages);
+  /// `served` follows the algorithm table. `fabric` may be null.
+  Summary(const std::vector<std::uint64_t>& served, const CallCounts& calls, const CourierCounts& messages,
+          const Fabric* fabric);
 
   /// Rank 0 prints the sums over all ranks. Collective over MPI_COMM_WORLD.
   void print_for_job() const;

@@ -32,6 +32,12 @@ void HostOperator::bind(MPI_Op op, MPI_Datatype handle, const Datatype& type) {
   total_ = shifted(operand_, array_bytes);
 }
 
+bool HostOperator::commutes() const {
+  int answer = 0;
+  host.Op_commutative(op_, &answer);
+  return answer != 0;
+}
+
 void HostOperator::apply(void* out, const void* const* inputs, std::size_t input_count, std::size_t elements) {
   for (std::size_t done = 0; done < elements; done += batch_) {
     const std::size_t count = std::min(batch_, elements - done);

@@ -15,6 +15,7 @@ class HostOperator final : public UserOperator {
   void bind(MPI_Op op, MPI_Datatype handle, const Datatype& type);
 
   void apply(void* out, const void* const* inputs, std::size_t input_count, std::size_t elements) override;
+  bool commutes() const override;
 
  private:
   MPI_Op op_{};

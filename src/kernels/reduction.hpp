@@ -1,0 +1,44 @@
+#pragma once
+
+#include "kernels/reduce.hpp"
+
+namespace tutti {
+
+/// An operator that only the face can apply.
+class UserOperator {
+ public:
+  /// The contract of a ReduceKernel, except that the grouping may differ; the order of the inputs is kept.
+  virtual void apply(void* out, const void* const* inputs, std::size_t input_count, std::size_t elements) = 0;
+
+  /// The same on all ranks.
+  virtual bool commutes() const { return false; }
+
+ protected:
+  ~UserOperator() = default;
+};
+
+/// What an algorithm may do with the operands of a reduction.
+enum class Order : std::uint8_t {
+  one_pass,  ///< only fold them all at once, in rank order, as partial results would be rounded
+  ranks,     ///< also fold neighbours first
+  any,
+};
+
+/// How packed elements are combined.
+struct Reduction {
+  ReduceKernel kernel = nullptr;
+  UserOperator* user = nullptr;  ///< used if there is no kernel
+  std::uint32_t element_bytes = 1;
+  Order order = Order::one_pass;
+
+  bool commutes() const { return kernel != nullptr || user->commutes(); }
+
+  /// `bytes` is under 4 GiB.
+  [[gnu::always_inline]] void apply(void* out, const void* const* inputs, std::size_t input_count,
+                                    std::size_t bytes) const {
+    const std::size_t elements = static_cast<std::uint32_t>(bytes) / element_bytes;
+    kernel != nullptr ? kernel(out, inputs, input_count, elements) : user->apply(out, inputs, input_count, elements);
+  }
+};
+
+}  // namespace tutti

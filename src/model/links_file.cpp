@@ -1,0 +1,193 @@
+#include "model/links_file.hpp"
+
+#include <fnmatch.h>
+
+#include <algorithm>
+#include <charconv>
+#include <fstream>
+#include <iterator>
+#include <map>
+#include <sstream>
+
+#include "base/arithmetic.hpp"
+#include "base/error.hpp"
+#include "base/text.hpp"
+
+namespace tutti {
+namespace {
+
+constexpr std::size_t most_file_bytes = 4 * mib;
+/// 100 Gbit/s.
+constexpr Link unnamed_link{2e-6F, 8e-11F};
+
+std::vector<std::string> words_of(std::string_view line) {
+  std::string text = to_lower(line.substr(0, line.find('#')));
+  std::ranges::replace_if(
+      text, [](char letter) { return letter == ',' || letter == ';' || letter == '"' || letter == '\''; }, ' ');
+  std::istringstream stream(text);
+  return {std::istream_iterator<std::string>(stream), {}};
+}
+
+bool is_number(const std::string& word) { return word.find_first_of("0123456789.-+") == 0; }
+
+/// A title, or the names of the columns.
+bool is_heading(const std::vector<std::string>& words) {
+  const auto from = std::ranges::find(words, "from");
+  const auto to = std::ranges::find(words, "to");
+  if (from != words.end() && to != words.end() && (from != words.begin() || to != from + 1))
+    throw Error("the first two columns must be 'from' and 'to', in that order");
+  return (words.size() < 3 || !is_number(words[2])) && std::ranges::none_of(words, [](const std::string& word) {
+           return word.find('*') != std::string::npos || (is_number(word) && word.find("bit") != std::string::npos);
+         });
+}
+
+std::optional<double> bytes_per_second_in(std::string_view unit) {
+  if (unit.ends_with("/s")) unit.remove_suffix(2);
+  double scale = 1;
+  for (const std::string prefix : {"", "k", "m", "g", "t"}) {
+    if (unit == prefix + "bit") return scale / 8;
+    if (unit == prefix + "byte") return scale;
+    scale *= 1000;
+  }
+  return std::nullopt;
+}
+
+std::optional<double> seconds_in(std::string_view unit) {
+  static const std::map<std::string_view, double> units = {
+      {"s", 1}, {"ms", 1e-3}, {"us", 1e-6}, {"µs", 1e-6}, {"ns", 1e-9}};
+  const auto found = units.find(unit);
+  return found != units.end() ? std::optional(found->second) : std::nullopt;
+}
+
+std::optional<int> rank_in(const std::string& word) {
+  constexpr std::string_view prefix = "rank:";
+  if (!word.starts_with(prefix)) return std::nullopt;
+  int rank = -1;
+  const char* end = word.data() + word.size();
+  if (std::from_chars(word.data() + prefix.size(), end, rank).ptr != end || rank < 0)
+    throw Error("'" + word + "' is no rank; write it as rank:3");
+  return rank;
+}
+
+/// A pattern may leave out the domain.
+std::vector<std::size_t> hosts_like(const std::string& pattern, const std::vector<std::string>& hosts) {
+  std::vector<std::size_t> found;
+  for (std::size_t i = 0; i < hosts.size(); ++i) {
+    if (fnmatch(pattern.c_str(), hosts[i].c_str(), 0) == 0 ||
+        fnmatch(pattern.c_str(), hosts[i].substr(0, hosts[i].find('.')).c_str(), 0) == 0)
+      found.push_back(i);
+  }
+  return found;
+}
+
+}  // namespace
+
+LinksFile::Rule LinksFile::parse_rule(const std::vector<std::string>& words) {
+  if (words.size() < 3) throw Error("write FROM TO RATE [LATENCY], such as: node1 * 10gbit 20us");
+  Rule rule{words[0], words[1]};
+  for (const auto& [end, other] : {std::pair(words[0], words[1]), std::pair(words[1], words[0])}) {
+    if (!rank_in(end)) continue;
+    if (other != "*") throw Error("the other end of '" + end + "' must be *");
+    rule.rank = rank_in(end);
+  }
+  for (std::size_t i = 2; i < words.size(); ++i) {
+    const std::string& word = words[i];
+    double value = 0;
+    std::string unit = std::from_chars(word.data(), word.data() + word.size(), value).ptr;
+    if (unit.empty() && i + 1 < words.size()) unit = words[++i];
+    const std::optional<double> rate = bytes_per_second_in(unit);
+    const std::optional<double> seconds = seconds_in(unit);
+    if (!is_number(word) || (!rate && !seconds)) {
+      throw Error("'" + word + "' is no rate, such as 2.5gbit or 300mbyte, and no latency, such as 20us; " +
+                  "it needs one of those units, and a point for decimals");
+    }
+    if (!(value >= 0 && value < 1e15) || (rate && value * *rate < 1)) throw Error("'" + word + "' is out of range");
+    if (rate ? rule.seconds_per_byte > 0 : rule.latency_seconds.has_value())
+      throw Error("it has two " + std::string(rate ? "rates" : "latencies"));
+    if (rate) rule.seconds_per_byte = static_cast<float>(1 / (value * *rate));
+    if (seconds) rule.latency_seconds = static_cast<float>(value * *seconds);
+  }
+  if (rule.seconds_per_byte == 0) throw Error("it has no rate");
+  if (rule.rank && rule.latency_seconds) throw Error("a rank has a rate only; latencies are between hosts");
+  return rule;
+}
+
+LinksFile::LinksFile(std::string_view text) {
+  if (text.find('\0') != std::string_view::npos) throw Error("it is not UTF-8 text; save it as that");
+  if (constexpr std::string_view mark = "\xef\xbb\xbf"; text.starts_with(mark)) text.remove_prefix(mark.size());
+  for (int number = 1; !text.empty(); ++number) {
+    const std::string_view line = text.substr(0, text.find_first_of("\r\n"));
+    text.remove_prefix(std::min(text.size(), line.size() + (text.substr(line.size()).starts_with("\r\n") ? 2 : 1)));
+    try {
+      const std::vector<std::string> words = words_of(line);
+      if (!words.empty() && !(rules_.empty() && is_heading(words))) rules_.push_back(parse_rule(words));
+    } catch (const Error& error) {
+      throw Error("line " + std::to_string(number) + ": " + error.what());
+    }
+  }
+  if (rules_.empty()) throw Error("it names no link; write lines of FROM TO RATE [LATENCY]");
+}
+
+LinksFile LinksFile::read(const std::string& path) try {
+  std::ifstream file(path, std::ios::binary);
+  std::string text(most_file_bytes + 1, '\0');
+  file.read(text.data(), static_cast<std::streamsize>(text.size()));
+  if (!file.is_open() || file.bad()) throw_errno("it cannot be read");
+  text.resize(file.gcount());
+  if (text.size() > most_file_bytes) throw Error("it is over " + format_bytes(most_file_bytes) + "; use patterns");
+  return LinksFile(text);
+} catch (const Error& error) {
+  throw Error(path + ": " + error.what());
+}
+
+Costs LinksFile::costs(std::span<const std::string> host_of_rank) const {
+  Costs costs;
+  std::vector<std::string> hosts;
+  std::map<std::string, int> numbers;
+  for (const std::string& name : host_of_rank) {
+    const auto [entry, is_new] = numbers.try_emplace(to_lower(name), static_cast<int>(hosts.size()));
+    if (is_new) hosts.push_back(entry->first);
+    costs.host_of.push_back(entry->second);
+  }
+  costs.hosts = static_cast<int>(hosts.size());
+  if (costs.hosts > Costs::most_hosts)
+    throw Error("links_file serves jobs of up to " + std::to_string(Costs::most_hosts) + " hosts");
+
+  std::vector<Link> links(hosts.size() * hosts.size(), unnamed_link);
+  std::vector<float> own_seconds_per_byte(host_of_rank.size());
+  for (const Rule& rule : rules_) {
+    if (rule.rank) {
+      if (*rule.rank < std::ssize(host_of_rank))
+        own_seconds_per_byte[*rule.rank] = std::max(own_seconds_per_byte[*rule.rank], rule.seconds_per_byte);
+      continue;
+    }
+    const std::vector<std::size_t> receivers = hosts_like(rule.to, hosts);
+    for (const std::size_t from : hosts_like(rule.from, hosts)) {
+      for (const std::size_t to : receivers) {
+        Link& link = links[from * hosts.size() + to];
+        link = {rule.latency_seconds.value_or(link.latency_seconds), rule.seconds_per_byte};
+      }
+    }
+  }
+  for (std::size_t rank = 0; rank < host_of_rank.size(); ++rank) {
+    const std::size_t host = costs.host_of[rank];
+    float slowness = 1;
+    for (std::size_t to = 0; to < hosts.size() && own_seconds_per_byte[rank] > 0; ++to) {
+      if (to != host)
+        slowness = std::max(slowness, own_seconds_per_byte[rank] / links[host * hosts.size() + to].seconds_per_byte);
+    }
+    costs.slowness.push_back(slowness);
+  }
+  costs.links = std::make_shared<const std::vector<Link>>(std::move(links));
+  return costs;
+}
+
+std::string LinksFile::print() const {
+  std::ostringstream text;
+  for (const Rule& rule : rules_)
+    text << rule.from << ' ' << rule.to << ' ' << rule.seconds_per_byte << ' ' << rule.latency_seconds.value_or(-1)
+         << '\n';
+  return text.str();
+}
+
+}  // namespace tutti

@@ -1,0 +1,72 @@
+#include "model/tactic.hpp"
+
+#include <cmath>
+
+#include "schedule/catalogue.hpp"
+
+// Times are in bytes: what a link would carry meanwhile. A message of N bytes in segments of s takes
+//
+//     hops * latency + fill * s + load * (N - s) + (N / s) * messages * overhead
+
+namespace tutti {
+namespace {
+
+constexpr double least_message_bytes = 8 * kib;
+
+double best_segment_bytes(double bytes, const Effort& effort, const Lineup& lineup) {
+  // The stages on a node take their time too, so there is always a pipeline to fill.
+  const double depth = std::max(effort.fill - effort.load, 1.0);
+  const double best = std::sqrt(bytes * effort.messages * lineup.overhead_bytes() / depth);
+  const double least = least_message_bytes * std::max(effort.messages / std::max(effort.load, 1.0), 1.0);
+  return bytes / std::max(std::floor(bytes / std::max(best, least)), 1.0);
+}
+
+double time_of(double bytes, double segment_bytes, const Effort& effort, const Lineup& lineup) {
+  return effort.hops * lineup.latency_bytes() + effort.fill * segment_bytes + effort.load * (bytes - segment_bytes) +
+         bytes / segment_bytes * effort.messages * lineup.overhead_bytes();
+}
+
+}  // namespace
+
+Tactic choose_tactic(const Demand& demand, const Lineup& lineup, std::string_view wish) {
+  const auto bytes = static_cast<double>(demand.bytes);
+  const bool is_long = bytes > 2 * std::max(least_message_bytes, lineup.latency_bytes());
+  bool has_levels = !lineup.groups().empty() && !demand.needs_order && works_on_a_vector(demand.collective);
+  // Round the ring, data that flows one way crosses each slow link once anyway.
+  if (has_levels && is_long && demand.collective != Collective::allreduce) {
+    has_levels = false;
+    if (wish == "auto") wish = "chain";
+  }
+  const int nodes = has_levels ? static_cast<int>(lineup.groups().size()) - 1 : lineup.nodes();
+
+  Tactic best;
+  double least_time = 0;
+  for (const auto& [collective, algorithm] : catalogue()) {
+    if (collective != demand.collective || (demand.needs_order && !algorithm->keeps_order)) continue;
+    Tactic tactic{.algorithm = algorithm, .slices = algorithm->slices(nodes)};
+    Effort effort = algorithm->effort(nodes);
+    if (has_levels) {
+      tactic.levels = Levels{collective, lineup.groups(), algorithm, is_long};
+      effort = effort + tactic.levels->inner_effort();
+    }
+    const double segment_bytes = best_segment_bytes(bytes, effort, lineup);
+    tactic.segment_bytes = static_cast<std::size_t>(std::ceil(segment_bytes));
+    if (algorithm->name == wish) return tactic;
+    const double time = time_of(bytes, segment_bytes, effort, lineup);
+    if (best.algorithm != nullptr && time >= least_time) continue;
+    best = tactic;
+    least_time = time;
+  }
+  return best;
+}
+
+std::size_t piece_bytes_between_ranks(std::size_t bytes, const Lineup& lineup) {
+  return static_cast<std::size_t>(std::ceil(best_segment_bytes(static_cast<double>(bytes), {1, 1, 1, 1}, lineup)));
+}
+
+bool goes_directly(std::size_t block_bytes, const Lineup& lineup) {
+  return !lineup.has_slow_ranks() &&
+         static_cast<double>(block_bytes) >= std::max(2 * lineup.overhead_bytes(), 2.0 * kib);
+}
+
+}  // namespace tutti

@@ -1,0 +1,87 @@
+#include "mpi/face/cluster.hpp"
+
+#include <unistd.h>
+
+#include <climits>
+
+#include "base/error.hpp"
+#include "base/log.hpp"
+#include "model/links_file.hpp"
+#include "mpi/face/serve.hpp"
+
+namespace tutti::mpi {
+namespace {
+
+/// Every MPI has this many.
+constexpr int least_tags = 32768;
+
+Fabric::Seat seat_in_job(const Roster& roster) {
+  const std::vector<int> neighbours = roster.job_ranks();
+  return {neighbours[roster.rank()], neighbours.front(), least_tags / Executor::most_lanes};
+}
+
+Costs read_costs(const std::string& path) {
+  using Name = std::array<char, HOST_NAME_MAX + 1>;
+  Name own{};
+  gethostname(own.data(), own.size() - 1);
+  std::vector<std::string> names;
+  for (const Name& name : HostBootstrap(MPI_COMM_WORLD).allgather(own)) names.emplace_back(name.data());
+  return LinksFile::read(path).costs(names);
+}
+
+}  // namespace
+
+Cluster::Cluster(const Settings& settings, LazyEngine& engine)
+    : settings_(settings), engine_(engine), fabric_(settings, seat_in_job(engine.roster())) {
+  require(host.Comm_dup(MPI_COMM_WORLD, &world_), "MPI_Comm_dup");
+  host.Comm_set_errhandler(world_, errors_return());
+  require(host.Comm_group(world_, &job_), "MPI_Comm_group");
+}
+
+void Cluster::close() {
+  host.Group_free(&job_);
+  host.Comm_free(&world_);
+}
+
+void Cluster::learn_links(Communicators& communicators) {
+  const bool has_file = settings_.links_file != "none";
+  if (!has_file && settings_.links == "even") return;
+  const MPI_Comm comm = MPI_COMM_WORLD;
+  Communicator& world = *communicators.find(comm);
+  // Whatever fails here does so on all ranks.
+  try {
+    if (has_file) fabric_.costs = read_costs(settings_.links_file);
+    if (!form_league(world, comm)) throw Error("a rank has no shared memory for the world");
+    if (!has_file) fabric_.costs = world.league->survey();
+    if (settings_.summary && world.rank == 0) say(world.league->lineup().describe());
+  } catch (const Error& error) {
+    if (world.rank == 0) say(std::string(error.what()) + "; taking all links for alike");
+  }
+}
+
+bool Cluster::form_league(Communicator& communicator, MPI_Comm comm) {
+  if (comm != MPI_COMM_WORLD && !is_within(comm, communicator.size, job_)) {
+    communicator.refusal = Refusal::beyond_job;
+    return false;
+  }
+  HostBootstrap members(comm);
+  auto network = std::make_unique<HostNetwork>(world_, comm);
+  communicator.network = network.get();
+  communicator.league = League::form(engine_.get(), fabric_, members, std::move(network));
+  if (!communicator.league) communicator.refusal = Refusal::no_ring;
+  return communicator.league != nullptr;
+}
+
+int Cluster::serve(Collective collective, Communicator& communicator, MPI_Comm comm, const CallBuilder& builder) {
+  if (fabric_.is_switched_off(collective)) return decline(collective, Refusal::switched_off);
+  if (!communicator.league && !form_league(communicator, comm)) return decline(collective, communicator.refusal);
+  const Reduction& reduction = builder.call.reduction;
+  communicator.network->operands = {builder.op, builder.reduced_type, reduction.element_bytes};
+  // A pair of one element lies in a run too, though the next would not follow it.
+  const Datatype* of = reduction.kernel != nullptr ? runtime->datatypes.find(builder.reduced_type) : nullptr;
+  const bool is_native = of != nullptr && std::cmp_equal(of->extent, of->bytes);
+  const Status status = communicator.league->run({collective, builder.block_bytes, builder.call}, is_native);
+  return status == Status::ok ? MPI_SUCCESS : error_class_of(status);
+}
+
+}  // namespace tutti::mpi

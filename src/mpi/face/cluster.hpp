@@ -1,0 +1,38 @@
+#pragma once
+
+#include "mpi/face/communicators.hpp"
+
+namespace tutti::mpi {
+
+class CallBuilder;
+
+/// What a rank has in a job that spans nodes.
+class Cluster {
+ public:
+  /// Collective over the world.
+  Cluster(const Settings& settings, LazyEngine& engine);
+  Cluster(const Cluster&) = delete;
+  Cluster& operator=(const Cluster&) = delete;
+
+  /// Learns the costs of the links, if the settings ask for that. Collective over the world.
+  void learn_links(Communicators& communicators);
+
+  /// Runs a collective whose arguments are valid. The result is an error class, or `declined`.
+  int serve(Collective collective, Communicator& communicator, MPI_Comm comm, const CallBuilder& builder);
+
+  /// Before the host finalizes, and after the last league has ended.
+  void close();
+
+  const Fabric& fabric() const { return fabric_; }
+
+ private:
+  bool form_league(Communicator& communicator, MPI_Comm comm);
+
+  const Settings& settings_;
+  LazyEngine& engine_;
+  MPI_Comm world_{};
+  MPI_Group job_{};
+  Fabric fabric_;
+};
+
+}  // namespace tutti::mpi

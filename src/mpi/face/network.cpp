@@ -1,0 +1,87 @@
+#include "mpi/face/network.hpp"
+
+#include "base/error.hpp"
+#include "mpi/face/requests/host_request.hpp"
+
+namespace tutti::mpi {
+
+void HostNetwork::give_up(int code) {
+  for (std::size_t i = 0; i < requests_.size(); ++i) {
+    if (requests_[i] == host.null_request) continue;
+    if (pending_[i].expected_bytes >= 0) host.Cancel(&requests_[i]);
+    host.Request_free(&requests_[i]);
+  }
+  requests_.clear();
+  pending_.clear();
+  throw Error("a transfer between nodes failed with MPI error " + std::to_string(code));
+}
+
+void HostNetwork::add(int code, MPI_Request request, Pending pending) {
+  if (code != MPI_SUCCESS) give_up(code);
+  requests_.push_back(request);
+  pending_.push_back(pending);
+}
+
+void HostNetwork::send(const Transfer& transfer) {
+  const auto& [peer, tag, data, lane] = transfer;
+  MPI_Request request{};
+  const int code = host.Isend(data.data(), static_cast<int>(data.size()), host.byte_type, peer, tag, world_, &request);
+  add(code, request, {lane, -1});
+}
+
+void HostNetwork::receive(const Transfer& transfer) {
+  const auto& [peer, tag, data, lane] = transfer;
+  const int bytes = static_cast<int>(data.size());
+  MPI_Request request{};
+  const int code = host.Irecv(data.data(), bytes, host.byte_type, peer, tag, world_, &request);
+  add(code, request, {lane, bytes});
+}
+
+void HostNetwork::poll(FunctionRef<void(int, bool)> ended) {
+  indices_.resize(requests_.size());
+  statuses_.resize(requests_.size());
+  int count = 0;
+  const int code =
+      host.Testsome(static_cast<int>(requests_.size()), requests_.data(), &count, indices_.data(), statuses_.data());
+  int error_class = MPI_SUCCESS;
+  if (code != MPI_SUCCESS) host.Error_class(code, &error_class);
+  if (code != MPI_SUCCESS && error_class != MPI_ERR_IN_STATUS) give_up(code);
+
+  for (int i = 0; i < count; ++i) {
+    const Pending& pending = pending_[indices_[i]];
+    int bytes = pending.expected_bytes;
+    if (code != MPI_SUCCESS) host.Error_class(statuses_[i].MPI_ERROR, &error_class);
+    if (error_class != MPI_SUCCESS && error_class != MPI_ERR_TRUNCATE) give_up(statuses_[i].MPI_ERROR);
+    if (bytes >= 0) host.Get_count(&statuses_[i], host.byte_type, &bytes);
+    HostRequest::discard(requests_[indices_[i]]);
+    ended(pending.lane, error_class == MPI_SUCCESS && bytes == pending.expected_bytes);
+  }
+  std::size_t kept = 0;
+  for (std::size_t i = 0; i < requests_.size(); ++i) {
+    if (requests_[i] == host.null_request) continue;
+    requests_[kept] = requests_[i];
+    pending_[kept++] = pending_[i];
+  }
+  requests_.resize(kept);
+  pending_.resize(kept);
+}
+
+void HostNetwork::dismiss() {
+  if (delegates_ != host.null_comm) host.Comm_free(&delegates_);
+}
+
+void HostNetwork::convene(int place) {
+  dismiss();
+  require(host.Comm_split(comm_, place >= 0 ? 0 : MPI_UNDEFINED, place, &delegates_), "MPI_Comm_split");
+}
+
+void HostNetwork::delegate(Collective collective, std::span<std::byte> data, int root_place) {
+  if (collective == Collective::barrier) return require(host.Barrier(delegates_), "MPI_Barrier");
+  if (collective == Collective::bcast)
+    return require(host.Bcast(data.data(), static_cast<int>(data.size()), host.byte_type, root_place, delegates_),
+                   "MPI_Bcast");
+  const auto elements = static_cast<int>(data.size() / operands.element_bytes);
+  require(host.Allreduce(MPI_IN_PLACE, data.data(), elements, operands.type, operands.op, delegates_), "MPI_Allreduce");
+}
+
+}  // namespace tutti::mpi

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <bit>
+#include <string_view>
+
+#include "schedule/schedule.hpp"
+
+namespace tutti {
+
+/// What a schedule costs. `load` and `fill` count bytes per byte of its row of cells.
+struct Effort {
+  double hops = 0;      ///< messages that follow each other on its longest path
+  double messages = 0;  ///< of its busiest node
+  double load = 0;      ///< what its busiest link carries one way
+  double fill = 0;      ///< what has to be sent before its longest path ends
+
+  constexpr Effort operator+(const Effort& other) const {
+    return {hops + other.hops, messages + other.messages, load + other.load, fill + other.fill};
+  }
+};
+
+/// Distant partners share the links between switches, where neighbours need not.
+inline constexpr double far_load = 1.1;
+
+constexpr int ceil_log2(int nodes) { return std::bit_width(static_cast<unsigned>(nodes - 1)); }
+constexpr int power_of_two_in(int nodes) { return static_cast<int>(std::bit_floor(static_cast<unsigned>(nodes))); }
+constexpr double others_share(int nodes) { return 1 - 1.0 / nodes; }
+
+/// One way to run one collective among nodes.
+struct NetworkAlgorithm {
+  std::string_view name;
+  std::string_view summary;
+  Schedule (*generate)(Seat);
+  Effort (*effort)(int nodes);
+  /// It folds only neighbours, with the lower on the left.
+  bool keeps_order = false;
+  /// Into how many cells it cuts a vector. A collective with a block for each node has that many cells anyway.
+  int (*slices)(int nodes) = [](int) { return 1; };
+  bool needs_equal_cells = false;
+};
+
+}  // namespace tutti

@@ -1,0 +1,82 @@
+#pragma once
+
+#include "schedule/algorithm.hpp"
+#include "schedule/family.hpp"
+
+// Search trees, in which a node has lower ones under its first child and higher ones under its second, so that a
+// reduction keeps their order. They have log2 n levels, and an inner node sends everything twice.
+//
+// The double tree is two of them, of which each has the other's leaves as its inner nodes. Segments take them by turns,
+// so every link carries the message once: it is for long messages among many nodes.
+
+namespace tutti {
+
+/// The family of `own` in the tree over [low, high) that has `top` on top, and `middle(a, b)` on top of any subtree.
+template <class Middle>
+Family search_family(int own, int low, int high, int top, Middle middle) {
+  Family family;
+  for (; top != own; top = middle(low, high)) {
+    family.parent = top;
+    own < top ? high = top : low = top + 1;
+  }
+  if (low < own) family.adopt(middle(low, own));
+  if (own + 1 < high) family.adopt(middle(own + 1, high));
+  return family;
+}
+
+inline Family binary_family(const Seat& seat) {
+  return search_family(seat.node, 0, seat.nodes, seat.root, [](int low, int high) { return (low + high) / 2; });
+}
+
+inline Family centred_binary_family(const Seat& seat) { return binary_family({seat.node, seat.nodes, seat.nodes / 2}); }
+
+/// The number in [low, high) with the most trailing zeros. An odd one is thus always a leaf.
+constexpr int roundest_in(int low, int high) {
+  return low == 0 ? 0 : (high - 1) & -power_of_two_in((low - 1) ^ (high - 1));
+}
+
+/// One tree numbers the nodes from 0, and the other from 1.
+inline Family double_family(const Seat& seat) {
+  const int low = seat.variant;
+  const int high = low + seat.nodes;
+  return search_family(low + seat.node, low, high, roundest_in(low, high), roundest_in).renumbered([&](int number) {
+    return number - low;
+  });
+}
+
+/// The root stands above both trees of the other nodes.
+inline Family rooted_double_family(const Seat& seat) {
+  const int others = seat.nodes - 1;
+  const auto node_of = [&](int other) { return seat.after_root(other + 1); };
+  Family family;
+  if (seat.node != seat.root) {
+    family =
+        double_family({.node = seat.from_root() - 1, .nodes = others, .variant = seat.variant}).renumbered(node_of);
+    if (family.parent == Family::nobody) family.parent = seat.root;
+  } else if (others > 0) {
+    family.adopt(node_of(roundest_in(seat.variant, seat.variant + others) - seat.variant));
+  }
+  return family;
+}
+
+constexpr Effort binary_effort(int nodes) { return {1.0 * ceil_log2(nodes), 2, 2, 2.0 * ceil_log2(nodes)}; }
+constexpr Effort double_effort(int nodes) { return {ceil_log2(nodes) + 1.0, 1, far_load, 2.0 * ceil_log2(nodes) + 1}; }
+
+constexpr NetworkAlgorithm binary(Schedule (*generate)(Seat), Effort (*effort)(int)) {
+  return {"binary", "a pipeline through a binary tree in node order", generate, effort, true};
+}
+
+constexpr NetworkAlgorithm double_tree(Schedule (*generate)(Seat), Effort (*effort)(int), bool keeps_order = false) {
+  return {"double", "two binary trees, of which each has the other's leaves inside", generate, effort, keeps_order};
+}
+
+inline constexpr auto binary_bcast = binary(bcast_over<binary_family>, binary_effort);
+inline constexpr auto binary_reduce = binary(reduce_over<binary_family>, binary_effort);
+inline constexpr auto binary_allreduce = binary(allreduce_over<centred_binary_family>,
+                                                [](int nodes) { return binary_effort(nodes) + binary_effort(nodes); });
+inline constexpr auto double_bcast = double_tree(bcast_over<rooted_double_family>, double_effort);
+inline constexpr auto double_reduce = double_tree(reduce_over<rooted_double_family>, double_effort);
+inline constexpr auto double_allreduce = double_tree(
+    allreduce_over<double_family>, [](int nodes) { return double_effort(nodes) + double_effort(nodes); }, true);
+
+}  // namespace tutti

@@ -1,0 +1,42 @@
+#include "schedule/levels.hpp"
+
+#include "schedule/chain.hpp"
+#include "schedule/knomial.hpp"
+
+namespace tutti {
+
+Schedule Levels::generate(Seat seat) const {
+  const auto group_of = [&](int node) {
+    return static_cast<int>(std::ranges::upper_bound(groups, node) - groups.begin()) - 1;
+  };
+  const int group = group_of(seat.node);
+  const int root_group = group_of(seat.root);
+  const auto head_of = [root_group, root = seat.root, starts = groups](int some) {
+    return some == root_group ? root : starts[some];
+  };
+  const int first = groups[group];
+  const Seat within{seat.node - first, groups[group + 1] - first, head_of(group) - first, seat.cells};
+  const auto member = [first](int index) { return first + index; };
+  const TreeShape shape = is_long ? chain_family : knomial_family;
+
+  Schedule schedule;
+  if (seat.node == head_of(group)) {
+    const int count = static_cast<int>(groups.size()) - 1;
+    schedule = among(outer->generate({group, count, root_group, seat.cells, seat.variant}), head_of);
+  }
+  if (collective != Collective::bcast)
+    schedule = one_after_the_other(among(fold_up(shape, within), member), std::move(schedule));
+  if (collective != Collective::reduce)
+    schedule = one_after_the_other(std::move(schedule), among(spread_down(shape, within), member));
+  return schedule;
+}
+
+Effort Levels::inner_effort() const {
+  int largest = 1;
+  for (std::size_t i = 1; i < groups.size(); ++i) largest = std::max(largest, groups[i] - groups[i - 1]);
+  const Effort one_way = is_long ? chain_effort(largest) : knomial_effort(largest);
+  const double ways = collective == Collective::allreduce ? 2 : 1;
+  return {.hops = ways * one_way.hops, .fill = ways * one_way.fill};
+}
+
+}  // namespace tutti

@@ -1,0 +1,43 @@
+#pragma once
+
+#include "schedule/algorithm.hpp"
+
+// In each of n - 1 steps every node passes one cell to the next. No link carries a byte more than it must, and only
+// neighbours talk, so it is for long messages. An allreduce is the reduce-scatter and then the allgather.
+
+namespace tutti {
+
+inline Schedule reduce_scatter_round_ring(Seat seat) {
+  for (int step = 1; step < seat.nodes; ++step) {
+    const Cells arriving{seat.at(-step - 1), 1};
+    co_yield Step::receive(seat.at(-1), arriving.in(Area::spare));
+    co_yield Step::send(seat.at(1), {seat.at(-step), 1});
+    co_yield Step::wait();
+    co_yield Step::fold(arriving, true);
+  }
+}
+
+inline Schedule allgather_round_ring(Seat seat) {
+  for (int step = 1; step < seat.nodes; ++step) {
+    co_yield Step::receive(seat.at(-1), {seat.at(-step), 1});
+    co_yield Step::send(seat.at(1), {seat.at(1 - step), 1});
+    co_yield Step::wait();
+  }
+}
+
+inline Schedule allreduce_round_ring(Seat seat) {
+  return one_after_the_other(reduce_scatter_round_ring(seat), allgather_round_ring(seat));
+}
+
+constexpr Effort ring_effort(int nodes) { return {nodes - 1.0, nodes - 1.0, others_share(nodes), others_share(nodes)}; }
+
+constexpr NetworkAlgorithm ring(Schedule (*generate)(Seat), Effort (*effort)(int)) {
+  return {"ring", "each node passes a slice to the next", generate, effort, false, [](int nodes) { return nodes; }};
+}
+
+inline constexpr auto ring_reduce_scatter = ring(reduce_scatter_round_ring, ring_effort);
+inline constexpr auto ring_allgather = ring(allgather_round_ring, ring_effort);
+inline constexpr auto ring_allreduce =
+    ring(allreduce_round_ring, [](int nodes) { return ring_effort(nodes) + ring_effort(nodes); });
+
+}  // namespace tutti

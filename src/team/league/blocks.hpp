@@ -1,0 +1,24 @@
+#pragma once
+
+#include "team/league/play.hpp"
+
+// Chooses the way of each collective that only moves blocks.
+
+namespace tutti {
+
+/// A gather, scatter, allgather or alltoall with equal blocks.
+void move_equal_blocks(Play& play, Collective collective, std::size_t block_bytes, const Call& call);
+
+/// A gatherv, scatterv, alltoallv or alltoallw, in which only the two ends of a block know its length. Every block has
+/// a parcel of one size, which tells its length and holds it if it is short. The parcels travel as equal blocks, and
+/// long blocks then go directly.
+class UnevenBlocks {
+ public:
+  void move(Play& play, Collective collective, const Call& call);
+
+ private:
+  /// What a parcel holds in the next alltoall: enough for the short blocks of the last.
+  std::size_t content_bytes_ = 56;
+};
+
+}  // namespace tutti

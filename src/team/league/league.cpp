@@ -1,0 +1,178 @@
+#include "team/league/league.hpp"
+
+#include <chrono>
+#include <numeric>
+
+#include "schedule/catalogue.hpp"
+#include "team/league/one_pass.hpp"
+#include "team/league/rows.hpp"
+#include "team/league/survey.hpp"
+#include "team/league/vectors.hpp"
+
+namespace tutti {
+namespace {
+
+/// Only leagues with one of the first mailboxes on all ranks may convene, which bounds the host's communicators.
+constexpr int most_convened = 8;
+
+template <class Value>
+std::vector<Value> from_badges(const std::vector<Team::Badge>& badges, Value (*pick)(const Team::Badge&)) {
+  std::vector<Value> values(badges.size());
+  std::ranges::transform(badges, values.begin(), pick);
+  return values;
+}
+
+/// Keeps the network moving while this rank waits for its node, for as long as it lives.
+class Errands {
+ public:
+  Errands(Team& team, Executor& executor)
+      : waiter_(team.is_alone() ? nullptr : &team.context().channel.waiter()), executor_(executor) {
+    if (waiter_ != nullptr) waiter_->meanwhile = &advance_;
+  }
+  Errands(const Errands&) = delete;
+  Errands& operator=(const Errands&) = delete;
+  ~Errands() {
+    if (waiter_ != nullptr) waiter_->meanwhile = nullptr;
+    if (std::uncaught_exceptions() > exceptions_) executor_.clear();
+  }
+
+  bool operator()() const { return executor_.advance(); }
+
+ private:
+  Waiter* waiter_;
+  Executor& executor_;
+  FunctionRef<bool()> advance_ = *this;
+  int exceptions_ = std::uncaught_exceptions();
+};
+
+}  // namespace
+
+std::unique_ptr<League> League::form(Engine& engine, Fabric& fabric, Bootstrap& group,
+                                     std::unique_ptr<Network> network) {
+  const Team::Badge own{fabric.seat.home, fabric.seat.job_rank, fabric.take_mailbox()};
+  std::vector<Team::Badge> badges;
+  if (std::unique_ptr<Team> team = Team::form_stage(engine, group, own, badges))
+    return std::make_unique<League>(engine, fabric, std::move(network), std::move(team), badges, group.rank());
+  fabric.put_back(own.mailbox);
+  return nullptr;
+}
+
+League::League(Engine& engine, Fabric& fabric, std::unique_ptr<Network> network, std::unique_ptr<Team> team,
+               const std::vector<Team::Badge>& badges, int rank)
+    : engine_(engine),
+      fabric_(fabric),
+      network_(std::move(network)),
+      team_(std::move(team)),
+      rank_(rank),
+      mailbox_(badges[rank].mailbox),
+      homes_(from_badges<int>(badges, [](const Team::Badge& badge) { return badge.home; })),
+      executor_(*network_,
+                from_badges<Address>(badges,
+                                     [](const Team::Badge& badge) {
+                                       return Address{badge.job_rank, badge.mailbox};
+                                     }),
+                rank, engine.waiting()),
+      is_one_pass_(engine.settings().reproducible || engine.settings().schedule == one_pass_way.name),
+      wants_delegates_(engine.settings().schedule == delegated_way.name &&
+                       std::ranges::max(badges, {}, &Team::Badge::mailbox).mailbox < most_convened) {
+  if (fabric.costs)
+    costs_ = fabric.costs->among(from_badges<int>(badges, [](const Team::Badge& badge) { return badge.job_rank; }));
+  if (engine.settings().links == "adapt") drift_.emplace();
+  line_up();
+}
+
+void League::line_up() {
+  best_.emplace(Lineup(homes_, costs_ ? &*costs_ : nullptr), *team_, executor_, engine_.settings(), rank_);
+  ordered_.reset();
+  has_delegates_ = false;
+}
+
+const Costs& League::survey() {
+  {
+    const Errands errands(*team_, executor_);
+    costs_ = survey_links(*best_);
+  }
+  line_up();
+  return *costs_;
+}
+
+Play& League::ordered() {
+  if (lineup().keeps_order()) return *best_;
+  if (ordered_) return *ordered_;
+  Lineup by_rank(homes_, costs_ ? &*costs_ : nullptr, Lineup::Ring::by_rank);
+  if (by_rank.keeps_order()) return ordered_.emplace(std::move(by_rank), *team_, executor_, engine_.settings(), rank_);
+  // Ranks of different nodes take turns, so no node's inputs can be folded ahead of the others'.
+  std::vector<int> own_homes(homes_.size());
+  std::iota(own_homes.begin(), own_homes.end(), 0);
+  alone_.emplace(engine_).become_stage();
+  return ordered_.emplace(Lineup(own_homes, nullptr), *alone_, executor_, engine_.settings(), rank_);
+}
+
+bool League::may_delegate(Collective collective, bool is_native) {
+  using enum Collective;
+  if (!wants_delegates_ || !(collective == barrier || collective == bcast || (collective == allreduce && is_native)))
+    return false;
+  if (!std::exchange(has_delegates_, true))
+    network_->convene(lineup().speaker(best_->node, {}) == rank_ ? best_->node : -1);
+  return true;
+}
+
+Play& League::dispatch(Collective collective, std::size_t block_bytes, const Call& call, bool is_native) {
+  using enum Collective;
+  const bool is_scan = collective == scan || collective == exscan;
+  const bool in_one_pass = is_one_pass_ && is_reduction(collective);
+  // A reduce-scatter of nothing has no operator.
+  const bool has_operator = call.reduction.kernel != nullptr || call.reduction.user != nullptr;
+  Play& play = !in_one_pass && (is_scan || (has_operator && !call.reduction.commutes())) ? ordered() : *best_;
+  play.status = Status::ok;
+
+  if (in_one_pass) {
+    run_in_one_pass(play, collective, call);
+  } else if (may_delegate(collective, is_native)) {
+    run_delegated(play, *network_, collective, call);
+  } else if (is_scan) {
+    run_scan(play, collective, call);
+  } else if (collective == barrier || works_on_a_vector(collective)) {
+    run_vector(play, collective == barrier ? allreduce : collective, call);
+  } else if (collective == allgatherv || is_reduction(collective)) {
+    run_row(play, collective, block_bytes, call);
+  } else if (has_equal_blocks(collective)) {
+    move_equal_blocks(play, collective, block_bytes, call);
+  } else {
+    uneven_.move(play, collective, call);
+  }
+  return play;
+}
+
+Status League::run(const Team::Request& request, bool is_native) {
+  // A barrier is an allreduce of one byte.
+  static const Reduction any_of{find_reduce_kernel(Operator::bor, Element::u8, Simd::baseline), nullptr, 1, Order::any};
+  std::byte token{};
+  const Call meeting{.send = {{&token, 1}}, .receive = {{&token, 1}}, .reduction = any_of, .in_place = true};
+  const Call& call = request.collective == Collective::barrier ? meeting : request.call;
+
+  using Clock = std::chrono::steady_clock;
+  const bool is_watched = drift_ && request.block_bytes >= Drift::least_bytes;
+  const Clock::time_point start = is_watched ? Clock::now() : Clock::time_point{};
+  const Errands errands(*team_, executor_);
+  const Play& play = dispatch(request.collective, request.block_bytes, call, is_native);
+  const Status status = executor_.take_misfit() ? Status::truncated : play.status;
+  if (engine_.settings().summary) fabric_.count(request.collective, play.way);
+  if (is_watched) watch(request, std::chrono::duration<float>(Clock::now() - start).count());
+  return status;
+}
+
+void League::watch(const Team::Request& request, float seconds) {
+  const auto agree = [&](float own) {
+    maximize(*best_, {&own, 1});
+    return own;
+  };
+  if (!drift_->record(request.collective, request.block_bytes, seconds, agree)) return;
+  const std::string before = lineup().describe();
+  survey();
+  const bool has_changed = lineup().describe() != before;
+  fabric_.regroupings += has_changed;
+  drift_->restart(has_changed);
+}
+
+}  // namespace tutti

@@ -1,0 +1,59 @@
+#pragma once
+
+#include "team/league/blocks.hpp"
+#include "team/league/drift.hpp"
+#include "team/league/fabric.hpp"
+
+namespace tutti {
+
+/// The engine's side of a communicator that spans nodes: a team on each of them, and the network between. One thread
+/// uses it at a time, and all ranks make the same calls in the same order.
+class League {
+ public:
+  /// Collective, with one exchange. Null on all ranks if one has no ring or mailbox left.
+  static std::unique_ptr<League> form(Engine& engine, Fabric& fabric, Bootstrap& group,
+                                      std::unique_ptr<Network> network);
+
+  League(Engine& engine, Fabric& fabric, std::unique_ptr<Network> network, std::unique_ptr<Team> team,
+         const std::vector<Team::Badge>& badges, int rank);
+  League(const League&) = delete;
+  League& operator=(const League&) = delete;
+  ~League() { fabric_.put_back(mailbox_); }
+
+  /// `request.block_bytes` is not 0 where blocks are equal. `is_native` says that the host could reduce the packed
+  /// elements itself.
+  Status run(const Team::Request& request, bool is_native = false);
+
+  /// Times the links, and lines up by them. Collective.
+  const Costs& survey();
+
+  const Lineup& lineup() const { return best_->lineup; }
+
+ private:
+  void line_up();
+  Play& ordered();
+  bool may_delegate(Collective collective, bool is_native);
+  Play& dispatch(Collective collective, std::size_t block_bytes, const Call& call, bool is_native);
+  void watch(const Team::Request& request, float seconds);
+
+  Engine& engine_;
+  Fabric& fabric_;
+  std::unique_ptr<Network> network_;
+  std::unique_ptr<Team> team_;
+  int rank_;
+  int mailbox_;
+  std::vector<int> homes_;
+  Executor executor_;
+  std::optional<Costs> costs_;
+  std::optional<Play> best_;
+  /// For when the order of the ranks counts and `best_` lacks it, with the team of a rank that stands for itself.
+  std::optional<Team> alone_;
+  std::optional<Play> ordered_;
+  UnevenBlocks uneven_;
+  std::optional<Drift> drift_;
+  bool is_one_pass_;
+  bool wants_delegates_;
+  bool has_delegates_ = false;
+};
+
+}  // namespace tutti

@@ -1,0 +1,98 @@
+#pragma once
+
+#include "model/tactic.hpp"
+#include "net/executor.hpp"
+#include "team/league/scratch.hpp"
+#include "team/team.hpp"
+
+namespace tutti {
+
+/// How a call is cut into segments. A segment takes the same stretch of every block.
+struct Cut {
+  std::size_t longest_bytes;
+  std::size_t piece_bytes;
+  std::size_t segments;
+  int lanes;  ///< segments that are under way at once
+
+  /// A segment's stretch of a block, which is empty past the block's end.
+  Span span(std::size_t segment, std::size_t block_bytes) const {
+    const std::size_t position = std::min(segment * piece_bytes, block_bytes);
+    return {position, std::min(piece_bytes, block_bytes - position)};
+  }
+  Span span(std::size_t segment) const { return span(segment, longest_bytes); }
+};
+
+/// What a league's algorithms work with: one lineup, the team of this rank's node in it, and the network.
+class Play {
+ public:
+  Play(Lineup ranks, Team& node_team, Executor& network, const Settings& values, int own_rank);
+
+  /// As `choose_tactic`, under the settings.
+  const Tactic& choose(const Demand& demand);
+
+  struct Needs {
+    std::size_t longest_bytes;
+    std::size_t wanted_bytes;      ///< of a piece
+    std::size_t scratch_per_byte;  ///< of a piece, in each lane
+    std::size_t unit_bytes = 1;
+  };
+  /// The cut that comes closest within half of the scratch space. A piece has at least one unit, whatever that takes.
+  Cut cut(const Needs& needs) const;
+  std::size_t budget_bytes() const { return Scratch::budget_for(settings.scratch_bytes); }
+
+  /// Runs a collective among this node's ranks. `call` numbers them within the node.
+  void on_node(Collective collective, Call call);
+  void bcast_on_node(std::byte* data, std::size_t bytes, int root_rank);
+  void reduce_on_node(const std::byte* input, std::byte* total, std::size_t bytes, const Reduction& reduction,
+                      int root_rank);
+
+  /// A lane's offsets, for this many cells.
+  std::size_t* offsets(int lane, int cells);
+
+  /// Calls `up(segment, lane)`, which brings a segment to its leader and may start its schedule, and once that has
+  /// ended `down`. The node's ranks all make these calls in one order, and the network moves other segments meanwhile.
+  template <class Up, class Down>
+  void pipeline(const Cut& cut, Up up, Down down) {
+    const std::size_t lanes = cut.lanes;
+    for (std::size_t next = 0; next < cut.segments + lanes; ++next) {
+      const int lane = static_cast<int>(next % lanes);
+      if (next >= lanes) {
+        executor.await(lane);
+        down(next - lanes, lane);
+      }
+      if (next < cut.segments) up(next, lane);
+      if (next + 1 < cut.segments) executor.advance();
+    }
+  }
+
+  /// Notes a block that does not fit where it goes.
+  void check_fit(std::size_t sent_bytes, const Buffer& room) {
+    if (sent_bytes > room.bytes) status = Status::truncated;
+  }
+
+  /// Writes as much of a stretch as the buffer has room for.
+  static void deliver(const Buffer& to, Span span, const std::byte* from) {
+    if (span.position < to.bytes) to.write(span.position, from, std::min(span.bytes, to.bytes - span.position));
+  }
+
+  const Lineup lineup;
+  Executor& executor;
+  const Settings& settings;
+  const int rank;
+  const int node;
+
+  // Of the current call.
+  Status status = Status::ok;
+  std::string_view way;
+
+  /// Space for a stage's arguments, by rank on the node.
+  std::vector<Buffer> outgoing;
+  std::vector<Buffer> incoming;
+
+ private:
+  Team& team_;
+  std::array<std::pair<Demand, Tactic>, collective_count> latest_;
+  std::array<std::vector<std::size_t>, Executor::most_lanes> offsets_;
+};
+
+}  // namespace tutti

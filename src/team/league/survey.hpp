@@ -1,0 +1,14 @@
+#pragma once
+
+#include "team/league/play.hpp"
+
+namespace tutti {
+
+/// Replaces each value by its maximum over the league.
+void maximize(Play& play, std::span<float> values);
+
+/// Times each rank's way to another node, one rank of a node at a time, and then the links between all pairs of nodes,
+/// one pair per node at a time. Collective; all ranks get the same. Throws Error if there are too many nodes.
+Costs survey_links(Play& play);
+
+}  // namespace tutti

@@ -1,0 +1,19 @@
+#pragma once
+
+#include "team/league/play.hpp"
+
+// Collectives on one vector. A segment is brought to a leader on each node, passes between the leaders, and is shared
+// out on the nodes, so a link carries what one rank would send.
+
+namespace tutti {
+
+/// A bcast, reduce or allreduce. The segments of an allreduce go to a node's leaders by turns.
+void run_vector(Play& play, Collective collective, const Call& call);
+
+/// A scan or exscan, on a lineup that keeps the order of the ranks.
+void run_scan(Play& play, Collective collective, const Call& call);
+
+/// A barrier, bcast or allreduce with the host's own among the first leaders, which the network must have convened.
+void run_delegated(Play& play, Network& network, Collective collective, const Call& call);
+
+}  // namespace tutti

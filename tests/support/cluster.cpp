@@ -1,0 +1,96 @@
+#include "support/cluster.hpp"
+
+#include <gtest/gtest.h>
+
+#include "model/links_file.hpp"
+
+namespace tutti::test {
+
+class ThreadCluster::Port final : public Network {
+ public:
+  Port(ThreadCluster& cluster, int rank) : cluster_(cluster), rank_(rank) {}
+
+  void send(const Transfer& transfer) override { post(true, transfer); }
+  void receive(const Transfer& transfer) override { post(false, transfer); }
+
+  void poll(FunctionRef<void(int, bool)> ended) override {
+    const std::scoped_lock lock(cluster_.mutex_);
+    for (const auto& [lane, fits] : std::exchange(ended_, {})) ended(lane, fits);
+  }
+
+  void convene(int /*place*/) override { FAIL() << "there is no host"; }
+  void delegate(Collective /*collective*/, std::span<std::byte> /*data*/, int /*root_place*/) override { convene(0); }
+
+ private:
+  void post(bool sends, const Transfer& transfer) {
+    const std::scoped_lock lock(cluster_.mutex_);
+    const int from = sends ? rank_ : transfer.job_rank;
+    const int to = sends ? transfer.job_rank : rank_;
+    auto& [receives, all_sends] = cluster_.queues_[{from, to, transfer.tag}];
+    (sends ? all_sends : receives).push_back({this, transfer});
+    if (receives.empty() || all_sends.empty()) return;
+
+    const std::span<std::byte> data = all_sends.front().transfer.data;
+    const std::span<std::byte> room = receives.front().transfer.data;
+    std::copy_n(data.begin(), std::min(data.size(), room.size()), room.begin());
+    ++cluster_.traffic_[{from, to}].messages;
+    cluster_.traffic_[{from, to}].bytes += data.size();
+    all_sends.front().port->ended_.emplace_back(all_sends.front().transfer.lane, true);
+    receives.front().port->ended_.emplace_back(receives.front().transfer.lane, data.size() == room.size());
+    all_sends.pop_front();
+    receives.pop_front();
+  }
+
+  ThreadCluster& cluster_;
+  int rank_;
+  std::vector<std::pair<int, bool>> ended_;
+};
+
+ThreadCluster::ThreadCluster(std::string_view hosts) : hosts_(hosts) {}
+
+std::unique_ptr<League> ThreadCluster::Member::form_league() const {
+  return League::form(engine, fabric, group, std::make_unique<Port>(cluster, group.rank()));
+}
+
+void ThreadCluster::run(const Settings& settings, const std::function<void(const Member&)>& body,
+                        std::string_view links) {
+  std::map<char, ThreadNode> nodes;
+  std::vector<std::string> names;
+  for (const char host : hosts_) {
+    nodes.try_emplace(host, NodeShape{.ranks = static_cast<int>(std::ranges::count(hosts_, host))});
+    names.emplace_back(1, host);
+  }
+  traffic_.clear();
+  run_threads(static_cast<int>(hosts_.size()), [&](Bootstrap& group) {
+    const char host = hosts_[group.rank()];
+    NodeSeat seat =
+        nodes.at(host).seat(static_cast<int>(std::count(hosts_.begin(), hosts_.begin() + group.rank(), host)));
+    seat.yields = true;
+    Engine engine(settings, seat, nullptr);
+    Fabric fabric(settings, {.job_rank = group.rank(), .home = host, .mailboxes = 3});
+    if (!links.empty()) fabric.costs = LinksFile(links).costs(names);
+    body({*this, engine, fabric, group});
+  });
+  for (const auto& [key, queues] : queues_) EXPECT_TRUE(queues[0].empty() && queues[1].empty()) << "a stray message";
+}
+
+ThreadCluster::Traffic ThreadCluster::traffic(char from, char to) const {
+  Traffic sum;
+  for (const auto& [ranks, one] : traffic_) {
+    const char sender = hosts_[ranks.first];
+    const char receiver = hosts_[ranks.second];
+    if (sender != receiver && (from == '*' || from == sender) && (to == '*' || to == receiver))
+      sum = {sum.messages + one.messages, sum.bytes + one.bytes};
+  }
+  return sum;
+}
+
+ThreadCluster::Traffic ThreadCluster::sent_by(int rank) const {
+  Traffic sum;
+  for (const auto& [ranks, one] : traffic_) {
+    if (ranks.first == rank) sum = {sum.messages + one.messages, sum.bytes + one.bytes};
+  }
+  return sum;
+}
+
+}  // namespace tutti::test
