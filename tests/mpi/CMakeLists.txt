@@ -153,6 +153,10 @@ function(add_jobs host directory)
   foreach(topic algorithms confinement fortran lifetime p2p settings stacking)
     add_pytest(${host}.${topic} 2 test_${topic}.py --mpiexec=${TUTTI_${host}_MPIEXEC} --programs=${directory})
   endforeach()
+  # The cluster sets up the launchers of the system's MPIs only.
+  if(host IN_LIST TUTTI_HOSTS)
+    add_pytest(${host}.cluster 2 test_cluster.py --mpiexec=${TUTTI_${host}_MPIEXEC} --programs=${directory})
+  endif()
 endfunction()
 
 add_custom_target(mpi_tests ALL)

@@ -172,6 +172,22 @@ TEST_F(Progress, OneTestAfterABarrierSeesWhatAPeerDidBeforeIt) {
   MPI_Win_free(&window);
 }
 
+TEST_F(Progress, TheSpaceOfABufferedSendIsFreeAfterABarrierThatFollowsItsReceive) {
+  constexpr int bytes = 1 << 20;
+  Bytes message(bytes);
+  Bytes space(bytes + 4 * MPI_BSEND_OVERHEAD);
+  MPI_Buffer_attach(space.data(), static_cast<int>(space.size()));
+  for (int round = 0; round < 10; ++round) {
+    if (rank_in() == 0) MPI_Bsend(message.data(), bytes, MPI_BYTE, 1, 0, MPI_COMM_WORLD);
+    if (rank_in() == 1) MPI_Recv(message.data(), bytes, MPI_BYTE, 0, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+    if (rank_in() == 0) sleep_microseconds(2000);
+    check({Collective::barrier}, 0);
+  }
+  void* detached = nullptr;
+  int size = 0;
+  EXPECT_EQ(MPI_Buffer_detach(&detached, &size), MPI_SUCCESS);
+}
+
 TEST_F(Progress, AWaitingRankAdvancesItsNonblockingCollective) {
   MPI_Comm fresh = duplicate();
   // On the new communicator, rank 0 waits in the set-up.

@@ -11,7 +11,10 @@ namespace tutti::mpi::calls {
 using Side = CallBuilder::Side;
 
 inline constexpr auto barrier = [](MPI_Comm comm, auto... request) {
-  return serve<Collective::barrier>(comm, request...)([](CallBuilder&) {});
+  const int code = serve<Collective::barrier>(comm, request...)([](CallBuilder&) {});
+  if (sizeof...(request) == 0 && code == MPI_SUCCESS && runtime->private_comm->barriers_poll())
+    runtime->private_comm->poll();
+  return code;
 };
 
 inline constexpr auto bcast = [](void* data, MPI_Count count, MPI_Datatype type, int root, MPI_Comm comm,

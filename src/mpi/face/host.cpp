@@ -54,6 +54,13 @@ void require(int code, const char* function) {
   if (code != MPI_SUCCESS) throw Error(std::string(function) + " failed with MPI error " + std::to_string(code));
 }
 
+std::string library_version() {
+  std::string version(MPI_MAX_LIBRARY_VERSION_STRING, '\0');
+  int length = 0;
+  host.Get_library_version(version.data(), &length);
+  return version;
+}
+
 MPI_Errhandler errors_return() {
 #ifdef TUTTI_STANDARD_ABI
   // Intel MPI gives it another number than the standard does. It is the default for files.

@@ -3,6 +3,7 @@
 #include <mpi.h>
 
 #include <cstdint>
+#include <string>
 
 #include "base/bootstrap.hpp"
 
@@ -86,6 +87,8 @@ bool attach_host(void* library);
 
 /// Throws Error if a call of the host failed.
 void require(int code, const char* function);
+
+std::string library_version();
 
 /// MPI_ERRORS_RETURN.
 MPI_Errhandler errors_return();

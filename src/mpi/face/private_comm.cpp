@@ -6,7 +6,8 @@
 
 namespace tutti::mpi {
 
-PrivateComm::PrivateComm() {
+// Intel MPI meets on flags of its own, in less time than one poll takes it.
+PrivateComm::PrivateComm() : barriers_poll_(!library_version().starts_with("Intel")) {
   require(host.Comm_dup(MPI_COMM_SELF, &comm_), "MPI_Comm_dup");
   host.Comm_set_errhandler(comm_, errors_return());
   // Testing a receive makes every host progress, which a probe on this communicator does not.

@@ -23,6 +23,10 @@ class PrivateComm {
   /// Lets the host advance the program's pending operations.
   void poll();
 
+  /// Whether the host's own barrier takes in what peers sent before theirs. Programs count on that: they probe or test
+  /// only once after it, or use a buffered send's space again.
+  bool barriers_poll() const { return barriers_poll_; }
+
   /// A persistent request that is never to be started. Throws Error.
   MPI_Request make_request() const;
 
@@ -46,6 +50,7 @@ class PrivateComm {
   MPI_Comm comm_{};
   MPI_Request never_matched_{};
   std::atomic_flag polling_;
+  bool barriers_poll_;
   std::mutex asking_;  ///< threads must not call collectives on one communicator at once
   std::array<std::once_flag, collective_count> asked_;
   std::array<bool, collective_count> checks_aliasing_{};

@@ -40,9 +40,7 @@ int error_class_of(const std::exception& exception) {
 int error_class_of(Status status) {
   if (status != Status::underfilled) return MPI_ERR_TRUNCATE;
   static const bool host_objects = [] {
-    std::string version(MPI_MAX_LIBRARY_VERSION_STRING, '\0');
-    int length = 0;
-    host.Get_library_version(version.data(), &length);
+    const std::string version = library_version();
     // Either may have been built without its checks.
     return (version.starts_with("MPICH") || version.starts_with("MVAPICH")) &&
            runtime->private_comm->checks_aliasing(Collective::allreduce);

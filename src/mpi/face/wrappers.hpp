@@ -194,11 +194,10 @@ struct AllocMemWrapper {
   }
 };
 
-/// MPI_Win_test. A host's own barrier takes in what peers sent before theirs, so programs count on one test succeeding
-/// after it. MPICH's test looks before it polls, and Tutti's barrier need not have polled.
+/// MPI_Win_test, which on Intel MPI looks before it polls. Programs expect one test after a barrier to succeed.
 struct WinTestWrapper {
   static void prepare() {
-    if (!is_open_mpi && runtime != nullptr) runtime->private_comm->poll();
+    if (runtime != nullptr && !runtime->private_comm->barriers_poll()) runtime->private_comm->poll();
   }
 
   template <Form form>

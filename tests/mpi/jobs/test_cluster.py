@@ -1,0 +1,90 @@
+"""Jobs on several hosts, which are network namespaces."""
+
+import subprocess
+from pathlib import Path
+
+import pytest
+
+CLUSTER = Path(__file__).resolve().parents[3] / "scripts/cluster"
+RESULTS = "Collectives.*:Datatypes.*:UserOperators.*:Random.*:Barrier.*:Division.*"
+
+
+@pytest.fixture(autouse=True, scope="module")
+def namespaces():
+    if subprocess.run([CLUSTER, "1", "1gbit", "true"], capture_output=True, timeout=60, check=False).returncode != 0:
+        pytest.skip("this machine allows no network namespaces with shaped links")
+
+
+def start(launcher, hosts, *program, rates="none", before=(), **settings):
+    """Each digit of `hosts` is the host of one rank."""
+    is_open_mpi = "openmpi" in launcher.programs.name
+    command = [CLUSTER, max(hosts), rates, "env", "-u", "OMPI_MCA_btl_tcp_if_include", *before, launcher.mpiexec]
+    if is_open_mpi:
+        for host in hosts:
+            command += ["-H", f"node{host}", *launcher.ranks(1, *program, summary="on", **settings), ":"]
+        return launcher.spawn(command[:-1])
+    names = ",".join(f"node{host}" for host in hosts)
+    command[4:4] = ["-u", "HYDRA_HOST_FILE"]
+    return launcher.spawn([*command, "-hosts", names, *launcher.ranks(len(hosts), *program, summary="on", **settings)])
+
+
+def run(launcher, hosts, *program, **settings):
+    return launcher.finish(start(launcher, hosts, *program, **settings))
+
+
+def ways_between_nodes(result):
+    return {tuple(line.split()[1:3]) for line in result.messages() if line.endswith("(between nodes)")}
+
+
+@pytest.mark.parametrize(("hosts", "settings"), [("212", {}), ("1123", {"segment": "1000", "scratch": "1M"})])
+def test_every_collective_is_right_on_uneven_hosts(launcher, hosts, settings):
+    result = run(launcher, hosts, "face_test", f"--gtest_filter={RESULTS}", "--largest=40000", **settings)
+    assert len({collective for collective, _ in ways_between_nodes(result)}) == 17
+
+
+def test_waiting_for_the_network_drives_the_host_and_matches_nothing_of_the_programs(launcher):
+    result = run(launcher, "12", "face_test", "--gtest_filter=Progress.*:Threads.*", "--threads", "--largest=40000")
+    assert ("allreduce", "doubling") in ways_between_nodes(result)
+
+
+def test_the_hosts_own_collective_can_run_among_the_leaders(launcher):
+    selection = "--gtest_filter=Collectives.*:Barrier.*:Operators.*"
+    result = run(launcher, "121", "face_test", selection, "--largest=5000", schedule="leaders")
+    assert {(name, "leaders") for name in ("barrier", "bcast", "allreduce")} <= ways_between_nodes(result)
+
+
+def test_reproducible_sums_have_the_same_bits_on_any_placement_and_under_any_setting(launcher):
+    on_one_node = launcher.run(5, "cancelling_sum", 0, reproducible="on", allreduce="tree").lines()
+    for hosts, schedule in (("12121", "auto"), ("11233", "bruck")):
+        result = run(launcher, hosts, "cancelling_sum", 1, reproducible="on", schedule=schedule)
+        assert result.lines() == on_one_node == on_one_node[:1] * 5
+        assert ways_between_nodes(result) == {("allreduce", "one_pass")}
+    assert run(launcher, "12121", "cancelling_sum", 0).lines() != on_one_node
+
+
+def test_the_network_can_be_left_to_the_host(launcher):
+    assert run(launcher, "12", "one_of_each", network="off").calls(on_host=False) == {}
+
+
+def test_a_links_file_chooses_the_groups_and_the_leaders(launcher, tmp_path):
+    links = tmp_path / "Links.txt"
+    links.write_text("* * 10gbit\nnode2 * 1gbit\nrank:0 * 1gbit\n")
+    result = run(launcher, "1123", "one_of_each", links_file=links)
+    assert "tutti: leaders round the ring: (1 2) (3); slow ranks: 0" in result.messages()
+
+
+def test_timing_the_links_finds_the_slow_one(launcher):
+    result = run(launcher, "123", "one_of_each", rates="none,10mbit,none", links="adapt")
+    assert "tutti: leaders round the ring: (0 1) (2)" in result.messages()
+
+
+def test_killing_a_rank_on_one_host_ends_the_job_on_all(launcher, tmp_path):
+    # The cluster has process ids of its own, and would end what is left as it goes. So this looks from inside.
+    script = """
+        "$@" | { read -r _ victim; read -r _; read -r _; kill -9 "$victim"; cat; }
+        status=${PIPESTATUS[0]}
+        for _ in {1..300}; do grep -qs memfd:tutti /proc/[0-9]*/maps || break; sleep 0.1; done
+        echo "failed: $((status != 0)), left: $(grep -ls memfd:tutti /proc/[0-9]*/maps | wc -l)"
+    """
+    result = run(launcher, "122", "sum_until_stopped", tmp_path / "never", 1, before=["bash", "-c", script, "job"])
+    assert result.lines()[-1] == "failed: 1, left: 0"
