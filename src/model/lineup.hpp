@@ -80,7 +80,7 @@ class Lineup {
   bool keeps_order_ = false;
   // Links from gigabit Ethernet to InfiniBand differ far less in these than in their speed.
   double latency_bytes_ = 16 * kib;
-  double overhead_bytes_ = 2 * kib;
+  double overhead_bytes_ = kib;
 };
 
 }  // namespace tutti

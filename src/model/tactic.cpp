@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "schedule/catalogue.hpp"
+#include "schedule/knomial.hpp"
 
 // Times are in bytes: what a link would carry meanwhile. A message of N bytes in segments of s takes
 //
@@ -14,8 +15,8 @@ namespace {
 constexpr double least_message_bytes = 8 * kib;
 
 double best_segment_bytes(double bytes, const Effort& effort, const Lineup& lineup) {
-  // The stages on a node take their time too, so there is always a pipeline to fill.
-  const double depth = std::max(effort.fill - effort.load, 1.0);
+  // The two stages on a node are part of the pipeline that has to fill.
+  const double depth = effort.fill - effort.load + 2;
   const double best = std::sqrt(bytes * effort.messages * lineup.overhead_bytes() / depth);
   const double least = least_message_bytes * std::max(effort.messages / std::max(effort.load, 1.0), 1.0);
   return bytes / std::max(std::floor(bytes / std::max(best, least)), 1.0);
@@ -64,9 +65,14 @@ std::size_t piece_bytes_between_ranks(std::size_t bytes, const Lineup& lineup) {
   return static_cast<std::size_t>(std::ceil(best_segment_bytes(static_cast<double>(bytes), {1, 1, 1, 1}, lineup)));
 }
 
+bool reduces_flatly(std::size_t bytes, const Lineup& lineup) {
+  return lineup.size() <= knomial_radix && !lineup.has_slow_ranks() &&
+         static_cast<double>(bytes) <= lineup.overhead_bytes();
+}
+
 bool goes_directly(std::size_t block_bytes, const Lineup& lineup) {
   return !lineup.has_slow_ranks() &&
-         static_cast<double>(block_bytes) >= std::max(2 * lineup.overhead_bytes(), 2.0 * kib);
+         static_cast<double>(block_bytes) >= std::max(4 * lineup.overhead_bytes(), 2.0 * kib);
 }
 
 }  // namespace tutti

@@ -32,6 +32,10 @@ Tactic choose_tactic(const Demand& demand, const Lineup& lineup, std::string_vie
 /// The pieces in which one rank sends another this many bytes.
 std::size_t piece_bytes_between_ranks(std::size_t bytes, const Lineup& lineup);
 
+/// Whether a reduce is so short, and has so few ranks, that each had better send to the root at once than wait for its
+/// node.
+bool reduces_flatly(std::size_t bytes, const Lineup& lineup);
+
 /// Whether blocks of this size go straight from rank to rank, since collecting them would save nothing.
 bool goes_directly(std::size_t block_bytes, const Lineup& lineup);
 

@@ -11,10 +11,10 @@
 namespace tutti::test {
 namespace {
 
-std::function<bool()> hook;
+std::function<bool()> copy_hook;
 
 ssize_t copy(long call, pid_t process, const iovec& local, const iovec& remote) {
-  if (hook && !hook()) {
+  if (copy_hook && !copy_hook()) {
     errno = EPERM;
     return -1;
   }
@@ -28,8 +28,8 @@ ssize_t copy(long call, pid_t process, const iovec& local, const iovec& remote) 
 
 }  // namespace
 
-KernelCopyHook::KernelCopyHook(std::function<bool()> allow) { hook = std::move(allow); }
-KernelCopyHook::~KernelCopyHook() { hook = nullptr; }
+KernelCopyHook::KernelCopyHook(std::function<bool()> allow) { copy_hook = std::move(allow); }
+KernelCopyHook::~KernelCopyHook() { copy_hook = nullptr; }
 
 }  // namespace tutti::test
 

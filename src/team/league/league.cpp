@@ -96,16 +96,28 @@ const Costs& League::survey() {
   return *costs_;
 }
 
-Play& League::ordered() {
-  if (lineup().keeps_order()) return *best_;
-  if (ordered_) return *ordered_;
-  Lineup by_rank(homes_, costs_ ? &*costs_ : nullptr, Lineup::Ring::by_rank);
-  if (by_rank.keeps_order()) return ordered_.emplace(std::move(by_rank), *team_, executor_, engine_.settings(), rank_);
-  // Ranks of different nodes take turns, so no node's inputs can be folded ahead of the others'.
+Play& League::flat() {
+  if (flat_) return *flat_;
   std::vector<int> own_homes(homes_.size());
   std::iota(own_homes.begin(), own_homes.end(), 0);
   alone_.emplace(engine_).become_stage();
-  return ordered_.emplace(Lineup(own_homes, nullptr), *alone_, executor_, engine_.settings(), rank_);
+  return flat_.emplace(Lineup(own_homes, nullptr), *alone_, executor_, engine_.settings(), rank_);
+}
+
+Play& League::ordered() {
+  if (lineup().keeps_order()) return *best_;
+  if (!ordered_)
+    ordered_.emplace(Lineup(homes_, costs_ ? &*costs_ : nullptr, Lineup::Ring::by_rank), *team_, executor_,
+                     engine_.settings(), rank_);
+  // Where ranks of different nodes take turns, no node's inputs can be folded ahead of the others'.
+  return ordered_->lineup.keeps_order() ? *ordered_ : flat();
+}
+
+Play& League::play_for(Collective collective, std::size_t block_bytes, const Reduction& reduction) {
+  // A reduce-scatter of nothing has no operator.
+  if (is_one_pass_ || (reduction.kernel == nullptr && reduction.user == nullptr)) return *best_;
+  if (collective == Collective::scan || collective == Collective::exscan || !reduction.commutes()) return ordered();
+  return collective == Collective::reduce && reduces_flatly(block_bytes, lineup()) ? flat() : *best_;
 }
 
 bool League::may_delegate(Collective collective, bool is_native) {
@@ -119,18 +131,14 @@ bool League::may_delegate(Collective collective, bool is_native) {
 
 Play& League::dispatch(Collective collective, std::size_t block_bytes, const Call& call, bool is_native) {
   using enum Collective;
-  const bool is_scan = collective == scan || collective == exscan;
-  const bool in_one_pass = is_one_pass_ && is_reduction(collective);
-  // A reduce-scatter of nothing has no operator.
-  const bool has_operator = call.reduction.kernel != nullptr || call.reduction.user != nullptr;
-  Play& play = !in_one_pass && (is_scan || (has_operator && !call.reduction.commutes())) ? ordered() : *best_;
+  Play& play = play_for(collective, block_bytes, call.reduction);
   play.status = Status::ok;
 
-  if (in_one_pass) {
+  if (is_one_pass_ && is_reduction(collective)) {
     run_in_one_pass(play, collective, call);
   } else if (may_delegate(collective, is_native)) {
     run_delegated(play, *network_, collective, call);
-  } else if (is_scan) {
+  } else if (collective == scan || collective == exscan) {
     run_scan(play, collective, call);
   } else if (collective == barrier || works_on_a_vector(collective)) {
     run_vector(play, collective == barrier ? allreduce : collective, call);

@@ -31,7 +31,9 @@ class League {
 
  private:
   void line_up();
+  Play& flat();
   Play& ordered();
+  Play& play_for(Collective collective, std::size_t block_bytes, const Reduction& reduction);
   bool may_delegate(Collective collective, bool is_native);
   Play& dispatch(Collective collective, std::size_t block_bytes, const Call& call, bool is_native);
   void watch(const Team::Request& request, float seconds);
@@ -46,9 +48,10 @@ class League {
   Executor executor_;
   std::optional<Costs> costs_;
   std::optional<Play> best_;
-  /// For when the order of the ranks counts and `best_` lacks it, with the team of a rank that stands for itself.
+  // Each is made when first needed.
+  std::optional<Play> ordered_;  ///< with the nodes in the order of their ranks
   std::optional<Team> alone_;
-  std::optional<Play> ordered_;
+  std::optional<Play> flat_;  ///< with every rank as a node of its own
   UnevenBlocks uneven_;
   std::optional<Drift> drift_;
   bool is_one_pass_;

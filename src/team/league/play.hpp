@@ -7,6 +7,10 @@
 
 namespace tutti {
 
+/// Without a root, segments go to this many leaders by turns. A few cores fill a node's link, and each more opens more
+/// connections.
+inline constexpr std::size_t most_leaders = 4;
+
 /// How a call is cut into segments. A segment takes the same stretch of every block.
 struct Cut {
   std::size_t longest_bytes;

@@ -12,8 +12,6 @@ class Rows {
         plain_(plain_form(collective)),
         block_bytes_(block_bytes),
         all_(deals_blocks(collective) ? call.send : call.receive),
-        cast_{.root = has_root(collective) ? call.root : -1},
-        leader_(lineup_.speaker(play.node, cast_)),
         has_all_(!has_root(collective) || play.rank == call.root) {}
 
   void run() {
@@ -44,6 +42,11 @@ class Rows {
   std::size_t length(int rank) const { return block_bytes_ > 0 ? block_bytes_ : all_[rank].bytes; }
   Span span_of(std::size_t segment, int rank) const { return cut_.span(segment, length(rank)); }
   std::span<std::byte> row(int lane, Area area = Area::data) const { return spaces_[lane][{0, lineup_.nodes(), area}]; }
+
+  void turn_to(std::size_t segment) {
+    cast_ = has_root(plain_) ? Cast{.root = call_.root} : Cast{.turn = static_cast<int>(segment % most_leaders)};
+    leader_ = lineup_.speaker(play_.node, cast_);
+  }
 
   void lay_out(std::size_t segment, int lane) {
     std::size_t* offsets = play_.offsets(lane, lineup_.nodes());
@@ -109,6 +112,7 @@ class Rows {
   }
 
   void up(std::size_t segment, int lane) {
+    turn_to(segment);
     lay_out(segment, lane);
     const bool folds = plain_ == Collective::reduce_scatter;
     const std::span<std::byte> packed = row(lane, folds ? Area::spare : Area::data);
@@ -125,6 +129,7 @@ class Rows {
   }
 
   void down(std::size_t segment, int lane) {
+    turn_to(segment);
     if (deals_blocks(plain_)) return deal_on_node(segment, lane);
     if (plain_ == Collective::allgather) play_.bcast_on_node(row(lane).data(), row(lane).size(), leader_);
     if (!has_all_) return;
@@ -140,9 +145,9 @@ class Rows {
   Collective plain_;
   std::size_t block_bytes_;
   const Blocks& all_;  ///< the side with a block for each rank
-  Cast cast_;
-  int leader_;
   bool has_all_;
+  Cast cast_;  ///< of the segment in hand
+  int leader_ = 0;
   const Tactic* tactic_ = nullptr;
   Cut cut_{};
   std::array<Workspace, Executor::most_lanes> spaces_;

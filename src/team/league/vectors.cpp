@@ -5,9 +5,6 @@
 namespace tutti {
 namespace {
 
-/// A few cores fill a node's link, and each more opens more connections.
-constexpr std::size_t most_leaders = 4;
-
 /// Where each lane's segment is worked on.
 class VectorLanes {
  public:
