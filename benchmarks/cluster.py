@@ -46,8 +46,8 @@ def two_nodes() -> None:
         plain = median_ms("-n", "2", *program(ways, blocks * MIB, 9))
         row = f"{call:10} plain {plain:6.1f} ms"
         for hosts in ("1212", "1122", "2112"):
-            ranks = [word for host in hosts for word in (":", "-n", "1", "-H", f"node{host}", *tutti(), *program(call, MIB, 9))]
-            time = median_ms(*ranks[1:])
+            Path("/run/placement").write_text("".join(f"node{host}\n" for host in hosts))
+            time = median_ms("--hostfile", "/run/placement", "--map-by", "seq", "-n", "4", *tutti(), *program(call, MIB, 9))
             row += f"; {hosts} {time:6.1f} ms, {time / plain:.2f}x"
         print(row, flush=True)
 
@@ -61,8 +61,7 @@ def slow_ranks() -> None:
         row = f"{call:10}"
         for name, layer in {"the MPI": [], "links=even": tutti(), "links=measure": tutti("links=measure")}.items():
             command = [*layer, *program(call, MIB, 4)]
-            pair = ["-n", "2", "-H", "node1,node2"]
-            row += f" {name} {median_ms(*pair, *slow, *command, ':', *pair, *command):6.1f} ms;"
+            row += f" {name} {median_ms('-n', '2', *slow, *command, ':', '-n', '2', *command):6.1f} ms;"
         print(row, flush=True)
 
 

@@ -66,6 +66,7 @@ void Executor::await(int lane) {
 }
 
 void Executor::clear() {
+  network_.abandon();
   lanes_ = {};
   pending_ = 0;
 }

@@ -60,7 +60,7 @@ class Executor {
   /// Whether a message has had another length than its receive since the last call of this.
   bool take_misfit() { return std::exchange(has_misfit_, false); }
 
-  /// Drops all schedules, after a failure.
+  /// Drops all schedules and transfers, after a failure.
   void clear();
 
  private:

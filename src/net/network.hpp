@@ -8,8 +8,7 @@
 
 namespace tutti {
 
-/// Carries one communicator's bytes between nodes. A face lends one to the engine. Failures throw Error, after which
-/// nothing is under way.
+/// Carries one communicator's bytes between nodes. A face lends one to the engine. Failures throw Error.
 class Network {
  public:
   struct Transfer {
@@ -26,6 +25,9 @@ class Network {
 
   /// Makes progress, and reports the transfers that have ended. A receive `fits` if its message had exactly its length.
   virtual void poll(FunctionRef<void(int lane, bool fits)> ended) = 0;
+
+  /// Withdraws all transfers, as far as that can be done.
+  virtual void abandon() = 0;
 
   /// Names the ranks among which `delegate` works, in place of any before. `place` is this rank's among them, or
   /// negative. Collective over the communicator.

@@ -7,6 +7,8 @@
 #include <memory_resource>
 #include <utility>
 
+#include "base/per_thread.hpp"
+
 // A network algorithm is a pure function from a node's seat to that node's steps. It knows no sizes: it works on a row
 // of cells, which the caller maps to bytes. Nor does it know of pipelining, which is running it on several segments
 // of a message at once.
@@ -73,8 +75,10 @@ class Schedule {
  public:
   struct promise_type {  // NOLINT(readability-identifier-naming): the language names it
     static std::pmr::memory_resource& frames() {
-      thread_local std::pmr::unsynchronized_pool_resource pool(std::pmr::new_delete_resource());
-      return pool;
+      struct Pool : std::pmr::unsynchronized_pool_resource {
+        Pool() : unsynchronized_pool_resource(std::pmr::new_delete_resource()) {}
+      };
+      return per_thread<Pool>();
     }
     // NOLINTNEXTLINE(misc-new-delete-overloads): it has the sized form
     static void* operator new(std::size_t bytes) { return frames().allocate(bytes); }

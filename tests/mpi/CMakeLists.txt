@@ -63,8 +63,8 @@ function(add_programs host directory)
   target_include_directories(face_test_${host} PRIVATE ${PROJECT_SOURCE_DIR}/src)
   target_link_libraries(face_test_${host} PRIVATE spy_${host} GTest::gtest Threads::Threads ${CMAKE_DL_LIBS})
 
-  set(programs cancelling_sum finalize_callback one_of_each own_wait refused_late single_copy spawn sum sum_until_stopped
-               threads_left weak_large_count)
+  set(programs cancelling_sum finalize_callback one_of_each own_wait refused_late single_copy spawn sum sum_at_exit
+               sum_until_stopped threads_left weak_large_count)
   foreach(program IN LISTS programs)
     add_executable(${program}_${host} programs/${program}.c)
     target_link_libraries(${program}_${host} PRIVATE spy_${host})
@@ -153,8 +153,8 @@ function(add_jobs host directory)
   foreach(topic algorithms confinement fortran lifetime p2p settings stacking)
     add_pytest(${host}.${topic} 2 test_${topic}.py --mpiexec=${TUTTI_${host}_MPIEXEC} --programs=${directory})
   endforeach()
-  # The cluster sets up the launchers of the system's MPIs only.
-  if(host IN_LIST TUTTI_HOSTS)
+  # The cluster knows the launchers of these. Over TCP, MPICH 4.0 often hangs in MPI_Finalize, also without Tutti.
+  if(host MATCHES "^(openmpi|mpich5)$")
     add_pytest(${host}.cluster 2 test_cluster.py --mpiexec=${TUTTI_${host}_MPIEXEC} --programs=${directory})
   endif()
 endfunction()

@@ -18,6 +18,7 @@ class ThreadCluster::Port final : public Network {
     for (const auto& [lane, fits] : std::exchange(ended_, {})) ended(lane, fits);
   }
 
+  void abandon() override { FAIL() << "a call has failed"; }
   void convene(int /*place*/) override { FAIL() << "there is no host"; }
   void delegate(Collective /*collective*/, std::span<std::byte> /*data*/, int /*root_place*/) override { convene(0); }
 

@@ -1,5 +1,7 @@
 #include <gtest/gtest.h>
 
+#include <thread>
+
 #include "schedule/catalogue.hpp"
 #include "support/cluster.hpp"
 #include "support/scenario.hpp"
@@ -195,6 +197,22 @@ TEST(League, ABlockThatIsTooLongIsTruncatedAndTheNextCallWorks) {
       EXPECT_EQ(std::ranges::count(room, std::byte{7}), is_root ? room.size() - 1 : 0);
       play_and_verify(*league, member, {Collective::alltoall, 5});
     }
+  });
+}
+
+TEST(League, ARootMayNameOneBufferTwice) {
+  ThreadCluster("ab").run(league_settings(), [](const Member& member) {
+    const auto league = member.form_league();
+    constexpr std::size_t bytes = 8 * kib;
+    const int rank = member.group.rank();
+    std::vector<std::byte> data(2 * bytes, static_cast<std::byte>(rank + 1));
+    const Blocks one{{data.data(), bytes}};
+    const Blocks all{{data.data(), bytes}, bytes};
+    league->run({Collective::gather, bytes, {.send = one, .receive = all, .root = 1}});
+    EXPECT_EQ(std::ranges::count(data, std::byte{2}), rank * bytes);
+    if (rank == 0) std::this_thread::sleep_for(std::chrono::milliseconds(5));
+    league->run({Collective::scatter, bytes, {.send = all, .receive = one, .root = 1}});
+    EXPECT_EQ(std::ranges::count(data, static_cast<std::byte>(rank + 1)), 2 * bytes);
   });
 }
 

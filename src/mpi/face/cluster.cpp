@@ -59,11 +59,14 @@ void Cluster::learn_links(Communicators& communicators) {
   }
 }
 
-bool Cluster::form_league(Communicator& communicator, MPI_Comm comm) {
-  if (comm != MPI_COMM_WORLD && !is_within(comm, communicator.size, job_)) {
+bool Cluster::takes(Communicator& communicator, MPI_Comm comm) const {
+  if (communicator.refusal == Refusal::beyond_node && !communicator.league && comm != MPI_COMM_WORLD &&
+      !is_within(comm, communicator.size, job_))
     communicator.refusal = Refusal::beyond_job;
-    return false;
-  }
+  return communicator.refusal == Refusal::beyond_node;
+}
+
+bool Cluster::form_league(Communicator& communicator, MPI_Comm comm) {
   HostBootstrap members(comm);
   auto network = std::make_unique<HostNetwork>(world_, comm);
   communicator.network = network.get();
@@ -77,9 +80,8 @@ int Cluster::serve(Collective collective, Communicator& communicator, MPI_Comm c
   if (!communicator.league && !form_league(communicator, comm)) return decline(collective, communicator.refusal);
   const Reduction& reduction = builder.call.reduction;
   communicator.network->operands = {builder.op, builder.reduced_type, reduction.element_bytes};
-  // A pair of one element lies in a run too, though the next would not follow it.
-  const Datatype* of = reduction.kernel != nullptr ? runtime->datatypes.find(builder.reduced_type) : nullptr;
-  const bool is_native = of != nullptr && std::cmp_equal(of->extent, of->bytes);
+  // Hosts saturate narrow sums, and lose a NaN or a sign under MIN and MAX.
+  const bool is_native = builder.op == sum_ && reduction.kernel != nullptr && reduction.element_bytes >= 4;
   const Status status = communicator.league->run({collective, builder.block_bytes, builder.call}, is_native);
   return status == Status::ok ? MPI_SUCCESS : error_class_of(status);
 }

@@ -17,6 +17,9 @@ class Cluster {
   /// Learns the costs of the links, if the settings ask for that. Collective over the world.
   void learn_links(Communicators& communicators);
 
+  /// Whether it serves a communicator that no team does. It involves no other rank.
+  bool takes(Communicator& communicator, MPI_Comm comm) const;
+
   /// Runs a collective whose arguments are valid. The result is an error class, or `declined`.
   int serve(Collective collective, Communicator& communicator, MPI_Comm comm, const CallBuilder& builder);
 
@@ -32,6 +35,7 @@ class Cluster {
   LazyEngine& engine_;
   MPI_Comm world_{};
   MPI_Group job_{};
+  MPI_Op sum_ = MPI_SUM;
   Fabric fabric_;
 };
 

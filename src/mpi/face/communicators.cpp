@@ -2,6 +2,8 @@
 
 #include <numeric>
 
+#include "base/per_thread.hpp"
+
 namespace tutti::mpi {
 namespace {
 
@@ -75,7 +77,7 @@ Communicator* Communicators::enter(MPI_Comm handle, Communicator communicator) {
 }
 
 const Addresses& Communicators::find_addresses(Communicator& communicator, MPI_Comm handle) {
-  thread_local std::optional<Addresses> passing;
+  auto& passing = per_thread<std::optional<Addresses>>();
   return (&communicator == &being_freed_ ? passing : communicator.addresses)
       .emplace(handle, node_group_, engine_.roster().rank());
 }

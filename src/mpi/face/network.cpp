@@ -1,11 +1,10 @@
 #include "mpi/face/network.hpp"
 
-#include "base/error.hpp"
 #include "mpi/face/requests/host_request.hpp"
 
 namespace tutti::mpi {
 
-void HostNetwork::give_up(int code) {
+void HostNetwork::abandon() {
   for (std::size_t i = 0; i < requests_.size(); ++i) {
     if (requests_[i] == host.null_request) continue;
     if (pending_[i].expected_bytes >= 0) host.Cancel(&requests_[i]);
@@ -13,11 +12,10 @@ void HostNetwork::give_up(int code) {
   }
   requests_.clear();
   pending_.clear();
-  throw Error("a transfer between nodes failed with MPI error " + std::to_string(code));
 }
 
 void HostNetwork::add(int code, MPI_Request request, Pending pending) {
-  if (code != MPI_SUCCESS) give_up(code);
+  require(code, "a transfer between nodes");
   requests_.push_back(request);
   pending_.push_back(pending);
 }
@@ -45,13 +43,14 @@ void HostNetwork::poll(FunctionRef<void(int, bool)> ended) {
       host.Testsome(static_cast<int>(requests_.size()), requests_.data(), &count, indices_.data(), statuses_.data());
   int error_class = MPI_SUCCESS;
   if (code != MPI_SUCCESS) host.Error_class(code, &error_class);
-  if (code != MPI_SUCCESS && error_class != MPI_ERR_IN_STATUS) give_up(code);
+  if (error_class != MPI_ERR_IN_STATUS) require(code, "MPI_Testsome");
 
   for (int i = 0; i < count; ++i) {
     const Pending& pending = pending_[indices_[i]];
     int bytes = pending.expected_bytes;
     if (code != MPI_SUCCESS) host.Error_class(statuses_[i].MPI_ERROR, &error_class);
-    if (error_class != MPI_SUCCESS && error_class != MPI_ERR_TRUNCATE) give_up(statuses_[i].MPI_ERROR);
+    if (error_class != MPI_SUCCESS && error_class != MPI_ERR_TRUNCATE)
+      require(statuses_[i].MPI_ERROR, "a transfer between nodes");
     if (bytes >= 0) host.Get_count(&statuses_[i], host.byte_type, &bytes);
     HostRequest::discard(requests_[indices_[i]]);
     ended(pending.lane, error_class == MPI_SUCCESS && bytes == pending.expected_bytes);

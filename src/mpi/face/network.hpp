@@ -20,6 +20,7 @@ class HostNetwork final : public Network {
   void send(const Transfer& transfer) override;
   void receive(const Transfer& transfer) override;
   void poll(FunctionRef<void(int lane, bool fits)> ended) override;
+  void abandon() override;
   void convene(int place) override;
   void delegate(Collective collective, std::span<std::byte> data, int root_place) override;
 
@@ -37,7 +38,6 @@ class HostNetwork final : public Network {
   };
 
   void add(int code, MPI_Request request, Pending pending);
-  [[noreturn]] void give_up(int code);
   void dismiss();
 
   MPI_Comm world_;

@@ -46,7 +46,7 @@ bool host_forbids_aliasing(Collective collective, const Call& call, bool counts_
 template <Collective collective, class Describe>
 [[gnu::always_inline]] inline int serve_on(Runtime& state, Communicator& communicator, MPI_Comm comm,
                                            Describe describe) {
-  if (communicator.refusal != Refusal::none && !(communicator.refusal == Refusal::beyond_node && state.cluster))
+  if (communicator.refusal != Refusal::none && !(state.cluster && state.cluster->takes(communicator, comm)))
     return decline(collective, communicator.refusal);
 
   // Arguments are checked before the team forms, since a rank with a bad one may be the only one to call. Hosts miss

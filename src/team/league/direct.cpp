@@ -1,5 +1,7 @@
 #include "team/league/direct.hpp"
 
+#include "node/hull.hpp"
+
 namespace tutti {
 namespace {
 
@@ -13,6 +15,8 @@ class Trading {
     play_.check_fit(trade.in_bytes, trade.in);
     const Cut out = cut(trade.out.bytes);
     const Cut in = cut(trade.in_bytes);
+    const bool is_plain = !in_place_ && trade.out.is_run() && trade.in.is_run() && trade.in_bytes <= trade.in.bytes;
+    if (!is_plain) make_rooms(std::max(out.piece_bytes, in.piece_bytes));
     for (std::size_t piece = 0; piece < std::max(out.segments, in.segments); ++piece) {
       const int lane = next_lane_++ % Executor::most_lanes;
       finish(lane);
@@ -51,10 +55,15 @@ class Trading {
     return {bytes, piece, divide_up(bytes, piece)};
   }
 
-  std::byte* room(int index) {
-    if (rooms_ == nullptr) rooms_ = Scratch(Scratch::Half::pipeline, play_.budget_bytes()).take(play_.budget_bytes());
-    return rooms_ + index * most_piece_bytes_;
+  void make_rooms(std::size_t piece_bytes) {
+    if (piece_bytes <= room_bytes_) return;
+    finish_all();
+    room_bytes_ = std::min(std::bit_ceil(piece_bytes), most_piece_bytes_);
+    const std::size_t bytes = room_bytes_ * 2 * Executor::most_lanes;
+    rooms_ = Scratch(Scratch::Half::pipeline, bytes).take(bytes);
   }
+
+  std::byte* room(int index) const { return rooms_ + index * room_bytes_; }
 
   void finish(int lane) {
     play_.executor.await(lane);
@@ -66,6 +75,7 @@ class Trading {
   bool in_place_;
   std::size_t most_piece_bytes_;
   std::byte* rooms_ = nullptr;
+  std::size_t room_bytes_ = 0;
   std::size_t next_lane_ = 0;
   std::array<Arrival, Executor::most_lanes> arrivals_;
 };
@@ -99,13 +109,19 @@ void run_direct(Play& play, Collective collective, const Call& call, FunctionRef
     if (play.lineup.node_of(peer) != play.node) trading.trade(peer, trade_with(peer));
   };
   const int ranks = play.lineup.size();
+  const Collective plain = plain_form(collective);
+  // A root that names one buffer twice must read it before it is written to.
+  const bool is_careful =
+      has_root(plain) && play.rank == call.root && is_tangled(call, {call.send, ranks}, {call.receive, ranks});
+  const bool starts_on_node = is_careful && plain == Collective::gather;
+  if (starts_on_node) trade_on_node(play, plain, call, trade_with);
   if (has_root(collective) && play.rank != call.root) {
     meet(call.root);
   } else {
     for (int round = 0; round < ranks; ++round) meet((round - play.rank + ranks) % ranks);
   }
-  // The last pieces are still on their way.
-  trade_on_node(play, plain_form(collective), call, trade_with);
+  if (is_careful) trading.finish_all();
+  if (!starts_on_node) trade_on_node(play, plain, call, trade_with);
   trading.finish_all();
 }
 

@@ -14,7 +14,7 @@ struct Trade {
   std::size_t in_bytes = 0;  ///< what the other sends, which may not be what `in` has room for
 };
 
-/// Any form of gather, scatter or alltoall. Of `call` it reads only the root and whether it is in place.
+/// Any form of gather, scatter or alltoall. It moves what `trade_with` names, which may be less than `call` does.
 void run_direct(Play& play, Collective collective, const Call& call, FunctionRef<Trade(int rank)> trade_with);
 
 }  // namespace tutti

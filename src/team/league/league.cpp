@@ -77,8 +77,8 @@ League::League(Engine& engine, Fabric& fabric, std::unique_ptr<Network> network,
                        std::ranges::max(badges, {}, &Team::Badge::mailbox).mailbox < most_convened) {
   if (fabric.costs)
     costs_ = fabric.costs->among(from_badges<int>(badges, [](const Team::Badge& badge) { return badge.job_rank; }));
-  if (engine.settings().links == "adapt") drift_.emplace();
   line_up();
+  if (engine.settings().links == "adapt" && lineup().nodes() <= Costs::most_hosts) drift_.emplace();
 }
 
 void League::line_up() {

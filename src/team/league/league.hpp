@@ -20,8 +20,8 @@ class League {
   League& operator=(const League&) = delete;
   ~League() { fabric_.put_back(mailbox_); }
 
-  /// `request.block_bytes` is not 0 where blocks are equal. `is_native` says that the host could reduce the packed
-  /// elements itself.
+  /// `request.block_bytes` is not 0 where blocks are equal. `is_native` says that the host may be left to reduce the
+  /// packed elements.
   Status run(const Team::Request& request, bool is_native = false);
 
   /// Times the links, and lines up by them. Collective.

@@ -42,7 +42,7 @@ class OnePass {
   }
 
   void fold(std::byte* to, const Blocks& inputs, int count, std::size_t bytes) const {
-    thread_local std::vector<const void*> operands;
+    auto& operands = per_thread<std::vector<const void*>, OnePass>();
     operands.resize(count);
     for (int rank = 0; rank < count; ++rank) operands[rank] = inputs[rank].data;
     if (count == 1) copy_bytes(to, inputs.first.data, bytes);

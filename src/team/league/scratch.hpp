@@ -1,9 +1,11 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <memory>
 
 #include "base/arithmetic.hpp"
+#include "base/per_thread.hpp"
 
 namespace tutti {
 
@@ -46,10 +48,7 @@ class Scratch {
     std::size_t bytes = 0;
   };
 
-  static Block* blocks() {
-    thread_local Block halves[2];
-    return halves;
-  }
+  static std::array<Block, 2>& blocks() { return per_thread<std::array<Block, 2>>(); }
 
   std::byte* next_;
 };

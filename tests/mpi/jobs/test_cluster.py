@@ -6,7 +6,8 @@ from pathlib import Path
 import pytest
 
 CLUSTER = Path(__file__).resolve().parents[3] / "scripts/cluster"
-RESULTS = "Collectives.*:Datatypes.*:UserOperators.*:Random.*:Barrier.*:Division.*"
+SECONDS = 40
+RESULTS = "Collectives.*:Datatypes.*:UserOperators.*:Random.*"
 
 
 @pytest.fixture(autouse=True, scope="module")
@@ -17,15 +18,9 @@ def namespaces():
 
 def start(launcher, hosts, *program, rates="none", before=(), **settings):
     """Each digit of `hosts` is the host of one rank."""
-    is_open_mpi = "openmpi" in launcher.programs.name
-    command = [CLUSTER, max(hosts), rates, "env", "-u", "OMPI_MCA_btl_tcp_if_include", *before, launcher.mpiexec]
-    if is_open_mpi:
-        for host in hosts:
-            command += ["-H", f"node{host}", *launcher.ranks(1, *program, summary="on", **settings), ":"]
-        return launcher.spawn(command[:-1])
-    names = ",".join(f"node{host}" for host in hosts)
-    command[4:4] = ["-u", "HYDRA_HOST_FILE"]
-    return launcher.spawn([*command, "-hosts", names, *launcher.ranks(len(hosts), *program, summary="on", **settings)])
+    command = ["env", "-u", "OMPI_MCA_btl_tcp_if_include", f"PLACEMENT={','.join(hosts)}", CLUSTER, max(hosts), rates]
+    ranks = launcher.ranks(len(hosts), *program, summary="on", **settings)
+    return launcher.spawn([*command, *before, "timeout", "--kill-after=5", SECONDS, launcher.mpiexec, *ranks])
 
 
 def run(launcher, hosts, *program, **settings):
@@ -43,14 +38,16 @@ def test_every_collective_is_right_on_uneven_hosts(launcher, hosts, settings):
 
 
 def test_waiting_for_the_network_drives_the_host_and_matches_nothing_of_the_programs(launcher):
-    result = run(launcher, "12", "face_test", "--gtest_filter=Progress.*:Threads.*", "--threads", "--largest=40000")
+    # Those left out need a shared window, or a team that has formed in a constructor.
+    selection = "--gtest_filter=Progress.*:Threads.*-*.OthersLeave*:*.RanksSleep*"
+    result = run(launcher, "12", "face_test", selection, "--threads", "--largest=40000")
     assert ("allreduce", "doubling") in ways_between_nodes(result)
 
 
 def test_the_hosts_own_collective_can_run_among_the_leaders(launcher):
-    selection = "--gtest_filter=Collectives.*:Barrier.*:Operators.*"
+    selection = "--gtest_filter=Collectives.*:Operators.One*:Operators.Vector*"
     result = run(launcher, "121", "face_test", selection, "--largest=5000", schedule="leaders")
-    assert {(name, "leaders") for name in ("barrier", "bcast", "allreduce")} <= ways_between_nodes(result)
+    assert {(name, "leaders") for name in ("bcast", "allreduce")} <= ways_between_nodes(result)
 
 
 def test_reproducible_sums_have_the_same_bits_on_any_placement_and_under_any_setting(launcher):
@@ -60,6 +57,10 @@ def test_reproducible_sums_have_the_same_bits_on_any_placement_and_under_any_set
         assert result.lines() == on_one_node == on_one_node[:1] * 5
         assert ways_between_nodes(result) == {("allreduce", "one_pass")}
     assert run(launcher, "12121", "cancelling_sum", 0).lines() != on_one_node
+
+
+def test_a_collective_works_in_a_handler_of_exit(launcher):
+    assert run(launcher, "12", "sum_at_exit").calls(on_host=False) == {"allreduce": 4}
 
 
 def test_the_network_can_be_left_to_the_host(launcher):

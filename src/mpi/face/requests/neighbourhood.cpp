@@ -1,5 +1,6 @@
 #include "mpi/face/requests/neighbourhood.hpp"
 
+#include "base/per_thread.hpp"
 #include "mpi/face/requests/entry.hpp"
 
 namespace tutti::mpi {
@@ -92,7 +93,7 @@ int serve_neighbours(MPI_Comm comm, NeighbourBlocks send, NeighbourBlocks receiv
     if (!communicator->neighbours) communicator->neighbours = std::make_unique<Neighbours>(comm);
     if (!communicator->neighbours->has_topology) return declined;
 
-    thread_local Round round;
+    auto& round = per_thread<Round>();
     CallBuilder builder(state, *communicator);
     if (const int code = round.describe(builder, *communicator->neighbours, send, receive); code != MPI_SUCCESS)
       return (fault = {code, comm}).code;
