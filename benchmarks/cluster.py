@@ -47,7 +47,9 @@ def two_nodes() -> None:
         row = f"{call:10} plain {plain:6.1f} ms"
         for hosts in ("1212", "1122", "2112"):
             Path("/run/placement").write_text("".join(f"node{host}\n" for host in hosts))
-            time = median_ms("--hostfile", "/run/placement", "--map-by", "seq", "-n", "4", *tutti(), *program(call, MIB, 9))
+            time = median_ms(
+                "--hostfile", "/run/placement", "--map-by", "seq", "-n", "4", *tutti(), *program(call, MIB, 9)
+            )
             row += f"; {hosts} {time:6.1f} ms, {time / plain:.2f}x"
         print(row, flush=True)
 
@@ -81,7 +83,7 @@ def slowing_link() -> None:
             sys.exit(f"the job failed with status {job.returncode}")
         print(
             f"links={links:6} {statistics.median(times[:before]):6.1f} ms before, "
-            f"{statistics.median(times[-before:]):6.1f} ms at the end, {sum(times[before:]) / 1000:.2f} s for all after",
+            f"{statistics.median(times[-before:]):6.1f} ms at the end, {sum(times[before:]) / 1000:.2f} s in all",
             flush=True,
         )
 

@@ -38,8 +38,8 @@ def test_every_collective_is_right_on_uneven_hosts(launcher, hosts, settings):
 
 
 def test_waiting_for_the_network_drives_the_host_and_matches_nothing_of_the_programs(launcher):
-    # Those left out need a shared window, or a team that has formed in a constructor.
-    selection = "--gtest_filter=Progress.*:Threads.*-*.OthersLeave*:*.RanksSleep*"
+    # The others need windows, or count on nonblocking collectives staying with Tutti.
+    selection = "--gtest_filter=*SynchronousSend:*ARootWaiting*:*ASlowReader*:*WildcardReceives*:Threads.*"
     result = run(launcher, "12", "face_test", selection, "--threads", "--largest=40000")
     assert ("allreduce", "doubling") in ways_between_nodes(result)
 
