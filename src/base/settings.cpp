@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <charconv>
 
 #include "base/arithmetic.hpp"
 #include "base/error.hpp"
@@ -31,6 +32,20 @@ Kind size_kind(std::size_t Settings::*field, std::size_t least, std::size_t most
         return true;
       },
       [=](const Settings& settings) { return settings.*field == 0 ? "auto" : format_bytes(settings.*field); }};
+}
+
+Kind seconds_kind(std::size_t Settings::*field, std::size_t most) {
+  return {"off or whole seconds from 1 to " + std::to_string(most),
+          [=](Settings& settings, std::string_view text) {
+            std::size_t seconds = 0;
+            const auto [rest, error] = std::from_chars(text.begin(), text.end(), seconds);
+            const std::string_view unit(rest, text.end());
+            const bool is_time = error == std::errc{} && (unit.empty() || unit == "s" || unit == " s");
+            if (text != "off" && (!is_time || seconds < 1 || seconds > most)) return false;
+            settings.*field = seconds;
+            return true;
+          },
+          [=](const Settings& settings) { return settings.*field == 0 ? "off" : std::to_string(settings.*field); }};
 }
 
 Kind switch_kind(bool Settings::*field) {
@@ -106,6 +121,14 @@ std::vector<Setting> declare_settings() {
   declare("cma", "on", switch_kind(&Settings::cma), "Whether the kernel's copies between processes may be used");
   declare("reproducible", "off", switch_kind(&Settings::reproducible),
           "Give a reduction the same bits for the same inputs and number of ranks, wherever they run");
+  declare("check", "off", switch_kind(&Settings::check),
+          "Stop the job with a report if ranks disagree on a collective, or threads misuse MPI");
+  declare("hang_after", "60", seconds_kind(&Settings::hang_seconds, 1000000),
+          "Under check, say who has not come to a collective that has waited this long");
+  Setting& findings = declare("findings", "none", text_kind(&Settings::findings, "none or a path"),
+                              "Under check, a file from `tutti check --sarif` by which a report names the cause");
+  findings.keeps_case = true;
+  findings.same_on_all_ranks = false;
   declare("network", "on", switch_kind(&Settings::network), "Run blocking collectives that span nodes");
   declare("schedule", "auto", text_kind(&Settings::schedule, "auto or a schedule's name"),
           "Algorithm between nodes, wherever it applies");

@@ -29,6 +29,9 @@ struct Settings {
   bool nonblocking = false;
   bool summary = false;
   bool reproducible = false;
+  bool check = false;
+  std::size_t hang_seconds = 0;  ///< 0 stands for never
+  std::string findings;
   // Between nodes.
   bool network = false;
   std::string schedule;

@@ -7,7 +7,8 @@ function(tutti_quiet_library target)
 endfunction()
 
 add_library(tutti_preload SHARED preload/entry_points.cpp preload/resolve.cpp)
-target_compile_options(tutti_preload PRIVATE -fno-exceptions -fno-rtti)
+# An entry point must jump and not call, in any build, or a detour would not see the program's return address.
+target_compile_options(tutti_preload PRIVATE -fno-exceptions -fno-rtti -O2)
 set_target_properties(tutti_preload PROPERTIES OUTPUT_NAME tutti LIBRARY_OUTPUT_DIRECTORY ${TUTTI_LIB_DIR})
 tutti_quiet_library(tutti_preload)
 
@@ -18,7 +19,7 @@ target_include_directories(tutti::abi_headers INTERFACE ${CMAKE_CURRENT_SOURCE_D
 
 foreach(host ${TUTTI_HOSTS} abi)
   add_library(tutti_face_${host} MODULE ${face_sources})
-  target_link_libraries(tutti_face_${host} PRIVATE tutti_team tutti::${host}_headers)
+  target_link_libraries(tutti_face_${host} PRIVATE tutti_team tutti_check tutti::${host}_headers)
   # A wide load of fields that were just stored one by one stalls until all earlier stores have left the core.
   target_compile_options(tutti_face_${host} PRIVATE -fno-tree-slp-vectorize)
   set_target_properties(tutti_face_${host} PROPERTIES OUTPUT_NAME tutti-${host}

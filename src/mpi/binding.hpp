@@ -1,6 +1,8 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
+#include <tuple>
 
 // What the preloaded library and a face know of each other.
 
@@ -25,6 +27,25 @@ enum class Form : std::uint8_t {
   fortran_2008,
 };
 
+/// Every argument of these functions travels as one machine word under every MPI's ABI. Those past a call's last are 0.
+using Word = std::uintptr_t;
+using Words = std::array<Word, 13>;
+
+/// Where the calls of one symbol go.
+struct Target {
+  Function function;
+  Form form;
+  void* code;
+
+  /// A function takes no notice of further arguments, and a caller none of a result that it does not expect.
+  int operator()(const Words& words) const {
+    return std::apply([&](auto... each) { return reinterpret_cast<int (*)(decltype(each)...)>(code)(each...); }, words);
+  }
+};
+
+/// Passes a call on to its target, and looks at it before and after. It returns to `site` in the program.
+using Observer = int (*)(const Target& target, const Words& words, const void* site);
+
 }  // namespace tutti::mpi
 
 extern "C" {
@@ -35,4 +56,7 @@ bool tutti_attach(void* library);
 
 /// The face's wrapper for one symbol, or null if it has none. The wrapper passes what it does not serve to `next`.
 void* tutti_bind(tutti::mpi::Function function, tutti::mpi::Form form, void* next);
+
+/// What is to see all calls of the symbols that are bound from now on, or null.
+tutti::mpi::Observer tutti_observer();
 }

@@ -19,6 +19,7 @@ Channel::Channel(int rank, std::span<Ring* const> rings, std::uint64_t first_cal
 
 void Channel::renew(std::span<Ring* const> rings, std::uint64_t first_call) {
   call_ = first_call;
+  stamp_ = 0;
   own_ = rings[rank_];
   // Nobody reads this ring any more, so every lease from before has ended.
   for (int peer = 0; peer < size_; ++peer) peers_[peer] = {rings[peer], {first_call, 0}};

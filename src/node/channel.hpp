@@ -39,6 +39,10 @@ class Channel {
   Ring& own_ring() const { return *own_; }
   Waiter& waiter() { return waiter_; }
 
+  /// The first note of this call carries the stamp, and this rank sees only those with a like one. So it never takes
+  /// data from a peer that means another call.
+  void stamp(std::uint32_t value) { stamp_ = value; }
+
   /// The other ranks, starting after this one, so that not everyone turns to the same peer first.
   Ranks others() const { return others_; }
   Ranks higher() const { return others().first(size_ - 1 - rank_); }
@@ -82,11 +86,12 @@ class Channel {
     Ticket ticket;
     Ticket& known;
     std::size_t fetch_bytes;
+    std::uint32_t stamp;
     bool ready() const {
       if (fetch_bytes > line_bytes && fetch_bytes <= 8 * line_bytes) {
         for (std::size_t at = line_bytes; at < fetch_bytes; at += line_bytes) __builtin_prefetch(shifted(&note, at));
       }
-      return note.ticket.is(ticket);
+      return ticket.step == 0 ? note.ticket.is_stamped(ticket.call, stamp) : note.ticket.is(ticket);
     }
     const Note& result() const {
       // The sender has finished all earlier calls, which mostly saves a look at its progress line.
@@ -113,7 +118,7 @@ class Channel {
   /// A payload of a few lines, if the caller expects one, is fetched along with the flag rather than after it.
   [[gnu::always_inline]] NoteWanted note(int peer, std::uint32_t step, std::size_t expected_bytes = 0) {
     peers_[peer].contact = {.watched = true, .read = true};
-    return {peers_[peer].ring->note({call_, step}), {call_, step}, peers_[peer].known, sizeof(Note) + expected_bytes};
+    return {peers_[peer].ring->note({call_, step}), {call_, step}, peers_[peer].known, sizeof(Note) + expected_bytes, stamp_};
   }
 
   /// Takes the line of the next call's flag out of the peers' caches, so that raising it will not have to. That pays if
@@ -131,7 +136,7 @@ class Channel {
   /// Posts the payload written to the last `room`.
   void publish(Label label, Ranks readers) {
     *draft_.lease = {{call_, draft_.step}, readers};
-    draft_.note->post(draft_.lease->ticket, label, draft_.payload);
+    draft_.note->post({call_, draft_.step == 0 ? stamp_ : draft_.step}, label, draft_.payload);
     if (draft_.staged_bytes > 0) commit_stage(*draft_.lease);
     held_count_ -= draft_.in_shuttle;
   }
@@ -145,7 +150,7 @@ class Channel {
     if (!has_ended(lease)) [[unlikely]]
       await_end(lease);
     fill(slot.data);
-    slot.note.post(ticket, label, slot.data);
+    slot.note.post({call_, stamp_}, label, slot.data);
     lease = {ticket, readers};
   }
 
@@ -167,6 +172,7 @@ class Channel {
 
   void finish_call() {
     own_->progress.store({++call_, 0});
+    stamp_ = 0;
     // A rank that never has to wait still owes the host some progress.
     if (call_ % 1024 == 0) waiter_.poll_host();
   }
@@ -238,6 +244,7 @@ class Channel {
   int rank_;
   int size_;
   std::uint64_t call_ = 0;
+  std::uint32_t stamp_ = 0;
   Ring* own_ = nullptr;
   std::vector<Peer> peers_;
   std::vector<int> others_;

@@ -40,6 +40,16 @@ class SharedTicket {
     return call_.load(std::memory_order_acquire) == ticket.call && step_.load(std::memory_order_acquire) == ticket.step;
   }
 
+  /// `is` for a call's first note, which has a stamp in place of its step. The lower half of a stamp counts only if
+  /// neither side's is 0.
+  bool is_stamped(std::uint64_t call, std::uint32_t stamp) const {
+    if (call_.load(std::memory_order_acquire) != call) return false;
+    const std::uint32_t found = step_.load(std::memory_order_acquire);
+    if (found == stamp) [[likely]]
+      return true;
+    return found >> 16 == stamp >> 16 && ((found & 0xffff) == 0 || (stamp & 0xffff) == 0);
+  }
+
  private:
   std::atomic<std::uint64_t> call_;
   std::atomic<std::uint32_t> step_;

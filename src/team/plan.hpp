@@ -19,6 +19,7 @@ class Plan {
     std::uint32_t entry = 0;                 ///< its index in the algorithm table
     bool may_decline = false;
     bool on_trial = false;
+    bool is_flag = false;
     /// For a `v` collective, in place of `min_bytes`.
     std::size_t min_own_bytes = 0;
 

@@ -46,6 +46,17 @@ const std::shared_ptr<Board>& Team::board() {
   return board_;
 }
 
+void Team::add_up(std::span<const std::uint64_t> own, std::span<std::uint64_t> sums) {
+  static const Algorithm& flag = *find_algorithm(Collective::allreduce, "flag").algorithm;
+  static const Algorithm& tree = *find_algorithm(Collective::allreduce, "tree").algorithm;
+  static const ReduceKernel sum = find_reduce_kernel(Operator::sum, Element::u64, Simd::baseline);
+  const Call call{.send = {{shifted(own.data(), 0), own.size_bytes()}},
+                  .receive = {{shifted(sums.data(), 0), sums.size_bytes()}},
+                  .reduction = {.kernel = sum, .element_bytes = sizeof(std::uint64_t), .order = Order::any}};
+  (context().wide ? tree : flag).run(context(), call);
+  context().channel.finish_call();
+}
+
 Status Team::run_alone(Collective collective, const Plan::Choice& choice, const Call& call) {
   ++calls_alone_[choice.entry];
   if (collective == Collective::exscan) return Status::ok;

@@ -83,6 +83,12 @@ class Team {
   /// A board for calls that start in an order of their own. Collective. Null on all ranks or on none.
   std::shared_ptr<Board> make_board();
 
+  /// Adds up a few words over the ranks, in a way that no setting changes and no summary counts. Collective.
+  void add_up(std::span<const std::uint64_t> own, std::span<std::uint64_t> sums);
+
+  /// Whether a call runs in one step of notes, which `Channel::stamp` guards.
+  bool runs_on_flags(Collective collective, std::size_t block_bytes) const { return choose(collective, block_bytes).is_flag; }
+
   bool is_alone() const { return !outfit_; }
 
   /// For driving an algorithm as a Task. Only a team of two or more has one.

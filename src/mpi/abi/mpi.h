@@ -35,6 +35,8 @@ struct MPI_Status {
 #define MPI_IN_PLACE reinterpret_cast<void*>(1)
 #define MPI_STATUS_IGNORE static_cast<MPI_Status*>(nullptr)
 #define MPI_STATUSES_IGNORE MPI_STATUS_IGNORE
+#define MPI_THREAD_FUNNELED 1024
+#define MPI_THREAD_SERIALIZED 2048
 #define MPI_THREAD_MULTIPLE 4096
 #define MPI_ANY_SOURCE (-1)
 #define MPI_ANY_TAG (-2)
@@ -183,7 +185,10 @@ using AbiDeleter = int(Handle, int, void*, void*);
 TUTTI_COLLECTIVES(, int, int)
 TUTTI_COLLECTIVES(_c, MPI_Count, MPI_Aint)
 
+int PMPI_Abort(MPI_Comm, int);
 int PMPI_Barrier(MPI_Comm);
+int PMPI_Ibarrier(MPI_Comm, MPI_Request*);
+int PMPI_Comm_idup(MPI_Comm, MPI_Comm*, MPI_Request*);
 int PMPI_Comm_split(MPI_Comm, int, int, MPI_Comm*);
 int PMPI_Op_commutative(MPI_Op, int*);
 int PMPI_Cancel(MPI_Request*);
@@ -229,6 +234,7 @@ int PMPI_Initialized(int*);
 int PMPI_Iprobe(int, int, MPI_Comm, int*, MPI_Status*);
 int PMPI_Irecv(void*, int, MPI_Datatype, int, int, MPI_Comm, MPI_Request*);
 int PMPI_Isend(const void*, int, MPI_Datatype, int, int, MPI_Comm, MPI_Request*);
+int PMPI_Issend(const void*, int, MPI_Datatype, int, int, MPI_Comm, MPI_Request*);
 int PMPI_Mprobe(int, int, MPI_Comm, MPI_Message*, MPI_Status*);
 int PMPI_Mrecv(void*, int, MPI_Datatype, MPI_Message*, MPI_Status*);
 int PMPI_Pack(const void*, int, MPI_Datatype, void*, int, int*, MPI_Comm);
@@ -259,6 +265,7 @@ int PMPI_Type_free(MPI_Datatype*);
 int PMPI_Type_get_contents(MPI_Datatype, int, int, int, int*, MPI_Aint*, MPI_Datatype*);
 int PMPI_Type_get_envelope(MPI_Datatype, int*, int*, int*, int*);
 int PMPI_Type_get_extent_x(MPI_Datatype, MPI_Count*, MPI_Count*);
+int PMPI_Type_get_name(MPI_Datatype, char*, int*);
 int PMPI_Type_get_true_extent_x(MPI_Datatype, MPI_Count*, MPI_Count*);
 int PMPI_Type_set_attr(MPI_Datatype, int, void*);
 int PMPI_Type_size_x(MPI_Datatype, MPI_Count*);

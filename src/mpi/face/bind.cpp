@@ -1,4 +1,4 @@
-// The face's two exported functions, which give the preloaded library the wrapper for each symbol in the table.
+// The face's exported functions, which give the preloaded library the wrapper for each symbol in the table.
 
 #include "mpi/face/binder.hpp"
 #include "mpi/face/collectives.hpp"
@@ -55,6 +55,7 @@ constexpr Shape::Kind kind_of(tutti::Collective collective) {
 #define TUTTI_MESSAGE_CALL(...)
 #define TUTTI_PROBE_CALL(...)
 #define TUTTI_REQUEST_CALL(...)
+#define TUTTI_WATCHED_CALL(...)
 #include "mpi/calls.def"
     default:
       return nullptr;

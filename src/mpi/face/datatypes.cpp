@@ -5,8 +5,8 @@
 
 namespace tutti::mpi {
 
-Datatypes::Datatypes(const Predefined& predefined, const PrivateComm& private_comm)
-    : predefined_(predefined), private_comm_(private_comm) {
+Datatypes::Datatypes(const Predefined& predefined, const PrivateComm& private_comm, bool wants_signatures)
+    : predefined_(predefined), private_comm_(private_comm), wants_signatures_(wants_signatures) {
   // The host calls this before it can give the handle to another type, whichever binding freed it.
   const auto forget = [](MPI_Datatype handle, int, void*, void* self) {
     static_cast<Datatypes*>(self)->registry_.erase(handle);
@@ -30,6 +30,7 @@ const Datatype* Datatypes::admit(MPI_Datatype handle) {
   const int combiner = combiner_of(handle);
   if (is_predefined(combiner)) type.kernels = predefined_.kernels_for(handle, combiner, type.bytes);
   type.rounds_once = type.bytes == 2 && type.kernels[static_cast<std::size_t>(Operator::band)] == nullptr;
+  if (wants_signatures_) type.signature = signature_of(handle);
 
   const auto [admitted, is_new] = registry_.insert(handle, std::move(type));
   if (is_new && !is_predefined(combiner)) require(host.Type_set_attr(handle, keyval_, nullptr), "MPI_Type_set_attr");

@@ -14,6 +14,7 @@ struct Datatype : TypeMeasures {
   Layout array;  ///< of any number of elements
   Kernels kernels{};
   bool rounds_once = false;  ///< a 16-bit float, which is accumulated in a wider one
+  check::Signature signature;  ///< only if calls are checked
 
   /// `count` elements at `base`.
   [[gnu::always_inline]] Buffer buffer(const void* base, std::size_t count) const {
@@ -27,7 +28,7 @@ struct Datatype : TypeMeasures {
 /// The datatypes that the program has used. Each is decoded once, and forgotten when the host frees it.
 class Datatypes {
  public:
-  Datatypes(const Predefined& predefined, const PrivateComm& private_comm);
+  Datatypes(const Predefined& predefined, const PrivateComm& private_comm, bool wants_signatures);
 
   /// Null if the handle is not that of a committed type.
   [[gnu::always_inline]] const Datatype* find(MPI_Datatype handle) {
@@ -44,6 +45,7 @@ class Datatypes {
   Registry<MPI_Datatype, Datatype> registry_;
   const Predefined& predefined_;
   const PrivateComm& private_comm_;
+  bool wants_signatures_;
   int keyval_ = 0;
 };
 

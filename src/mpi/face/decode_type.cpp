@@ -269,4 +269,27 @@ Layout decode_type(MPI_Datatype type) {
   return layout;
 }
 
+check::Signature signature_of(MPI_Datatype type) try {
+  const Recipe recipe = recipe_of(type);
+  if (is_predefined(recipe.combiner)) {
+    char name[MPI_MAX_OBJECT_NAME] = {};
+    int length = 0;
+    host.Type_get_name(type, name, &length);
+    return check::predefined_signature(name, measure(type).bytes);
+  }
+  const Nesting nesting;
+  Arguments arguments(type, recipe);
+  if (recipe.combiner != MPI_COMBINER_STRUCT) return signature_of(arguments.type(0));
+  check::Concatenation whole;
+  check::Signature part;
+  const Numbers lengths = arguments.next(arguments.next());
+  for (std::size_t i = 0; i < lengths.size(); ++i) {
+    if (i == 0 || arguments.type(i) != arguments.type(i - 1)) part = signature_of(arguments.type(i));
+    whole.add(part, lengths[i] * measure(arguments.type(i)).bytes);
+  }
+  return whole.result();
+} catch (const Error&) {
+  return {};
+}
+
 }  // namespace tutti::mpi

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "check/signature.hpp"
 #include "kernels/layout.hpp"
 #include "mpi/face/host.hpp"
 
@@ -24,5 +25,8 @@ bool is_predefined(int combiner);
 /// Where the bytes of one element lie, from the constructors that made the type. Throws Error on one that it does not
 /// know or that hosts read differently, and on very deep nesting.
 Layout decode_type(MPI_Datatype type);
+
+/// It matches anything if the type cannot be decoded.
+check::Signature signature_of(MPI_Datatype type);
 
 }  // namespace tutti::mpi

@@ -51,7 +51,8 @@ inline constexpr bool is_standard_abi = false;
   X(Send_init) X(Sendrecv) X(Start) X(Status_set_elements) X(Test) X(Test_cancelled) X(Testall) X(Testany)            \
   X(Testsome) X(Topo_test) X(Type_commit) X(Type_contiguous) X(Type_create_keyval) X(Type_create_struct)              \
   X(Type_free) X(Type_get_contents) X(Type_get_envelope) X(Type_get_extent_x) X(Type_get_true_extent_x)               \
-  X(Type_set_attr) X(Type_size_x) X(Wait) X(Waitall) X(Waitany) X(Waitsome) TUTTI_FAMILY_FUNCTIONS(X)
+  X(Type_set_attr) X(Type_size_x) X(Wait) X(Waitall) X(Waitany) X(Waitsome) X(Abort) X(Comm_idup) X(Ibarrier)        \
+  X(Issend) X(Type_get_name) TUTTI_FAMILY_FUNCTIONS(X)
 // clang-format on
 
 /// The host's PMPI functions, and the handles that hot code needs.

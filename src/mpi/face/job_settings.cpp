@@ -71,7 +71,13 @@ bool JobSettings::agree(HostBootstrap& world, bool is_seated) {
   }
   values.summary = any_summary != 0;
   if (any_unseated != 0) values.network = false;
-  if (requests_are_taken != 0) values.nonblocking = false;
+  if (values.check && any_unseated != 0) {
+    values.check = false;
+    if (world.rank() == 0) say("a rank runs without Tutti, so nothing is checked");
+  }
+  lends_requests = requests_are_taken == 0;
+  // A board would read the slips of calls that do not match.
+  if (!lends_requests || values.check) values.nonblocking = false;
   if (values.p2p && (requests_are_taken != 0 || messages_are_taken != 0)) {
     values.p2p = false;
     if (world.rank() == 0)

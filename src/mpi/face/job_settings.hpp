@@ -16,6 +16,7 @@ struct JobSettings {
   bool agree(HostBootstrap& world, bool is_seated);
 
   Settings values;
+  bool lends_requests = false;  ///< Tutti sees all calls on requests, on all ranks
   std::string links_text;  ///< what the links file says, wherever it lies
   std::string fault;       ///< why they are invalid
 };

@@ -5,6 +5,7 @@
 
 #include "base/error.hpp"
 #include "base/log.hpp"
+#include "mpi/face/check/observer.hpp"
 #include "mpi/face/heap.hpp"
 #include "mpi/face/job_settings.hpp"
 #include "mpi/launcher_variables.hpp"
@@ -19,6 +20,7 @@ std::atomic<bool> absence_is_explained = false;
 /// runs after the program's own callbacks, whichever binding finalizes.
 int stop(MPI_Comm /*self*/, int /*keyval*/, void* /*value*/, void* /*state*/) noexcept {
   std::optional<Summary> summary;
+  stop_checking();
   if (Runtime* ending = std::exchange(runtime, nullptr)) {
     ending->requests.close();
     ending->communicators.close();
@@ -58,7 +60,7 @@ void check_launcher(const HostBootstrap& world) {
 
 /// What a rank does now and then while it waits in a collective.
 void pass_time() {
-  runtime->private_comm->poll();
+  poll_while_waiting();
   runtime->requests.pass_time();
 }
 
@@ -84,11 +86,19 @@ Runtime::Runtime(Settings agreed, std::unique_ptr<Roster> roster)
       private_comm(std::in_place),
       engine(settings, std::move(roster), pass_time),
       predefined(choose_simd(settings.simd)),
-      datatypes(predefined, *private_comm),
+      datatypes(predefined, *private_comm, settings.check),
       communicators(engine),
       requests(*private_comm) {}
 
-void expect_start() noexcept { absence_is_explained = true; }
+void poll_while_waiting() {
+  runtime->private_comm->poll();
+  if (runtime->settings.check) [[unlikely]]
+    attend_to_checks();
+}
+
+void expect_start() noexcept {
+  if (!absence_is_explained.exchange(true)) note_threads_before_start();
+}
 
 void explain_absence() noexcept {
   if (absence_is_explained.load(std::memory_order_relaxed) || !host_is_up()) return;
@@ -114,6 +124,7 @@ void start() noexcept {
     if (runtime->settings.p2p) open_courier(world);
     if (runtime->settings.network && std::ssize(runtime->engine.roster().job_ranks()) < world.size())
       runtime->cluster.emplace(runtime->settings, runtime->engine).learn_links(runtime->communicators);
+    if (runtime->settings.check) start_checking(world, settings.lends_requests);
   }
   int keyval = 0;
   host.Comm_create_keyval(copy_no_attribute<MPI_Comm>, stop, &keyval, nullptr);

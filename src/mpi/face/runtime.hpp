@@ -27,6 +27,9 @@ struct Runtime {
 /// Set from MPI_Init to MPI_Finalize, if Tutti could start. While it is null every call goes to the host.
 inline constinit Runtime* runtime = nullptr;
 
+/// Drives the host, and the checks if there are any.
+void poll_while_waiting();
+
 /// To be called before the host's MPI_Init.
 void expect_start() noexcept;
 

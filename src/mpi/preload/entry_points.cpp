@@ -1,14 +1,13 @@
-// The symbols that Tutti exports. Each is one indirect jump, whose target is resolved on its first call. Every argument
-// of these functions travels as one machine word under every MPI's ABI, so the jumps need no mpi.h.
+// The symbols that Tutti exports. Each is one indirect jump, at first to a detour that resolves its target. The detour
+// stays only if the face observes calls. Arguments are machine words, so none of this needs an mpi.h.
 
 #include <atomic>
-#include <cstdint>
 
 #include "mpi/preload/resolve.hpp"
 
 using tutti::mpi::Form;
 using tutti::mpi::Function;
-using Word = std::uintptr_t;
+using tutti::mpi::Word;
 
 // NOLINTBEGIN(bugprone-macro-parentheses, readability-identifier-naming)
 
@@ -39,15 +38,15 @@ using Word = std::uintptr_t;
 #define AND_IERROR_11(T) WORDS_12(T)
 #define AND_IERROR_12(T) WORDS_12(T), T m
 
-#define ENTRY_POINT(Result, symbol, Name, form, WORDS)                                                         \
-  static Result first##symbol(WORDS(Word));                                                                    \
-  static constinit std::atomic<decltype(&first##symbol)> target##symbol = first##symbol;                       \
-  extern "C" [[gnu::visibility("default")]] Result symbol(WORDS(Word)) {                                       \
-    return target##symbol.load(std::memory_order_acquire)(WORDS());                                            \
-  }                                                                                                            \
-  static Result first##symbol(WORDS(Word)) {                                                                   \
-    target##symbol = reinterpret_cast<decltype(&first##symbol)>(resolve(#symbol, Function::Name, Form::form)); \
-    return target##symbol.load()(WORDS());                                                                     \
+#define ENTRY_POINT(Result, symbol, Name, form, WORDS) \
+  static Result detour##symbol(WORDS(Word)); \
+  static constinit std::atomic<decltype(&detour##symbol)> jump##symbol = detour##symbol; \
+  extern "C" [[gnu::visibility("default")]] Result symbol(WORDS(Word)) { \
+    return jump##symbol.load(std::memory_order_acquire)(WORDS()); \
+  } \
+  static Result detour##symbol(WORDS(Word)) { \
+    static constinit tutti::mpi::Detour detour{#symbol, Function::Name, Form::form, &jump##symbol}; \
+    return Result(detour.take({WORDS()}, __builtin_return_address(0))); \
   }
 
 #define FORTRAN_ENTRY_POINTS(Name, name, NAME, words)                    \

@@ -16,6 +16,8 @@ namespace tutti::mpi {
 namespace {
 
 decltype(&tutti_bind) bind_in_face = nullptr;
+decltype(&tutti_observer) ask_for_observer = nullptr;
+std::atomic<Observer> observer = nullptr;
 
 Dl_info object_at(const void* address) {
   Dl_info object{};
@@ -89,9 +91,8 @@ void open_face() {
   const auto attach = reinterpret_cast<decltype(&tutti_attach)>(dlsym(face, "tutti_attach"));
   if (attach == nullptr || !attach(host)) return complain("built for another version of MPI than", host_file);
   bind_in_face = reinterpret_cast<decltype(&tutti_bind)>(dlsym(face, "tutti_bind"));
+  ask_for_observer = reinterpret_cast<decltype(&tutti_observer)>(dlsym(face, "tutti_observer"));
 }
-
-}  // namespace
 
 void* resolve(const char* name, Function function, Form form) {
   void* next = find_standard_or_extension(name);
@@ -111,6 +112,23 @@ void* resolve(const char* name, Function function, Form form) {
   }
   dlerror();  // the program must not find the text of a failed lookup of ours
   return wrapper != nullptr ? wrapper : next;
+}
+
+}  // namespace
+
+[[gnu::noinline]] int Detour::take(const Words& words, const void* site) {
+  void* code = target.load(std::memory_order_acquire);
+  if (code == nullptr) [[unlikely]] {
+    code = resolve(name, function, form);
+    const Observer wanted = ask_for_observer != nullptr ? ask_for_observer() : nullptr;
+    if (wanted == nullptr) {
+      static_cast<std::atomic<void*>*>(jump)->store(code, std::memory_order_release);
+      return Target{function, form, code}(words);
+    }
+    observer.store(wanted, std::memory_order_relaxed);
+    target.store(code, std::memory_order_release);
+  }
+  return observer.load(std::memory_order_relaxed)({function, form, code}, words, site);
 }
 
 }  // namespace tutti::mpi

@@ -54,7 +54,9 @@ def test_cma_refused_on_one_rank_later_on_takes_all_to_the_stage(launcher):
     assert paths_with(launcher, "no_cma_later", alltoall="cma") == {"cma": 6, "staged": 6}
 
 
-def test_cma_refused_on_one_rank_from_the_start_is_used_by_none(launcher):
+def test_cma_refused_on_one_rank_from_the_start_is_used_by_none(launcher, monkeypatch):
+    # UCX would take TCP for that rank's long messages, over which MPICH 4.0 hangs in MPI_Finalize by itself.
+    monkeypatch.setenv("UCX_TLS", "self,sm")
     assert paths_with(launcher, "no_cma", alltoall="cma") == {"direct": 12}
 
 

@@ -16,7 +16,10 @@ constexpr auto as_object = description;
 void* bind_point_to_point(Function function, Form form, void* next) {
   // Where it can, a program without `p2p` jumps straight to the host.
   const bool is_needless = runtime != nullptr && !runtime->settings.p2p && next != nullptr && form != Form::widened;
-  if (next == nullptr && (form == Form::c || form == Form::widened)) next = stand_in_for(function);
+  if (next == nullptr && (form == Form::c || form == Form::widened)) {
+    next = stand_in_for(function);
+    if (function == Function::Comm_idup_with_info) return next;
+  }
   if (next == nullptr) return nullptr;
   switch (function) {
 #define TUTTI_CALL(...)
@@ -37,6 +40,7 @@ void* bind_point_to_point(Function function, Form form, void* next) {
 #define TUTTI_REQUEST_CALL(Name, name, ...) \
   case Function::Name:                      \
     return TUTTI_WITHOUT_BUFFERS(Name, name, RequestWrapper);
+#define TUTTI_WATCHED_CALL(...)
 #include "mpi/calls.def"
     default:
       return nullptr;

@@ -163,7 +163,7 @@ int startall(int count, MPI_Request* handles) {
 
 int cancel(MPI_Request* handle) {
   return with_request(handle, [](Requests&, Request& request, auto refuse) {
-    if (request.board) return refuse();
+    if (request.board || request.probation) return refuse();
     return request.receives ? request.receiving.cancel() : request.sending.cancel();
   });
 }

@@ -6,6 +6,15 @@
 
 namespace tutti::mpi {
 
+/// A request of the host's that is held back until the checker has passed its call.
+class Probation {
+ public:
+  virtual ~Probation() = default;
+
+  /// Whether it has ended now.
+  virtual bool advance(Outcome& outcome) = 0;
+};
+
 /// An operation of Tutti's that outlasts one call: a send, a receive, both, or a collective.
 struct Request {
   enum class State : std::uint8_t { spare, inactive, active, done };
@@ -25,6 +34,7 @@ struct Request {
   Receiving receiving;
   std::shared_ptr<Board> board;
   Errand errand;
+  std::unique_ptr<Probation> probation;
 
   /// Its place in the list of receives that are watched in the background.
   std::optional<std::size_t> watched_at;

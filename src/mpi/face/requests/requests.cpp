@@ -48,7 +48,7 @@ void Requests::close() {
   }
 }
 
-void Requests::poll_host() { runtime->private_comm->poll(); }
+void Requests::poll_host() { poll_while_waiting(); }
 
 Request& Requests::take(MPI_Comm comm) {
   if (spares_.empty()) spares_.push_back(&all_.emplace_back());
@@ -67,6 +67,7 @@ void Requests::put_back(Request& request) {
   if (request.sends) request.sending.reset();
   if (request.receives) request.receiving.reset();
   request.board.reset();
+  request.probation.reset();
   request.state = State::spare;
   request.sends = request.receives = request.is_persistent = false;
   spares_.push_back(&request);
@@ -138,6 +139,7 @@ bool Requests::advance(Request& request) {
     is_done = request.board->advance(request.errand, !is_crowded_.load(std::memory_order_relaxed));
     if (is_done && request.errand.status != Status::ok) outcome.fail(error_class_of(request.errand.status));
   }
+  if (request.probation) is_done = request.probation->advance(outcome);
   if (request.watched_at && !request.receiving.is_unmatched()) unwatch(request);
   if (is_done) request.state = State::done;
   return is_done;

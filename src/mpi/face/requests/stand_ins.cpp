@@ -80,6 +80,10 @@ void* stand_in_for(Function function) {
     case Function::Isendrecv:
     case Function::Isendrecv_replace:
       return reinterpret_cast<void*>(refuse_arguments);
+    case Function::Comm_idup_with_info:
+      return reinterpret_cast<void*>(+[](MPI_Comm parent, MPI_Info /*hints*/, MPI_Comm* child, MPI_Request* request) {
+        return host.Comm_idup(parent, child, request);
+      });
     default:
       return nullptr;
   }

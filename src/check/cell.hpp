@@ -1,0 +1,52 @@
+#pragma once
+
+#include <array>
+#include <atomic>
+#include <cstdint>
+#include <cstring>
+#include <optional>
+
+namespace tutti::check {
+
+/// A value in shared memory that one thread writes at a time, without ever waiting, and that anyone may read.
+template <class Value>
+class Cell {
+ public:
+  [[gnu::always_inline]] void store(const Value& value) {
+    const std::uint64_t version = version_.load(std::memory_order_relaxed);
+    version_.store(version + 1, std::memory_order_relaxed);
+#pragma GCC unroll 16
+    for (std::size_t i = 0; i < count; ++i) {
+      std::uint64_t word = 0;
+      std::memcpy(&word, reinterpret_cast<const char*>(&value) + i * sizeof word, sizeof word);
+      words_[i].store(word, std::memory_order_release);
+    }
+    version_.store(version + 2, std::memory_order_release);
+  }
+
+  /// Empty if it has never been written, or is being written all the time.
+  std::optional<Value> load() const {
+    for (int tries = 0; tries < 16; ++tries) {
+      const std::uint64_t before = version();
+      if (before == 0) break;
+      std::array<std::uint64_t, count> words;
+      for (std::size_t i = 0; i < count; ++i) words[i] = words_[i].load(std::memory_order_acquire);
+      if (before % 2 == 1 || version() != before) continue;
+      Value value;
+      std::memcpy(static_cast<void*>(&value), words.data(), sizeof value);
+      return value;
+    }
+    return std::nullopt;
+  }
+
+  std::uint64_t version() const { return version_.load(std::memory_order_acquire); }
+
+ private:
+  static constexpr std::size_t count = sizeof(Value) / sizeof(std::uint64_t);
+  static_assert(count * sizeof(std::uint64_t) == sizeof(Value));
+
+  std::atomic<std::uint64_t> version_;
+  std::array<std::atomic<std::uint64_t>, count> words_;
+};
+
+}  // namespace tutti::check

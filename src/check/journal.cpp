@@ -1,0 +1,134 @@
+#include "check/journal.hpp"
+
+#include <link.h>
+#include <unwind.h>
+
+#include <algorithm>
+#include <climits>
+#include <cstdio>
+#include <cstdlib>
+
+namespace tutti::check {
+namespace {
+
+/// How many communicators that a rank has freed stay on show.
+constexpr std::size_t remembered_seats = 64;
+
+template <class Value, std::size_t capacity>
+std::vector<Value> load_cells(const std::array<Cell<Value>, capacity>& cells, std::size_t first, std::size_t end) {
+  std::vector<Value> values;
+  for (std::size_t i = first; i < end; ++i) {
+    if (const std::optional<Value> value = cells[i % capacity].load()) values.push_back(*value);
+  }
+  return values;
+}
+
+/// Its range is empty if no loaded object holds the address.
+Module module_at(std::uint64_t address) {
+  Module module{.start = address};
+  const auto look = [](dl_phdr_info* object, std::size_t /*size*/, void* data) {
+    auto& found = *static_cast<Module*>(data);
+    for (const auto& part : std::span(object->dlpi_phdr, object->dlpi_phnum)) {
+      const std::uint64_t start = object->dlpi_addr + part.p_vaddr;
+      if (part.p_type != PT_LOAD || found.start - start >= part.p_memsz) continue;
+      found = {start, start + part.p_memsz, object->dlpi_addr};
+      char path[PATH_MAX];
+      if (realpath(object->dlpi_name[0] != '\0' ? object->dlpi_name : "/proc/self/exe", path) != nullptr)
+        std::copy_n(path, std::min(std::strlen(path), found.path.size() - 1), found.path.begin());
+      return 1;
+    }
+    return 0;
+  };
+  if (dl_iterate_phdr(look, &module) == 0) module.end = module.start;
+  return module;
+}
+
+/// The return addresses of this thread's stack that follow `site`.
+decltype(Stall::callers) callers_of(std::uint64_t site) {
+  struct Walk {
+    std::uint64_t site;
+    decltype(Stall::callers) callers{};
+    int count = -1;
+  } walk{site};
+  const auto step = [](_Unwind_Context* frame, void* data) {
+    auto& state = *static_cast<Walk*>(data);
+    const std::uint64_t address = _Unwind_GetIP(frame);
+    if (state.count >= 0) state.callers[state.count++] = address;
+    if (state.count < 0 && address == state.site) state.count = 0;
+    return state.count < std::ssize(state.callers) ? _URC_NO_REASON : _URC_END_OF_STACK;
+  };
+  _Unwind_Backtrace(step, &walk);
+  return walk.callers;
+}
+
+}  // namespace
+
+Testimony Journal::testify(std::size_t most_records) const {
+  Testimony made;
+  const std::uint64_t stall_version = stall.version();
+  made.head = {rank, 0, presence, stall.load().value_or(Stall{}), accused.load().value_or(Record{})};
+  made.seats = load_cells(seats, 0, seats_used);
+  if (stall.version() != stall_version) made.head.stall = {};
+  const std::size_t end = records;
+  made.trail = load_cells(trail, end - std::min(end, most_records), end);
+  if (made.head.accused.comm != 0) {
+    made.head.own_place = own_place;
+    made.exhibit = load_cells(exhibit, 0, exhibit_length);
+  }
+  made.modules = load_cells(modules, 0, modules_used);
+  return made;
+}
+
+Cell<Seat>* Scribe::take_seat() {
+  const auto turn = take_turn();
+  const bool is_full = journal_.seats_used == journal_.seats.size();
+  if (left_seats_.size() <= (is_full ? 0 : remembered_seats))
+    return is_full ? nullptr : &journal_.seats[journal_.seats_used++];
+  Cell<Seat>* seat = left_seats_.front();
+  left_seats_.pop_front();
+  return seat;
+}
+
+void Scribe::leave_seat(Cell<Seat>* seat) {
+  const auto turn = take_turn();
+  left_seats_.push_back(seat);
+}
+
+void Scribe::stall(const Record& awaited, bool is_only_thread) {
+  Stall made{.awaited = awaited, .is_only_thread = is_only_thread};
+  if (awaited.comm != 0) made.callers = callers_of(awaited.site.address);
+  for (const std::uint64_t caller : made.callers) {
+    if (caller != 0) note_module(caller);
+  }
+  const auto turn = take_turn();
+  journal_.stall.store(made);
+}
+
+void Scribe::accuse(const Record& record, int own_place, std::span<const Exchange> exchanges) {
+  const auto turn = take_turn();
+  if (journal_.accused.version() != 0) return;
+  if (exchanges.size() > journal_.exhibit.size()) exchanges = exchanges.first(journal_.exhibit.size());
+  for (std::size_t peer = 0; peer < exchanges.size(); ++peer) journal_.exhibit[peer].store(exchanges[peer]);
+  journal_.exhibit_length = exchanges.size();
+  journal_.own_place = own_place;
+  journal_.accused.store(record);
+}
+
+void Scribe::find_module(std::uint64_t address) {
+  // A call from a thread that should make none comes here too.
+  const std::lock_guard turn(mutex_);
+  const auto holds = [&](const Range& range) { return address - range.start < range.bytes; };
+  if (const auto known = std::find_if(modules_.begin(), modules_.end(), holds); known != modules_.end()) {
+    last_module_ = &*known;
+    return;
+  }
+  const Module module = module_at(address);
+  if (module.start == module.end) return;
+  last_module_ = &modules_.emplace_back(Range{module.start, module.end - module.start});
+  if (const std::size_t used = journal_.modules_used; used < journal_.modules.size()) {
+    journal_.modules[used].store(module);
+    journal_.modules_used = used + 1;
+  }
+}
+
+}  // namespace tutti::check

@@ -1,0 +1,127 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <span>
+
+#include "check/signature.hpp"
+#include "kernels/reduce.hpp"
+
+// What a checked rank notes of its calls, and the short forms in which ranks compare them.
+
+namespace tutti::check {
+
+/// A function, by the face's number, and where the program called it. It fits in one word.
+struct Site {
+  std::uint64_t address : 55 = 0;  ///< to which the call returns
+  std::uint64_t is_current : 1 = 0;
+  std::uint64_t function : 8 = 0;
+};
+
+/// After the predefined operators' numbers.
+inline constexpr std::uint8_t commuting_operator = operator_count;
+inline constexpr std::uint8_t ordered_operator = operator_count + 1;
+inline constexpr std::uint8_t no_operator = operator_count + 2;
+inline constexpr std::int32_t no_root = -1;
+
+/// The names of the predefined communicators.
+inline constexpr std::uint64_t world_id = 1;
+constexpr std::uint64_t self_id(int rank) { return world_id + 1 + rank; }
+
+/// One collective call.
+struct Record {
+  std::uint64_t comm = 0;    ///< the same on all members; 0 for a call that has none
+  std::uint64_t number = 0;  ///< among that communicator's calls, from 1
+  std::uint64_t chain = 0;   ///< a hash of this call and all before it, without their types
+  Site site;
+  // One block of each side, where all blocks are equal.
+  Amount sent;
+  Amount expected;
+  std::int32_t root = no_root;
+  std::uint32_t op = no_operator;
+
+  const Amount& block() const { return sent ? sent : expected; }
+  bool is_consistent() const { return !sent || !expected || sent.fits(expected); }
+  std::uint32_t flavour() const { return sent.flavour != 0 ? sent.flavour : expected.flavour; }
+
+  /// Makes this the call after `previous`.
+  void follow(const Record& previous) {
+    comm = previous.comm;
+    number = previous.number + 1;
+    const std::uint64_t form = site.function | op << 8 | static_cast<std::uint64_t>(root) << 16;
+    chain = combine(previous.chain, form + block().bytes * 0xd6e8feb86659fd93U);
+  }
+
+  /// For `Channel::stamp`. It is never 0.
+  std::uint32_t stamp() const { return (chain >> 48 | 0x8000) << 16 | (flavour() & 0xffff); }
+};
+
+/// What a rank sends one peer and expects of it, in a call with blocks of several sizes.
+struct Exchange {
+  Amount to;
+  Amount from;
+};
+
+/// One rank's share of a sum over the communicator, which shows whether all have made the same call.
+struct Ballot {
+  /// `exchanges` is empty if blocks are equal.
+  Ballot(const Record& record, std::span<const Exchange> exchanges, int rank, int size);
+  Ballot() = default;
+
+  std::uint64_t chain = 0;
+  // What is sent counts for, and what is expected against.
+  std::uint64_t bytes = 0;
+  std::uint64_t flavours = 0;
+  std::uint32_t open_types = 0;  ///< ranks with a type that matches anything
+  std::uint32_t hands = 0;       ///< the face's own question
+
+  /// Whether this sum of `voters` ballots agrees with the rank's own.
+  bool confirms(const Ballot& own, int voters) const {
+    return chain == own.chain * voters && bytes == 0 && (flavours == 0 || open_types > 0);
+  }
+
+  static constexpr int words = 4;
+};
+
+static_assert(sizeof(Ballot) == Ballot::words * sizeof(std::uint64_t));
+
+/// Factors that add up to 0 over a communicator, so that a value which all members share cancels out.
+constexpr std::uint64_t counterweight(bool is_first, int size) { return is_first ? 1 - size : 1; }
+
+inline Ballot::Ballot(const Record& record, std::span<const Exchange> exchanges, int rank, int size)
+    : chain(record.chain),
+      flavours(counterweight(rank == 0, size) * scramble(record.flavour())),
+      open_types(record.flavour() == 0 && record.block().bytes > 0) {
+  for (std::size_t peer = 0; peer < exchanges.size(); ++peer) {
+    const auto& [to, from] = exchanges[peer];
+    const std::uint64_t outward = scramble(peer << 32 | rank) | 1;
+    const std::uint64_t inward = scramble(static_cast<std::uint64_t>(rank) << 32 | peer) | 1;
+    bytes += outward * to.bytes - inward * from.bytes;
+    flavours += outward * to.flavour - inward * from.flavour;
+    open_types |= to.is_open() || from.is_open();
+  }
+}
+
+/// A rank's place in one communicator.
+struct Seat {
+  Record last;
+  Site maker;  ///< its address is 0 for a predefined communicator
+  Site ender;  ///< its address is 0 while the rank uses the communicator
+};
+
+/// The call in which a rank has waited for a while.
+struct Stall {
+  Record awaited;  ///< its `comm` is 0 if there is none
+  std::array<std::uint64_t, 6> callers{};
+  std::uint64_t is_only_thread = 0;  ///< no other thread can make a call meanwhile
+};
+
+/// A loaded program or library.
+struct Module {
+  std::uint64_t start = 0;
+  std::uint64_t end = 0;
+  std::uint64_t bias = 0;
+  std::array<char, 488> path{};
+};
+
+}  // namespace tutti::check

@@ -1,0 +1,259 @@
+#include "check/report.hpp"
+
+#include <algorithm>
+#include <set>
+
+#include "base/text.hpp"
+#include "check/locator.hpp"
+
+namespace tutti::check {
+namespace {
+
+constexpr std::size_t most_groups = 8;
+constexpr std::size_t most_ranges = 16;
+constexpr std::size_t most_callers = 3;
+constexpr std::size_t most_earlier_calls = 3;
+
+constexpr std::array<std::string_view, no_operator> operator_names = {
+    "MPI_SUM", "MPI_PROD", "MPI_MIN",  "MPI_MAX",    "MPI_LAND",   "MPI_LOR",
+    "MPI_LXOR", "MPI_BAND", "MPI_BOR", "MPI_BXOR", "MPI_MINLOC", "MPI_MAXLOC",
+    "a commutative operator of the program's", "a non-commutative operator of the program's"};
+
+/// Ranks of which the same is to be said.
+struct Group {
+  std::string text;
+  const Party* model;
+  std::vector<int> ranks;
+};
+
+class Report {
+ public:
+  explicit Report(const Vocabulary& vocabulary) : vocabulary_(vocabulary) {}
+
+  /// `write` runs twice, since the first time only shows which addresses it needs.
+  template <class Write>
+  std::string compose(Write write) {
+    write();
+    locator_.look_up();
+    text_.clear();
+    places_.clear();
+    write();
+    explain();
+    return text_;
+  }
+
+  void line(std::size_t depth, const std::string& text) { text_ += "tutti: " + std::string(2 * depth, ' ') + text + '\n'; }
+
+  std::string function(Site site) const { return std::string(vocabulary_.functions[site.function]); }
+
+  std::string place(const Testimony& witness, std::uint64_t address) {
+    return text_of(locator_.frames(witness, address).front());
+  }
+
+  std::string comm(const Testimony& witness, std::uint64_t id) {
+    const Seat* seat = witness.seat_in(id);
+    if (seat == nullptr) return "a communicator";
+    if (seat->maker.address == 0) return seat->last.comm == world_id ? "MPI_COMM_WORLD" : "MPI_COMM_SELF";
+    return "the communicator from " + function(seat->maker) + " at " +
+           locator_.frames(witness, seat->maker.address).front().place;
+  }
+
+  std::string call(const Record& record) const {
+    std::vector<std::string> arguments;
+    if (record.sent && record.expected && record.sent.text() != record.expected.text()) {
+      arguments = {"sends " + record.sent.text(), "expects " + record.expected.text()};
+    } else if (record.block()) {
+      arguments = {record.block().text()};
+    }
+    if (record.op != no_operator) arguments.emplace_back(operator_names[record.op]);
+    if (record.root != no_root) arguments.push_back("root " + std::to_string(record.root));
+    return function(record.site) + (arguments.empty() ? "" : '(' + join(arguments, ", ") + ')');
+  }
+
+  /// A line for each group of parties that `describe` says the same of, with the background of its first.
+  template <class Describe>
+  void list(std::span<const Party> parties, Describe describe) {
+    std::vector<Group> groups;
+    for (const Party& party : parties) {
+      // Types may differ where their texts do not.
+      const std::string text = describe(party);
+      const auto is_alike = [&](const Group& group) {
+        return group.text == text && group.model->call.flavour() == party.call.flavour();
+      };
+      auto group = std::find_if(groups.begin(), groups.end(), is_alike);
+      if (group == groups.end()) group = groups.insert(group, {text, &party});
+      group->ranks.push_back(party.witness->head.rank);
+    }
+    for (const Group& group : std::span(groups).first(std::min(groups.size(), most_groups))) {
+      line(1, name_ranks(group.ranks) + ": " + group.text);
+      callers(*group.model);
+      earlier_calls(*group.model);
+    }
+    if (groups.size() > most_groups) line(1, "and " + std::to_string(groups.size() - most_groups) + " more variants");
+  }
+
+  /// The party's call, which the static checker is asked about.
+  std::string deed(const Party& party, bool names_comm) {
+    const auto& [witness, record, remark] = party;
+    for (const Locator::Frame& frame : locator_.frames(*witness, record.site.address)) places_.insert(frame.place);
+    return call(record) + (names_comm && record.comm != 0 ? " on " + comm(*witness, record.comm) + ',' : "") + ' ' +
+           place(*witness, record.site.address) + (remark.empty() ? "" : ", " + remark);
+  }
+
+ private:
+  static std::string text_of(const Locator::Frame& frame) {
+    return (frame.function.empty() ? "" : "in " + frame.function + ' ') + "at " + frame.place;
+  }
+
+  void callers(const Party& party) {
+    const Testimony& witness = *party.witness;
+    const std::vector<Locator::Frame>& own = locator_.frames(witness, party.call.site.address);
+    std::vector<Locator::Frame> frames(own.begin() + 1, own.end());
+    const Stall& stall = witness.head.stall;
+    if (stall.awaited.comm == party.call.comm && stall.awaited.number == party.call.number) {
+      for (const std::uint64_t caller : stall.callers) {
+        if (caller == 0) break;
+        const std::vector<Locator::Frame>& more = locator_.frames(witness, caller);
+        frames.insert(frames.end(), more.begin(), more.end());
+      }
+    }
+    // What calls the program is of no interest.
+    const auto is_main = [](const Locator::Frame& frame) { return frame.function == "main"; };
+    if (is_main(own.front())) return;
+    std::size_t shown = 0;
+    for (const Locator::Frame& frame : frames) {
+      if (frame.has_line && shown++ < most_callers) line(2, "called " + text_of(frame));
+      if (is_main(frame)) break;
+    }
+  }
+
+  void earlier_calls(const Party& party) {
+    const Testimony& witness = *party.witness;
+    const Record& own = party.call;
+    auto at = std::find_if(witness.trail.rbegin(), witness.trail.rend(), [&](const Record& record) {
+      return record.comm == own.comm && record.number == own.number;
+    });
+    at = at == witness.trail.rend() ? witness.trail.rbegin() : at + 1;
+    for (std::size_t shown = 0; shown < most_earlier_calls && at != witness.trail.rend(); ++shown, ++at) {
+      const bool names_comm = at->comm != own.comm;
+      line(2, "after " + call(*at) + (names_comm ? " on " + comm(witness, at->comm) + ", " : " ") +
+                  place(witness, at->site.address));
+    }
+  }
+
+  void explain() {
+    if (vocabulary_.explainer.empty()) return;
+    std::vector<std::string> command = vocabulary_.explainer;
+    command.insert(command.end(), places_.begin(), places_.end());
+    for (const std::string& text : output_of(command)) line(1, text);
+  }
+
+  const Vocabulary& vocabulary_;
+  Locator locator_;
+  std::set<std::string> places_;
+  std::string text_;
+};
+
+std::string cause_of(const Finding& finding, const std::string& which) {
+  using enum Finding::Kind;
+  switch (finding.kind) {
+    case collective:
+      return "ranks disagree on the collective in " + which;
+    case root:
+      return "ranks disagree on the root in " + which;
+    case op:
+      return "ranks disagree on the operator in " + which;
+    case amounts:
+      return "ranks disagree on the count or datatype in " + which;
+    case earlier_call:
+      return "ranks have disagreed on a call that is no longer on record, before " + which;
+    case ending:
+      return "a rank has finalized or freed the communicator without making " + which;
+    case cycle:
+      return "deadlock: collectives on different communicators wait for each other";
+    case other:
+      break;
+  }
+  return finding.text;
+}
+
+std::string name_call(Report& report, const Testimony& witness, const Record& call) {
+  return "collective call " + std::to_string(call.number) + " on " + report.comm(witness, call.comm);
+}
+
+/// The record of a call that a rank is known to have made.
+Record find_call(const Testimony& witness, const Record& model) {
+  const auto is_it = [&](const Record& record) { return record.comm == model.comm && record.number == model.number; };
+  if (is_it(witness.head.stall.awaited)) return witness.head.stall.awaited;
+  const auto found = std::find_if(witness.trail.begin(), witness.trail.end(), is_it);
+  return found != witness.trail.end() ? *found : Record{};
+}
+
+std::string whereabouts(Report& report, const Party& party) {
+  const auto& [witness, call, remark] = party;
+  if (call.comm != 0) return "waiting in " + report.deed(party, true);
+  if (call.site.address == 0) return "outside MPI since MPI_Init";
+  return (call.site.is_current ? "in " : "outside MPI since ") + report.function(call.site) + ' ' +
+         report.place(*witness, call.site.address);
+}
+
+}  // namespace
+
+std::string name_ranks(std::vector<int> ranks) {
+  std::sort(ranks.begin(), ranks.end());
+  ranks.erase(std::unique(ranks.begin(), ranks.end()), ranks.end());
+  std::vector<std::string> ranges;
+  std::size_t end = 0;
+  for (std::size_t first = 0; first < ranks.size() && ranges.size() < most_ranges; first = end) {
+    for (end = first + 1; end < ranks.size() && ranks[end] == ranks[end - 1] + 1;) ++end;
+    ranges.push_back(std::to_string(ranks[first]) + (end - first > 1 ? '-' + std::to_string(ranks[end - 1]) : ""));
+  }
+  return (ranks.size() == 1 ? "rank " : "ranks ") + join(ranges, ", ") +
+         (end < ranks.size() ? " and " + std::to_string(ranks.size() - end) + " more" : "");
+}
+
+std::string report_error(const Finding& finding, const Vocabulary& vocabulary) {
+  Report report(vocabulary);
+  const bool names_comms = finding.kind == Finding::Kind::cycle || finding.kind == Finding::Kind::other;
+  return report.compose([&] {
+    const std::string which =
+        names_comms ? "" : name_call(report, *finding.parties.front().witness, finding.parties.front().call);
+    report.line(0, "error: " + cause_of(finding, which));
+    report.list(finding.parties, [&](const Party& party) { return report.deed(party, names_comms); });
+  });
+}
+
+std::string report_hang(const Hang& hang, std::span<const Testimony> testimonies, const Vocabulary& vocabulary) {
+  std::set<int> unheard(hang.members.begin(), hang.members.end());
+  std::vector<int> present;
+  std::vector<int> absent;
+  std::vector<Party> callers;
+  std::vector<Party> elsewhere;
+  for (const Testimony& witness : testimonies) {
+    if (unheard.erase(witness.head.rank) == 0) continue;
+    const Seat* seat = witness.seat_in(hang.call.comm);
+    const Record call = find_call(witness, hang.call);
+    const bool has_come = call.comm != 0 || (seat != nullptr && seat->last.number >= hang.call.number);
+    (has_come ? present : absent).push_back(witness.head.rank);
+    if (call.comm != 0) callers.push_back({&witness, call});
+    const Record& awaited = witness.head.stall.awaited;
+    if (!has_come) elsewhere.push_back({&witness, awaited.comm != 0 ? awaited : Record{.site = witness.head.presence}});
+  }
+  absent.insert(absent.end(), unheard.begin(), unheard.end());
+  if (absent.empty() || callers.empty()) return "";
+
+  Report report(vocabulary);
+  return report.compose([&] {
+    report.line(0, "warning: " + name_call(report, *callers.front().witness, hang.call) + " has waited " +
+                       std::to_string(hang.waited.count()) + " s; the job goes on");
+    report.line(0, "arrived: " + name_ranks(present));
+    report.list(callers, [&](const Party& party) { return report.deed(party, false); });
+    report.line(0, "not arrived: " + name_ranks(absent));
+    report.list(elsewhere, [&](const Party& party) { return whereabouts(report, party); });
+    if (!unheard.empty())
+      report.line(1, name_ranks({unheard.begin(), unheard.end()}) +
+                         ": no answer; all ranks of that node compute, or are blocked in a call that is no collective");
+  });
+}
+
+}  // namespace tutti::check

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <chrono>
+#include <string_view>
+
+#include "check/judge.hpp"
+
+// The text of reports. Every line starts with "tutti: ", and ranks are those of the job.
+
+namespace tutti::check {
+
+struct Vocabulary {
+  std::span<const std::string_view> functions;  ///< by the face's numbers
+  /// A command that prints what the static checker has found about the places that follow it, if there is one.
+  std::vector<std::string> explainer;
+};
+
+std::string report_error(const Finding& finding, const Vocabulary& vocabulary);
+
+struct Hang {
+  Record call;
+  std::span<const int> members;
+  std::chrono::seconds waited;
+};
+
+/// Which members have come to the call, and where the others are. Empty if all have come.
+std::string report_hang(const Hang& hang, std::span<const Testimony> testimonies, const Vocabulary& vocabulary);
+
+/// Such as "ranks 0-3, 7".
+std::string name_ranks(std::vector<int> ranks);
+
+}  // namespace tutti::check

@@ -1,0 +1,102 @@
+#include "mpi/face/check/checker.hpp"
+
+#include <dlfcn.h>
+#include <unistd.h>
+
+#include <climits>
+
+#include "base/error.hpp"
+#include "base/log.hpp"
+#include "memory/handover.hpp"
+#include "mpi/face/check/catalogue.hpp"
+#include "mpi/face/check/observer.hpp"
+#include "mpi/face/runtime.hpp"
+
+namespace tutti::mpi {
+namespace {
+
+int threads_before_start = 0;
+int threads_of_mpi = 0;  ///< the host's and Tutti's
+
+/// The program may change its folder later.
+std::string absolute(const std::string& path) {
+  char whole[PATH_MAX];
+  return realpath(path.c_str(), whole) != nullptr ? whole : path;
+}
+
+std::vector<std::string> explainer(const std::string& findings) {
+  Dl_info face{};
+  if (findings == "none" || dladdr(&threads_of_mpi, &face) == 0) return {};
+  const std::string file = face.dli_fname;
+  return {file.substr(0, file.rfind('/')) + "/../../bin/tutti", "explain", "--", absolute(findings)};
+}
+
+check::Court::Options court_options(int job_size) {
+  return {.job_size = job_size,
+          .hang_after = std::chrono::seconds(runtime->settings.hang_seconds),
+          .vocabulary = {function_names, explainer(runtime->settings.findings)},
+          .is_only_thread = [] { return !checker->threads.allows_many() || count_threads() - threads_of_mpi == 1; },
+          .abort = [] { host.Abort(MPI_COMM_WORLD, check::stopped_status); }};
+}
+
+}  // namespace
+
+Checker::Checker(Segment journals, int rank, int size, bool may_lend_requests)
+    : memory(std::move(journals)),
+      lends_requests(may_lend_requests),
+      archive(memory.data(), rank),
+      scribe(archive.own(), threads.allows_many()),
+      court(archive, scribe, post, court_options(size)),
+      ledgers(scribe, rank) {}
+
+void note_threads_before_start() { threads_before_start = count_threads(); }
+
+void start_checking(HostBootstrap& world, bool lends_requests) {
+  std::int64_t most_ranks = std::ssize(runtime->engine.roster().job_ranks());
+  world.maximize({&most_ranks, 1});
+  std::optional<Handover> handover;
+  std::optional<Segment> journals;
+  try {
+    journals.emplace(handover.emplace(world, check::Archive::bytes_for(static_cast<int>(most_ranks))).take_segment());
+  } catch (const Error& error) {
+    say(std::string(error.what()) + "; nothing is checked");
+  }
+  std::int64_t any_failed = !journals;
+  world.maximize({&any_failed, 1});
+  handover.reset();
+  if (any_failed != 0) return;
+  journals->close_descriptor();
+  auto* made = new Checker(std::move(*journals), world.rank(), world.size(), lends_requests);
+  // All have entered the archive once this returns.
+  world.maximize({&any_failed, 1});
+  made->court.open();
+  runtime->requests.attach(runtime->engine.get());
+  threads_of_mpi = count_threads() - threads_before_start;
+  checker = made;
+}
+
+void attend_to_checks() {
+  if (checker != nullptr) checker->court.attend(&own_visit.vigil);
+}
+
+void stop_checking() {
+  if (checker == nullptr) return;
+  // If the program has gone round MPI_Finalize, the report points to Tutti.
+  const check::Site site = own_visit.site.is_current ? own_visit.site
+                                                     : check::Site{1, false, static_cast<Word>(Function::Finalize)};
+  const std::uint64_t own = checker->ledgers.close_all(site);
+  checker->scribe.add({.site = site});
+  std::uint64_t sum = 0;
+  MPI_Request request{};
+  host.Iallreduce(&own, &sum, 1, MPI_UINT64_T, MPI_SUM, checker->post.comm(), &request);
+  Waiter(runtime->engine.get().waiting()).until([&] {
+    int ended = 0;
+    host.Test(&request, &ended, MPI_STATUS_IGNORE);
+    return ended != 0;
+  });
+  if (sum != 0) checker->court.prosecute({}, "ranks have made different collective calls, which are no longer on record");
+  checker->court.adjourn();
+  std::exchange(checker, nullptr)->post.close();
+}
+
+}  // namespace tutti::mpi

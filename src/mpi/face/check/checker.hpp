@@ -1,0 +1,33 @@
+#pragma once
+
+#include "memory/segment.hpp"
+#include "mpi/face/check/host_post.hpp"
+#include "mpi/face/check/threads.hpp"
+
+namespace tutti::mpi {
+
+/// The checker's state in one process. Like the runtime, it is never destroyed.
+struct Checker {
+  /// Collective over the world.
+  Checker(Segment journals, int rank, int size, bool may_lend_requests);
+
+  Segment memory;
+  bool lends_requests;  ///< else nonblocking calls have no vote
+  ThreadRules threads;
+  check::Archive archive;
+  check::Scribe scribe;
+  HostPost post;
+  check::Court court;
+  Ledgers ledgers;
+};
+
+/// Set while calls are checked.
+inline constinit Checker* checker = nullptr;
+
+/// Makes `call` the one for whose members this thread now waits.
+[[gnu::always_inline]] inline void begin_vigil(Visit& visit, const Ledger& ledger, const check::Record& call) {
+  checker->court.release(visit.vigil);
+  visit.vigil = {.call = &call, .members = ledger.members, .blocks = true};
+}
+
+}  // namespace tutti::mpi

@@ -1,0 +1,81 @@
+#include "mpi/face/check/ledgers.hpp"
+
+#include <algorithm>
+#include <numeric>
+
+namespace tutti::mpi {
+
+Ledgers::Ledgers(check::Scribe& scribe, int job_rank) : scribe_(scribe), job_rank_(job_rank) {
+  require(host.Comm_group(MPI_COMM_WORLD, &job_), "MPI_Comm_group");
+  // The host calls this before it can give the handle to another communicator.
+  const auto forget = [](MPI_Comm handle, int, void*, void* self) {
+    static_cast<Ledgers*>(self)->registry_.erase(handle);
+    return MPI_SUCCESS;
+  };
+  require(host.Comm_create_keyval(copy_no_attribute<MPI_Comm>, forget, &keyval_, this), "MPI_Comm_create_keyval");
+  open(MPI_COMM_WORLD, {}, check::world_id, false);
+  open(MPI_COMM_SELF, {}, check::self_id(job_rank), false);
+}
+
+std::vector<int> Ledgers::members_of(MPI_Comm handle, bool is_inter) const {
+  std::vector<int> members;
+  for (const auto group_of : {host.Comm_group, host.Comm_remote_group}) {
+    MPI_Group group{};
+    int size = 0;
+    require(group_of(handle, &group), "MPI_Comm_group");
+    host.Group_size(group, &size);
+    std::vector<int> ranks(size);
+    std::iota(ranks.begin(), ranks.end(), 0);
+    members.resize(members.size() + size);
+    host.Group_translate_ranks(group, size, ranks.data(), job_, &members[members.size() - size]);
+    host.Group_free(&group);
+    if (!is_inter) break;
+  }
+  std::sort(members.begin(), members.end());
+  return std::count(members.begin(), members.end(), MPI_UNDEFINED) == 0 ? members : std::vector<int>();
+}
+
+void Ledgers::open(MPI_Comm handle, check::Site maker, std::uint64_t origin, bool may_recur) {
+  int is_inter = 0;
+  host.Comm_test_inter(handle, &is_inter);
+  auto ledger = std::make_shared<Ledger>();
+  ledger->members = members_of(handle, is_inter != 0);
+  if (ledger->members.empty()) return;
+  host.Comm_rank(handle, &ledger->rank);
+  host.Comm_size(handle, &ledger->size);
+  if (is_inter != 0) host.Comm_remote_size(handle, &ledger->remote_size);
+
+  const bool is_predefined = maker.address == 0;
+  std::uint64_t id = origin;
+  if (!is_predefined) id = std::accumulate(ledger->members.begin(), ledger->members.end(), id, check::combine);
+  {
+    const std::lock_guard lock(mutex_);
+    if (may_recur) id = check::combine(id, ++recurrences_[id]);
+    open_[id] = ledger;
+  }
+  ledger->seat = {.last = {.comm = id}, .maker = maker};
+  ledger->shown = scribe_.take_seat();
+  ledger->show();
+  if (registry_.insert(handle, std::move(ledger)).second && !is_predefined)
+    require(host.Comm_set_attr(handle, keyval_, nullptr), "MPI_Comm_set_attr");
+}
+
+void Ledgers::close(Ledger& ledger, check::Site ender) {
+  const std::lock_guard lock(mutex_);
+  if (open_.erase(ledger.seat.last.comm) == 0) return;
+  ledger.is_checked = false;
+  ledger.seat.ender = ender;
+  ledger.show();
+  if (ledger.shown != nullptr) scribe_.leave_seat(ledger.shown);
+  const int members = static_cast<int>(ledger.members.size());
+  balance_ += check::counterweight(ledger.members.front() == job_rank_, members) * ledger.seat.last.chain *
+              (check::scramble(ledger.seat.last.comm) | 1);
+}
+
+std::uint64_t Ledgers::close_all(check::Site ender) {
+  while (!open_.empty()) close(*std::shared_ptr(open_.begin()->second), ender);
+  host.Group_free(&job_);
+  return balance_;
+}
+
+}  // namespace tutti::mpi
