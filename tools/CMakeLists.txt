@@ -4,8 +4,8 @@ find_package(nlohmann_json REQUIRED)
 
 add_executable(tutti
   main.cpp command_line.cpp shared_options.cpp
-  run.cpp exec.cpp info.cpp bench.cpp demo.cpp
-  installation.cpp output_file.cpp process.cpp
+  run.cpp exec.cpp info.cpp bench.cpp check.cpp demo.cpp
+  findings.cpp installation.cpp output_file.cpp process.cpp
   launch/fabrics.cpp launch/hidden_mpi.cpp launch/job.cpp launch/launcher.cpp launch/linkage.cpp launch/placement.cpp
   launch/words.cpp
   bench/json.cpp bench/measure.cpp bench/plan.cpp bench/plot.cpp bench/progress.cpp bench/results.cpp bench/table.cpp)

@@ -50,10 +50,20 @@ void add_list(CLI::App& app, const std::string& flag, Words& target, const std::
   app.add_option_function<std::string>(flag, parse, help)->type_name("LIST");
 }
 
+std::string refuse_empty_name(const std::string& path) { return path.empty() ? "the file name is empty" : ""; }
+
+void add_file(CLI::App& app, const std::string& flag, std::string& target, const std::string& help,
+              const std::string& type = "FILE") {
+  app.add_option(flag, target, help)->type_name(type)->check(refuse_empty_name);
+}
+
 void add_shared(CLI::App& app, SharedOptions& options) {
   app.add_flag("--shared-heap", options.shared_heap, "Put large blocks from malloc where other ranks can reach them");
   app.add_flag("--reproducible", options.reproducible, "Give reductions the same bits wherever the ranks run");
   app.add_flag("--p2p", options.p2p, "Move large point-to-point messages within a node too");
+  app.add_flag("--check", options.check,
+               "Stop with a report if ranks disagree on a collective, and explain long waits");
+  add_file(app, "--findings", options.findings, "With --check, name causes from this output of `tutti check --sarif`");
   app.add_option("--set", options.assignments, "Change a setting; may be repeated. `tutti info` lists them")
       ->type_name("NAME=VALUE")
       ->allow_extra_args(false);
@@ -93,11 +103,36 @@ void add_bench(CLI::App& app, BenchOptions& options) {
   add_number(command, "--skew", options.skew_us, 0.0, 1e6, "microseconds from 0 to 1000000",
              "Delay each rank before each call by a random time up to this (default: 0)")
       ->type_name("MICROSECONDS");
-  const auto named = [](const std::string& path) { return path.empty() ? "the file name is empty" : ""; };
-  command.add_option("--json", options.json_path, "Write the results as JSON")->type_name("FILE")->check(named);
-  command.add_option("--plot", options.plot_path, "Draw the results")->type_name("FILE.svg")->check(named);
+  add_file(command, "--json", options.json_path, "Write the results as JSON");
+  add_file(command, "--plot", options.plot_path, "Draw the results", "FILE.svg");
   add_shared(command, options.shared);
   command.callback([&] { bench(options); });
+}
+
+/// CLI11 never sees the compiler's flags.
+class SourceFormatter : public CLI::Formatter {
+ public:
+  std::string make_usage(const CLI::App* /*app*/, std::string name) const override {
+    return "Usage: " + name + " [OPTIONS] [SOURCE...] [-- COMPILER_FLAGS...]\n";
+  }
+};
+
+void add_check(CLI::App& app, CheckOptions& options) {
+  CLI::App& command = *app.add_subcommand("check", "Find collectives in C and C++ source that ranks may disagree on");
+  command.formatter(std::make_shared<SourceFormatter>());
+  command.add_option("SOURCE", options.sources, "The program's files, or its compile_commands.json")->type_name("");
+  add_file(command, "-p", options.database, "Take flags from this compile_commands.json, or the one in this folder",
+           "PATH");
+  add_file(command, "--sarif", options.sarif_path, "Also write the findings as SARIF");
+  command.callback([&] { check(options); });
+}
+
+/// Removes `--` and what follows from `arguments`, and returns the latter.
+Words take_compiler_flags(Words& arguments) {
+  const auto dashes = std::find(arguments.begin(), arguments.end(), "--");
+  Words flags(dashes == arguments.end() ? dashes : dashes + 1, arguments.end());
+  arguments.erase(dashes, arguments.end());
+  return flags;
 }
 
 /// Removes the program and its arguments from `arguments` and returns them. CLI11 would read meaning into some of
@@ -143,6 +178,10 @@ const CLI::App& find_subcommand(CLI::App& app, const std::string& name) {
 }  // namespace
 
 void dispatch(Words arguments) {
+  // Private to the library: explain -- FINDINGS PLACE...
+  if (arguments.size() >= 3 && arguments[0] == "explain" && arguments[1] == "--")
+    return explain(arguments[2], {arguments.begin() + 3, arguments.end()});
+
   CLI::App app("Tutti speeds up the collectives of an MPI program, without recompiling it.", "tutti");
   app.set_version_flag("--version", "tutti " TUTTI_VERSION, "Print the version and exit");
   app.require_subcommand(1);
@@ -150,10 +189,12 @@ void dispatch(Words arguments) {
   RunOptions run_options;
   ExecOptions exec_options;
   BenchOptions bench_options;
+  CheckOptions check_options;
   add_run(app, run_options);
   add_exec(app, exec_options);
   app.add_subcommand("info", "Show the MPIs, the machine, the algorithms and the settings")->callback(info);
   add_bench(app, bench_options);
+  add_check(app, check_options);
   app.add_subcommand("demo", "Time a small MPI program without and with Tutti")->callback(demo);
   for (CLI::App* subcommand : app.get_subcommands({})) subcommand->footer("");
 
@@ -163,6 +204,7 @@ void dispatch(Words arguments) {
     const CLI::App& subcommand = find_subcommand(app, name);
     help_command = "tutti " + name + " --help";
     vet_flags(subcommand, arguments);
+    if (name == "check") check_options.flags = take_compiler_flags(arguments);
     if (name == "run") run_options.command = take_program(subcommand, arguments);
     if (name == "exec") exec_options.command = take_program(subcommand, arguments);
   } else if (app.get_option_no_throw(name) == nullptr) {

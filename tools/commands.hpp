@@ -34,11 +34,22 @@ struct BenchOptions {
   std::string plot_path;
 };
 
+struct CheckOptions {
+  std::vector<std::string> sources;
+  std::string database;            ///< compile_commands.json or its folder
+  std::vector<std::string> flags;  ///< for the compiler
+  std::string sarif_path;
+};
+
+[[noreturn]] void check(const CheckOptions& options);
 [[noreturn]] void exec(const ExecOptions& options);
 [[noreturn]] void run(const RunOptions& options);
 [[noreturn]] void demo();
 void info();
 void bench(const BenchOptions& options);
+
+/// Prints what the findings say of calls at some places, each "FILE:LINE". A checked run asks for this.
+void explain(const std::string& findings, const std::vector<std::string>& places);
 
 /// Parses the arguments that follow the command's own name, and carries them out.
 void dispatch(std::vector<std::string> arguments);

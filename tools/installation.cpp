@@ -39,6 +39,8 @@ fs::path example_path(const Family& family) {
 
 fs::path demo_script_path() { return library_directory() / "tutti" / "demo"; }
 
+fs::path analyzer_path() { return library_directory() / "tutti" / "check"; }
+
 void require_preload() {
   const std::string path = preload_path();
   if (!fs::exists(path)) {

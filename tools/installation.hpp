@@ -14,6 +14,7 @@ std::filesystem::path face_path(const Family& family);
 std::filesystem::path bench_driver_path(const Family& family);
 std::filesystem::path example_path(const Family& family);
 std::filesystem::path demo_script_path();
+std::filesystem::path analyzer_path();
 
 /// Throws Error unless the library to preload exists, at a path that the dynamic loader can be given.
 void require_preload();

@@ -3,6 +3,7 @@
 #include <cstdlib>
 
 #include "failure.hpp"
+#include "findings.hpp"
 #include "team/algorithms.hpp"
 
 namespace tutti::tools {
@@ -18,14 +19,20 @@ Choices read_choices(const SharedOptions& options) try {
   if (options.shared_heap) assignments.emplace_back("shared_heap=on");
   if (options.reproducible) assignments.emplace_back("reproducible=on");
   if (options.p2p) assignments.emplace_back("p2p=on");
+  if (options.check) assignments.emplace_back("check=on");
+  if (!options.findings.empty()) assignments.push_back("findings=" + options.findings);
+  std::string idle;  // an option that needs --check; a variable may be set for later runs
   for (const std::string& assignment : assignments) {
     const std::size_t equals = assignment.find('=');
     if (equals == std::string::npos) throw Error("--set " + assignment + " has no value; write --set NAME=VALUE");
     const std::string& name = find_setting(assignment.substr(0, equals)).name;
     choices.given[name] = assignment.substr(equals + 1);
     choices.settings.set(name, choices.given[name]);
+    if (name == "hang_after" || name == "findings") idle = name;
   }
   check_settings(choices.settings);
+  if (!choices.settings.check && !idle.empty()) throw Error(idle + " has an effect only in a checked run; add --check");
+  if (choices.settings.check && choices.settings.findings != "none") read_findings(choices.settings.findings);
   return choices;
 } catch (const Error& error) {
   throw_usage(error.what());

@@ -14,6 +14,8 @@ struct SharedOptions {
   bool shared_heap = false;
   bool p2p = false;
   bool reproducible = false;
+  bool check = false;
+  std::string findings;
 };
 
 /// The settings that the user asked for.

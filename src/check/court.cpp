@@ -5,6 +5,7 @@
 #include <bit>
 #include <csignal>
 #include <cstdio>
+#include <utility>
 
 namespace tutti::check {
 namespace {
@@ -73,7 +74,9 @@ void Court::adjourn() {
 
 void Court::watch() {
   std::unique_lock lock(mutex_);
-  const auto sleep = [&](Clock::duration time) { return !adjourned_.wait_for(lock, time, [&] { return is_adjourned_; }); };
+  const auto sleep = [&](Clock::duration time) {
+    return !adjourned_.wait_for(lock, time, [&] { return is_adjourned_; });
+  };
   std::uint64_t judged = 0;
   while (sleep(watch_period)) {
     std::uint64_t news = 0;

@@ -26,8 +26,8 @@ struct Vigil {
 
 /// Decides when testimonies are judged, and sees to it that a job gets one report. Thread-safe.
 ///
-/// A thread of each node's first rank, the **watcher**, judges that node's journals. It makes no call of the host. Other
-/// nodes' are asked for by a rank whose vote has failed, or that has waited long.
+/// A thread of each node's first rank, the **watcher**, judges that node's journals. It makes no call of the host.
+/// Other nodes' are asked for by a rank whose vote has failed, or that has waited long.
 class Court {
  public:
   struct Options {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 #include <tuple>
+#include <utility>
 
 namespace tutti::check {
 namespace {
@@ -83,7 +84,8 @@ std::optional<Finding> compare(Entries call) {
     return std::any_of(call.begin(), call.end(),
                        [&](const Entry& entry) { return field(*entry.record) != field(*call.front().record); });
   };
-  if (differ([](const Record& record) { return int{record.site.function}; })) return finding_of(collective, call);
+  if (differ([](const Record& record) { return static_cast<int>(record.site.function); }))
+    return finding_of(collective, call);
   if (differ([](const Record& record) { return record.root; })) return finding_of(root, call);
   if (differ([](const Record& record) { return record.op; })) return finding_of(op, call);
   if (amounts_differ(call)) return finding_of(amounts, call);

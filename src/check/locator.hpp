@@ -8,8 +8,8 @@
 
 namespace tutti::check {
 
-/// Turns ranks' addresses into lines of source, with binutils' addr2line. Reading a program's debug information is slow,
-/// so a caller asks for all that it needs, calls `look_up`, and asks again.
+/// Turns ranks' addresses into lines of source, with binutils' addr2line. Reading a program's debug information is
+/// slow, so a caller asks for all that it needs, calls `look_up`, and asks again.
 class Locator {
  public:
   struct Frame {

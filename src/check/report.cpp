@@ -14,10 +14,20 @@ constexpr std::size_t most_ranges = 16;
 constexpr std::size_t most_callers = 3;
 constexpr std::size_t most_earlier_calls = 3;
 
-constexpr std::array<std::string_view, no_operator> operator_names = {
-    "MPI_SUM", "MPI_PROD", "MPI_MIN",  "MPI_MAX",    "MPI_LAND",   "MPI_LOR",
-    "MPI_LXOR", "MPI_BAND", "MPI_BOR", "MPI_BXOR", "MPI_MINLOC", "MPI_MAXLOC",
-    "a commutative operator of the program's", "a non-commutative operator of the program's"};
+constexpr std::array<std::string_view, no_operator> operator_names = {"MPI_SUM",
+                                                                      "MPI_PROD",
+                                                                      "MPI_MIN",
+                                                                      "MPI_MAX",
+                                                                      "MPI_LAND",
+                                                                      "MPI_LOR",
+                                                                      "MPI_LXOR",
+                                                                      "MPI_BAND",
+                                                                      "MPI_BOR",
+                                                                      "MPI_BXOR",
+                                                                      "MPI_MINLOC",
+                                                                      "MPI_MAXLOC",
+                                                                      "a commutative operator of the program's",
+                                                                      "a non-commutative operator of the program's"};
 
 /// Ranks of which the same is to be said.
 struct Group {
@@ -42,7 +52,9 @@ class Report {
     return text_;
   }
 
-  void line(std::size_t depth, const std::string& text) { text_ += "tutti: " + std::string(2 * depth, ' ') + text + '\n'; }
+  void line(std::size_t depth, const std::string& text) {
+    text_ += "tutti: " + std::string(2 * depth, ' ') + text + '\n';
+  }
 
   std::string function(Site site) const { return std::string(vocabulary_.functions[site.function]); }
 

@@ -11,11 +11,11 @@ namespace tutti::check {
 /// A copy of one rank's journal.
 struct Testimony {
   struct Head {
-    int rank = 0;         ///< in the job
-    int own_place = 0;    ///< in the communicator of `accused`
-    Site presence;        ///< its latest call of any kind
-    Stall stall;          ///< the seats were read within it
-    Record accused;       ///< the call whose vote has failed; its `comm` is 0 if none has
+    int rank = 0;       ///< in the job
+    int own_place = 0;  ///< in the communicator of `accused`
+    Site presence;      ///< its latest call of any kind
+    Stall stall;        ///< the seats were read within it
+    Record accused;     ///< the call whose vote has failed; its `comm` is 0 if none has
   } head;
   std::vector<Record> trail;  ///< the latest last
   std::vector<Seat> seats;

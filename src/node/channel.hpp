@@ -118,7 +118,11 @@ class Channel {
   /// A payload of a few lines, if the caller expects one, is fetched along with the flag rather than after it.
   [[gnu::always_inline]] NoteWanted note(int peer, std::uint32_t step, std::size_t expected_bytes = 0) {
     peers_[peer].contact = {.watched = true, .read = true};
-    return {peers_[peer].ring->note({call_, step}), {call_, step}, peers_[peer].known, sizeof(Note) + expected_bytes, stamp_};
+    return {peers_[peer].ring->note({call_, step}),
+            {call_, step},
+            peers_[peer].known,
+            sizeof(Note) + expected_bytes,
+            stamp_};
   }
 
   /// Takes the line of the next call's flag out of the peers' caches, so that raising it will not have to. That pays if

@@ -45,6 +45,7 @@ Plan::Plan(const Settings& settings, const Situation& situation) {
                     .entry = static_cast<std::uint32_t>(&entry - algorithm_table().data()),
                     .may_decline = entry.algorithm->traits.may_decline(),
                     .on_trial = rule.on_trial,
+                    .is_flag = entry.algorithm->name == "flag",
                     .min_own_bytes = has_equal_blocks(collective) ? 0 : rule.min_bytes};
     });
   }

@@ -87,7 +87,9 @@ class Team {
   void add_up(std::span<const std::uint64_t> own, std::span<std::uint64_t> sums);
 
   /// Whether a call runs in one step of notes, which `Channel::stamp` guards.
-  bool runs_on_flags(Collective collective, std::size_t block_bytes) const { return choose(collective, block_bytes).is_flag; }
+  bool runs_on_flags(Collective collective, std::size_t block_bytes) const {
+    return choose(collective, block_bytes).is_flag;
+  }
 
   bool is_alone() const { return !outfit_; }
 

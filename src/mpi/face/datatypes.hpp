@@ -13,7 +13,7 @@ struct Datatype : TypeMeasures {
   bool element_is_run = false;
   Layout array;  ///< of any number of elements
   Kernels kernels{};
-  bool rounds_once = false;  ///< a 16-bit float, which is accumulated in a wider one
+  bool rounds_once = false;    ///< a 16-bit float, which is accumulated in a wider one
   check::Signature signature;  ///< only if calls are checked
 
   /// `count` elements at `base`.

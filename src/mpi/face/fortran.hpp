@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cstdlib>
 #include <type_traits>
 #include <vector>
 
@@ -18,10 +19,10 @@ inline MPI_Op op_from_fortran(MPI_Fint handle) { return host.Op_f2c(handle); }
 inline MPI_Info info_from_fortran(MPI_Fint handle) { return host.Info_f2c(handle); }
 #elif defined(TUTTI_STANDARD_ABI)
 // No Fortran wrapper is bound, so these are never used.
-MPI_Comm comm_from_fortran(MPI_Fint handle);
-MPI_Datatype type_from_fortran(MPI_Fint handle);
-MPI_Op op_from_fortran(MPI_Fint handle);
-MPI_Info info_from_fortran(MPI_Fint handle);
+inline MPI_Comm comm_from_fortran(MPI_Fint) { std::abort(); }
+inline MPI_Datatype type_from_fortran(MPI_Fint) { std::abort(); }
+inline MPI_Op op_from_fortran(MPI_Fint) { std::abort(); }
+inline MPI_Info info_from_fortran(MPI_Fint) { std::abort(); }
 #else
 inline MPI_Comm comm_from_fortran(MPI_Fint handle) { return handle; }
 inline MPI_Datatype type_from_fortran(MPI_Fint handle) { return handle; }

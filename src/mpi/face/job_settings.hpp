@@ -17,8 +17,8 @@ struct JobSettings {
 
   Settings values;
   bool lends_requests = false;  ///< Tutti sees all calls on requests, on all ranks
-  std::string links_text;  ///< what the links file says, wherever it lies
-  std::string fault;       ///< why they are invalid
+  std::string links_text;       ///< what the links file says, wherever it lies
+  std::string fault;            ///< why they are invalid
 };
 
 }  // namespace tutti::mpi

@@ -38,15 +38,15 @@ using tutti::mpi::Word;
 #define AND_IERROR_11(T) WORDS_12(T)
 #define AND_IERROR_12(T) WORDS_12(T), T m
 
-#define ENTRY_POINT(Result, symbol, Name, form, WORDS) \
-  static Result detour##symbol(WORDS(Word)); \
-  static constinit std::atomic<decltype(&detour##symbol)> jump##symbol = detour##symbol; \
-  extern "C" [[gnu::visibility("default")]] Result symbol(WORDS(Word)) { \
-    return jump##symbol.load(std::memory_order_acquire)(WORDS()); \
-  } \
-  static Result detour##symbol(WORDS(Word)) { \
+#define ENTRY_POINT(Result, symbol, Name, form, WORDS)                                              \
+  static Result detour##symbol(WORDS(Word));                                                        \
+  static constinit std::atomic<decltype(&detour##symbol)> jump##symbol = detour##symbol;            \
+  extern "C" [[gnu::visibility("default")]] Result symbol(WORDS(Word)) {                            \
+    return jump##symbol.load(std::memory_order_acquire)(WORDS());                                   \
+  }                                                                                                 \
+  static Result detour##symbol(WORDS(Word)) {                                                       \
     static constinit tutti::mpi::Detour detour{#symbol, Function::Name, Form::form, &jump##symbol}; \
-    return Result(detour.take({WORDS()}, __builtin_return_address(0))); \
+    return Result(detour.take({WORDS()}, __builtin_return_address(0)));                             \
   }
 
 #define FORTRAN_ENTRY_POINTS(Name, name, NAME, words)                    \

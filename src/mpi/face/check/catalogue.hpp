@@ -45,8 +45,8 @@ inline constexpr auto rules = [] {
 #define TUTTI_CALL(Name, name, NAME, c_words, words) of(Name).arguments = words;
 #define TUTTI_WATCHED_CALL TUTTI_CALL
 #define TUTTI_FORTRAN_CALL(...)
-#define TUTTI_COLLECTIVE(Name, name, NAME, blocking, nonblocking, persistent)          \
-  of(Name) = {Role::collective, Collective::name, false, true, (blocking)-1, blocking};   \
+#define TUTTI_COLLECTIVE(Name, name, NAME, blocking, nonblocking, persistent)                \
+  of(Name) = {Role::collective, Collective::name, false, true, (blocking)-1, blocking};      \
   of(I##name) = {Role::collective, Collective::name, true, true, (blocking)-1, nonblocking}; \
   of(Name##_init) = {Role::collective, Collective::name, false, true, (blocking)-1, persistent};
 #define TUTTI_NEIGHBOURHOOD_CALL(Name, name, NAME, words) \

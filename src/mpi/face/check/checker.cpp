@@ -82,8 +82,8 @@ void attend_to_checks() {
 void stop_checking() {
   if (checker == nullptr) return;
   // If the program has gone round MPI_Finalize, the report points to Tutti.
-  const check::Site site = own_visit.site.is_current ? own_visit.site
-                                                     : check::Site{1, false, static_cast<Word>(Function::Finalize)};
+  const check::Site site =
+      own_visit.site.is_current ? own_visit.site : check::Site{1, false, static_cast<Word>(Function::Finalize)};
   const std::uint64_t own = checker->ledgers.close_all(site);
   checker->scribe.add({.site = site});
   std::uint64_t sum = 0;
@@ -94,7 +94,8 @@ void stop_checking() {
     host.Test(&request, &ended, MPI_STATUS_IGNORE);
     return ended != 0;
   });
-  if (sum != 0) checker->court.prosecute({}, "ranks have made different collective calls, which are no longer on record");
+  if (sum != 0)
+    checker->court.prosecute({}, "ranks have made different collective calls, which are no longer on record");
   checker->court.adjourn();
   std::exchange(checker, nullptr)->post.close();
 }

@@ -185,9 +185,14 @@ class Observation {
 class Stay {
  public:
   [[gnu::always_inline]] Stay(Checker& state, Visit& visit, const Target& target, const void* site)
-      : state_(state), visit_(visit), outer_(visit.site), outer_lends_(visit.lends_site), outer_checks_(visit.is_checked) {
+      : state_(state),
+        visit_(visit),
+        outer_(visit.site),
+        outer_lends_(visit.lends_site),
+        outer_checks_(visit.is_checked) {
     const auto function = static_cast<Word>(target.function);
-    const bool is_same_call = outer_.is_current && outer_.function == function && outer_lends_ && !is_fortran(target.form);
+    const bool is_same_call =
+        outer_.is_current && outer_.function == function && outer_lends_ && !is_fortran(target.form);
     if (!is_same_call) visit.site = {reinterpret_cast<Word>(site), true, function};
     visit.lends_site = is_fortran(target.form);
     // As in `bind`, except that the MPICH family's Fortran calls only lend their site to the C call that they make.

@@ -20,15 +20,15 @@ ThreadRules::ThreadRules() {
 
 void ThreadRules::admit(check::Court& court, const Visit& visit) {
   if (level_ != Level::serialized) {
-    court.denounce(std::string("a thread other than the one that initialized MPI has called it, but the thread level is ") +
-                       (level_ == Level::single ? "MPI_THREAD_SINGLE" : "MPI_THREAD_FUNNELED") +
-                       "; ask MPI_Init_thread for more",
-                   {{.call = {.site = visit.site}}});
+    court.denounce(
+        std::string("a thread other than the one that initialized MPI has called it, but the thread level is ") +
+            (level_ == Level::single ? "MPI_THREAD_SINGLE" : "MPI_THREAD_FUNNELED") + "; ask MPI_Init_thread for more",
+        {{.call = {.site = visit.site}}});
   }
   if (const check::Site other = current_.exchange(visit.site); other.is_current) {
-    court.denounce("two threads are in MPI at once, but the thread level is MPI_THREAD_SERIALIZED",
-                   {{.call = {.site = other}, .remark = "on one thread"},
-                    {.call = {.site = visit.site}, .remark = "on another"}});
+    court.denounce(
+        "two threads are in MPI at once, but the thread level is MPI_THREAD_SERIALIZED",
+        {{.call = {.site = other}, .remark = "on one thread"}, {.call = {.site = visit.site}, .remark = "on another"}});
   }
 }
 

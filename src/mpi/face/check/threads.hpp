@@ -9,7 +9,7 @@ namespace tutti::mpi {
 
 /// What a thread is doing in MPI. It points to nothing on the stack, since an error handler may leave by `longjmp`.
 struct Visit {
-  check::Site site;  ///< of the innermost call, if it `is_current`
+  check::Site site;         ///< of the innermost call, if it `is_current`
   bool lends_site = false;  ///< that call is Fortran's, and will reach the C function
   bool is_checked = false;
   bool is_main_thread = false;
