@@ -15,14 +15,14 @@ demo:
 	build/bin/tutti demo
 
 test:
-	@scripts/install-packages product test
+	@scripts/install-packages product analysis test
 	cmake --preset release
 	cmake --build --preset release
 	ctest --preset release
 
 # The MPIs and bindings beyond Debian's, Slurm, the packages, and Arm. It needs micromamba.
 test-all:
-	@scripts/install-packages product test wide
+	@scripts/install-packages product analysis test wide
 	scripts/install-hosts build-hosts
 	cmake --preset wide
 	cmake --build --preset wide
@@ -35,7 +35,7 @@ package: all
 	cd build && cpack
 
 lint:
-	@scripts/install-packages product test lint
+	@scripts/install-packages product analysis test lint
 	cmake --preset release
 	scripts/lint build
 

@@ -19,6 +19,8 @@ target_link_libraries(tutti PRIVATE tutti_team CLI11::CLI11 fmt::fmt-header-only
 target_link_options(tutti PRIVATE -static-libstdc++ -static-libgcc)
 set_target_properties(tutti PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${TUTTI_BIN_DIR})
 
+add_subdirectory(analysis)
+
 foreach(host IN LISTS TUTTI_HOSTS)
   add_executable(tutti_bench_${host} bench/driver.cpp bench/workload.cpp)
   target_include_directories(tutti_bench_${host} PRIVATE . ${PROJECT_SOURCE_DIR}/src)
