@@ -25,6 +25,7 @@ enum class Form : std::uint8_t {
   fortran_2,
   fortran_upper,
   fortran_2008,
+  fortran_descriptors,  ///< MPICH's mpi_f08 with buffers, which only shows a checked run where the call is
 };
 
 /// Every argument of these functions travels as one machine word under every MPI's ABI. Those past a call's last are 0.

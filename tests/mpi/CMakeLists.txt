@@ -63,12 +63,17 @@ function(add_programs host directory)
   target_include_directories(face_test_${host} PRIVATE ${PROJECT_SOURCE_DIR}/src)
   target_link_libraries(face_test_${host} PRIVATE spy_${host} GTest::gtest Threads::Threads ${CMAKE_DL_LIBS})
 
-  set(programs cancelling_sum finalize_callback one_of_each own_wait refused_late single_copy spawn sum sum_at_exit
+  set(programs cancelling_sum finalize_callback mistakes one_of_each own_wait refused_late single_copy spawn sum sum_at_exit
                sum_until_stopped threads_left weak_large_count)
   foreach(program IN LISTS programs)
     add_executable(${program}_${host} programs/${program}.c)
     target_link_libraries(${program}_${host} PRIVATE spy_${host})
   endforeach()
+
+  target_compile_options(mistakes_${host} PRIVATE -O0 -g)
+  # The addr2line of binutils 2.40 takes the first lines of a unit for those of its main file.
+  set_target_properties(mistakes_${host} PROPERTIES UNITY_BUILD OFF)
+  target_link_libraries(mistakes_${host} PRIVATE Threads::Threads)
 
   add_executable(load_module_${host} programs/load_module.c)
   target_link_libraries(load_module_${host} PRIVATE ${CMAKE_DL_LIBS})
@@ -108,7 +113,11 @@ function(add_fortran_programs host directory)
     add_custom_command(OUTPUT ${program}
       COMMAND ${TUTTI_${host}_MPIFORT} -O0 ${${binding}_flags} -DBINDING_${binding} ${sources} -o ${program}
       DEPENDS ${sources} fortran/binding.inc WORKING_DIRECTORY ${program}_modules VERBATIM)
-    add_custom_target(fortran_${binding}_${host} DEPENDS ${program})
+    set(mistake ${CMAKE_CURRENT_SOURCE_DIR}/fortran/mistake.F90)
+    add_custom_command(OUTPUT ${directory}/mistake_${binding}
+      COMMAND ${TUTTI_${host}_MPIFORT} -g -DBINDING_${binding} ${mistake} -o ${directory}/mistake_${binding}
+      DEPENDS ${mistake} VERBATIM)
+    add_custom_target(fortran_${binding}_${host} DEPENDS ${program} ${directory}/mistake_${binding})
     add_dependencies(mpi_tests fortran_${binding}_${host})
   endforeach()
 endfunction()
@@ -142,6 +151,9 @@ function(add_jobs host directory)
   if(host MATCHES "^mpich")
     add_job(${host} results_persistent 2 SUITES Collectives SETTINGS P2P=on OPTIONS --form=persistent --largest=40000)
   endif()
+  add_job(${host} checked 3 SUITES Collectives Datatypes UserOperators Random Division SETTINGS CHECK=on
+          OPTIONS --largest=10000 --seed=8)
+  add_job(${host} checked_threads 2 SUITES Threads SETTINGS CHECK=on OPTIONS --threads)
   add_job(${host} allreduce_off 2 SUITES SwitchedOff SETTINGS ALLREDUCE=host)
   add_job(${host} all_off 2 SUITES SwitchedOff SETTINGS BARRIER=host ${all_host})
   add_job(${host} small_arena 3 SUITES SmallArena SETTINGS ARENA=2M)
@@ -150,7 +162,7 @@ function(add_jobs host directory)
   add_job(${host} huge 2 SUITES Huge)
   set_tests_properties(mpi.${host}.huge PROPERTIES RUN_SERIAL TRUE)
 
-  foreach(topic algorithms confinement fortran lifetime p2p settings stacking)
+  foreach(topic algorithms check confinement fortran lifetime p2p settings stacking)
     add_pytest(${host}.${topic} 2 test_${topic}.py --mpiexec=${TUTTI_${host}_MPIEXEC} --programs=${directory})
   endforeach()
   # The cluster knows the launchers of these. Over TCP, MPICH 4.0 often hangs in MPI_Finalize, also without Tutti.

@@ -26,7 +26,7 @@ Table make_table() {
       {"Allgather", {6, agreed, 3, 5}},
       {"Allgatherv", {7, agreed, 3, 6}},
       {"Alltoall", {6, own, 3, 5}},
-      {"Alltoallv", {8, own, 4}},
+      {"Alltoallv", {8, own, 4, 7}},
       {"Alltoallw", {8, own, 4}},
       {"Neighbor_allgather", {6, own, 3}},
       {"Neighbor_allgatherv", {7, own, 3}},

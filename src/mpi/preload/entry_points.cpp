@@ -62,8 +62,9 @@ using tutti::mpi::Word;
 
 #define TUTTI_FORTRAN_CALL FORTRAN_ENTRY_POINTS
 #define TUTTI_CALL ENTRY_POINTS
-#define TUTTI_COUNTED_CALL(Name, name, NAME, words) \
-  ENTRY_POINTS(Name, name, NAME, words, words)      \
+#define TUTTI_COUNTED_CALL(Name, name, NAME, words)                                     \
+  ENTRY_POINTS(Name, name, NAME, words, words)                                          \
+  ENTRY_POINT(void, mpi_##name##_f08ts_, Name, fortran_descriptors, AND_IERROR_##words) \
   ENTRY_POINT(int, MPI_##Name##_c, Name, large_count, WORDS_##words)
 #include "mpi/calls.def"
 

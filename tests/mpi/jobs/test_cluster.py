@@ -4,6 +4,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
+from test_check import CAUSES, report_of
 
 CLUSTER = Path(__file__).resolve().parents[3] / "scripts/cluster"
 SECONDS = 40
@@ -89,3 +90,19 @@ def test_killing_a_rank_on_one_host_ends_the_job_on_all(launcher, tmp_path):
     """
     result = run(launcher, "122", "sum_until_stopped", tmp_path / "never", 1, before=["bash", "-c", script, "job"])
     assert result.lines()[-1] == "failed: 1, left: 0"
+
+
+@pytest.mark.parametrize("mistake", ["collective", "counts", "nonblocking", "finalize", "cycle"])
+def test_a_mistake_across_hosts_gets_one_report(launcher, mistake):
+    text = report_of(launcher.wait(start(launcher, "121", "mistakes", mistake, check="on")))
+    assert CAUSES[mistake] in text
+    assert "tutti:   rank 1: MPI_" in text
+
+
+def test_a_slow_rank_on_another_host_gets_one_warning(launcher):
+    messages = run(launcher, "121", "mistakes", "slow", check="on", hang_after=1).messages()
+    assert messages.count("tutti: not arrived: rank 1") == 1
+
+
+def test_correct_calls_across_hosts_raise_no_alarm(launcher):
+    assert run(launcher, "121", "mistakes", "none", 300, check="on").lines() == ["finished"] * 3

@@ -113,7 +113,10 @@ class Observation {
         checker->scribe.add(call);
         ledger.show();
         if (!rule_.is_nonblocking) {
-          stamped = vote_or_stamp(ledger, comm, reading.suits_engine);
+          // Waiting would move a pending idup on by another number of rounds on each rank, which Open MPI then confuses
+          // with the rounds of this constructor.
+          if (rule_.role != Role::constructor || !ledger.shuns_nonblocking_votes)
+            stamped = vote_or_stamp(ledger, comm, reading.suits_engine);
         } else if (checker->lends_requests) {
           deferred = std::make_unique<DeferredVote>(shared, comm);
         }
@@ -196,7 +199,7 @@ class Stay {
     if (!is_same_call) visit.site = {reinterpret_cast<Word>(site), true, function};
     visit.lends_site = is_fortran(target.form);
     // As in `bind`, except that the MPICH family's Fortran calls only lend their site to the C call that they make.
-    const bool is_readable = !is_fortran(target.form) || is_open_mpi ||
+    const bool is_readable = !is_fortran(target.form) || (is_open_mpi && target.form != Form::fortran_descriptors) ||
                              (!is_standard_abi && target.form == Form::fortran_2008 && !rules[function].has_buffers);
     visit.is_checked = is_readable && !(is_same_call && outer_checks_);
     state.scribe.show(visit.site);
