@@ -37,6 +37,7 @@ class Archive {
 
   struct alignas(Journal) Head {
     std::atomic<std::size_t> arrivals;
+    std::atomic<int> node;    ///< its number among the job's
     std::atomic<bool> alarm;  ///< the journals show an error
     Claim error_report;       ///< it has one round
     Claim hang_report;

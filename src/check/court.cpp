@@ -167,9 +167,9 @@ void Court::denounce(const std::string& cause, std::vector<Party> parties) {
 
 /// Without messages nodes cannot agree on who reports, so they give the launcher time to end the job.
 void Court::let_lower_nodes_go_first() const {
-  int lowest = archive_.rank();
-  for (const Journal& journal : archive_.journals()) lowest = std::min<int>(lowest, journal.rank);
-  std::this_thread::sleep_for(stagger(lowest, 2s));
+  constexpr int nodes_with_own_turns = 8;
+  const int node = archive_.head().node;
+  std::this_thread::sleep_for(std::min(node, nodes_with_own_turns) * 2s + stagger(node / nodes_with_own_turns, 2s));
 }
 
 void Court::stand_by(bool serves) {

@@ -15,6 +15,7 @@ namespace {
 
 bool wants_summary = false;
 std::atomic<bool> absence_is_explained = false;
+std::atomic<bool> started = false;
 
 /// MPI_Finalize begins by deleting MPI_COMM_SELF's attributes, the oldest last, while all of MPI still works. So this
 /// runs after the program's own callbacks, whichever binding finalizes.
@@ -107,9 +108,10 @@ void explain_absence() noexcept {
       "dynamically; running without Tutti");
 }
 
+bool has_started() noexcept { return started; }
+
 void start() noexcept {
-  static bool started = false;
-  if (!host_is_up() || std::exchange(started, true)) return;
+  if (!host_is_up() || started.exchange(true)) return;
 
   HostBootstrap world(MPI_COMM_WORLD);
   check_launcher(world);

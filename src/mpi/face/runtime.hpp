@@ -39,4 +39,7 @@ void explain_absence() noexcept;
 /// Starts Tutti once the host is up, or says why it cannot. Collective over MPI_COMM_WORLD.
 void start() noexcept;
 
+/// Whether it has, even in vain.
+bool has_started() noexcept;
+
 }  // namespace tutti::mpi

@@ -19,6 +19,8 @@ CAUSES = {
     "nonblocking": "ranks disagree on the operator",
     "finalize": "a rank has finalized or freed the communicator",
     "freed": "a rank has finalized or freed the communicator",
+    "disconnected": "a rank has finalized or freed the communicator",
+    "second_idup": "a rank has finalized or freed the communicator",
     "cycle": "deadlock: collectives on different communicators wait for each other",
     "funneled": "the thread level is MPI_THREAD_FUNNELED",
     "serialized": "the thread level is MPI_THREAD_SERIALIZED",
@@ -101,9 +103,12 @@ def test_a_slow_job_gets_one_warning_and_goes_on(launcher):
     ]
 
 
-@pytest.mark.parametrize("before", [0, LATE])
-def test_calls_that_only_look_different_pass(launcher, before):
-    result = launcher.run(3, "mistakes", "none", before, check="on")
+@pytest.mark.parametrize(
+    ("case", "before"),
+    [("none", 0), ("none", LATE), ("namesakes", 0), ("freed_under_way", 0), ("empty_sum", LATE), ("session_first", 0)],
+)
+def test_correct_calls_pass(launcher, case, before):
+    result = launcher.run(3, "mistakes", case, before, check="on")
     assert (result.lines(), result.messages()) == (["finished"] * 3, [])
 
 

@@ -92,7 +92,7 @@ def test_killing_a_rank_on_one_host_ends_the_job_on_all(launcher, tmp_path):
     assert result.lines()[-1] == "failed: 1, left: 0"
 
 
-@pytest.mark.parametrize("mistake", ["collective", "counts", "nonblocking", "finalize", "cycle"])
+@pytest.mark.parametrize("mistake", ["collective", "counts", "nonblocking", "finalize", "second_idup", "cycle"])
 def test_a_mistake_across_hosts_gets_one_report(launcher, mistake):
     text = report_of(launcher.wait(start(launcher, "121", "mistakes", mistake, check="on")))
     assert CAUSES[mistake] in text

@@ -74,6 +74,22 @@ static void freed(void) {
   sum(1);
 }
 
+static void disconnected(void) {
+  MPI_Comm copy;
+  MPI_Comm_dup(world, &copy);
+  if (rank != 1) MPI_Barrier(copy);
+  MPI_Comm_disconnect(&copy);
+}
+
+static void second_idup(void) {
+  MPI_Comm copy;
+  MPI_Request request;
+  for (int i = 0; i < 1 + (rank != 1); ++i) {
+    MPI_Comm_idup(world, &copy, &request);
+    MPI_Wait(&request, MPI_STATUS_IGNORE);
+  }
+}
+
 static void cycle(void) {
   MPI_Comm copy;
   MPI_Comm_dup(world, &copy);
@@ -128,6 +144,58 @@ static void none(void) {
   if (rank != 1) MPI_Comm_free(&copy);
 }
 
+// Communicators that are easily taken for each other, with other calls on each.
+static void namesakes(void) {
+  enum { count = 8 };
+  MPI_Comm comms[count];
+  MPI_Group all;
+  MPI_Comm_group(world, &all);
+  MPI_Comm_dup(world, &comms[0]);
+  MPI_Comm_create_group(world, all, 1, &comms[1]);
+  MPI_Comm_create_group(world, all, 1, &comms[2]);
+  MPI_Comm_split(world, rank, 0, &comms[3]);
+  MPI_Comm_dup(MPI_COMM_SELF, &comms[4]);
+  MPI_Comm_split(world, rank > 0, 0, &comms[5]);
+  // The tag counts on the leaders alone.
+  for (int i = 6; i < count; ++i) MPI_Intercomm_create(comms[5], 0, world, rank == 0, rank < 2 ? 1 : i, &comms[i]);
+  for (int i = 0; i < count; ++i) {
+    for (int k = 0; k <= i; ++k) MPI_Barrier(comms[i]);
+    MPI_Allreduce(in, out, i + 1, MPI_INT, MPI_SUM, comms[i]);
+  }
+  usleep(500000);  // for the journals to be compared
+  for (int i = 0; i < count; ++i) MPI_Comm_free(&comms[i]);
+}
+
+static void freed_under_way(void) {
+  MPI_Comm copy;
+  MPI_Comm_dup(world, &copy);
+  MPI_Request request;
+  if (rank == 1) usleep(100000);
+  MPI_Ibcast(in, 1, MPI_INT, 0, copy, &request);
+  MPI_Comm_free(&copy);
+  MPI_Wait(&request, MPI_STATUS_IGNORE);
+}
+
+static void empty_sum(void) {
+  MPI_Allreduce(in, out, 0, rank == 1 ? MPI_LONG_DOUBLE_INT : MPI_2INT, MPI_MAXLOC, world);
+  sum(1);
+}
+
+// One rank calls a function before MPI_Init, which all call after it.
+static void use_session(void) {
+#if MPI_VERSION >= 4
+  MPI_Session session;
+  MPI_Group group;
+  MPI_Comm self;
+  MPI_Session_init(MPI_INFO_NULL, MPI_ERRORS_ARE_FATAL, &session);
+  MPI_Group_from_session_pset(session, "mpi://WORLD", &group);
+  MPI_Group_rank(group, &rank);
+  MPI_Group_from_session_pset(session, "mpi://SELF", &group);
+  MPI_Comm_create_from_group(group, "mistakes", MPI_INFO_NULL, MPI_ERRORS_ARE_FATAL, &self);
+  if (rank == 1) MPI_Allreduce(in, out, 1, MPI_INT, MPI_SUM, self);
+#endif
+}
+
 // usage: mistakes NAME [CORRECT_CALLS_BEFORE]
 int main(int argc, char** argv) {
   static const struct {
@@ -144,15 +212,22 @@ int main(int argc, char** argv) {
                {"nonblocking", nonblocking, MPI_THREAD_SINGLE},
                {"finalize", finalize, MPI_THREAD_SINGLE},
                {"freed", freed, MPI_THREAD_SINGLE},
+               {"disconnected", disconnected, MPI_THREAD_SINGLE},
+               {"second_idup", second_idup, MPI_THREAD_SINGLE},
                {"cycle", cycle, MPI_THREAD_SINGLE},
                {"funneled", thread_level, MPI_THREAD_FUNNELED},
                {"serialized", two_threads, MPI_THREAD_SERIALIZED},
                {"multiple", two_threads, MPI_THREAD_MULTIPLE},
                {"slow", slow, MPI_THREAD_SINGLE},
+               {"namesakes", namesakes, MPI_THREAD_SINGLE},
+               {"freed_under_way", freed_under_way, MPI_THREAD_SINGLE},
+               {"empty_sum", empty_sum, MPI_THREAD_SINGLE},
+               {"session_first", none, MPI_THREAD_SINGLE},
                {"none", none, MPI_THREAD_SINGLE}};
   for (size_t i = 0; i < sizeof cases / sizeof *cases; ++i) {
     if (argc < 2 || strcmp(argv[1], cases[i].name) != 0) continue;
     int granted = 0;
+    if (strcmp(argv[1], "session_first") == 0) use_session();
     MPI_Init_thread(&argc, &argv, cases[i].level, &granted);
     world = MPI_COMM_WORLD;
     MPI_Comm_rank(world, &rank);

@@ -67,6 +67,10 @@ void start_checking(HostBootstrap& world, bool lends_requests) {
   if (any_failed != 0) return;
   journals->close_descriptor();
   auto* made = new Checker(std::move(*journals), world.rank(), world.size(), lends_requests);
+  const int leads_node = runtime->engine.roster().job_ranks().front() == world.rank();
+  int nodes_so_far = 0;
+  require(host.Scan(&leads_node, &nodes_so_far, 1, MPI_INT, MPI_SUM, made->post.comm()), "MPI_Scan");
+  if (leads_node != 0) made->archive.head().node = nodes_so_far - 1;
   // All have entered the archive once this returns.
   world.maximize({&any_failed, 1});
   made->court.open();

@@ -13,8 +13,8 @@ Ledgers::Ledgers(check::Scribe& scribe, int job_rank) : scribe_(scribe), job_ran
     return MPI_SUCCESS;
   };
   require(host.Comm_create_keyval(copy_no_attribute<MPI_Comm>, forget, &keyval_, this), "MPI_Comm_create_keyval");
-  open(MPI_COMM_WORLD, {}, check::world_id, false);
-  open(MPI_COMM_SELF, {}, check::self_id(job_rank), false);
+  open(MPI_COMM_WORLD, {}, check::world_id);
+  open(MPI_COMM_SELF, {}, check::self_id(job_rank));
 }
 
 std::vector<int> Ledgers::members_of(MPI_Comm handle, bool is_inter) const {
@@ -35,7 +35,19 @@ std::vector<int> Ledgers::members_of(MPI_Comm handle, bool is_inter) const {
   return std::count(members.begin(), members.end(), MPI_UNDEFINED) == 0 ? members : std::vector<int>();
 }
 
-void Ledgers::open(MPI_Comm handle, check::Site maker, std::uint64_t origin, bool may_recur) {
+/// The highest of the members' proposals, which no rank makes twice.
+std::uint64_t Ledgers::agree_on_origin(MPI_Comm handle, bool is_inter) {
+  std::int64_t highest = std::int64_t{job_rank_} << 32 | ++proposals_;
+  // A group of an intercommunicator gets the other's, and its own comes back in the second round.
+  for (int round = 0; round <= static_cast<int>(is_inter); ++round) {
+    std::int64_t heard = 0;
+    require(host.Allreduce(&highest, &heard, 1, MPI_INT64_T, MPI_MAX, handle), "MPI_Allreduce");
+    highest = std::max(highest, heard);
+  }
+  return check::scramble(~highest);
+}
+
+void Ledgers::open(MPI_Comm handle, check::Site maker, std::optional<std::uint64_t> origin) {
   int is_inter = 0;
   host.Comm_test_inter(handle, &is_inter);
   auto ledger = std::make_shared<Ledger>();
@@ -46,11 +58,10 @@ void Ledgers::open(MPI_Comm handle, check::Site maker, std::uint64_t origin, boo
   if (is_inter != 0) host.Comm_remote_size(handle, &ledger->remote_size);
 
   const bool is_predefined = maker.address == 0;
-  std::uint64_t id = origin;
+  std::uint64_t id = origin ? *origin : agree_on_origin(handle, is_inter != 0);
   if (!is_predefined) id = std::accumulate(ledger->members.begin(), ledger->members.end(), id, check::combine);
   {
     const std::lock_guard lock(mutex_);
-    if (may_recur) id = check::combine(id, ++recurrences_[id]);
     open_[id] = ledger;
   }
   ledger->seat = {.last = {.comm = id}, .maker = maker};

@@ -3,6 +3,7 @@
 #include <map>
 #include <memory>
 #include <mutex>
+#include <optional>
 #include <vector>
 
 #include "check/journal.hpp"
@@ -34,7 +35,7 @@ struct Ledger {
 };
 
 /// The communicators that are checked: the predefined ones, and all within the job whose making the checker has seen.
-/// Members arrive at the same name for one without talking, from the call that made it. Thread-safe.
+/// Members mostly arrive at the same name for one without talking, from the call that made it. Thread-safe.
 class Ledgers {
  public:
   Ledgers(check::Scribe& scribe, int job_rank);
@@ -45,9 +46,9 @@ class Ledgers {
     return ledger != nullptr && (*ledger)->is_checked ? ledger : nullptr;
   }
 
-  /// `origin` is the same for all members, and with them tells the communicator from all others. If that may recur,
-  /// communicators are counted.
-  void open(MPI_Comm handle, check::Site maker, std::uint64_t origin, bool may_recur);
+  /// `origin` is the same for all members, and with them tells the communicator from all others. Without one they
+  /// agree on a name, which is collective.
+  void open(MPI_Comm handle, check::Site maker, std::optional<std::uint64_t> origin);
 
   /// Only the first call counts.
   void close(Ledger& ledger, check::Site ender);
@@ -58,6 +59,7 @@ class Ledgers {
  private:
   /// Empty if one is not of this job.
   std::vector<int> members_of(MPI_Comm handle, bool is_inter) const;
+  std::uint64_t agree_on_origin(MPI_Comm handle, bool is_inter);
 
   check::Scribe& scribe_;
   int job_rank_;
@@ -66,7 +68,7 @@ class Ledgers {
   Registry<MPI_Comm, std::shared_ptr<Ledger>> registry_;
   std::mutex mutex_;
   std::map<std::uint64_t, std::shared_ptr<Ledger>> open_;
-  std::map<std::uint64_t, std::uint64_t> recurrences_;
+  std::atomic<std::uint32_t> proposals_ = 0;
   std::uint64_t balance_ = 0;
 };
 

@@ -33,9 +33,8 @@ class Observation {
     if (rule_.role == Role::destructor) return destroy();
     const MPI_Comm comm = operands_.comm(rule_.comm_at);
     const std::shared_ptr<Ledger>* ledger = checker->ledgers.find(comm);
-    if (ledger == nullptr) return target_(words_);
-    if (rule_.role == Role::group_constructor)
-      return construct(check::combine((*ledger)->seat.last.comm, operands_.integer(2)), true);
+    if (rule_.role == Role::group_constructor) return construct(std::nullopt);
+    if (ledger == nullptr) return joins_groups() ? construct(std::nullopt) : target_(words_);
     if (!checker->threads.allows_many()) [[likely]]
       return collective(*ledger, comm);
     const std::shared_ptr<Ledger> kept = *ledger;
@@ -44,6 +43,9 @@ class Observation {
   }
 
  private:
+  /// The groups of a new intercommunicator come from different calls.
+  bool joins_groups() const { return target_.function == Function::Intercomm_create; }
+
   /// Calls the target, and tells whether that has succeeded. Fortran's may be given no place for its code.
   bool succeeds() {
     if (!is_fortran(target_.form)) return (code_ = target_(words_)) == MPI_SUCCESS;
@@ -67,21 +69,31 @@ class Observation {
   int destroy() {
     const std::shared_ptr<Ledger>* found = words_[0] != 0 ? checker->ledgers.find(operands_.comm_behind(0)) : nullptr;
     if (found == nullptr) return target_(words_);
-    // Collectives in the program's attribute callbacks come at other times on each rank.
     const std::shared_ptr<Ledger> ledger = *found;
+    // Open MPI lets a communicator go while a vote still needs it.
+    runtime->requests.await_probations(operands_.comm_behind(0));
+    // This one waits for the other members, who must see meanwhile that the rank makes no more calls.
+    if (target_.function == Function::Comm_disconnect && ledger->seat.maker.address != 0)
+      show_end(*ledger, visit_.site);
+    // Collectives in the program's attribute callbacks come at other times on each rank.
     ledger->is_checked = false;
     ledger->is_checked = !succeeds();
-    if (ledger->is_checked) return code_;
-    checker->ledgers.close(*ledger, visit_.site);
-    checker->scribe.add({ledger->seat.last.comm, 0, 0, visit_.site});
+    show_end(*ledger, ledger->is_checked ? check::Site{} : visit_.site);
+    if (!ledger->is_checked) checker->ledgers.close(*ledger, visit_.site);
     return code_;
   }
 
-  int construct(std::uint64_t origin, bool may_recur) {
+  static void show_end(Ledger& ledger, check::Site ender) {
+    if (std::exchange(ledger.seat.ender, ender).address == ender.address) return;
+    ledger.show();
+    if (ender.address != 0) checker->scribe.add({ledger.seat.last.comm, 0, 0, ender});
+  }
+
+  int construct(std::optional<std::uint64_t> origin) {
     if (!succeeds()) return code_;
     const MPI_Comm child = operands_.comm_behind(rule_.arguments - 1);
     try {
-      if (child != host.null_comm) checker->ledgers.open(child, visit_.site, origin, may_recur);
+      if (child != host.null_comm) checker->ledgers.open(child, visit_.site, origin);
     } catch (const std::exception& exception) {
       return fail(child, exception);
     }
@@ -131,9 +143,7 @@ class Observation {
     if (!is_valid) return target_(words_);
     if (rule_.is_nonblocking) return start(ledger, comm, std::move(deferred));
     if (rule_.role != Role::constructor) return target_(words_);
-    // The groups of a new intercommunicator come from different calls.
-    if (target_.function == Function::Intercomm_create) return construct(operands_.integer(4), true);
-    return construct(origin_of(ledger.seat.last), false);
+    return construct(joins_groups() ? std::nullopt : std::optional(origin_of(ledger.seat.last)));
   }
 
   /// Returns the team if the call is to run with a stamp.
@@ -238,5 +248,6 @@ int observe(const Target& target, const Words& words, const void* site) {
 }  // namespace tutti::mpi
 
 [[gnu::visibility("default")]] tutti::mpi::Observer tutti_observer() {
-  return tutti::mpi::checker != nullptr ? tutti::mpi::observe : nullptr;
+  // A function that a program with sessions calls before MPI_Init may have to be checked later.
+  return tutti::mpi::checker != nullptr || !tutti::mpi::has_started() ? tutti::mpi::observe : nullptr;
 }

@@ -35,8 +35,9 @@ MPI_Request Operands::swap_request(int at, MPI_Request token) const {
     int commutes = 0;
     host.Op_commutative(op, &commutes);
     record_.op = commutes != 0 ? check::commuting_operator : check::ordered_operator;
-  } else if (const Datatype* of = state_.datatypes.known(operands_.type(type_at))) {
-    // The ranks' types have the same signature, but only a predefined one has kernels.
+  } else if (const Datatype* of = state_.datatypes.known(operands_.type(type_at));
+             of != nullptr && record_.sent.bytes > 0) {
+    // The ranks' types have the same signature unless the block is empty, but only a predefined one has kernels.
     suits_engine = of->kernels[kind] != nullptr;
   }
 }

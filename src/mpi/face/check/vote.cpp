@@ -63,8 +63,9 @@ DeferredVote::DeferredVote(std::shared_ptr<Ledger> ledger, MPI_Comm comm)
       call_(ledger_->seat.last),
       exchanges_(ledger_->exchanges),
       own_(ballot_of(*ledger_)),
-      vigil_{.call = &call_, .members = ledger_->members} {
-  if (!ledger_->shuns_nonblocking_votes) vote_ = start_vote(own_, sum_, comm);
+      vigil_{.call = &call_, .members = ledger_->members},
+      has_vote_(!ledger_->shuns_nonblocking_votes) {
+  if (has_vote_) vote_ = start_vote(own_, sum_, comm);
 }
 
 bool DeferredVote::poll() {
@@ -74,24 +75,31 @@ bool DeferredVote::poll() {
   return true;
 }
 
+void DeferredVote::keep_vigil(Visit& visit) {
+  const auto function = static_cast<Function>(visit.site.function);
+  if (function != Function::Wait && function != Function::Waitall && function != Function::Comm_free) {
+    checker->court.attend(&vigil_);
+  } else if (visit.vigil.call == nullptr) {
+    begin_vigil(visit, *ledger_, call_);
+  }
+}
+
 bool DeferredVote::advance(Outcome& outcome) {
   if (checker == nullptr) return false;
   Visit& visit = own_visit;
-  if (!poll()) {
-    const auto function = static_cast<Function>(visit.site.function);
-    if (function != Function::Wait && function != Function::Waitall) {
-      checker->court.attend(&vigil_);
-    } else if (visit.vigil.call == nullptr) {
-      begin_vigil(visit, *ledger_, call_);
-    }
-    return false;
-  }
-  if (visit.vigil.call == &call_) checker->court.release(visit.vigil);
+  const bool has_passed = poll();
   int ended = 0;
-  if (outcome.take(host.Test(&request_, &ended, &outcome.status)) && ended == 0) return false;
+  const bool is_over = has_passed && (!outcome.take(host.Test(&request_, &ended, &outcome.status)) || ended != 0);
+  // Without a vote, only the call's end shows that all members have come.
+  if (!(has_vote_ ? has_passed : is_over)) {
+    keep_vigil(visit);
+  } else if (visit.vigil.call == &call_) {
+    checker->court.release(visit.vigil);
+  }
+  if (!is_over) return false;
   if (child_ != host.null_comm) {
     --ledger_->pending_idups;
-    if (outcome.code == MPI_SUCCESS) checker->ledgers.open(child_, call_.site, origin_of(call_), false);
+    if (outcome.code == MPI_SUCCESS) checker->ledgers.open(child_, call_.site, origin_of(call_));
   }
   return true;
 }

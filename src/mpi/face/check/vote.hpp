@@ -30,6 +30,7 @@ class DeferredVote final : public Probation {
  private:
   /// Whether it has passed by now.
   bool poll();
+  void keep_vigil(Visit& visit);
 
   std::shared_ptr<Ledger> ledger_;
   check::Record call_;
@@ -37,12 +38,15 @@ class DeferredVote final : public Probation {
   check::Ballot own_;
   check::Ballot sum_;
   check::Vigil vigil_;
+  bool has_vote_;
   MPI_Request vote_ = host.null_request;
   MPI_Request request_ = host.null_request;
   MPI_Comm child_ = host.null_comm;
 };
 
 /// What tells apart the communicators that come from different collective calls.
-inline std::uint64_t origin_of(const check::Record& call) { return check::combine(call.comm, call.number); }
+inline std::uint64_t origin_of(const check::Record& call) {
+  return check::combine(check::scramble(call.comm), call.number);
+}
 
 }  // namespace tutti::mpi

@@ -170,6 +170,18 @@ void Requests::settle_orphans() {
   has_orphans_ = !orphans_.empty();
 }
 
+void Requests::await_probations(MPI_Comm comm) {
+  if (is_empty()) return;
+  wait_until(false, [&] {
+    bool are_done = true;
+    // NOLINTNEXTLINE(modernize-loop-convert): an error handler may add requests
+    for (std::size_t i = 0; i < all_.size(); ++i) {
+      if (all_[i].probation && all_[i].comm == comm && !all_[i].is_advancing) are_done &= advance(all_[i]);
+    }
+    return are_done;
+  });
+}
+
 void Requests::await_orphans(MPI_Comm comm) {
   wait_until(false, [&] {
     settle_orphans();

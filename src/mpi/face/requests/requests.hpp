@@ -129,6 +129,9 @@ class Requests {
   void settle_orphans();
   void await_orphans(MPI_Comm comm);
 
+  /// Waits until the communicator's requests that the checker holds are done. It takes the Turn itself.
+  void await_probations(MPI_Comm comm);
+
   SmallReceives small_receives;
 
  private:
