@@ -58,6 +58,17 @@ def test_a_build_gives_the_files_and_flags(tutti, words):
     assert [path.name for path in Path("build").iterdir()] == ["compile_commands.json"]
 
 
+@pytest.mark.parametrize(
+    "flags", ["-std=c23", "-march=znver4 -mtune=znver4 -flto=8", "-xHost -fp-model precise", "-include common.h"]
+)
+def test_the_flags_of_other_compilers_do_not_stop_it(tutti, flags):
+    write_database("main.c", "finish.c", flags=f"-DLAST=1 {flags}")
+    Path("build/common.h").write_text("")
+    Path("build/common.h.gch").write_text("GCC's")
+    done = tutti("check", "build")
+    assert (done.returncode, done.stdout, done.stderr) == (1, WARNING, "")
+
+
 def test_files_select_from_a_build(tutti):
     write_database("finish.c")
     assert output(tutti("check", "-p", "build", "finish.c")) == ""

@@ -9,6 +9,7 @@ PRELUDE = """#include <mpi.h>
 #include <omp.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #define W MPI_COMM_WORLD
 #define SUM(p, c) MPI_Allreduce(MPI_IN_PLACE, p, 1, MPI_INT, MPI_SUM, c)
 #define SHARE(p) MPI_Bcast(p, 1, MPI_INT, 0, W)
@@ -60,6 +61,19 @@ if (size > 2 && argc > 1) MPI_Barrier(W);
 if (rank == 0) SHARE(&x);
 puts("between");
 if (rank != 0) SHARE(&n);
+== opposite conditions in other words
+if (rank < 1) SHARE(&x);
+if (rank > 0) SHARE(&n);
+if (rank >= size / 2) MPI_Barrier(W);
+if (size / 2 > rank) MPI_Barrier(W);
+== files and windows
+MPI_File all, own; MPI_Win window;
+MPI_File_open(W, "a", MPI_MODE_RDWR, MPI_INFO_NULL, &all);
+if (rank) MPI_File_write_all(all, &x, 1, MPI_INT, MPI_STATUS_IGNORE); //! order
+if (rank > 1) MPI_File_close(&all); //! order
+if (rank == 2) { MPI_File_open(MPI_COMM_SELF, "b", MPI_MODE_RDWR, MPI_INFO_NULL, &own); MPI_File_close(&own); }
+MPI_Win_create(&x, 4, 1, MPI_INFO_NULL, W, &window);
+if (rank == 3) MPI_Win_fence(0, window); //! order
 == one condition twice
 if (rank == 0) SHARE(&x); //! order
 if (rank == 0) MPI_Barrier(W); //! order
@@ -124,6 +138,50 @@ for (i = 0; i < n; ++i) MPI_Barrier(W);
 if (rank == 0) n = atoi(argv[1]);
 if (size > 1) SHARE(&n);
 for (i = 0; i < n; ++i) MPI_Barrier(W);
+== sum unless alone, with the size as an argument
+static void total(int ranks, int k) { if (ranks > 1) SUM(&k, W);
+if (k) MPI_Barrier(W); }
+--
+total(size, rank);
+== first round before the sum
+x = rank;
+while (x < 9) SUM(&x, W); //! order
+== changed after the broadcast
+SHARE(&x); if (rank) ++x;
+if (x) MPI_Barrier(W); //! order
+== taken from the broadcast by some
+SHARE(&x); if (rank) n = x;
+if (n) MPI_Barrier(W); //! order
+== root keeps what it has sent
+int a[2];
+if (rank == 0) { n = getchar(); a[0] = n; }
+MPI_Bcast(a, 2, MPI_INT, 0, W);
+if (rank != 0) n = a[0];
+if (n) MPI_Barrier(W);
+== packed and unpacked
+char bytes[64];
+if (rank == 0) { n = getchar(); x = getchar(); i = 0;
+MPI_Pack(&n, 1, MPI_INT, bytes, 64, &i, W); MPI_Pack(&x, 1, MPI_INT, bytes, 64, &i, W); }
+MPI_Bcast(bytes, 64, MPI_PACKED, 0, W);
+if (rank != 0) { i = 0; MPI_Unpack(bytes, 64, &i, &n, 1, MPI_INT, W); }
+if (n) MPI_Barrier(W);
+== copied out of a broadcast
+int a[2], b[2];
+if (rank == 0) { n = getchar(); b[0] = getchar(); a[0] = n; a[1] = b[0]; }
+MPI_Bcast(a, 2, MPI_INT, 0, W);
+memcpy(&n, a, sizeof n); b[0] = a[1];
+if (n + b[0]) MPI_Barrier(W);
+== owner of a maximum
+struct { int value, rank; } own = {x, rank}, best;
+MPI_Allreduce(&own, &best, 1, MPI_2INT, MPI_MAXLOC, W);
+MPI_Bcast(&x, 1, MPI_INT, best.rank, W);
+== extensions of GNU
+if (({ n = 1; rank; })) MPI_Barrier(W); //! order
+if (((((((((((((((((((((((((((((rank ?: 1) ?: 1) ?: 1) ?: 1) ?: 1) ?: 1) ?: 1)
+ ?: 1) ?: 1) ?: 1) ?: 1) ?: 1) ?: 1) ?: 1)
+ ?: 1) ?: 1) ?: 1) ?: 1) ?: 1) ?: 1) ?: 1)
+ ?: 1) ?: 1) ?: 1) ?: 1) ?: 1) ?: 1) ?: 1)
+) SHARE(&x); //! order
 == overwritten
 n = rank; n = 4;
 if (n > 1) MPI_Barrier(W);
@@ -166,6 +224,11 @@ struct Input in;
 if (rank == 0) in.steps = getchar();
 MPI_Bcast(&in, sizeof in, MPI_BYTE, 0, W);
 for (i = 0; i < in.steps; ++i) MPI_Barrier(W);
+== fields that are copies, and one computed from them
+static struct { int rank, me, is_root; } job;
+--
+MPI_Comm_rank(W, &job.rank); job.me = job.rank; job.is_root = job.me == 0;
+if (job.is_root) MPI_Barrier(W); //! order
 == fields apart
 struct Job { int rank, size; };
 static void run(struct Job* job) { if (job->size > 1) SHARE(&job->size);
@@ -201,6 +264,12 @@ MPI_Comm_split(W, n, rank, &sub);
 if (rank < 2) MPI_Barrier(sub);
 if (sub != MPI_COMM_NULL) SUM(&x, sub);
 if (sub != MPI_COMM_NULL) SHARE(&x); //! order
+== the opposite of the colour
+MPI_Comm_split(W, rank < 2, rank, &sub);
+if (rank >= 2) MPI_Barrier(sub);
+== a split in each arm
+if (rank < 2) { MPI_Comm_split(W, 0, rank, &sub); MPI_Barrier(sub); } else MPI_Comm_split(W, 1, rank, &sub);
+SUM(&x, sub);
 == rank within a part
 MPI_Comm_split(W, rank / 4, rank, &sub); MPI_Comm_rank(sub, &n);
 if (n == 0) MPI_Barrier(sub); //! order
@@ -235,6 +304,9 @@ if (rank % 2) n = 1;
 MPI_Bcast(&x, 1, MPI_INT, n, W); //! root
 MPI_Bcast(&x, 1, MPI_INT, rank, W); //! root
 for (i = 0; i < size; ++i) MPI_Bcast(&x, 1, MPI_INT, i, W);
+== root that names itself
+for (i = 0; i < size; ++i) {
+if (rank == i) MPI_Bcast(&x, 1, MPI_INT, rank, W); else MPI_Bcast(&n, 1, MPI_INT, i, W); }
 == root in two arms
 if (rank) MPI_Bcast(&x, 1, MPI_INT, 1, W); //! root
 else MPI_Bcast(&x, 1, MPI_INT, 0, W);
@@ -289,6 +361,9 @@ MPI_Barrier(W);
 == by thread number
 #pragma omp parallel
 { int id = omp_get_thread_num(); if (id == 0) { MPI_Barrier(W); SHARE(&x); } }
+== main thread
+#pragma omp parallel
+{ int is_main; MPI_Is_thread_main(&is_main); if (is_main) MPI_Barrier(W); }
 == nowait
 #pragma omp parallel
 {
@@ -386,6 +461,31 @@ if (world.is_root()) n = getchar();
 if (rank == 2 && argc > 4) throw 1;
 share(n);
 if (n) MPI_Barrier(W);
+== calls that the compiler writes
+#include <memory>
+struct Start { explicit Start(int k) { MPI_Bcast(&k, 1, MPI_INT, 0, W); } }; //! order
+struct Heir : Start { using Start::Start; };
+struct Made { explicit Made(int k) { SUM(&k, W); } }; //! order
+struct Guard { ~Guard() { MPI_Barrier(W); } }; //! order
+struct Holder { Guard guard; };
+--
+if (rank == 1) Heir heir(1);
+if (rank == 2) auto made = std::make_unique<Made>(1);
+if (rank == 3) { Holder holder; }
+== sizes of containers
+#include <map>
+#include <vector>
+--
+std::vector<int> values(rank);
+values.assign(4, rank);
+for (int each : values) SUM(&each, W);
+values.resize(size);
+for (auto at = values.begin(); at != values.end(); ++at) SHARE(&x);
+std::map<int, int> table = {{1, 2}};
+x = table.find(rank) != table.end();
+for (std::size_t k = 0; k < table.size(); ++k) SHARE(&n);
+values.resize(rank);
+for (auto at = values.begin(); at != values.end(); ++at) MPI_Barrier(W); //! order
 == containers and lambdas
 #include <algorithm>
 #include <vector>

@@ -73,6 +73,12 @@ class ArgumentCheck {
     const Node* root = site_.argument(site_.routine->root);
     const Variance* variance = root != nullptr ? analysis_.groups.varies(*root, comm_) : nullptr;
     if (variance == nullptr) return;
+    // As in `if (rank == i) MPI_Bcast(..., rank, comm)`.
+    for (const Node* branch : site_.caller->controls(site_.block)) {
+      const Node* test = branch->operands.front();
+      while (test->is_operation("!")) test = test->operands.front();
+      if (test->is_operation("==") && std::ranges::count(test->operands, root->key, &Node::key) == 1) return;
+    }
     const std::vector<const Node*>& origins = analysis_.origins.of(*root)->origins;
     // On an intercommunicator it has to differ.
     if (std::any_of(origins.begin(), origins.end(), [](const Node* each) { return each->is_constant("MPI_ROOT"); }))

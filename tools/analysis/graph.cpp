@@ -1,31 +1,6 @@
 #include "analysis/graph.hpp"
 
-#include <algorithm>
-
 namespace tutti::analysis {
-namespace {
-
-/// Whether a value may come straight from a broadcast or the like.
-bool may_be_agreed(const Node& node, int depth) {
-  if (node.is(Routine::Output::agreed)) return true;
-  const auto below = [&](const Node* other) {
-    return other != nullptr && depth > 0 && may_be_agreed(*other, depth - 1);
-  };
-  switch (node.kind) {
-    case Node::Kind::element:
-      return below(node.operands.front());
-    case Node::Kind::merge:
-      return std::any_of(node.operands.begin(), node.operands.end(), below);
-    case Node::Kind::outcome:
-      return std::any_of(node.site->callees.begin(), node.site->callees.end(), [&](const Body* callee) {
-        return callee->outputs.contains(node.slot) && below(callee->outputs.at(node.slot));
-      });
-    default:
-      return false;
-  }
-}
-
-}  // namespace
 
 bool Node::is(Routine::Output which) const { return kind == Kind::output && site->routine->output == which; }
 
@@ -48,7 +23,7 @@ Graph::Graph(const Program& program) {
     for (const auto& [cell, value] : body.function->initial_values) shared(cell).operands.push_back(constant(value));
     add_values(*this, body);
   }
-  mark_broadcasts();
+  note_broadcasts(nodes);
 }
 
 Node& Graph::add(Node node) {
@@ -78,17 +53,9 @@ const Node* Graph::constant(Name text) {
 
 Node& Graph::shared(const Cell& cell) {
   Node*& node = shared_[cell];
-  if (node == nullptr) node = &add({.kind = Node::Kind::shared, .text = cell.variable});
+  if (node == nullptr)
+    node = &add({.kind = Node::Kind::shared, .is_contents = cell.is_contents, .text = cell.variable});
   return *node;
-}
-
-/// One rank often reads a field from a file and then broadcasts it. The graph does not show that order.
-void Graph::mark_broadcasts() {
-  constexpr int depth = 5;
-  for (auto& [cell, node] : shared_) {
-    node->is_broadcast |= std::any_of(node->operands.begin(), node->operands.end(),
-                                      [](const Node* value) { return may_be_agreed(*value, depth); });
-  }
 }
 
 }  // namespace tutti::analysis

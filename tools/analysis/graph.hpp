@@ -29,6 +29,7 @@ struct Node {
 
   Kind kind = Kind::constant;
   bool is_broadcast = false;  ///< for `shared`: a collective makes it equal somewhere
+  bool is_contents = false;   ///< for `shared`: as its cell
   int slot = none;
   Name text = nullptr;
   const Body* body = nullptr;  ///< null for `constant` and `shared`
@@ -41,6 +42,7 @@ struct Node {
   std::size_t id = 0;
 
   bool is(Routine::Output which) const;
+  bool is_operation(std::string_view name) const { return kind == Kind::operation && *text == name; }
   bool is_constant(std::string_view name) const { return kind == Kind::constant && *text == name; }
 };
 
@@ -96,8 +98,6 @@ class Graph {
   Node& shared(const Cell& cell);
 
  private:
-  void mark_broadcasts();
-
   std::map<Name, const Node*> constants_;
   std::map<Cell, Node*> shared_;
 };
@@ -110,6 +110,9 @@ bool may_write(const Site& site, int slot);
 
 /// Makes the nodes of one function.
 void add_values(Graph& graph, Body& body);
+
+/// Makes equal what a collective has made so, though it was assigned on some ranks only.
+void note_broadcasts(std::deque<Node>& nodes);
 
 constexpr std::uint64_t mix(std::uint64_t hash, std::uint64_t value) {
   hash = (hash ^ value) * 0x9e3779b97f4a7c15U + 1;

@@ -11,21 +11,30 @@ using Output = Routine::Output;
 bool is_made(const Node* group) { return group->is(Output::part) || group->is(Output::subset); }
 bool is_self(const Node* group) { return group->is_constant("MPI_COMM_SELF"); }
 
+std::vector<const Node*> controls_of(const Node& output) { return output.body->controls(output.site->block); }
+
 bool keeps_group(const Node& origin) {
-  const bool has_one_colour =
-      origin.is(Output::part) && !origin.operands.empty() && origin.operands.front()->kind == Node::Kind::constant;
+  // Under a condition, other ranks may give their colour in another call.
+  const bool has_one_colour = origin.is(Output::part) && !origin.operands.empty() &&
+                              origin.operands.front()->kind == Node::Kind::constant && controls_of(origin).empty();
   return origin.is(Output::same_group) || has_one_colour;
 }
 
 /// The ranks of one part agree on its colour, and on the conditions that have chosen it.
 void add_colour_keys(const Node& group, std::unordered_set<std::uint64_t>& keys) {
   if (!group.is(Output::part) || group.operands.empty()) return;
+  const auto add = [&](const Node* node) {
+    for (keys.insert(node->key); node->kind == Node::Kind::branch || node->is_operation("!"); keys.insert(node->key))
+      node = node->operands.front();
+  };
   Origins::trace(*group.operands.front(), [&](const Node& node, bool) {
-    keys.insert(node.key);
+    add(&node);
     for (const Node* gate : node.gates) {
-      if (gate->kind == Node::Kind::branch) keys.insert(gate->operands.front()->key);
+      if (gate->kind == Node::Kind::branch) add(gate);
     }
   });
+  if (group.operands.front()->kind != Node::Kind::constant) return;
+  for (const Node* branch : controls_of(group)) add(branch);
 }
 
 }  // namespace

@@ -77,7 +77,7 @@ struct Call {
   Name symbol = nullptr;
   Name name = nullptr;
   std::vector<Slot> slots;   ///< only those that the callee may write have a place
-  std::vector<Cell> fields;  ///< of the structure that is MPI_Bcast's buffer
+  std::vector<Cell> fields;  ///< of the structure that a collective makes equal
   Location location;
   int construct = none;  ///< the innermost that it is in
   bool is_virtual = false;
@@ -127,7 +127,7 @@ struct Construct {
 
 struct Parameter {
   Name variable;
-  bool is_handle;  ///< a communicator, operator or datatype
+  bool is_handle;  ///< a communicator, window, file, operator or datatype
 };
 
 struct Function {

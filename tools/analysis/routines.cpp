@@ -54,11 +54,14 @@ Table make_table() {
       {"Cart_sub", {0, subset, 2}},
       {"Intercomm_create", {0, subset, 5}},
       {"Intercomm_merge", {0, subset, 2}},
-      {"Win_create", {4}},
-      {"Win_allocate", {3}},
-      {"Win_allocate_shared", {3}},
-      {"Win_create_dynamic", {1}},
-      {"File_open", {0}},
+      {"Win_create", {4, same_group, 5}},
+      {"Win_allocate", {3, same_group, 5}},
+      {"Win_allocate_shared", {3, same_group, 5}},
+      {"Win_create_dynamic", {1, same_group, 2}},
+      {"Win_fence", {1}},
+      {"Win_free", {.comm = 0, .frees = true}},
+      {"File_open", {0, same_group, 4}},
+      {"File_close", {.comm = 0, .frees = true}},
       {"Finalize", {}},
       {"Comm_rank", local({0, own, 1})},
       {"Comm_size", local({0, size, 1})},
@@ -71,6 +74,14 @@ Table make_table() {
     table[name] = routine;
     table[name + "_init"] = routine;
     table[std::string{'I', static_cast<char>(std::tolower(name.front()))} + name.substr(1)] = routine;
+  }
+  for (const std::string name :
+       {"set_view", "set_size", "set_info", "set_atomicity", "preallocate", "sync", "seek_shared"})
+    table["File_" + name] = {0};
+  for (const std::string verb : {"read", "write"}) {
+    for (const char* form : {"_all", "_at_all", "_ordered", "_all_begin", "_at_all_begin", "_ordered_begin"})
+      table["File_" + verb + form] = {0};
+    for (const char* form : {"_all", "_at_all"}) table["File_i" + verb + form] = {0};
   }
   return table;
 }

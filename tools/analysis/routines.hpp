@@ -16,7 +16,7 @@ struct Routine {
     subset,      ///< a communicator of ranks that the checker cannot tell
   };
 
-  int comm = none;
+  int comm = none;  ///< or a window or file, which count as a duplicate of theirs
   Output output = Output::nothing;
   int out = none;
   int type = none;  ///< one that counts on every rank
@@ -24,6 +24,7 @@ struct Routine {
   int op = none;
   int colour = none;
   int second_out = none;
+  bool frees = false;         ///< `comm` is a pointer
   bool is_collective = true;  ///< without `comm`, over the world
 };
 

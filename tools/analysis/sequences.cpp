@@ -40,15 +40,17 @@ struct Test {
   bool is_opposite = true;
 
   explicit Test(const Node* condition) : left(condition) {
-    while (left->kind == Node::Kind::operation && right == nullptr) {
+    while (right == nullptr) {
       const std::vector<const Node*>& operands = left->operands;
-      if (*left->text == "==" || *left->text == "!=") {
+      if (left->is_operation("==")) {
         const bool is_reversed = operands[0]->kind == Node::Kind::constant;
-        is_opposite ^= *left->text == "==";
+        is_opposite = !is_opposite;
         right = operands[is_reversed ? 0 : 1];
         left = operands[is_reversed ? 1 : 0];
         if (right->is_constant("0")) right = nullptr;
-      } else if (*left->text == "!") {
+      } else if (left->is_operation("<") && operands[0]->is_constant("0")) {
+        left = operands[1];  // ranks and counts are not negative
+      } else if (left->is_operation("!") || (left->is_operation("<") && operands[1]->is_constant("1"))) {
         is_opposite = !is_opposite;
         left = operands[0];
       } else {
@@ -98,9 +100,7 @@ std::optional<bool> Tracer::Walk::decide(int branch) {
   if (left == nullptr || (test.right != nullptr && right == nullptr)) return std::nullopt;
   const std::string& first = *left->constant();
   const std::string second = right != nullptr ? *right->constant() : "0";
-  const auto is_number = [](const std::string& text) {
-    return std::isdigit(text.back()) != 0 && !text.starts_with("MPI_");
-  };
+  const auto is_number = [](const std::string& text) { return std::isdigit(text.front()) != 0; };
   if (first != second && !(is_number(first) && is_number(second))) return std::nullopt;
   return (first == second) != test.is_opposite;
 }

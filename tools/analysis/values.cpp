@@ -13,6 +13,15 @@ bool allocates(std::string_view function) {
   return function.ends_with("alloc") || function.ends_with("memalign") || function.starts_with("operator new");
 }
 
+/// The argument whose contents a function of a library copies into another's, or `none`.
+int source_of_copy(std::string_view function, int slot) {
+  static const std::map<std::string_view, std::pair<int, int>> copies = {{"memcpy", {1, 0}},   {"memmove", {1, 0}},
+                                                                         {"strcpy", {1, 0}},   {"strncpy", {1, 0}},
+                                                                         {"MPI_Pack", {0, 3}}, {"MPI_Unpack", {0, 3}}};
+  const auto found = copies.find(matching_name(function));
+  return found != copies.end() && slot == contents_slot(found->second.second) ? found->second.first : none;
+}
+
 class Builder {
  public:
   Builder(Graph& graph, Body& body)
@@ -227,6 +236,17 @@ class Builder {
                  .operands = std::move(operands)});
   }
 
+  const Node* written(const Site& site, int slot, const Nodes& read_only) {
+    if (!site.callees.empty()) return outcome(site, slot);
+    if (site.routine != nullptr) return output(site);
+    const std::string& name = *site.call->name;
+    if (name == "MPI_Is_thread_main") return &add({.kind = Node::Kind::thread});
+    if (const int source = source_of_copy(name, slot);
+        source != none && contents_slot(source) < std::ssize(site.actuals))
+      return &add({.kind = Node::Kind::element, .operands = {site.actuals[contents_slot(source)]}});
+    return computed(site, is_mpi(name) ? read_only : site.actuals);
+  }
+
   void invoke(int number) {
     Site& site = body_.sites[number];
     const Call& call = *site.call;
@@ -241,7 +261,9 @@ class Builder {
           &add({.kind = Node::Kind::merge, .operands = {site.reached, constant("undefined")}, .gates = controls()});
     }
     if (const Routine* routine = site.routine) {
-      site.comm = routine->comm != none ? site.argument(routine->comm) : constant("MPI_COMM_WORLD");
+      site.comm = routine->comm == none
+                      ? constant("MPI_COMM_WORLD")
+                      : site.actuals[routine->frees ? contents_slot(routine->comm) : value_slot(routine->comm)];
       for (const Cell& field : call.fields) graph_.shared(field).is_broadcast = true;
     }
     for (int slot = 0; slot < std::ssize(call.slots); ++slot) {
@@ -249,10 +271,8 @@ class Builder {
       Slot target = call.slots[slot];
       // A collective into a part of an array is taken to be one of those that fill it.
       target.is_whole |= site.routine != nullptr && site.routine->output == Routine::Output::agreed;
-      const Node* value = !site.callees.empty()     ? outcome(site, slot)
-                          : site.routine != nullptr ? output(site)
-                                                    : computed(site, is_mpi(*call.name) ? read_only : site.actuals);
-      write(target, value, call.location);
+      target.is_whole &= matching_name(*call.name) != "MPI_Pack";
+      write(target, written(site, slot, read_only), call.location);
     }
   }
 

@@ -8,11 +8,11 @@ namespace {
 
 bool is_agreed(const Node* node) { return node->is(Routine::Output::agreed); }
 
-bool tests_size(const Node* gate) {
-  if (gate->kind != Node::Kind::branch) return false;
-  const std::vector<const Node*>& compared = gate->operands.front()->operands;
-  return std::any_of(compared.begin(), compared.end(),
-                     [](const Node* each) { return each->is(Routine::Output::size); });
+/// The field, global variable or result of MPI that an assignment copies, or null.
+const Node* copied_by(const Node& assignment) {
+  if (assignment.kind != Node::Kind::merge) return nullptr;
+  const Node* value = assignment.operands.front();
+  return value->kind == Node::Kind::shared || value->kind == Node::Kind::output ? value : nullptr;
 }
 
 /// The inputs beyond the last bit are lost, save that of `reached_slot`, which is first.
@@ -38,6 +38,22 @@ Variance::Variance(const Graph& graph, const std::function<Part(const Node&)>& p
     states_[node.id].is_certain = part == Part::source;
     if (part == Part::relay) open.push_back(&node);
   }
+  spread(open);
+  // A field stands for all objects and all times, so a chain of them soon reaches most of a large program. Beyond plain
+  // copies, a difference therefore passes through only one, and not through the elements of an array.
+  std::vector<std::pair<const Node*, const Node*>> reached;
+  for (const Node* node : open) {
+    if (node->kind != Node::Kind::shared || node->is_contents) continue;
+    const auto value =
+        std::find_if(node->operands.begin(), node->operands.end(), [&](const Node* each) { return varies(*each); });
+    if (value != node->operands.end()) reached.emplace_back(node, *value);
+  }
+  for (const auto& [node, value] : reached) states_[node->id] = {true, value};
+  std::erase_if(open, [&](const Node* node) { return states_[node->id].is_certain; });
+  spread(open);
+}
+
+void Variance::spread(std::vector<const Node*>& open) {
   for (bool changed = true; std::exchange(changed, false);) {
     std::erase_if(open, [&](const Node* node) {
       const State next = update(*node);
@@ -75,7 +91,7 @@ Variance::State Variance::update(const Node& node) const {
       return state;
     case Node::Kind::shared:
       for (const Node* value : node.operands) {
-        if (varies(*value)) return {true, value};
+        if (const Node* copied = copied_by(*value); copied != nullptr && varies(*copied)) return {true, value};
       }
       return state;
     case Node::Kind::outcome:
@@ -91,12 +107,7 @@ Variance::State Variance::update(const Node& node) const {
       break;
   }
   const std::vector<const Node*>& values = node.operands;
-  // As in `if (size > 1) MPI_Bcast(&n, ...)`.
-  const bool skips_alone =
-      node.gates.size() == 1 && tests_size(node.gates.front()) && std::any_of(values.begin(), values.end(), is_agreed);
-  for (const Node* value : values) {
-    if (!skips_alone || is_agreed(value)) inherit(state, value);
-  }
+  for (const Node* value : values) inherit(state, value);
   const auto is_like_first = [&](const Node* value) {
     return value->key == values.front()->key || (is_agreed(value) && is_agreed(values.front()));
   };

@@ -30,6 +30,8 @@ class Variance {
 
   /// An input of the node's function that varies and that it depends on, or null.
   const Node* arrival_for(const Node& node) const;
+  /// Updates the nodes until none changes, and removes those that are settled.
+  void spread(std::vector<const Node*>& open);
   void inherit(State& state, const Node* from) const;
   State update(const Node& node) const;
 

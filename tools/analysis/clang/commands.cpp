@@ -81,7 +81,41 @@ void drop_unknown_flags(std::vector<std::string>& words) {
     if (flag->getOption().matches(options::OPT_UNKNOWN) || flag->getOption().hasFlag(options::Unsupported))
       unknown.insert(texts[flag->getIndex()]);
   }
-  std::erase_if(words, [&](const std::string& word) { return unknown.contains(word); });
+  // Clang 14 knows these, but not all their values, and they only shape the code.
+  constexpr std::array shaping = {"-march=",    "-mtune=",       "-mcpu=", "-flto",
+                                  "-fsanitize", "-fno-sanitize", "-ffp-",  "-fprofile-"};
+  const auto is_intels_target = [](const std::string& word) {
+    return word.starts_with("-x") && word.size() > 2 && std::isupper(word[2]) != 0;
+  };
+  words.erase(std::remove_if(words.begin() + 1, words.end(),
+                             [&](const std::string& word) {
+                               if (word == "-march=native") return false;
+                               return unknown.contains(word) || is_intels_target(word) ||
+                                      std::any_of(shaping.begin(), shaping.end(),
+                                                  [&](const char* start) { return word.starts_with(start); });
+                             }),
+              words.end());
+}
+
+std::vector<std::string> in_clangs_words(const std::vector<std::string>& words) {
+  static const std::map<std::string, std::string> standards = {
+      {"c++23", "c++2b"},     {"c++26", "c++2b"},     {"c++2c", "c++2b"}, {"gnu++23", "gnu++2b"},
+      {"gnu++26", "gnu++2b"}, {"gnu++2c", "gnu++2b"}, {"c23", "c2x"},     {"gnu23", "gnu2x"}};
+  std::vector<std::string> made;
+  for (auto word = words.begin(); word != words.end(); ++word) {
+    const auto standard =
+        word->starts_with("-std=") ? standards.find(word->substr(std::strlen("-std="))) : standards.end();
+    const bool is_passed_on = word != words.begin() && word[-1] == "-Xclang";
+    if (*word == "-fp-model" && word + 1 != words.end()) {
+      ++word;
+    } else if (*word == "-include" && !is_passed_on) {
+      // The driver would take GCC's precompiled header beside the file for its own.
+      made.insert(made.end(), {"-Xclang", "-include", "-Xclang"});
+    } else {
+      made.push_back(standard != standards.end() ? "-std=" + standard->second : *word);
+    }
+  }
+  return made;
 }
 
 }  // namespace
@@ -99,10 +133,12 @@ Commands commands_for(const Sources& sources) {
   }
   for (tooling::CompileCommand& command : commands) {
     std::vector<std::string>& words = command.CommandLine;
+    words = in_clangs_words(words);
     drop_unknown_flags(words);
     // GCC's default, which is newer than Clang's.
     if (language_of(command.Filename) == types::TY_CXX) words.insert(words.begin() + 1, "-std=gnu++17");
-    words.insert(words.end(), sources.flags.begin(), sources.flags.end());
+    const std::vector<std::string> flags = in_clangs_words(sources.flags);
+    words.insert(words.end(), flags.begin(), flags.end());
     for (const auto& adjust : {tooling::getClangStripOutputAdjuster(), tooling::getClangStripDependencyFileAdjuster(),
                                tooling::getClangSyntaxOnlyAdjuster()})
       words = adjust(words, command.Filename);

@@ -4,6 +4,7 @@
 
 #include "analysis/clang/constructs.hpp"
 #include "analysis/clang/terms.hpp"
+#include "analysis/routines.hpp"
 
 namespace tutti::analysis {
 namespace {
@@ -16,7 +17,8 @@ bool is_handle(clang::QualType type) {
   for (const auto* alias = type->getAs<clang::TypedefType>(); alias != nullptr;
        alias = alias->desugar()->getAs<clang::TypedefType>()) {
     const std::string_view name = plain_name(*alias->getDecl());
-    if (name == "MPI_Comm" || name == "MPI_Op" || name == "MPI_Datatype") return true;
+    if (name == "MPI_Comm" || name == "MPI_Win" || name == "MPI_File" || name == "MPI_Op" || name == "MPI_Datatype")
+      return true;
   }
   return false;
 }
@@ -34,6 +36,32 @@ bool only_reads_pack(const clang::FunctionDecl& callee) {
   const bool has_pack =
       callee.isVariadic() || (pattern != nullptr && pattern->getTemplateParameters()->hasParameterPack());
   return has_pack && !plain_name(callee).ends_with("scanf");
+}
+
+bool only_reads_object(const clang::CXXMethodDecl& method) {
+  static const std::set<std::string_view> searches = {"find",        "lower_bound", "upper_bound",
+                                                      "equal_range", "rbegin",      "rend"};
+  return method.isConst() || searches.contains(plain_name(method));
+}
+
+/// The constructor that `std::make_unique` or `std::make_shared` calls with so many arguments, or null.
+const clang::CXXConstructorDecl* constructor_behind(const clang::FunctionDecl& callee, std::size_t arguments) {
+  const clang::TemplateArgumentList* types = callee.getTemplateSpecializationArgs();
+  if ((plain_name(callee) != "make_unique" && plain_name(callee) != "make_shared") || types == nullptr ||
+      types->size() == 0 || types->get(0).getKind() != clang::TemplateArgument::Type)
+    return nullptr;
+  const clang::CXXRecordDecl* type = types->get(0).getAsType()->getAsCXXRecordDecl();
+  if (type == nullptr) return nullptr;
+  const auto found = std::find_if(type->ctor_begin(), type->ctor_end(), [&](const clang::CXXConstructorDecl* each) {
+    return each->isUsed() && !each->isCopyOrMoveConstructor() && each->getMinRequiredArguments() <= arguments &&
+           arguments <= each->getNumParams();
+  });
+  return found != type->ctor_end() ? *found : nullptr;
+}
+
+const clang::CXXDestructorDecl* destructor_of(clang::QualType type) {
+  const clang::CXXRecordDecl* record = type->getBaseElementTypeUnsafe()->getAsCXXRecordDecl();
+  return record != nullptr ? record->getDestructor() : nullptr;
 }
 
 class Lowering {
@@ -88,6 +116,10 @@ class Lowering {
       destroy(local->getDestructorDecl(unit_.ast()), local->getTriggerStmt(), false);
     } else if (const auto deletion = element.getAs<clang::CFGDeleteDtor>()) {
       destroy(deletion->getDestructorDecl(unit_.ast()), deletion->getDeleteExpr(), true);
+    } else if (const auto field = element.getAs<clang::CFGMemberDtor>()) {
+      destroy(destructor_of(field->getFieldDecl()->getType()), definition_.getBody(), false);
+    } else if (const auto base = element.getAs<clang::CFGBaseDtor>()) {
+      destroy(destructor_of(base->getBaseSpecifier()->getType()), definition_.getBody(), false);
     }
   }
 
@@ -114,6 +146,12 @@ class Lowering {
       const Arguments arguments(construction->getArgs(), construction->getNumArgs());
       if (!unit_.is_library(*construction->getConstructor()))
         invoke(describe(construction->getConstructor(), arguments));
+    } else if (const auto* inherited = dyn_cast<clang::CXXInheritedCtorInitExpr>(&statement)) {
+      Call forwarded = describe(inherited->getConstructor(), {});
+      for (const clang::ParmVarDecl* parameter : definition_.parameters()) {
+        for (const Depth depth : both_depths) forwarded.slots.push_back(terms_.variable(*parameter, depth));
+      }
+      invoke(std::move(forwarded));
     } else if (const auto* list = dyn_cast<clang::InitListExpr>(&statement)) {
       initialize_fields(*list);
     } else if (const auto* lambda = dyn_cast<clang::LambdaExpr>(&statement)) {
@@ -219,8 +257,17 @@ class Lowering {
 
   /// The methods of the library's containers that move values in a known way.
   bool add_container_call(const MethodCall& parts) {
-    if (parts.arguments.size() != 1) return false;
     const std::string name = parts.method->getNameAsString();
+    if (name == "reserve" || name == "shrink_to_fit") return true;
+    const bool has_count = !parts.arguments.empty() && parts.arguments.front()->getType()->isIntegerType();
+    if (name == "clear" || (has_count && (name == "resize" || name == "assign"))) {
+      assign(terms_.object(parts, Depth::value), has_count ? terms_.term(parts.arguments.front()) : constant_term("0"));
+      Slot contents = terms_.object(parts, Depth::contents);
+      contents.is_whole &= name != "resize";
+      assign(std::move(contents), parts.arguments.size() > 1 ? terms_.term(parts.arguments[1]) : constant_term("0"));
+      return true;
+    }
+    if (parts.arguments.size() != 1) return false;
     if (name == "operator=") {
       copy(parts.object, parts.arguments.front());
       return true;
@@ -243,16 +290,21 @@ class Lowering {
     if (parts.method != nullptr && is_library) {
       for (const Depth depth : both_depths) {
         Slot& slot = call.slots.emplace_back(terms_.object(parts, depth));
-        if (parts.method->isConst()) slot.place.reset();
+        if (only_reads_object(*parts.method)) slot.place.reset();
       }
     } else if (parts.method != nullptr && parts.method->isVirtual()) {
       const auto* access = dyn_cast<clang::MemberExpr>(expression.getCallee()->IgnoreParens());
       call.is_virtual = access == nullptr || !access->hasQualifier();
     }
-    if (call.name->ends_with("cast") && !parts.arguments.empty())
-      add_fields(parts.arguments.front()->IgnoreParenCasts()->getType()->getPointeeOrArrayElementType(), call.fields);
+    const Routine* routine = find_routine(*call.name);
+    if (routine != nullptr && routine->output == Routine::Output::agreed && routine->out < std::ssize(parts.arguments))
+      add_fields(parts.arguments[routine->out]->IgnoreParenCasts()->getType()->getPointeeOrArrayElementType(),
+                 call.fields);
     invoke(std::move(call), terms_.number_of(expression));
-    if (is_library) call_lambdas(parts.arguments);
+    if (!is_library) return;
+    call_lambdas(parts.arguments);
+    if (const clang::CXXConstructorDecl* constructor = constructor_behind(*callee, parts.arguments.size()))
+      invoke(describe(constructor, parts.arguments));
   }
 
   void add_fields(const clang::Type* type, std::vector<Cell>& fields) {

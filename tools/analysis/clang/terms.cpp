@@ -9,9 +9,23 @@ using llvm::dyn_cast;
 using llvm::isa;
 
 /// What a function of the standard library gives of its object or first argument.
-enum class View : char { nothing, itself, element, pointer, size };
+enum class View : char { nothing, itself, element, pointer, size, step, comparison };
+
+/// Where an iterator is depends on its container's size, not on the elements.
+View view_of_iterator(const clang::FunctionDecl& function) {
+  const auto* method = dyn_cast<clang::CXXMethodDecl>(&function);
+  if (!function.isOverloadedOperator() || (method == nullptr && function.getNumParams() == 0)) return View::nothing;
+  const clang::CXXRecordDecl* type =
+      method != nullptr ? method->getParent()
+                        : function.getParamDecl(0)->getType().getNonReferenceType()->getAsCXXRecordDecl();
+  if (type == nullptr || plain_name(*type).find("iterator") == std::string_view::npos) return View::nothing;
+  const clang::OverloadedOperatorKind op = function.getOverloadedOperator();
+  if (op == clang::OO_PlusPlus || op == clang::OO_MinusMinus) return View::step;
+  return function.getReturnType()->isArithmeticType() ? View::comparison : View::nothing;
+}
 
 View view_by(const clang::FunctionDecl& function) {
+  if (const View view = view_of_iterator(function); view != View::nothing) return view;
   if (!isa<clang::CXXMethodDecl>(function)) {
     const bool is_cast = function.isInStdNamespace() && function.getNumParams() == 1 &&
                          (plain_name(function) == "move" || plain_name(function) == "forward");
@@ -35,6 +49,17 @@ Slot part_of(Slot whole, std::vector<Term> selectors) {
 /// Ranks have other addresses, but no decision follows from that.
 Slot address() { return {constant_term("address")}; }
 
+/// Comparisons come out as `==` and `<`, so that opposite ones have a part in common.
+Term binary_term(clang::BinaryOperatorKind op, Term left, Term right) {
+  const bool is_negated = op == clang::BO_NE || op == clang::BO_GE || op == clang::BO_LE;
+  if (is_negated) op = clang::BinaryOperator::negateComparisonOp(op);
+  if (op == clang::BO_GT) std::swap(left, right);
+  Term made = operation_term(op == clang::BO_GT ? "<" : clang::BinaryOperator::getOpcodeStr(op), {});
+  made.operands.push_back(std::move(left));
+  made.operands.push_back(std::move(right));
+  return is_negated ? operation_term("!", {std::move(made)}) : made;
+}
+
 /// What a node that changes no value stands around, or null.
 const clang::Expr* inside(const clang::Expr& outer) {
   if (const auto* e = dyn_cast<clang::ParenExpr>(&outer)) return e->getSubExpr();
@@ -46,6 +71,8 @@ const clang::Expr* inside(const clang::Expr& outer) {
   if (const auto* e = dyn_cast<clang::CXXDefaultInitExpr>(&outer)) return e->getExpr();
   if (const auto* e = dyn_cast<clang::OpaqueValueExpr>(&outer)) return e->getSourceExpr();
   if (const auto* e = dyn_cast<clang::SubstNonTypeTemplateParmExpr>(&outer)) return e->getReplacement();
+  if (const auto* e = dyn_cast<clang::StmtExpr>(&outer))
+    return llvm::dyn_cast_or_null<clang::Expr>(e->getSubStmt()->body_back());
   return nullptr;
 }
 
@@ -89,7 +116,9 @@ Slot Terms::slot(const clang::Expr* expression, Depth depth) {
   if (const auto* e = dyn_cast<clang::CXXConstructExpr>(expression)) return construction(*e, depth);
   if (const auto* e = dyn_cast<clang::ArraySubscriptExpr>(expression))
     return part_of(slot(e->getBase(), Depth::contents), {term(e->getIdx())});
-  if (const auto* e = dyn_cast<clang::AbstractConditionalOperator>(expression)) {
+  if (const auto* e = dyn_cast<clang::BinaryConditionalOperator>(expression))
+    return {operation_term("?:", {term(e->getCommon(), depth), term(e->getFalseExpr(), depth)})};
+  if (const auto* e = dyn_cast<clang::ConditionalOperator>(expression)) {
     const clang::SourceRange range = e->getCond()->getSourceRange();
     return {{.kind = Term::Kind::choice,
              .text = unit_.source_of(range),
@@ -190,7 +219,7 @@ Slot Terms::binary(const clang::BinaryOperator& expression, Depth depth) {
   const clang::Expr* right = expression.getRHS();
   if (expression.isAssignmentOp()) return slot(left, depth);
   if (expression.isCommaOp()) return slot(right, depth);
-  if (depth == Depth::value) return {operation_term(expression.getOpcodeStr(), {term(left), term(right)})};
+  if (depth == Depth::value) return {binary_term(expression.getOpcode(), term(left), term(right))};
   if (!expression.getType()->isPointerType()) return {constant_term("undefined")};
   if (!left->getType()->isPointerType()) std::swap(left, right);
   return part_of(slot(left, depth), {term(right)});
@@ -226,6 +255,14 @@ Slot Terms::call(const clang::CallExpr& expression, Depth depth) {
       return depth == Depth::contents ? object(parts, depth) : Slot{object(parts, depth).term};
     case View::size:
       return {operation_term("size", {object(parts, Depth::value).term})};
+    case View::step:
+      return parts.object != nullptr ? object(parts, depth) : slot(parts.arguments.front(), depth);
+    case View::comparison: {
+      std::vector<Term> places;
+      if (parts.object != nullptr) places.push_back(term(parts.object));
+      for (const clang::Expr* argument : parts.arguments) places.push_back(term(argument));
+      return {operation_term("distance", std::move(places))};
+    }
     case View::nothing:
       break;
   }

@@ -73,8 +73,12 @@ Name Unit::name_of(const clang::ValueDecl& variable) {
 
 void Unit::want(const clang::FunctionDecl& function) {
   const clang::FunctionDecl* definition = nullptr;
-  if (function.hasBody(definition) && !definition->isDependentContext() && !definition->isDefaulted() &&
-      !is_library(*definition) && wanted_.insert(definition).second)
+  if (!function.hasBody(definition) || definition->isDependentContext() || is_library(*definition)) return;
+  // Of what the compiler writes, a copy changes no field's value, and the rest may call the program's own.
+  const auto* constructor = llvm::dyn_cast<clang::CXXConstructorDecl>(definition);
+  const bool makes_or_ends = constructor != nullptr ? !constructor->isCopyOrMoveConstructor()
+                                                    : llvm::isa<clang::CXXDestructorDecl>(definition);
+  if ((makes_or_ends || !definition->isDefaulted()) && wanted_.insert(definition).second)
     waiting_.push_back(definition);
 }
 
