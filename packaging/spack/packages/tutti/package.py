@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from spack.package import depends_on, version
+from spack.package import depends_on, variant, version
 from spack_repo.builtin.build_systems.cmake import CMakePackage
 
 
@@ -13,6 +13,8 @@ class Tutti(CMakePackage):
 
     version("main", branch="main")
 
+    variant("check", default=False, description="Build `tutti check`, which analyses source")
+
     depends_on("c", type="build")
     depends_on("cxx", type="build")
     depends_on("cmake@3.22:", type="build")
@@ -20,6 +22,7 @@ class Tutti(CMakePackage):
         depends_on(header_library, type="build")
     depends_on("hwloc@2:")
     depends_on("mpi")
+    depends_on("llvm@14 +clang +llvm_dylib", when="+check")
 
     def cmake_args(self) -> list[str]:
         # The build keeps the family to which this wrapper belongs.
