@@ -81,7 +81,9 @@ def test_sarif_has_the_collective_and_the_condition(tutti):
     log = json.loads(Path("out.sarif").read_text())
     (result,) = log["runs"][0]["results"]
     assert log["version"] == "2.1.0"
-    assert result["ruleId"] == log["runs"][0]["tool"]["driver"]["rules"][result["ruleIndex"]]["id"] == "collective-order"
+    assert (
+        result["ruleId"] == log["runs"][0]["tool"]["driver"]["rules"][result["ruleIndex"]]["id"] == "collective-order"
+    )
     collective, condition = (result[key][0]["physicalLocation"] for key in ("locations", "relatedLocations"))
     assert collective["artifactLocation"]["uri"] == Path("a b#.c").resolve().as_uri()
     assert (collective["region"]["startLine"], condition["region"]["startLine"]) == (4, 3)

@@ -14,7 +14,7 @@ struct Handle {
 
   /// The name or number, if it is always one constant; else null.
   Name constant() const;
-  auto operator<=>(const Handle&) const = default;
+  auto operator<=>(const Handle&) const = default;  // NOLINT(modernize-use-nullptr): a fault of clang-tidy 14
 };
 
 /// What is known of a function's inputs in one call, by slot. Null where nothing is.

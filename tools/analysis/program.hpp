@@ -28,7 +28,7 @@ struct Location {
   unsigned column = 0;
   unsigned last_line = 0;
 
-  auto operator<=>(const Location&) const = default;
+  auto operator<=>(const Location&) const = default;  // NOLINT(modernize-use-nullptr): a fault of clang-tidy 14
 };
 
 /// A variable has two cells: its own value, and all that it points to or contains. A field's cells stand for that field
@@ -40,7 +40,7 @@ struct Cell {
   Scope scope = Scope::local;
   bool is_contents = false;
 
-  auto operator<=>(const Cell&) const = default;
+  auto operator<=>(const Cell&) const = default;  // NOLINT(modernize-use-nullptr): a fault of clang-tidy 14
 };
 
 /// An expression without side effects.

@@ -25,7 +25,7 @@ Item fold(std::uint64_t hash, const std::vector<Sequence>& sequences) {
 
 /// What a choice among some sequences comes to. An arm that only tries again is none.
 Sequence either(std::uint64_t condition, std::vector<Sequence> arms) {
-  const Sequence again(1);
+  Sequence again(1);
   std::erase(arms, again);
   if (arms.empty()) return again;
   if (std::count(arms.begin(), arms.end(), arms.front()) == std::ssize(arms)) return arms.front();

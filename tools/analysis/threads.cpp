@@ -15,7 +15,7 @@ struct Lane {
   const Construct* region = nullptr;  ///< null if the code is serial
   const Construct* owner = nullptr;   ///< which one thread runs; null if all do
 
-  auto operator<=>(const Lane&) const = default;
+  auto operator<=>(const Lane&) const = default;  // NOLINT(modernize-use-nullptr): a fault of clang-tidy 14
 };
 
 /// Stands for a branch on the thread's number.
@@ -28,7 +28,7 @@ struct Pending {
   const Construct* owner;
   bool is_left = false;  ///< its construct has ended, so other threads may be past it
 
-  auto operator<=>(const Pending&) const = default;
+  auto operator<=>(const Pending&) const = default;  // NOLINT(modernize-use-nullptr): a fault of clang-tidy 14
 };
 
 using Pendings = std::set<Pending>;
@@ -38,7 +38,7 @@ struct Context {
   Lane lane;
   Bindings bindings;
 
-  auto operator<=>(const Context&) const = default;
+  auto operator<=>(const Context&) const = default;  // NOLINT(modernize-use-nullptr): a fault of clang-tidy 14
 };
 
 Lane lane_in(const Context& context, int number) {
