@@ -1,7 +1,10 @@
 find_package(GTest REQUIRED)
 include_directories(${CMAKE_CURRENT_SOURCE_DIR})
 
-add_subdirectory(kernels)
+# They run on one thread.
+if(NOT TUTTI_SANITIZE STREQUAL "thread")
+  add_subdirectory(kernels)
+endif()
 
 file(GLOB engine_sources CONFIGURE_DEPENDS base/*.cpp memory/*.cpp model/*.cpp node/*.cpp schedule/*.cpp
      team/*.cpp topology/*.cpp support/*.cpp)
