@@ -30,9 +30,14 @@ elseif(TUTTI_SANITIZE STREQUAL "thread")
 elseif(TUTTI_SANITIZE)
   # These only count, on up to 256 threads or 4,096 nodes, and would take minutes.
   set(engine_options --gtest_filter=-ManyCore.TheFlagsThatARankWatchesGrowWithLogP:Catalogue.*Thousands*)
+  set(random_programs 60)
+else()
+  # It takes one processor, so it can run beside other tests.
+  set(engine_options --gtest_filter=-Catalogue.*)
+  add_test(NAME catalogue COMMAND engine_test --gtest_filter=Catalogue.*)
 endif()
 add_test(NAME engine COMMAND engine_test ${engine_options})
-set_tests_properties(engine PROPERTIES TIMEOUT 600
+set_tests_properties(engine PROPERTIES TIMEOUT 600 PROCESSORS 2
                      ENVIRONMENT "RC_PARAMS=seed=1 max_success=${random_programs} noshrink=1")
 
 if(NOT TUTTI_ENGINE_ONLY)

@@ -165,9 +165,11 @@ function(add_jobs host directory)
   foreach(topic algorithms check confinement fortran lifetime p2p settings stacking)
     add_pytest(${host}.${topic} 2 test_${topic}.py --mpiexec=${TUTTI_${host}_MPIEXEC} --programs=${directory})
   endforeach()
+  # These and the cluster's mostly sleep.
+  set_tests_properties(mpi.${host}.check mpi.${host}.confinement PROPERTIES PROCESSORS 1)
   # The cluster knows the launchers of these. Over TCP, MPICH 4.0 often hangs in MPI_Finalize, also without Tutti.
   if(host MATCHES "^(openmpi|mpich5)$")
-    add_pytest(${host}.cluster 2 test_cluster.py --mpiexec=${TUTTI_${host}_MPIEXEC} --programs=${directory})
+    add_pytest(${host}.cluster 1 test_cluster.py --mpiexec=${TUTTI_${host}_MPIEXEC} --programs=${directory})
   endif()
 endfunction()
 

@@ -41,4 +41,7 @@ foreach(topic IN LISTS topics)
            ${CMAKE_CURRENT_SOURCE_DIR}/test_${topic}.py --build=${PROJECT_BINARY_DIR} ${hosts}
            --more-hosts=${TUTTI_MORE_HOSTS})
   set_tests_properties(tools.${topic} PROPERTIES PROCESSORS 2 TIMEOUT 900)
+  if(topic MATCHES ^check)
+    set_tests_properties(tools.${topic} PROPERTIES PROCESSORS 1)
+  endif()
 endforeach()
