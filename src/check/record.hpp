@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <bit>
 #include <cstdint>
 #include <span>
 
@@ -16,6 +17,15 @@ struct Site {
   std::uint64_t address : 55 = 0;  ///< to which the call returns
   std::uint64_t is_current : 1 = 0;
   std::uint64_t function : 8 = 0;
+
+  // These write the word at once. A processor stalls on reading one that it has just written in pieces.
+  static Site current(std::uint64_t address, std::uint64_t function) {
+    return std::bit_cast<Site>((address & (current_bit - 1)) | current_bit | function << 56);
+  }
+  Site past() const { return std::bit_cast<Site>(std::bit_cast<std::uint64_t>(*this) & ~current_bit); }
+
+  static constexpr std::uint64_t current_bit = std::uint64_t{1} << 55;
+  static_assert(std::endian::native == std::endian::little);
 };
 
 /// After the predefined operators' numbers.
@@ -44,12 +54,16 @@ struct Record {
   bool is_consistent() const { return !sent || !expected || sent.fits(expected); }
   std::uint32_t flavour() const { return sent.flavour != 0 ? sent.flavour : expected.flavour; }
 
-  /// Makes this the call after `previous`.
-  void follow(const Record& previous) {
-    comm = previous.comm;
-    number = previous.number + 1;
+  /// Makes this the next call, with the site and the arguments of `call`.
+  void advance(const Record& call) {
+    ++number;
+    site = call.site;
+    sent = call.sent;
+    expected = call.expected;
+    root = call.root;
+    op = call.op;
     const std::uint64_t form = site.function | op << 8 | static_cast<std::uint64_t>(root) << 16;
-    chain = combine(previous.chain, form + block().bytes * 0xd6e8feb86659fd93U);
+    chain = combine(chain, form + block().bytes * 0xd6e8feb86659fd93U);
   }
 
   /// For `Channel::stamp`. It is never 0.

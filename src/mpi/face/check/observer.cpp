@@ -120,9 +120,8 @@ class Observation {
       is_valid = (rule_.role != Role::collective || ledger.remote_size != 0 || reading.read(rule_, ledger.exchanges)) &&
                  (!rule_.is_nonblocking || words_[rule_.arguments - 1] != 0);
       if (is_valid) {
-        call.follow(ledger.seat.last);
-        ledger.seat.last = call;
-        checker->scribe.add(call);
+        ledger.seat.last.advance(call);
+        checker->scribe.add(ledger.seat.last);
         ledger.show();
         if (!rule_.is_nonblocking) {
           // Waiting would move a pending idup on by another number of rounds on each rank, which Open MPI then confuses
@@ -206,7 +205,7 @@ class Stay {
     const auto function = static_cast<Word>(target.function);
     const bool is_same_call =
         outer_.is_current && outer_.function == function && outer_lends_ && !is_fortran(target.form);
-    if (!is_same_call) visit.site = {reinterpret_cast<Word>(site), true, function};
+    if (!is_same_call) visit.site = check::Site::current(reinterpret_cast<Word>(site), function);
     visit.lends_site = is_fortran(target.form);
     // As in `bind`, except that the MPICH family's Fortran calls only lend their site to the C call that they make.
     const bool is_readable = !is_fortran(target.form) || (is_open_mpi && target.form != Form::fortran_descriptors) ||
@@ -220,9 +219,7 @@ class Stay {
 
   [[gnu::always_inline]] ~Stay() {
     state_.court.release(visit_.vigil);
-    check::Site last = visit_.site;
-    last.is_current = false;
-    state_.scribe.show(outer_.is_current ? outer_ : last);
+    state_.scribe.show(outer_.is_current ? outer_ : visit_.site.past());
     if (!outer_.is_current) state_.threads.leave();
     visit_.site = outer_;
     visit_.lends_site = outer_lends_;
@@ -239,7 +236,10 @@ class Stay {
 
 int observe(const Target& target, const Words& words, const void* site) {
   if (checker == nullptr) return target(words);
-  Visit& visit = own_visit;
+  // Otherwise GCC looks the thread's variable up again for each use.
+  Visit* own = &own_visit;
+  asm("" : "+r"(own));
+  Visit& visit = *own;
   const Stay stay(*checker, visit, target, site);
   return visit.is_checked ? Observation(target, words, visit).run() : target(words);
 }

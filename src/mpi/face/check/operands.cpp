@@ -25,6 +25,10 @@ MPI_Request Operands::swap_request(int at, MPI_Request token) const {
   return of != nullptr ? check::Amount(of->signature, count * of->bytes) : check::Amount();
 }
 
+[[gnu::always_inline]] inline check::Amount Reading::amount_at(int at) {
+  return amount(operands_.count(at), operands_.type(at + 1));
+}
+
 [[gnu::always_inline]] inline void Reading::read_operator() {
   const MPI_Op op = operands_.op(op_at);
   const std::size_t kind = state_.predefined.classify(op);

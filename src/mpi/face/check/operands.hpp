@@ -67,7 +67,7 @@ struct Reading {
 
  private:
   check::Amount amount(MPI_Count count, MPI_Datatype type);
-  check::Amount amount_at(int count_at) { return amount(operands_.count(count_at), operands_.type(count_at + 1)); }
+  check::Amount amount_at(int at);
   void read_operator();
   void read_exchanges(Collective collective, std::vector<check::Exchange>& exchanges);
 
