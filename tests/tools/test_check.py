@@ -50,6 +50,13 @@ def test_a_call_is_followed_into_another_file(tutti):
     assert output(tutti("check", "finish.c", "--", "-DLAST=1")) == ""
 
 
+@pytest.mark.parametrize("end", ["\n", "\r\n", "\r"])
+def test_a_comment_suppresses_with_any_line_ends(tutti, end):
+    source = FINISH.replace("  if", "\n\n  // tutti: ignore\n  if")
+    Path("finish.c").write_text(source, newline=end)
+    assert output(tutti("check", *BOTH)) == ""
+
+
 @pytest.mark.parametrize("words", [["build"], ["build/compile_commands.json"], ["-p", "build"]])
 def test_a_build_gives_the_files_and_flags(tutti, words):
     write_database("main.c", "finish.c", "solver.f90", flags="-DLAST=1 -fconserve-stack -Wlogical-op -Werror -MD")

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <fstream>
 #include <regex>
+#include <sstream>
 
 namespace tutti::analysis {
 
@@ -12,7 +13,11 @@ bool Findings::is_suppressed(const Location& location) {
   std::vector<std::string>& lines = entry->second;
   if (is_new) {
     std::ifstream file(*location.file);
-    for (std::string line; std::getline(file, line);) lines.push_back(line);
+    // Clang also counts a carriage return alone as a line's end.
+    for (std::string text; std::getline(file, text);) {
+      std::istringstream parts(text.empty() ? "\r" : text);
+      for (std::string line; std::getline(parts, line, '\r');) lines.push_back(line);
+    }
   }
   static const std::regex mark(R"((//|/\*)\s*tutti\s*:\s*ignore\b)", std::regex::icase);
   for (unsigned number = std::max(location.line, 1U) - 1; number <= location.last_line && number < lines.size();
