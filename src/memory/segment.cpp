@@ -1,8 +1,10 @@
 #include "memory/segment.hpp"
 
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include <algorithm>
+#include <fstream>
 
 #include "base/error.hpp"
 #include "memory/limits.hpp"
@@ -18,7 +20,15 @@ void resize(const Descriptor& file, std::size_t bytes) {
 
 }  // namespace
 
-std::size_t address_allowance_bytes() { return soft_limit(RLIMIT_AS) / address_space_share; }
+std::size_t address_allowance_bytes() {
+  const std::size_t limit = soft_limit(RLIMIT_AS);
+  if (limit == SIZE_MAX) return limit / address_space_share;
+  // The host may have mapped most of the limit. The arena and the peers' heaps together leave half of the rest.
+  std::size_t pages = 0;
+  std::ifstream("/proc/self/statm") >> pages;
+  const std::size_t free_bytes = limit - std::min(limit, pages * getpagesize());
+  return std::min(limit / address_space_share, free_bytes / 4);
+}
 
 std::size_t segment_allowance_bytes() { return std::min(soft_limit(RLIMIT_FSIZE), address_allowance_bytes()); }
 

@@ -158,6 +158,8 @@ function(add_jobs host directory)
   add_job(${host} all_off 2 SUITES SwitchedOff SETTINGS BARRIER=host ${all_host})
   add_job(${host} small_arena 3 SUITES SmallArena SETTINGS ARENA=2M)
   add_job(${host} resources 2 SUITES Resources)
+  # Intel MPI's shared-memory collectives abort once they have run on some 500 live communicators, also without Tutti.
+  set_property(TEST mpi.${host}.resources APPEND PROPERTY ENVIRONMENT I_MPI_COLL_INTRANODE=pt2pt)
   add_job(${host} shared_memory 2 SUITES SharedMemory)
   add_job(${host} huge 2 SUITES Huge)
   set_tests_properties(mpi.${host}.huge PROPERTIES RUN_SERIAL TRUE)

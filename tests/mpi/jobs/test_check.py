@@ -105,11 +105,18 @@ def test_a_slow_job_gets_one_warning_and_goes_on(launcher):
 
 @pytest.mark.parametrize(
     ("case", "before"),
-    [("none", 0), ("none", LATE), ("namesakes", 0), ("freed_under_way", 0), ("empty_sum", LATE), ("session_first", 0)],
+    [("none", 0), ("none", LATE), ("namesakes", 0), ("freed_under_way", 0), ("empty_sum", LATE)],
 )
 def test_correct_calls_pass(launcher, case, before):
     result = launcher.run(3, "mistakes", case, before, check="on")
     assert (result.lines(), result.messages()) == (["finished"] * 3, [])
+
+
+def test_calls_in_a_session_before_init_pass(launcher):
+    bare = launcher.spawn([launcher.mpiexec, "-n", 3, launcher.programs / "mistakes", "session_first"])
+    if launcher.wait(bare).status != 0:
+        pytest.skip("the host cannot initialize after a session has begun")
+    test_correct_calls_pass(launcher, "session_first", 0)
 
 
 def test_checked_blocking_collectives_still_run_on_tutti(launcher):

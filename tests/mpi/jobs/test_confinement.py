@@ -79,7 +79,7 @@ def test_few_descriptors(launcher, spare, ranks):
 
 
 @pytest.mark.parametrize("ranks", ["first", "last", "both"])
-@pytest.mark.parametrize(("spare", "outcomes"), [(3, [PASSED_ON]), (64, [SERVED, PASSED_ON]), (300, [SERVED])])
+@pytest.mark.parametrize(("spare", "outcomes"), [(3, [PASSED_ON]), (64, [SERVED, PASSED_ON]), (200, [SERVED])])
 def test_little_address_space(launcher, spare, outcomes, ranks):
     result = run_short_of(launcher, "SPARE_MEBIBYTES", spare, ranks)
     assert result.lines() in outcomes

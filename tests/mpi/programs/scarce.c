@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
@@ -20,6 +21,8 @@ static void leave_descriptors(int spare) {
 }
 
 static void leave_addresses(long spare_mebibytes) {
+  // As some hosts do, so that what is left is a small part of the limit.
+  if (mmap(NULL, (size_t)8 << 30, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0) == MAP_FAILED) abort();
   char text[64] = "";
   const int file = open("/proc/self/statm", O_RDONLY);
   if (read(file, text, sizeof text - 1) <= 0) abort();
