@@ -1,3 +1,5 @@
+#include <dlfcn.h>
+
 #include <functional>
 
 #include "mpi/support/post.hpp"
@@ -187,6 +189,30 @@ TEST_F(Requests, GetStatusShowsTheDataAndLeavesTheRequest) {
   MPI_Wait(&pair[0], &status);
   expect_status(status, in.size(), 4);
   MPI_Wait(&pair[1], MPI_STATUS_IGNORE);
+}
+
+TEST_F(Requests, TheStandInForGetStatusAnySetsTheErrorOfAnEmptyStatusOnly) {
+  const auto get_any = reinterpret_cast<decltype(&MPI_Testany)>(dlsym(RTLD_DEFAULT, "MPI_Request_get_status_any"));
+  if (get_any == nullptr || dlsym(RTLD_DEFAULT, "PMPI_Request_get_status_any") != nullptr)
+    GTEST_SKIP() << "there is no stand-in";
+  std::array<MPI_Request, 2> pair = {MPI_REQUEST_NULL, MPI_REQUEST_NULL};
+  int index = 0;
+  int flag = 0;
+  MPI_Status status{};
+  status.MPI_ERROR = MPI_ERR_OTHER;
+  get_any(2, pair.data(), &index, &flag, &status);
+  EXPECT_EQ(std::tuple(index, flag, status.MPI_TAG, status.MPI_ERROR),
+            std::tuple(MPI_UNDEFINED, 1, MPI_ANY_TAG, MPI_SUCCESS));
+
+  const Bytes out = text(me, 8);
+  Bytes in(out.size());
+  pair[1] = start_receive(in, 4);
+  MPI_Request send = start_send(out, 4);
+  status.MPI_ERROR = MPI_ERR_OTHER;
+  for (flag = 0; flag == 0;) get_any(2, pair.data(), &index, &flag, &status);
+  EXPECT_EQ(std::tuple(index, status.MPI_TAG, status.MPI_ERROR), std::tuple(1, 4, MPI_ERR_OTHER));
+  MPI_Wait(&pair[1], MPI_STATUS_IGNORE);
+  MPI_Wait(&send, MPI_STATUS_IGNORE);
 }
 
 }  // namespace

@@ -18,8 +18,13 @@ struct Inquiry {
     const int own_code = host.Request_get_status(handle, &flag, &status);
     if (code == MPI_SUCCESS) code = own_code;
     if (flag == 0) return Answer::pending;
-    if (statuses != MPI_STATUSES_IGNORE) hand_over(status, &statuses[place]);
-    return status.MPI_SOURCE == MPI_ANY_SOURCE && status.MPI_TAG == MPI_ANY_TAG ? Answer::idle : Answer::done;
+    const bool is_idle = status.MPI_SOURCE == MPI_ANY_SOURCE && status.MPI_TAG == MPI_ANY_TAG;
+    if (statuses != MPI_STATUSES_IGNORE) {
+      hand_over(status, &statuses[place]);
+      // The standard defines all fields of an empty status.
+      if (is_idle) statuses[place].MPI_ERROR = MPI_SUCCESS;
+    }
+    return is_idle ? Answer::idle : Answer::done;
   }
 };
 
@@ -45,12 +50,12 @@ int host_status_any(int count, MPI_Request* handles, int* index, int* flag, MPI_
   Inquiry inquiry;
   *index = MPI_UNDEFINED;
   *flag = 1;
-  inquiry.ask(host.null_request, status, 0);
   for (int i = 0; i < count && *index == MPI_UNDEFINED; ++i) {
-    const Inquiry::Answer answer = inquiry.ask(handles[i], status, 0);
+    const Inquiry::Answer answer = inquiry.ask(handles[i], MPI_STATUSES_IGNORE, 0);
     if (answer != Inquiry::Answer::idle) *flag = answer == Inquiry::Answer::done;
     if (answer == Inquiry::Answer::done) *index = i;
   }
+  if (*flag != 0) inquiry.ask(*index != MPI_UNDEFINED ? handles[*index] : host.null_request, status, 0);
   return inquiry.code;
 }
 
