@@ -63,8 +63,8 @@ function(add_programs host directory)
   target_include_directories(face_test_${host} PRIVATE ${PROJECT_SOURCE_DIR}/src)
   target_link_libraries(face_test_${host} PRIVATE spy_${host} GTest::gtest Threads::Threads ${CMAKE_DL_LIBS})
 
-  set(programs cancelling_sum finalize_callback mistakes one_of_each own_wait refused_late single_copy spawn sum sum_at_exit
-               sum_until_stopped threads_left weak_large_count)
+  set(programs cancelling_sum failing_peer finalize_callback mistakes one_of_each own_wait refused_late single_copy spawn
+               sum sum_at_exit sum_until_stopped threads_left weak_large_count)
   foreach(program IN LISTS programs)
     add_executable(${program}_${host} programs/${program}.c)
     target_link_libraries(${program}_${host} PRIVATE spy_${host})
@@ -164,7 +164,7 @@ function(add_jobs host directory)
   add_job(${host} huge 2 SUITES Huge)
   set_tests_properties(mpi.${host}.huge PROPERTIES RUN_SERIAL TRUE)
 
-  foreach(topic algorithms check confinement fortran lifetime p2p settings stacking)
+  foreach(topic algorithms check confinement fault_tolerance fortran lifetime p2p settings stacking)
     add_pytest(${host}.${topic} 2 test_${topic}.py --mpiexec=${TUTTI_${host}_MPIEXEC} --programs=${directory})
   endforeach()
   # These and the cluster's mostly sleep.

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "mpi/face/addresses.hpp"
+#include "mpi/face/fault_tolerance.hpp"
 #include "mpi/face/lazy_engine.hpp"
 #include "mpi/face/neighbours.hpp"
 #include "mpi/face/network.hpp"
@@ -46,6 +47,12 @@ class Communicators {
   [[gnu::always_inline]] Communicator* find(MPI_Comm handle) {
     Communicator* communicator = registry_.find(handle);
     return communicator != nullptr ? communicator : admit(handle);
+  }
+
+  /// The same for a call that all its ranks make.
+  [[gnu::always_inline]] Communicator* find_for_collective(MPI_Comm handle) {
+    Communicator* communicator = find(handle);
+    return communicator != nullptr && is_revoked(handle) ? &revoked_ : communicator;
   }
 
   bool knows(MPI_Comm handle) { return registry_.find(handle) != nullptr; }
@@ -90,6 +97,7 @@ class Communicators {
 
   Registry<MPI_Comm, Communicator> registry_;
   Communicator being_freed_{.refusal = Refusal::being_freed};
+  Communicator revoked_{.refusal = Refusal::revoked};
   LazyEngine& engine_;
   MPI_Comm world_ = MPI_COMM_WORLD;
   MPI_Group node_group_{};  ///< the ranks of this job that share the arena

@@ -40,6 +40,7 @@ bool attach_host(void* library) {
   look_up(host.Request_get_status_all, "PMPI_Request_get_status_all");
   look_up(host.Request_get_status_any, "PMPI_Request_get_status_any");
   look_up(host.Request_get_status_some, "PMPI_Request_get_status_some");
+  look_up(host.Comm_is_revoked, "PMPIX_Comm_is_revoked");
   host.null_request = MPI_REQUEST_NULL;
   host.null_message = MPI_MESSAGE_NULL;
   host.byte_type = MPI_BYTE;

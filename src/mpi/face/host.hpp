@@ -71,6 +71,9 @@ struct Host {
   decltype(&PMPI_Testany) Request_get_status_any = nullptr;
   decltype(&PMPI_Testsome) Request_get_status_some = nullptr;
 
+  // From Open MPI 5 on. May be null.
+  int (*Comm_is_revoked)(MPI_Comm, int*) = nullptr;
+
   MPI_Comm null_comm{};
   MPI_Datatype null_type{};
   MPI_Op null_op{};

@@ -6,7 +6,8 @@
 
 namespace tutti::mpi {
 
-/// Why a call goes to the host. Each is the same on all ranks of the call.
+/// Why a call goes to the host. Each is the same on all ranks of the call, but for `revoked`, with which the host fails
+/// it.
 enum class Refusal : std::uint8_t {
   none,
   intercommunicator,
@@ -14,6 +15,7 @@ enum class Refusal : std::uint8_t {
   beyond_job,
   no_ring,
   being_freed,
+  revoked,
   switched_off,
   foreign_reduction,
   large_element,
@@ -25,13 +27,14 @@ enum class Refusal : std::uint8_t {
   too_large,
 };
 
-inline constexpr std::array<std::string_view, 15> refusal_texts = {
+inline constexpr std::array<std::string_view, 16> refusal_texts = {
     "",
     "intercommunicator",
     "ranks on another node",
     "ranks in another job",
     "no shared memory left for the communicator",
     "communicator being freed",
+    "communicator revoked",
     "switched off",
     "operator not defined on the datatype",
     "elements too large",

@@ -6,6 +6,7 @@
 #include "base/error.hpp"
 #include "base/log.hpp"
 #include "mpi/face/check/observer.hpp"
+#include "mpi/face/fault_tolerance.hpp"
 #include "mpi/face/heap.hpp"
 #include "mpi/face/job_settings.hpp"
 #include "mpi/launcher_variables.hpp"
@@ -115,6 +116,12 @@ void start() noexcept {
 
   HostBootstrap world(MPI_COMM_WORLD);
   check_launcher(world);
+  // This is alike on all ranks. It comes before any exchange, whose MPI_Test would then abort MPICH.
+  if (host_tolerates_failures()) {
+    if (world.rank() == 0)
+      say("the MPI's fault tolerance is on, and Tutti would wait for failed ranks; running without Tutti");
+    return;
+  }
   JobSettings settings;
   std::unique_ptr<Roster> roster = join_node(world, settings);
   if (!settings.agree(world, roster != nullptr)) return;

@@ -80,7 +80,7 @@ template <Collective collective, class Describe>
   }
   int code = MPI_SUCCESS;
   try {
-    Communicator* communicator = state->communicators.find(comm);
+    Communicator* communicator = state->communicators.find_for_collective(comm);
     if (communicator == nullptr) return MPI_ERR_COMM;
     code = serve_on<collective>(*state, *communicator, comm, describe);
     if (state->requests.has_orphans()) [[unlikely]]

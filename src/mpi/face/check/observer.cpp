@@ -34,7 +34,7 @@ class Observation {
     const MPI_Comm comm = operands_.comm(rule_.comm_at);
     const std::shared_ptr<Ledger>* ledger = checker->ledgers.find(comm);
     if (rule_.role == Role::group_constructor) return construct(std::nullopt);
-    if (ledger == nullptr) return joins_groups() ? construct(std::nullopt) : target_(words_);
+    if (ledger == nullptr || is_revoked(comm)) return joins_groups() ? construct(std::nullopt) : target_(words_);
     if (!checker->threads.allows_many()) [[likely]]
       return collective(*ledger, comm);
     const std::shared_ptr<Ledger> kept = *ledger;

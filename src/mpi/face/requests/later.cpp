@@ -31,7 +31,7 @@ int serve_later(Collective collective, MPI_Comm comm, Describer describer, bool 
     const CallKind kind = later_kind(collective, is_persistent);
     if (!state.settings.nonblocking || state.settings.algorithm[index_of(collective)] == "host")
       return decline(kind, Refusal::switched_off);
-    Communicator* communicator = state.communicators.find(comm);
+    Communicator* communicator = state.communicators.find_for_collective(comm);
     if (communicator == nullptr) return MPI_ERR_COMM;
     if (communicator->refusal != Refusal::none) return decline(kind, communicator->refusal);
     if (communicator->size == 1) return decline(kind, Refusal::alone);

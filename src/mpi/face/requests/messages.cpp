@@ -52,6 +52,9 @@ bool may_bypass(const Requests& requests, const Buffer& data) {
   return data.bytes < sizeof(Envelope) && requests.is_quiet() && !requests.is_busy();
 }
 
+/// The nonblocking calls that Tutti would make in place of a blocking one do not notice a revocation.
+bool fails_on_host(MPI_Comm comm, const Result& result) { return result.mode == Mode::blocking && is_revoked(comm); }
+
 }  // namespace
 
 Fault open_small_receive(const SmallReceive& receive, MPI_Status& status) {
@@ -73,6 +76,7 @@ int send_message(const Message& message, const Result& result) {
     if (data.bytes < Outbound::least_bytes || data.bytes > Outbound::most_bytes) return declined;
     Communicator* communicator = state.communicators.find(message.comm);
     if (communicator == nullptr) return MPI_ERR_COMM;
+    if (fails_on_host(message.comm, result)) return declined;
 
     Requests& requests = state.requests;
     Turn turn(requests);
@@ -100,6 +104,7 @@ int receive_message(const Message& message, const Result& result) {
     if (result.mode != Mode::persistent && may_bypass(requests, data)) return declined;
     Communicator* communicator = state.communicators.find(message.comm);
     if (communicator == nullptr) return MPI_ERR_COMM;
+    if (fails_on_host(message.comm, result)) return declined;
 
     Turn turn(requests);
     if (!state.communicators.addresses(*communicator, message.comm).may_be_near(message.peer)) return declined;

@@ -86,7 +86,7 @@ class Round {
 int serve_neighbours(MPI_Comm comm, NeighbourBlocks send, NeighbourBlocks receive) {
   if (runtime == nullptr || !runtime->settings.p2p) return declined;
   return enter([&](Runtime& state, Fault& fault) {
-    Communicator* communicator = state.communicators.find(comm);
+    Communicator* communicator = state.communicators.find_for_collective(comm);
     if (communicator == nullptr) return MPI_ERR_COMM;
     if (communicator->refusal != Refusal::none) return decline(neighbourhood_kind, communicator->refusal);
     if (communicator->size == 1) return decline(neighbourhood_kind, Refusal::alone);

@@ -51,6 +51,7 @@ int probe_message(const Message& wanted, int* flag, MPI_Message* handle, MPI_Sta
   return enter([&](Runtime& state, Fault&) {
     Communicator* communicator = state.communicators.find(wanted.comm);
     if (communicator == nullptr) return MPI_ERR_COMM;
+    if (flag == nullptr && is_revoked(wanted.comm)) return declined;
     Requests& requests = state.requests;
     std::optional<Requests::Turn> turn(requests);
     const Addresses& addresses = state.communicators.addresses(*communicator, wanted.comm);
