@@ -89,7 +89,7 @@ void Communicators::form_team(Communicator& communicator, MPI_Comm handle) {
 }
 
 void Communicators::divide(MPI_Comm parent_handle, int colour, MPI_Comm child) {
-  Communicator* parent = find_for_collective(parent_handle);
+  Communicator* parent = find(parent_handle);
   if (parent == nullptr || parent->refusal != Refusal::none || parent->size == 1) return;
   // A single child is not worth a team for its parent.
   if (!std::exchange(parent->has_children, true) && !parent->team) return;

@@ -26,6 +26,7 @@ Division::~Division() { innermost = outer_; }
 void Division::finish(int code, int colour, MPI_Comm child) const {
   // One binding's function may call another's.
   if (runtime == nullptr || (outer_ != nullptr && outer_->parent_ == parent_) || is_bad_argument(code)) return;
+  if (code != MPI_SUCCESS && is_revoked(parent_)) return;
   try {
     runtime->communicators.divide(parent_, colour, child);
     return;
