@@ -68,6 +68,10 @@ class Launcher:
         out, err = job.communicate(timeout=TIMEOUT_SECONDS)
         return Result(job.returncode, out, err)
 
+    def bare(self, *arguments):
+        """Runs the host's launcher to its end, without Tutti."""
+        return self.wait(self.start(arguments))
+
     def finish(self, job):
         """Waits for a job that must succeed."""
         result = self.wait(job)

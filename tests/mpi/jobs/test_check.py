@@ -113,8 +113,7 @@ def test_correct_calls_pass(launcher, case, before):
 
 
 def test_calls_in_a_session_before_init_pass(launcher):
-    bare = launcher.spawn([launcher.mpiexec, "-n", 3, launcher.programs / "mistakes", "session_first"])
-    if launcher.wait(bare).status != 0:
+    if launcher.bare("-n", 3, launcher.programs / "mistakes", "session_first").status != 0:
         pytest.skip("the host cannot initialize after a session has begun")
     test_correct_calls_pass(launcher, "session_first", 0)
 

@@ -5,13 +5,9 @@ import pytest
 STEPS_ASIDE = ["tutti: the MPI's fault tolerance is on, and Tutti would wait for failed ranks; running without Tutti"]
 
 
-def launch_bare(launcher, *arguments):
-    return launcher.wait(launcher.spawn([launcher.mpiexec, *arguments]))
-
-
 @pytest.fixture
 def tolerant(launcher):
-    if launch_bare(launcher, "--with-ft", "ulfm", "-n", 1, "true").status != 0:
+    if launcher.bare("--with-ft", "ulfm", "-n", 1, "true").status != 0:
         pytest.skip("the host is no Open MPI with fault tolerance")
     return launcher
 
@@ -35,9 +31,9 @@ def test_calls_on_a_revoked_communicator_fail(tolerant, settings):
 @pytest.mark.parametrize(("value", "on_host", "messages"), [("1", 3, STEPS_ASIDE), ("0", 0, [])])
 def test_mpichs_variable_is_honoured(launcher, value, on_host, messages):
     under = ["env", f"MPIR_CVAR_ENABLE_FT={value}"]
-    if "Open" in launch_bare(launcher, "--version").out:
+    if "Open" in launcher.bare("--version").out:
         pytest.skip("the host is not of the MPICH family")
-    if launch_bare(launcher, "-n", 2, *under, launcher.programs / "sum").status != 0:
+    if launcher.bare("-n", 2, *under, launcher.programs / "sum").status != 0:
         pytest.skip("the host fails with that value")
     result = launcher.run(2, "sum", under=under)
     assert (result.lines(), result.messages()) == ([f"on the host: {on_host}"] * 2, messages)
