@@ -2,11 +2,12 @@
 add_custom_target(benchmarks)
 
 foreach(host IN LISTS TUTTI_HOSTS)
-  foreach(program communicators isolated late_rank line_exchange messages start_and_stop)
+  foreach(program communicators isolated late_rank line_exchange messages profile_cost start_and_stop tuning)
     add_executable(${program}_${host} EXCLUDE_FROM_ALL ${program}.cpp)
     target_link_libraries(${program}_${host} PRIVATE tutti::${host})
     add_dependencies(benchmarks ${program}_${host})
   endforeach()
+  target_link_libraries(tuning_${host} PRIVATE tutti_lab_${host})
 endforeach()
 
 add_library(throttled MODULE EXCLUDE_FROM_ALL throttled.c)

@@ -17,6 +17,12 @@ tutti_layer(schedule tutti_base)
 target_compile_options(tutti_schedule PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>)
 tutti_layer(model tutti_schedule)
 tutti_layer(net tutti_model tutti_kernels)
-tutti_layer(node tutti_kernels tutti_memory tutti_topology)
+tutti_layer(node tutti_model tutti_kernels tutti_memory tutti_topology)
 tutti_layer(team tutti_node tutti_net)
 tutti_layer(check tutti_kernels)
+tutti_layer(profile tutti_base)
+find_package(nlohmann_json REQUIRED)
+target_link_libraries(tutti_profile PRIVATE nlohmann_json::nlohmann_json)
+# Nothing in it is hot, and its library is slow to optimize.
+set_source_files_properties(profile/file.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON COMPILE_OPTIONS -O1
+                                                        HEADER_FILE_ONLY ${TUTTI_ENGINE_ONLY})

@@ -2,18 +2,25 @@ find_package(CLI11 REQUIRED)
 find_package(fmt REQUIRED)
 find_package(nlohmann_json REQUIRED)
 
+# What the tests also link: the parts that decide from times, and start no job.
+add_library(tutti_decisions STATIC bench/verdict.cpp tune/fit.cpp tune/fit_network.cpp tune/search.cpp)
+target_include_directories(tutti_decisions PUBLIC .)
+target_compile_options(tutti_decisions PRIVATE $<$<CONFIG:Release>:-O1>)
+target_link_libraries(tutti_decisions PUBLIC tutti_team)
+
 add_executable(tutti
   main.cpp command_line.cpp shared_options.cpp
-  run.cpp exec.cpp info.cpp bench.cpp check.cpp demo.cpp
-  findings.cpp installation.cpp output_file.cpp process.cpp
+  run.cpp exec.cpp info.cpp bench.cpp check.cpp demo.cpp tune.cpp report.cpp explain.cpp
+  drivers.cpp findings.cpp installation.cpp markup.cpp process.cpp progress.cpp
   launch/fabrics.cpp launch/hidden_mpi.cpp launch/job.cpp launch/launcher.cpp launch/linkage.cpp launch/placement.cpp
   launch/words.cpp
-  bench/json.cpp bench/measure.cpp bench/plan.cpp bench/plot.cpp bench/progress.cpp bench/results.cpp bench/table.cpp)
+  bench/json.cpp bench/measure.cpp bench/plan.cpp bench/plot.cpp bench/program.cpp bench/program_output.cpp
+  bench/results.cpp bench/table.cpp report/advice.cpp report/charts.cpp report/page.cpp)
 target_include_directories(tutti PRIVATE .)
 target_compile_definitions(tutti PRIVATE TUTTI_VERSION="${PROJECT_VERSION}")
 # Nothing in the command is hot, and its header-only libraries are slow to optimize.
 target_compile_options(tutti PRIVATE $<$<CONFIG:Release>:-O1>)
-target_link_libraries(tutti PRIVATE tutti_team CLI11::CLI11 fmt::fmt-header-only nlohmann_json::nlohmann_json
+target_link_libraries(tutti PRIVATE tutti_decisions tutti_profile CLI11::CLI11 fmt::fmt-header-only nlohmann_json::nlohmann_json
                                     ${CMAKE_DL_LIBS})
 # Every rank starts through this program, so it loads as few libraries as it can.
 target_link_options(tutti PRIVATE -static-libstdc++ -static-libgcc)
@@ -22,9 +29,20 @@ set_target_properties(tutti PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${TUTTI_BIN_DIR}
 add_subdirectory(analysis)
 
 foreach(host IN LISTS TUTTI_HOSTS)
-  add_executable(tutti_bench_${host} bench/driver.cpp bench/workload.cpp)
-  target_include_directories(tutti_bench_${host} PRIVATE . ${PROJECT_SOURCE_DIR}/src)
-  target_link_libraries(tutti_bench_${host} PRIVATE tutti::${host})
-  set_target_properties(tutti_bench_${host} PROPERTIES OUTPUT_NAME bench-${host}
-                                                       RUNTIME_OUTPUT_DIRECTORY ${TUTTI_PRIVATE_DIR})
+  add_library(tutti_timer_${host} STATIC bench/timer.cpp bench/workload.cpp)
+  target_include_directories(tutti_timer_${host} PUBLIC . ${PROJECT_SOURCE_DIR}/src)
+  target_link_libraries(tutti_timer_${host} PUBLIC tutti::${host})
+  add_library(tutti_lab_${host} STATIC tune/mpi_lab.cpp)
+  target_link_libraries(tutti_lab_${host} PUBLIC tutti_timer_${host} tutti_decisions)
+  add_executable(tutti_bench_${host} bench/driver.cpp)
+  target_link_libraries(tutti_bench_${host} PRIVATE tutti_timer_${host})
+  add_executable(tutti_tune_${host} tune/driver.cpp)
+  target_link_libraries(tutti_tune_${host} PRIVATE tutti_lab_${host})
+  foreach(driver bench tune)
+    set_target_properties(tutti_${driver}_${host} PROPERTIES OUTPUT_NAME ${driver}-${host}
+                                                             RUNTIME_OUTPUT_DIRECTORY ${TUTTI_PRIVATE_DIR})
+  endforeach()
+  foreach(target tutti_lab_${host} tutti_tune_${host})
+    target_compile_options(${target} PRIVATE $<$<CONFIG:Release>:-O1>)
+  endforeach()
 endforeach()

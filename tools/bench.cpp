@@ -1,12 +1,13 @@
-// `tutti bench`: Tutti beside the host, collective by collective.
+// `tutti bench`: Tutti beside the host, collective by collective or on a whole program.
 #include <cstdio>
 #include <optional>
 
+#include "base/output_file.hpp"
 #include "base/text.hpp"
+#include "bench/program.hpp"
 #include "bench/results.hpp"
 #include "commands.hpp"
 #include "failure.hpp"
-#include "output_file.hpp"
 
 namespace tutti::tools {
 namespace {
@@ -18,7 +19,7 @@ std::optional<OutputFile> reserve(const std::string& name) {
 }  // namespace
 
 void bench(const BenchOptions& options) {
-  const BenchPlan plan = make_plan(options);
+  const std::optional<BenchPlan> plan = options.command.empty() ? std::optional(make_plan(options)) : std::nullopt;
   const std::string extension = to_lower(std::filesystem::path(options.plot_path).extension().string());
   if (!extension.empty() && extension != ".svg") {
     throw_usage("--plot writes SVG, not " + extension + "; give the file a name that ends in .svg");
@@ -27,11 +28,13 @@ void bench(const BenchOptions& options) {
   const std::optional<OutputFile> plot = reserve(options.plot_path);
   if (json && plot && json->path() == plot->path()) throw_usage("--json and --plot name the same file; use two files");
 
-  const BenchResults results = measure(plan);
-  std::fputs(to_table(results).c_str(), stdout);
-  std::fflush(stdout);
-  if (json) json->write(to_json(results));
-  if (plot) plot->write(to_svg(results));
+  const auto show = [&](const auto& results) {
+    std::fputs(to_table(results).c_str(), stdout);
+    std::fflush(stdout);
+    if (json) json->write(to_json(results));
+    if (plot) plot->write(to_svg(results));
+  };
+  plan ? show(measure(*plan)) : show(measure_program(options));
 }
 
 }  // namespace tutti::tools

@@ -16,12 +16,17 @@ using Words = std::vector<std::string>;
 
 constexpr int most_ranks = 1 << 24;
 
-/// CLI11 never sees the program and its arguments, so their place in the usage line is added here.
-class ProgramFormatter : public CLI::Formatter {
+/// CLI11 never sees a program and its arguments, or a compiler's flags, so their place in the usage line is added here.
+class UsageFormatter : public CLI::Formatter {
  public:
+  explicit UsageFormatter(std::string rest) : rest_(std::move(rest)) {}
+
   std::string make_usage(const CLI::App* /*app*/, std::string name) const override {
-    return "Usage: " + name + " [OPTIONS] [--] PROGRAM [ARGS...]\n";
+    return "Usage: " + name + " [OPTIONS] " + rest_ + '\n';
   }
+
+ private:
+  std::string rest_;
 };
 
 /// Adds an option that takes one decimal number from `least` to `most`.
@@ -57,16 +62,36 @@ void add_file(CLI::App& app, const std::string& flag, std::string& target, const
   app.add_option(flag, target, help)->type_name(type)->check(refuse_empty_name);
 }
 
-void add_shared(CLI::App& app, SharedOptions& options) {
+/// The options that bear on the choice of an algorithm.
+void add_choices(CLI::App& app, SharedOptions& options) {
   app.add_flag("--shared-heap", options.shared_heap, "Put large blocks from malloc where other ranks can reach them");
   app.add_flag("--reproducible", options.reproducible, "Give reductions the same bits wherever the ranks run");
+  app.add_option("--set", options.assignments, "Change a setting; may be repeated. `tutti info` lists them")
+      ->type_name("NAME=VALUE")
+      ->allow_extra_args(false);
+}
+
+void add_tuning(CLI::App& app, SharedOptions& options) {
+  add_file(app, "--tuning", options.tuning,
+           "Use this file from `tutti tune`, or none (default: the saved one, if any)");
+}
+
+void add_shared(CLI::App& app, SharedOptions& options) {
+  add_choices(app, options);
   app.add_flag("--p2p", options.p2p, "Move large point-to-point messages within a node too");
   app.add_flag("--check", options.check,
                "Stop with a report if ranks disagree on a collective, and explain long waits");
   add_file(app, "--findings", options.findings, "With --check, name causes from this output of `tutti check --sarif`");
-  app.add_option("--set", options.assignments, "Change a setting; may be repeated. `tutti info` lists them")
-      ->type_name("NAME=VALUE")
-      ->allow_extra_args(false);
+  add_file(app, "--profile", options.profile, "Write where the time in MPI goes, as JSON, and print a summary");
+  add_tuning(app, options);
+}
+
+void add_mpi(CLI::App& app, std::string& mpi) {
+  app.add_option("--mpi", mpi, "The MPI (default: that of the mpiexec on the PATH)")->type_name("openmpi|mpich");
+}
+
+void add_ops(CLI::App& app, Words& ops) {
+  add_list(app, "--ops", ops, "Collectives, such as allreduce,bcast (default: all)");
 }
 
 void add_launch(CLI::App& app, int& ranks, std::string& mpi_flags, const std::string& ranks_help) {
@@ -76,7 +101,7 @@ void add_launch(CLI::App& app, int& ranks, std::string& mpi_flags, const std::st
 
 void add_run(CLI::App& app, RunOptions& options) {
   CLI::App& command = *app.add_subcommand("run", "Start an MPI program with Tutti, through its MPI's launcher");
-  command.formatter(std::make_shared<ProgramFormatter>());
+  command.formatter(std::make_shared<UsageFormatter>("[--] PROGRAM [ARGS...]"));
   add_launch(command, options.ranks, options.mpi_flags, "Number of ranks (required; also -np)");
   add_shared(command, options.shared);
   command.callback([&] { run(options); });
@@ -84,18 +109,21 @@ void add_run(CLI::App& app, RunOptions& options) {
 
 void add_exec(CLI::App& app, ExecOptions& options) {
   CLI::App& command = *app.add_subcommand("exec", "Run one rank with Tutti, as in `srun tutti exec PROGRAM`");
-  command.formatter(std::make_shared<ProgramFormatter>());
+  command.formatter(std::make_shared<UsageFormatter>("[--] PROGRAM [ARGS...]"));
   add_shared(command, options.shared);
-  command.add_flag("--encoded", options.encoded)->group("");  // private to `run`, hence hidden
+  // These are private to `run` and `bench`, hence hidden.
+  command.add_flag("--encoded", options.encoded)->group("");
+  command.add_flag("--bare", options.bare)->group("");
   command.callback([&] { exec(options); });
 }
 
 void add_bench(CLI::App& app, BenchOptions& options) {
-  CLI::App& command = *app.add_subcommand("bench", "Time collectives with Tutti and with the MPI alone");
+  CLI::App& command =
+      *app.add_subcommand("bench", "Time collectives, or a whole program, with Tutti and with the MPI alone");
+  command.formatter(std::make_shared<UsageFormatter>("[-- PROGRAM [ARGS...]]"));
   add_launch(command, options.ranks, options.mpi_flags, "Number of ranks (default: one per core, at least 2)");
-  command.add_option("--mpi", options.mpi, "The MPI (default: that of the mpiexec on the PATH)")
-      ->type_name("openmpi|mpich");
-  add_list(command, "--ops", options.ops, "Collectives, such as allreduce,bcast (default: all)");
+  add_mpi(command, options.mpi);
+  add_ops(command, options.ops);
   add_list(command, "--sizes", options.sizes, "Bytes per block (default: " + join(options.sizes, ",") + ")");
   add_number(command, "--seconds", options.seconds, 0.001, 3600.0, "a number from 0.001 to 3600",
              "Time to spend on each collective and size (default: 0.1)")
@@ -103,23 +131,72 @@ void add_bench(CLI::App& app, BenchOptions& options) {
   add_number(command, "--skew", options.skew_us, 0.0, 1e6, "microseconds from 0 to 1000000",
              "Delay each rank before each call by a random time up to this (default: 0)")
       ->type_name("MICROSECONDS");
+  add_number(command, "--rounds", options.rounds, 3, 1000, "a number from 3 to 1000",
+             "Runs of the program in each mode (default: 5)")
+      ->type_name("N");
   add_file(command, "--json", options.json_path, "Write the results as JSON");
   add_file(command, "--plot", options.plot_path, "Draw the results", "FILE.svg");
   add_shared(command, options.shared);
-  command.callback([&] { bench(options); });
+  command.callback([&] {
+    if (options.command.empty() && command.count("--rounds") > 0)
+      throw_usage("--rounds is for a program; add `-- PROGRAM`");
+    for (const std::string flag : {"--mpi", "--ops", "--sizes", "--seconds", "--skew"}) {
+      if (!options.command.empty() && command.count(flag) > 0)
+        throw_usage(flag + " is for collectives; drop it, or the program");
+    }
+    bench(options);
+  });
 }
 
-/// CLI11 never sees the compiler's flags.
-class SourceFormatter : public CLI::Formatter {
- public:
-  std::string make_usage(const CLI::App* /*app*/, std::string name) const override {
-    return "Usage: " + name + " [OPTIONS] [SOURCE...] [-- COMPILER_FLAGS...]\n";
-  }
-};
+void add_tune(CLI::App& app, TuneOptions& options) {
+  CLI::App& command = *app.add_subcommand("tune", "Measure this system, and write a tuning file");
+  add_launch(command, options.ranks, options.mpi_flags, "Number of ranks (default: the profile's, or one per core)");
+  add_mpi(command, options.mpi);
+  add_ops(command, options.ops);
+  add_file(command, "--profile", options.profile, "Tune only the calls that this profile shows");
+  add_number(command, "--seconds", options.seconds, 1.0, 86400.0, "a number from 1 to 86400",
+             "The most time to spend (default: 50)")
+      ->type_name("S");
+  add_file(command, "--output", options.output,
+           "The file to make or update (default: the one that runs find by themselves)");
+  add_choices(command, options.shared);
+  command.callback([&] { tune(options); });
+}
+
+void add_report(CLI::App& app, ReportOptions& options) {
+  CLI::App& command = *app.add_subcommand("report", "Turn a profile, or two to compare, into a page with advice");
+  command.add_option("PROFILE", options.profiles, "From `tutti run --profile`")->type_name("");
+  add_file(command, "--output", options.output, "The page (default: the last profile's name, with .html)");
+  command.callback([&] { report(options); });
+}
+
+void add_info(CLI::App& app, InfoOptions& options) {
+  CLI::App& command =
+      *app.add_subcommand("info", "Show the MPIs, the machine, the algorithms and the settings, or explain one call");
+  command.add_option("COLLECTIVE", options.collective, "Say which algorithm this collective would get, and why")
+      ->type_name("");
+  command.add_option("SIZE", options.size, "Its bytes per block, such as 64K")->type_name("");
+  constexpr int most_explained = 1 << 20;
+  add_number(command, "-n", options.ranks, 1, most_explained, "a number of ranks, from 1 to 1048576",
+             "Its ranks (default: one per core)")
+      ->type_name("N");
+  add_number(command, "--nodes", options.nodes, 1, 1 << 16, "a number from 1 to 65536",
+             "The nodes that they are on (default: 1)")
+      ->type_name("N");
+  add_mpi(command, options.mpi);
+  add_choices(command, options.shared);
+  add_tuning(command, options.shared);
+  command.callback([&] {
+    if (command.count("COLLECTIVE") > 0) return explain_call(options);
+    if (command.count_all() > 1)
+      throw_usage("the options of `tutti info` describe a call; write `tutti info allreduce 64K -n 4`");
+    info();
+  });
+}
 
 void add_check(CLI::App& app, CheckOptions& options) {
   CLI::App& command = *app.add_subcommand("check", "Find collectives in C and C++ source that ranks may disagree on");
-  command.formatter(std::make_shared<SourceFormatter>());
+  command.formatter(std::make_shared<UsageFormatter>("[SOURCE...] [-- COMPILER_FLAGS...]"));
   command.add_option("SOURCE", options.sources, "The program's files, or its compile_commands.json")->type_name("");
   add_file(command, "-p", options.database, "Take flags from this compile_commands.json, or the one in this folder",
            "PATH");
@@ -190,10 +267,15 @@ void dispatch(Words arguments) {
   ExecOptions exec_options;
   BenchOptions bench_options;
   CheckOptions check_options;
+  TuneOptions tune_options;
+  ReportOptions report_options;
+  InfoOptions info_options;
   add_run(app, run_options);
   add_exec(app, exec_options);
-  app.add_subcommand("info", "Show the MPIs, the machine, the algorithms and the settings")->callback(info);
+  add_info(app, info_options);
   add_bench(app, bench_options);
+  add_tune(app, tune_options);
+  add_report(app, report_options);
   add_check(app, check_options);
   app.add_subcommand("demo", "Time a small MPI program without and with Tutti")->callback(demo);
   for (CLI::App* subcommand : app.get_subcommands({})) subcommand->footer("");
@@ -206,6 +288,7 @@ void dispatch(Words arguments) {
     vet_flags(subcommand, arguments);
     if (name == "check") check_options.flags = take_compiler_flags(arguments);
     if (name == "run") run_options.command = take_program(subcommand, arguments);
+    if (name == "bench") bench_options.command = take_program(subcommand, arguments);
     if (name == "exec") exec_options.command = take_program(subcommand, arguments);
   } else if (app.get_option_no_throw(name) == nullptr) {
     throw_usage("expected a command, not '" + name + "'; see `tutti --help`");

@@ -5,12 +5,14 @@
 #include <vector>
 
 #include "shared_options.hpp"
+#include "tune/protocol.hpp"
 
 namespace tutti::tools {
 
 struct ExecOptions {
   SharedOptions shared;
   bool encoded = false;  ///< the words of `command` went through `encode_word`
+  bool bare = false;     ///< run it without Tutti
   std::vector<std::string> command;
 };
 
@@ -32,6 +34,33 @@ struct BenchOptions {
   double skew_us = 0;
   std::string json_path;
   std::string plot_path;
+  std::vector<std::string> command;  ///< the user's own program, in place of the collectives
+  int rounds = 5;
+};
+
+struct TuneOptions {
+  SharedOptions shared;
+  int ranks = 0;  ///< 0 stands for the profile's, or else one per core
+  std::string mpi;
+  std::string mpi_flags;
+  std::vector<std::string> ops;
+  double seconds = default_tune_seconds;
+  std::string profile;
+  std::string output;  ///< empty stands for the file that runs find by themselves
+};
+
+struct ReportOptions {
+  std::vector<std::string> profiles;
+  std::string output;
+};
+
+struct InfoOptions {
+  SharedOptions shared;
+  std::string collective;
+  std::string size;
+  int ranks = 0;
+  int nodes = 1;
+  std::string mpi;
 };
 
 struct CheckOptions {
@@ -46,7 +75,10 @@ struct CheckOptions {
 [[noreturn]] void run(const RunOptions& options);
 [[noreturn]] void demo();
 void info();
+void explain_call(const InfoOptions& options);
 void bench(const BenchOptions& options);
+void tune(TuneOptions options);
+void report(const ReportOptions& options);
 
 /// Prints what the findings say of calls at some places, each "FILE:LINE". A checked run asks for this.
 void explain(const std::string& findings, const std::vector<std::string>& places);

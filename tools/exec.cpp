@@ -40,6 +40,7 @@ void exec(const ExecOptions& options) {
   if (options.encoded) {
     std::transform(invocation.words.begin(), invocation.words.end(), invocation.words.begin(), decode_word);
   }
+  if (options.bare) become(invocation);
   const Choices choices = read_choices(options.shared);
   for (const auto& [name, value] : choices.given) {
     invocation.variables.emplace_back(find_setting(name).variable(), value);

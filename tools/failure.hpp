@@ -21,4 +21,12 @@ class Failure : public Error {
 
 [[noreturn]] inline void throw_usage(const std::string& text) { throw Failure(Status::usage, text); }
 
+/// What `read` returns. Its Error counts as a mistake in the command line.
+template <class Read>
+auto as_usage(Read read) try {
+  return read();
+} catch (const Error& error) {
+  throw_usage(error.what());
+}
+
 }  // namespace tutti::tools

@@ -18,6 +18,7 @@
 #include "schedule/catalogue.hpp"
 #include "team/algorithms.hpp"
 #include "team/league/ways.hpp"
+#include "team/tuned.hpp"
 #include "topology/machine.hpp"
 
 namespace tutti::tools {
@@ -111,6 +112,28 @@ void show_mechanisms() {
   }
 }
 
+void show_tuning() {
+  heading("Tuning (`tutti info COLLECTIVE SIZE` explains one call)");
+  Settings settings;
+  if (const std::string path = environment("TUTTI_TUNING"); !path.empty()) settings.set("tuning", path);
+  row("file", tuning_path(settings).value_or("none; `tutti tune` makes one"));
+  try {
+    const Tuning tuning = load_tuning(settings);
+    if (const std::string warning = warning_about(tuning, settings); !warning.empty()) row("warning", warning);
+    for (const TunedTeam& team : tuning.teams)
+      row("measured",
+          fmt::format("{} ranks on {} node{}{}{}; {}", team.shape.ranks, team.shape.nodes,
+                      team.shape.nodes > 1 ? "s" : "", team.shape.crowded ? ", crowded" : "",
+                      team.shape.shared_heap ? ", with the shared heap" : "", team.mpi.empty() ? "any MPI" : team.mpi));
+    for (std::size_t tier = 0; tier < tier_names.size(); ++tier) {
+      if (const Level& level = tuning.model.levels[tier]; level.is_measured())
+        row(fmt::format("LogGP, {}", tier_names[tier]), describe(level.log_gp()));
+    }
+  } catch (const Error& error) {
+    row("broken", error.what());
+  }
+}
+
 void show_algorithms() {
   heading("Algorithms (choose one with --set COLLECTIVE=NAME)");
   std::optional<Collective> previous;
@@ -156,6 +179,7 @@ void info() {
   show_mpis();
   show_machine();
   show_mechanisms();
+  show_tuning();
   show_algorithms();
   show_schedules();
   show_settings();

@@ -29,8 +29,8 @@ fs::path face_path(const Family& family) {
   return library_directory() / "tutti" / fmt::format("libtutti-{}.so", family.name);
 }
 
-fs::path bench_driver_path(const Family& family) {
-  return library_directory() / "tutti" / fmt::format("bench-{}", family.name);
+fs::path driver_path(std::string_view driver, const Family& family) {
+  return library_directory() / "tutti" / fmt::format("{}-{}", driver, family.name);
 }
 
 fs::path example_path(const Family& family) {

@@ -11,7 +11,7 @@ std::filesystem::path command_path();
 std::filesystem::path preload_path();
 std::filesystem::path allocator_path();
 std::filesystem::path face_path(const Family& family);
-std::filesystem::path bench_driver_path(const Family& family);
+std::filesystem::path driver_path(std::string_view driver, const Family& family);
 std::filesystem::path example_path(const Family& family);
 std::filesystem::path demo_script_path();
 std::filesystem::path analyzer_path();

@@ -5,6 +5,7 @@
 #include "failure.hpp"
 #include "findings.hpp"
 #include "team/algorithms.hpp"
+#include "team/tuned.hpp"
 
 namespace tutti::tools {
 
@@ -21,6 +22,8 @@ Choices read_choices(const SharedOptions& options) try {
   if (options.p2p) assignments.emplace_back("p2p=on");
   if (options.check) assignments.emplace_back("check=on");
   if (!options.findings.empty()) assignments.push_back("findings=" + options.findings);
+  if (!options.profile.empty()) assignments.push_back("profile=" + options.profile);
+  if (!options.tuning.empty()) assignments.push_back("tuning=" + options.tuning);
   std::string idle;  // an option that needs --check; a variable may be set for later runs
   for (const std::string& assignment : assignments) {
     const std::size_t equals = assignment.find('=');
@@ -31,6 +34,7 @@ Choices read_choices(const SharedOptions& options) try {
     if (name == "hang_after" || name == "findings") idle = name;
   }
   check_settings(choices.settings);
+  choices.tuning = load_tuning(choices.settings);
   if (!choices.settings.check && !idle.empty()) throw Error(idle + " has an effect only in a checked run; add --check");
   if (choices.settings.check && choices.settings.findings != "none") read_findings(choices.settings.findings);
   return choices;

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "base/settings.hpp"
+#include "model/tuning.hpp"
 
 namespace tutti::tools {
 
@@ -16,11 +17,14 @@ struct SharedOptions {
   bool reproducible = false;
   bool check = false;
   std::string findings;
+  std::string profile;
+  std::string tuning;
 };
 
 /// The settings that the user asked for.
 struct Choices {
   Settings settings;
+  Tuning tuning;
   std::map<std::string, std::string> given;  ///< the text of those that an option or a variable set, by name
 };
 

@@ -3,6 +3,7 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <string_view>
 
 namespace tutti {
@@ -37,6 +38,13 @@ inline constexpr std::array<std::string_view, collective_count> collective_names
 
 constexpr std::size_t index_of(Collective collective) { return static_cast<std::size_t>(collective); }
 constexpr std::string_view name_of(Collective collective) { return collective_names[index_of(collective)]; }
+
+constexpr std::optional<Collective> find_collective(std::string_view name) {
+  for (std::size_t i = 0; i < collective_count; ++i) {
+    if (collective_names[i] == name) return static_cast<Collective>(i);
+  }
+  return std::nullopt;
+}
 
 constexpr bool is_reduction(Collective collective) {
   return collective == Collective::reduce || collective == Collective::allreduce ||
@@ -99,6 +107,14 @@ constexpr bool flows(Collective collective, int root, int from, int to) {
       return true;
   }
 }
+
+/// One collective at one size.
+struct Occasion {
+  Collective collective = Collective::barrier;
+  std::size_t block_bytes = 0;
+
+  friend bool operator==(const Occasion&, const Occasion&) = default;
+};
 
 inline constexpr auto all_collectives = [] {
   std::array<Collective, collective_count> all{};

@@ -1,8 +1,12 @@
 #include "base/cpus.hpp"
 
 #include <sched.h>
+#if defined(__x86_64__)
+#include <cpuid.h>
+#endif
 
 #include <algorithm>
+#include <array>
 #include <filesystem>
 #include <fstream>
 
@@ -56,6 +60,25 @@ bool is_crowded(std::span<const CpuSet> sets, int rank) {
   for (const CpuSet& set : sets) load += static_cast<double>((set & mine).count()) / static_cast<double>(set.count());
   constexpr double rounding = 1e-6;
   return load > static_cast<double>(mine.count()) + rounding;
+}
+
+std::string processor_name() {
+#if defined(__x86_64__)
+  std::array<unsigned, 13> brand{};
+  for (unsigned part = 0; part < 3; ++part)
+    __get_cpuid(0x80000002 + part, &brand[4 * part], &brand[4 * part + 1], &brand[4 * part + 2], &brand[4 * part + 3]);
+  // Virtual machines give several generations one brand.
+  std::array<unsigned, 4> version{};
+  __get_cpuid(1, &version[0], &version[1], &version[2], &version[3]);
+  const unsigned family = (version[0] >> 8 & 0xf) + (version[0] >> 20 & 0xff);
+  const unsigned model = (version[0] >> 4 & 0xf) | (version[0] >> 12 & 0xf0);
+  return reinterpret_cast<const char*>(brand.data()) + (" family " + std::to_string(family)) + " model " +
+         std::to_string(model);
+#else
+  std::string model;
+  std::ifstream("/sys/devices/system/cpu/cpu0/regs/identification/midr_el1") >> model;
+  return "arm " + model;
+#endif
 }
 
 bool do_lines_migrate() {

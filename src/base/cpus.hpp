@@ -18,6 +18,9 @@ std::optional<double> cpu_quota(const std::string& root = "");
 /// Whether ranks that may run on `sets` outnumber the CPUs of `sets[rank]`.
 bool is_crowded(std::span<const CpuSet> sets, int rank);
 
+/// The processor's name and model, found without reading of all its CPUs.
+std::string processor_name();
+
 /// Whether a core that reads a line which another has just written takes it over, and can then write it at no cost.
 /// Memory that two cores take turns to fill is then faster than a long queue. Otherwise a write is slow for as long as
 /// a reader caches the line.

@@ -51,10 +51,9 @@ Kind seconds_kind(std::size_t Settings::*field, std::size_t most) {
 Kind switch_kind(bool Settings::*field) {
   return {"on or off",
           [=](Settings& settings, std::string_view text) {
-            const bool on = text == "on" || text == "1" || text == "true" || text == "yes";
-            if (!on && text != "off" && text != "0" && text != "false" && text != "no") return false;
-            settings.*field = on;
-            return true;
+            const std::optional<bool> is_on = parse_switch(text);
+            if (is_on) settings.*field = *is_on;
+            return is_on.has_value();
           },
           [=](const Settings& settings) { return settings.*field ? "on" : "off"; }};
 }
@@ -102,6 +101,16 @@ std::vector<Setting> declare_settings() {
   declare("summary", "off", switch_kind(&Settings::summary),
           "Print at the end how many calls each algorithm served, and how many went to the host and why")
       .same_on_all_ranks = false;
+  declare("profile", "none", text_kind(&Settings::profile, "none or a path"),
+          "Write where the time in MPI goes to this file, and print a summary")
+      .keeps_case = true;
+  Setting& tuning =
+      declare("tuning", "auto", text_kind(&Settings::tuning, "auto, none or a path"),
+              "A file from `tutti tune`; auto is the one in the user's configuration folder, if there is one");
+  tuning.keeps_case = true;
+  tuning.same_on_all_ranks = false;  // what the files say is compared instead
+  declare("collectives", "on", switch_kind(&Settings::collectives),
+          "Run collectives; off leaves all to the MPI, as for a profile to compare with");
   declare("arena", "128 MiB", size_kind(&Settings::arena_bytes, 2 * mib, 4 * kib * mib),
           "Most shared memory per rank, for all its communicators; those that no longer fit use the host");
   declare("shared_heap", "off", switch_kind(&Settings::shared_heap),

@@ -28,6 +28,9 @@ struct Settings {
   bool p2p = false;
   bool nonblocking = false;
   bool summary = false;
+  std::string profile;
+  std::string tuning;
+  bool collectives = false;
   bool reproducible = false;
   bool check = false;
   std::size_t hang_seconds = 0;  ///< 0 stands for never
@@ -39,6 +42,13 @@ struct Settings {
   std::string links_file;
   std::size_t segment_bytes = 0;  ///< 0 leaves the choice to Tutti
   std::size_t scratch_bytes = 0;
+
+  /// What is wanted for a collective: "auto", "host" or the name of an algorithm.
+  std::string_view wish_for(Collective collective) const {
+    return collectives ? std::string_view(algorithm[index_of(collective)]) : "host";
+  }
+
+  bool is_profiled() const { return profile != "none"; }
 
   /// Sets one setting from its text, in any letter case unless that is a path. Throws Error on an unknown name or a bad
   /// value.

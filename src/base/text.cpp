@@ -5,6 +5,7 @@
 #include <cctype>
 #include <charconv>
 #include <cstdint>
+#include <cstdio>
 
 namespace tutti {
 
@@ -42,6 +43,27 @@ std::string format_bytes(std::size_t bytes) {
   std::size_t unit = 0;
   for (; bytes != 0 && bytes % 1024 == 0 && unit + 1 < units.size(); ++unit) bytes /= 1024;
   return std::to_string(bytes) + units[unit];
+}
+
+std::optional<bool> parse_switch(std::string_view text) {
+  if (text == "on" || text == "yes" || text == "true" || text == "1") return true;
+  if (text == "off" || text == "no" || text == "false" || text == "0") return false;
+  return std::nullopt;
+}
+
+std::string format_seconds(double seconds) {
+  if (seconds == 0) return "0 s";
+  constexpr std::array units = {"s", "ms", "us", "ns"};
+  std::size_t unit = 0;
+  for (; seconds < 0.9995 && unit + 1 < units.size(); ++unit) seconds *= 1000;
+  char text[48];
+  std::snprintf(text, sizeof text, "%.*f %s", seconds < 9.995 ? 2 : seconds < 99.95 ? 1 : 0, seconds, units[unit]);
+  return text;
+}
+
+std::string describe(const Occasion& call) {
+  const std::string name(name_of(call.collective));
+  return call.block_bytes == 0 ? name : name + ' ' + format_bytes(call.block_bytes);
 }
 
 }  // namespace tutti

@@ -5,6 +5,8 @@
 #include <string>
 #include <string_view>
 
+#include "base/collective.hpp"
+
 namespace tutti {
 
 std::string to_lower(std::string_view text);
@@ -15,6 +17,15 @@ std::optional<std::size_t> parse_bytes(std::string_view text);
 
 /// The shortest exact form, such as "100 B" or "64 KiB"; `parse_bytes` reads it back.
 std::string format_bytes(std::size_t bytes);
+
+/// Such as "allreduce 4 KiB".
+std::string describe(const Occasion& call);
+
+/// Reads on, yes, true or 1, or the opposite of one, in lower case.
+std::optional<bool> parse_switch(std::string_view text);
+
+/// With three digits, such as "48.2 ns" or "1.50 s".
+std::string format_seconds(double seconds);
 
 /// The items, with `separator` between them.
 template <class Range>

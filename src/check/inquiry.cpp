@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <thread>
 
-#include "check/wire.hpp"
+#include "base/wire.hpp"
 
 namespace tutti::check {
 namespace {

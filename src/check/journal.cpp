@@ -23,26 +23,6 @@ std::vector<Value> load_cells(const std::array<Cell<Value>, capacity>& cells, st
   return values;
 }
 
-/// Its range is empty if no loaded object holds the address.
-Module module_at(std::uint64_t address) {
-  Module module{.start = address};
-  const auto look = [](dl_phdr_info* object, std::size_t /*size*/, void* data) {
-    auto& found = *static_cast<Module*>(data);
-    for (const auto& part : std::span(object->dlpi_phdr, object->dlpi_phnum)) {
-      const std::uint64_t start = object->dlpi_addr + part.p_vaddr;
-      if (part.p_type != PT_LOAD || found.start - start >= part.p_memsz) continue;
-      found = {start, start + part.p_memsz, object->dlpi_addr};
-      char path[PATH_MAX];
-      if (realpath(object->dlpi_name[0] != '\0' ? object->dlpi_name : "/proc/self/exe", path) != nullptr)
-        std::copy_n(path, std::min(std::strlen(path), found.path.size() - 1), found.path.begin());
-      return 1;
-    }
-    return 0;
-  };
-  if (dl_iterate_phdr(look, &module) == 0) module.end = module.start;
-  return module;
-}
-
 /// The return addresses of this thread's stack that follow `site`.
 decltype(Stall::callers) callers_of(std::uint64_t site) {
   struct Walk {

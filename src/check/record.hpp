@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <span>
 
+#include "base/locator.hpp"
 #include "check/signature.hpp"
 #include "kernels/reduce.hpp"
 
@@ -128,14 +129,6 @@ struct Stall {
   Record awaited;  ///< its `comm` is 0 if there is none
   std::array<std::uint64_t, 6> callers{};
   std::uint64_t is_only_thread = 0;  ///< no other thread can make a call meanwhile
-};
-
-/// A loaded program or library.
-struct Module {
-  std::uint64_t start = 0;
-  std::uint64_t end = 0;
-  std::uint64_t bias = 0;
-  std::array<char, 488> path{};
 };
 
 }  // namespace tutti::check

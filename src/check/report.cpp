@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <set>
 
+#include "base/locator.hpp"
 #include "base/text.hpp"
-#include "check/locator.hpp"
 
 namespace tutti::check {
 namespace {
@@ -59,7 +59,7 @@ class Report {
   std::string function(Site site) const { return std::string(vocabulary_.functions[site.function]); }
 
   std::string place(const Testimony& witness, std::uint64_t address) {
-    return text_of(locator_.frames(witness, address).front());
+    return text_of(frames_at(witness, address).front());
   }
 
   std::string comm(const Testimony& witness, std::uint64_t id) {
@@ -67,7 +67,7 @@ class Report {
     if (seat == nullptr) return "a communicator";
     if (seat->maker.address == 0) return seat->last.comm == world_id ? "MPI_COMM_WORLD" : "MPI_COMM_SELF";
     return "the communicator from " + function(seat->maker) + " at " +
-           locator_.frames(witness, seat->maker.address).front().place;
+           frames_at(witness, seat->maker.address).front().place;
   }
 
   std::string call(const Record& record) const {
@@ -107,25 +107,33 @@ class Report {
   /// The party's call, which the static checker is asked about.
   std::string deed(const Party& party, bool names_comm) {
     const auto& [witness, record, remark] = party;
-    for (const Locator::Frame& frame : locator_.frames(*witness, record.site.address)) places_.insert(frame.place);
+    for (const Locator::Frame& frame : frames_at(*witness, record.site.address)) places_.insert(frame.place);
     return call(record) + (names_comm && record.comm != 0 ? " on " + comm(*witness, record.comm) + ',' : "") + ' ' +
            place(*witness, record.site.address) + (remark.empty() ? "" : ", " + remark);
   }
 
  private:
+  /// Of the call that returns to `address`.
+  const std::vector<Locator::Frame>& frames_at(const Testimony& witness, std::uint64_t address) {
+    const auto found = std::ranges::find_if(
+        witness.modules, [&](const Module& each) { return address >= each.start && address < each.end; });
+    const Module module = found != witness.modules.end() ? *found : Module{};
+    return locator_.frames(module.path.data(), module.offset_of_call(address));
+  }
+
   static std::string text_of(const Locator::Frame& frame) {
     return (frame.function.empty() ? "" : "in " + frame.function + ' ') + "at " + frame.place;
   }
 
   void callers(const Party& party) {
     const Testimony& witness = *party.witness;
-    const std::vector<Locator::Frame>& own = locator_.frames(witness, party.call.site.address);
+    const std::vector<Locator::Frame>& own = frames_at(witness, party.call.site.address);
     std::vector<Locator::Frame> frames(own.begin() + 1, own.end());
     const Stall& stall = witness.head.stall;
     if (stall.awaited.comm == party.call.comm && stall.awaited.number == party.call.number) {
       for (const std::uint64_t caller : stall.callers) {
         if (caller == 0) break;
-        const std::vector<Locator::Frame>& more = locator_.frames(witness, caller);
+        const std::vector<Locator::Frame>& more = frames_at(witness, caller);
         frames.insert(frames.end(), more.begin(), more.end());
       }
     }

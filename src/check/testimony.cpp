@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "check/wire.hpp"
+#include "base/wire.hpp"
 
 namespace tutti::check {
 

@@ -62,10 +62,7 @@ void Lineup::price(const Costs& costs) {
              std::max(worst.seconds_per_byte, link.seconds_per_byte)};
     least_latency = std::min(least_latency, link.latency_seconds);
   }
-  // Headers take this much even where messages take no time.
-  constexpr double least_bytes = 256;
-  latency_bytes_ = std::max<double>(worst.latency_seconds / worst.seconds_per_byte, least_bytes);
-  overhead_bytes_ = std::clamp<double>(least_latency / 2 / worst.seconds_per_byte, least_bytes, 16 * kib);
+  prices_ = Prices::from_seconds(worst.latency_seconds, least_latency / 2, worst.seconds_per_byte);
 }
 
 std::string Lineup::describe() const {

@@ -15,6 +15,21 @@ struct Cast {
   int facing = -1;  ///< if set, its leaders have a stretch of the nodes each, and it is the one with this node
 };
 
+/// A hop's latency, and a message's overhead, as the bytes that a link carries in that time. Links from gigabit
+/// Ethernet to InfiniBand differ far less in these than in their speed.
+struct Prices {
+  double latency_bytes = 16 * kib;
+  double overhead_bytes = kib;
+
+  static Prices from_seconds(double latency, double overhead, double per_byte) {
+    // Headers take this much even where messages take no time.
+    constexpr double least_bytes = 256;
+    return {std::max(latency / per_byte, least_bytes), std::clamp<double>(overhead / per_byte, least_bytes, 16 * kib)};
+  }
+
+  friend bool operator==(const Prices&, const Prices&) = default;
+};
+
 /// How a communicator's ranks face the network. Nodes are numbered round the ring.
 class Lineup {
  public:
@@ -60,9 +75,7 @@ class Lineup {
   /// Whether each node holds a stretch of ranks, and the ring has them in order.
   bool keeps_order() const { return keeps_order_; }
 
-  /// A hop's latency, and a message's overhead, as the bytes that a link carries in that time.
-  double latency_bytes() const { return latency_bytes_; }
-  double overhead_bytes() const { return overhead_bytes_; }
+  const Prices& prices() const { return prices_; }
 
   /// The first leaders round the ring, with their groups, and the slow ranks.
   std::string describe() const;
@@ -78,9 +91,7 @@ class Lineup {
   std::vector<int> groups_;
   int widest_ = 0;
   bool keeps_order_ = false;
-  // Links from gigabit Ethernet to InfiniBand differ far less in these than in their speed.
-  double latency_bytes_ = 16 * kib;
-  double overhead_bytes_ = kib;
+  Prices prices_;
 };
 
 }  // namespace tutti

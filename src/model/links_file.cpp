@@ -4,29 +4,18 @@
 
 #include <algorithm>
 #include <charconv>
-#include <fstream>
-#include <iterator>
 #include <map>
 #include <sstream>
 
-#include "base/arithmetic.hpp"
 #include "base/error.hpp"
 #include "base/text.hpp"
+#include "model/table_text.hpp"
 
 namespace tutti {
 namespace {
 
-constexpr std::size_t most_file_bytes = 4 * mib;
 /// 100 Gbit/s.
 constexpr Link unnamed_link{2e-6F, 8e-11F};
-
-std::vector<std::string> words_of(std::string_view line) {
-  std::string text = to_lower(line.substr(0, line.find('#')));
-  std::ranges::replace_if(
-      text, [](char letter) { return letter == ',' || letter == ';' || letter == '"' || letter == '\''; }, ' ');
-  std::istringstream stream(text);
-  return {std::istream_iterator<std::string>(stream), {}};
-}
 
 bool is_number(const std::string& word) { return word.find_first_of("0123456789.-+") == 0; }
 
@@ -113,29 +102,14 @@ LinksFile::Rule LinksFile::parse_rule(const std::vector<std::string>& words) {
 }
 
 LinksFile::LinksFile(std::string_view text) {
-  if (text.find('\0') != std::string_view::npos) throw Error("it is not UTF-8 text; save it as that");
-  if (constexpr std::string_view mark = "\xef\xbb\xbf"; text.starts_with(mark)) text.remove_prefix(mark.size());
-  for (int number = 1; !text.empty(); ++number) {
-    const std::string_view line = text.substr(0, text.find_first_of("\r\n"));
-    text.remove_prefix(std::min(text.size(), line.size() + (text.substr(line.size()).starts_with("\r\n") ? 2 : 1)));
-    try {
-      const std::vector<std::string> words = words_of(line);
-      if (!words.empty() && !(rules_.empty() && is_heading(words))) rules_.push_back(parse_rule(words));
-    } catch (const Error& error) {
-      throw Error("line " + std::to_string(number) + ": " + error.what());
-    }
-  }
+  for_each_row(text, [&](const Row& row) {
+    if (!rules_.empty() || !is_heading(row.words)) rules_.push_back(parse_rule(row.words));
+  });
   if (rules_.empty()) throw Error("it names no link; write lines of FROM TO RATE [LATENCY]");
 }
 
 LinksFile LinksFile::read(const std::string& path) try {
-  std::ifstream file(path, std::ios::binary);
-  std::string text(most_file_bytes + 1, '\0');
-  file.read(text.data(), static_cast<std::streamsize>(text.size()));
-  if (!file.is_open() || file.bad()) throw_errno("it cannot be read");
-  text.resize(file.gcount());
-  if (text.size() > most_file_bytes) throw Error("it is over " + format_bytes(most_file_bytes) + "; use patterns");
-  return LinksFile(text);
+  return LinksFile(read_table_file(path));
 } catch (const Error& error) {
   throw Error(path + ": " + error.what());
 }

@@ -8,6 +8,8 @@
 
 #include "base/arithmetic.hpp"
 #include "base/collective.hpp"
+#include "base/knobs.hpp"
+#include "model/tuning.hpp"
 
 namespace tutti {
 
@@ -16,6 +18,7 @@ struct Situation {
   int ranks = 1;
   bool crowded = false;               ///< one of its ranks has to share its CPUs
   int domains = 1;                    ///< in how many sockets, NUMA domains or caches its ranks run
+  Tier tier = Tier::cache;            ///< the level of the model that prices its calls
   std::size_t cache_bytes = 2 * mib;  ///< the least share of the cache that one of them has
   bool heaps = false;                 ///< ranks can reach each other's heaps
   bool all_in_heap = false;           ///< and every large block is allocated there
@@ -34,8 +37,10 @@ struct Situation {
 struct Rule {
   std::string_view algorithm;
   std::size_t max_bytes = SIZE_MAX;
-  std::size_t min_bytes = 0;  ///< only for algorithms that may decline
-  bool on_trial = false;      ///< only where it proves faster than the rules after it
+  std::size_t min_bytes = 0;
+  bool on_trial = false;  ///< only where it proves faster than the rules after it
+  Knobs knobs;
+  const TunedRule* origin = nullptr;  ///< if a tuning has put it here
 };
 
 /// The rules for a collective, of which the first that fits a call and does not decline it applies.

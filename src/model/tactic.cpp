@@ -3,7 +3,6 @@
 #include <cmath>
 
 #include "schedule/catalogue.hpp"
-#include "schedule/knomial.hpp"
 
 // Times are in bytes: what a link would carry meanwhile. A message of N bytes in segments of s takes
 //
@@ -14,24 +13,25 @@ namespace {
 
 constexpr double least_message_bytes = 8 * kib;
 
-double best_segment_bytes(double bytes, const Effort& effort, const Lineup& lineup) {
+double best_segment_bytes(double bytes, const Effort& effort, const Prices& prices) {
   // The two stages on a node are part of the pipeline that has to fill.
   const double depth = effort.fill - effort.load + 2;
-  const double best = std::sqrt(bytes * effort.messages * lineup.overhead_bytes() / depth);
+  const double best = std::sqrt(bytes * effort.messages * prices.overhead_bytes / depth);
   const double least = least_message_bytes * std::max(effort.messages / std::max(effort.load, 1.0), 1.0);
   return bytes / std::max(std::floor(bytes / std::max(best, least)), 1.0);
 }
 
-double time_of(double bytes, double segment_bytes, const Effort& effort, const Lineup& lineup) {
-  return effort.hops * lineup.latency_bytes() + effort.fill * segment_bytes + effort.load * (bytes - segment_bytes) +
-         bytes / segment_bytes * effort.messages * lineup.overhead_bytes();
+double time_of(double bytes, double segment_bytes, const Effort& effort, const Prices& prices) {
+  return effort.hops * prices.latency_bytes + effort.fill * segment_bytes + effort.load * (bytes - segment_bytes) +
+         bytes / segment_bytes * effort.messages * prices.overhead_bytes;
 }
 
 }  // namespace
 
-Tactic choose_tactic(const Demand& demand, const Lineup& lineup, std::string_view wish) {
+Tactic choose_tactic(const Demand& demand, const Lineup& lineup, const Orders& orders) {
+  std::string_view wish = orders.schedule;
   const auto bytes = static_cast<double>(demand.bytes);
-  const bool is_long = bytes > 2 * std::max(least_message_bytes, lineup.latency_bytes());
+  const bool is_long = bytes > 2 * std::max(least_message_bytes, orders.prices.latency_bytes);
   bool has_levels = !lineup.groups().empty() && !demand.needs_order && works_on_a_vector(demand.collective);
   // Round the ring, data that flows one way crosses each slow link once anyway.
   if (has_levels && is_long && demand.collective != Collective::allreduce) {
@@ -44,16 +44,17 @@ Tactic choose_tactic(const Demand& demand, const Lineup& lineup, std::string_vie
   double least_time = 0;
   for (const auto& [collective, algorithm] : catalogue()) {
     if (collective != demand.collective || (demand.needs_order && !algorithm->keeps_order)) continue;
-    Tactic tactic{.algorithm = algorithm, .slices = algorithm->slices(nodes)};
+    Tactic tactic{.algorithm = algorithm, .slices = algorithm->slices(nodes), .radix = orders.knobs.radix};
     Effort effort = algorithm->effort(nodes);
     if (has_levels) {
       tactic.levels = Levels{collective, lineup.groups(), algorithm, is_long};
       effort = effort + tactic.levels->inner_effort();
     }
-    const double segment_bytes = best_segment_bytes(bytes, effort, lineup);
-    tactic.segment_bytes = static_cast<std::size_t>(std::ceil(segment_bytes));
+    const double segment_bytes = best_segment_bytes(bytes, effort, orders.prices);
+    tactic.segment_bytes =
+        orders.knobs.piece_bytes > 0 ? orders.knobs.piece_bytes : static_cast<std::size_t>(std::ceil(segment_bytes));
     if (algorithm->name == wish) return tactic;
-    const double time = time_of(bytes, segment_bytes, effort, lineup);
+    const double time = time_of(bytes, segment_bytes, effort, orders.prices);
     if (best.algorithm != nullptr && time >= least_time) continue;
     best = tactic;
     least_time = time;
@@ -61,18 +62,21 @@ Tactic choose_tactic(const Demand& demand, const Lineup& lineup, std::string_vie
   return best;
 }
 
-std::size_t piece_bytes_between_ranks(std::size_t bytes, const Lineup& lineup) {
-  return static_cast<std::size_t>(std::ceil(best_segment_bytes(static_cast<double>(bytes), {1, 1, 1, 1}, lineup)));
+std::size_t piece_bytes_between_ranks(std::size_t bytes, const Orders& orders) {
+  if (orders.knobs.piece_bytes > 0) return orders.knobs.piece_bytes;
+  return static_cast<std::size_t>(
+      std::ceil(best_segment_bytes(static_cast<double>(bytes), {1, 1, 1, 1}, orders.prices)));
 }
 
-bool reduces_flatly(std::size_t bytes, const Lineup& lineup) {
-  return lineup.size() <= knomial_radix && !lineup.has_slow_ranks() &&
-         static_cast<double>(bytes) <= lineup.overhead_bytes();
+bool reduces_flatly(std::size_t bytes, const Lineup& lineup, const Orders& orders) {
+  return lineup.size() <= Seat().radix && !lineup.has_slow_ranks() &&
+         static_cast<double>(bytes) <= orders.prices.overhead_bytes;
 }
 
-bool goes_directly(std::size_t block_bytes, const Lineup& lineup) {
+bool goes_directly(std::size_t block_bytes, const Lineup& lineup, const Orders& orders) {
+  if (orders.schedule != "auto") return orders.schedule == "direct";
   return !lineup.has_slow_ranks() &&
-         static_cast<double>(block_bytes) >= std::max(4 * lineup.overhead_bytes(), 2.0 * kib);
+         static_cast<double>(block_bytes) >= std::max(4 * orders.prices.overhead_bytes, 2.0 * kib);
 }
 
 }  // namespace tutti

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <string_view>
 
+#include "model/work.hpp"
 #include "node/call.hpp"
 #include "node/context.hpp"
 #include "node/task.hpp"
@@ -18,6 +19,9 @@ struct Traits {
   Needs needs = Needs::nothing;
   /// Its sums are not folded in rank order in one pass. It declines operators that forbid what it does.
   bool regroups = false;
+  Dials dials;
+  /// Its critical path, for the model.
+  Work (*work)(const Load&) = nullptr;
 
   constexpr bool may_decline() const { return needs != Needs::nothing || regroups; }
 };
@@ -36,9 +40,16 @@ struct Algorithm {
   Traits traits;
 };
 
+/// Runs a whole call of the engine's own, which no tuning changes.
+inline void run_aside(Context& context, const Algorithm& algorithm, const Call& call) {
+  context.knobs = {};
+  algorithm.run(context, call);
+  context.channel.finish_call();
+}
+
 /// The algorithm that a coroutine implements.
 template <Task (*start)(Context&, const Call&)>
-constexpr Algorithm suspendable(std::string_view name, std::string_view summary, Traits traits = {}) {
+constexpr Algorithm suspendable(std::string_view name, std::string_view summary, Traits traits) {
   const auto run = [](Context& context, const Call& call) {
     Task task = start(context, call);
     while (!task.done()) context.channel.waiter().until([&] { return task.advance(); });

@@ -28,9 +28,9 @@ Context::Context(Channel&& team_channel, const Settings& settings, Surroundings 
 std::size_t Context::piece_bytes(std::size_t total_bytes, std::size_t readers, std::size_t unit_bytes) const {
   // On a crowded node the readers seldom run beside the sender, and every step may cost a turn of the run queue.
   if (crowded) total_bytes = any_length;
-  std::size_t piece = chunk_bytes == 0
-                          ? std::clamp(total_bytes / pieces_per_message, least_piece_bytes, most_piece_bytes)
-                          : chunk_bytes / readers;
+  const std::size_t wish = chunk_bytes > 0 ? chunk_bytes : knobs.piece_bytes;
+  std::size_t piece =
+      wish == 0 ? std::clamp(total_bytes / pieces_per_message, least_piece_bytes, most_piece_bytes) : wish / readers;
   // This leaves room for labels and padding.
   constexpr std::size_t most_step_bytes = Ring::step_bytes * 2 / 3;
   if (piece * readers > most_step_bytes) piece = most_step_bytes / readers;

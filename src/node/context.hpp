@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <vector>
 
+#include "base/knobs.hpp"
 #include "base/settings.hpp"
 #include "memory/peers.hpp"
 #include "node/call.hpp"
@@ -61,6 +62,7 @@ struct Context : Surroundings {
     return {overflows_cache(call.receive.total_bytes(channel.size())) ? &result_copier : nullptr};
   }
 
+  Knobs knobs;  ///< of the current call
   Channel channel;
   Neighbourhood neighbours;
   Gate gate;

@@ -18,6 +18,7 @@ class Gate {
   struct Passage {
     Gate& gate;
     Ticket ticket;
+    Tree::Family up;
     bool hand;
     std::size_t heard = 0;
     bool arrived = false;
@@ -29,15 +30,20 @@ class Gate {
   };
 
   /// All ranks pass the same number of times in a call.
-  Passage pass(bool hand = false) {
-    last_ = {channel_.call(), last_.call == channel_.call() ? last_.step + 1 : 0};
-    return {*this, last_, hand};
-  }
+  Passage pass(bool hand = false) { return pass_up(up_, hand); }
+
+  /// The same with arrivals that climb another tree over the same groups.
+  Passage pass_through(const Tree& inward) { return pass_up(inward.family(inward.first()), false); }
 
  private:
+  Passage pass_up(Tree::Family up, bool hand) {
+    last_ = {channel_.call(), last_.call == channel_.call() ? last_.step + 1 : 0};
+    return {*this, last_, up, hand};
+  }
+
   bool advance(Passage& passage) {
-    for (; passage.heard < up_.children.size(); ++passage.heard) {
-      const Signal& child = channel_.watch(up_.children[passage.heard]).arrived;
+    for (; passage.heard < passage.up.children.size(); ++passage.heard) {
+      const Signal& child = channel_.watch(passage.up.children[passage.heard]).arrived;
       if (!child.is(passage.ticket)) return false;
       passage.hand |= child.hand();
     }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <span>
 #include <vector>
 
@@ -22,7 +23,8 @@ struct Neighbourhood {
         outward(by_place, rank, fan_out),
         inward_by_rank(by_rank, rank, fan_in),
         shares(by_place, rank),
-        cells(morton_stretch(by_place.all().size(), by_place.position_of(rank))) {
+        cells(morton_stretch(by_place.all().size(), by_place.position_of(rank))),
+        rank_(rank) {
     for (Cell& cell : cells) {
       cell.from = by_place.rank_at(cell.from);
       cell.to = by_place.rank_at(cell.to);
@@ -31,6 +33,12 @@ struct Neighbourhood {
   Neighbourhood(const Neighbourhood&) = delete;
   Neighbourhood& operator=(const Neighbourhood&) = delete;
 
+  /// For a tuned radix, or else `usual`. It is made when first needed.
+  const Tree& with_radix(const Tree& usual, int radix) {
+    if (radix == 0) return usual;
+    return tuned_.try_emplace({&usual.grouping(), radix}, usual.grouping(), rank_, radix).first->second;
+  }
+
   Grouping by_place;
   Grouping by_rank;
   Tree inward;
@@ -38,6 +46,10 @@ struct Neighbourhood {
   Tree inward_by_rank;  ///< for operators that need not commute
   Shares shares;
   std::vector<Cell> cells;
+
+ private:
+  int rank_;
+  std::map<std::pair<const Grouping*, int>, Tree> tuned_;
 };
 
 }  // namespace tutti

@@ -26,6 +26,8 @@ constexpr int ceil_log2(int nodes) { return std::bit_width(static_cast<unsigned>
 constexpr int power_of_two_in(int nodes) { return static_cast<int>(std::bit_floor(static_cast<unsigned>(nodes))); }
 constexpr double others_share(int nodes) { return 1 - 1.0 / nodes; }
 
+constexpr int one_slice(int /*nodes*/) { return 1; }
+
 /// One way to run one collective among nodes.
 struct NetworkAlgorithm {
   std::string_view name;
@@ -35,8 +37,9 @@ struct NetworkAlgorithm {
   /// It folds only neighbours, with the lower on the left.
   bool keeps_order = false;
   /// Into how many cells it cuts a vector. A collective with a block for each node has that many cells anyway.
-  int (*slices)(int nodes) = [](int) { return 1; };
+  int (*slices)(int nodes) = one_slice;
   bool needs_equal_cells = false;
+  bool has_radix = false;
 };
 
 }  // namespace tutti

@@ -12,7 +12,13 @@ struct CatalogueEntry {
   const NetworkAlgorithm* algorithm;
 };
 
-/// Every network algorithm, under the plain form of its collective. A barrier is an allreduce, and a scan an exscan.
+/// The collective whose schedules serve this one.
+constexpr Collective scheduled_as(Collective collective) {
+  if (collective == Collective::barrier) return Collective::allreduce;
+  return collective == Collective::scan ? Collective::exscan : plain_form(collective);
+}
+
+/// Every network algorithm, under the collective that it is scheduled as.
 std::span<const CatalogueEntry> catalogue();
 
 /// Whether the cells are slices of one vector. Otherwise there is one for each node.

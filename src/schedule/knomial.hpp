@@ -3,37 +3,35 @@
 #include "schedule/algorithm.hpp"
 #include "schedule/family.hpp"
 
-// The tree in which a node's parent is its distance from the root with the lowest digit cleared, in base 4. It has
-// log4 n levels, and its root sends up to three times per level, so it is for short messages. A subtree is a stretch
-// of nodes, whose blocks a gather or scatter moves as one.
+// The tree in which a node's parent is its distance from the root with the lowest digit cleared, in base 4 unless
+// tuned. It has log4 n levels, and its root sends up to three times per level, so it is for short messages. A subtree
+// is a stretch of nodes, whose blocks a gather or scatter moves as one.
 
 namespace tutti {
 
-inline constexpr int knomial_radix = 4;
-
 /// The nodes in the subtree of the one at this distance from the root.
-constexpr int knomial_reach(int distance, int nodes) {
+constexpr int knomial_reach(int distance, const Seat& seat) {
   int reach = 1;
-  while (reach < nodes && distance % (reach * knomial_radix) == 0) reach *= knomial_radix;
-  return std::min(reach, nodes - distance);
+  while (reach < seat.nodes && distance % (reach * seat.radix) == 0) reach *= seat.radix;
+  return std::min(reach, seat.nodes - distance);
 }
 
 inline Family knomial_family(const Seat& seat) {
   const int own = seat.from_root();
   Family family;
-  for (int stride = 1; stride < seat.nodes && family.parent == Family::nobody; stride *= knomial_radix) {
-    if (const int digit = own % (stride * knomial_radix); digit != 0) {
+  for (int stride = 1; stride < seat.nodes && family.parent == Family::nobody; stride *= seat.radix) {
+    if (const int digit = own % (stride * seat.radix); digit != 0) {
       family.parent = own - digit;
       continue;
     }
-    for (int child = own + stride; child < std::min(own + stride * knomial_radix, seat.nodes); child += stride)
+    for (int child = own + stride; child < std::min(own + stride * seat.radix, seat.nodes); child += stride)
       family.adopt(child);
   }
   return family.renumbered([&](int distance) { return seat.after_root(distance); });
 }
 
 inline std::array<Cells, 2> knomial_subtree(const Seat& seat, int node) {
-  return seat.round_from(node, knomial_reach((node - seat.root + seat.nodes) % seat.nodes, seat.nodes));
+  return seat.round_from(node, knomial_reach((node - seat.root + seat.nodes) % seat.nodes, seat));
 }
 
 inline Schedule gather_knomially(Seat seat) {
@@ -69,7 +67,7 @@ inline Effort knomial_block_effort(int nodes) {
 }
 
 constexpr NetworkAlgorithm knomial(Schedule (*generate)(Seat), Effort (*effort)(int), bool keeps_order = false) {
-  return {"knomial", "a tree of radix 4", generate, effort, keeps_order};
+  return {"knomial", "a tree of radix 4", generate, effort, keeps_order, one_slice, false, true};
 }
 
 inline constexpr auto knomial_bcast = knomial(bcast_over<knomial_family>, knomial_effort);

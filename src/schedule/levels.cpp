@@ -22,7 +22,7 @@ Schedule Levels::generate(Seat seat) const {
   Schedule schedule;
   if (seat.node == head_of(group)) {
     const int count = static_cast<int>(groups.size()) - 1;
-    schedule = among(outer->generate({group, count, root_group, seat.cells, seat.variant}), head_of);
+    schedule = among(outer->generate({group, count, root_group, seat.cells, seat.variant, seat.radix}), head_of);
   }
   if (collective != Collective::bcast)
     schedule = one_after_the_other(among(fold_up(shape, within), member), std::move(schedule));

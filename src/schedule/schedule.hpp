@@ -56,6 +56,7 @@ struct Seat {
   int root = 0;
   int cells = 1;
   int variant = 0;  ///< 0 and 1 by turns, from segment to segment
+  int radix = 4;    ///< of a k-nomial tree, up to 8
 
   Cells all(Area area = Area::data) const { return {0, cells, area}; }
   /// The node at that distance round the ring, which may be as low as -2 `nodes`.

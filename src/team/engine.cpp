@@ -5,6 +5,7 @@
 #include <set>
 
 #include "team/algorithms.hpp"
+#include "team/tuned.hpp"
 
 namespace tutti {
 namespace {
@@ -17,8 +18,25 @@ void add_to(std::vector<std::uint64_t>& sums, std::span<const std::uint64_t> mor
 
 }  // namespace
 
-Engine::Engine(Settings settings, const NodeSeat& seat, void (*poll_host)())
+Situation situation_of(std::span<const Place> places, Conditions conditions, const Settings& settings) {
+  std::set<decltype(Place::domains)> domains;
+  for (const Place& place : places) domains.insert(place.domains);
+  // The first and the last in their order differ on the outermost level on which any do.
+  const auto& first = *domains.begin();
+  const auto tier = static_cast<Tier>(first.end() - std::ranges::mismatch(first, *domains.rbegin()).in1);
+  return {.ranks = static_cast<int>(places.size()),
+          .crowded = conditions.crowded,
+          .domains = static_cast<int>(domains.size()),
+          .tier = conditions.crowded ? Tier::crowded : tier,
+          .cache_bytes = std::ranges::min(places, {}, &Place::cache_bytes).cache_bytes,
+          .heaps = conditions.heaps,
+          .all_in_heap = conditions.heaps && settings.shared_heap,
+          .cma = conditions.cma};
+}
+
+Engine::Engine(Settings settings, const NodeSeat& seat, void (*poll_host)(), Tuning tuning)
     : settings_(std::move(settings)),
+      tuning_(std::move(tuning)),
       rings_(seat.arena, seat.rank, seat.size),
       channel_options_{{seat.yields, poll_host}, seat.lines_migrate},
       seat_(seat),
@@ -65,7 +83,7 @@ std::unique_ptr<Outfit> Engine::outfit(std::span<Ring* const> rings, std::uint64
     surroundings.places.push_back(seat_.places[member]);
     surroundings.peers.push_back(seat_.peers->memory[member]);
   }
-  const Situation situation = situation_of(surroundings.places, conditions);
+  const Situation situation = situation_of(surroundings.places, conditions, settings_);
   surroundings.wide = situation.is_wide();
   const auto rank = static_cast<int>(std::find(members.begin(), members.end(), seat_.rank) - members.begin());
   return std::unique_ptr<Outfit>(  // NOLINT(modernize-make-unique): a context cannot move
@@ -74,21 +92,10 @@ std::unique_ptr<Outfit> Engine::outfit(std::span<Ring* const> rings, std::uint64
                  std::vector<std::uint64_t>(calls_.size())});
 }
 
-Situation Engine::situation_of(std::span<const Place> places, Conditions conditions) const {
-  std::set<decltype(Place::domains)> domains;
-  for (const Place& place : places) domains.insert(place.domains);
-  return {.ranks = static_cast<int>(places.size()),
-          .crowded = conditions.crowded,
-          .domains = static_cast<int>(domains.size()),
-          .cache_bytes = std::ranges::min(places, {}, &Place::cache_bytes).cache_bytes,
-          .heaps = conditions.heaps,
-          .all_in_heap = conditions.heaps && settings_.shared_heap,
-          .cma = conditions.cma};
-}
-
 const Plan& Engine::plan(const Situation& situation) {
   const std::scoped_lock lock(mutex_);
-  return plans_.try_emplace(situation, settings_, situation).first->second;
+  if (const auto known = plans_.find(situation); known != plans_.end()) return known->second;
+  return plans_.try_emplace(situation, settings_, situation, tuned_rules(tuning_, settings_, situation)).first->second;
 }
 
 std::vector<std::uint64_t> Engine::calls() {

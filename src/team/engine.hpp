@@ -37,6 +37,9 @@ struct Conditions {
   bool cma = false;      ///< for all
 };
 
+/// What selection knows of a team whose ranks run in these places.
+Situation situation_of(std::span<const Place> places, Conditions conditions, const Settings& settings);
+
 /// The part of a team that depends only on who its ranks are, and is dear to build.
 struct Outfit {
   std::vector<int> members;  ///< their ranks on the node
@@ -50,9 +53,10 @@ struct Outfit {
 /// What the teams of one rank have in common. Thread-safe.
 class Engine {
  public:
-  Engine(Settings settings, const NodeSeat& seat, void (*poll_host)());
+  Engine(Settings settings, const NodeSeat& seat, void (*poll_host)(), Tuning tuning = {});
 
   const Settings& settings() const { return settings_; }
+  const Tuning& tuning() const { return tuning_; }
   const Waiter::Options& waiting() const { return channel_options_.waiting; }
   RingPool& rings() { return rings_; }
   const Commons& commons() const { return commons_; }
@@ -75,9 +79,9 @@ class Engine {
 
  private:
   std::unique_ptr<Outfit> take_spare(std::span<Ring* const> rings, std::uint64_t first_call);
-  Situation situation_of(std::span<const Place> places, Conditions conditions) const;
 
   Settings settings_;
+  Tuning tuning_;
   RingPool rings_;
   Channel::Options channel_options_;
   NodeSeat seat_;

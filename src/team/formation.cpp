@@ -88,8 +88,7 @@ std::vector<Offer> exchange(Context& context, Offer own) {
   std::vector<Offer> all(context.channel.size());
   const Call call{.send = {{reinterpret_cast<std::byte*>(&own), sizeof own}},
                   .receive = {{reinterpret_cast<std::byte*>(all.data()), sizeof own}, sizeof own}};
-  (context.wide ? gated : flag).run(context, call);
-  context.channel.finish_call();
+  run_aside(context, context.wide ? gated : flag, call);
   return all;
 }
 

@@ -4,6 +4,7 @@
 #include <bit>
 #include <chrono>
 
+#include "kernels/simd.hpp"
 #include "node/exposure.hpp"
 #include "team/algorithms.hpp"
 
@@ -20,9 +21,9 @@ Team::Team(Engine& engine, std::vector<Ring*> rings, std::uint64_t first_call, C
       anchors_(std::move(anchors)) {}
 
 void Team::become_stage() {
-  Situation situation = outfit_ ? outfit_->situation : Situation{};
-  situation.is_stage = true;
-  plan_ = &engine_.plan(situation);
+  Situation as_stage = situation();
+  as_stage.is_stage = true;
+  plan_ = &engine_.plan(as_stage);
   calls_before_stage_ = outfit_ ? outfit_->calls : calls_alone_;
 }
 
@@ -53,12 +54,23 @@ void Team::add_up(std::span<const std::uint64_t> own, std::span<std::uint64_t> s
   const Call call{.send = {{shifted(own.data(), 0), own.size_bytes()}},
                   .receive = {{shifted(sums.data(), 0), sums.size_bytes()}},
                   .reduction = {.kernel = sum, .element_bytes = sizeof(std::uint64_t), .order = Order::any}};
-  (context().wide ? tree : flag).run(context(), call);
-  context().channel.finish_call();
+  run_aside(context(), context().wide ? tree : flag, call);
+}
+
+void Team::maximize(std::span<std::int64_t> values) {
+  static const Algorithm& staged = *find_algorithm(Collective::allreduce, "staged").algorithm;
+  static const Algorithm& tree = *find_algorithm(Collective::allreduce, "tree").algorithm;
+  static const ReduceKernel most = find_reduce_kernel(Operator::max, Element::i64, choose_simd("auto"));
+  const Buffer buffer{shifted(values.data(), 0), values.size_bytes()};
+  const Call call{.send = {buffer},
+                  .receive = {buffer},
+                  .reduction = {.kernel = most, .element_bytes = sizeof(std::int64_t), .order = Order::any},
+                  .in_place = true};
+  run_aside(context(), context().wide ? tree : staged, call);
 }
 
 Status Team::run_alone(Collective collective, const Plan::Choice& choice, const Call& call) {
-  ++calls_alone_[choice.entry];
+  ++calls_alone_[latest_entry_ = choice.entry];
   if (collective == Collective::exscan) return Status::ok;
   const Buffer from = call.send[0];
   const Buffer to = call.receive[0];
@@ -83,6 +95,8 @@ Status Team::run_from(const Plan::Choice& first, const Request& request) {
 }
 
 Status Team::attempt(const Plan::Choice& choice, const Call& call) {
+  latest_entry_ = choice.entry;
+  context().knobs = choice.knobs;
   const Status status = choice.run(context(), call);
   outfit_->calls[choice.entry] += status != Status::declined;
   return status;

@@ -86,10 +86,20 @@ class Team {
   /// Adds up a few words over the ranks, in a way that no setting changes and no summary counts. Collective.
   void add_up(std::span<const std::uint64_t> own, std::span<std::uint64_t> sums);
 
+  /// Replaces each word by its maximum over the ranks, likewise.
+  void maximize(std::span<std::int64_t> values);
+
   /// Whether a call runs in one step of notes, which `Channel::stamp` guards.
   bool runs_on_flags(Collective collective, std::size_t block_bytes) const {
     return choose(collective, block_bytes).is_flag;
   }
+
+  /// From now on it selects by this plan, which must outlive that.
+  void follow(const Plan& plan) { plan_ = &plan; }
+  Situation situation() const { return outfit_ ? outfit_->situation : Situation{}; }
+
+  /// The index in the algorithm table of what has served the last call.
+  std::uint32_t latest_entry() const { return latest_entry_; }
 
   bool is_alone() const { return !outfit_; }
 
@@ -98,7 +108,8 @@ class Team {
 
  private:
   [[gnu::always_inline]] Status run_surely(const Plan::Choice& choice, const Call& call) {
-    ++outfit_->calls[choice.entry];
+    ++outfit_->calls[latest_entry_ = choice.entry];
+    context().knobs = choice.knobs;
     context().channel.abstain();
     return choice.run(context(), call);
   }
@@ -114,6 +125,7 @@ class Team {
   Engine& engine_;
   std::unique_ptr<Outfit> outfit_;
   const Plan* plan_;
+  std::uint32_t latest_entry_ = 0;
   std::vector<std::uint64_t> calls_alone_;  ///< of a team of one
   std::optional<std::vector<std::uint64_t>> calls_before_stage_;
   std::vector<Ring*> rings_;

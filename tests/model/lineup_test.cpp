@@ -47,7 +47,7 @@ TEST(Tactic, TakesFewHopsForShortMessagesAndLittleLoadForLongOnes) {
   const auto name = [](int nodes, Demand demand) {
     std::vector<int> homes(nodes);
     for (int node = 0; node < nodes; ++node) homes[node] = node;
-    return choose_tactic(demand, Lineup(homes, nullptr), "auto").algorithm->name;
+    return choose_tactic(demand, Lineup(homes, nullptr), {}).algorithm->name;
   };
   EXPECT_EQ(name(64, {Collective::bcast, 8}), "knomial");
   EXPECT_EQ(name(4, {Collective::bcast, 64 * mib}), "chain");

@@ -5,7 +5,7 @@ set(library ${TUTTI_LIB_DIR}/libtutti.so)
 set(launch_environment OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1 OMPI_MCA_rmaps_base_oversubscribe=1
                        OMPI_MCA_hwloc_base_binding_policy=none OMPI_MCA_odls_base_sigkill_timeout=0
                        PRTE_MCA_rmaps_default_mapping_policy=:oversubscribe OMPI_MCA_btl_tcp_if_include=lo
-                       PYTHONDONTWRITEBYTECODE=1)
+                       PYTHONDONTWRITEBYTECODE=1 XDG_CONFIG_HOME=${CMAKE_CURRENT_BINARY_DIR}/no_configuration)
 
 add_compile_options(-O1 "$<$<COMPILE_LANGUAGE:C>:-Wall;-Wextra;-Wshadow>")
 
@@ -63,17 +63,19 @@ function(add_programs host directory)
   target_include_directories(face_test_${host} PRIVATE ${PROJECT_SOURCE_DIR}/src)
   target_link_libraries(face_test_${host} PRIVATE spy_${host} GTest::gtest Threads::Threads ${CMAKE_DL_LIBS})
 
-  set(programs cancelling_sum failing_peer finalize_callback mistakes one_of_each own_wait refused_late single_copy spawn
-               sum sum_at_exit sum_until_stopped threads_left weak_large_count)
+  set(programs cancelling_sum failing_peer finalize_callback late mistakes narrow_sums one_of_each own_wait
+               refused_late single_copy spawn sum sum_at_exit sum_until_stopped threads_left weak_large_count)
   foreach(program IN LISTS programs)
     add_executable(${program}_${host} programs/${program}.c)
     target_link_libraries(${program}_${host} PRIVATE spy_${host})
   endforeach()
 
-  target_compile_options(mistakes_${host} PRIVATE -O0 -g)
-  # The addr2line of binutils 2.40 takes the first lines of a unit for those of its main file.
-  set_target_properties(mistakes_${host} PROPERTIES UNITY_BUILD OFF)
-  target_link_libraries(mistakes_${host} PRIVATE Threads::Threads)
+  foreach(program late_${host} mistakes_${host})
+    target_compile_options(${program} PRIVATE -O0 -g)
+    # The addr2line of binutils 2.40 takes the first lines of a unit for those of its main file.
+    set_target_properties(${program} PROPERTIES UNITY_BUILD OFF)
+    target_link_libraries(${program} PRIVATE Threads::Threads)
+  endforeach()
 
   add_executable(load_module_${host} programs/load_module.c)
   target_link_libraries(load_module_${host} PRIVATE ${CMAKE_DL_LIBS})
@@ -154,6 +156,8 @@ function(add_jobs host directory)
   add_job(${host} checked 3 SUITES Collectives Datatypes UserOperators Random Division SETTINGS CHECK=on
           OPTIONS --largest=10000 --seed=8)
   add_job(${host} checked_threads 2 SUITES Threads SETTINGS CHECK=on OPTIONS --threads)
+  add_job(${host} profiled 2 SUITES Collectives Datatypes Division Errors Fallback ${p2p}
+          SETTINGS PROFILE=/dev/null P2P=on OPTIONS --largest=10000 --seed=9)
   add_job(${host} allreduce_off 2 SUITES SwitchedOff SETTINGS ALLREDUCE=host)
   add_job(${host} all_off 2 SUITES SwitchedOff SETTINGS BARRIER=host ${all_host})
   add_job(${host} small_arena 3 SUITES SmallArena SETTINGS ARENA=2M)
@@ -164,7 +168,7 @@ function(add_jobs host directory)
   add_job(${host} huge 2 SUITES Huge)
   set_tests_properties(mpi.${host}.huge PROPERTIES RUN_SERIAL TRUE)
 
-  foreach(topic algorithms check confinement fault_tolerance fortran lifetime p2p settings stacking)
+  foreach(topic algorithms check confinement fault_tolerance fortran lifetime p2p profile settings stacking tuning)
     add_pytest(${host}.${topic} 2 test_${topic}.py --mpiexec=${TUTTI_${host}_MPIEXEC} --programs=${directory})
   endforeach()
   # These and the cluster's mostly sleep.

@@ -9,12 +9,15 @@
 namespace tutti {
 namespace {
 
-void verify_entry(const CatalogueEntry& entry, int nodes, int root, int variant) {
+void verify_entry(const CatalogueEntry& entry, int nodes, int root, int variant, int radix = 4) {
   const auto& [collective, algorithm] = entry;
   const int cells = works_on_a_vector(collective) ? algorithm->slices(nodes) : nodes;
   try {
     verify({collective, nodes, root, cells, variant, algorithm->keeps_order && is_reduction(collective)},
-           [&](Seat seat) { return entry.algorithm->generate(seat); });
+           [&](Seat seat) {
+             seat.radix = radix;
+             return entry.algorithm->generate(seat);
+           });
   } catch (const Error& error) {
     ADD_FAILURE() << name_of(collective) << " by " << algorithm->name << " on " << nodes << " nodes, root " << root
                   << ", variant " << variant << ": " << error.what();
@@ -27,6 +30,15 @@ TEST(Catalogue, EveryScheduleIsRightOnUpTo64NodesWithEveryRoot) {
       for (int root = 0; root < (has_root(entry.collective) ? nodes : 1); ++root) {
         for (const int variant : {0, 1}) verify_entry(entry, nodes, root, variant);
       }
+    }
+  }
+}
+
+TEST(Catalogue, KnomialTreesAreRightWithEveryRadix) {
+  for (const CatalogueEntry& entry : catalogue()) {
+    for (int radix = 2; entry.algorithm->has_radix && radix <= 8; ++radix) {
+      for (int nodes = 1; nodes <= 66; ++nodes)
+        verify_entry(entry, nodes, has_root(entry.collective) ? nodes / 3 : 0, 0, radix);
     }
   }
 }

@@ -29,7 +29,12 @@ add_executable(foreign_program foreign_mpi.c)
 target_compile_definitions(foreign_program PRIVATE PROGRAM)
 target_link_libraries(foreign_program PRIVATE foreign_mpi)
 
-set(topics bench choice command_line exec fabrics info installation run scripts)
+add_executable(choices_test choices_test.cpp)
+target_compile_options(choices_test PRIVATE -O0)
+target_link_libraries(choices_test PRIVATE tutti_decisions GTest::gtest_main)
+add_test(NAME tools.choices COMMAND choices_test)
+
+set(topics bench bench_program choice command_line exec fabrics info installation report run scripts tune)
 if(TARGET tutti_analyzer)
   list(APPEND topics check check_rules)
 endif()

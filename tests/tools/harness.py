@@ -24,6 +24,7 @@ def environment(variables=None):
     kept = {name: value for name, value in os.environ.items() if not name.startswith(INFLUENCES)}
     # After a rank fails, Open MPI would otherwise pause for a second between its signals to the rest.
     kept["OMPI_MCA_odls_base_sigkill_timeout"] = "0"
+    kept["XDG_CONFIG_HOME"] = str(Path.cwd() / "configuration")
     return kept | {name: str(value) for name, value in (variables or {}).items()}
 
 

@@ -7,7 +7,7 @@ import pytest
 from harness import SOURCE, assert_refused, output, write_script
 
 STARTERS = [("exec",), ("run", "-n", 2)]
-SUBCOMMANDS = ["run", "exec", "info", "bench", "demo"]
+SUBCOMMANDS = ["run", "exec", "info", "bench", "tune", "report", "demo"]
 
 
 def test_version(tutti):

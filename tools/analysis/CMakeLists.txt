@@ -20,9 +20,9 @@ target_include_directories(tutti_front_end SYSTEM PRIVATE ${llvm_headers})
 target_compile_definitions(tutti_front_end PRIVATE TUTTI_CLANG_RESOURCES="${llvm_libraries}/clang/${llvm_version}")
 
 file(GLOB analysis CONFIGURE_DEPENDS *.cpp)
-add_executable(tutti_analyzer ${analysis} ../output_file.cpp)
+add_executable(tutti_analyzer ${analysis})
 target_compile_definitions(tutti_analyzer PRIVATE TUTTI_VERSION="${PROJECT_VERSION}")
-target_link_libraries(tutti_analyzer PRIVATE tutti_front_end ${TUTTI_CLANG_LIBRARY} ${TUTTI_LLVM_LIBRARY} Threads::Threads
+target_link_libraries(tutti_analyzer PRIVATE tutti_base tutti_front_end ${TUTTI_CLANG_LIBRARY} ${TUTTI_LLVM_LIBRARY} Threads::Threads
                                              fmt::fmt-header-only nlohmann_json::nlohmann_json)
 set_target_properties(tutti_analyzer PROPERTIES OUTPUT_NAME check RUNTIME_OUTPUT_DIRECTORY ${TUTTI_PRIVATE_DIR}
                                                 INSTALL_RPATH ${llvm_libraries} UNITY_BUILD_BATCH_SIZE 0)

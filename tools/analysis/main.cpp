@@ -8,7 +8,7 @@
 #include "analysis/parse.hpp"
 #include "analysis/rules.hpp"
 #include "base/error.hpp"
-#include "output_file.hpp"
+#include "base/output_file.hpp"
 
 namespace tutti::analysis {
 namespace {
@@ -20,7 +20,7 @@ Status check_program(const std::vector<std::string>& arguments) {
     throw Error("this program is a part of the command; run `tutti check`");
   const auto dashes = std::find(arguments.begin() + 2, arguments.end(), "--");
   const Sources sources{arguments[1], {arguments.begin() + 2, dashes}, {dashes + 1, arguments.end()}};
-  std::optional<tools::OutputFile> sarif;
+  std::optional<OutputFile> sarif;
   if (!arguments[0].empty()) {
     // As when the file's name has been forgotten before a list of sources.
     const std::string extension = std::filesystem::path(arguments[0]).extension();

@@ -1,6 +1,7 @@
-// The format is described in docs/using.md. Fields may be added; any other change needs a new `format_version`.
+// The formats are described in docs/using.md. Fields may be added; any other change needs a new `format_version`.
 #include <nlohmann/json.hpp>
 
+#include "bench/program.hpp"
 #include "bench/results.hpp"
 
 namespace tutti::tools {
@@ -24,6 +25,8 @@ Json path_json(const PathCount& path) {
   return entry;
 }
 
+std::string dumped(const Json& document) { return document.dump(2, ' ', false, Json::error_handler_t::replace) + '\n'; }
+
 }  // namespace
 
 std::string to_json(const BenchResults& results) {
@@ -40,7 +43,24 @@ std::string to_json(const BenchResults& results) {
                    {"worst", cell_json(results.worst())}};
   for (const Timing& timing : results.timings) document["cells"].push_back(cell_json(timing));
   for (const PathCount& path : results.paths) document["paths"].push_back(path_json(path));
-  return document.dump(2, ' ', false, Json::error_handler_t::replace) + '\n';
+  return dumped(document);
+}
+
+std::string to_json(const ProgramResults& results) {
+  Json document = {
+      {"format", "tutti-bench-program"}, {"format_version", format_version}, {"tutti_version", TUTTI_VERSION},
+      {"command", results.command},      {"ranks", results.ranks},           {"mpi_flags", results.mpi_flags},
+      {"settings", results.settings},    {"verdict", results.verdict()},     {"flags", results.best()->flags}};
+  for (const Mode& mode : results.modes) {
+    Json entry = {
+        {"tutti", mode.has_tutti}, {"flags", mode.flags}, {"status", mode.failure}, {"seconds", mode.seconds}};
+    if (mode.has_tutti && mode.failure == 0) {
+      const auto [mean, low, high] = results.speedup(mode);
+      entry.update({{"speedup", mean}, {"speedup_low", low}, {"speedup_high", high}});
+    }
+    document["modes"].push_back(entry);
+  }
+  return dumped(document);
 }
 
 }  // namespace tutti::tools

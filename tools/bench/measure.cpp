@@ -6,37 +6,21 @@
 #include <sstream>
 
 #include "base/error.hpp"
-#include "bench/progress.hpp"
 #include "bench/results.hpp"
-#include "installation.hpp"
-#include "launch/job.hpp"
+#include "drivers.hpp"
 #include "launch/launcher.hpp"
+#include "progress.hpp"
 
 namespace tutti::tools {
 namespace {
 
 Job driver_job(const BenchPlan& plan) {
-  require_preload();
-  require_face(plan.family);
-  const std::string driver = bench_driver_path(plan.family);
-  if (!is_executable(driver)) throw Error(driver + " is missing; build it with `make`");
-  Job job{.command = {driver, fmt::to_string(plan.seconds), fmt::to_string(plan.skew_us)},
+  Job job{.command = driver_command("bench", plan.family, {plan.seconds, plan.skew_us}, plan.cells),
           .ranks = plan.ranks,
           .mpi_flags = plan.mpi_flags,
           .settings = plan.choices.given};
-  for (const Cell& cell : plan.cells) {
-    job.command.emplace_back(name_of(cell.collective));
-    job.command.push_back(std::to_string(cell.block_bytes));
-  }
   job.settings["summary"] = "on";  // the evidence that Tutti served the calls
   return job;
-}
-
-/// The fields after `tag`. It need not start the line, since launchers can be asked to label their ranks' output.
-std::optional<std::istringstream> fields_after(std::string_view tag, const std::string& line) {
-  const std::size_t start = line.find(tag);
-  if (start == std::string::npos) return std::nullopt;
-  return std::istringstream(line.substr(start + tag.size()));
 }
 
 /// Reads "tutti: COLLECTIVE ALGORITHM CALLS [(REASON)]".
@@ -45,9 +29,9 @@ std::optional<PathCount> parse_path(const std::string& line) {
   std::string name;
   PathCount path{};
   if (!fields || !(*fields >> name >> path.algorithm >> path.calls)) return std::nullopt;
-  const auto* known = std::find(collective_names.begin(), collective_names.end(), name);
-  if (known == collective_names.end()) return std::nullopt;
-  path.collective = all_collectives[known - collective_names.begin()];
+  const std::optional<Collective> known = find_collective(name);
+  if (!known) return std::nullopt;
+  path.collective = *known;
   std::getline(*fields >> std::ws, path.reason);
   if (path.reason.starts_with('(') && path.reason.ends_with(')')) {
     path.reason = path.reason.substr(1, path.reason.size() - 2);
@@ -58,7 +42,7 @@ std::optional<PathCount> parse_path(const std::string& line) {
 /// Collects the job's output into `results`.
 class Reader {
  public:
-  explicit Reader(BenchResults& results) : results_(results), progress_(results.plan.cells) {}
+  explicit Reader(BenchResults& results) : results_(results) { show_progress(); }
 
   void read(const std::string& line) {
     if (read_answer(line)) return;
@@ -82,12 +66,21 @@ class Reader {
     return done < results_.plan.cells.size() ? &results_.plan.cells[done] : nullptr;
   }
 
+  void show_progress() {
+    const Cell* cell = next_cell();
+    if (cell == nullptr) return progress_.end();
+    const std::size_t done = results_.timings.size();
+    const std::size_t cells = results_.plan.cells.size();
+    progress_.show(static_cast<double>(done) / static_cast<double>(cells), name_of(cell->collective),
+                   fmt::format("{}/{} {}", done + 1, cells, describe(*cell)));
+  }
+
   bool read_answer(const std::string& line) {
     if (next_cell() == nullptr) return false;
     Timing timing{.cell = *next_cell()};
     if (auto fields = fields_after(timed_tag, line); fields && *fields >> timing.tutti_us >> timing.host_us) {
       results_.timings.push_back(timing);
-      progress_.finish_cell();
+      show_progress();
       return true;
     }
     std::string side;
@@ -117,7 +110,7 @@ void require_tutti_ran(const BenchResults& results) {
         "`tutti info`");
   }
   const auto is_as_asked = [&](const PathCount& path) {
-    return path.algorithm != "host" || results.plan.choices.settings.algorithm[index_of(path.collective)] == "host";
+    return path.algorithm != "host" || results.plan.choices.settings.wish_for(path.collective) == "host";
   };
   if (std::none_of(results.paths.begin(), results.paths.end(), is_as_asked)) {
     throw Error("Tutti passed every call to the MPI (" + results.paths.front().reason +

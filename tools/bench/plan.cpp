@@ -9,35 +9,11 @@
 #include <set>
 
 #include "base/text.hpp"
+#include "drivers.hpp"
 #include "failure.hpp"
-#include "installation.hpp"
-#include "launch/launcher.hpp"
-#include "launch/placement.hpp"
 
 namespace tutti::tools {
 namespace {
-
-Family choose_family(const std::string& wanted) {
-  if (wanted.empty()) return default_family();
-  for (const Family& family : families) {
-    if (family.name == to_lower(wanted)) return family;
-  }
-  throw_usage("--mpi cannot be '" + wanted + "'; use openmpi or mpich");
-}
-
-std::vector<Collective> parse_collectives(const std::vector<std::string>& names) {
-  if (names.empty()) return {all_collectives.begin(), all_collectives.end()};
-  std::vector<Collective> collectives;
-  for (const std::string& name : names) {
-    const auto* known = std::find(collective_names.begin(), collective_names.end(), to_lower(name));
-    if (known == collective_names.end()) {
-      throw_usage("there is no collective '" + name + "'; use some of " + join(collective_names, ", "));
-    }
-    const Collective collective = all_collectives[known - collective_names.begin()];
-    if (std::count(collectives.begin(), collectives.end(), collective) == 0) collectives.push_back(collective);
-  }
-  return collectives;
-}
 
 std::set<std::size_t> parse_sizes(const std::vector<std::string>& texts) {
   std::set<std::size_t> sizes;
@@ -71,7 +47,7 @@ void check_fits(const Cell& cell, int ranks) {
 
 BenchPlan make_plan(const BenchOptions& options) {
   BenchPlan plan{.family = choose_family(options.mpi),
-                 .ranks = options.ranks != 0 ? options.ranks : std::max(2, usable_cores()),
+                 .ranks = options.ranks != 0 ? options.ranks : usual_ranks(),
                  .mpi_flags = options.mpi_flags,
                  .seconds = options.seconds,
                  .skew_us = options.skew_us,

@@ -8,6 +8,7 @@
 
 #include "base/text.hpp"
 #include "bench/results.hpp"
+#include "markup.hpp"
 
 namespace tutti::tools {
 namespace {
@@ -25,46 +26,6 @@ constexpr double frame_top = 52;
 constexpr double frame_bottom = panel_height - 42;
 constexpr double frame_padding = 22;
 constexpr double label_width = 46;
-
-constexpr std::string_view tutti_colour = "#0b6fb8";
-constexpr std::string_view host_colour = "#d9822b";
-constexpr std::string_view ink = "#1c2430";
-constexpr std::string_view faint_ink = "#66707d";
-constexpr std::string_view loss_colour = "#c0281f";
-
-struct Point {
-  double x;
-  double y;
-};
-
-struct Font {
-  int size = 11;
-  std::string_view colour = faint_ink;
-  std::string_view anchor = "start";
-  bool bold = false;
-};
-
-std::string escape(std::string_view content) {
-  std::string escaped;
-  for (const char c : content) escaped += c == '&' ? "&amp;" : c == '<' ? "&lt;" : std::string(1, c);
-  return escaped;
-}
-
-std::string text(Point at, std::string_view content, const Font& font) {
-  return fmt::format("<text x='{:.1f}' y='{:.1f}' font-size='{}' fill='{}' text-anchor='{}'{}>{}</text>\n", at.x, at.y,
-                     font.size, font.colour, font.anchor, font.bold ? " font-weight='bold'" : "", escape(content));
-}
-
-std::string coordinates(const std::vector<Point>& points) {
-  std::string list;
-  for (const Point& point : points) list += fmt::format("{:.1f},{:.1f} ", point.x, point.y);
-  return list;
-}
-
-std::string line(const std::vector<Point>& points, std::string_view colour, int width) {
-  return fmt::format("<polyline points='{}' fill='none' stroke='{}' stroke-width='{}'/>\n", coordinates(points), colour,
-                     width);
-}
 
 /// The host's marks are hollow, so that the two curves differ without colour too.
 std::string mark(Point at, std::string_view colour) {
@@ -196,19 +157,14 @@ std::string to_svg(const BenchResults& results) {
                  header_height + panel_height * static_cast<double>(row)};
   };
   const Point end = corner(columns, (panels.size() + columns - 1) / columns);
-  std::string svg = fmt::format(
-      "<svg xmlns='http://www.w3.org/2000/svg' width='{0}' height='{1}' viewBox='0 0 {0} {1}' "
-      "font-family='Helvetica, Arial, sans-serif'>\n<title>Tutti against {2}</title>\n"
-      "<rect width='100%' height='100%' fill='white'/>\n",
-      end.x + margin, end.y, escape(results.conditions()));
-  svg += header(results);
+  std::string svg = header(results);
   // The header needs the width of two panels, so a single one is stretched.
   const Axes axes(results.timings, panels.size() == 1 ? 2 * panel_width : panel_width);
   for (std::size_t i = 0; i < panels.size(); ++i) {
     const Point at = corner(i % columns, i / columns);
     svg += fmt::format("<g transform='translate({},{})'>\n{}</g>\n", at.x, at.y, panel(panels[i], axes));
   }
-  return svg + "</svg>\n";
+  return picture({end.x + margin, end.y}, "Tutti against " + results.conditions(), svg);
 }
 
 }  // namespace tutti::tools

@@ -6,7 +6,9 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdlib>
 #include <string_view>
+#include <vector>
 
 #include "base/collective.hpp"
 
@@ -21,11 +23,15 @@ inline constexpr std::string_view wrong_tag = "bench-wrong";
 inline constexpr std::size_t element_bytes = sizeof(float);
 inline constexpr int most_bench_ranks = 4096;
 
-/// One collective at one size.
-struct Cell {
-  Collective collective;
-  std::size_t block_bytes = 0;
-};
+using Cell = Occasion;
+
+/// Reads the pairs of a driver's arguments.
+inline std::vector<Cell> cells_in(char** pairs, char** end) {
+  std::vector<Cell> cells;
+  for (; pairs != end; pairs += 2)
+    cells.push_back({find_collective(pairs[0]).value(), std::strtoull(pairs[1], nullptr, 10)});
+  return cells;
+}
 
 /// Whether a sender has a separate block for each rank.
 constexpr bool sends_to_each(Collective collective) {

@@ -5,8 +5,6 @@
 #include <algorithm>
 #include <cmath>
 
-#include "base/text.hpp"
-
 namespace tutti::tools {
 
 double BenchResults::geometric_mean() const {
@@ -26,11 +24,6 @@ std::string BenchResults::conditions() const {
   if (plan.skew_us > 0) text += fmt::format(", skew up to {} us", plan.skew_us);
   for (const auto& [name, value] : plan.choices.given) text += fmt::format(", {}={}", name, value);
   return text;
-}
-
-std::string describe(const Cell& cell) {
-  const std::string name(name_of(cell.collective));
-  return cell.block_bytes == 0 ? name : name + ' ' + format_bytes(cell.block_bytes);
 }
 
 }  // namespace tutti::tools

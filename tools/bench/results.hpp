@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "base/text.hpp"
 #include "bench/plan.hpp"
 
 namespace tutti::tools {
@@ -36,9 +37,6 @@ struct BenchResults {
   /// Such as "Open MPI 4.1.4, 2 ranks".
   std::string conditions() const;
 };
-
-/// Such as "allreduce 4 KiB".
-std::string describe(const Cell& cell);
 
 /// Runs the job, showing its progress on stderr. Throws Error if it fails, gives a wrong result or ran without Tutti.
 BenchResults measure(const BenchPlan& plan);

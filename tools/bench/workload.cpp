@@ -10,21 +10,28 @@ constexpr int block_mark(int index) { return (index * 211) & mark_mask; }
 /// The high bits are folded in so that no two nearby chunks of a pipeline look alike.
 constexpr int element_mark(int i) { return (i ^ (i >> 10) ^ (i >> 20)) & mark_mask; }
 
+int ask(int (*question)(MPI_Comm, int*), MPI_Comm comm) {
+  int answer = 0;
+  question(comm, &answer);
+  return answer;
+}
+
 }  // namespace
 
-Workload::Workload(const Cell& cell, int rank, int ranks)
+Workload::Workload(const Cell& cell, MPI_Comm comm)
     : collective_(cell.collective),
-      rank_(rank),
-      ranks_(ranks),
+      comm_(comm),
+      rank_(ask(MPI_Comm_rank, comm)),
+      ranks_(ask(MPI_Comm_size, comm)),
       elements_(static_cast<int>(cell.block_bytes / element_bytes)),
-      marks_below_(ranks + 1),
-      input_(static_cast<std::size_t>(elements_) * (sends_to_each(collective_) ? ranks : 1)),
-      output_(static_cast<std::size_t>(elements_) * (receives_from_each(collective_) ? ranks : 1)),
-      counts_(ranks, elements_),
-      offsets_(ranks),
-      types_(ranks, MPI_FLOAT) {
+      marks_below_(ranks_ + 1),
+      input_(static_cast<std::size_t>(elements_) * (sends_to_each(collective_) ? ranks_ : 1)),
+      output_(static_cast<std::size_t>(elements_) * (receives_from_each(collective_) ? ranks_ : 1)),
+      counts_(ranks_, elements_),
+      offsets_(ranks_),
+      types_(ranks_, MPI_FLOAT) {
   const std::size_t stride = collective_ == Collective::alltoallw ? cell.block_bytes : elements_;
-  for (int peer = 0; peer < ranks; ++peer) {
+  for (int peer = 0; peer < ranks_; ++peer) {
     marks_below_[peer + 1] = marks_below_[peer] + sender_mark(peer);
     offsets_[peer] = static_cast<int>(stride * peer);
   }
@@ -50,8 +57,8 @@ void Workload::call(Side side) {
   const int* offsets = offsets_.data();
   const MPI_Datatype* types = types_.data();
   MPI_Datatype type = MPI_FLOAT;
-  const auto either = [side](auto* tutti, auto* host, auto... arguments) {
-    (side == Side::tutti ? tutti : host)(arguments..., MPI_COMM_WORLD);
+  const auto either = [&](auto* tutti, auto* host, auto... arguments) {
+    (side == Side::tutti ? tutti : host)(arguments..., comm_);
   };
   switch (collective_) {
     case barrier:

@@ -11,14 +11,17 @@ namespace tutti::tools {
 /// With Tutti preloaded, MPI_x is Tutti's and PMPI_x is the host's.
 enum class Side { tutti, host };
 
-/// One rank's part in a series of calls on MPI_COMM_WORLD. As in an application, the input is freshly written before
+/// One rank's part in a series of calls. As in an application, the input is freshly written before
 /// each call and the output is read after it; buffers that sat still would stay in every core's cache.
 ///
 /// An element is the sum of small whole numbers for its call, sender, block and index. So stale or misplaced data
 /// shows, and sums are exact in any order.
 class Workload {
  public:
-  Workload(const Cell& cell, int rank, int ranks);
+  Workload(const Cell& cell, MPI_Comm comm);
+
+  int rank() const { return rank_; }
+  int ranks() const { return ranks_; }
 
   /// Moves on to the next call and its root, and writes the input.
   void prepare();
@@ -31,6 +34,7 @@ class Workload {
   bool holds(const float* block, int index, int senders, int sender_marks) const;
 
   Collective collective_;
+  MPI_Comm comm_;
   int rank_;
   int ranks_;
   int elements_;

@@ -33,6 +33,7 @@ void check_linkage(const Job& job, const Linkage& linkage) {
 /// to other nodes. The program goes by its full path, because Open MPI changes the PATH.
 std::vector<std::string> rank_command(const Job& job, const std::filesystem::path& program) {
   std::vector<std::string> words = {command_path(), "exec"};
+  if (job.is_bare) words.emplace_back("--bare");
   for (const auto& [name, value] : job.settings)
     words.insert(words.end(), {"--set", fmt::format("{}={}", name, value)});
 

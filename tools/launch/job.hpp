@@ -14,6 +14,7 @@ struct Job {
   int ranks = 0;
   std::string mpi_flags;
   std::map<std::string, std::string> settings;
+  bool is_bare = false;  ///< it starts in the same way, but without Tutti
 };
 
 /// `mpiexec FLAGS -n N tutti exec --set ... PROGRAM ARGS`. What would fail in every rank throws Error here, once.

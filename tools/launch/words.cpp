@@ -1,6 +1,8 @@
 #include "launch/words.hpp"
 
 #include <fmt/core.h>
+#include <algorithm>
+#include <utility>
 
 #include <cctype>
 #include <charconv>
@@ -69,6 +71,18 @@ std::string decode_word(std::string_view word) {
     }
   }
   return decoded;
+}
+
+std::string shell_line(std::vector<std::string> words) {
+  const auto is_plain = [](unsigned char c) {
+    return std::isalnum(c) != 0 || std::string_view("-_=+./:,@%").find(c) != std::string_view::npos;
+  };
+  for (std::string& word : words) {
+    if (!word.empty() && std::ranges::all_of(word, is_plain)) continue;
+    for (const char c : std::exchange(word, "'")) word += c == '\'' ? "'\\''" : std::string(1, c);
+    word += '\'';
+  }
+  return join(words, " ");
 }
 
 }  // namespace tutti::tools

@@ -18,4 +18,7 @@ bool mentions(const std::vector<std::string>& flags, std::initializer_list<const
 std::string encode_word(std::string_view word);
 std::string decode_word(std::string_view word);
 
+/// The words as a line that a shell reads back as the same.
+std::string shell_line(std::vector<std::string> words);
+
 }  // namespace tutti::tools

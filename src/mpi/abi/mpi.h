@@ -199,6 +199,7 @@ int PMPI_Comm_create_keyval(AbiCopier<MPI_Comm>*, AbiDeleter<MPI_Comm>*, int*, v
 int PMPI_Comm_dup(MPI_Comm, MPI_Comm*);
 int PMPI_Comm_free(MPI_Comm*);
 int PMPI_Comm_get_name(MPI_Comm, char*, int*);
+int PMPI_Comm_get_parent(MPI_Comm*);
 int PMPI_Comm_group(MPI_Comm, MPI_Group*);
 int PMPI_Comm_rank(MPI_Comm, int*);
 int PMPI_Comm_remote_group(MPI_Comm, MPI_Group*);

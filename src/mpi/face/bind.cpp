@@ -1,7 +1,9 @@
 // The face's exported functions, which give the preloaded library the wrapper for each symbol in the table.
 
 #include "mpi/face/binder.hpp"
+#include "mpi/face/check/observer.hpp"
 #include "mpi/face/collectives.hpp"
+#include "mpi/face/profile/hooks.hpp"
 
 using namespace tutti::mpi;
 
@@ -34,6 +36,12 @@ constexpr Shape::Kind kind_of(tutti::Collective collective) {
 }  // namespace
 
 [[gnu::visibility("default")]] bool tutti_attach(void* library) { return attach_host(library); }
+
+[[gnu::visibility("default")]] Observer tutti_observer() {
+  // A function that a program with sessions calls before MPI_Init may have to be observed later.
+  if (profiler != nullptr || !has_started()) return profile_call;
+  return is_checking() ? check_call : nullptr;
+}
 
 [[gnu::visibility("default")]] void* tutti_bind(Function function, Form form, void* next) {
   if (void* wrapper = bind_point_to_point(function, form, next); wrapper != nullptr || next == nullptr) return wrapper;

@@ -29,6 +29,13 @@ class CallBuilder {
   int rank() const { return communicator_.rank; }
   int size() const { return communicator_.size; }
 
+  /// Whether a host can be trusted with the reduction. Hosts saturate narrow sums, and lose a NaN or a sign under MIN
+  /// and MAX.
+  bool is_native() const {
+    return call.reduction.kernel != nullptr && call.reduction.element_bytes >= 4 &&
+           runtime_.predefined.classify(op) == static_cast<std::size_t>(Operator::sum);
+  }
+
   /// Sets the root, and tells whether it is this rank.
   [[gnu::always_inline]] bool take_root(int root) {
     if (root < 0 || root >= size()) reject(MPI_ERR_ROOT);

@@ -80,8 +80,9 @@ int Cluster::serve(Collective collective, Communicator& communicator, MPI_Comm c
   if (!communicator.league && !form_league(communicator, comm)) return decline(collective, communicator.refusal);
   const Reduction& reduction = builder.call.reduction;
   communicator.network->operands = {builder.op, builder.reduced_type, reduction.element_bytes};
-  // Hosts saturate narrow sums, and lose a NaN or a sign under MIN and MAX.
-  const bool is_native = builder.op == sum_ && reduction.kernel != nullptr && reduction.element_bytes >= 4;
+  const bool is_native = builder.is_native();
+  if (communicator.league->leaves_to_host(collective, builder.block_bytes, is_native))
+    return decline(collective, Refusal::tuned);
   const Status status = communicator.league->run({collective, builder.block_bytes, builder.call}, is_native);
   return status == Status::ok ? MPI_SUCCESS : error_class_of(status);
 }

@@ -35,7 +35,6 @@ class Cluster {
   LazyEngine& engine_;
   MPI_Comm world_{};
   MPI_Group job_{};
-  MPI_Op sum_ = MPI_SUM;
   Fabric fabric_;
 };
 

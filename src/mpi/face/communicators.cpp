@@ -18,10 +18,7 @@ std::string name_of(MPI_Comm handle) {
 
 }  // namespace
 
-bool is_within(MPI_Comm handle, int size, MPI_Group group) {
-  int group_size = 0;
-  host.Group_size(group, &group_size);
-  if (size > group_size) return false;
+std::vector<int> ranks_in(MPI_Group group, MPI_Comm handle, int size) {
   MPI_Group members{};
   require(host.Comm_group(handle, &members), "MPI_Comm_group");
   std::vector<int> ranks(size);
@@ -30,7 +27,13 @@ bool is_within(MPI_Comm handle, int size, MPI_Group group) {
   require(host.Group_translate_ranks(members, size, ranks.data(), group, translated.data()),
           "MPI_Group_translate_ranks");
   host.Group_free(&members);
-  return std::ranges::count(translated, MPI_UNDEFINED) == 0;
+  return translated;
+}
+
+bool is_within(MPI_Comm handle, int size, MPI_Group group) {
+  int group_size = 0;
+  host.Group_size(group, &group_size);
+  return size <= group_size && std::ranges::count(ranks_in(group, handle, size), MPI_UNDEFINED) == 0;
 }
 
 Communicators::Communicators(LazyEngine& engine) : engine_(engine) {
@@ -41,7 +44,9 @@ Communicators::Communicators(LazyEngine& engine) : engine_(engine) {
   host.Group_free(&world);
   // The host calls this before it can give the handle to another communicator, whichever binding freed it.
   const auto forget = [](MPI_Comm handle, int, void*, void* self) {
-    static_cast<Communicators*>(self)->registry_.erase(handle);
+    auto& all = *static_cast<Communicators*>(self);
+    if (all.before_forgetting) all.before_forgetting(handle);
+    all.registry_.erase(handle);
     return MPI_SUCCESS;
   };
   require(host.Comm_create_keyval(copy_no_attribute<MPI_Comm>, forget, &keyval_, this), "MPI_Comm_create_keyval");

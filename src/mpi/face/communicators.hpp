@@ -34,6 +34,9 @@ struct Communicator {
   HostOperator user_operator;
 };
 
+/// The rank in the group of each of its `size` members, or MPI_UNDEFINED.
+std::vector<int> ranks_in(MPI_Group group, MPI_Comm handle, int size);
+
 /// Whether all of its `size` members are in the group. If one finds a stranger to its node or job, so does every other.
 bool is_within(MPI_Comm handle, int size, MPI_Group group);
 
@@ -69,6 +72,12 @@ class Communicators {
   /// the parent.
   void divide(MPI_Comm parent, int colour, MPI_Comm child);
 
+  /// The ranks of this job that share the arena.
+  MPI_Group node_group() const { return node_group_; }
+
+  /// If set, it is told of each communicator that is about to be forgotten.
+  std::function<void(MPI_Comm)> before_forgetting;
+
   /// Ends all teams, before the host finalizes.
   void close();
 
@@ -100,7 +109,7 @@ class Communicators {
   Communicator revoked_{.refusal = Refusal::revoked};
   LazyEngine& engine_;
   MPI_Comm world_ = MPI_COMM_WORLD;
-  MPI_Group node_group_{};  ///< the ranks of this job that share the arena
+  MPI_Group node_group_{};
   int keyval_ = 0;
   std::atomic<std::uint64_t> last_serial_ = 0;
 };

@@ -52,7 +52,7 @@ inline constexpr bool is_standard_abi = false;
   X(Testsome) X(Topo_test) X(Type_commit) X(Type_contiguous) X(Type_create_keyval) X(Type_create_struct)              \
   X(Type_free) X(Type_get_contents) X(Type_get_envelope) X(Type_get_extent_x) X(Type_get_true_extent_x)               \
   X(Type_set_attr) X(Type_size_x) X(Wait) X(Waitall) X(Waitany) X(Waitsome) X(Abort) X(Comm_idup) X(Ibarrier)        \
-  X(Issend) X(Type_get_name) TUTTI_FAMILY_FUNCTIONS(X)
+  X(Issend) X(Type_get_name) X(Comm_get_parent) TUTTI_FAMILY_FUNCTIONS(X)
 // clang-format on
 
 /// The host's PMPI functions, and the handles that hot code needs.
@@ -112,8 +112,13 @@ class HostBootstrap final : public Bootstrap {
   /// Replaces each value by its maximum over all ranks.
   void maximize(std::span<std::int64_t> values);
 
+  /// The same on a communicator of the program's.
+  void maximize_amid_calls(std::span<std::int64_t> values);
+
+  /// The host's blocking calls would spin on a whole core for as long as a rank is late. `meanwhile` may be empty.
+  static void await(MPI_Request request, const std::function<void()>& meanwhile);
+
  private:
-  void await(MPI_Request request);
   void broadcast_bytes(void* data, std::size_t bytes) override;
   void allgather_bytes(const void* mine, void* all, std::size_t bytes) override;
 

@@ -7,8 +7,10 @@
 #include "base/error.hpp"
 #include "base/log.hpp"
 #include "model/links_file.hpp"
+#include "model/tuning_file.hpp"
 #include "mpi/face/interposition.hpp"
 #include "team/algorithms.hpp"
+#include "team/tuned.hpp"
 
 // A digest is the same on all ranks if its maximum mirrors that of its negative.
 
@@ -43,6 +45,8 @@ JobSettings::JobSettings() {
     values.read_environment();
     check_settings(values);
     if (values.links_file != "none") links_text = LinksFile::read(values.links_file).print();
+    tuning = load_tuning(values);
+    tuning.narrow_to(mpi_name(library_version().c_str()));
   } catch (const Error& error) {
     fault = error.what();
   }
@@ -53,12 +57,13 @@ bool JobSettings::agree(HostBootstrap& world, bool is_seated) {
   for (const Setting& setting : setting_table()) text += shared_text(setting, values, links_text);
   const std::int64_t seniority = world.size() - world.rank();
   const Interposition taken(values.p2p);
-  std::array<std::int64_t, 7> facts = {digest_of(text), -digest_of(text),     fault.empty() ? 0 : seniority,
+  const std::int64_t own_tuning = digest_of(print_tuning(tuning, false));
+  std::array<std::int64_t, 9> facts = {digest_of(text), -digest_of(text),     fault.empty() ? 0 : seniority,
                                        values.summary,  taken.takes_requests, taken.takes_messages,
-                                       !is_seated};
+                                       !is_seated,      own_tuning,           -own_tuning};
   world.maximize(facts);
   const auto [digest, negative_digest, first_at_fault, any_summary, requests_are_taken, messages_are_taken,
-              any_unseated] = facts;
+              any_unseated, tuning_digest, negative_tuning_digest] = facts;
 
   if (first_at_fault != 0) {
     if (first_at_fault == seniority) say(fault + "; running without Tutti");
@@ -69,11 +74,22 @@ bool JobSettings::agree(HostBootstrap& world, bool is_seated) {
     if (world.rank() == 0) say(variable + " differs between ranks; set it alike on all; running without Tutti");
     return false;
   }
+  if (tuning_digest != -negative_tuning_digest) {
+    tuning = {};
+    if (world.rank() == 0)
+      say("the tuning file differs between ranks, or some lack it; give all the same; running untuned");
+  }
+  if (const std::string warning = world.rank() == 0 ? warning_about(tuning, values) : ""; !warning.empty())
+    say(warning);
   values.summary = any_summary != 0;
   if (any_unseated != 0) values.network = false;
   if (values.check && any_unseated != 0) {
     values.check = false;
     if (world.rank() == 0) say("a rank runs without Tutti, so nothing is checked");
+  }
+  if (values.is_profiled() && any_unseated != 0) {
+    values.profile = "none";
+    if (world.rank() == 0) say("a rank runs without Tutti, so nothing is profiled");
   }
   lends_requests = requests_are_taken == 0;
   // A board would read the slips of calls that do not match.

@@ -3,6 +3,7 @@
 #include <string>
 
 #include "base/settings.hpp"
+#include "model/tuning.hpp"
 #include "mpi/face/host.hpp"
 
 namespace tutti::mpi {
@@ -16,6 +17,7 @@ struct JobSettings {
   bool agree(HostBootstrap& world, bool is_seated);
 
   Settings values;
+  Tuning tuning;
   bool lends_requests = false;  ///< Tutti sees all calls on requests, on all ranks
   std::string links_text;       ///< what the links file says, wherever it lies
   std::string fault;            ///< why they are invalid

@@ -13,13 +13,15 @@ namespace tutti::mpi {
 /// The engine, built when the first team forms. Until then a job has paid for no topology and no peer's heap.
 class LazyEngine {
  public:
-  LazyEngine(const Settings& settings, std::unique_ptr<Roster> roster, void (*poll_host)())
-      : settings_(settings), roster_(std::move(roster)), poll_host_(poll_host) {}
+  LazyEngine(const Settings& settings, Tuning tuning, std::unique_ptr<Roster> roster, void (*poll_host)())
+      : settings_(settings), tuning_(std::move(tuning)), roster_(std::move(roster)), poll_host_(poll_host) {}
 
   const Roster& roster() const { return *roster_; }
 
   Engine& get() {
-    std::call_once(built_, [&] { engine_.emplace(settings_, roster_->take_seat(settings_, poll_host_), poll_host_); });
+    std::call_once(built_, [&] {
+      engine_.emplace(settings_, roster_->take_seat(settings_, poll_host_), poll_host_, std::move(tuning_));
+    });
     return *engine_;
   }
 
@@ -30,6 +32,7 @@ class LazyEngine {
 
  private:
   const Settings& settings_;
+  Tuning tuning_;
   std::unique_ptr<Roster> roster_;
   void (*poll_host_)();
   std::once_flag built_;

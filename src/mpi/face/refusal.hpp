@@ -25,9 +25,10 @@ enum class Refusal : std::uint8_t {
   user_operator,
   unknown_size,
   too_large,
+  tuned,
 };
 
-inline constexpr std::array<std::string_view, 16> refusal_texts = {
+inline constexpr std::array<std::string_view, 17> refusal_texts = {
     "",
     "intercommunicator",
     "ranks on another node",
@@ -44,6 +45,7 @@ inline constexpr std::array<std::string_view, 16> refusal_texts = {
     "operator of the program's",
     "sizes known to some ranks only",
     "blocks too large",
+    "faster there, says the tuning file",
 };
 
 }  // namespace tutti::mpi

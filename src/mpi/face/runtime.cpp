@@ -9,6 +9,7 @@
 #include "mpi/face/fault_tolerance.hpp"
 #include "mpi/face/heap.hpp"
 #include "mpi/face/job_settings.hpp"
+#include "mpi/face/profile/hooks.hpp"
 #include "mpi/launcher_variables.hpp"
 
 namespace tutti::mpi {
@@ -23,6 +24,7 @@ std::atomic<bool> started = false;
 int stop(MPI_Comm /*self*/, int /*keyval*/, void* /*value*/, void* /*state*/) noexcept {
   std::optional<Summary> summary;
   stop_checking();
+  stop_profiling();
   if (Runtime* ending = std::exchange(runtime, nullptr)) {
     ending->requests.close();
     ending->communicators.close();
@@ -83,10 +85,10 @@ bool host_is_up() {
 
 }  // namespace
 
-Runtime::Runtime(Settings agreed, std::unique_ptr<Roster> roster)
+Runtime::Runtime(Settings agreed, Tuning tuning, std::unique_ptr<Roster> roster)
     : settings(std::move(agreed)),
       private_comm(std::in_place),
-      engine(settings, std::move(roster), pass_time),
+      engine(settings, std::move(tuning), std::move(roster), pass_time),
       predefined(choose_simd(settings.simd)),
       datatypes(predefined, *private_comm, settings.check),
       communicators(engine),
@@ -129,11 +131,12 @@ void start() noexcept {
   if (roster) {
     roster->close(settings.values);
     // NOLINTNEXTLINE(bugprone-unhandled-exception-at-new): the other ranks count on this one, so it cannot drop out
-    runtime = new Runtime(std::move(settings.values), std::move(roster));
+    runtime = new Runtime(std::move(settings.values), std::move(settings.tuning), std::move(roster));
     if (runtime->settings.p2p) open_courier(world);
     if (runtime->settings.network && std::ssize(runtime->engine.roster().job_ranks()) < world.size())
       runtime->cluster.emplace(runtime->settings, runtime->engine).learn_links(runtime->communicators);
     if (runtime->settings.check) start_checking(world, settings.lends_requests);
+    if (runtime->settings.is_profiled()) start_profiling(world);
   }
   int keyval = 0;
   host.Comm_create_keyval(copy_no_attribute<MPI_Comm>, stop, &keyval, nullptr);

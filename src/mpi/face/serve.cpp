@@ -4,6 +4,7 @@
 #include <string>
 
 #include "base/log.hpp"
+#include "mpi/face/profile/hooks.hpp"
 
 namespace tutti::mpi {
 namespace {
@@ -20,6 +21,7 @@ void warn_of_other_bits(CallKind kind, Refusal reason) {
 }  // namespace
 
 void count_call(CallKind kind, Refusal reason) {
+  if (profiler != nullptr) note_refusal(reason);
   if (runtime->settings.summary)
     runtime->calls[static_cast<std::size_t>(kind)][static_cast<std::size_t>(reason)].fetch_add(
         1, std::memory_order_relaxed);

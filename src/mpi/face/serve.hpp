@@ -7,7 +7,7 @@ namespace tutti::mpi {
 /// Returned in place of an MPI error code: the call goes to the host.
 inline constexpr int declined = -1;
 
-/// Enters a call in the summary.
+/// Enters a call in the summary and the profile.
 void count_call(CallKind kind, Refusal reason);
 
 /// Counts the refusal, and returns `declined`.
@@ -64,9 +64,13 @@ template <Collective collective, class Describe>
     state.communicators.form_team(communicator, comm);
     if (!communicator.team) return decline(collective, communicator.refusal);
   }
-  const Plan::Choice& choice = communicator.team->choose(collective, builder.block_bytes);
-  if (choice.run == nullptr) return decline(collective, Refusal::switched_off);
-  const Status status = communicator.team->run(choice, {collective, builder.block_bytes, builder.call});
+  const Plan::Choice* choice = &communicator.team->choose(collective, builder.block_bytes);
+  if (choice->run == nullptr) [[unlikely]] {
+    if (!choice->is_tuned) return decline(collective, Refusal::switched_off);
+    if (!is_reduction(collective) || builder.is_native()) return decline(collective, Refusal::tuned);
+    choice = &choice->next_for(builder.block_bytes);
+  }
+  const Status status = communicator.team->run(*choice, {collective, builder.block_bytes, builder.call});
   return status == Status::ok ? MPI_SUCCESS : error_class_of(status);
 }
 

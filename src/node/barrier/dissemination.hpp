@@ -19,7 +19,11 @@ inline Task start_dissemination_barrier(Context& context, const Call& /*call*/) 
   co_return Status::ok;
 }
 
-inline constexpr Algorithm dissemination_barrier =
-    suspendable<start_dissemination_barrier>("dissemination", "log P steps of one flag each");
+inline Work dissemination_work(const Load& load) {
+  return {.hops = tree_depth(load.ranks, 2), .busy_ranks = load.ranks};
+}
+
+inline constexpr Algorithm dissemination_barrier = suspendable<start_dissemination_barrier>(
+    "dissemination", "log P steps of one flag each", {.work = dissemination_work});
 
 }  // namespace tutti

@@ -15,7 +15,11 @@ inline Status run_flag_barrier(Context& context, const Call& /*call*/) {
   return Status::ok;
 }
 
-inline constexpr Algorithm flag_barrier{
-    .name = "flag", .summary = "every rank watches every flag", .run = run_flag_barrier};
+inline Work flag_barrier_work(const Load& load) { return {.flags = load.ranks - 1, .busy_ranks = load.ranks}; }
+
+inline constexpr Algorithm flag_barrier{.name = "flag",
+                                        .summary = "every rank watches every flag",
+                                        .run = run_flag_barrier,
+                                        .traits = {.work = flag_barrier_work}};
 
 }  // namespace tutti

@@ -8,11 +8,20 @@
 namespace tutti {
 
 inline Task start_tree_barrier(Context& context, const Call& /*call*/) {
-  co_await context.gate.pass();
+  co_await context.gate.pass_through(context.neighbours.with_radix(context.neighbours.inward, context.knobs.radix));
   co_return Status::ok;
 }
 
+inline Work tree_barrier_work(const Load& load) {
+  const int radix = load.knobs.radix > 0 ? load.knobs.radix : Neighbourhood::fan_in;
+  const double depth = tree_depth(load.ranks, radix);
+  return {.hops = depth + tree_depth(load.ranks, Neighbourhood::fan_out),
+          .flags = depth * (std::min<double>(load.ranks, radix) - 1),
+          .busy_ranks = load.ranks};
+}
+
 inline constexpr Algorithm tree_barrier =
-    suspendable<start_tree_barrier>("tree", "up and down the tree of sockets, NUMA domains and caches");
+    suspendable<start_tree_barrier>("tree", "up and down the tree of sockets, NUMA domains and caches",
+                                    {.dials = {.radix = true}, .work = tree_barrier_work});
 
 }  // namespace tutti

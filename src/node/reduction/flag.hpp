@@ -33,6 +33,7 @@ template <Collective collective>
 inline constexpr Algorithm flag_reduction{.name = "flag",
                                           .summary = "inputs beside the flags, folded in one step",
                                           .run = run_flag_reduction<collective>,
-                                          .max_bytes = whole_block_limit<deals_blocks(collective)>};
+                                          .max_bytes = whole_block_limit<deals_blocks(collective)>,
+                                          .traits = {.work = ring_work<Term::flag>}};
 
 }  // namespace tutti

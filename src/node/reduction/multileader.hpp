@@ -112,8 +112,20 @@ Task start_multileader_reduction(Context& context, const Call& call) {
   co_return Status::ok;
 }
 
+inline Work multileader_work(const Load& load) {
+  const double depth = tree_depth(load.ranks, Shares::width);
+  const double others_bytes = load.bytes - load.bytes / load.ranks;
+  return {.both_ways_bytes = 2 * others_bytes,
+          .copied_bytes = 2 * load.bytes / load.ranks,
+          .folded_bytes = others_bytes,
+          .hops = 2 * depth,
+          .flags = 2 * depth * (std::min<double>(load.ranks, Shares::width) - 1),
+          .busy_ranks = load.ranks};
+}
+
 template <Collective collective>
 inline constexpr Algorithm multileader_reduction = suspendable<start_multileader_reduction<collective>>(
-    "multileader", "each rank leads a share, within its domain and then across domains", {.regroups = true});
+    "multileader", "each rank leads a share, within its domain and then across domains",
+    {.regroups = true, .dials = {.piece = true}, .work = multileader_work});
 
 }  // namespace tutti

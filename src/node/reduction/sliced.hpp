@@ -78,12 +78,25 @@ Task start_sliced_reduction(Context& context, const Call& call) {
   co_return Status::ok;
 }
 
+inline Work sliced_work(const Load& load) {
+  const double others_bytes = load.bytes - load.bytes / load.ranks;
+  const bool is_shared = load.collective == Collective::allreduce;
+  return {.one_way_bytes = is_shared ? 0 : others_bytes,
+          .both_ways_bytes = is_shared ? 2 * others_bytes : others_bytes,
+          .copied_bytes = load.bytes / load.ranks,
+          .folded_bytes = others_bytes,
+          .hops = 2,
+          .flags = 2 * (load.ranks - 1),
+          .busy_ranks = load.ranks};
+}
+
 template <Collective collective>
 inline constexpr Algorithm sliced_reduction = suspendable<start_sliced_reduction<collective, Pace::free>>(
-    "sliced", "each rank folds one slice of all inputs and shares it");
+    "sliced", "each rank folds one slice of all inputs and shares it", {.dials = {.piece = true}, .work = sliced_work});
 
 template <Collective collective>
 inline constexpr Algorithm gated_sliced_reduction = suspendable<start_sliced_reduction<collective, Pace::gated>>(
-    "gated", "sliced, with a tree barrier in place of P flags");
+    "gated", "sliced, with a tree barrier in place of P flags",
+    {.dials = {.piece = true}, .work = gated_work<sliced_work>});
 
 }  // namespace tutti

@@ -14,8 +14,9 @@ template <Collective collective>
 Task start_tree_reduction(Context& context, const Call& call) {
   if (call.reduction.order == Order::one_pass) co_return Status::declined;
   Channel& channel = context.channel;
-  const Neighbourhood& neighbours = context.neighbours;
-  const Tree& tree = call.reduction.order == Order::any ? neighbours.inward : neighbours.inward_by_rank;
+  Neighbourhood& neighbours = context.neighbours;
+  const Tree& tree = neighbours.with_radix(
+      call.reduction.order == Order::any ? neighbours.inward : neighbours.inward_by_rank, context.knobs.radix);
   const int root = collective == Collective::reduce ? call.root : tree.first();
   const Tree::Family up = tree.family(root);
   const Tree::Family down = neighbours.outward.family(root);
@@ -62,8 +63,25 @@ Task start_tree_reduction(Context& context, const Call& call) {
   co_return Status::ok;
 }
 
+inline Work tree_reduction_work(const Load& load) {
+  const int radix = load.knobs.radix > 0 ? load.knobs.radix : Neighbourhood::fan_in;
+  const double depth = tree_depth(load.ranks, radix);
+  const double children = std::min(depth * (radix - 1), load.ranks - 1);
+  Work work{.one_way_bytes = children * load.bytes,
+            .folded_bytes = children * load.bytes,
+            .hops = depth,
+            .flags = children,
+            .busy_ranks = load.ranks};
+  if (load.collective == Collective::reduce) return work;
+  // A piece has come down again before the next goes up.
+  work.hops_per_piece = work.hops += tree_depth(load.ranks, Neighbourhood::fan_out);
+  work.one_way_bytes += 2 * load.bytes;
+  return work;
+}
+
 template <Collective collective>
 inline constexpr Algorithm tree_reduction = suspendable<start_tree_reduction<collective>>(
-    "tree", "folded up the tree of caches, NUMA domains and sockets", {.regroups = true});
+    "tree", "folded up the tree of caches, NUMA domains and sockets",
+    {.regroups = true, .dials = {.piece = true, .radix = true}, .work = tree_reduction_work});
 
 }  // namespace tutti

@@ -32,7 +32,8 @@ Task start_direct_transfer(Context& context, const Call& call) {
 }
 
 template <Collective collective>
-inline constexpr Algorithm direct_transfer = suspendable<start_direct_transfer<collective>>(
-    "direct", "one copy between buffers in the shared heap", {.needs = Needs::heap});
+inline constexpr Algorithm direct_transfer =
+    suspendable<start_direct_transfer<collective>>("direct", "one copy between buffers in the shared heap",
+                                                   {.needs = Needs::heap, .work = single_copy_work<Term::direct>});
 
 }  // namespace tutti

@@ -46,6 +46,7 @@ template <Collective collective>
 inline constexpr Algorithm flag_transfer{.name = "flag",
                                          .summary = "data beside the flag, in one step",
                                          .run = run_flag_transfer<collective>,
-                                         .max_bytes = whole_block_limit<deals_blocks(collective)>};
+                                         .max_bytes = whole_block_limit<deals_blocks(collective)>,
+                                         .traits = {.work = ring_work<Term::flag>}};
 
 }  // namespace tutti

@@ -29,8 +29,16 @@ Task start_morton_transfer(Context& context, const Call& call) {
   co_return truncated ? Status::truncated : Status::ok;
 }
 
+inline Work morton_work(const Load& load) {
+  Work work = single_copy_work<Term::direct>(load);
+  work.hops += tree_depth(load.ranks, Neighbourhood::fan_in);
+  work.flags /= 2;
+  return work;
+}
+
 template <Collective collective>
 inline constexpr Algorithm morton_transfer = suspendable<start_morton_transfer<collective>>(
-    "morton", "one copy in the shared heap, each rank taking a tile of the blocks", {.needs = Needs::heap});
+    "morton", "one copy in the shared heap, each rank taking a tile of the blocks",
+    {.needs = Needs::heap, .work = morton_work});
 
 }  // namespace tutti

@@ -52,10 +52,12 @@ Task start_staged_transfer(Context& context, const Call& call) {
 
 template <Collective collective>
 inline constexpr Algorithm staged_transfer = suspendable<start_staged_transfer<collective, Pace::free>>(
-    "staged", "a pipeline of pieces through the sender's stage");
+    "staged", "a pipeline of pieces through the sender's stage",
+    {.dials = {.piece = true}, .work = ring_work<Term::staged>});
 
 template <Collective collective>
 inline constexpr Algorithm gated_transfer = suspendable<start_staged_transfer<collective, Pace::gated>>(
-    "gated", "staged, with a tree barrier in place of P flags");
+    "gated", "staged, with a tree barrier in place of P flags",
+    {.dials = {.piece = true}, .work = gated_work<ring_work<Term::staged>>});
 
 }  // namespace tutti

@@ -11,7 +11,8 @@ namespace tutti {
 
 inline Task start_tree_bcast(Context& context, const Call& call) {
   Channel& channel = context.channel;
-  const Tree::Family family = context.neighbours.outward.family(call.root);
+  const Tree::Family family =
+      context.neighbours.with_radix(context.neighbours.outward, context.knobs.radix).family(call.root);
   if (family.parent == Tree::nobody) {
     const Outbox outbox(context, call, family.children, Collective::bcast);
     for (std::uint32_t step = 0; outbox.has(step); ++step) {
@@ -36,7 +37,15 @@ inline Task start_tree_bcast(Context& context, const Call& call) {
   }
 }
 
+inline Work tree_bcast_work(const Load& load) {
+  const int radix = load.knobs.radix > 0 ? load.knobs.radix : Neighbourhood::fan_out;
+  const double depth = tree_depth(load.ranks, radix);
+  return {
+      .one_way_bytes = load.bytes, .copied_bytes = depth > 1 ? load.bytes : 0, .hops = depth, .busy_ranks = load.ranks};
+}
+
 inline constexpr Algorithm tree_bcast =
-    suspendable<start_tree_bcast>("tree", "a pipeline that enters each socket, NUMA domain and cache once");
+    suspendable<start_tree_bcast>("tree", "a pipeline that enters each socket, NUMA domain and cache once",
+                                  {.dials = {.piece = true, .radix = true}, .work = tree_bcast_work});
 
 }  // namespace tutti

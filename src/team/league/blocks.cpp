@@ -40,9 +40,7 @@ Trade blocks_with(int peer, const Play& play, Collective collective, const Call&
 }  // namespace
 
 void move_equal_blocks(Play& play, Collective collective, std::size_t block_bytes, const Call& call) {
-  const std::string& wish = play.settings.schedule;
-  const bool is_direct = collective != Collective::allgather &&
-                         (wish == "auto" ? goes_directly(block_bytes, play.lineup) : wish == direct_way.name);
+  const bool is_direct = collective != Collective::allgather && goes_directly(block_bytes, play.lineup, play.orders);
   if (!is_direct && collective != Collective::alltoall) return run_row(play, collective, block_bytes, call);
   if (!is_direct && run_transposition(play, block_bytes, call)) return;
   play.way = direct_way.name;

@@ -49,9 +49,7 @@ class Trading {
   /// It depends on the length alone, so both ends agree on it.
   Cut cut(std::size_t bytes) const {
     if (bytes == 0) return {};
-    const std::size_t wish = play_.settings.segment_bytes;
-    const std::size_t piece =
-        std::min(wish > 0 ? wish : piece_bytes_between_ranks(bytes, play_.lineup), most_piece_bytes_);
+    const std::size_t piece = std::min(piece_bytes_between_ranks(bytes, play_.orders), most_piece_bytes_);
     return {bytes, piece, divide_up(bytes, piece)};
   }
 

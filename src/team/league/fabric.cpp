@@ -6,7 +6,8 @@ namespace tutti {
 
 Fabric::Fabric(const Settings& settings, Seat own_seat)
     : seat(own_seat), calls_(collective_count * way_names().size()) {
-  for (std::size_t i = 0; i < collective_count; ++i) switched_off_[i] = settings.algorithm[i] == "host";
+  for (const Collective collective : all_collectives)
+    switched_off_[index_of(collective)] = settings.wish_for(collective) == "host";
 }
 
 int Fabric::take_mailbox() {
@@ -21,8 +22,7 @@ void Fabric::put_back(int mailbox) {
 }
 
 void Fabric::count(Collective collective, std::string_view way) {
-  const auto& names = way_names();
-  ++calls_[index_of(collective) * names.size() + (std::ranges::find(names, way) - names.begin())];
+  ++calls_[index_of(collective) * way_names().size() + way_index(way)];
 }
 
 }  // namespace tutti

@@ -73,12 +73,13 @@ League::League(Engine& engine, Fabric& fabric, std::unique_ptr<Network> network,
                                      }),
                 rank, engine.waiting()),
       is_one_pass_(engine.settings().reproducible || engine.settings().schedule == one_pass_way.name),
-      wants_delegates_(engine.settings().schedule == delegated_way.name &&
-                       std::ranges::max(badges, {}, &Team::Badge::mailbox).mailbox < most_convened) {
+      can_delegate_(std::ranges::max(badges, {}, &Team::Badge::mailbox).mailbox < most_convened) {
   if (fabric.costs)
     costs_ = fabric.costs->among(from_badges<int>(badges, [](const Team::Badge& badge) { return badge.job_rank; }));
   line_up();
   if (engine.settings().links == "adapt" && lineup().nodes() <= Costs::most_hosts) drift_.emplace();
+  rules_ = engine.tuning().rules_for({.ranks = lineup().size(), .nodes = lineup().nodes()});
+  if (!costs_) modelled_prices_ = prices_of(engine.tuning().model);
 }
 
 void League::line_up() {
@@ -90,6 +91,7 @@ void League::line_up() {
 const Costs& League::survey() {
   {
     const Errands errands(*team_, executor_);
+    best_->orders = orders_for(Collective::barrier, 0);
     costs_ = survey_links(*best_);
   }
   line_up();
@@ -113,16 +115,29 @@ Play& League::ordered() {
   return ordered_->lineup.keeps_order() ? *ordered_ : flat();
 }
 
-Play& League::play_for(Collective collective, std::size_t block_bytes, const Reduction& reduction) {
+bool League::leaves_to_host(Collective collective, std::size_t block_bytes, bool is_native) const {
+  if (rules_.empty() || (is_reduction(collective) && (!is_native || is_one_pass_))) return false;
+  const TunedRule* rule = rule_for(rules_, engine_.settings(), {collective, block_bytes});
+  return rule != nullptr && rule->method.is_host();
+}
+
+Orders League::orders_for(Collective collective, std::size_t block_bytes) const {
+  const TunedRule* rule = rule_for(rules_, engine_.settings(), {collective, block_bytes});
+  return orders_under(engine_.settings(), rule,
+                      rule == nullptr && modelled_prices_ ? *modelled_prices_ : lineup().prices());
+}
+
+Play& League::play_for(Collective collective, std::size_t block_bytes, const Reduction& reduction,
+                       const Orders& orders) {
   // A reduce-scatter of nothing has no operator.
   if (is_one_pass_ || (reduction.kernel == nullptr && reduction.user == nullptr)) return *best_;
   if (collective == Collective::scan || collective == Collective::exscan || !reduction.commutes()) return ordered();
-  return collective == Collective::reduce && reduces_flatly(block_bytes, lineup()) ? flat() : *best_;
+  return collective == Collective::reduce && reduces_flatly(block_bytes, lineup(), orders) ? flat() : *best_;
 }
 
-bool League::may_delegate(Collective collective, bool is_native) {
-  using enum Collective;
-  if (!wants_delegates_ || !(collective == barrier || collective == bcast || (collective == allreduce && is_native)))
+bool League::may_delegate(Collective collective, bool is_native, const Orders& orders) {
+  if (!can_delegate_ || orders.schedule != delegated_way.name || !may_be_delegated(collective) ||
+      (is_reduction(collective) && !is_native))
     return false;
   if (!std::exchange(has_delegates_, true))
     network_->convene(lineup().speaker(best_->node, {}) == rank_ ? best_->node : -1);
@@ -131,12 +146,14 @@ bool League::may_delegate(Collective collective, bool is_native) {
 
 Play& League::dispatch(Collective collective, std::size_t block_bytes, const Call& call, bool is_native) {
   using enum Collective;
-  Play& play = play_for(collective, block_bytes, call.reduction);
+  const Orders orders = orders_for(collective, block_bytes);
+  Play& play = play_for(collective, block_bytes, call.reduction, orders);
+  play.orders = orders;
   play.status = Status::ok;
 
   if (is_one_pass_ && is_reduction(collective)) {
     run_in_one_pass(play, collective, call);
-  } else if (may_delegate(collective, is_native)) {
+  } else if (may_delegate(collective, is_native, orders)) {
     run_delegated(play, *network_, collective, call);
   } else if (collective == scan || collective == exscan) {
     run_scan(play, collective, call);
@@ -165,6 +182,7 @@ Status League::run(const Team::Request& request, bool is_native) {
   const Errands errands(*team_, executor_);
   const Play& play = dispatch(request.collective, request.block_bytes, call, is_native);
   const Status status = executor_.take_misfit() ? Status::truncated : play.status;
+  latest_way_ = play.way;
   if (engine_.settings().summary) fabric_.count(request.collective, play.way);
   if (is_watched) watch(request, std::chrono::duration<float>(Clock::now() - start).count());
   return status;
@@ -172,6 +190,7 @@ Status League::run(const Team::Request& request, bool is_native) {
 
 void League::watch(const Team::Request& request, float seconds) {
   const auto agree = [&](float own) {
+    best_->orders = orders_for(Collective::barrier, 0);
     maximize(*best_, {&own, 1});
     return own;
   };

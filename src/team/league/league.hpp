@@ -24,6 +24,17 @@ class League {
   /// packed elements.
   Status run(const Team::Request& request, bool is_native = false);
 
+  /// Whether the tuning leaves this call to the host, as it may for the reductions that are native.
+  bool leaves_to_host(Collective collective, std::size_t block_bytes, bool is_native) const;
+
+  /// From now on these rules stand in for the tuning's.
+  void follow(std::span<const TunedRule> rules) { rules_ = rules; }
+
+  /// The name of the schedule or other way that the last call took.
+  std::string_view latest_way() const { return latest_way_; }
+
+  Team& stage() { return *team_; }
+
   /// Times the links, and lines up by them. Collective.
   const Costs& survey();
 
@@ -33,8 +44,9 @@ class League {
   void line_up();
   Play& flat();
   Play& ordered();
-  Play& play_for(Collective collective, std::size_t block_bytes, const Reduction& reduction);
-  bool may_delegate(Collective collective, bool is_native);
+  Orders orders_for(Collective collective, std::size_t block_bytes) const;
+  Play& play_for(Collective collective, std::size_t block_bytes, const Reduction& reduction, const Orders& orders);
+  bool may_delegate(Collective collective, bool is_native, const Orders& orders);
   Play& dispatch(Collective collective, std::size_t block_bytes, const Call& call, bool is_native);
   void watch(const Team::Request& request, float seconds);
 
@@ -54,8 +66,11 @@ class League {
   std::optional<Play> flat_;  ///< with every rank as a node of its own
   UnevenBlocks uneven_;
   std::optional<Drift> drift_;
+  std::span<const TunedRule> rules_;
+  std::optional<Prices> modelled_prices_;  ///< for the calls that no rule covers
+  std::string_view latest_way_;
   bool is_one_pass_;
-  bool wants_delegates_;
+  bool can_delegate_;
   bool has_delegates_ = false;
 };
 

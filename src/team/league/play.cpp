@@ -13,11 +13,11 @@ Play::Play(Lineup ranks, Team& node_team, Executor& network, const Settings& val
       team_(node_team) {}
 
 const Tactic& Play::choose(const Demand& demand) {
-  auto& [asked, tactic] = latest_[index_of(demand.collective)];
-  if (asked != demand) {
+  auto& [asked, ordered, tactic] = latest_[index_of(demand.collective)];
+  if (asked != demand || ordered != orders) {
     asked = demand;
-    tactic = choose_tactic(demand, lineup, settings.schedule);
-    if (settings.segment_bytes > 0) tactic.segment_bytes = settings.segment_bytes;
+    ordered = orders;
+    tactic = choose_tactic(demand, lineup, orders);
   }
   way = tactic.algorithm->name;
   return tactic;

@@ -1,15 +1,13 @@
 #pragma once
 
+#include <tuple>
+
 #include "model/tactic.hpp"
 #include "net/executor.hpp"
 #include "team/league/scratch.hpp"
 #include "team/team.hpp"
 
 namespace tutti {
-
-/// Without a root, segments go to this many leaders by turns. A few cores fill a node's link, and each more opens more
-/// connections.
-inline constexpr std::size_t most_leaders = 4;
 
 /// How a call is cut into segments. A segment takes the same stretch of every block.
 struct Cut {
@@ -31,7 +29,7 @@ class Play {
  public:
   Play(Lineup ranks, Team& node_team, Executor& network, const Settings& values, int own_rank);
 
-  /// As `choose_tactic`, under the settings.
+  /// As `choose_tactic`, under the orders.
   const Tactic& choose(const Demand& demand);
 
   struct Needs {
@@ -86,6 +84,7 @@ class Play {
   const int node;
 
   // Of the current call.
+  Orders orders;
   Status status = Status::ok;
   std::string_view way;
 
@@ -95,7 +94,7 @@ class Play {
 
  private:
   Team& team_;
-  std::array<std::pair<Demand, Tactic>, collective_count> latest_;
+  std::array<std::tuple<Demand, Orders, Tactic>, collective_count> latest_;
   std::array<std::vector<std::size_t>, Executor::most_lanes> offsets_;
 };
 

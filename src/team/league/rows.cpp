@@ -44,7 +44,8 @@ class Rows {
   std::span<std::byte> row(int lane, Area area = Area::data) const { return spaces_[lane][{0, lineup_.nodes(), area}]; }
 
   void turn_to(std::size_t segment) {
-    cast_ = has_root(plain_) ? Cast{.root = call_.root} : Cast{.turn = static_cast<int>(segment % most_leaders)};
+    cast_ =
+        has_root(plain_) ? Cast{.root = call_.root} : Cast{.turn = static_cast<int>(segment % play_.orders.leaders())};
     leader_ = lineup_.speaker(play_.node, cast_);
   }
 

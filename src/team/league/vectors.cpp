@@ -97,7 +97,7 @@ void run_vector(Play& play, Collective collective, const Call& call) {
   const bool is_rooted = has_root(collective);
   const int root_node = is_rooted ? play.lineup.node_of(call.root) : 0;
   pass_vector(play, collective, call, lanes, is_rooted && !(is_bcast && play.lineup.is_slow(call.root)),
-              is_rooted ? 1 : most_leaders, [&](std::size_t segment, int lane, std::byte* data, Cast cast) {
+              is_rooted ? 1 : play.orders.leaders(), [&](std::size_t segment, int lane, std::byte* data, Cast cast) {
                 lanes.start(tactic, segment, lane, data, cast, root_node);
               });
 }

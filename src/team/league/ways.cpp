@@ -19,6 +19,27 @@ const std::vector<std::string_view>& way_names() {
   return names;
 }
 
+std::size_t way_index(std::string_view name) { return std::ranges::find(way_names(), name) - way_names().begin(); }
+
+const TunedRule* rule_for(std::span<const TunedRule> rules, const Settings& settings, const Occasion& call) {
+  const auto found = std::ranges::find_if(
+      rules, [&](const TunedRule& rule) { return rule.covers(call.collective, call.block_bytes); });
+  return found != rules.end() && settings.schedule == "auto" ? &*found : nullptr;
+}
+
+Orders orders_under(const Settings& settings, const TunedRule* rule, const Prices& prices) {
+  Orders orders{.schedule = settings.schedule, .prices = prices};
+  if (rule != nullptr && !rule->method.is_host()) orders = {rule->method.algorithm, rule->method.knobs, prices};
+  if (settings.segment_bytes > 0) orders.knobs.piece_bytes = settings.segment_bytes;
+  return orders;
+}
+
+std::optional<Prices> prices_of(const Model& model) {
+  const auto [latency, overhead, gap, gap_per_byte] = model[Tier::network].log_gp();
+  if (!model[Tier::network].is_measured() || gap_per_byte == 0) return std::nullopt;
+  return Prices::from_seconds(latency + 2 * overhead, gap, gap_per_byte);
+}
+
 void check_league_settings(const Settings& settings) {
   if (settings.schedule != "auto" && std::ranges::count(way_names(), settings.schedule) == 0)
     throw Error("schedule cannot be '" + settings.schedule + "'; use one of auto, " + join(way_names(), ", "));

@@ -4,6 +4,8 @@
 #include <vector>
 
 #include "base/settings.hpp"
+#include "model/tactic.hpp"
+#include "model/tuning.hpp"
 
 namespace tutti {
 
@@ -20,8 +22,23 @@ inline constexpr Way one_pass_way{"one_pass", "reductions",
                                   "all inputs of an element are folded on one rank, in order"};
 inline constexpr Way other_ways[] = {direct_way, delegated_way, one_pass_way};
 
+constexpr bool may_be_delegated(Collective collective) {
+  return collective == Collective::barrier || collective == Collective::bcast || collective == Collective::allreduce;
+}
+
 /// Those of the schedules and the other ways, once each.
 const std::vector<std::string_view>& way_names();
+
+std::size_t way_index(std::string_view name);
+
+/// Null if none covers the call, or if the settings name a schedule.
+const TunedRule* rule_for(std::span<const TunedRule> rules, const Settings& settings, const Occasion& call);
+
+/// What the settings want of a call, and where they leave a choice, its tuned rule. That may be null.
+Orders orders_under(const Settings& settings, const TunedRule* rule, const Prices& prices);
+
+/// Empty unless the network was measured.
+std::optional<Prices> prices_of(const Model& model);
 
 /// Throws Error unless the schedule that the settings name exists, and their links file can be read.
 void check_league_settings(const Settings& settings);

@@ -1,10 +1,13 @@
 """Jobs on several hosts, which are network namespaces."""
 
+import json
+import re
 import subprocess
 from pathlib import Path
 
 import pytest
 from test_check import CAUSES, report_of
+from test_profile import assert_collectives_blame_the_late_ranks, entry_at
 
 CLUSTER = Path(__file__).resolve().parents[3] / "scripts/cluster"
 SECONDS = 40
@@ -106,3 +109,25 @@ def test_a_slow_rank_on_another_host_gets_one_warning(launcher):
 
 def test_correct_calls_across_hosts_raise_no_alarm(launcher):
     assert run(launcher, "121", "mistakes", "none", 300, check="on").lines() == ["finished"] * 3
+
+
+def test_a_profile_names_late_ranks_on_other_hosts(launcher, tmp_path):
+    path = tmp_path / "profile.json"
+    run(launcher, "123", "late", "lateness", profile=path)
+    profile = json.loads(path.read_text())
+    assert (profile["nodes"], [rank["host"] for rank in profile["ranks"]]) == (3, ["node1", "node2", "node3"])
+    assert_collectives_blame_the_late_ranks(profile)
+    assert entry_at(profile, "sum")["between_nodes"]
+    assert entry_at(profile, "receive")["compared_seconds"] == 0
+
+
+def test_a_tune_across_hosts_writes_rules_that_jobs_then_follow(launcher, library, tmp_path):
+    path = tmp_path / "tuning.txt"
+    tune = [library.parents[1] / "bin/tutti", "tune", "-n", 4, "--ops", "allreduce", "--seconds", 4, "--output", path]
+    launcher.finish(launcher.spawn(["env", "-u", "OMPI_MCA_btl_tcp_if_include", CLUSTER, 3, "none", *tune]))
+    text = path.read_text()
+    assert re.search(r"^team ranks=4 nodes=3 .*\n#.*\nallreduce +0 ", text, re.MULTILINE)
+    assert re.search(r"^model network +crowd", text, re.MULTILINE)
+    for method, way in (("knomial radix=2 segment=1K", "knomial"), ("host", "host")):
+        path.write_text(f"tutti-tuning 1\nteam ranks=4 nodes=3\nallreduce 0 max {method}\n")
+        assert run(launcher, "1231", "sum", tuning=path).paths() == {("allreduce", way): 12}

@@ -5,11 +5,9 @@
 
 #include <climits>
 
-#include "base/error.hpp"
-#include "base/log.hpp"
-#include "memory/handover.hpp"
-#include "mpi/face/check/catalogue.hpp"
 #include "mpi/face/check/observer.hpp"
+#include "mpi/face/observed/catalogue.hpp"
+#include "mpi/face/observed/node_memory.hpp"
 #include "mpi/face/runtime.hpp"
 
 namespace tutti::mpi {
@@ -52,27 +50,16 @@ Checker::Checker(Segment journals, int rank, int size, bool may_lend_requests)
 void note_threads_before_start() { threads_before_start = count_threads(); }
 
 void start_checking(HostBootstrap& world, bool lends_requests) {
-  std::int64_t most_ranks = std::ssize(runtime->engine.roster().job_ranks());
-  world.maximize({&most_ranks, 1});
-  std::optional<Handover> handover;
-  std::optional<Segment> journals;
-  try {
-    journals.emplace(handover.emplace(world, check::Archive::bytes_for(static_cast<int>(most_ranks))).take_segment());
-  } catch (const Error& error) {
-    say(std::string(error.what()) + "; nothing is checked");
-  }
-  std::int64_t any_failed = !journals;
-  world.maximize({&any_failed, 1});
-  handover.reset();
-  if (any_failed != 0) return;
-  journals->close_descriptor();
+  std::optional<Segment> journals = share_on_nodes(world, check::Archive::bytes_for, "nothing is checked");
+  if (!journals) return;
   auto* made = new Checker(std::move(*journals), world.rank(), world.size(), lends_requests);
   const int leads_node = runtime->engine.roster().job_ranks().front() == world.rank();
   int nodes_so_far = 0;
   require(host.Scan(&leads_node, &nodes_so_far, 1, MPI_INT, MPI_SUM, made->post.comm()), "MPI_Scan");
   if (leads_node != 0) made->archive.head().node = nodes_so_far - 1;
   // All have entered the archive once this returns.
-  world.maximize({&any_failed, 1});
+  std::int64_t nothing = 0;
+  world.maximize({&nothing, 1});
   made->court.open();
   runtime->requests.attach(runtime->engine.get());
   threads_of_mpi = count_threads() - threads_before_start;

@@ -2,8 +2,8 @@
 
 #include "mpi/face/check/observer.hpp"
 
-#include "mpi/face/check/operands.hpp"
 #include "mpi/face/check/vote.hpp"
+#include "mpi/face/observed/operands.hpp"
 #include "mpi/face/serve.hpp"
 
 namespace tutti::mpi {
@@ -46,16 +46,8 @@ class Observation {
   /// The groups of a new intercommunicator come from different calls.
   bool joins_groups() const { return target_.function == Function::Intercomm_create; }
 
-  /// Calls the target, and tells whether that has succeeded. Fortran's may be given no place for its code.
-  bool succeeds() {
-    if (!is_fortran(target_.form)) return (code_ = target_(words_)) == MPI_SUCCESS;
-    MPI_Fint own = MPI_SUCCESS;
-    Words words = words_;
-    Word& error = words[rule_.arguments];
-    if (error == 0) error = reinterpret_cast<Word>(&own);
-    target_(words);
-    return *reinterpret_cast<MPI_Fint*>(error) == MPI_SUCCESS;
-  }
+  /// Calls the target, and tells whether that has succeeded.
+  bool succeeds() { return (code_ = code_of(target_, words_, target_)) == MPI_SUCCESS; }
 
   /// Reports a failure inside Tutti.
   int fail(MPI_Comm comm, const std::exception& exception) const {
@@ -207,10 +199,7 @@ class Stay {
         outer_.is_current && outer_.function == function && outer_lends_ && !is_fortran(target.form);
     if (!is_same_call) visit.site = check::Site::current(reinterpret_cast<Word>(site), function);
     visit.lends_site = is_fortran(target.form);
-    // As in `bind`, except that the MPICH family's Fortran calls only lend their site to the C call that they make.
-    const bool is_readable = !is_fortran(target.form) || (is_open_mpi && target.form != Form::fortran_descriptors) ||
-                             (!is_standard_abi && target.form == Form::fortran_2008 && !rules[function].has_buffers);
-    visit.is_checked = is_readable && !(is_same_call && outer_checks_);
+    visit.is_checked = is_readable(target) && !(is_same_call && outer_checks_);
     state.scribe.show(visit.site);
     if (!outer_.is_current) state.threads.enter(state.court, visit);
   }
@@ -234,7 +223,9 @@ class Stay {
   bool outer_checks_;
 };
 
-int observe(const Target& target, const Words& words, const void* site) {
+}  // namespace
+
+int check_call(const Target& target, const Words& words, const void* site) {
   if (checker == nullptr) return target(words);
   // Otherwise GCC looks the thread's variable up again for each use.
   Visit* own = &own_visit;
@@ -244,10 +235,6 @@ int observe(const Target& target, const Words& words, const void* site) {
   return visit.is_checked ? Observation(target, words, visit).run() : target(words);
 }
 
-}  // namespace
-}  // namespace tutti::mpi
+bool is_checking() { return checker != nullptr; }
 
-[[gnu::visibility("default")]] tutti::mpi::Observer tutti_observer() {
-  // A function that a program with sessions calls before MPI_Init may have to be checked later.
-  return tutti::mpi::checker != nullptr || !tutti::mpi::has_started() ? tutti::mpi::observe : nullptr;
-}
+}  // namespace tutti::mpi

@@ -1,11 +1,17 @@
 #pragma once
 
+#include "mpi/binding.hpp"
 #include "mpi/face/host.hpp"
 
 // What the rest of the face knows of `--check`. The checker sees calls as machine words, through `tutti_observer`, on
 // their way to the usual wrappers. So a run without it has no part of it on any path.
 
 namespace tutti::mpi {
+
+/// The Observer of a checked run.
+int check_call(const Target& target, const Words& words, const void* site);
+
+bool is_checking();
 
 /// Before the host's MPI_Init.
 void note_threads_before_start();

@@ -29,7 +29,7 @@ int serve_later(Collective collective, MPI_Comm comm, Describer describer, bool 
   if (runtime == nullptr || handle == nullptr) return declined;
   return enter([&](Runtime& state, Fault& fault) {
     const CallKind kind = later_kind(collective, is_persistent);
-    if (!state.settings.nonblocking || state.settings.algorithm[index_of(collective)] == "host")
+    if (!state.settings.nonblocking || state.settings.wish_for(collective) == "host")
       return decline(kind, Refusal::switched_off);
     Communicator* communicator = state.communicators.find_for_collective(comm);
     if (communicator == nullptr) return MPI_ERR_COMM;

@@ -1,5 +1,7 @@
 #include "mpi/face/requests/sending.hpp"
 
+#include "mpi/face/profile/hooks.hpp"
+
 namespace tutti::mpi {
 
 void Sending::prepare(const Message& message, const Buffer& data, Outbound* outbound, int receiver) {
@@ -20,6 +22,7 @@ bool Sending::consign(Outcome& outcome, Presence presence) {
   may_be_cancelled_ = false;
   is_consigned_ = receiver_ >= 0 && outbound_->consign(outgoing_, receiver_, message_.tag, data_, presence);
   if (!is_consigned_) return false;
+  if (profiler != nullptr) note_consignment();
   const auto post = [&](MPI_Request* request) {
     return host.Isend(&outgoing_.envelope, sizeof(Envelope), host.byte_type, message_.peer, message_.tag, message_.comm,
                       request);

@@ -1,0 +1,105 @@
+#include "base/locator.hpp"
+
+#include <fcntl.h>
+#include <link.h>
+#include <spawn.h>
+#include <sys/wait.h>
+
+#include <algorithm>
+#include <cinttypes>
+#include <climits>
+#include <cstdio>
+#include <cstring>
+#include <span>
+
+#include "base/descriptor.hpp"
+
+namespace tutti {
+namespace {
+
+std::string hexadecimal(std::uint64_t value) {
+  char text[24];
+  std::snprintf(text, sizeof text, "0x%" PRIx64, value);
+  return text;
+}
+
+/// addr2line prints a question mark or 0 for a line that it does not know, and may add a discriminator.
+Locator::Frame frame_of(const std::string& function, std::string place, const std::string& fallback) {
+  place.erase(std::min(place.rfind(" (discriminator "), place.size()));
+  const bool has_line = !place.ends_with(":?") && !place.ends_with(":0");
+  return {function == "??" ? "" : function, has_line ? place : fallback, has_line};
+}
+
+}  // namespace
+
+Module module_at(std::uint64_t address) {
+  Module module{.start = address};
+  const auto look = [](dl_phdr_info* object, std::size_t /*size*/, void* data) {
+    auto& found = *static_cast<Module*>(data);
+    for (const auto& part : std::span(object->dlpi_phdr, object->dlpi_phnum)) {
+      const std::uint64_t start = object->dlpi_addr + part.p_vaddr;
+      if (part.p_type != PT_LOAD || found.start - start >= part.p_memsz) continue;
+      found = {start, start + part.p_memsz, object->dlpi_addr};
+      char path[PATH_MAX];
+      if (realpath(object->dlpi_name[0] != '\0' ? object->dlpi_name : "/proc/self/exe", path) != nullptr)
+        std::copy_n(path, std::min(std::strlen(path), found.path.size() - 1), found.path.begin());
+      return 1;
+    }
+    return 0;
+  };
+  if (dl_iterate_phdr(look, &module) == 0) module.end = module.start;
+  return module;
+}
+
+const std::vector<Locator::Frame>& Locator::frames(const std::string& path, std::uint64_t offset) {
+  std::vector<Frame>& found = modules_[path][offset];
+  if (found.empty()) found = {{"", (path.empty() ? "" : path + '+') + hexadecimal(offset)}};
+  return found;
+}
+
+void Locator::look_up() {
+  for (auto& [path, offsets] : modules_) {
+    if (path.empty()) continue;
+    std::vector<std::string> command = {"addr2line", "-a", "-f", "-i", "-C", "-e", path};
+    for (const auto& [offset, frames] : offsets) command.push_back(hexadecimal(offset));
+    // Each address is followed by a function and a place for each frame.
+    const std::vector<std::string> lines = output_of(command);
+    std::size_t at = 0;
+    for (auto& [offset, frames] : offsets) {
+      std::vector<Frame> found;
+      for (++at; at + 1 < lines.size() && !lines[at].starts_with("0x"); at += 2)
+        found.push_back(frame_of(lines[at], lines[at + 1], frames.front().place));
+      if (!found.empty()) frames = std::move(found);
+    }
+  }
+}
+
+std::vector<std::string> output_of(const std::vector<std::string>& command) {
+  int ends[2];
+  if (pipe2(ends, O_CLOEXEC) != 0) return {};
+  const Descriptor reading(ends[0]);
+  Descriptor writing(ends[1]);
+  posix_spawn_file_actions_t actions;
+  posix_spawn_file_actions_init(&actions);
+  posix_spawn_file_actions_adddup2(&actions, writing.get(), STDOUT_FILENO);
+  posix_spawn_file_actions_addopen(&actions, STDERR_FILENO, "/dev/null", O_WRONLY, 0);
+  std::vector<char*> words(command.size() + 1);
+  std::transform(command.begin(), command.end(), words.begin(),
+                 [](const std::string& word) { return const_cast<char*>(word.c_str()); });
+  pid_t child = 0;
+  const int failure = posix_spawnp(&child, words.front(), &actions, nullptr, words.data(), &words.back());
+  posix_spawn_file_actions_destroy(&actions);
+  if (failure != 0) return {};
+  writing = Descriptor();
+
+  std::vector<std::string> lines(1);
+  char block[4096];
+  for (ssize_t bytes = 0; (bytes = TEMP_FAILURE_RETRY(read(reading.get(), block, sizeof block))) > 0;) {
+    for (const char c : std::span(block, bytes)) c == '\n' ? void(lines.emplace_back()) : lines.back().push_back(c);
+  }
+  lines.pop_back();
+  waitpid(child, nullptr, 0);
+  return lines;
+}
+
+}  // namespace tutti

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <map>
+#include <string>
+#include <vector>
+
+namespace tutti {
+
+/// A loaded program or library.
+struct Module {
+  std::uint64_t start = 0;
+  std::uint64_t end = 0;
+  std::uint64_t bias = 0;
+  std::array<char, 488> path{};
+
+  /// The byte before a return address belongs to the call.
+  std::uint64_t offset_of_call(std::uint64_t return_address) const { return return_address - 1 - bias; }
+};
+
+/// Its range is empty if no loaded object holds the address.
+Module module_at(std::uint64_t address);
+
+/// Turns addresses into lines of source, with binutils' addr2line. Reading a program's debug information is
+/// slow, so a caller asks for all that it needs, calls `look_up`, and asks again.
+class Locator {
+ public:
+  struct Frame {
+    std::string function;  ///< may be empty
+    std::string place;     ///< "FILE:LINE", or else "MODULE+0xOFFSET"
+    bool has_line = false;
+  };
+
+  /// The call at this offset, and those that it is inlined into. `path` is empty if the module is unknown.
+  const std::vector<Frame>& frames(const std::string& path, std::uint64_t offset);
+
+  void look_up();
+
+ private:
+  std::map<std::string, std::map<std::uint64_t, std::vector<Frame>>> modules_;
+};
+
+/// The lines that a program prints, which are none if it cannot be run. It gets no variables, so it runs without Tutti.
+std::vector<std::string> output_of(const std::vector<std::string>& command);
+
+}  // namespace tutti

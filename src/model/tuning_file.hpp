@@ -1,0 +1,22 @@
+#pragma once
+
+#include "base/function_ref.hpp"
+#include "model/tuning.hpp"
+
+// docs/tuning.md has the format. Every version that was released must stay readable.
+
+namespace tutti {
+
+/// `vet` throws Error if it knows no such method. So does this for any other fault, naming the line and the cause.
+Tuning parse_tuning(std::string_view text, FunctionRef<void(const TeamShape&, const TunedRule&)> vet);
+
+/// Without comments, the text is the same for tunings that mean the same.
+std::string print_tuning(const Tuning& tuning, bool with_comments = true);
+
+/// Such as "staged chunk=16K".
+std::string print_method(const Method& method, bool between_nodes);
+
+/// Such as "64K", or "max" for no limit.
+std::string print_size(std::size_t bytes);
+
+}  // namespace tutti

@@ -1,0 +1,65 @@
+#pragma once
+
+#include "base/collective.hpp"
+#include "base/knobs.hpp"
+#include "model/model.hpp"
+
+// The cost of an algorithm within a node. Each describes its critical path, and a level of the model prices that.
+
+namespace tutti {
+
+/// One call, as far as its cost goes.
+struct Load {
+  Collective collective;  ///< in its plain form
+  double ranks;
+  double bytes;  ///< of a block
+  Knobs knobs;
+};
+
+struct Work {
+  Term path = Term::staged;
+  double one_way_bytes = 0;
+  double both_ways_bytes = 0;  ///< sent while as many are received
+  double copied_bytes = 0;
+  double folded_bytes = 0;
+  double hops = 1;   ///< flags that wait for each other
+  double flags = 1;  ///< that one rank watches
+  double busy_ranks = 2;
+  double hops_per_piece = 0;  ///< those that a pipeline does not hide
+};
+
+/// The levels of a tree.
+constexpr double tree_depth(double ranks, int radix) {
+  double depth = 1;
+  for (double reach = radix; reach < ranks; reach *= radix) ++depth;
+  return depth;
+}
+
+/// When each block goes from its sender's ring straight to those who need it.
+Work through_rings(Term path, const Load& load);
+
+template <Term path>
+Work ring_work(const Load& load) {
+  return through_rings(path, load);
+}
+
+/// When ranks reach into each other's buffers.
+Work between_buffers(Term path, const Load& load);
+
+template <Term path>
+Work single_copy_work(const Load& load) {
+  return between_buffers(path, load);
+}
+
+/// With a tree barrier in place of the flags of each step.
+Work through_gates(Work work, const Load& load);
+
+template <Work (*free_work)(const Load&)>
+Work gated_work(const Load& load) {
+  return through_gates(free_work(load), load);
+}
+
+/// Seconds from when all ranks have entered until the last leaves.
+double time_on_node(const Level& level, const Work& work, const Knobs& knobs);
+
+}  // namespace tutti

@@ -1,0 +1,63 @@
+#pragma once
+
+#include "mpi/face/observed/catalogue.hpp"
+
+// What each intercepted function means to the profiler.
+
+namespace tutti::mpi {
+
+struct Habit {
+  enum class Kind : std::uint8_t { other, collective, start, message, completion };
+  static constexpr std::array kind_names = {"other", "collective", "start", "message", "completion"};
+
+  Kind kind = Kind::other;
+  bool is_blocking = false;  ///< a message or completion call that waits for its partners
+  bool has_count = false;    ///< in its second argument, with the type in the third
+  bool sends_now = false;    ///< in a mode that Tutti may take over
+  bool is_hosts = false;     ///< a send in another mode
+  // The positions of its arguments, or else negative.
+  std::int8_t comm_at = -1;
+  std::array<std::int8_t, 2> peers_at = {-1, -1};
+};
+
+inline constexpr auto habits = [] {
+  using enum Function;
+  using Kind = Habit::Kind;
+  std::array<Habit, function_names.size()> all{};
+  all.fill({});  // GCC 12 leaves the elements that are changed in part without their defaults
+  const auto of = [&](Function function) -> Habit& { return all[static_cast<std::size_t>(function)]; };
+  for (std::size_t i = 0; i < all.size(); ++i) {
+    const Rule& rule = rules[i];
+    if (rule.role != Rule::Role::collective && rule.role != Rule::Role::neighbourhood) continue;
+    all[i] = {.kind = rule.arguments == rule.comm_at + 1 ? Kind::collective : Kind::start,
+              .comm_at = static_cast<std::int8_t>(rule.comm_at)};
+  }
+  of(Neighbor_allgather).has_count = of(Neighbor_alltoall).has_count = true;
+
+  const auto describe = [&](std::initializer_list<Function> functions, std::int8_t comm_at, std::int8_t peer_at,
+                            std::int8_t other_peer_at = -1) {
+    for (const Function function : functions)
+      of(function) = {
+          .kind = Kind::message, .has_count = peer_at != 0, .comm_at = comm_at, .peers_at = {peer_at, other_peer_at}};
+  };
+  describe({Send, Isend, Send_init, Ssend, Bsend, Rsend, Issend, Recv, Irecv, Recv_init}, 5, 3);
+  describe({Sendrecv, Isendrecv}, 10, 3, 8);
+  describe({Sendrecv_replace, Isendrecv_replace}, 7, 3, 5);
+  describe({Mrecv, Imrecv}, -1, -1);
+  describe({Probe, Iprobe, Mprobe, Improbe}, 2, 0);
+  for (const Function function : {Send, Isend, Sendrecv, Isendrecv, Sendrecv_replace, Isendrecv_replace})
+    of(function).sends_now = true;
+  for (const Function function : {Ssend, Bsend, Rsend, Issend}) of(function).is_hosts = true;
+
+  for (const Function function :
+       {Wait, Waitall, Waitany, Waitsome, Test, Testall, Testany, Testsome, Request_get_status, Request_get_status_all,
+        Request_get_status_any, Request_get_status_some})
+    of(function).kind = Kind::completion;
+  of(Start).kind = of(Startall).kind = Kind::start;
+  for (const Function function :
+       {Send, Ssend, Rsend, Recv, Sendrecv, Sendrecv_replace, Probe, Mprobe, Wait, Waitall, Waitany, Waitsome})
+    of(function).is_blocking = true;
+  return all;
+}();
+
+}  // namespace tutti::mpi

@@ -1,0 +1,125 @@
+#include "mpi/face/profile/profiler.hpp"
+
+#include <unistd.h>
+
+#include "base/error.hpp"
+#include "base/log.hpp"
+#include "mpi/face/observed/node_memory.hpp"
+#include "mpi/face/profile/merging.hpp"
+#include "mpi/face/runtime.hpp"
+#include "profile/file.hpp"
+#include "profile/wording.hpp"
+
+namespace tutti::mpi {
+namespace {
+
+constexpr std::int64_t calibration_nanoseconds = 50'000;
+constexpr double least_absence_nanoseconds = 2'000;
+/// The search costs a cache miss or two for each partner, which is little beside a call this long.
+constexpr double least_wait_nanoseconds = 10'000;
+
+/// What stands before the absences in a node's memory.
+struct alignas(profile::Absences) NodeClock {
+  std::atomic<std::int64_t> offset;
+};
+
+/// A job that the program spawns inherits the setting, and must not replace its parent's file.
+std::string own_path(const std::string& path) {
+  MPI_Comm parent = host.null_comm;
+  host.Comm_get_parent(&parent);
+  return parent == host.null_comm ? path : path + '.' + std::to_string(getpid());
+}
+
+/// Common time starts about now, and the ranks of a node get the same offset.
+std::int64_t start_common_clock(HostBootstrap& world, const std::optional<Segment>& memory) {
+  const auto maximize = [&](std::span<std::int64_t> values) { world.maximize(values); };
+  const std::int64_t offset = profile::agree_on_offset(maximize, world.rank() == 0, 0);
+  NodeClock* shared = memory ? reinterpret_cast<NodeClock*>(memory->data()) : nullptr;
+  if (shared != nullptr && runtime->engine.roster().rank() == 0) shared->offset = offset;
+  std::int64_t epoch = profile::steady_nanoseconds() - offset;
+  maximize({&epoch, 1});
+  return epoch + (shared != nullptr ? shared->offset.load() : offset);
+}
+
+void write_profile(const OutputFile& file, profile::Profile& whole) try {
+  whole.complete();
+  for (const std::string& line : profile::summary_of(whole)) say(line);
+  file.write(profile::to_json(whole));
+  say("the profile is in " + file.path().string() + "; `tutti report` turns it into a page with advice");
+} catch (const Error& error) {
+  say(error.what());
+}
+
+}  // namespace
+
+Profiler::Profiler(std::optional<Segment> shared, MPI_Comm own_world, MPI_Group own_node, std::int64_t clock_offset)
+    : memory(std::move(shared)),
+      job_ranks(runtime->engine.roster().job_ranks()),
+      world(own_world),
+      node(own_node),
+      watches(runtime->communicators, world, node, runtime->engine.roster().rank(), clock_offset) {
+  if (memory) absences = {reinterpret_cast<profile::Absences*>(memory->data() + sizeof(NodeClock)), job_ranks.size()};
+  const profile::Moment before = profile::Moment::now(0);
+  while ((start = profile::Moment::now(0)).nanoseconds < before.nanoseconds + calibration_nanoseconds) continue;
+  const double nanoseconds_per_tick = profile::Timeline(before, start).nanoseconds_per_tick;
+  least_absence = static_cast<profile::Ticks>(least_absence_nanoseconds / nanoseconds_per_tick);
+  least_wait = static_cast<profile::Ticks>(least_wait_nanoseconds / nanoseconds_per_tick);
+}
+
+Desk& Profiler::take_desk() {
+  const std::scoped_lock lock(mutex);
+  const auto vacant = std::ranges::find(desks, false, &Desk::is_taken);
+  Desk& desk = vacant != desks.end() ? *vacant : desks.emplace_back();
+  desk.is_taken = true;
+  desk.frame = {};
+  desk.partners.resize(absences.size());
+  if (&desk == &desks.front() && memory) desk.absences = &absences[runtime->engine.roster().rank()];
+  desk.last_exit = std::max(desk.last_exit, start.count);
+  return desk;
+}
+
+void Profiler::leave(Desk& desk) {
+  const std::scoped_lock lock(mutex);
+  desk.is_taken = false;
+}
+
+void start_profiling(HostBootstrap& world) {
+  std::optional<OutputFile> file;
+  try {
+    if (world.rank() == 0) file.emplace(own_path(runtime->settings.profile));
+  } catch (const Error& error) {
+    say(std::string(error.what()) + "; nothing is profiled");
+  }
+  std::int64_t has_file = file.has_value();
+  world.maximize({&has_file, 1});
+  if (has_file == 0) return;
+  std::optional<Segment> memory = share_on_nodes(
+      world, [](int ranks) { return (ranks + 1) * sizeof(profile::Absences); },
+      "the profile will not say for whom messages wait");
+  MPI_Comm own_world{};
+  require(host.Comm_dup(MPI_COMM_WORLD, &own_world), "MPI_Comm_dup");
+  const std::int64_t clock_offset = start_common_clock(world, memory);
+  profiler = new Profiler(std::move(memory), own_world, runtime->communicators.node_group(), clock_offset);
+  profiler->file = std::move(file);
+}
+
+void stop_profiling() {
+  if (profiler == nullptr) return;
+  const profile::Moment end = profile::Moment::now(0);
+  Desk& desk = own_desk();
+  Profiler& state = *std::exchange(profiler, nullptr);
+  state.watches.close(desk.tally);
+  profile::Profile whole = own_profile(state, end);
+  const auto encode = [&] {
+    const std::string json = profile::to_json(whole);
+    const auto bytes = std::as_bytes(std::span(json));
+    return std::vector(bytes.begin(), bytes.end());
+  };
+  merge_up(state.world, encode, [&](std::span<const std::byte> json) {
+    whole.absorb(profile::parse_profile({reinterpret_cast<const char*>(json.data()), json.size()}));
+  });
+  if (state.file) write_profile(*state.file, whole);
+  host.Comm_free(&state.world);
+}
+
+}  // namespace tutti::mpi

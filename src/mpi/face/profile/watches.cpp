@@ -1,0 +1,135 @@
+#include "mpi/face/profile/watches.hpp"
+
+#include <map>
+#include <numeric>
+
+#include "base/wire.hpp"
+#include "mpi/face/profile/merging.hpp"
+#include "mpi/face/runtime.hpp"
+
+namespace tutti::mpi {
+namespace {
+
+// These bound what communicators that are gone leave behind.
+constexpr std::size_t most_groups = 4096;
+constexpr std::size_t most_remnant_words = 64 * kib;
+
+/// The maxima of what some of a communicator's ranks have offered.
+struct Pooled {
+  std::uint64_t ranks = 0;
+  std::vector<std::int64_t> words;
+};
+
+using Pools = std::map<std::uint64_t, Pooled>;
+
+void pool(Pools& pools, std::span<const std::byte> message) {
+  while (!message.empty()) {
+    std::uint64_t name = 0;
+    Pooled more;
+    take(message, name, more.ranks, more.words);
+    Pooled& pooled = pools[name];
+    pooled.ranks += more.ranks;
+    pooled.words.resize(more.words.size(), INT64_MIN);
+    std::ranges::transform(pooled.words, more.words, pooled.words.begin(), std::ranges::max);
+  }
+}
+
+}  // namespace
+
+Watches::Watches(Communicators& communicators, MPI_Comm world, MPI_Group node, int node_rank, std::int64_t clock_offset)
+    : communicators_(communicators),
+      world_(world),
+      node_(node),
+      node_rank_(node_rank),
+      clock_offset_(clock_offset),
+      start_(profile::Moment::now(clock_offset)) {
+  require(host.Comm_group(world, &job_), "MPI_Comm_group");
+  communicators.before_forgetting = [this](MPI_Comm handle) { retire(handle, false); };
+}
+
+Watch* Watches::admit(MPI_Comm handle) {
+  if (handle == host.null_comm || handle == MPI_Comm{}) return nullptr;
+  Communicator* communicator = communicators_.find(handle);
+  if (communicator == nullptr || communicator->refusal == Refusal::being_freed) return nullptr;
+  const bool is_on_node = communicator->refusal == Refusal::none;
+  return registry_.insert(handle, {communicator, Addresses(handle, node_, node_rank_), is_on_node}).first;
+}
+
+void Watches::survey(Watch& watch, MPI_Comm handle) {
+  watch.is_surveyed = true;
+  const Communicator& communicator = *watch.communicator;
+  std::vector<int> members = ranks_in(job_, handle, communicator.size);
+  if (members.size() == 1 || std::ranges::count(members, MPI_UNDEFINED) > 0) return;
+  watch.spans_nodes = !is_within(handle, communicator.size, node_);
+  const std::uint64_t digest = std::accumulate(members.begin(), members.end(), std::uint64_t{0}, check::combine);
+  watch.arrivals.emplace(std::move(members), communicator.rank, start_);
+  watch.clock_offset = clock_offset_;
+  const std::scoped_lock lock(mutex_);
+  if (namesakes_.size() == most_groups && !namesakes_.contains(digest)) return;
+  watch.name = check::combine(digest, ++namesakes_[digest]);
+  named_.insert(handle);
+}
+
+void Watches::compare(Watch& watch, MPI_Comm handle, profile::Tally& tally) {
+  // A checked job's ranks may have made different calls, which the checker must find before anything waits.
+  if (runtime->settings.check) return;
+  Team* team = watch.communicator->team.get();
+  const auto maximize = [&](std::span<std::int64_t> values) {
+    team != nullptr ? team->maximize(values) : HostBootstrap(handle).maximize_amid_calls(values);
+  };
+  if (watch.spans_nodes)
+    watch.clock_offset = profile::agree_on_offset(maximize, watch.communicator->rank == 0, watch.clock_offset);
+  maximize(watch.arrivals->offer(profile::Moment::now(watch.clock_offset)));
+  watch.arrivals->settle(tally);
+  if (watch.name != 0) watch.name = check::combine(watch.name, 0);
+}
+
+void Watches::retire(MPI_Comm handle, bool has_room) {
+  if (Watch* watch = registry_.find(handle); watch != nullptr && watch->name != 0) {
+    const std::scoped_lock lock(mutex_);
+    named_.erase(handle);
+    profile::Arrivals& arrivals = *watch->arrivals;
+    const std::size_t words = 8 * arrivals.kept() + arrivals.members().size() + 32;
+    if (arrivals.kept() > 0 && (has_room || remnant_words_ + words <= most_remnant_words)) {
+      remnant_words_ += words;
+      const std::uint64_t name = check::combine(watch->name, arrivals.calls());
+      remnants_.push_back({std::move(arrivals), name, watch->spans_nodes});
+    }
+  }
+  registry_.erase(handle);
+}
+
+void Watches::close(profile::Tally& tally) {
+  communicators_.before_forgetting = nullptr;
+  while (!named_.empty()) retire(*named_.begin(), true);
+  HostBootstrap world(world_);
+  const std::int64_t far_offset = profile::agree_on_offset(
+      [&](std::span<std::int64_t> values) { world.maximize(values); }, world.rank() == 0, clock_offset_);
+
+  std::vector<std::span<std::int64_t>> offers;
+  Pools pools;
+  for (Remnant& remnant : remnants_) {
+    const auto offer = remnant.arrivals.offer(profile::Moment::now(remnant.spans_nodes ? far_offset : clock_offset_));
+    pools[remnant.name] = {1, {offer.begin(), offer.end()}};
+    offers.push_back(offer);
+  }
+  const auto encode = [&] {
+    std::vector<std::byte> message;
+    for (const auto& [name, pooled] : pools) append(message, name, pooled.ranks, pooled.words);
+    return message;
+  };
+  merge_up(world_, encode, [&](std::span<const std::byte> message) { pool(pools, message); });
+  const std::vector<std::byte> all = spread_down(world_, world.rank() == 0 ? encode() : std::vector<std::byte>());
+  pools.clear();
+  pool(pools, all);
+  for (std::size_t i = 0; i < remnants_.size(); ++i) {
+    profile::Arrivals& arrivals = remnants_[i].arrivals;
+    const Pooled& pooled = pools[remnants_[i].name];
+    if (pooled.ranks != arrivals.members().size() || pooled.words.size() != offers[i].size()) continue;
+    std::ranges::copy(pooled.words, offers[i].begin());
+    arrivals.settle(tally);
+  }
+  host.Group_free(&job_);
+}
+
+}  // namespace tutti::mpi

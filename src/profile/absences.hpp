@@ -1,0 +1,50 @@
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <atomic>
+
+#include "base/arithmetic.hpp"
+#include "profile/clock.hpp"
+
+namespace tutti::profile {
+
+/// A rank's last few spells outside MPI, in memory that its node shares. A partner that has waited long for a message
+/// looks here for how much of that the rank was away. A spell that is read while it is replaced spoils one such answer.
+class alignas(2 * line_bytes) Absences {
+ public:
+  /// Only the rank itself calls this, as it comes back.
+  void add(Ticks from, Ticks to) {
+    Spell& spell = spells_[next_++ % spells_.size()];
+    spell.from.store(from, std::memory_order_relaxed);
+    spell.to.store(to, std::memory_order_relaxed);
+  }
+
+  struct Delay {
+    Ticks time = 0;
+    Ticks end = 0;  ///< when the rank last came back
+  };
+
+  /// Of the spells that ended during a call. One that lasted longer has not held that up.
+  Delay during(Ticks entry, Ticks exit) const {
+    Delay delay;
+    for (const Spell& spell : spells_) {
+      const Ticks to = spell.to.load(std::memory_order_relaxed);
+      if (to <= entry || to > exit) continue;
+      delay.time += std::max<Ticks>(to - std::max(spell.from.load(std::memory_order_relaxed), entry), 0);
+      delay.end = std::max(delay.end, to);
+    }
+    return {std::min(delay.time, exit - entry), delay.end};
+  }
+
+ private:
+  struct Spell {
+    std::atomic<Ticks> from;
+    std::atomic<Ticks> to;
+  };
+
+  std::array<Spell, 7> spells_;
+  std::size_t next_;
+};
+
+}  // namespace tutti::profile

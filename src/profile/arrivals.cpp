@@ -1,0 +1,81 @@
+#include "profile/arrivals.hpp"
+
+#include <algorithm>
+#include <utility>
+
+// Each call has three words: the time of entry with the rank below it, the negative of that time, and the root's time.
+// Their maxima tell of the last rank, the first, and the root.
+
+namespace tutti::profile {
+namespace {
+
+constexpr std::size_t words_per_call = 3;
+/// Nanoseconds for over a year.
+constexpr int time_bits = 55;
+
+}  // namespace
+
+Arrivals::Arrivals(std::vector<int> members, int rank, Moment start)
+    : members_(std::move(members)),
+      rank_(rank),
+      rank_bits_(static_cast<int>(std::bit_width(members_.size()))),
+      coarse_bits_(std::max(time_bits + rank_bits_ - 63, 0)),
+      start_(start) {}
+
+void Arrivals::sample(const Stay& stay) {
+  std::uint64_t draw = calls_ * 0x9e3779b97f4a7c15U;
+  draw = (draw ^ draw >> 32) * 0xd6e8feb86659fd93U;
+  const auto slot = static_cast<std::uint64_t>(static_cast<__uint128_t>(draw) * calls_ >> 64);
+  if (slot < most_calls) batch_[slot] = stay;
+}
+
+std::span<std::int64_t> Arrivals::offer(Moment now) {
+  const Timeline timeline(start_, end_ = now);
+  words_.resize(words_per_call * batch_.size());
+  std::int64_t* words = words_.data();
+  for (const Stay& stay : batch_) {
+    const std::int64_t entry = timeline.nanoseconds_at(stay.entry);
+    *words++ = entry >> coarse_bits_ << rank_bits_ | rank_;
+    *words++ = -entry;
+    *words++ = stay.root == rank_ ? entry : INT64_MIN;
+  }
+  return words_;
+}
+
+void Arrivals::settle(Tally& tally) {
+  const Timeline timeline(start_, end_);
+  const double ticks_per_nanosecond = 1 / timeline.nanoseconds_per_tick;
+  const std::int64_t* words = words_.data();
+  for (const Stay& stay : batch_) {
+    const std::int64_t entry = timeline.nanoseconds_at(stay.entry);
+    const std::int64_t last = words[0] >> rank_bits_ << coarse_bits_;
+    const int last_rank = static_cast<int>(words[0] & ((1 << rank_bits_) - 1));
+    const Ticks time = stay.exit - stay.entry;
+    const auto ticks_until = [&](std::int64_t arrival) {
+      return static_cast<Ticks>(static_cast<double>(std::max(arrival, entry) - entry) * ticks_per_nanosecond);
+    };
+    Ticks waited = ticks_until(last);
+    int culprit = last_rank;
+    if (stay.root >= 0) {
+      // A rank that came after this one had left has not kept it, and one that came soon after the root hardly has.
+      const Ticks for_root = ticks_until(words[2]);
+      if (waited > time || waited < 2 * for_root) {
+        waited = for_root;
+        culprit = stay.root;
+      }
+    }
+    Row& row = tally[stay.key];
+    row.compared += time;
+    // The clocks of two nodes can be a little apart.
+    if (waited > 0 && waited < time + time / 4 && culprit != rank_)
+      row.blame(members_[culprit], std::min(waited, time));
+    tally.late_calls += last_rank == rank_ && last + words[1] >= late_nanoseconds;
+    words += words_per_call;
+  }
+  tally.compared_calls += batch_.size();
+  batch_.clear();
+  calls_ = 0;
+  start_ = end_;
+}
+
+}  // namespace tutti::profile

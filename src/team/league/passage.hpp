@@ -1,0 +1,20 @@
+#pragma once
+
+#include "model/tactic.hpp"
+#include "team/candidates.hpp"
+
+namespace tutti {
+
+/// How a league would take a call across the network, if its nodes and links were all alike and the operator commutes.
+struct Passage {
+  std::optional<Tactic> tactic;  ///< empty if blocks go from rank to rank
+  int nodes;                     ///< that take part; each rank counts as one if the ranks of a node do not meet first
+  int cells;
+  std::size_t row_bytes;
+  int segments;
+  int leaders;
+};
+
+Passage plan_passage(const Venue& venue, const Occasion& call, const Orders& orders);
+
+}  // namespace tutti

@@ -1,0 +1,232 @@
+#include "report/advice.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <functional>
+#include <map>
+
+#include "base/arithmetic.hpp"
+#include "launch/words.hpp"
+#include "profile/wording.hpp"
+
+namespace tutti::tools {
+namespace {
+
+using profile::Entry;
+using profile::percent;
+
+/// What takes less of the run is not worth the user's time.
+constexpr double least_advised_share = 0.02;
+
+/// The calls that an advice is about.
+struct Selection {
+  double share = 0;
+  const Entry* dearest = nullptr;
+
+  bool matters() const { return share >= least_advised_share; }
+  std::string example() const {
+    const std::string size = profile::size_range(*dearest);
+    return dearest->function + (size.empty() ? "" : " of " + size) + " at " + profile::short_place(dearest->site);
+  }
+};
+
+bool is_served(const Entry& entry) {
+  return entry.kind == "collective" && !entry.algorithm.empty() && entry.algorithm != "host";
+}
+
+/// What the user can do about a collective that went to the MPI.
+std::string_view remedy_for(const std::string& reason) {
+  static const std::map<std::string_view, std::string_view> remedies = {
+      {"switched off", "A setting has switched them off; drop it to let Tutti run them."},
+      {"no shared memory left for the communicator",
+       "Give Tutti room for more communicators, as with --set arena=512M."},
+      {"ranks on another node", "Between nodes Tutti runs only blocking collectives, and only with network=on."},
+      {"no blocking collective on the communicator yet",
+       "One MPI_Barrier on the new communicator lets Tutti take them."},
+      {"sizes known to some ranks only", "With --p2p Tutti takes these too."},
+      {"blocks too large", "Tutti runs the blocking form at any size."},
+      {"operator of the program's", "Tutti runs the blocking form with any operator."},
+      {"intercommunicator", "Tutti runs collectives on a communicator from MPI_Intercomm_merge."}};
+  const auto found = remedies.find(reason);
+  return found != remedies.end() ? found->second : "";
+}
+
+class Adviser {
+ public:
+  Adviser(const profile::Profile& profile, const std::string& path)
+      : profile_(profile), path_(path), totals_(profile) {}
+
+  std::vector<Advice> run() {
+    on_lateness();
+    on_crowding();
+    on_modes();
+    on_refusals();
+    on_habits();
+    std::ranges::stable_sort(advice_, std::greater{}, &Advice::share);
+    const double mpi_share = totals_.share(totals_.mpi_seconds);
+    if (advice_.empty() || mpi_share < 0.05) {
+      advice_.insert(advice_.begin(),
+                     {mpi_share, mpi_share < 0.05 ? "Communication is not what slows this run" : "Nothing stands out",
+                      fmt::format("MPI takes {} of it, so no change there can make it more than {} as fast.",
+                                  percent(mpi_share), profile::factor(totals_.most_gain, "×"))});
+    }
+    return std::move(advice_);
+  }
+
+ private:
+  /// `seconds_of` gives the time that counts of each entry.
+  Selection select(const std::function<double(const Entry&)>& seconds_of) const {
+    Selection selection;
+    double most = 0;
+    for (const Entry& entry : profile_.entries) {
+      const double seconds = seconds_of(entry);
+      selection.share += totals_.share(seconds);
+      if (seconds > most) selection.dearest = &entry;
+      most = std::max(most, seconds);
+    }
+    return selection;
+  }
+
+  /// Those that `holds` for, less their waiting.
+  Selection work_where(const std::function<bool(const Entry&)>& holds) const {
+    return select([&](const Entry& entry) { return holds(entry) ? std::max(entry.working_seconds(), 0.0) : 0; });
+  }
+
+  std::string with_program(std::vector<std::string> words) const {
+    words.insert(words.end(), {"-n", std::to_string(profile_.ranks.size()), "--"});
+    words.insert(words.end(), profile_.command.begin(), profile_.command.end());
+    return shell_line(words);
+  }
+
+  void on_lateness() {
+    const Selection waiting = select([](const Entry& entry) { return entry.waiting_seconds; });
+    if (!waiting.matters()) return;
+    double caused = 0;
+    for (const profile::Rank& rank : profile_.ranks) caused += rank.caused_seconds;
+    // Where all are late by turns, each causes about an equal share.
+    const auto ranks = static_cast<double>(profile_.ranks.size());
+    const double undue = caused * std::min(3 / ranks, (1 + 1 / ranks) / 2);
+    std::multimap<double, int, std::greater<>> culprits;
+    for (int rank = 0; rank < ranks; ++rank) {
+      const double seconds = profile_.ranks[rank].caused_seconds;
+      if (seconds >= std::max(undue, caused / 10) && totals_.share(seconds) >= least_advised_share)
+        culprits.emplace(seconds, rank);
+    }
+    for (const auto& [seconds, rank] : culprits) {
+      const Selection where = select([culprit = rank](const Entry& entry) {
+        const auto found = std::ranges::find(entry.late_ranks, culprit, &profile::Lateness::rank);
+        return found != entry.late_ranks.end() ? found->seconds : 0;
+      });
+      advice_.push_back({totals_.share(seconds), fmt::format("Rank {} {}", rank, profile::lateness_of(profile_, rank)),
+                         fmt::format("{}No faster communication shortens that. Give the rank less work, or see whether "
+                                     "its host, {}, is slow or shared.",
+                                     where.dearest != nullptr ? "They wait most in " + where.example() + ". " : "",
+                                     profile_.ranks[rank].host)});
+    }
+    if (!culprits.empty()) return;
+    advice_.push_back(
+        {waiting.share, "Ranks wait for each other, and no single one is to blame",
+         fmt::format("They wait most in {}. The work differs from step to step, or something disturbs the "
+                     "ranks. Even it out, bind ranks to cores, or let them meet less often.",
+                     waiting.example())});
+  }
+
+  void on_crowding() {
+    if (!profile_.crowded || totals_.share(totals_.mpi_seconds) < 0.05) return;
+    advice_.push_back(
+        {totals_.share(totals_.waiting_seconds), "The ranks outnumber the CPUs that they may use",
+         "So time in MPI includes the turns of other ranks. Use fewer ranks, or check the binding and the CPU quota."});
+  }
+
+  void on_modes() {
+    const bool shares_nodes = std::ssize(profile_.ranks) > profile_.nodes;
+    const auto is_large_message = [](const Entry& entry) {
+      return entry.kind == "message" && entry.min_bytes >= 2 * kib;
+    };
+    const bool starts_large_messages = std::ranges::any_of(profile_.entries, [&](const Entry& entry) {
+      return is_large_message(entry) && (entry.function.starts_with("MPI_I") || entry.function.ends_with("_init"));
+    });
+    const Selection messages = work_where([&](const Entry& entry) {
+      return is_large_message(entry) || entry.function.starts_with("MPI_Neighbor") ||
+             (starts_large_messages && entry.function.starts_with("MPI_Wait"));
+    });
+    if (!profile_.is_on("p2p") && shares_nodes && messages.matters())
+      advice_.push_back(
+          {messages.share, "Try --p2p",
+           "Messages of 2 KiB or more, which Tutti can move within a node, go to the MPI. The dearest call is " +
+               messages.example() + '.',
+           with_program({"tutti", "run", "--p2p"})});
+
+    const Selection copies = work_where([&](const Entry& entry) {
+      const bool is_copied =
+          is_served(entry) && !entry.between_nodes && entry.algorithm != "direct" && entry.algorithm != "morton";
+      return entry.communicator_ranks > 1 && entry.min_bytes >= 4 * kib && (is_copied || entry.algorithm == "courier");
+    });
+    if (!profile_.is_on("shared_heap") && copies.matters())
+      advice_.push_back({copies.share, "Try --shared-heap",
+                         "Large blocks pass through shared memory or the kernel, where ranks could read each other's "
+                         "buffers directly. The dearest call is " +
+                             copies.example() + '.',
+                         with_program({"tutti", "run", "--shared-heap"})});
+
+    const Selection served = work_where(is_served);
+    if (!profile_.tuned && served.share >= 0.05)
+      advice_.push_back({served.share, "Tune for these calls",
+                         "They ran with the default algorithms, which were not measured on this system. The gain is "
+                         "usually small within a node, and larger between nodes.",
+                         shell_line({"tutti", "tune", "--profile", path_})});
+  }
+
+  void on_refusals() {
+    std::map<std::string, Selection> by_reason;
+    for (const Entry& entry : profile_.entries) {
+      if (entry.algorithm != "host" || entry.kind == "message" || by_reason.contains(entry.reason)) continue;
+      by_reason[entry.reason] =
+          work_where([&](const Entry& other) { return other.kind != "message" && other.reason == entry.reason; });
+    }
+    for (const auto& [reason, calls] : by_reason) {
+      if (!calls.matters() || remedy_for(reason).empty()) continue;
+      advice_.push_back({calls.share, "Collectives went to the MPI: " + reason,
+                         fmt::format("The dearest is {}. {}", calls.example(), remedy_for(reason))});
+    }
+  }
+
+  void on_habits() {
+    const auto is_frequent = [&](const Entry& entry) { return entry.calls >= 1000 * profile_.ranks.size(); };
+    const Selection barriers =
+        work_where([&](const Entry& entry) { return entry.function == "MPI_Barrier" && is_frequent(entry); });
+    if (barriers.matters())
+      advice_.push_back({barriers.share, "Check whether the barriers are needed",
+                         "Messages and collectives need none to be right. The dearest is " + barriers.example() + '.'});
+    const Selection tiny = work_where([&](const Entry& entry) {
+      return entry.kind == "collective" && entry.min_bytes > 0 && entry.max_bytes < 64 && is_frequent(entry);
+    });
+    if (tiny.matters())
+      advice_.push_back({tiny.share, "Combine small collectives",
+                         "A call on a few numbers takes about as long as one on a single number. The dearest is " +
+                             tiny.example() + '.'});
+    const Selection polls = work_where([&](const Entry& entry) {
+      return (entry.function.starts_with("MPI_Test") || entry.function == "MPI_Iprobe" ||
+              entry.function == "MPI_Improbe") &&
+             is_frequent(entry);
+    });
+    if (polls.matters())
+      advice_.push_back({polls.share, "Ranks spend their time polling",
+                         "That is waiting too, though the profile cannot tell for whom. The dearest call is " +
+                             polls.example() + '.'});
+  }
+
+  const profile::Profile& profile_;
+  const std::string& path_;
+  profile::Totals totals_;
+  std::vector<Advice> advice_;
+};
+
+}  // namespace
+
+std::vector<Advice> advise(const profile::Profile& profile, const std::string& path) {
+  return Adviser(profile, path).run();
+}
+
+}  // namespace tutti::tools

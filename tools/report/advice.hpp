@@ -1,0 +1,21 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "profile/profile.hpp"
+
+namespace tutti::tools {
+
+/// All of it is plain text.
+struct Advice {
+  double share = 0;  ///< of the run that it is about
+  std::string headline;
+  std::string evidence;
+  std::string command;  ///< to try; may be empty
+};
+
+/// The weightiest first, and never none. `path` is the profile's.
+std::vector<Advice> advise(const profile::Profile& profile, const std::string& path);
+
+}  // namespace tutti::tools

@@ -1,0 +1,220 @@
+#include "tune/mpi_lab.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <cstdio>
+#include <memory>
+
+#include "base/error.hpp"
+#include "mpi/loaded_objects.hpp"
+#include "tune/protocol.hpp"
+
+namespace tutti::tools {
+namespace {
+
+constexpr int most_rounds = 9;
+constexpr int least_rounds = 3;
+/// After the first rounds a method that takes this many times as long as the best is out.
+constexpr double hopeless = 1.3;
+/// Calls that outlast this many batches vary little, and get only the first rounds.
+constexpr double long_call = 8;
+
+template <class Function>
+Function in_face(const char* name) {
+  void* found = nullptr;
+  mpi::for_each_loaded_object([&](void* object) { return (found = dlsym(object, name)) != nullptr; });
+  return reinterpret_cast<Function>(found);
+}
+
+double median(std::vector<double> values) {
+  std::ranges::sort(values);
+  return (values[values.size() / 2] + values[(values.size() - 1) / 2]) / 2;
+}
+
+/// Disturbances add time more often than luck takes some away.
+double lower_quartile(std::vector<double> values) {
+  std::ranges::sort(values);
+  return values[values.size() / 4];
+}
+
+}  // namespace
+
+struct MpiLab::Entrant {
+  Experiment experiment;
+  std::ptrdiff_t index = 0;
+  std::shared_ptr<Timer> timer;
+  long calls = 0;
+  std::vector<double> slowest;
+  std::vector<double> quickest;
+  bool is_out = false;
+};
+
+MpiLab::MpiLab(double batch_seconds)
+    : batch_seconds_(batch_seconds),
+      survey_(in_face<decltype(survey_)>("tutti_survey")),
+      impose_(in_face<decltype(impose_)>("tutti_impose")) {
+  settings_.read_environment();
+  MPI_Comm_rank(MPI_COMM_WORLD, &rank_);
+  everyone_ = crew_of(true);
+  int node = 0;
+  int is_served = survey_ != nullptr && survey_(&everyone_.comm, &venue_, &node);
+  PMPI_Allreduce(MPI_IN_PLACE, &is_served, 1, MPI_INT, MPI_MIN, MPI_COMM_WORLD);
+  if (is_served == 0) throw Error("Tutti does not serve this job; see the messages above and `tutti info`");
+
+  std::vector<int> nodes(venue_.ranks);
+  MPI_Allgather(&node, 1, MPI_INT, nodes.data(), 1, MPI_INT, everyone_.bookkeeping);
+  const int widest = std::ranges::max(nodes, {}, [&](int each) { return std::ranges::count(nodes, each); });
+  std::vector<int> residents;
+  for (int rank = 0; rank < venue_.ranks; ++rank) {
+    if (nodes[rank] == widest) residents.push_back(rank);
+  }
+  MPI_Bcast(&venue_, sizeof venue_, MPI_BYTE, residents.front(), everyone_.bookkeeping);
+
+  crews_ = {{{Party::Kind::all}, everyone_},
+            {{Party::Kind::one}, crew_of(rank_ == residents.front())},
+            {{Party::Kind::node}, crew_of(node == widest)}};
+  const auto add_pair = [&](int partner) {
+    Crew crew = crew_of(rank_ == residents.front() || rank_ == partner);
+    Venue pair;
+    if (rank_ == partner) survey_(&crew.comm, &pair, &node);
+    Party party{Party::Kind::pair, pair.nodes > 1 ? Tier::network : pair.situation.tier};
+    MPI_Bcast(&party, sizeof party, MPI_BYTE, partner, everyone_.bookkeeping);
+    if (std::ranges::count(crews_, party, &std::pair<Party, Crew>::first) == 0) crews_.emplace_back(party, crew);
+  };
+  // Launchers fill domains in order or deal ranks out by turns, and either way these meet every level.
+  for (std::size_t distance = 1; distance < residents.size(); distance *= 2) add_pair(residents[distance]);
+  if (residents.size() > 3) add_pair(residents.back());
+  if (venue_.nodes == 1) return;
+  add_pair(static_cast<int>(std::ranges::find_if(nodes, [&](int each) { return each != widest; }) - nodes.begin()));
+  // Between nodes the order in which ranks leave a barrier counts, so it must not be the one that suits Tutti.
+  crews_.front().second.bookkeeper = Side::host;
+}
+
+Crew MpiLab::crew_of(bool is_member) const {
+  Crew crew{.bookkeeper = Side::tutti};
+  for (MPI_Comm* comm : {&crew.comm, &crew.bookkeeping}) {
+    MPI_Comm_split(MPI_COMM_WORLD, is_member ? 0 : MPI_UNDEFINED, rank_, comm);
+    if (is_member) MPI_Barrier(*comm);
+  }
+  return crew;
+}
+
+std::vector<Tier> MpiLab::tiers() const {
+  std::vector<Tier> found;
+  for (const auto& [party, crew] : crews_) {
+    if (party.kind == Party::Kind::pair) found.push_back(party.tier);
+  }
+  return found;
+}
+
+double MpiLab::seconds() {
+  double passed = now() - start_;
+  everyone_.maximize(&passed, 1);
+  return passed;
+}
+
+void MpiLab::hold_rounds(const Crew& crew, std::span<Entrant> entrants, Pacing pacing, bool drops) {
+  const auto take_turn = [&](Entrant& entrant) {
+    const auto& [party, call, method] = entrant.experiment;
+    impose_(&crew.comm, call.collective, method.algorithm.c_str(), method.knobs);
+    try {
+      if (entrant.calls == 0) entrant.calls = entrant.timer->fit_calls(Side::tutti, batch_seconds_);
+      // The caches still hold what suited the last entrant.
+      if (entrant.calls > 1 || venue_.nodes == 1) entrant.timer->run(Side::tutti, entrant.calls / 8 + 1);
+      const Batch batch = entrant.timer->run(Side::tutti, entrant.calls);
+      entrant.slowest.push_back(batch.timed);
+      entrant.quickest.push_back(batch.quickest);
+    } catch (const WrongResult&) {
+      throw WrongExperiment{entrant.experiment};
+    }
+  };
+  for (std::size_t i = 0; i < entrants.size(); ++i) {
+    const Occasion& call = entrants[i].experiment.call;
+    const bool is_like_last = i > 0 && entrants[i - 1].experiment.call == call;
+    entrants[i].timer = is_like_last ? entrants[i - 1].timer : std::make_shared<Timer>(crew, call, pacing);
+  }
+  for (int round = 0; round < most_rounds; ++round) {
+    for (std::size_t i = 0; i < entrants.size(); ++i) {
+      if (Entrant& entrant = entrants[(i + round) % entrants.size()]; !entrant.is_out) take_turn(entrant);
+    }
+    if (round + 1 != least_rounds) continue;
+    double best = median(entrants.front().slowest);
+    for (const Entrant& entrant : entrants) best = std::min(best, median(entrant.slowest));
+    for (Entrant& entrant : entrants) {
+      const bool is_behind = &entrant != entrants.data() && std::ranges::min(entrant.slowest) > hopeless * best;
+      entrant.is_out = (drops && is_behind) || (drops ? best : median(entrant.slowest)) > long_call * batch_seconds_;
+    }
+    if (drops && std::ranges::count(entrants, false, &Entrant::is_out) < 2) return;
+  }
+}
+
+std::vector<Sample> MpiLab::probe(std::span<const Experiment> experiments) {
+  measurements += experiments.size();
+  std::vector<Sample> samples(experiments.size());
+  for (const auto& [party, crew] : crews_) {
+    std::vector<Entrant> entrants;
+    for (const Experiment& experiment : experiments) {
+      if (experiment.party == party) entrants.push_back({experiment, &experiment - experiments.data()});
+    }
+    if (entrants.empty()) continue;
+    const bool is_spread =
+        party.kind == Party::Kind::pair ? party.tier == Tier::network : party == Party{} && venue_.nodes > 1;
+    double wrong = -1;
+    try {
+      if (crew.comm != MPI_COMM_NULL) hold_rounds(crew, entrants, is_spread ? Pacing::rested : Pacing::isolated, false);
+    } catch (const WrongExperiment& error) {
+      wrong = static_cast<double>(std::ranges::find(experiments, error.experiment) - experiments.begin());
+    }
+    // The other ranks wait here all the while, and so fall asleep.
+    everyone_.maximize(&wrong, 1);
+    if (wrong >= 0) throw WrongExperiment{experiments[static_cast<std::size_t>(wrong)]};
+    for (const Entrant& entrant : entrants) {
+      std::array<double, 2> usual{};
+      if (!entrant.slowest.empty()) usual = {lower_quartile(entrant.slowest), lower_quartile(entrant.quickest)};
+      everyone_.maximize(usual.data(), usual.size());
+      samples[entrant.index] = {usual[0], usual[1]};
+    }
+  }
+  return samples;
+}
+
+std::vector<double> MpiLab::race(const Occasion& call, std::span<const Method> methods) {
+  std::vector<Entrant> entrants;
+  for (const Method& method : methods) entrants.push_back({{{}, call, method}});
+  // Between nodes a root would run ahead into the MPI's buffers without end.
+  measurements += methods.size();
+  hold_rounds(crews_.front().second, entrants, venue_.nodes > 1 ? Pacing::isolated : Pacing::stream, !is_patient);
+  // The machine drifts, so each is compared with the first round by round.
+  const std::vector<double>& first = entrants.front().slowest;
+  std::vector<double> seconds;
+  for (const Entrant& entrant : entrants) {
+    std::vector<double> ratios(std::min(entrant.slowest.size(), first.size()));
+    for (std::size_t round = 0; round < ratios.size(); ++round) ratios[round] = entrant.slowest[round] / first[round];
+    std::ranges::sort(ratios);
+    // Within a node the default is good, and a rival has to beat it in two rounds of three.
+    const bool is_wary = venue_.nodes == 1 && !is_patient && ratios.size() > least_rounds;
+    seconds.push_back((is_wary ? ratios[ratios.size() * 2 / 3] : median(ratios)) * median(first));
+  }
+  return seconds;
+}
+
+double MpiLab::race_seconds(double call_seconds) const {
+  // Writing and checking take about as long again as a call within a node.
+  const double batch = std::max(batch_seconds_, call_seconds * (venue_.nodes > 1 ? 1.2 : 2 * (venue_.ranks + 1)));
+  return batch * (2 + (call_seconds > long_call * batch_seconds_ ? least_rounds : most_rounds));
+}
+
+std::vector<double> MpiLab::share_out(std::size_t count, FunctionRef<double(std::size_t)> work) {
+  std::vector<double> results(count, -HUGE_VAL);
+  for (std::size_t index = rank_; index < count; index += venue_.ranks) results[index] = work(index);
+  everyone_.maximize(results.data(), static_cast<int>(count));
+  return results;
+}
+
+void MpiLab::show(double done, const std::string& activity) {
+  if (!speaks()) return;
+  std::printf("%s %.3f %s\n", progress_tag.data(), done, activity.c_str());
+  std::fflush(stdout);
+}
+
+}  // namespace tutti::tools
