@@ -7,6 +7,7 @@ foreach(host IN LISTS TUTTI_HOSTS)
     target_link_libraries(${program}_${host} PRIVATE tutti::${host})
     add_dependencies(benchmarks ${program}_${host})
   endforeach()
+  target_link_libraries(profile_cost_${host} PRIVATE tutti_base)
   target_link_libraries(tuning_${host} PRIVATE tutti_lab_${host})
 endforeach()
 

@@ -5,6 +5,8 @@
 #include <array>
 #include <cstdio>
 
+#include "profile/clock.hpp"
+
 namespace {
 
 /// The median of several batches. `body` makes `calls` calls on the longest path.
@@ -48,5 +50,8 @@ int main() {
     MPI_Wait(&request, MPI_STATUS_IGNORE);
   });
   time_calls("test", 1, [&] { MPI_Test(&request, &flag, MPI_STATUS_IGNORE); });
+  // What no profiler can do without.
+  time_calls("two_clock_reads", 1,
+             [&] { flag += static_cast<int>(tutti::profile::ticks() - tutti::profile::ticks()); });
   MPI_Finalize();
 }

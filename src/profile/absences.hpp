@@ -20,21 +20,14 @@ class alignas(2 * line_bytes) Absences {
     spell.to.store(to, std::memory_order_relaxed);
   }
 
-  struct Delay {
+  /// The time within a call of the spells that ended during it. One that lasted longer has not held it up.
+  Ticks during(Ticks entry, Ticks exit) const {
     Ticks time = 0;
-    Ticks end = 0;  ///< when the rank last came back
-  };
-
-  /// Of the spells that ended during a call. One that lasted longer has not held that up.
-  Delay during(Ticks entry, Ticks exit) const {
-    Delay delay;
     for (const Spell& spell : spells_) {
       const Ticks to = spell.to.load(std::memory_order_relaxed);
-      if (to <= entry || to > exit) continue;
-      delay.time += std::max<Ticks>(to - std::max(spell.from.load(std::memory_order_relaxed), entry), 0);
-      delay.end = std::max(delay.end, to);
+      if (to <= exit) time += std::max<Ticks>(to - std::max(spell.from.load(std::memory_order_relaxed), entry), 0);
     }
-    return {std::min(delay.time, exit - entry), delay.end};
+    return std::min(time, exit - entry);
   }
 
  private:

@@ -22,18 +22,19 @@ Arrivals::Arrivals(std::vector<int> members, int rank, Moment start)
       coarse_bits_(std::max(time_bits + rank_bits_ - 63, 0)),
       start_(start) {}
 
-void Arrivals::sample(const Stay& stay) {
+Arrivals::Stay& Arrivals::make_room() {
+  if (calls_ < most_calls) return batch_.emplace_back();
   std::uint64_t draw = calls_ * 0x9e3779b97f4a7c15U;
   draw = (draw ^ draw >> 32) * 0xd6e8feb86659fd93U;
-  const auto slot = static_cast<std::uint64_t>(static_cast<__uint128_t>(draw) * calls_ >> 64);
-  if (slot < most_calls) batch_[slot] = stay;
+  const auto slot = static_cast<std::uint64_t>(static_cast<__uint128_t>(draw) * (calls_ + 1) >> 64);
+  return slot < most_calls ? batch_[slot] : unsampled_;
 }
 
 std::span<std::int64_t> Arrivals::offer(Moment now) {
   const Timeline timeline(start_, end_ = now);
-  words_.resize(words_per_call * batch_.size());
+  words_.resize(words_per_call * kept());
   std::int64_t* words = words_.data();
-  for (const Stay& stay : batch_) {
+  for (const Stay& stay : stays()) {
     const std::int64_t entry = timeline.nanoseconds_at(stay.entry);
     *words++ = entry >> coarse_bits_ << rank_bits_ | rank_;
     *words++ = -entry;
@@ -45,8 +46,9 @@ std::span<std::int64_t> Arrivals::offer(Moment now) {
 void Arrivals::settle(Tally& tally) {
   const Timeline timeline(start_, end_);
   const double ticks_per_nanosecond = 1 / timeline.nanoseconds_per_tick;
+  const auto long_time = static_cast<Ticks>(long_nanoseconds * ticks_per_nanosecond);
   const std::int64_t* words = words_.data();
-  for (const Stay& stay : batch_) {
+  for (const Stay& stay : stays()) {
     const std::int64_t entry = timeline.nanoseconds_at(stay.entry);
     const std::int64_t last = words[0] >> rank_bits_ << coarse_bits_;
     const int last_rank = static_cast<int>(words[0] & ((1 << rank_bits_) - 1));
@@ -64,18 +66,25 @@ void Arrivals::settle(Tally& tally) {
         culprit = stay.root;
       }
     }
-    Row& row = tally[stay.key];
-    row.compared += time;
     // The clocks of two nodes can be a little apart.
-    if (waited > 0 && waited < time + time / 4 && culprit != rank_)
-      row.blame(members_[culprit], std::min(waited, time));
+    if (time >= long_time && waited > 0 && waited < time + time / 4 && culprit != rank_)
+      tally[stay.key].blame(members_[culprit], std::min(waited, time));
     tally.late_calls += last_rank == rank_ && last + words[1] >= late_nanoseconds;
     words += words_per_call;
   }
-  tally.compared_calls += batch_.size();
-  batch_.clear();
-  calls_ = 0;
   start_ = end_;
+  settle_without_waits(tally);
+}
+
+bool Arrivals::has_long_call(double nanoseconds_per_tick) const {
+  const auto long_time = static_cast<Ticks>(long_nanoseconds / nanoseconds_per_tick);
+  return std::ranges::any_of(stays(), [&](const Stay& stay) { return stay.exit - stay.entry >= long_time; });
+}
+
+void Arrivals::settle_without_waits(Tally& tally) {
+  for (const Stay& stay : stays()) tally[stay.key].compared += stay.exit - stay.entry;
+  tally.compared_calls += kept();
+  calls_ = 0;
 }
 
 }  // namespace tutti::profile

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <span>
 #include <vector>
 
@@ -16,6 +17,9 @@ class Arrivals {
   /// A rank counts as late if it comes last, and this long after the first.
   static constexpr std::int64_t late_nanoseconds = 10'000;
 
+  /// A shorter call counts as having waited for nobody.
+  static constexpr double long_nanoseconds = 1'000;
+
   struct Stay {
     Key key;
     Ticks entry;
@@ -26,11 +30,18 @@ class Arrivals {
   /// `members` are the communicator's ranks in the job, and `start` lies before its first call.
   Arrivals(std::vector<int> members, int rank, Moment start);
 
-  [[gnu::always_inline]] void add(const Stay& stay) { ++calls_ <= most_calls ? batch_.push_back(stay) : sample(stay); }
+  [[gnu::always_inline]] void add(Stay stay) {
+    Stay& place = calls_ < batch_.size() ? batch_[calls_] : make_room();
+    place.key = stay.key;
+    place.entry = stay.entry;
+    place.exit = stay.exit;
+    place.root = stay.root;
+    ++calls_;
+  }
 
   /// Since the last comparison.
   std::uint64_t calls() const { return calls_; }
-  std::size_t kept() const { return batch_.size(); }
+  std::size_t kept() const { return std::min<std::size_t>(calls_, most_calls); }
   const std::vector<int>& members() const { return members_; }
 
   /// This rank's words for the comparison, which it may overwrite with the maxima. `now` ends the batch.
@@ -39,8 +50,13 @@ class Arrivals {
   /// Enters the outcome, once the offer holds the maxima over all members, and starts a new batch.
   void settle(Tally& tally);
 
+  bool has_long_call(double nanoseconds_per_tick) const;
+  /// The same without an offer, if no member has a long call.
+  void settle_without_waits(Tally& tally);
+
  private:
-  void sample(const Stay& stay);
+  Stay& make_room();
+  std::span<const Stay> stays() const { return std::span(batch_).first(kept()); }
 
   std::vector<int> members_;
   int rank_;
@@ -50,6 +66,7 @@ class Arrivals {
   Moment end_;
   std::uint64_t calls_ = 0;
   std::vector<Stay> batch_;
+  Stay unsampled_{};
   std::vector<std::int64_t> words_;
 };
 

@@ -10,6 +10,16 @@ std::int64_t steady_nanoseconds() {
   return std::chrono::nanoseconds(std::chrono::steady_clock::now().time_since_epoch()).count();
 }
 
+double nanoseconds_per_tick() {
+  static const double rate = [] {
+    const Moment before = Moment::now(0);
+    Moment after = before;
+    while (after.nanoseconds < before.nanoseconds + 50'000) after = Moment::now(0);
+    return Timeline(before, after).nanoseconds_per_tick;
+  }();
+  return rate;
+}
+
 Moment Moment::now(std::int64_t offset) {
   // An interrupt may come between the two clocks, so the quickest of a few readings counts.
   Moment best;

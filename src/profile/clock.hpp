@@ -23,6 +23,9 @@ using Ticks = std::int64_t;
 /// The kernel's steady clock.
 std::int64_t steady_nanoseconds();
 
+/// Good to a part in a thousand. The first call takes 50 us.
+double nanoseconds_per_tick();
+
 /// One moment, as ticks and on a clock that several ranks have in common.
 struct Moment {
   Ticks count = 0;

@@ -91,8 +91,7 @@ TEST(Arrivals, ALongBatchIsAnEvenSampleThatIsTheSameOnAllRanks) {
 TEST(Absences, OnlySpellsThatEndDuringACallHoldItUp) {
   Absences absences{};
   for (const auto& [from, to] : {std::pair{0, 90}, {95, 130}, {140, 150}, {160, 300}}) absences.add(from, to);
-  const auto [time, end] = absences.during(100, 200);
-  EXPECT_EQ(std::pair(time, end), std::pair(Ticks{40}, Ticks{150}));
+  EXPECT_EQ(absences.during(100, 200), 40);
 }
 
 TEST(Clock, RanksFindHowFarTheirClocksAreApart) {

@@ -52,7 +52,7 @@ def with_one_entry(profile, share=0.4, **fields):
 def test_the_first_format_opens_and_names_the_late_rank(tutti):
     output(tutti("report", SAMPLE, "--output", "page.html"))
     page = Page("page.html")
-    assert page.texts["h3"][0].startswith("Rank 2 is late in 64% of its collective calls")
+    assert page.texts["h3"][0].startswith("Rank 2 is late in 71% of its collective calls")
     assert {"MPI_Allreduce", "8-16 B", "flag", "p2p is off"} <= set(page.texts["td"])
     assert {"rank 0", "rank 1", "rank 2"} <= set(page.texts["span"])
 

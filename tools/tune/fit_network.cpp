@@ -25,17 +25,20 @@ class NetworkFit {
     measure_pair();
     guess();
     if (lab_.venue().nodes > 2) measure_all();
-    const double start = lab_.seconds();
-    for (int sweep = 0; sweep < most_sweeps && lab_.seconds() < start + lab_.race_seconds(0) * 50; ++sweep) {
-      for (const Term term :
-           {Term::queue, Term::skew, Term::incast, Term::back, Term::crowd, Term::gap, Term::latency, Term::burst}) {
-        for (std::size_t point = 0; point < level_[term].points().size(); ++point) adjust(term, point, sweep);
-      }
-    }
+    const double switched_error = refine();
+    if (lab_.venue().nodes == 2) return;
+    // What all nodes share weighs far more in large jobs than in this one, so the evidence has to call for it clearly.
+    const Level switched = level_;
+    guess();
+    guess_crowding();
+    if (refine() > 0.8 * switched_error) level_ = switched;
   }
 
  private:
   static constexpr int most_sweeps = 12;
+
+  static constexpr std::array adjusted_terms = {Term::queue, Term::skew, Term::incast,  Term::back,
+                                                Term::crowd, Term::gap,  Term::latency, Term::burst};
 
   struct Evidence {
     Venue venue;
@@ -76,6 +79,7 @@ class NetworkFit {
   }
 
   void guess() {
+    for (const Term term : adjusted_terms) level_[term] = {};
     const auto long_bytes = static_cast<double>(long_bytes_);
     const double per_byte = one_way_(long_bytes) / long_bytes;
     const double latency = std::max(one_way_(0) - level_[Term::overhead](0), one_way_(0) / 4);
@@ -93,7 +97,6 @@ class NetworkFit {
     const std::size_t largest_bytes =
         std::clamp(long_bytes_ / venue.nodes / venue.situation.ranks, 2 * middling_bytes, 256 * kib);
     const Sizes sizes = {8, 2 * kib, short_bytes, middling_bytes, largest_bytes};
-    const double messages = venue.ranks * (venue.ranks - 1.0);
     Series series;
     add(series, {}, Collective::bcast, {"chain"}, {8, short_bytes, long_bytes_});
     add(series, {}, Collective::bcast, {"knomial"}, {8, middling_bytes});
@@ -101,22 +104,39 @@ class NetworkFit {
     add(series, {}, Collective::allreduce, in_one_message("doubling"), {8, short_bytes, largest_bytes});
     add(series, {}, Collective::allreduce, {"ring"}, {4 * kib, long_bytes_});
     add(series, {}, Collective::alltoall, in_one_message("direct"), venue.ranks <= 64 ? sizes : Sizes{8, 2 * kib},
-        [&](double bytes, const Sample& sample) {
-          level_[Term::crowd].add(
-              bytes,
-              std::max(sample.slowest - (venue.ranks - 1) * level_[Term::gap](bytes), sample.slowest / 8) / messages);
-        });
+        [&](double bytes, const Sample& sample) { alltoall_.add(bytes, sample.slowest); });
     series.run(lab_);
+  }
+
+  void guess_crowding() {
+    const Venue& venue = lab_.venue();
+    const double messages = venue.ranks * (venue.ranks - 1.0);
+    for (const auto [bytes, seconds] : alltoall_.points()) {
+      const double beyond_links = std::max(seconds - (venue.ranks - 1) * level_[Term::gap](bytes), seconds / 8);
+      level_[Term::crowd].add(bytes, std::max(beyond_links / messages, level_[Term::crowd](0)));
+    }
     level_[Term::incast].add(0, 0);
     level_[Term::incast].add(middling_bytes, level_[Term::gap](middling_bytes) / 8);
-    level_[Term::skew].add(0, level_[Term::latency](0) / venue.nodes);
-    level_[Term::queue].add(0, level_[Term::latency](0) / venue.nodes);
+    for (const Term term : {Term::skew, Term::queue}) level_[term].add(0, level_[Term::latency](0) / venue.nodes);
+  }
+
+  /// Returns the error that is left.
+  double refine() {
+    const double deadline = lab_.seconds() + 25 * lab_.race_seconds(0);
+    double error = 0;
+    for (int sweep = 0; sweep < most_sweeps && (sweep == 0 || lab_.seconds() < deadline); ++sweep) {
+      for (const Term term : adjusted_terms) {
+        for (std::size_t point = 0; point < level_[term].points().size(); ++point) {
+          if (level_[term].points()[point].seconds > 0) error = adjust(term, point, sweep);
+        }
+      }
+    }
+    return error;
   }
 
   /// Scales one point by the factor with which the forecasts err least. Sweeps take coarse and fine factors by turns.
-  void adjust(Term term, std::size_t point, int sweep) {
+  double adjust(Term term, std::size_t point, int sweep) {
     const double value = level_[term].points()[point].seconds;
-    if (value == 0) return;
     const double step = std::array{1.5, 1.15, 1.04}[sweep % 3];
     const std::array factors = {1.0, 1 / step, step, 1 / step / step, step * step};
     const std::vector<double> errors = lab_.share_out(factors.size() * evidence_.size(), [&](std::size_t index) {
@@ -136,12 +156,14 @@ class NetworkFit {
       if (falls) sums[i] = HUGE_VAL;
     }
     level_[term].set(point, value * factors[std::ranges::min_element(sums) - sums.begin()]);
+    return std::ranges::min(sums);
   }
 
   Lab& lab_;
   Model& model_;
   Level& level_;
   Curve one_way_;
+  Curve alltoall_;
   std::size_t long_bytes_ = 0;
   std::vector<Evidence> evidence_;
 };

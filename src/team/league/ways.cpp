@@ -29,7 +29,9 @@ const TunedRule* rule_for(std::span<const TunedRule> rules, const Settings& sett
 
 Orders orders_under(const Settings& settings, const TunedRule* rule, const Prices& prices) {
   Orders orders{.schedule = settings.schedule, .prices = prices};
-  if (rule != nullptr && !rule->method.is_host()) orders = {rule->method.algorithm, rule->method.knobs, prices};
+  // Orders are kept for longer than a rule may be.
+  if (rule != nullptr && !rule->method.is_host() && rule->method.algorithm != "auto")
+    orders = {way_names()[way_index(rule->method.algorithm)], rule->method.knobs, prices};
   if (settings.segment_bytes > 0) orders.knobs.piece_bytes = settings.segment_bytes;
   return orders;
 }

@@ -48,7 +48,7 @@ class Operands {
   }
 
   int integer(int at) const { return by_reference_ ? *get<MPI_Fint*>(at) : get<int>(at); }
-  MPI_Count count(int at) const { return is_large_ ? get<MPI_Count>(at) : integer(at); }
+  [[gnu::always_inline]] MPI_Count count(int at) const { return is_large_ ? get<MPI_Count>(at) : integer(at); }
   MPI_Count count(int at, int index) const { return is_large_ ? get<MPI_Count*>(at)[index] : get<int*>(at)[index]; }
   bool is_in_place(int at) const {
     return (by_reference_ ? buffer_from_fortran(get<void*>(at)) : get<void*>(at)) == MPI_IN_PLACE;

@@ -33,36 +33,48 @@ bool has_taken_place(int code) {
   return error_class == MPI_SUCCESS || error_class == MPI_ERR_TRUNCATE || error_class == MPI_ERR_OTHER;
 }
 
+std::uint64_t longest_block_bytes(const Operands& operands, const Rule& rule, const Communicator& communicator,
+                                  Desk& desk) {
+  check::Record record;
+  desk.exchanges.clear();
+  Reading(*runtime, operands, record, communicator.rank, communicator.size).read(rule, desk.exchanges);
+  std::uint64_t bytes = 0;
+  for (const auto& [to, from] : desk.exchanges) bytes = std::max({bytes, to.bytes, from.bytes});
+  return bytes;
+}
+
 /// One call. What it needs of the arguments it reads beforehand, since another thread may free them meanwhile.
+template <Habit::Kind kind>
 class Measurement {
  public:
-  [[gnu::always_inline]] Measurement(Profiler& state, Desk& desk, const Target& target, const Words& words)
+  Measurement(Profiler& state, Desk& desk, Function function)
       : state_(state),
         desk_(desk),
-        function_(static_cast<std::uint8_t>(target.function)),
+        function_(static_cast<std::uint8_t>(function)),
         habit_(habits[function_]),
-        rule_(rules[function_]) {
-    const Operands operands(target.form, words);
+        rule_(rules[function_]) {}
+
+  [[gnu::always_inline]] void read(const Operands& operands) {
+    if (kind == Habit::Kind::completion) return;
     if (habit_.has_count) read_count(operands);
     if (habit_.comm_at < 0) return;
-    watch_ = state.watches.find(comm_ = operands.comm(habit_.comm_at));
+    watch_ = state_.watches.find(comm_ = operands.comm(habit_.comm_at));
     if (watch_ == nullptr) return;
-    ranks_ = watch_->communicator->size;
-    if (habit_.kind == Habit::Kind::message) read_peers(operands);
-    if (rule_.role == Rule::Role::collective && watch_->is_intra()) read_collective(operands);
-    if (habit_.kind == Habit::Kind::start) add_partners(anyone);
+    ranks_ = watch_->size;
+    if (kind == Habit::Kind::message) return read_peers(operands);
+    if (rule_.role == Rule::Role::collective && watch_->is_intra) read_collective(operands);
+    if (kind == Habit::Kind::start) add_partners(anyone);
   }
 
   [[gnu::always_inline]] void finish(profile::Ticks entry, profile::Ticks exit, int code) {
-    const bool is_collective = habit_.kind == Habit::Kind::collective && rule_.role == Rule::Role::collective;
+    const bool is_collective = kind == Habit::Kind::collective && rule_.role == Rule::Role::collective;
     // Its error handler may have freed the communicator.
     if (is_collective && code != MPI_SUCCESS) [[unlikely]]
       watch_ = has_taken_place(code) && runtime->communicators.knows(comm_) ? state_.watches.find(comm_) : nullptr;
     const Desk::Frame& frame = desk_.frame;
-    const Path path = frame.path.kind != Path::Kind::unknown ? frame.path
-                      : is_collective                        ? collective_path()
-                                                             : other_path();
-    const profile::Key key(frame.site, function_, bytes_, path.number(), ranks_);
+    const std::uint16_t path =
+        frame.path != 0 ? frame.path : (is_collective ? collective_path() : other_path()).number();
+    const profile::Key key(frame.site, function_, bytes_, path, ranks_);
     profile::Row& row = desk_.tally[key];
     const profile::Ticks time = std::max<profile::Ticks>(exit - entry - frame.nested, 0);
     ++row.calls;
@@ -70,11 +82,11 @@ class Measurement {
     row.time += time;
     if (is_collective) {
       if (ranks_ == 1) row.compared += time;
-      if (watch_ != nullptr && watch_->is_intra() && watch_->communicator->refusal != Refusal::being_freed)
+      if (watch_ != nullptr && watch_->is_intra && watch_->communicator->refusal != Refusal::being_freed)
         state_.watches.add(*watch_, comm_, {key, entry, exit, root_}, is_meeting(), desk_.tally);
     } else if (habit_.is_blocking) {
       compare_with_partners(row, entry, entry + time);
-    } else if (habit_.kind == Habit::Kind::message || habit_.kind == Habit::Kind::start) {
+    } else if (kind == Habit::Kind::message || kind == Habit::Kind::start) {
       row.compared += time;  // it waits for nobody
     }
   }
@@ -109,12 +121,22 @@ class Measurement {
   }
 
   [[gnu::always_inline]] void read_collective(const Operands& operands) {
-    check::Record record;
-    desk_.exchanges.clear();
-    if (!Reading(*runtime, operands, record, watch_->communicator->rank, ranks_).read(rule_, desk_.exchanges)) return;
-    if (has_root(rule_.collective)) root_ = record.root;
-    if (has_equal_blocks(rule_.collective)) bytes_ = record.block().bytes;
-    for (const auto& [to, from] : desk_.exchanges) bytes_ = std::max<std::uint64_t>({bytes_, to.bytes, from.bytes});
+    const Collective collective = rule_.collective;
+    if (has_root(collective)) root_ = operands.integer(rule_.comm_at - 1);
+    if (!has_equal_blocks(collective)) {
+      if (collective != Collective::barrier)
+        bytes_ = longest_block_bytes(operands, rule_, *watch_->communicator, desk_);
+      return;
+    }
+    const bool is_root = root_ == watch_->rank;
+    // Of the two sides, this one is never in place.
+    const bool is_received = collective == Collective::allgather || collective == Collective::alltoall ||
+                             (collective == Collective::gather && is_root) ||
+                             (collective == Collective::scatter && !is_root);
+    const int position = is_reduction(collective) ? 2 : is_received ? 4 : 1;
+    const MPI_Count count = operands.count(position);
+    const Datatype* type = count > 0 ? runtime->datatypes.find(operands.type(position + 1)) : nullptr;
+    if (type != nullptr) bytes_ = count * type->bytes;
   }
 
   /// Whether no rank can have left before all had come.
@@ -134,31 +156,32 @@ class Measurement {
   }
 
   [[gnu::always_inline]] Path other_path() const {
-    if (habit_.kind != Habit::Kind::message && rule_.role != Rule::Role::neighbourhood) return {};
+    if (kind != Habit::Kind::message && (kind != Habit::Kind::collective || rule_.role != Rule::Role::neighbourhood))
+      return {};
     if (!runtime->settings.p2p) return {Path::Kind::without_p2p};
     return {habit_.is_hosts    ? Path::Kind::never_consigned
             : habit_.sends_now ? Path::Kind::not_consigned
                                : Path::Kind::either};
   }
 
-  /// Of the partners that were outside MPI during the call, the last to come back has held it up.
+  /// Of the partners that were outside MPI during the call, the one that was away longest has held it up.
   [[gnu::always_inline]] void compare_with_partners(profile::Row& row, profile::Ticks entry, profile::Ticks exit) {
-    const bool completes = habit_.kind == Habit::Kind::completion;
+    const bool completes = kind == Habit::Kind::completion;
     if (state_.absences.empty() || (completes ? desk_.has_far_partners : is_far_)) return;
     row.compared += exit - entry;
     if (exit - entry < state_.least_wait) [[likely]]
       return;
     const bool is_open = completes ? desk_.has_any_partner : peers_[0] == anyone || peers_[1] == anyone;
-    profile::Absences::Delay longest;
+    profile::Ticks longest = 0;
     int culprit = nobody;
     for (int peer = 0; peer < std::ssize(state_.absences); ++peer) {
       if (!is_open && !(completes ? desk_.partners[peer] : peer == peers_[0] || peer == peers_[1])) continue;
-      const profile::Absences::Delay delay = state_.absences[peer].during(entry, exit);
-      if (delay.end <= longest.end || peer == runtime->engine.roster().rank()) continue;
+      const profile::Ticks delay = state_.absences[peer].during(entry, exit);
+      if (delay <= longest || peer == runtime->engine.roster().rank()) continue;
       longest = delay;
       culprit = peer;
     }
-    if (culprit != nobody) row.blame(state_.job_ranks[culprit], longest.time);
+    if (culprit != nobody) row.blame(state_.job_ranks[culprit], longest);
   }
 
   Profiler& state_;
@@ -175,30 +198,63 @@ class Measurement {
   bool is_far_ = false;  ///< a peer may be on another node
 };
 
-/// Marks a thread as being in a call, which may be nested in another.
-class Nesting {
- public:
-  [[gnu::always_inline]] Nesting(Desk& desk, const Target& target, const void* site) : desk_(desk), outer_(desk.frame) {
-    const bool is_same_call = outer_.lends_site && outer_.function == target.function && !is_fortran(target.form);
-    desk.frame = {.site = is_same_call ? outer_.site : reinterpret_cast<Word>(site),
-                  .function = target.function,
-                  .lends_site = is_fortran(target.form),
-                  .is_timed = is_readable(target) && !(is_same_call && outer_.is_timed)};
+/// Times a call for which the desk has a frame.
+template <Habit::Kind kind>
+[[gnu::always_inline]] inline int time_call(Desk& desk, const Target& target, const Words& words, const void* site,
+                                            bool is_outermost) {
+  Profiler& state = *profiler;
+  Measurement<kind> measurement(state, desk, target.function);
+  try {
+    measurement.read({target.form, words});
+  } catch (const std::exception&) {
+    // A failure here must not fail the call.
+    return pass_on(target, words, site);
   }
-  Nesting(const Nesting&) = delete;
-  Nesting& operator=(const Nesting&) = delete;
+  const profile::Ticks entry = profile::ticks();
+  if (entry - desk.last_exit > state.least_absence && desk.absences != nullptr && is_outermost)
+    desk.absences->add(desk.last_exit, entry);
+  const int code = code_of(target, words, [&](const Words& passed) { return pass_on(target, passed, site); });
+  const profile::Ticks exit = desk.last_exit = profile::ticks();
+  if (profiler != nullptr) [[likely]]
+    measurement.finish(entry, exit, code);
+  desk.frame.nested = exit - entry;
+  return code;
+}
 
-  [[gnu::always_inline]] ~Nesting() {
-    outer_.nested += desk_.frame.nested;
-    desk_.frame = outer_;
+[[gnu::always_inline]] inline int time_by_kind(Desk& desk, const Target& target, const Words& words, const void* site,
+                                               bool is_outermost) {
+  using enum Habit::Kind;
+  switch (habits[static_cast<std::size_t>(target.function)].kind) {
+    case collective:
+      return time_call<collective>(desk, target, words, site, is_outermost);
+    case start:
+      return time_call<start>(desk, target, words, site, is_outermost);
+    case message:
+      return time_call<message>(desk, target, words, site, is_outermost);
+    default:
+      return time_call<completion>(desk, target, words, site, is_outermost);
   }
+}
 
-  bool is_within_timed_call() const { return outer_.is_timed; }
+/// A call from Fortran, or from within another call.
+[[gnu::noinline]] int profile_unusual_call(Desk& desk, const Target& target, const Words& words, const void* site) {
+  struct Nesting {
+    Desk::Frame& frame;
+    Desk::Frame outer = frame;
 
- private:
-  Desk& desk_;
-  Desk::Frame outer_;
-};
+    ~Nesting() {
+      outer.nested += frame.nested;
+      frame = outer;
+    }
+  } nesting{desk.frame};
+  const Desk::Frame& outer = nesting.outer;
+  const bool is_same_call = outer.lender == target.function && !is_fortran(target.form);
+  const bool is_timed = is_readable(target) && !(is_same_call && !outer.is_untimed);
+  desk.frame = {.site = is_same_call ? outer.site : reinterpret_cast<Word>(site), .is_untimed = !is_timed};
+  if (is_fortran(target.form)) desk.frame.lender = target.function;
+  return is_timed ? time_by_kind(desk, target, words, site, outer.site == 0 || outer.is_untimed)
+                  : pass_on(target, words, site);
+}
 
 }  // namespace
 
@@ -209,37 +265,28 @@ Desk& own_desk() {
 }
 
 void note_refusal(Refusal reason) {
-  own_desk().frame.path = {reason == Refusal::none ? Path::Kind::board : Path::Kind::refused,
-                           static_cast<std::uint8_t>(reason)};
+  own_desk().frame.path =
+      Path{reason == Refusal::none ? Path::Kind::board : Path::Kind::refused, static_cast<std::uint8_t>(reason)}
+          .number();
 }
 
-void note_consignment() { own_desk().frame.path = {Path::Kind::courier}; }
+void note_consignment() { own_desk().frame.path = Path{Path::Kind::courier}.number(); }
 
 int profile_call(const Target& target, const Words& words, const void* site) {
   if (profiler == nullptr || target.function == Function::Finalize) [[unlikely]]
     return check_call(target, words, site);
-  Profiler& state = *profiler;
   Desk& desk = own_desk();
-  Nesting nesting(desk, target, site);
-  if (!desk.frame.is_timed) [[unlikely]]
-    return pass_on(target, words, site);
-
-  std::optional<Measurement> measurement;
-  // A failure here must not fail the call.
-  try {
-    measurement.emplace(state, desk, target, words);
-  } catch (const std::exception&) {
-    return pass_on(target, words, site);
-  }
-  const profile::Ticks entry = profile::ticks();
-  if (entry - desk.last_exit > state.least_absence && desk.absences != nullptr && !nesting.is_within_timed_call())
-    desk.absences->add(desk.last_exit, entry);
-  const int code = code_of(target, words, [&](const Words& passed) { return pass_on(target, passed, site); });
-  const profile::Ticks exit = desk.last_exit = profile::ticks();
-  if (profiler != nullptr) [[likely]]
-    measurement->finish(entry, exit, code);
-  desk.frame.nested = exit - entry;
-  return code;
+  if (desk.frame.site != 0 || is_fortran(target.form)) [[unlikely]]
+    return profile_unusual_call(desk, target, words, site);
+  // An error handler may throw.
+  struct Leaving {
+    Desk::Frame& frame;
+    ~Leaving() { frame.site = 0; }
+  } leaving{desk.frame};
+  desk.frame.site = reinterpret_cast<Word>(site);
+  desk.frame.nested = 0;
+  desk.frame.path = 0;
+  return time_by_kind(desk, target, words, site, true);
 }
 
 }  // namespace tutti::mpi

@@ -13,7 +13,6 @@
 namespace tutti::mpi {
 namespace {
 
-constexpr std::int64_t calibration_nanoseconds = 50'000;
 constexpr double least_absence_nanoseconds = 2'000;
 /// The search costs a cache miss or two for each partner, which is little beside a call this long.
 constexpr double least_wait_nanoseconds = 10'000;
@@ -59,9 +58,8 @@ Profiler::Profiler(std::optional<Segment> shared, MPI_Comm own_world, MPI_Group 
       node(own_node),
       watches(runtime->communicators, world, node, runtime->engine.roster().rank(), clock_offset) {
   if (memory) absences = {reinterpret_cast<profile::Absences*>(memory->data() + sizeof(NodeClock)), job_ranks.size()};
-  const profile::Moment before = profile::Moment::now(0);
-  while ((start = profile::Moment::now(0)).nanoseconds < before.nanoseconds + calibration_nanoseconds) continue;
-  const double nanoseconds_per_tick = profile::Timeline(before, start).nanoseconds_per_tick;
+  start = profile::Moment::now(0);
+  const double nanoseconds_per_tick = profile::nanoseconds_per_tick();
   least_absence = static_cast<profile::Ticks>(least_absence_nanoseconds / nanoseconds_per_tick);
   least_wait = static_cast<profile::Ticks>(least_wait_nanoseconds / nanoseconds_per_tick);
 }

@@ -16,12 +16,11 @@ namespace tutti::mpi {
 struct Desk {
   /// The call that the thread is in.
   struct Frame {
-    std::uint64_t site = 0;  ///< 0 if there is none
-    Function function{};
-    bool lends_site = false;  ///< it is a Fortran call, which may make the C one
-    bool is_timed = false;
-    Path path;
+    std::uint64_t site = 0;     ///< 0 if there is none
     profile::Ticks nested = 0;  ///< the time of calls from within it, such as an error handler's
+    std::uint16_t path = 0;     ///< its number, once that is noted
+    bool is_untimed = false;
+    std::optional<Function> lender;  ///< if it is a Fortran call, which may make the C one
   };
 
   Frame frame;

@@ -42,7 +42,8 @@ Watches::Watches(Communicators& communicators, MPI_Comm world, MPI_Group node, i
       node_(node),
       node_rank_(node_rank),
       clock_offset_(clock_offset),
-      start_(profile::Moment::now(clock_offset)) {
+      start_(profile::Moment::now(clock_offset)),
+      nanoseconds_per_tick_(profile::nanoseconds_per_tick()) {
   require(host.Comm_group(world, &job_), "MPI_Comm_group");
   communicators.before_forgetting = [this](MPI_Comm handle) { retire(handle, false); };
 }
@@ -52,7 +53,11 @@ Watch* Watches::admit(MPI_Comm handle) {
   Communicator* communicator = communicators_.find(handle);
   if (communicator == nullptr || communicator->refusal == Refusal::being_freed) return nullptr;
   const bool is_on_node = communicator->refusal == Refusal::none;
-  return registry_.insert(handle, {communicator, Addresses(handle, node_, node_rank_), is_on_node}).first;
+  return registry_
+      .insert(handle,
+              {communicator, communicator->rank, communicator->size,
+               communicator->refusal != Refusal::intercommunicator, Addresses(handle, node_, node_rank_), is_on_node})
+      .first;
 }
 
 void Watches::survey(Watch& watch, MPI_Comm handle) {
@@ -77,11 +82,16 @@ void Watches::compare(Watch& watch, MPI_Comm handle, profile::Tally& tally) {
   const auto maximize = [&](std::span<std::int64_t> values) {
     team != nullptr ? team->maximize(values) : HostBootstrap(handle).maximize_amid_calls(values);
   };
+  if (watch.name != 0) watch.name = check::combine(watch.name, 0);
+  profile::Arrivals& arrivals = *watch.arrivals;
+  // Most batches of a tight loop end here.
+  std::int64_t has_waits = watch.spans_nodes || arrivals.has_long_call(nanoseconds_per_tick_);
+  if (!watch.spans_nodes) maximize({&has_waits, 1});
+  if (has_waits == 0) return arrivals.settle_without_waits(tally);
   if (watch.spans_nodes)
     watch.clock_offset = profile::agree_on_offset(maximize, watch.communicator->rank == 0, watch.clock_offset);
-  maximize(watch.arrivals->offer(profile::Moment::now(watch.clock_offset)));
-  watch.arrivals->settle(tally);
-  if (watch.name != 0) watch.name = check::combine(watch.name, 0);
+  maximize(arrivals.offer(profile::Moment::now(watch.clock_offset)));
+  arrivals.settle(tally);
 }
 
 void Watches::retire(MPI_Comm handle, bool has_room) {

@@ -12,6 +12,9 @@ namespace tutti::mpi {
 /// What the profiler knows of a communicator.
 struct Watch {
   Communicator* communicator;
+  int rank;
+  int size;
+  bool is_intra;
   Addresses addresses;
   bool is_on_node;  ///< false if in doubt
   // From its first blocking collective on.
@@ -20,8 +23,6 @@ struct Watch {
   std::optional<profile::Arrivals> arrivals;  ///< empty if it has one rank, or some outside the job
   std::uint64_t name = 0;                     ///< the same on its ranks; 0 if it has none
   std::int64_t clock_offset = 0;
-
-  bool is_intra() const { return communicator->refusal != Refusal::intercommunicator; }
 };
 
 /// The profiler's records of communicators, and the comparison of their ranks' arrivals. Thread-safe.
@@ -72,6 +73,7 @@ class Watches {
   int node_rank_;
   std::int64_t clock_offset_;
   profile::Moment start_;
+  double nanoseconds_per_tick_;
   Registry<MPI_Comm, Watch> registry_;
   std::mutex mutex_;
   std::set<MPI_Comm> named_;
