@@ -155,7 +155,7 @@ void add_tune(CLI::App& app, TuneOptions& options) {
   add_ops(command, options.ops);
   add_file(command, "--profile", options.profile, "Tune only the calls that this profile shows");
   add_number(command, "--seconds", options.seconds, 1.0, 86400.0, "a number from 1 to 86400",
-             "The most time to spend (default: 50)")
+             "Start no measurement of a call that would end later than this (default: 50)")
       ->type_name("S");
   add_file(command, "--output", options.output,
            "The file to make or update (default: the one that runs find by themselves)");

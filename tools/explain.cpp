@@ -24,7 +24,7 @@ namespace {
 constexpr int most_forecast_nodes = 256;
 
 void print_step(std::string_view method, std::string_view what, std::string_view why, std::string_view condition = "") {
-  fmt::print("  {:<24}{}\n  {:<24}because {}\n", method, what, "", why);
+  fmt::print("  {:<23} {}\n  {:<24}because {}\n", method, what, "", why);
   if (!condition.empty()) fmt::print("  {:<24}only {}; otherwise:\n", "", condition);
 }
 

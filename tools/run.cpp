@@ -1,9 +1,9 @@
 // `tutti run`: becomes the MPI's launcher, so that output, signals and the exit status need no relaying.
-#include "base/output_file.hpp"
 #include "commands.hpp"
 #include "failure.hpp"
 #include "installation.hpp"
 #include "launch/job.hpp"
+#include "profile/file.hpp"
 
 namespace tutti::tools {
 
@@ -12,7 +12,7 @@ void run(const RunOptions& options) {
   if (options.ranks == 0) throw_usage("the number of ranks is missing; write `tutti run -n N PROGRAM`");
   const Choices choices = read_choices(options.shared);
   if (choices.settings.shared_heap) require_allocator();
-  if (choices.settings.is_profiled()) OutputFile{choices.settings.profile};
+  if (choices.settings.is_profiled()) profile::reserve_file(choices.settings.profile);
   become(launch_command(
       {.command = options.command, .ranks = options.ranks, .mpi_flags = options.mpi_flags, .settings = choices.given}));
 }

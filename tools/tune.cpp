@@ -98,7 +98,7 @@ Agenda agenda_for(const TuneOptions& options, const Settings& settings) {
   if (agenda.calls.empty())
     throw_usage("no collective is left to tune; check --ops, and the settings that fix an algorithm");
   if (agenda.ranks < 2 || agenda.ranks > most_bench_ranks)
-    throw_usage(fmt::format("{} ranks cannot be tuned; use -n 2 to {}", agenda.ranks, most_bench_ranks));
+    throw_usage(fmt::format("-n cannot be {} in a tune; use 2 to {}", agenda.ranks, most_bench_ranks));
   return agenda;
 }
 
@@ -109,6 +109,15 @@ std::string output_path(const TuneOptions& options) {
   std::error_code ignored;  // the file's own check names the cause
   fs::create_directories(fs::path(path).parent_path(), ignored);
   return path;
+}
+
+/// Without those that would decide a trial in place of the tuner.
+std::map<std::string, std::string> settings_for_trials(std::map<std::string, std::string> given) {
+  for (auto& [name, value] : given) {
+    if (find_collective(name) || name == "schedule" || name == "chunk" || name == "segment" || name == "check")
+      value = find_setting(name).fallback;
+  }
+  return given;
 }
 
 /// What the file holds now, which must not get lost.
@@ -165,9 +174,10 @@ void print_outcome(const TunedTeam& team, const Answer& answer, double seconds) 
     fmt::print("  {:<22}{:<14}{:<28}{}\n", name_of(rule.collective), sizes, print_method(rule.method, nodes > 1),
                rule.remark);
   }
-  fmt::print("The calls that were measured run {:.2f}x as fast as by default (geometric mean)\n", answer.gain);
+  if (!team.rules.empty())
+    fmt::print("The calls that were measured run {:.2f}x as fast as by default (geometric mean)\n", answer.gain);
   if (answer.skipped > 0)
-    fmt::print("{} more did not fit the time, and follow the model; --seconds gives more\n", answer.skipped);
+    fmt::print("{} calls did not fit the time, and follow the model; --seconds gives more\n", answer.skipped);
 }
 
 }  // namespace
@@ -185,7 +195,7 @@ void tune(TuneOptions options) {
   const Invocation launch = launch_command({.command = driver_command("tune", family, {options.seconds}, agenda.calls),
                                             .ranks = agenda.ranks,
                                             .mpi_flags = options.mpi_flags,
-                                            .settings = choices.given});
+                                            .settings = settings_for_trials(choices.given)});
   Answer answer;
   Progress progress;
   const int status = read_lines(launch, [&](const std::string& line) { answer.read(line, progress); });

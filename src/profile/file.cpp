@@ -95,6 +95,15 @@ void decode(const Json& json, Value& value, const std::string& where) {
 
 }  // namespace
 
+OutputFile reserve_file(const std::string& path) {
+  OutputFile file(path);
+  std::string start(256, '\0');
+  if (!file.is_stream()) start.resize(std::ifstream(file.path()).read(start.data(), std::ssize(start)).gcount());
+  if (!file.is_stream() && !start.empty() && start.find(profile_mark) == std::string::npos)
+    throw Error("the profile would replace '" + path + "', which is no profile; name another file");
+  return file;
+}
+
 std::string to_json(const Profile& profile) {
   const Totals totals(profile);
   Json json = {{"format", profile_mark},

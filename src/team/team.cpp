@@ -4,7 +4,6 @@
 #include <bit>
 #include <chrono>
 
-#include "kernels/simd.hpp"
 #include "node/exposure.hpp"
 #include "team/algorithms.hpp"
 
@@ -55,18 +54,6 @@ void Team::add_up(std::span<const std::uint64_t> own, std::span<std::uint64_t> s
                   .receive = {{shifted(sums.data(), 0), sums.size_bytes()}},
                   .reduction = {.kernel = sum, .element_bytes = sizeof(std::uint64_t), .order = Order::any}};
   run_aside(context(), context().wide ? tree : flag, call);
-}
-
-void Team::maximize(std::span<std::int64_t> values) {
-  static const Algorithm& staged = *find_algorithm(Collective::allreduce, "staged").algorithm;
-  static const Algorithm& tree = *find_algorithm(Collective::allreduce, "tree").algorithm;
-  static const ReduceKernel most = find_reduce_kernel(Operator::max, Element::i64, choose_simd("auto"));
-  const Buffer buffer{shifted(values.data(), 0), values.size_bytes()};
-  const Call call{.send = {buffer},
-                  .receive = {buffer},
-                  .reduction = {.kernel = most, .element_bytes = sizeof(std::int64_t), .order = Order::any},
-                  .in_place = true};
-  run_aside(context(), context().wide ? tree : staged, call);
 }
 
 Status Team::run_alone(Collective collective, const Plan::Choice& choice, const Call& call) {

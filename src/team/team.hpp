@@ -86,9 +86,6 @@ class Team {
   /// Adds up a few words over the ranks, in a way that no setting changes and no summary counts. Collective.
   void add_up(std::span<const std::uint64_t> own, std::span<std::uint64_t> sums);
 
-  /// Replaces each word by its maximum over the ranks, likewise.
-  void maximize(std::span<std::int64_t> values);
-
   /// Whether a call runs in one step of notes, which `Channel::stamp` guards.
   bool runs_on_flags(Collective collective, std::size_t block_bytes) const {
     return choose(collective, block_bytes).is_flag;

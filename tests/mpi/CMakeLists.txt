@@ -70,6 +70,9 @@ function(add_programs host directory)
     target_link_libraries(${program}_${host} PRIVATE spy_${host})
   endforeach()
 
+  add_executable(throwing_handler_${host} programs/throwing_handler.cpp)
+  target_link_libraries(throwing_handler_${host} PRIVATE tutti::${host})
+
   foreach(program late_${host} mistakes_${host})
     target_compile_options(${program} PRIVATE -O0 -g)
     # The addr2line of binutils 2.40 takes the first lines of a unit for those of its main file.
@@ -85,7 +88,7 @@ function(add_programs host directory)
     target_link_libraries(${module}_${host} PRIVATE tutti::${host})
   endforeach()
 
-  foreach(program ${programs} ${modules} face_test load_module)
+  foreach(program ${programs} ${modules} face_test load_module throwing_handler)
     set_target_properties(${program}_${host} PROPERTIES OUTPUT_NAME ${program} PREFIX "")
     add_dependencies(mpi_tests ${program}_${host})
   endforeach()

@@ -105,9 +105,10 @@ TEST(Tuned, EveryCandidateOnANodeIsRightAndRunsAfterAnyOther) {
       run_and_verify(*team, scenario, group);
       EXPECT_EQ(algorithm_table()[team->latest_entry()].algorithm->name, method.algorithm) << scenario;
       EXPECT_EQ(team->context().knobs, method.knobs);
-      std::int64_t highest = group.rank();
-      team->maximize({&highest, 1});
-      EXPECT_EQ(highest, 5);
+      const std::uint64_t own = group.rank();
+      std::uint64_t sum = 0;
+      team->add_up({&own, 1}, {&sum, 1});
+      EXPECT_EQ(sum, 15);
     });
   });
 }

@@ -130,3 +130,4 @@ def test_a_real_run_is_reported(tutti, witness):
     assert output(tutti("report", "p.json")).strip().endswith("/p.html")
     assert any(text.endswith("'<b>'") for text in Page("p.html").texts["code"])
     assert_refused(tutti("run", "--profile", "absent/p.json", "-n", 2, witness), 1, "cannot write")
+    assert_refused(tutti("run", "--profile", "p.html", "-n", 2, witness), 1, "which is no profile")

@@ -43,6 +43,11 @@ def test_a_profile_limits_a_tune_to_its_calls(tutti):
     assert [rule[:3] for rule in rules_in("t.txt")] == [["bcast", "16K", "32K"], ["allreduce", "8", "16"]]
 
 
+def test_settings_that_fix_a_choice_do_not_decide_the_trials(tutti):
+    done = tutti(*QUICK, "--ops", "barrier", "--set", "summary=on", "--output", "t.txt", env={"TUTTI_BCAST": "host"})
+    assert set(re.findall(r"tutti: bcast +(\w+)", done.stderr)) >= {"flag", "staged"}
+
+
 @pytest.mark.parametrize(
     ("text", "part"), [("my notes\n", "must come first"), ("tutti-tuning 1\nmachine abacus\n", "another machine")]
 )
@@ -55,7 +60,7 @@ def test_a_tune_replaces_no_file_that_it_cannot_add_to(tutti, text, part):
 @pytest.mark.parametrize(
     ("words", "status", "part"),
     [
-        (("tune", "-n", 1), 2, "1 ranks cannot be tuned"),
+        (("tune", "-n", 1), 2, "-n cannot be 1"),
         (("tune", "--ops", "bcast", "--set", "bcast=tree"), 2, "no collective is left"),
         (("tune", "--profile", "absent.json"), 2, "absent.json"),
         (("tune", "--output", "absent/t.txt"), 1, "cannot write"),

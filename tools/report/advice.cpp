@@ -59,11 +59,11 @@ class Adviser {
 
   std::vector<Advice> run() {
     on_lateness();
-    on_crowding();
     on_modes();
     on_refusals();
     on_habits();
     std::ranges::stable_sort(advice_, std::greater{}, &Advice::share);
+    on_crowding();
     const double mpi_share = totals_.share(totals_.mpi_seconds);
     if (advice_.empty() || mpi_share < 0.05) {
       advice_.insert(advice_.begin(),
@@ -104,9 +104,12 @@ class Adviser {
     if (!waiting.matters()) return;
     double caused = 0;
     for (const profile::Rank& rank : profile_.ranks) caused += rank.caused_seconds;
-    // Where all are late by turns, each causes about an equal share.
-    const auto ranks = static_cast<double>(profile_.ranks.size());
-    const double undue = caused * std::min(3 / ranks, (1 + 1 / ranks) / 2);
+    // Where all are late by turns, each causes about as much as the one in the middle.
+    const auto ranks = static_cast<int>(profile_.ranks.size());
+    std::vector<double> sorted(ranks);
+    std::ranges::transform(profile_.ranks, sorted.begin(), &profile::Rank::caused_seconds);
+    std::ranges::sort(sorted);
+    const double undue = 2 * sorted[(ranks - 1) / 2];
     std::multimap<double, int, std::greater<>> culprits;
     for (int rank = 0; rank < ranks; ++rank) {
       const double seconds = profile_.ranks[rank].caused_seconds;
@@ -135,7 +138,7 @@ class Adviser {
   void on_crowding() {
     if (!profile_.crowded || totals_.share(totals_.mpi_seconds) < 0.05) return;
     advice_.push_back(
-        {totals_.share(totals_.waiting_seconds), "The ranks outnumber the CPUs that they may use",
+        {totals_.share(totals_.mpi_seconds), "The ranks outnumber the CPUs that they may use",
          "So time in MPI includes the turns of other ranks. Use fewer ranks, or check the binding and the CPU quota."});
   }
 

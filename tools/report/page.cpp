@@ -198,7 +198,7 @@ std::string to_page(std::span<const NamedProfile> named) {
       element("h1", title_of(profiles));
   html += compares ? conditions_of(named[0], "A is ") + conditions_of(named[1], "B is ") : conditions_of(named[0], "");
   if (compares)
-    html += element("p", "Single runs differ by chance; `tutti bench -n N -- PROGRAM` gives the uncertainty.", "faint");
+    html += element("p", "Single runs differ by chance; tutti bench on the program gives the uncertainty.", "faint");
   html += tiles(profiles) + advice_section(named.back(), compares);
   html += element("h2", "Time by rank") + chart_legend(true) +
           for_each_side([&](const Profile& profile) { return ranks_chart(profile, longest_seconds); });

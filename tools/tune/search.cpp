@@ -155,7 +155,8 @@ class Search {
     };
     for (const Method& method : station.methods) {
       const auto was_in_sight = [&](const Race* race) { return race->has_within(method, host_in_sight); };
-      if (is_unmodelled(method) && (is_coarse || std::ranges::any_of(races, was_in_sight))) enter(method);
+      if (is_unmodelled(method) && (is_coarse || races.size() < 2 || std::ranges::any_of(races, was_in_sight)))
+        enter(method);
     }
     for (const Method& method : station.challengers()) enter(method);
     for (const Race* race : races) {

@@ -1,5 +1,7 @@
 // The face's exported functions, which give the preloaded library the wrapper for each symbol in the table.
 
+#include <unwind.h>
+
 #include "mpi/face/binder.hpp"
 #include "mpi/face/check/observer.hpp"
 #include "mpi/face/collectives.hpp"
@@ -35,7 +37,12 @@ constexpr Shape::Kind kind_of(tutti::Collective collective) {
 
 }  // namespace
 
-[[gnu::visibility("default")]] bool tutti_attach(void* library) { return attach_host(library); }
+[[gnu::visibility("default")]] bool tutti_attach(void* library) {
+  // An error handler of the program's may throw through an observer, whose clean-up then runs on this library's own
+  // copy of the unwinder. That aborts unless it has walked a stack before.
+  _Unwind_Backtrace([](_Unwind_Context*, void*) { return _URC_END_OF_STACK; }, nullptr);
+  return attach_host(library);
+}
 
 [[gnu::visibility("default")]] Observer tutti_observer() {
   // A function that a program with sessions calls before MPI_Init may have to be observed later.

@@ -10,10 +10,6 @@ namespace {
 
 void* host_library = nullptr;
 
-/// Open MPI starts the later rounds of a pending MPI_Comm_idup whenever it gets to them, and would match them with a
-/// nonblocking collective of ours on that communicator. The standard ABI may have it underneath.
-constexpr bool shuns_nonblocking_collectives = is_open_mpi || is_standard_abi;
-
 template <class Pointer>
 bool look_up(Pointer& function, const char* name) {
   function = reinterpret_cast<Pointer>(dlsym(host_library, name));
@@ -96,12 +92,6 @@ void HostBootstrap::maximize(std::span<std::int64_t> values) {
   await(request, meanwhile);
 }
 
-void HostBootstrap::maximize_amid_calls(std::span<std::int64_t> values) {
-  if constexpr (!shuns_nonblocking_collectives) return maximize(values);
-  const int count = static_cast<int>(values.size());
-  require(host.Allreduce(MPI_IN_PLACE, values.data(), count, MPI_INT64_T, MPI_MAX, comm_), "MPI_Allreduce");
-}
-
 void HostBootstrap::broadcast_bytes(void* data, std::size_t bytes) {
   MPI_Request request{};
   require(host.Ibcast(data, static_cast<int>(bytes), MPI_BYTE, 0, comm_, &request), "MPI_Ibcast");
@@ -111,7 +101,9 @@ void HostBootstrap::broadcast_bytes(void* data, std::size_t bytes) {
 void HostBootstrap::allgather_bytes(const void* mine, void* all, std::size_t bytes) {
   const MPI_Datatype byte = host.byte_type;
   const int count = static_cast<int>(bytes);
-  if constexpr (shuns_nonblocking_collectives)
+  // Open MPI starts the later rounds of a pending MPI_Comm_idup whenever it gets to them, and would match them with a
+  // nonblocking collective of ours. The standard ABI may have it underneath.
+  if constexpr (is_open_mpi || is_standard_abi)
     return require(host.Allgather(mine, count, byte, all, count, byte, comm_), "MPI_Allgather");
   MPI_Request request{};
   require(host.Iallgather(mine, count, byte, all, count, byte, comm_, &request), "MPI_Iallgather");

@@ -112,9 +112,6 @@ class HostBootstrap final : public Bootstrap {
   /// Replaces each value by its maximum over all ranks.
   void maximize(std::span<std::int64_t> values);
 
-  /// The same on a communicator of the program's.
-  void maximize_amid_calls(std::span<std::int64_t> values);
-
   /// The host's blocking calls would spin on a whole core for as long as a rank is late. `meanwhile` may be empty.
   static void await(MPI_Request request, const std::function<void()>& meanwhile);
 

@@ -98,6 +98,18 @@ def test_no_rank_waits_where_it_did_not_before(launcher, path):
     assert [rank["compared_calls"] for rank in json.loads(path.read_text())["ranks"]] == [1024 + 1499] * 2
 
 
+def test_a_rank_that_is_out_of_step_spoils_no_sum_and_hangs_nobody(launcher, path):
+    launcher.run(2, "late", "slips", profile=path, barrier="host")
+    profile = json.loads(path.read_text())
+    assert calls_by_function(profile)["MPI_Allreduce"] == 2400
+    assert [rank["compared_calls"] for rank in profile["ranks"]] == [512] * 2
+
+
+@pytest.mark.parametrize("setting", ["profile", "check"])
+def test_an_error_handler_may_throw_through_an_observer(launcher, path, setting):
+    assert launcher.run(1, "throwing_handler", **{setting: path if setting == "profile" else "on"}).lines() == ["caught"] * 2
+
+
 def test_the_calls_of_all_threads_count(launcher, path):
     launcher.run(2, "late", "threads", profile=path)
     profile = json.loads(path.read_text())

@@ -81,6 +81,17 @@ static void lax(void) {
   }
 }
 
+/// Rank 1 skips empty calls, which ranks finish alone. Later it makes a call where the profiler does not see it.
+static void slips(void) {
+  const int rank = rank_in(MPI_COMM_WORLD);
+  for (int step = 0; step < 600; ++step) {
+    if (rank == 0) MPI_Bcast(data, 0, MPI_INT, 0, MPI_COMM_WORLD);
+    check_sum(MPI_COMM_WORLD, step);
+  }
+  (rank == 1 ? PMPI_Barrier : MPI_Barrier)(MPI_COMM_WORLD);
+  for (int step = 0; step < 600; ++step) check_sum(MPI_COMM_WORLD, step);
+}
+
 static void* sum_often(void* comm) {
   for (int step = 0; step < 300; ++step) check_sum(*(MPI_Comm*)comm, step);
   return NULL;
@@ -103,6 +114,7 @@ int main(int argc, char** argv) {
   if (strcmp(name, "lateness") == 0) lateness();
   if (strcmp(name, "long_run") == 0) long_run();
   if (strcmp(name, "lax") == 0) lax();
+  if (strcmp(name, "slips") == 0) slips();
   if (strcmp(name, "threads") == 0) threads();
   MPI_Finalize();
   return 0;

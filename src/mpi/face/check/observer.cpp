@@ -53,9 +53,7 @@ class Observation {
   int fail(MPI_Comm comm, const std::exception& exception) const {
     const int code = error_class_of(exception);
     host.Comm_call_errhandler(comm, code);
-    if (auto* error = operands_.get<MPI_Fint*>(rule_.arguments); is_fortran(target_.form) && error != nullptr)
-      *error = code;
-    return code;
+    return return_code(target_, words_, code);
   }
 
   int destroy() {

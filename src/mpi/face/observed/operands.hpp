@@ -30,6 +30,13 @@ template <class Call>
   return *reinterpret_cast<MPI_Fint*>(error);
 }
 
+/// Ends a call that has not reached its target.
+inline int return_code(const Target& target, const Words& words, int code) {
+  const Word error = is_fortran(target.form) ? words[rules[static_cast<std::size_t>(target.function)].arguments] : 0;
+  if (error != 0) *reinterpret_cast<MPI_Fint*>(error) = code;
+  return code;
+}
+
 /// Reads the arguments of a call, in any binding, by their position.
 class Operands {
  public:

@@ -6,16 +6,18 @@
 #include "base/function_ref.hpp"
 #include "mpi/face/host.hpp"
 
-// Messages of any length among the ranks of a private communicator. Both are collective.
+// Messages of any length along a binomial tree over a private communicator. Both are collective.
 
 namespace tutti::mpi {
 
-/// Up a binomial tree: a rank absorbs what stands for the ranks that follow those which it has, and then sends its
-/// own on. So rank 0 ends with all, and no rank holds more than two at a time.
-void merge_up(MPI_Comm comm, FunctionRef<std::vector<std::byte>()> encode,
-              FunctionRef<void(std::span<const std::byte>)> absorb);
+using Encoder = FunctionRef<std::vector<std::byte>(int peer)>;
+using Absorber = FunctionRef<void(int peer, std::span<const std::byte>)>;
 
-/// Rank 0's message.
-std::vector<std::byte> spread_down(MPI_Comm comm, std::vector<std::byte> message);
+/// A rank absorbs what each child sends, which stands for the ranks that follow those which it has, and then sends to
+/// its parent. So rank 0 ends with all.
+void merge_up(MPI_Comm comm, Encoder encode, Absorber absorb);
+
+/// A rank absorbs what its parent sends, and then sends to each child.
+void spread_down(MPI_Comm comm, Encoder encode, Absorber absorb);
 
 }  // namespace tutti::mpi

@@ -56,7 +56,7 @@ class Measurement {
 
   [[gnu::always_inline]] void read(const Operands& operands) {
     if (kind == Habit::Kind::completion) return;
-    if (habit_.has_count) read_count(operands);
+    if (habit_.has_count) read_count(operands, 1);
     if (habit_.comm_at < 0) return;
     watch_ = state_.watches.find(comm_ = operands.comm(habit_.comm_at));
     if (watch_ == nullptr) return;
@@ -81,9 +81,12 @@ class Measurement {
     row.bytes += bytes_;
     row.time += time;
     if (is_collective) {
-      if (ranks_ == 1) row.compared += time;
-      if (watch_ != nullptr && watch_->is_intra && watch_->communicator->refusal != Refusal::being_freed)
+      // A rank can finish an empty call alone, so others need not have made it.
+      if (ranks_ == 1 || is_empty()) {
+        row.compared += time;
+      } else if (watch_ != nullptr && watch_->is_intra && watch_->communicator->refusal != Refusal::being_freed) {
         state_.watches.add(*watch_, comm_, {key, entry, exit, root_}, is_meeting(), desk_.tally);
+      }
     } else if (habit_.is_blocking) {
       compare_with_partners(row, entry, entry + time);
     } else if (kind == Habit::Kind::message || kind == Habit::Kind::start) {
@@ -96,13 +99,11 @@ class Measurement {
   static constexpr int nobody = -1;
   static constexpr int anyone = -2;
 
-  [[gnu::always_inline]] void read_count(const Operands& operands) {
-    const MPI_Count count = operands.count(1);
-    if (count <= 0) return;
-    const MPI_Datatype type = operands.type(2);
-    MPI_Count size = 0;
-    if (type != host.null_type && type != MPI_Datatype{}) host.Type_size_x(type, &size);
-    bytes_ = count * std::max<MPI_Count>(size, 0);
+  /// The type follows the count.
+  [[gnu::always_inline]] void read_count(const Operands& operands, int position) {
+    const MPI_Count count = operands.count(position);
+    const Datatype* type = count > 0 ? runtime->datatypes.find(operands.type(position + 1)) : nullptr;
+    if (type != nullptr) bytes_ = count * type->bytes;
   }
 
   [[gnu::always_inline]] void read_peers(const Operands& operands) {
@@ -133,22 +134,21 @@ class Measurement {
     const bool is_received = collective == Collective::allgather || collective == Collective::alltoall ||
                              (collective == Collective::gather && is_root) ||
                              (collective == Collective::scatter && !is_root);
-    const int position = is_reduction(collective) ? 2 : is_received ? 4 : 1;
-    const MPI_Count count = operands.count(position);
-    const Datatype* type = count > 0 ? runtime->datatypes.find(operands.type(position + 1)) : nullptr;
-    if (type != nullptr) bytes_ = count * type->bytes;
+    read_count(operands, is_reduction(collective) ? 2 : is_received ? 4 : 1);
   }
+
+  bool is_empty() const { return bytes_ == 0 && has_equal_blocks(rule_.collective); }
 
   /// Whether no rank can have left before all had come.
   bool is_meeting() const {
     using enum Collective;
     const Collective collective = rule_.collective;
-    return collective == barrier || (bytes_ > 0 && (collective == allreduce || collective == allgather ||
-                                                    collective == alltoall || collective == reduce_scatter_block));
+    return collective == barrier || collective == allreduce || collective == allgather || collective == alltoall ||
+           collective == reduce_scatter_block;
   }
 
   [[gnu::always_inline]] Path collective_path() const {
-    if (watch_ == nullptr || (bytes_ == 0 && has_equal_blocks(rule_.collective))) return {};
+    if (watch_ == nullptr || is_empty()) return {};
     const Communicator& communicator = *watch_->communicator;
     if (communicator.team) return {Path::Kind::on_node, static_cast<std::uint8_t>(communicator.team->latest_entry())};
     if (!communicator.league) return {};
@@ -206,6 +206,8 @@ template <Habit::Kind kind>
   Measurement<kind> measurement(state, desk, target.function);
   try {
     measurement.read({target.form, words});
+  } catch (const Watches::InvalidHandle&) {
+    return return_code(target, words, MPI_ERR_COMM);
   } catch (const std::exception&) {
     // A failure here must not fail the call.
     return pass_on(target, words, site);

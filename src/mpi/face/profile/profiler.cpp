@@ -84,7 +84,7 @@ void Profiler::leave(Desk& desk) {
 void start_profiling(HostBootstrap& world) {
   std::optional<OutputFile> file;
   try {
-    if (world.rank() == 0) file.emplace(own_path(runtime->settings.profile));
+    if (world.rank() == 0) file = profile::reserve_file(own_path(runtime->settings.profile));
   } catch (const Error& error) {
     say(std::string(error.what()) + "; nothing is profiled");
   }
@@ -96,6 +96,7 @@ void start_profiling(HostBootstrap& world) {
       "the profile will not say for whom messages wait");
   MPI_Comm own_world{};
   require(host.Comm_dup(MPI_COMM_WORLD, &own_world), "MPI_Comm_dup");
+  host.Comm_set_errhandler(own_world, errors_return());
   const std::int64_t clock_offset = start_common_clock(world, memory);
   profiler = new Profiler(std::move(memory), own_world, runtime->communicators.node_group(), clock_offset);
   profiler->file = std::move(file);
@@ -108,12 +109,12 @@ void stop_profiling() {
   Profiler& state = *std::exchange(profiler, nullptr);
   state.watches.close(desk.tally);
   profile::Profile whole = own_profile(state, end);
-  const auto encode = [&] {
+  const auto encode = [&](int) {
     const std::string json = profile::to_json(whole);
     const auto bytes = std::as_bytes(std::span(json));
     return std::vector(bytes.begin(), bytes.end());
   };
-  merge_up(state.world, encode, [&](std::span<const std::byte> json) {
+  merge_up(state.world, encode, [&](int, std::span<const std::byte> json) {
     whole.absorb(profile::parse_profile({reinterpret_cast<const char*>(json.data()), json.size()}));
   });
   if (state.file) write_profile(*state.file, whole);

@@ -1,9 +1,11 @@
 #include "mpi/face/profile/watches.hpp"
 
+#include <cmath>
 #include <map>
 #include <numeric>
 
 #include "base/wire.hpp"
+#include "mpi/face/profile/huddle.hpp"
 #include "mpi/face/profile/merging.hpp"
 #include "mpi/face/runtime.hpp"
 
@@ -16,22 +18,50 @@ constexpr std::size_t most_remnant_words = 64 * kib;
 
 /// The maxima of what some of a communicator's ranks have offered.
 struct Pooled {
-  std::uint64_t ranks = 0;
+  std::int64_t members = 0;
+  std::int64_t ranks = 0;
   std::vector<std::int64_t> words;
+
+  bool is_complete() const { return ranks == members; }
 };
 
 using Pools = std::map<std::uint64_t, Pooled>;
 
-void pool(Pools& pools, std::span<const std::byte> message) {
-  while (!message.empty()) {
-    std::uint64_t name = 0;
-    Pooled more;
-    take(message, name, more.ranks, more.words);
-    Pooled& pooled = pools[name];
-    pooled.ranks += more.ranks;
-    pooled.words.resize(more.words.size(), INT64_MIN);
-    std::ranges::transform(pooled.words, more.words, pooled.words.begin(), std::ranges::max);
-  }
+/// Gives each rank the complete pools of those that it has entered. A pool climbs only until it is complete.
+void complete_pools(MPI_Comm world, Pools& pools) {
+  std::map<int, std::vector<std::uint64_t>> names_from;
+  const auto for_each_in = [](std::span<const std::byte> message, auto use) {
+    for (std::pair<std::uint64_t, Pooled> entry; !message.empty(); use(entry.first, entry.second))
+      take(message, entry.first, entry.second.members, entry.second.ranks, entry.second.words);
+  };
+  const auto encode = [&](const std::vector<std::uint64_t>& names, bool complete) {
+    std::vector<std::byte> message;
+    for (const std::uint64_t name : names) {
+      if (const Pooled& pooled = pools[name]; pooled.is_complete() == complete)
+        append(message, name, pooled.members, pooled.ranks, pooled.words);
+    }
+    return message;
+  };
+  const auto encode_up = [&](int) {
+    std::vector<std::uint64_t> names;
+    for (const auto& [name, pooled] : pools) names.push_back(name);
+    return encode(names, false);
+  };
+  merge_up(world, encode_up, [&](int child, std::span<const std::byte> message) {
+    for_each_in(message, [&](std::uint64_t name, const Pooled& more) {
+      names_from[child].push_back(name);
+      Pooled& pooled = pools[name];
+      pooled.members = more.members;
+      pooled.ranks += more.ranks;
+      pooled.words.resize(more.words.size(), INT64_MIN);
+      std::ranges::transform(pooled.words, more.words, pooled.words.begin(), std::ranges::max);
+    });
+  });
+  spread_down(
+      world, [&](int child) { return encode(names_from[child], true); },
+      [&](int, std::span<const std::byte> message) {
+        for_each_in(message, [&](std::uint64_t name, const Pooled& whole) { pools[name] = whole; });
+      });
 }
 
 }  // namespace
@@ -51,7 +81,8 @@ Watches::Watches(Communicators& communicators, MPI_Comm world, MPI_Group node, i
 Watch* Watches::admit(MPI_Comm handle) {
   if (handle == host.null_comm || handle == MPI_Comm{}) return nullptr;
   Communicator* communicator = communicators_.find(handle);
-  if (communicator == nullptr || communicator->refusal == Refusal::being_freed) return nullptr;
+  if (communicator == nullptr) throw InvalidHandle{};
+  if (communicator->refusal == Refusal::being_freed) return nullptr;
   const bool is_on_node = communicator->refusal == Refusal::none;
   return registry_
       .insert(handle,
@@ -69,29 +100,31 @@ void Watches::survey(Watch& watch, MPI_Comm handle) {
   const std::uint64_t digest = std::accumulate(members.begin(), members.end(), std::uint64_t{0}, check::combine);
   watch.arrivals.emplace(std::move(members), communicator.rank, start_);
   watch.clock_offset = clock_offset_;
+  watch.history = digest;
   const std::scoped_lock lock(mutex_);
   if (namesakes_.size() == most_groups && !namesakes_.contains(digest)) return;
   watch.name = check::combine(digest, ++namesakes_[digest]);
   named_.insert(handle);
 }
 
-void Watches::compare(Watch& watch, MPI_Comm handle, profile::Tally& tally) {
-  // A checked job's ranks may have made different calls, which the checker must find before anything waits.
-  if (runtime->settings.check) return;
-  Team* team = watch.communicator->team.get();
-  const auto maximize = [&](std::span<std::int64_t> values) {
-    team != nullptr ? team->maximize(values) : HostBootstrap(handle).maximize_amid_calls(values);
-  };
-  if (watch.name != 0) watch.name = check::combine(watch.name, 0);
+void Watches::compare(Watch& watch, profile::Ticks last_call, profile::Tally& tally) try {
   profile::Arrivals& arrivals = *watch.arrivals;
+  // Ranks leave a long call at different times.
+  const std::chrono::nanoseconds patience =
+      std::chrono::seconds(1) +
+      std::chrono::nanoseconds(std::llround(static_cast<double>(last_call) * nanoseconds_per_tick_));
+  watch.history = check::combine(watch.history, arrivals.calls());
+  const Huddle huddle(world_, arrivals.members(), watch.rank, watch.history, patience);
+  const auto maximize = [&](std::span<std::int64_t> values) { huddle.maximize(values); };
   // Most batches of a tight loop end here.
   std::int64_t has_waits = watch.spans_nodes || arrivals.has_long_call(nanoseconds_per_tick_);
   if (!watch.spans_nodes) maximize({&has_waits, 1});
   if (has_waits == 0) return arrivals.settle_without_waits(tally);
-  if (watch.spans_nodes)
-    watch.clock_offset = profile::agree_on_offset(maximize, watch.communicator->rank == 0, watch.clock_offset);
+  if (watch.spans_nodes) watch.clock_offset = profile::agree_on_offset(maximize, watch.rank == 0, watch.clock_offset);
   maximize(arrivals.offer(profile::Moment::now(watch.clock_offset)));
   arrivals.settle(tally);
+} catch (const Huddle::Missed&) {
+  compares_.store(false, std::memory_order_relaxed);
 }
 
 void Watches::retire(MPI_Comm handle, bool has_room) {
@@ -102,7 +135,7 @@ void Watches::retire(MPI_Comm handle, bool has_room) {
     const std::size_t words = 8 * arrivals.kept() + arrivals.members().size() + 32;
     if (arrivals.kept() > 0 && (has_room || remnant_words_ + words <= most_remnant_words)) {
       remnant_words_ += words;
-      const std::uint64_t name = check::combine(watch->name, arrivals.calls());
+      const std::uint64_t name = check::combine(check::combine(watch->name, watch->history), arrivals.calls());
       remnants_.push_back({std::move(arrivals), name, watch->spans_nodes});
     }
   }
@@ -120,22 +153,14 @@ void Watches::close(profile::Tally& tally) {
   Pools pools;
   for (Remnant& remnant : remnants_) {
     const auto offer = remnant.arrivals.offer(profile::Moment::now(remnant.spans_nodes ? far_offset : clock_offset_));
-    pools[remnant.name] = {1, {offer.begin(), offer.end()}};
+    pools[remnant.name] = {std::ssize(remnant.arrivals.members()), 1, {offer.begin(), offer.end()}};
     offers.push_back(offer);
   }
-  const auto encode = [&] {
-    std::vector<std::byte> message;
-    for (const auto& [name, pooled] : pools) append(message, name, pooled.ranks, pooled.words);
-    return message;
-  };
-  merge_up(world_, encode, [&](std::span<const std::byte> message) { pool(pools, message); });
-  const std::vector<std::byte> all = spread_down(world_, world.rank() == 0 ? encode() : std::vector<std::byte>());
-  pools.clear();
-  pool(pools, all);
+  complete_pools(world_, pools);
   for (std::size_t i = 0; i < remnants_.size(); ++i) {
     profile::Arrivals& arrivals = remnants_[i].arrivals;
     const Pooled& pooled = pools[remnants_[i].name];
-    if (pooled.ranks != arrivals.members().size() || pooled.words.size() != offers[i].size()) continue;
+    if (!pooled.is_complete() || pooled.words.size() != offers[i].size()) continue;
     std::ranges::copy(pooled.words, offers[i].begin());
     arrivals.settle(tally);
   }

@@ -22,6 +22,7 @@ struct Watch {
   bool spans_nodes = false;                   ///< the same on its ranks
   std::optional<profile::Arrivals> arrivals;  ///< empty if it has one rank, or some outside the job
   std::uint64_t name = 0;                     ///< the same on its ranks; 0 if it has none
+  std::uint64_t history = 0;                  ///< a digest of its members and its batches
   std::int64_t clock_offset = 0;
 };
 
@@ -31,7 +32,11 @@ class Watches {
   /// `clock_offset` is the same on the ranks of a node. `world` is the profiler's own copy of it.
   Watches(Communicators& communicators, MPI_Comm world, MPI_Group node, int node_rank, std::int64_t clock_offset);
 
-  /// Null if the handle is null or invalid, or if the communicator is being freed. It involves no other rank.
+  /// The host has called the error handler.
+  struct InvalidHandle {};
+
+  /// Throws InvalidHandle. Null if the handle is the null one, or if the communicator is being freed. It involves no
+  /// other rank.
   [[gnu::always_inline]] Watch* find(MPI_Comm handle) {
     Watch* watch = registry_.find(handle);
     return watch != nullptr ? watch : admit(handle);
@@ -47,7 +52,7 @@ class Watches {
     watch.arrivals->add(stay);
     // Between nodes a comparison takes several messages.
     if (has_met && watch.arrivals->calls() >= (watch.spans_nodes ? profile::Arrivals::most_calls : 256)) [[unlikely]]
-      compare(watch, handle, tally);
+      if (compares_.load(std::memory_order_relaxed)) compare(watch, stay.exit - stay.entry, tally);
   }
 
   /// Compares all that is left, whichever ranks have freed which communicators. Collective over the world.
@@ -63,7 +68,7 @@ class Watches {
 
   Watch* admit(MPI_Comm handle);
   void survey(Watch& watch, MPI_Comm handle);
-  void compare(Watch& watch, MPI_Comm handle, profile::Tally& tally);
+  void compare(Watch& watch, profile::Ticks last_call, profile::Tally& tally);
   void retire(MPI_Comm handle, bool has_room);
 
   Communicators& communicators_;
@@ -75,6 +80,7 @@ class Watches {
   profile::Moment start_;
   double nanoseconds_per_tick_;
   Registry<MPI_Comm, Watch> registry_;
+  std::atomic<bool> compares_ = true;  ///< until a rank has missed a comparison
   std::mutex mutex_;
   std::set<MPI_Comm> named_;
   std::unordered_map<std::uint64_t, std::uint64_t> namesakes_;  ///< communicators so far, by a digest of their members
