@@ -135,6 +135,32 @@ TEST(Search, FindsTheBestAtEverySizeWithAFewOfTheMeasurements) {
   EXPECT_EQ(rule_at(findings, {Collective::allreduce, mib}).method.algorithm, "host");
 }
 
+/// The host takes a fixed multiple of the time of all other methods.
+class RivalLab final : public ModelLab {
+ public:
+  RivalLab(const Venue& venue, double host_seconds) : ModelLab(node_model(), venue), host_seconds_(host_seconds) {}
+
+  std::vector<double> race(const Occasion& /*call*/, std::span<const Method> methods) override {
+    std::vector<double> seconds;
+    for (const Method& method : methods) seconds.push_back(method.is_host() ? host_seconds_ : 1);
+    return seconds;
+  }
+
+ private:
+  double host_seconds_;
+};
+
+TEST(Search, BetweenNodesTheHostKeepsWhatItAlmostWins) {
+  const auto winner = [](const Venue& venue, double host_seconds) {
+    RivalLab lab(venue, host_seconds);
+    const Occasion call{Collective::allreduce, 512};
+    return rule_at(search(lab, lab.truth, {&call, 1}, 100), call).method.is_host();
+  };
+  EXPECT_TRUE(winner({.ranks = 4, .nodes = 4}, 1.05));
+  EXPECT_FALSE(winner({.ranks = 4, .nodes = 4}, 1.2));
+  EXPECT_FALSE(winner({{.ranks = 4}}, 1.05));
+}
+
 TEST(Search, StopsAtItsDeadlineAndSaysWhatItHasLeft) {
   ModelLab lab(node_model(), {{.ranks = 6}});
   const std::vector<Occasion> wanted = {{Collective::allreduce}, {Collective::bcast}};

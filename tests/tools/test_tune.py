@@ -12,7 +12,11 @@ SAMPLES = SOURCE / "tests/formats"
 
 
 def rules_in(path):
-    return [line.split("#")[0].split() for line in Path(path).read_text().splitlines() if re.match(r"[a-z_]+ +\d+\w* +\w+ ", line)]
+    return [
+        line.split("#")[0].split()
+        for line in Path(path).read_text().splitlines()
+        if re.match(r"[a-z_]+ +\d+\w* +\w+ ", line)
+    ]
 
 
 def test_a_tune_saves_a_file_that_runs_find_and_later_tunes_add_to(tutti, host, witness):
@@ -82,9 +86,17 @@ def test_bad_usage(tutti, words, status, part):
         (("allreduce", "1M", "-n", 2, "--set", "allreduce=tree"), "tree", "allreduce=tree is set"),
         (("MPI_Bcast", "1M", "--set", "collectives=off"), "host", "switch it off"),
         (("bcast", "4M", "-n", 8, "--nodes", 8), "chain", "assumed without a tuning"),
-        (("allreduce", "1M", "-n", 8, "--nodes", 4, "--tuning", SAMPLES / "tuning-1.txt"), "ring segment=32K leaders=2", "line 13 of"),
+        (
+            ("allreduce", "1M", "-n", 8, "--nodes", 4, "--tuning", SAMPLES / "tuning-1.txt"),
+            "ring segment=32K leaders=2",
+            "line 13 of",
+        ),
         (("alltoall", 8, "-n", 8, "--nodes", 4, "--tuning", SAMPLES / "tuning-1.txt"), "host", "line 14 of"),
-        (("bcast", "4M", "-n", 6, "--nodes", 6, "--tuning", SAMPLES / "tuning-1.txt"), "chain", "the tuning file's model"),
+        (
+            ("bcast", "4M", "-n", 6, "--nodes", 6, "--tuning", SAMPLES / "tuning-1.txt"),
+            "chain",
+            "the tuning file's model",
+        ),
     ],
 )
 def test_info_says_which_algorithm_a_call_gets_and_why(tutti, words, method, reason):

@@ -15,6 +15,8 @@ namespace {
 
 /// A method replaces the default only if it wins by more than the noise.
 constexpr double least_gain = 1.03;
+/// Between nodes the noise is larger, and a method that does not beat the host by this much may lose to it in a job.
+constexpr double least_gain_on_host = 1.1;
 /// The model cannot rank algorithms whose forecasts differ by less than this.
 constexpr double model_slack = 1.1;
 constexpr std::size_t most_challengers = 2;
@@ -31,6 +33,7 @@ bool is_unmodelled(const Method& method) { return method.is_host() || method.alg
 struct Race {
   std::vector<Method> methods;
   std::vector<double> seconds;
+  bool spans_nodes = false;
 
   std::optional<double> seconds_of(const Method& method) const {
     const auto found = std::ranges::find(methods, method);
@@ -39,6 +42,9 @@ struct Race {
 
   const Method& winner() const {
     const std::size_t best = std::ranges::min_element(seconds) - seconds.begin();
+    const std::size_t host = std::ranges::find_if(methods, &Method::is_host) - methods.begin();
+    if (spans_nodes && host < methods.size() && seconds[host] < least_gain_on_host * seconds[best])
+      return methods[host];
     return methods[seconds[best] * least_gain < seconds[0] ? best : 0];
   }
   double gain() const { return seconds[0] / *seconds_of(winner()); }
@@ -173,7 +179,7 @@ class Search {
     }
     lab_.show(std::max(done, (seconds - start_seconds_) / (deadline_seconds_ - start_seconds_)),
               describe(station.call));
-    station.race = {methods, lab_.race(station.call, methods)};
+    station.race = {methods, lab_.race(station.call, methods), lab_.venue().nodes > 1};
   }
 
   Lab& lab_;
@@ -186,6 +192,8 @@ class Search {
 
 /// Where the winner of `upper` takes over from that of `lower`, with two significant bits.
 std::size_t crossing(const Station& lower, const Station& upper) {
+  // Links queue, so a method that wins at one size may lose by much at a little less.
+  if (lower.race->spans_nodes && lower.race->winner().is_host()) return std::bit_floor(upper.call.block_bytes);
   const auto lead = [](const Station& own, const Station& other) {
     const std::optional<double> beaten = own.race->seconds_of(other.race->winner());
     return beaten ? std::max(std::log(*beaten / *own.race->seconds_of(own.race->winner())), 0.01) : -1;

@@ -74,7 +74,10 @@ def test_calls_are_told_apart_and_the_late_ranks_are_named(launcher, path):
 def test_what_goes_to_the_host_has_its_reason_and_its_late_ranks(launcher, path):
     launcher.run(3, "late", "lateness", profile=path, collectives="off", p2p="on")
     profile = json.loads(path.read_text())
-    paths = {mark: (entry_at(profile, mark)["algorithm"], entry_at(profile, mark)["reason"][:12]) for mark in ("sum", "send", "long send")}
+    paths = {
+        mark: (entry_at(profile, mark)["algorithm"], entry_at(profile, mark)["reason"][:12])
+        for mark in ("sum", "send", "long send")
+    }
     assert paths == {"sum": ("host", "switched off"), "send": ("host", "under 2 KiB,"), "long send": ("courier", "")}
     assert profile["settings"] == {"collectives": "off", "p2p": "on"}
     assert_collectives_blame_the_late_ranks(profile)
@@ -107,7 +110,10 @@ def test_a_rank_that_is_out_of_step_spoils_no_sum_and_hangs_nobody(launcher, pat
 
 @pytest.mark.parametrize("setting", ["profile", "check"])
 def test_an_error_handler_may_throw_through_an_observer(launcher, path, setting):
-    assert launcher.run(1, "throwing_handler", **{setting: path if setting == "profile" else "on"}).lines() == ["caught"] * 2
+    assert (
+        launcher.run(1, "throwing_handler", **{setting: path if setting == "profile" else "on"}).lines()
+        == ["caught"] * 2
+    )
 
 
 def test_the_calls_of_all_threads_count(launcher, path):
