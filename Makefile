@@ -1,6 +1,6 @@
 # Short cuts. CMake's presets do the building.
 
-.PHONY: all demo test test-all package lint clean
+.PHONY: all demo test test-pytorch test-all package lint clean
 # The targets share one build directory, and Ninja already uses every core.
 .NOTPARALLEL:
 
@@ -20,6 +20,11 @@ test:
 	cmake --build --preset release
 	ctest --preset release
 
+# This and `lint` need micromamba.
+test-pytorch:
+	@scripts/install-packages product test
+	scripts/check-pytorch build-pytorch test
+
 # The MPIs and bindings beyond Debian's, Slurm, the packages, and Arm. It needs micromamba.
 test-all:
 	@scripts/install-packages product analysis test wide
@@ -38,6 +43,7 @@ lint:
 	@scripts/install-packages product analysis test lint
 	cmake --preset release
 	scripts/lint build
+	scripts/check-pytorch build-pytorch lint
 
 clean:
 	rm -rf build build-*

@@ -6,10 +6,10 @@ if(NOT TUTTI_SANITIZE STREQUAL "thread")
   add_subdirectory(kernels)
 endif()
 
-file(GLOB engine_sources CONFIGURE_DEPENDS base/*.cpp memory/*.cpp model/*.cpp node/*.cpp profile/*.cpp schedule/*.cpp
+file(GLOB engine_sources CONFIGURE_DEPENDS base/*.cpp group/*.cpp memory/*.cpp model/*.cpp node/*.cpp profile/*.cpp schedule/*.cpp
      team/*.cpp topology/*.cpp support/*.cpp)
 add_executable(engine_test ${engine_sources})
-target_link_libraries(engine_test PRIVATE tutti_team tutti_profile GTest::gmock_main rapidcheck)
+target_link_libraries(engine_test PRIVATE tutti_group tutti_profile GTest::gmock_main rapidcheck)
 target_compile_definitions(engine_test PRIVATE TUTTI_FORMATS="${CMAKE_CURRENT_SOURCE_DIR}/formats")
 set(random_programs 200)
 if(CMAKE_CROSSCOMPILING_EMULATOR)

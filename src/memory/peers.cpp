@@ -7,6 +7,7 @@
 
 #include "base/arithmetic.hpp"
 #include "base/error.hpp"
+#include "memory/heap.hpp"
 
 namespace tutti {
 namespace {
@@ -83,6 +84,11 @@ bool PeerMemory::read(void* local, const void* remote, std::size_t bytes) const 
 
 bool PeerMemory::write(void* remote, const void* local, std::size_t bytes) const {
   return copy_all(process_vm_writev, process, local, remote, bytes);
+}
+
+OfferedHeap offer_heap(Heap* heap) {
+  if (heap == nullptr) return {};
+  return {{reinterpret_cast<std::uintptr_t>(heap->base()), heap->capacity_bytes()}, heap->descriptor(), heap};
 }
 
 Introduction introduce(const OfferedHeap& heap) {

@@ -33,6 +33,9 @@ struct OfferedHeap {
   Heap* allocator = nullptr;
 };
 
+/// Empty if `heap` is null.
+OfferedHeap offer_heap(Heap* heap);
+
 /// A mapping of a peer's heap. Only the part that has been needed is accessible, or `mlockall` would commit it all.
 class HeapView {
  public:

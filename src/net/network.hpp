@@ -29,6 +29,9 @@ class Network {
   /// Withdraws all transfers, as far as that can be done.
   virtual void abandon() = 0;
 
+  /// Whether it has the next two.
+  virtual bool can_delegate() const { return true; }
+
   /// Names the ranks among which `delegate` works, in place of any before. `place` is this rank's among them, or
   /// negative. Collective over the communicator.
   virtual void convene(int place) = 0;

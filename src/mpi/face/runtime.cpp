@@ -39,16 +39,11 @@ int stop(MPI_Comm /*self*/, int /*keyval*/, void* /*value*/, void* /*state*/) no
   return MPI_SUCCESS;
 }
 
-OfferedHeap offer(Heap* heap) {
-  if (heap == nullptr) return {};
-  return {{reinterpret_cast<std::uintptr_t>(heap->base()), heap->capacity_bytes()}, heap->descriptor(), heap};
-}
-
 /// A rank that cannot join says why. The others take it for one on another node.
 std::unique_ptr<Roster> join_node(HostBootstrap& world, const JobSettings& settings) {
   try {
     return std::make_unique<Roster>(world,
-                                    settings.fault.empty() ? offer(process_heap(settings.values)) : OfferedHeap{});
+                                    settings.fault.empty() ? offer_heap(process_heap(settings.values)) : OfferedHeap{});
   } catch (const Error& error) {
     say(std::string(error.what()) + "; running without Tutti");
     return nullptr;

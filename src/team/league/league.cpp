@@ -73,7 +73,8 @@ League::League(Engine& engine, Fabric& fabric, std::unique_ptr<Network> network,
                                      }),
                 rank, engine.waiting()),
       is_one_pass_(engine.settings().reproducible || engine.settings().schedule == one_pass_way.name),
-      can_delegate_(std::ranges::max(badges, {}, &Team::Badge::mailbox).mailbox < most_convened) {
+      can_delegate_(network_->can_delegate() &&
+                    std::ranges::max(badges, {}, &Team::Badge::mailbox).mailbox < most_convened) {
   if (fabric.costs)
     costs_ = fabric.costs->among(from_badges<int>(badges, [](const Team::Badge& badge) { return badge.job_rank; }));
   line_up();

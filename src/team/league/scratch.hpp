@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <array>
 #include <memory>
+#include <tuple>
+#include <utility>
 
 #include "base/arithmetic.hpp"
 #include "base/per_thread.hpp"
@@ -34,6 +36,11 @@ class Scratch {
 
   /// What a half may ask for under this cap.
   static constexpr std::size_t budget_for(std::size_t cap_bytes) { return cap_bytes / 2 - padding_bytes; }
+
+  /// Leaves this thread's memory for good to transfers that could not be withdrawn.
+  static void forsake() {
+    for (Block& block : blocks()) std::ignore = std::exchange(block, {}).data.release();
+  }
 
   static std::size_t held_bytes() {
     const auto size_of = [](const Block& block) { return block.data ? block.bytes + padding_bytes : 0; };

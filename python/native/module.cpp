@@ -1,0 +1,125 @@
+// The extension module behind the package. _native.pyi describes it.
+#include <pybind11/chrono.h>
+#include <pybind11/functional.h>
+#include <pybind11/stl.h>
+#include <torch/csrc/utils/pybind.h>
+
+#include "backend.hpp"
+#include "base/error.hpp"
+#include "base/log.hpp"
+#include "gloo_wire.hpp"
+#include "mpi/wire/site_mpi.hpp"
+#include "store_bulletin.hpp"
+#include "team/algorithms.hpp"
+#include "team/tuned.hpp"
+#include "tensor_heap.hpp"
+
+namespace tutti::python {
+namespace {
+
+namespace py = pybind11;
+
+using BackendPointer = c10::intrusive_ptr<c10d::Backend>;
+
+/// How a group that spans nodes is connected. Each is called on all its ranks, or on none.
+struct Connectors {
+  std::function<mpi::SiteMpi*()> open_mpi;  ///< null if this rank has none to offer
+  std::function<BackendPointer()> make_gloo;
+};
+
+/// Used with the GIL held, and never destroyed.
+auto& live_backends = *new std::vector<c10::weak_intrusive_ptr<Backend>>;
+
+std::unique_ptr<Wire> connect(Bootstrap& ranks, const Connectors& connectors) {
+  const mpi::SiteMpi* site = connectors.open_mpi();
+  const std::vector<int> members = ranks.allgather(site != nullptr ? site->rank() : -1);
+  return std::ranges::count(members, -1) == 0 ? site->connect(members) : make_gloo_wire(connectors.make_gloo());
+}
+
+BackendPointer create_backend(const c10::intrusive_ptr<c10d::Store>& store, int rank, int size, Patience timeout,
+                              std::function<mpi::SiteMpi*()> open_mpi, std::function<BackendPointer()> make_gloo) {
+  const Connectors connectors{std::move(open_mpi), std::move(make_gloo)};
+  Group::Founding founding{std::make_unique<StoreBulletin>(store), rank, size, timeout};
+  founding.settings.read_environment();
+  check_settings(founding.settings);
+  founding.tuning = load_tuning(founding.settings);
+  if (const std::string warning = warning_about(founding.tuning, founding.settings);
+      !warning.empty() && rank == 0 && live_backends.empty())
+    say(warning);
+  founding.heap = tensor_heap(founding.settings);
+  founding.connect = [&](Bootstrap& ranks) { return connect(ranks, connectors); };
+  c10::intrusive_ptr<Backend> backend;
+  {
+    const py::gil_scoped_release released;
+    backend = c10::make_intrusive<Backend>(std::make_shared<Group>(std::move(founding)), timeout);
+  }
+  std::erase_if(live_backends, [](const auto& weak) { return weak.expired(); });
+  live_backends.emplace_back(backend);
+  return backend;
+}
+
+/// Ends what still waits, and all threads, before the interpreter ends.
+void close_backends() {
+  const auto backends = std::exchange(live_backends, {});
+  const py::gil_scoped_release released;
+  for (const auto& weak : backends) {
+    if (const c10::intrusive_ptr<Backend> backend = weak.lock()) {
+      backend->abort();
+      backend->shutdown();
+    }
+  }
+}
+
+mpi::SiteMpi& open_site_mpi(const std::vector<std::string>& libraries) {
+  mpi::SiteMpi& site = mpi::SiteMpi::open(libraries);
+  // Ending the MPI waits for all ranks. After a failure the launcher has to end them instead.
+  static const pid_t process = getpid();
+  const auto close = [](int status, void* opened) {
+    if (status == 0 && !Work::any_has_failed && getpid() == process) static_cast<mpi::SiteMpi*>(opened)->close();
+  };
+  on_exit(close, &site);
+  return site;
+}
+
+using Description = std::tuple<int, std::string, std::map<std::pair<std::string, std::string>, std::uint64_t>>;
+
+Description describe_backend(const BackendPointer& any) {
+  auto* backend = dynamic_cast<Backend*>(any.get());
+  TORCH_CHECK_VALUE(backend != nullptr, "the group's backend is ", any->getBackendName(), ", not tutti");
+  Description description;
+  backend->inspect([&](const Group& group) {
+    auto& [nodes, network, calls] = description;
+    nodes = group.nodes();
+    network = group.wire_name();
+    for (const auto& [path, count] : group.calls())
+      calls[{std::string(name_of(path.first)), std::string(path.second)}] = count;
+  });
+  return description;
+}
+
+}  // namespace
+}  // namespace tutti::python
+
+PYBIND11_MODULE(_native, module) {
+  using namespace tutti::python;
+  using tutti::mpi::SiteMpi;
+  using WithoutGil = py::call_guard<py::gil_scoped_release>;
+  py::register_local_exception_translator(
+      [](std::exception_ptr failure) {  // NOLINT(performance-unnecessary-value-param)
+        try {
+          std::rethrow_exception(std::move(failure));
+        } catch (const tutti::Error& error) {
+          py::set_error(py::module_::import("torch.distributed").attr("DistBackendError"),
+                        ("tutti: " + std::string(error.what())).c_str());
+        }
+      });
+  py::class_<SiteMpi, std::unique_ptr<SiteMpi, py::nodelete>>(module, "SiteMpi")
+      .def_static("open", open_site_mpi, py::return_value_policy::reference, WithoutGil())
+      .def_property_readonly("rank", &SiteMpi::rank)
+      .def_property_readonly("size", &SiteMpi::size)
+      .def("broadcast", &SiteMpi::broadcast, WithoutGil());
+  module.def("name_ranks", tutti::name_ranks);
+  module.def("create_backend", create_backend);
+  module.def("close_backends", close_backends);
+  module.def("describe_backend", describe_backend, WithoutGil());
+}

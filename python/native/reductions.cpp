@@ -1,0 +1,128 @@
+// The collectives that combine tensors.
+#include "backend.hpp"
+#include "group/fusion.hpp"
+
+namespace tutti::python {
+namespace {
+
+using c10d::OpType;
+
+void finish_all(Staging& staging, const std::vector<Combination>& combinations, const Tensors& results) {
+  std::exchange(staging, {}).deliver();
+  for (std::size_t i = 0; i < results.size(); ++i) combinations[i].finish(results[i]);
+}
+
+/// All ranks' rows, one after the other. `rows` has their numbers.
+at::Tensor gather_rows(Group& group, Patience patience, Staging& staging, const at::Tensor& own,
+                       const std::vector<std::int64_t>& rows) {
+  std::vector<std::int64_t> shape = own.sizes().vec();
+  shape[0] = std::reduce(rows.begin(), rows.end());
+  at::Tensor all = at::empty(shape, own.options());
+  const std::vector<Buffer> results = staging.results(all.split_with_sizes(rows));
+  group.run({Collective::allgatherv, 0, {.send = {staging.input(own)}, .receive = {.list = results.data()}}}, patience);
+  return all;
+}
+
+}  // namespace
+
+WorkPointer Backend::reduce(Tensors& tensors, const c10d::ReduceOptions& options) {
+  const int root = rank_in_group(options.rootRank, "root");
+  const auto body = [root, tensor = only(tensors), how = combination(options.reduceOp, only(tensors))](Turn& turn) {
+    const bool is_root = turn.group.rank() == root;
+    const Buffer result = is_root ? turn.staging.in_place(tensor) : Buffer{};
+    const bool in_place = is_root && !how.scales_inputs();
+    const Buffer input = in_place ? result : turn.staging.input(tensor, how);
+    turn.run(Collective::reduce, {{input}, {result}, how.reduction(), root, in_place});
+    if (is_root) finish_all(turn.staging, {how}, {tensor});
+  };
+  return submit(submission(OpType::REDUCE, "tutti:reduce", tensors, options), body);
+}
+
+WorkPointer Backend::reduce_all(Submission submission, const c10d::ReduceOp& op) {
+  const Tensors tensors = submission.results;
+  require_dense(tensors);
+  std::vector<Combination> combinations;
+  for (const at::Tensor& tensor : tensors) combinations.push_back(combination(op, tensor));
+  return submit(std::move(submission), [tensors, combinations](Turn& turn) {
+    std::vector<Operation> operations;
+    for (std::size_t i = 0; i < tensors.size(); ++i) {
+      const Combination& how = combinations[i];
+      const Buffer result = turn.staging.in_place(tensors[i]);
+      operations.push_back(
+          {how.scales_inputs() ? turn.staging.input(tensors[i], how) : result, result, how.reduction()});
+    }
+    run_fused(turn.group, Collective::allreduce, operations, turn.patience);
+    finish_all(turn.staging, combinations, tensors);
+  });
+}
+
+WorkPointer Backend::allreduce(Tensors& tensors, const c10d::AllreduceOptions& options) {
+  if (tensors.size() == 1 && tensors.front().is_sparse()) return allreduce_sparse(tensors, options);
+  return reduce_all(submission(OpType::ALLREDUCE, "tutti:all_reduce", {only(tensors)}, options), options.reduceOp);
+}
+
+WorkPointer Backend::allreduce_coalesced(Tensors& tensors, const c10d::AllreduceCoalescedOptions& options) {
+  return reduce_all(submission(OpType::ALLREDUCE_COALESCED, "tutti:all_reduce", tensors, options), options.reduceOp);
+}
+
+/// Every rank gathers all ranks' entries, and adds them up in the same order.
+WorkPointer Backend::allreduce_sparse(Tensors& tensors, const c10d::AllreduceOptions& options) {
+  TORCH_CHECK_VALUE(tensors.size() == 1 && tensors.front().is_sparse() && tensors.front().is_cpu(),
+                    "this takes one sparse tensor on the CPU");
+  TORCH_CHECK_VALUE(options.reduceOp.op_ == c10d::ReduceOp::SUM, "sparse tensors take only ReduceOp.SUM");
+  return submit(submission(OpType::_ALLREDUCE_SPARSE, "tutti:all_reduce", tensors, options), [tensor = tensors.front()](
+                                                                                                 Turn& turn) {
+    const at::Tensor own = tensor.coalesce();
+    const at::Tensor entries =
+        gather_rows(turn.group, turn.patience, turn.staging, at::full({1}, own._nnz(), at::kLong),
+                    std::vector<std::int64_t>(turn.group.size(), 1));
+    const std::vector counts(entries.data_ptr<std::int64_t>(), entries.data_ptr<std::int64_t>() + entries.numel());
+    const at::Tensor indices = gather_rows(turn.group, turn.patience, turn.staging, own._indices().t(), counts).t();
+    const at::Tensor values = gather_rows(turn.group, turn.patience, turn.staging, own._values(), counts);
+    tensor.copy_(at::_sparse_coo_tensor_unsafe(indices, values, tensor.sizes(), tensor.options()).coalesce());
+  });
+}
+
+WorkPointer Backend::reduce_scatter(Tensors& outputs, std::vector<Tensors>& inputs,
+                                    const c10d::ReduceScatterOptions& options) {
+  TORCH_CHECK_VALUE(inputs.size() == 1, "this takes one list of tensors, not ", inputs.size());
+  require_row(inputs.front(), size_, only(outputs));
+  require_blocks(inputs.front()[rank_], 1, outputs.front());
+  const auto body = [outputs, row = inputs.front(), how = combination(options.reduceOp, outputs.front())](Turn& turn) {
+    const Buffer result = turn.staging.result(outputs.front());
+    std::vector<Buffer> blocks;
+    for (const at::Tensor& input : row) blocks.push_back(turn.staging.input(input, how));
+    turn.run(Collective::reduce_scatter, {{.list = blocks.data()}, {result}, how.reduction()});
+    finish_all(turn.staging, {how}, outputs);
+  };
+  return submit(submission(OpType::REDUCE_SCATTER, "tutti:reduce_scatter", outputs, options), body);
+}
+
+WorkPointer Backend::_reduce_scatter_base(at::Tensor& output, at::Tensor& input,
+                                          const c10d::ReduceScatterOptions& options) {
+  Tensors outputs = {output};
+  Tensors inputs = {input};
+  return reduce_scatter_tensor_coalesced(outputs, inputs, options);
+}
+
+WorkPointer Backend::reduce_scatter_tensor_coalesced(Tensors& outputs, Tensors& inputs,
+                                                     const c10d::ReduceScatterOptions& options) {
+  TORCH_CHECK_VALUE(outputs.size() == inputs.size(), "there are ", outputs.size(), " outputs for ", inputs.size(),
+                    " inputs");
+  std::vector<Combination> combinations;
+  for (std::size_t i = 0; i < inputs.size(); ++i) {
+    require_blocks(inputs[i], size_, outputs[i]);
+    combinations.push_back(combination(options.reduceOp, inputs[i]));
+  }
+  const auto body = [outputs, inputs, combinations](Turn& turn) {
+    const std::vector<Buffer> results = turn.staging.results(outputs);
+    std::vector<Operation> operations;
+    for (std::size_t i = 0; i < inputs.size(); ++i)
+      operations.push_back({turn.staging.input(inputs[i], combinations[i]), results[i], combinations[i].reduction()});
+    run_fused(turn.group, Collective::reduce_scatter_block, operations, turn.patience);
+    finish_all(turn.staging, combinations, outputs);
+  };
+  return submit(submission(OpType::_REDUCE_SCATTER_BASE, "tutti:reduce_scatter", outputs, options), body);
+}
+
+}  // namespace tutti::python

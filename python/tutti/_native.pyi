@@ -1,0 +1,26 @@
+from collections.abc import Callable
+from datetime import timedelta
+
+from torch._C._distributed_c10d import Backend, Store
+
+class SiteMpi:
+    @staticmethod
+    def open(libraries: list[str], /) -> SiteMpi: ...
+    @property
+    def rank(self) -> int: ...
+    @property
+    def size(self) -> int: ...
+    def broadcast(self, text: str, /) -> str: ...
+
+def create_backend(
+    store: Store,
+    rank: int,
+    size: int,
+    timeout: timedelta,
+    open_mpi: Callable[[], SiteMpi | None],
+    make_gloo: Callable[[], Backend],
+    /,
+) -> Backend: ...
+def close_backends() -> None: ...
+def name_ranks(ranks: list[int], /) -> str: ...
+def describe_backend(backend: Backend, /) -> tuple[int, str, dict[tuple[str, str], int]]: ...

@@ -1,0 +1,74 @@
+#pragma once
+
+#include <map>
+
+#include "group/post.hpp"
+#include "group/wire_network.hpp"
+#include "kernels/simd.hpp"
+#include "team/league/league.hpp"
+#include "team/roster.hpp"
+
+namespace tutti {
+
+/// The engine's side of a process group that has no MPI around it: its node's memory, a team or a league, and its
+/// messages. A wait ends with an Error when a rank dies or takes too long, and every later collective then fails too.
+class Group {
+ public:
+  struct Founding {
+    std::unique_ptr<Bulletin> bulletin;
+    int rank = 0;
+    int size = 1;
+    Patience patience{};
+    Settings settings;
+    Tuning tuning;
+    Heap* heap = nullptr;  ///< the one that holds the program's large buffers, if any
+    /// Called on all ranks if they are on several nodes.
+    std::function<std::unique_ptr<Wire>(Bootstrap&)> connect;
+  };
+
+  /// Collective. Throws Error.
+  explicit Group(Founding founding);
+
+  int rank() const { return rank_; }
+  int size() const { return size_; }
+  int nodes() const { return league_ ? league_->lineup().nodes() : 1; }
+  Simd simd() const { return simd_; }
+  std::string_view wire_name() const { return wire_->name(); }
+
+  /// As `Team::run`, for one thread at a time. Throws Error.
+  void run(const Team::Request& request, Patience patience);
+
+  /// Whether the latest `run` has given up within the engine. A peer that comes late, or the network, may then still
+  /// read and write its buffers, so they must never be freed.
+  bool may_use_buffers_of_failed_call() const { return is_stranded_; }
+
+  Post& post() { return *post_; }
+
+  /// Ends what waits. Any thread may call it.
+  void abort();
+
+  /// The calls so far, by collective and algorithm. No call may be running.
+  const auto& calls() const { return calls_; }
+
+ private:
+  void share_memory(Bootstrap& ranks, std::vector<int> residents);
+  Status run_on_engine(const Team::Request& request);
+
+  std::unique_ptr<Bulletin> bulletin_;
+  int rank_;
+  int size_;
+  Simd simd_;
+  bool is_stranded_ = false;
+  std::optional<Roster> roster_;
+  std::optional<Segment> memory_;
+  std::optional<Watch> watch_;
+  std::unique_ptr<Wire> wire_;
+  std::optional<Engine> engine_;
+  std::optional<Fabric> fabric_;
+  std::unique_ptr<Team> team_;
+  std::unique_ptr<League> league_;
+  std::optional<Post> post_;
+  std::map<std::pair<Collective, std::string_view>, std::uint64_t> calls_;
+};
+
+}  // namespace tutti

@@ -1,0 +1,224 @@
+#include "mpi/wire/site_mpi.hpp"
+
+#include <algorithm>
+#include <array>
+#include <cstdint>
+#include <utility>
+
+#include "base/arithmetic.hpp"
+#include "base/error.hpp"
+#include "base/text.hpp"
+#include "mpi/loaded_objects.hpp"
+
+namespace tutti::mpi {
+namespace {
+
+/// A handle or an integer. Where a handle is an int, the calls read and write the lower half.
+using Handle = std::uintptr_t;
+/// Larger than either family's.
+using StatusWords = std::array<int, 16>;
+
+constexpr int thread_multiple = 3;
+/// Counts are ints.
+constexpr std::size_t most_message_bytes = kib * mib;
+
+}  // namespace
+
+/// One function of the MPI.
+class SiteMpi::Symbol {
+ public:
+  Symbol(void* library, const char* name) : name_(name), code_(dlsym(library, name)) {
+    if (code_ == nullptr) throw Error("the MPI has no " + std::string(name));
+  }
+
+  template <class... Arguments>
+  int attempt(Arguments... arguments) const {
+    return reinterpret_cast<int (*)(Arguments...)>(code_)(arguments...);
+  }
+
+  template <class... Arguments>
+  void operator()(Arguments... arguments) const {
+    if (const int code = attempt(arguments...); code != 0)
+      throw Error(std::string(name_) + " failed with MPI error " + std::to_string(code));
+  }
+
+ private:
+  const char* name_;
+  void* code_;
+};
+
+struct SiteMpi::Abi {
+  void* library;
+  bool is_open_mpi = dlsym(library, "ompi_mpi_comm_world") != nullptr;
+
+  /// Open MPI's handles are addresses of variables, of which the program may have its own copy. MPICH's are constants.
+  Handle predefined(const char* variable, Handle constant) const {
+    if (!is_open_mpi) return constant;
+    void* own = dlsym(RTLD_DEFAULT, variable);
+    return reinterpret_cast<Handle>(own != nullptr ? own : dlsym(library, variable));
+  }
+
+  Handle world = predefined("ompi_mpi_comm_world", 0x44000000);
+  Handle byte = predefined("ompi_mpi_byte", 0x4c00010d);
+  Handle errors_return = predefined("ompi_mpi_errors_return", 0x54000001);
+  int any_source = is_open_mpi ? -1 : -2;
+  std::size_t source_index = is_open_mpi ? 0 : 2;  ///< in a status
+
+#define TUTTI_SYMBOL(member, name) Symbol member{library, "PMPI_" name};
+  TUTTI_SYMBOL(initialized, "Initialized")
+  TUTTI_SYMBOL(finalized, "Finalized")
+  TUTTI_SYMBOL(init_thread, "Init_thread")
+  TUTTI_SYMBOL(query_thread, "Query_thread")
+  TUTTI_SYMBOL(finalize, "Finalize")
+  TUTTI_SYMBOL(comm_rank, "Comm_rank")
+  TUTTI_SYMBOL(comm_size, "Comm_size")
+  TUTTI_SYMBOL(comm_dup, "Comm_dup")
+  TUTTI_SYMBOL(comm_group, "Comm_group")
+  TUTTI_SYMBOL(comm_create_group, "Comm_create_group")
+  TUTTI_SYMBOL(comm_set_errhandler, "Comm_set_errhandler")
+  TUTTI_SYMBOL(comm_free, "Comm_free")
+  TUTTI_SYMBOL(group_incl, "Group_incl")
+  TUTTI_SYMBOL(group_free, "Group_free")
+  TUTTI_SYMBOL(bcast, "Bcast")
+  TUTTI_SYMBOL(isend, "Isend")
+  TUTTI_SYMBOL(irecv, "Irecv")
+  TUTTI_SYMBOL(test, "Test")
+  TUTTI_SYMBOL(get_count, "Get_count")
+  TUTTI_SYMBOL(cancel, "Cancel")
+  TUTTI_SYMBOL(request_free, "Request_free")
+#undef TUTTI_SYMBOL
+
+  bool has_ended() const {
+    int ended = 0;
+    finalized(&ended);
+    return ended != 0;
+  }
+};
+
+/// A long message goes as several, of which the last is shorter than the most.
+class SiteMpi::MpiTransfer final : public Transfer {
+ public:
+  MpiTransfer(const Abi& abi, Handle comm, const Wire::Parcel& parcel)
+      : Transfer(parcel.peer), abi_(abi), is_sent_(parcel.is_sent) {
+    if (parcel.peer == any_rank && parcel.data.size() >= most_message_bytes)
+      throw Error("a receive from any rank takes less than 1 GiB over MPI; name the sender");
+    for (std::size_t done = 0; done <= parcel.data.size(); done += most_message_bytes) {
+      Part& part = parts_.emplace_back(Part{static_cast<int>(std::min(parcel.data.size() - done, most_message_bytes))});
+      (is_sent_ ? abi.isend : abi.irecv)(parcel.data.data() + done, part.bytes, abi.byte,
+                                         peer == any_rank ? abi.any_source : peer, parcel.tag, comm, &part.request);
+    }
+  }
+
+  ~MpiTransfer() override {
+    for (; next_ < parts_.size() && !abi_.has_ended(); ++next_) {
+      if (!is_sent_) abi_.cancel.attempt(&parts_[next_].request);
+      abi_.request_free.attempt(&parts_[next_].request);
+    }
+  }
+
+  bool is_done() override {
+    for (StatusWords status{}; next_ < parts_.size(); ++next_) {
+      int done = 0;
+      if (const int code = abi_.test.attempt(&parts_[next_].request, &done, status.data()); code != 0) {
+        ++next_;
+        throw Error("a message " + std::string(is_sent_ ? "to" : "from") + " rank " + std::to_string(peer) +
+                    " failed with MPI error " + std::to_string(code) + "; check that the sizes match");
+      }
+      if (done == 0) return false;
+      if (is_sent_) continue;
+      int bytes = 0;
+      abi_.get_count(status.data(), abi_.byte, &bytes);
+      fits &= bytes == parts_[next_].bytes;
+      peer = status[abi_.source_index];
+    }
+    return true;
+  }
+
+ private:
+  struct Part {
+    int bytes;
+    Handle request = 0;
+  };
+
+  const Abi& abi_;
+  bool is_sent_;
+  std::vector<Part> parts_;
+  std::size_t next_ = 0;
+};
+
+class SiteMpi::MpiWire final : public Wire {
+ public:
+  MpiWire(const Abi& abi, Handle comm) : abi_(abi), comm_(comm) {}
+  ~MpiWire() override {
+    if (!abi_.has_ended()) abi_.comm_free.attempt(&comm_);
+  }
+
+  std::string_view name() const override { return "mpi"; }
+  std::shared_ptr<Transfer> start(const Parcel& parcel) override {
+    return std::make_shared<MpiTransfer>(abi_, comm_, parcel);
+  }
+
+ private:
+  const Abi& abi_;
+  Handle comm_;
+};
+
+SiteMpi& SiteMpi::open(const std::vector<std::string>& libraries) {
+  void* library = nullptr;
+  for_each_loaded_object([&](void* object) {
+    Dl_info home{};
+    if (void* init = dlsym(object, "PMPI_Init"); init != nullptr && dladdr(init, &home) != 0)
+      library = dlopen(home.dli_fname, RTLD_LAZY | RTLD_NOLOAD);
+    return library != nullptr;
+  });
+  // An MPI's plug-ins look for its symbols in the global scope.
+  for (auto name = libraries.begin(); library == nullptr && name != libraries.end(); ++name)
+    library = dlopen(name->c_str(), RTLD_LAZY | RTLD_GLOBAL);
+  if (library == nullptr)
+    throw Error("found no MPI library among " + join(libraries, ", ") + "; add its folder to LD_LIBRARY_PATH");
+  if (dlsym(library, "ompi_mpi_comm_world") == nullptr && dlsym(library, "MPIR_Dup_fn") == nullptr)
+    throw Error("the MPI has neither Open MPI's ABI nor MPICH's");
+  return *new SiteMpi(library);
+}
+
+SiteMpi::SiteMpi(void* library) : abi_(std::make_shared<Abi>(Abi{library})) {
+  const Abi& abi = *abi_;
+  int is_running = 0;
+  int level = 0;
+  abi.initialized(&is_running);
+  if (abi.has_ended()) throw Error("the program has already finalized its MPI");
+  is_ours_ = is_running == 0;
+  is_ours_ ? abi.init_thread(nullptr, nullptr, thread_multiple, &level) : abi.query_thread(&level);
+  if (level < thread_multiple) throw Error("the MPI does not run with MPI_THREAD_MULTIPLE");
+  abi.comm_dup(abi.world, &world_);
+  abi.comm_set_errhandler(world_, abi.errors_return);
+  abi.comm_rank(world_, &rank_);
+  abi.comm_size(world_, &size_);
+}
+
+std::string SiteMpi::broadcast(std::string text) const {
+  int length = static_cast<int>(text.size());
+  abi_->bcast(&length, int{sizeof length}, abi_->byte, 0, world_);
+  text.resize(length);
+  abi_->bcast(text.data(), length, abi_->byte, 0, world_);
+  return text;
+}
+
+std::unique_ptr<Wire> SiteMpi::connect(const std::vector<int>& members) const {
+  const Abi& abi = *abi_;
+  Handle job = 0;
+  Handle group = 0;
+  Handle comm = 0;
+  abi.comm_group(world_, &job);
+  abi.group_incl(job, static_cast<int>(members.size()), members.data(), &group);
+  abi.comm_create_group(world_, group, 0, &comm);
+  abi.comm_set_errhandler(comm, abi.errors_return);
+  for (Handle* each : {&job, &group}) abi.group_free(each);
+  return std::make_unique<MpiWire>(abi, comm);
+}
+
+void SiteMpi::close() {
+  if (std::exchange(is_ours_, false) && !abi_->has_ended()) abi_->finalize.attempt();
+}
+
+}  // namespace tutti::mpi

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "group/wire.hpp"
+
+namespace tutti::mpi {
+
+/// The site's MPI, for a program that does not use it itself. It is opened at run time and its handles travel as
+/// machine words, so this needs no mpi.h. Thread-safe.
+class SiteMpi {
+ public:
+  /// Binds to the MPI that the process has loaded, or else to the first of `libraries` that opens, and starts it unless
+  /// it runs. Collective over the launched job. Throws Error. The result lives until the process ends.
+  static SiteMpi& open(const std::vector<std::string>& libraries);
+
+  int rank() const { return rank_; }
+  int size() const { return size_; }
+
+  /// Rank 0's text. Collective.
+  std::string broadcast(std::string text) const;
+
+  /// Among these ranks of the job, which all call it.
+  std::unique_ptr<Wire> connect(const std::vector<int>& members) const;
+
+  /// Ends the MPI, if this has started it. Collective.
+  void close();
+
+ private:
+  class Symbol;
+  struct Abi;
+  class MpiWire;
+  class MpiTransfer;
+
+  explicit SiteMpi(void* library);
+
+  std::shared_ptr<const Abi> abi_;
+  std::uintptr_t world_ = 0;  ///< a copy of it
+  int rank_ = 0;
+  int size_ = 0;
+  bool is_ours_ = false;
+};
+
+}  // namespace tutti::mpi

@@ -1,0 +1,66 @@
+"""A rank that waits in vain gets an exception that names the rank at fault, and can then end."""
+
+import re
+
+import pytest
+from launches import RANKS, by_hand, mpiexec, run, torchrun
+
+
+@pytest.mark.parametrize(("ranks", "hosts"), [(3, 1), (4, 2)])
+def test_the_rank_at_fault_is_named(ranks, hosts):
+    output = run(by_hand(ranks, RANKS / "mishaps.py", hosts=hosts), check=False)
+    culprit = f"rank {ranks - 1}"
+    expected = {
+        "absence": f"{culprit} did not come to allreduce",
+        "afterwards": f"{culprit} did not come to allreduce",
+        "coalesced": f"{culprit} did not come to allreduce",
+        "silence": f"{culprit} has not sent a message within",
+        "death": f"{culprit} has died",
+        "orphan": f"{culprit} has died",
+    } | ({"mismatch": f"{culprit} has called bcast"} if hosts == 1 else {})
+    for rank in range(ranks - 1):
+        for mishap, cause in expected.items():
+            assert re.search(f"{mishap} on {rank}: DistBackendError: tutti: .*{cause}", output), output
+        assert f"rank {rank} ends" in output
+    assert hosts > 1 or f"lateness on {ranks - 1}: DistBackendError" in output
+
+
+def test_a_job_restarts_after_a_rank_has_missed_its_start(tmp_path):
+    (tmp_path / "job.py").write_text(
+        "import os, time, torch, torch.distributed as dist, tutti\n"
+        "if (os.environ['TORCHELASTIC_RESTART_COUNT'], os.environ['RANK']) == ('0', '0'):\n"
+        "    time.sleep(1)\n"
+        "    raise SystemExit(1)\n"
+        "dist.init_process_group('tutti')\n"
+        "tensor = torch.ones(1)\n"
+        "dist.all_reduce(tensor)\n"
+        "print(f'sum {tensor.item()};')\n"
+    )
+    assert run(torchrun(2, "--max-restarts=1", tmp_path / "job.py")).count("sum 2.0;") == 2
+
+
+def test_a_rank_that_exits_with_an_error_ends_a_job_under_mpiexec():
+    program = (
+        "import os, sys, torch.distributed as dist, tutti\n"
+        "sys.exit(3) if os.environ['RANK'] == '1' else dist.init_process_group('tutti')"
+    )
+    assert "Exit code:    3" in run(mpiexec("openmpi", 2, "-c", program), check=False)
+
+
+def test_a_bad_setting_is_named():
+    program = "import torch.distributed as dist, tutti; dist.init_process_group('tutti')"
+    output = run(by_hand(1, "-c", program), check=False, TUTTI_ALLREDUCE="fastest")
+    assert re.search("DistBackendError: tutti: .*fastest", output), output
+
+
+def test_a_job_may_start_twice_and_end_without_destroying(tmp_path):
+    (tmp_path / "job.py").write_text(
+        "import torch, torch.distributed as dist, tutti\n"
+        "for last in (False, True):\n"
+        "    dist.init_process_group('tutti')\n"
+        "    tensor = torch.ones(1)\n"
+        "    dist.all_reduce(tensor, async_op=True).wait()\n"
+        "    print(f'sum {tensor.item()};')\n"
+        "    last or dist.destroy_process_group()\n"
+    )
+    assert run(torchrun(2, tmp_path / "job.py")).count("sum 2.0;") == 4
