@@ -23,7 +23,7 @@ test:
 # This and `lint` need micromamba.
 test-pytorch:
 	@scripts/install-packages product test
-	scripts/check-pytorch build-pytorch test
+	scripts/check-pytorch build-pytorch install test
 
 # The MPIs and bindings beyond Debian's, Slurm, the packages, and Arm. It needs micromamba.
 test-all:
@@ -43,7 +43,7 @@ lint:
 	@scripts/install-packages product analysis test lint
 	cmake --preset release
 	scripts/lint build
-	scripts/check-pytorch build-pytorch lint
+	scripts/check-pytorch build-pytorch install lint
 
 clean:
 	rm -rf build build-*

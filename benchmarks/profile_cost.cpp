@@ -51,7 +51,9 @@ int main() {
   });
   time_calls("test", 1, [&] { MPI_Test(&request, &flag, MPI_STATUS_IGNORE); });
   // What no profiler can do without.
-  time_calls("two_clock_reads", 1,
-             [&] { flag += static_cast<int>(tutti::profile::ticks() - tutti::profile::ticks()); });
+  time_calls("two_clock_reads", 1, [&] {
+    const auto start = tutti::profile::ticks();
+    flag += static_cast<int>(tutti::profile::ticks() - start);
+  });
   MPI_Finalize();
 }

@@ -8,7 +8,14 @@ from pathlib import Path
 
 
 def run(build: Path, mpi: str, *options: str) -> dict[str, float]:
-    command = [build / "bin/tutti", "run", *options, "-n", "2", build / f"benchmarks/profile_cost_{mpi}"]
+    command: list[str | Path] = [
+        build / "bin/tutti",
+        "run",
+        *options,
+        "-n",
+        "2",
+        build / f"benchmarks/profile_cost_{mpi}",
+    ]
     lines = subprocess.run(command, capture_output=True, text=True, check=True, timeout=300).stdout.splitlines()
     return {name: float(nanoseconds) for name, nanoseconds in map(str.split, lines)}
 

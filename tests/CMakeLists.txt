@@ -1,5 +1,7 @@
 find_package(GTest REQUIRED)
 include_directories(${CMAKE_CURRENT_SOURCE_DIR})
+# Optimizing the tests' own code further takes longer than it saves.
+add_compile_options($<$<CONFIG:Release>:-O1>)
 
 # They run on one thread.
 if(NOT TUTTI_SANITIZE STREQUAL "thread")

@@ -40,6 +40,8 @@ class GlooTransfer final : public Transfer {
 
  private:
   struct Outcome {
+    Outcome(c10::intrusive_ptr<c10d::Work> started, int other) : work(std::move(started)), peer(other) {}
+
     c10::intrusive_ptr<c10d::Work> work;
     int peer;
     std::string failure;

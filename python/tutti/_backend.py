@@ -6,7 +6,7 @@ from datetime import timedelta
 
 import torch
 import torch.distributed as dist
-from torch._C._distributed_c10d import Backend, ProcessGroupGloo
+from torch._C._distributed_c10d import Backend, PrefixStore, ProcessGroupGloo, Store
 
 from tutti import _native
 from tutti._launch import Launch
@@ -37,7 +37,7 @@ def register() -> None:
     if launch is not None:
         launch.fill_in_environment()
 
-    def create(store: dist.Store, rank: int, size: int, timeout: timedelta) -> Backend:
+    def create(store: Store, rank: int, size: int, timeout: timedelta) -> Backend:
         store = private_store(store, rank, size, timeout)
         return _native.create_backend(
             store,
@@ -45,7 +45,7 @@ def register() -> None:
             size,
             timeout,
             lambda: launch.mpi_for_group(size) if launch is not None else None,
-            lambda: ProcessGroupGloo(dist.PrefixStore("gloo", store), rank, size, timeout),
+            lambda: ProcessGroupGloo(PrefixStore("gloo", store), rank, size, timeout),
         )
 
     dist.Backend.register_backend("tutti", create, devices=["cpu"])

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from datetime import timedelta
 
 import torch.distributed as dist
+from torch._C._distributed_c10d import PrefixStore, Store
 
 from tutti._native import name_ranks
 
@@ -20,20 +21,20 @@ def wait_for(missing: Callable[[], list[int]], timeout: timedelta) -> None:
         time.sleep(min(max(waited / 8, 1e-4), 0.02))
 
 
-def private_store(store: dist.Store, rank: int, size: int, timeout: timedelta) -> dist.Store:
+def private_store(store: Store, rank: int, size: int, timeout: timedelta) -> Store:
     """Collective. It has a connection of its own, since a program that waits for a key blocks the one that it uses.
 
     A store can hold the keys of an earlier group of this name, as when torchrun restarts a job. So each rank shows a
     fresh ticket, for which rank 0 tells it a fresh prefix.
     """
-    store = dist.PrefixStore("tutti", store.clone())
+    store = PrefixStore("tutti", store.clone())
     ticket = uuid.uuid4().hex
     if rank > 0:
         store.set(f"ticket/{rank}", ticket)
         wait_for(lambda: [] if store.check([f"prefix/{ticket}"]) else [0], timeout)
         prefix = store.get(f"prefix/{ticket}").decode()
         store.set(f"{prefix}/joined/{rank}", "yes")
-        return dist.PrefixStore(prefix, store)
+        return PrefixStore(prefix, store)
 
     others = list(range(1, size))
 
@@ -45,4 +46,4 @@ def private_store(store: dist.Store, rank: int, size: int, timeout: timedelta) -
         return others
 
     wait_for(invite, timeout)
-    return dist.PrefixStore(ticket, store)
+    return PrefixStore(ticket, store)

@@ -20,6 +20,9 @@ constexpr int most_looks_in_vain = 50;
 
 class Post::Slip {
  public:
+  Slip(const Wire::Parcel& parcel, Ending end)
+      : is_sent(parcel.is_sent), wanted_peer(parcel.peer), ending(std::move(end)) {}
+
   bool is_sent;
   int wanted_peer;
   Ending ending;
@@ -36,7 +39,7 @@ Post::~Post() {
 }
 
 std::shared_ptr<Post::Slip> Post::start(Wire::Parcel parcel, Ending ending) {
-  auto slip = std::make_shared<Slip>(parcel.is_sent, parcel.peer, std::move(ending));
+  auto slip = std::make_shared<Slip>(parcel, std::move(ending));
   parcel.tag += first_tag;
   {
     const std::scoped_lock lock(mutex_);

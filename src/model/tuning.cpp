@@ -18,9 +18,9 @@ std::span<const TunedRule> Tuning::rules_for(const TeamShape& shape) const {
 }
 
 void Tuning::narrow_to(const std::string& mpi) {
-  const auto others =
-      std::ranges::stable_partition(teams, [&](const TunedTeam& team) { return team.mpi.empty() || team.mpi == mpi; });
-  for (TunedTeam& team : others) std::erase_if(team.rules, [](const TunedRule& rule) { return rule.method.is_host(); });
+  const auto is_own = [&](const TunedTeam& team) { return team.mpi.empty() || team.mpi == mpi; };
+  for (TunedTeam& team : std::span(std::stable_partition(teams.begin(), teams.end(), is_own), teams.end()))
+    std::erase_if(team.rules, [](const TunedRule& rule) { return rule.method.is_host(); });
 }
 
 void Tuning::update(const Tuning& newer) {

@@ -27,7 +27,7 @@ TEST(TuningFile, TheFirstFormatOpensWhole) {
   EXPECT_EQ(node[3].method, (Method{"cma", {.throttle = 2}}));
   EXPECT_EQ(tuning.rules_for({8, 4})[0].method, (Method{"ring", {.piece_bytes = 32 * kib, .leaders = 2}}));
   EXPECT_EQ(tuning.rules_for({16, 1, true, true})[0].below_bytes, SIZE_MAX);
-  EXPECT_DOUBLE_EQ(tuning.model[Tier::network][Term::gap](mib / 2), 4200e-6);
+  EXPECT_DOUBLE_EQ(tuning.model[Tier::network][Term::gap](512 * kib), 4200e-6);
   EXPECT_EQ(print_tuning(parsed_tuning(print_tuning(tuning))), print_tuning(tuning));
   EXPECT_THAT(print_tuning(tuning), testing::HasSubstr("# 1.20x as fast as auto at 32 KiB"));
 }

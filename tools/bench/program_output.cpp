@@ -16,7 +16,8 @@ std::string interval_of(const Speedup& speedup) { return fmt::format("{:.2f} to 
 std::string advised_command(const ProgramResults& results) {
   std::vector<std::string> words = {"tutti", "run"};
   words.insert(words.end(), results.best()->flags.begin(), results.best()->flags.end());
-  for (const auto& [name, value] : results.settings) words.insert(words.end(), {"--set", name + '=' + value});
+  for (const auto& [name, value] : results.settings)
+    words.insert(words.end(), {"--set", fmt::format("{}={}", name, value)});
   if (!results.mpi_flags.empty()) words.insert(words.end(), {"--mpi-flags", results.mpi_flags});
   words.insert(words.end(), {"-n", std::to_string(results.ranks)});
   words.insert(words.end(), results.command.begin(), results.command.end());

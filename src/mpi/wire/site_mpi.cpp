@@ -90,7 +90,7 @@ struct SiteMpi::Abi {
 
   bool has_ended() const {
     int ended = 0;
-    finalized(&ended);
+    finalized.attempt(&ended);
     return ended != 0;
   }
 };
