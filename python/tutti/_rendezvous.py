@@ -27,7 +27,7 @@ def private_store(store: Store, rank: int, size: int, timeout: timedelta) -> Sto
     A store can hold the keys of an earlier group of this name, as when torchrun restarts a job. So each rank shows a
     fresh ticket, for which rank 0 tells it a fresh prefix.
     """
-    store = PrefixStore("tutti", store.clone())
+    store = PrefixStore("tutti", store.clone())  # type: ignore[attr-defined]  # its stub lacks it
     ticket = uuid.uuid4().hex
     if rank > 0:
         store.set(f"ticket/{rank}", ticket)
