@@ -6,6 +6,7 @@ import pytest
 from launches import CLUSTER, RANKS, mpiexec, run, torchrun, torchrun_on_two_hosts
 
 EVERYTHING = ("collectives", "messages", "training")
+FOR_MPI = {"TUTTI_TUNING": str(RANKS.parent / "host_rules.txt"), "TUTTI_BCAST": "host"}
 
 
 def suites(*names):
@@ -13,12 +14,12 @@ def suites(*names):
 
 
 JOBS = {
-    "torchrun": (torchrun(3, *suites(*EVERYTHING)), 3, "shared memory", {}),
+    "torchrun": (torchrun(3, *suites(*EVERYTHING)), 3, "shared memory", FOR_MPI),
     "shared-heap": (torchrun(2, *suites(*EVERYTHING)), 2, "shared memory", {"TUTTI_SHARED_HEAP": "on"}),
     "alone": (torchrun(1, *suites("collectives")), 1, "shared memory", {}),
     "mpich": (mpiexec("mpich", 2, *suites("messages")), 2, "shared memory", {}),
     "torchrun-2-hosts": (torchrun_on_two_hosts((2, 1), *suites(*EVERYTHING)), 3, "gloo", {}),
-    "openmpi-2-hosts": (CLUSTER + mpiexec("openmpi", 3, *suites(*EVERYTHING)), 3, "mpi", {}),
+    "openmpi-2-hosts": (CLUSTER + mpiexec("openmpi", 3, *suites(*EVERYTHING)), 3, "mpi", FOR_MPI),
     "mpich-2-hosts": (CLUSTER + mpiexec("mpich", 2, *suites("collectives", "messages")), 2, "mpi", {}),
 }
 

@@ -67,6 +67,16 @@ def test_a_mean_of_halves_does_not_overflow_on_the_way():
     same(tensor, torch.full((5,), 49152, dtype=torch.float16))
 
 
+@pytest.mark.skipif(os.environ["EXPECTED_NETWORK"] != "shared memory", reason="partial sums travel between nodes")
+@pytest.mark.parametrize("count", [3, 200_000])
+def test_short_floats_are_rounded_once(rank, size, count):
+    """256 + 1 would round to 256 again."""
+    for heavy in range(size):
+        tensor = torch.full((count,), 256 if rank == heavy else 1, dtype=torch.bfloat16)
+        dist.all_reduce(tensor)
+        same(tensor, torch.full((count,), 255 + size, dtype=torch.bfloat16))
+
+
 def test_sums_with_a_factor(rank, size):
     tensor = sample(rank, 50)
     dist.all_reduce(tensor, dist._make_nccl_premul_sum(0.5))
