@@ -34,7 +34,8 @@ def commands_for(build: Path, roots: list[Path]) -> dict[str, dict[str, str]]:
 def is_clean(clang_tidy: str, database: str, source: str) -> bool:
     # The commands are GCC's, and Clang does not know all of its flags.
     lenient = ["--extra-arg=-Wno-unknown-warning-option", "--extra-arg=-Wno-ignored-optimization-argument"]
-    command = [clang_tidy, "--quiet", "-p", database, *lenient, source]
+    # Much of the time would go to the bodies of the libraries' templates that nothing uses.
+    command = [clang_tidy, "--quiet", "-p", database, *lenient, "--extra-arg=-fdelayed-template-parsing", source]
     done = subprocess.run(command, capture_output=True, text=True, check=False)
     if done.returncode != 0:
         print(done.stdout + done.stderr, flush=True)

@@ -1,6 +1,7 @@
 """The files here run on every rank of a job. Each rank can compute what all ranks give, and so what it must get."""
 
 import os
+import sys
 from datetime import timedelta
 
 import pytest
@@ -13,9 +14,14 @@ def world():
     dist.init_process_group("tutti", timeout=timedelta(seconds=40))
     network = os.environ["EXPECTED_NETWORK"]
     assert (tutti.describe().network, tutti.describe().nodes) == (network, 1 if network == "shared memory" else 2)
-    yield
+
+
+def pytest_unconfigure():
+    sys.stdout.flush()
     dist.barrier()
     dist.destroy_process_group()
+    if "SKIP_FINALIZE" in os.environ:
+        os._exit(0)
 
 
 @pytest.fixture
