@@ -44,6 +44,8 @@ set_tests_properties(engine PROPERTIES TIMEOUT 600 PROCESSORS 2
                      ENVIRONMENT "RC_PARAMS=seed=1 max_success=${random_programs} noshrink=1")
 
 if(NOT TUTTI_ENGINE_ONLY)
+  set(TUTTI_DOUBLE_DIR ${CMAKE_CURRENT_BINARY_DIR}/gpu/double)
+  add_subdirectory(gpu)
   add_subdirectory(mpi)
   add_subdirectory(tools)
   add_subdirectory(allocator)

@@ -21,17 +21,17 @@ struct Kind {
   decltype(Setting::print) print;
 };
 
-Kind size_kind(std::size_t Settings::*field, std::size_t least, std::size_t most, bool may_be_auto = false) {
-  return {
-      std::string(may_be_auto ? "auto or " : "") + "a size from " + format_bytes(least) + " to " + format_bytes(most),
-      [=](Settings& settings, std::string_view text) {
-        const bool is_auto = may_be_auto && text == "auto";
-        const auto bytes = parse_bytes(text);
-        if (!is_auto && (!bytes || *bytes < least || *bytes > most)) return false;
-        settings.*field = bytes.value_or(0);
-        return true;
-      },
-      [=](const Settings& settings) { return settings.*field == 0 ? "auto" : format_bytes(settings.*field); }};
+/// `zero` is the word for 0, if there is one.
+Kind size_kind(std::size_t Settings::*field, std::size_t least, std::size_t most, const std::string& zero = "") {
+  return {(zero.empty() ? "" : zero + " or ") + "a size from " + format_bytes(least) + " to " + format_bytes(most),
+          [=](Settings& settings, std::string_view text) {
+            const bool is_zero = !zero.empty() && text == zero;
+            const auto bytes = parse_bytes(text);
+            if (!is_zero && (!bytes || *bytes < least || *bytes > most)) return false;
+            settings.*field = bytes.value_or(0);
+            return true;
+          },
+          [=](const Settings& settings) { return settings.*field == 0 ? zero : format_bytes(settings.*field); }};
 }
 
 Kind seconds_kind(std::size_t Settings::*field, std::size_t most) {
@@ -115,13 +115,13 @@ std::vector<Setting> declare_settings() {
           "Most shared memory per rank, for all its communicators; those that no longer fit use the host");
   declare("shared_heap", "off", switch_kind(&Settings::shared_heap),
           "Put blocks of 4 KiB or more from malloc and new where the node's other ranks can reach them");
-  declare("heap_size", "auto", size_kind(&Settings::heap_bytes, mib, 64 * mib * mib, true),
+  declare("heap_size", "auto", size_kind(&Settings::heap_bytes, mib, 64 * mib * mib, "auto"),
           "Most memory per rank in the shared heap, which also serves MPI_Alloc_mem; auto is the machine's memory");
   declare("p2p", "off", switch_kind(&Settings::p2p),
           "Move messages of 2 KiB or more between a node's ranks, and run neighbourhood collectives");
   declare("nonblocking", "on", switch_kind(&Settings::nonblocking),
           "Run nonblocking and persistent collectives within a node");
-  declare("chunk", "auto", size_kind(&Settings::chunk_bytes, 64, 128 * kib, true),
+  declare("chunk", "auto", size_kind(&Settings::chunk_bytes, 64, 128 * kib, "auto"),
           "Bytes that a rank stages in one step of a pipeline");
   declare("simd", "auto", choice_kind(&Settings::simd, {"auto", "avx512", "avx2", "neon", "baseline"}),
           "Instruction set of the reduction and copy kernels");
@@ -138,6 +138,12 @@ std::vector<Setting> declare_settings() {
                               "Under check, a file from `tutti check --sarif` by which a report names the cause");
   findings.keeps_case = true;
   findings.same_on_all_ranks = false;
+  declare("gpu", "on", switch_kind(&Settings::gpu),
+          "Take buffers in a GPU's memory, if the machine has NVIDIA's driver");
+  declare("gpu_ipc", "64 KiB", size_kind(&Settings::gpu_ipc_bytes, 1, kib * mib, "off"),
+          "Smallest block that goes straight from GPU to GPU within a node");
+  declare("gpu_aware", "auto", choice_kind(&Settings::gpu_aware, {"auto", "on", "off"}),
+          "Whether the MPI takes device pointers in the calls that are left to it; auto asks it");
   declare("network", "on", switch_kind(&Settings::network), "Run blocking collectives that span nodes");
   declare("schedule", "auto", text_kind(&Settings::schedule, "auto or a schedule's name"),
           "Algorithm between nodes, wherever it applies");
@@ -147,7 +153,7 @@ std::vector<Setting> declare_settings() {
   declare("links_file", "none", text_kind(&Settings::links_file, "none or a path"),
           "The rates and latencies of the links, in place of timing them at the start")
       .keeps_case = true;
-  declare("segment", "auto", size_kind(&Settings::segment_bytes, 16, 64 * mib, true),
+  declare("segment", "auto", size_kind(&Settings::segment_bytes, 16, 64 * mib, "auto"),
           "Bytes that a node handles in one step of a pipeline between nodes");
   declare("scratch", "32 MiB", size_kind(&Settings::scratch_bytes, 64 * kib, kib * mib),
           "Most working memory of a thread for collectives that span nodes");

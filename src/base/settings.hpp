@@ -35,6 +35,9 @@ struct Settings {
   bool check = false;
   std::size_t hang_seconds = 0;  ///< 0 stands for never
   std::string findings;
+  bool gpu = false;
+  std::size_t gpu_ipc_bytes = 0;  ///< 0 stands for never
+  std::string gpu_aware;
   // Between nodes.
   bool network = false;
   std::string schedule;

@@ -63,6 +63,8 @@ Layout Layout::run(std::size_t bytes) {
   return layout;
 }
 
+std::span<const Layout> Layout::parts() const { return parts_ ? parts_->layouts : std::span<const Layout>(); }
+
 Layout Layout::moved(std::ptrdiff_t bytes) const {
   Layout layout = *this;
   layout.offset_ += bytes;

@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <memory>
 #include <optional>
+#include <span>
 #include <vector>
 
 #include "kernels/grid.hpp"
@@ -24,6 +25,13 @@ class Layout {
   std::size_t bytes() const { return count_ * item_bytes_; }
   std::ptrdiff_t offset() const { return offset_; }
   bool is_run() const { return count_ == 1 && !parts_; }
+
+  std::size_t item_bytes() const { return item_bytes_; }
+  std::ptrdiff_t stride() const { return stride_; }
+  /// Empty if an item is one run.
+  std::span<const Layout> parts() const;
+  /// What all copies of a layout with parts have in common.
+  std::shared_ptr<const void> identity() const { return parts_; }
 
   /// Copy the message's bytes from `position` on. They may reach past `bytes()`: the outermost loop then goes on, so
   /// `element.repeated(2, extent)` describes an array of any length.

@@ -10,6 +10,8 @@
 #include <limits>
 #include <type_traits>
 
+#include "kernels/everywhere.hpp"
+
 namespace tutti::reduction {
 
 using Int128 = __int128;
@@ -57,7 +59,7 @@ inline constexpr bool is_pair<Pair<Value, Index>> = true;
 inline constexpr float canonical_nan = std::numeric_limits<float>::quiet_NaN();
 
 template <class T>
-bool is_nan(T value) {
+TUTTI_EVERYWHERE bool is_nan(T value) {
   if constexpr (Integer<T>) {
     return false;
   } else {
@@ -71,13 +73,13 @@ struct Format {
   using Value = T;
   static constexpr std::size_t bytes = sizeof(T);
 
-  static T load(const std::uint8_t* from) {
+  TUTTI_EVERYWHERE static T load(const std::uint8_t* from) {
     T value;
     std::memcpy(&value, from, bytes);
     return value;
   }
 
-  static void store(std::uint8_t* to, T value) {
+  TUTTI_EVERYWHERE static void store(std::uint8_t* to, T value) {
     if constexpr (Real<T>) value = is_nan(value) ? T{canonical_nan} : value;
     // The x87 format fills 10 bytes; the rest of the object holds whatever was on the stack.
     constexpr bool x87 = std::is_same_v<T, long double> && std::numeric_limits<long double>::digits == 64;
@@ -88,7 +90,7 @@ struct Format {
 };
 
 /// `bits` / 2^shift, rounded to nearest even.
-inline std::uint32_t shift_right_rounding(std::uint32_t bits, std::uint32_t shift) {
+TUTTI_EVERYWHERE inline std::uint32_t shift_right_rounding(std::uint32_t bits, std::uint32_t shift) {
   const std::uint32_t under_half = (1U << (shift - 1)) - 1;
   return (bits + under_half + ((bits >> shift) & 1)) >> shift;
 }
@@ -98,12 +100,12 @@ struct Format<Bfloat16> {
   using Value = float;
   static constexpr std::size_t bytes = 2;
 
-  static float load(const std::uint8_t* from) {
+  TUTTI_EVERYWHERE static float load(const std::uint8_t* from) {
     return std::bit_cast<float>(std::uint32_t{Format<std::uint16_t>::load(from)} << 16);
   }
 
-  static void store(std::uint8_t* to, float value) {
-    const auto bits = std::bit_cast<std::uint32_t>(is_nan(value) ? canonical_nan : value);
+  TUTTI_EVERYWHERE static void store(std::uint8_t* to, float value) {
+    const auto bits = std::bit_cast<std::uint32_t>(is_nan(value) ? +canonical_nan : value);
     Format<std::uint16_t>::store(to, static_cast<std::uint16_t>(shift_right_rounding(bits, 16)));
   }
 };
@@ -114,12 +116,12 @@ struct Format<Float16> {
   using Value = float;
   static constexpr std::size_t bytes = 2;
 
-  static float load(const std::uint8_t* from) {
+  TUTTI_EVERYWHERE static float load(const std::uint8_t* from) {
     const std::uint32_t bits = Format<std::uint16_t>::load(from);
     return std::bit_cast<float>((bits & 0x8000) << 16 | widen(bits & 0x7fff));
   }
 
-  static void store(std::uint8_t* to, float value) {
+  TUTTI_EVERYWHERE static void store(std::uint8_t* to, float value) {
     const auto bits = std::bit_cast<std::uint32_t>(value);
     const std::uint32_t half = is_nan(value) ? 0x7e00 : (bits >> 16 & 0x8000) | narrow(bits & 0x7fffffff);
     Format<std::uint16_t>::store(to, static_cast<std::uint16_t>(half));
@@ -131,17 +133,17 @@ struct Format<Float16> {
   static constexpr std::uint32_t smallest_normal = 0x0400;
   static constexpr std::uint32_t infinity = 0x7c00;
 
-  static std::uint32_t widen(std::uint32_t magnitude) {
+  TUTTI_EVERYWHERE static std::uint32_t widen(std::uint32_t magnitude) {
     if (magnitude < smallest_normal) return std::bit_cast<std::uint32_t>(static_cast<float>(magnitude) * 0x1p-24F);
     const std::uint32_t exponent_increase = magnitude < infinity ? bias_difference : 255 - 31;
     return (magnitude << extra_fraction_bits) + (exponent_increase << 23);
   }
 
-  static std::uint32_t narrow(std::uint32_t magnitude) {
+  TUTTI_EVERYWHERE static std::uint32_t narrow(std::uint32_t magnitude) {
     const std::uint32_t exponent = magnitude >> 23;
     if (exponent > bias_difference) {
       // A fraction that rounds up carries into the exponent, and from the largest one into infinity.
-      return std::min(shift_right_rounding(magnitude - (bias_difference << 23), extra_fraction_bits), infinity);
+      return std::min(shift_right_rounding(magnitude - (bias_difference << 23), extra_fraction_bits), +infinity);
     }
     // A subnormal spells out the leading one, and loses a further bit for each step below the smallest normal.
     const std::uint32_t significand = (magnitude & 0x7fffff) | 0x800000;

@@ -13,7 +13,7 @@ namespace tutti::reduction {
 
 /// Sums and products take unsigned types only, so that they wrap.
 template <Operator Op, Integer T>
-T combine(T a, T b) {
+TUTTI_EVERYWHERE T combine(T a, T b) {
   using Unpromoted = decltype(a + 0U);  // Left alone, 16-bit factors would become ints and overflow.
   if constexpr (Op == Operator::sum) return static_cast<T>(a + b);
   if constexpr (Op == Operator::prod) return static_cast<T>(Unpromoted{a} * b);
@@ -29,7 +29,7 @@ T combine(T a, T b) {
 
 /// IEEE 754's minimum: NaN if either is, and -0 below +0, so the order of the inputs does not matter.
 template <Real T>
-T minimum(T a, T b) {
+TUTTI_EVERYWHERE T minimum(T a, T b) {
   if constexpr (sizeof(T) <= sizeof(std::uint64_t)) {
     // Where neither is the lesser, the union of their bits is their common value, -0 or a NaN. This needs no branch.
     using Bits = std::conditional_t<sizeof(T) == sizeof(std::uint32_t), std::uint32_t, std::uint64_t>;
@@ -42,7 +42,7 @@ T minimum(T a, T b) {
 }
 
 template <Operator Op, Real T>
-T combine(T a, T b) {
+TUTTI_EVERYWHERE T combine(T a, T b) {
   if constexpr (Op == Operator::sum) return a + b;
   if constexpr (Op == Operator::prod) return a * b;
   if constexpr (Op == Operator::min) return minimum(a, b);

@@ -1,9 +1,9 @@
-# Both kinds of library need only glibc, export only what exports.map names, and never link to an MPI.
+# These libraries bring no C++ runtime, export only what exports.map names, and never link to an MPI.
 function(tutti_quiet_library target)
   target_include_directories(${target} PRIVATE ${PROJECT_SOURCE_DIR}/src)
   target_link_libraries(${target} PRIVATE ${CMAKE_DL_LIBS} Threads::Threads)
   target_link_options(${target} PRIVATE -static-libstdc++ -static-libgcc
-    LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map,--gc-sections,--as-needed,-z,defs)
+    LINKER:--version-script=${PROJECT_SOURCE_DIR}/src/mpi/exports.map,--gc-sections,--as-needed,-z,defs)
 endfunction()
 
 add_library(tutti_preload SHARED preload/entry_points.cpp preload/resolve.cpp)
@@ -19,7 +19,7 @@ target_include_directories(tutti::abi_headers INTERFACE ${CMAKE_CURRENT_SOURCE_D
 
 foreach(host ${TUTTI_HOSTS} abi)
   add_library(tutti_face_${host} MODULE ${face_sources})
-  target_link_libraries(tutti_face_${host} PRIVATE tutti_team tutti_check tutti_profile tutti::${host}_headers)
+  target_link_libraries(tutti_face_${host} PRIVATE tutti_team tutti_check tutti_gpu tutti_profile tutti::${host}_headers)
   target_compile_definitions(tutti_face_${host} PRIVATE TUTTI_VERSION="${PROJECT_VERSION}")
   # A wide load of fields that were just stored one by one stalls until all earlier stores have left the core.
   target_compile_options(tutti_face_${host} PRIVATE -fno-tree-slp-vectorize)

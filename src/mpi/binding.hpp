@@ -37,9 +37,13 @@ struct Target {
   Function function;
   Form form;
   void* code;
+  /// If set, it gets the call in place of `code`, after all observers, and may change its arguments.
+  int (*filter)(const Target& unfiltered, const Words& words) = nullptr;
 
   /// A function takes no notice of further arguments, and a caller none of a result that it does not expect.
   int operator()(const Words& words) const {
+    if (filter != nullptr) [[unlikely]]
+      return filter({function, form, code}, words);
     return std::apply([&](auto... each) { return reinterpret_cast<int (*)(decltype(each)...)>(code)(each...); }, words);
   }
 };

@@ -105,7 +105,7 @@ class Signal {
 };
 
 /// What the ranks may ask each other at the start of a call, in the order in which they do.
-enum class Question : std::uint8_t { morton, heap, trial, cma, none };
+enum class Question : std::uint8_t { device, morton, heap, trial, cma, none };
 
 /// A rank's latest answer. It only rises, so passing a question over says no.
 class Answer {

@@ -57,11 +57,11 @@ function(add_programs host directory)
     support/buffer.cpp support/check.cpp support/check_movement.cpp support/check_reduction.cpp support/datatypes.cpp
     support/harness.cpp support/invoke.cpp support/main.cpp support/operations.cpp support/predefined_operators.cpp
     support/post.cpp support/predefined_types.cpp support/random_layout.cpp
-    collectives_test.cpp datatypes_test.cpp division_test.cpp errors_test.cpp fallback_test.cpp huge_test.cpp
-    messages_test.cpp neighbours_test.cpp nonblocking_test.cpp probes_test.cpp requests_test.cpp
+    collectives_test.cpp datatypes_test.cpp devices_test.cpp division_test.cpp errors_test.cpp fallback_test.cpp
+    huge_test.cpp messages_test.cpp neighbours_test.cpp nonblocking_test.cpp probes_test.cpp requests_test.cpp
     operators_test.cpp progress_test.cpp random_test.cpp resources_test.cpp threads_test.cpp user_operators_test.cpp)
   target_include_directories(face_test_${host} PRIVATE ${PROJECT_SOURCE_DIR}/src)
-  target_link_libraries(face_test_${host} PRIVATE spy_${host} GTest::gtest Threads::Threads ${CMAKE_DL_LIBS})
+  target_link_libraries(face_test_${host} PRIVATE spy_${host} program_memory GTest::gtest Threads::Threads ${CMAKE_DL_LIBS})
 
   set(programs cancelling_sum failing_peer finalize_callback late mistakes narrow_sums one_of_each own_wait
                refused_late single_copy spawn sum sum_at_exit sum_until_stopped threads_left weak_large_count)
@@ -124,6 +124,15 @@ function(add_fortran_programs host directory)
       DEPENDS ${mistake} VERBATIM)
     add_custom_target(fortran_${binding}_${host} DEPENDS ${program} ${directory}/mistake_${binding})
     add_dependencies(mpi_tests fortran_${binding}_${host})
+    if(TARGET cuda AND NOT binding STREQUAL "mpifh")
+      set(on_device ${CMAKE_CURRENT_SOURCE_DIR}/fortran/harness.F90 ${CMAKE_CURRENT_SOURCE_DIR}/fortran/device.F90)
+      set(program ${directory}/device_${binding})
+      file(MAKE_DIRECTORY ${program}_modules)
+      add_custom_command(OUTPUT ${program}
+        COMMAND ${TUTTI_${host}_MPIFORT} ${${binding}_flags} -DBINDING_${binding} ${on_device} $<TARGET_FILE:cuda> -o ${program}
+        DEPENDS ${on_device} cuda WORKING_DIRECTORY ${program}_modules VERBATIM)
+      add_custom_target(device_${binding}_${host} ALL DEPENDS ${program})
+    endif()
   endforeach()
 endfunction()
 
@@ -174,6 +183,10 @@ function(add_jobs host directory)
   foreach(topic algorithms check confinement fault_tolerance fortran lifetime p2p profile settings stacking tuning)
     add_pytest(${host}.${topic} 2 test_${topic}.py --mpiexec=${TUTTI_${host}_MPIEXEC} --programs=${directory})
   endforeach()
+  if(TARGET cuda)
+    add_pytest(${host}.gpu 2 test_gpu.py --mpiexec=${TUTTI_${host}_MPIEXEC} --programs=${directory}
+               --double=${TUTTI_DOUBLE_DIR})
+  endif()
   # These and the cluster's mostly sleep.
   set_tests_properties(mpi.${host}.check mpi.${host}.confinement PROPERTIES PROCESSORS 1)
   # The cluster knows the launchers of these. Over TCP, MPICH 4.0 often hangs in MPI_Finalize, also without Tutti.

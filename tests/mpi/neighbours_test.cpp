@@ -42,16 +42,29 @@ void check_all(MPI_Comm comm, int destinations, const std::vector<Origin>& origi
         for (int i = 0; i < count && origins[block].rank != MPI_PROC_NULL; ++i)
           expected[pitch * (block * count + i)] = value({origins[block].rank, form < 2 ? 0 : origins[block].index}, i);
       }
-      if (form == 0) MPI_Neighbor_allgather(out.data(), count, MPI_INT, in.data(), count, spaced, comm);
+      const gpu_test::ProgramMemory input(next_memory(), out.size() * sizeof(int));
+      const gpu_test::ProgramMemory output(next_memory(), in.size() * sizeof(int));
+      input.write(0, out.data(), out.size() * sizeof(int));
+      output.write(0, in.data(), in.size() * sizeof(int));
+      const auto call = [&](auto* blocking, auto* nonblocking, auto... arguments) {
+        MPI_Request request = MPI_REQUEST_NULL;
+        options().form == Form::blocking ? blocking(input.data(), arguments..., comm)
+                                         : nonblocking(input.data(), arguments..., comm, &request);
+        MPI_Wait(&request, MPI_STATUS_IGNORE);
+      };
+      if (form == 0)
+        call(MPI_Neighbor_allgather, MPI_Ineighbor_allgather, count, MPI_INT, output.data(), count, spaced);
       if (form == 1)
-        MPI_Neighbor_allgatherv(out.data(), count, MPI_INT, in.data(), counts.data(), starts.data(), MPI_INT, comm);
-      if (form == 2) MPI_Neighbor_alltoall(out.data(), count, MPI_INT, in.data(), count, spaced, comm);
+        call(MPI_Neighbor_allgatherv, MPI_Ineighbor_allgatherv, count, MPI_INT, output.data(), counts.data(),
+             starts.data(), MPI_INT);
+      if (form == 2) call(MPI_Neighbor_alltoall, MPI_Ineighbor_alltoall, count, MPI_INT, output.data(), count, spaced);
       if (form == 3)
-        MPI_Neighbor_alltoallv(out.data(), counts.data(), starts.data(), MPI_INT, in.data(), counts.data(),
-                               starts.data(), MPI_INT, comm);
+        call(MPI_Neighbor_alltoallv, MPI_Ineighbor_alltoallv, counts.data(), starts.data(), MPI_INT, output.data(),
+             counts.data(), starts.data(), MPI_INT);
       if (form == 4)
-        MPI_Neighbor_alltoallw(out.data(), counts.data(), send_offsets.data(), ints.data(), in.data(), counts.data(),
-                               offsets.data(), spaceds.data(), comm);
+        call(MPI_Neighbor_alltoallw, MPI_Ineighbor_alltoallw, counts.data(), send_offsets.data(), ints.data(),
+             output.data(), counts.data(), offsets.data(), spaceds.data());
+      output.read(0, in.data(), in.size() * sizeof(int));
       EXPECT_TRUE(in == expected) << "form " << form << ", count " << count;
     }
   }
@@ -73,6 +86,18 @@ TEST(Neighbours, OnAGridWhereTheyMayBeOneRankOrNoneOrOneself) {
     }
     check_all(grid, 4, origins);
   }
+}
+
+// Hosts get the other two wrong.
+TEST(Neighbours, OnALine) {
+  const int length = size_of();
+  const int wraps = 0;
+  MPI_Comm line = MPI_COMM_NULL;
+  MPI_Cart_create(MPI_COMM_WORLD, 1, &length, &wraps, 0, &line);
+  int below = 0;
+  int above = 0;
+  MPI_Cart_shift(line, 0, 1, &below, &above);
+  check_all(line, 2, {{below, 1}, {above, 0}});
 }
 
 TEST(Neighbours, OnADirectedGraphWithDoubleEdgesAndARankThatOnlyReceives) {

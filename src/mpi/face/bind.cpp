@@ -5,6 +5,7 @@
 #include "mpi/face/binder.hpp"
 #include "mpi/face/check/observer.hpp"
 #include "mpi/face/collectives.hpp"
+#include "mpi/face/gpu/hooks.hpp"
 #include "mpi/face/profile/hooks.hpp"
 
 using namespace tutti::mpi;
@@ -45,6 +46,7 @@ constexpr Shape::Kind kind_of(tutti::Collective collective) {
 }
 
 [[gnu::visibility("default")]] Observer tutti_observer() {
+  if (devices != nullptr) return device_call;
   // A function that a program with sessions calls before MPI_Init may have to be observed later.
   if (profiler != nullptr || !has_started()) return profile_call;
   return is_checking() ? check_call : nullptr;
@@ -71,6 +73,7 @@ constexpr Shape::Kind kind_of(tutti::Collective collective) {
 #define TUTTI_PROBE_CALL(...)
 #define TUTTI_REQUEST_CALL(...)
 #define TUTTI_WATCHED_CALL(...)
+#define TUTTI_PASSED_CALL(...)
 #include "mpi/calls.def"
     default:
       return nullptr;

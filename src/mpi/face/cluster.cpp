@@ -7,6 +7,7 @@
 #include "base/error.hpp"
 #include "base/log.hpp"
 #include "model/links_file.hpp"
+#include "mpi/face/gpu/hooks.hpp"
 #include "mpi/face/serve.hpp"
 
 namespace tutti::mpi {
@@ -83,7 +84,8 @@ int Cluster::serve(Collective collective, Communicator& communicator, MPI_Comm c
   const bool is_native = builder.is_native();
   if (communicator.league->leaves_to_host(collective, builder.block_bytes, is_native))
     return decline(collective, Refusal::tuned);
-  const Status status = communicator.league->run({collective, builder.block_bytes, builder.call}, is_native);
+  const Status status = communicator.league->run({collective, builder.block_bytes, builder.call}, is_native,
+                                                 devices != nullptr ? take_feed() : nullptr);
   return status == Status::ok ? MPI_SUCCESS : error_class_of(status);
 }
 

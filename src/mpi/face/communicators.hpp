@@ -14,6 +14,10 @@
 #include "mpi/face/user_operator.hpp"
 #include "team/league/league.hpp"
 
+namespace tutti::gpu {
+class Crew;
+}
+
 namespace tutti::mpi {
 
 struct Communicator {
@@ -28,6 +32,7 @@ struct Communicator {
   HostNetwork* network = nullptr;  ///< the league's
   std::optional<Addresses> addresses;
   std::unique_ptr<Neighbours> neighbours;
+  std::shared_ptr<gpu::Crew> crew;
   // Space for the arguments of the current call.
   std::vector<Buffer> send_blocks;
   std::vector<Buffer> receive_blocks;

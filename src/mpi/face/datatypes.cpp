@@ -28,7 +28,7 @@ const Datatype* Datatypes::admit(MPI_Datatype handle) {
   type.element_is_run = element.is_run();
   type.array = element.repeated(2, type.extent);
   const int combiner = combiner_of(handle);
-  if (is_predefined(combiner)) type.kernels = predefined_.kernels_for(handle, combiner, type.bytes);
+  if (is_predefined(combiner)) static_cast<Arithmetic&>(type) = predefined_.arithmetic_of(handle, combiner, type.bytes);
   type.rounds_once = type.bytes == 2 && type.kernels[static_cast<std::size_t>(Operator::band)] == nullptr;
   if (wants_signatures_) type.signature = signature_of(handle);
 

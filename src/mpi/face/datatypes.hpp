@@ -9,10 +9,9 @@
 namespace tutti::mpi {
 
 /// A committed datatype.
-struct Datatype : TypeMeasures {
+struct Datatype : TypeMeasures, Arithmetic {
   bool element_is_run = false;
-  Layout array;  ///< of any number of elements
-  Kernels kernels{};
+  Layout array;                ///< of any number of elements
   bool rounds_once = false;    ///< a 16-bit float, which is accumulated in a wider one
   check::Signature signature;  ///< only if calls are checked
 

@@ -20,7 +20,7 @@ inline constexpr bool is_open_mpi = true;
 #undef OMPI_PREDEFINED_GLOBAL
 #define OMPI_PREDEFINED_GLOBAL(type, global) (static_cast<type>(::tutti::mpi::host_variable(#global)))
 #define TUTTI_FAMILY_FUNCTIONS(X) \
-  X(Comm_f2c) X(Type_f2c) X(Op_f2c) X(Info_f2c) X(Message_c2f) X(Message_f2c) X(Request_c2f) X(Request_f2c)
+  X(Comm_f2c) X(Type_f2c) X(Op_f2c) X(Info_f2c) X(Message_c2f) X(Message_f2c) X(Request_c2f) X(Request_f2c) X(Type_c2f)
 #else
 inline constexpr bool is_open_mpi = false;
 #endif

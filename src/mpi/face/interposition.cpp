@@ -35,6 +35,7 @@ Interposition::Interposition(bool p2p) {
 #define TUTTI_PROBE_CALL TUTTI_MESSAGE_CALL
 #define TUTTI_REQUEST_CALL(Name, ...) takes_requests |= is_taken("MPI_" #Name);
 #define TUTTI_WATCHED_CALL(...)
+#define TUTTI_PASSED_CALL(...)
 #include "mpi/calls.def"
   dlerror();  // the program must not find the text of a failed lookup of ours
 }

@@ -139,22 +139,23 @@ Predefined::Predefined(Simd simd)
     : simd_(simd), operators_{MPI_SUM, MPI_PROD, MPI_MIN,    MPI_MAX,    MPI_LAND,    MPI_LOR,   MPI_LXOR,   MPI_BAND,
                               MPI_BOR, MPI_BXOR, MPI_MINLOC, MPI_MAXLOC, MPI_REPLACE, MPI_NO_OP, MPI_OP_NULL} {}
 
-Kernels Predefined::kernels_for(MPI_Datatype type, int combiner, std::size_t bytes) const {
+Arithmetic Predefined::arithmetic_of(MPI_Datatype type, int combiner, std::size_t bytes) const {
   static const std::vector<Group> groups = make_groups();
-  Kernels kernels{};
+  Arithmetic found;
   for (const Group& group : groups) {
     const bool belongs = combiner == MPI_COMBINER_NAMED
                              ? std::find(group.types.begin(), group.types.end(), type) != group.types.end()
                              : combiner == group.combiner;
     for (const Element element : group.elements) {
       if (!belongs || element_bytes(element) != bytes) continue;
+      found.element = element;
       for (std::size_t op = 0; op < operator_count; ++op) {
         if ((group.operators >> op & 1U) != 0)
-          kernels[op] = find_reduce_kernel(static_cast<Operator>(op), element, simd_);
+          found.kernels[op] = find_reduce_kernel(static_cast<Operator>(op), element, simd_);
       }
     }
   }
-  return kernels;
+  return found;
 }
 
 }  // namespace tutti::mpi

@@ -10,6 +10,11 @@ namespace tutti::mpi {
 /// The kernel for each Operator, or null.
 using Kernels = std::array<ReduceKernel, operator_count>;
 
+struct Arithmetic {
+  Kernels kernels{};
+  Element element = Element::u8;  ///< if it has any
+};
+
 /// MPI's predefined operators and types, and which of them go together.
 class Predefined {
  public:
@@ -25,7 +30,7 @@ class Predefined {
 
   /// The kernels for the operators that the standard defines on a predefined type. What a host accepts beyond those is
   /// left to it.
-  Kernels kernels_for(MPI_Datatype type, int combiner, std::size_t bytes) const;
+  Arithmetic arithmetic_of(MPI_Datatype type, int combiner, std::size_t bytes) const;
 
  private:
   Simd simd_;

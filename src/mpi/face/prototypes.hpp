@@ -48,6 +48,10 @@ template <class Count>
 using NeighborAlltoallw = int(const void*, const Count*, const MPI_Aint*, const MPI_Datatype*, void*, const Count*,
                               const MPI_Aint*, const MPI_Datatype*, MPI_Comm);
 
+template <class Count>
+using Send = int(const void*, Count, MPI_Datatype, int, int, MPI_Comm);
+
+using send = Counted<Send<int>, Send<MPI_Count>>;
 using neighbor_allgather = Counted<decltype(PMPI_Allgather), decltype(PMPI_Allgather_c)>;
 using neighbor_allgatherv = Counted<decltype(PMPI_Allgatherv), decltype(PMPI_Allgatherv_c)>;
 using neighbor_alltoall = neighbor_allgather;

@@ -7,6 +7,7 @@
 #include "base/log.hpp"
 #include "mpi/face/check/observer.hpp"
 #include "mpi/face/fault_tolerance.hpp"
+#include "mpi/face/gpu/hooks.hpp"
 #include "mpi/face/heap.hpp"
 #include "mpi/face/job_settings.hpp"
 #include "mpi/face/profile/hooks.hpp"
@@ -33,7 +34,7 @@ int stop(MPI_Comm /*self*/, int /*keyval*/, void* /*value*/, void* /*state*/) no
     const Courier* courier = ending->requests.courier();
     if (wants_summary)
       summary.emplace(ending->engine.calls(), ending->calls, courier != nullptr ? courier->counts() : CourierCounts{},
-                      ending->cluster ? &ending->cluster->fabric() : nullptr);
+                      ending->cluster ? &ending->cluster->fabric() : nullptr, device_counts());
   }
   if (wants_summary) summary.value_or(Summary()).print_for_job();
   return MPI_SUCCESS;
@@ -130,6 +131,7 @@ void start() noexcept {
     if (runtime->settings.p2p) open_courier(world);
     if (runtime->settings.network && std::ssize(runtime->engine.roster().job_ranks()) < world.size())
       runtime->cluster.emplace(runtime->settings, runtime->engine).learn_links(runtime->communicators);
+    if (runtime->settings.gpu) start_devices(settings.lends_requests);
     if (runtime->settings.check) start_checking(world, settings.lends_requests);
     if (runtime->settings.is_profiled()) start_profiling(world);
   }

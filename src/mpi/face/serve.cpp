@@ -4,6 +4,7 @@
 #include <string>
 
 #include "base/log.hpp"
+#include "mpi/face/gpu/hooks.hpp"
 #include "mpi/face/profile/hooks.hpp"
 
 namespace tutti::mpi {
@@ -29,6 +30,7 @@ void count_call(CallKind kind, Refusal reason) {
 
 int decline(CallKind kind, Refusal reason) {
   count_call(kind, reason);
+  if (devices != nullptr) fill_shadows();
   if (runtime->settings.reproducible) warn_of_other_bits(kind, reason);
   return declined;
 }

@@ -13,10 +13,12 @@ std::string name_of_kind(CallKind kind) {
   return index < collective_count ? name : index < 2 * collective_count ? 'i' + name : name + "_init";
 }
 
-Summary::Summary() : Summary(std::vector<std::uint64_t>(algorithm_table().size()), {}, {}, nullptr) {}
+Summary::Summary() : Summary(std::vector<std::uint64_t>(algorithm_table().size()), {}, {}, nullptr, nullptr) {}
 
 Summary::Summary(const std::vector<std::uint64_t>& served, const CallCounts& calls, const CourierCounts& messages,
-                 const Fabric* fabric) {
+                 const Fabric* fabric, const gpu::Counts* gpus) {
+  static const gpu::Counts idle;
+  const gpu::Counts& gpu = gpus != nullptr ? *gpus : idle;
   const auto table = algorithm_table();
   const std::vector<std::string_view>& ways = way_names();
   const auto between_nodes =
@@ -28,6 +30,7 @@ Summary::Summary(const std::vector<std::uint64_t>& served, const CallCounts& cal
     }
     for (std::size_t way = 0; kind < collective_count && way < ways.size(); ++way)
       add({name, ways[way], "between nodes"}, between_nodes[kind * ways.size() + way]);
+    if (kind < collective_count) add({name, "ipc", "from GPU to GPU"}, gpu.over_ipc[kind]);
     for (std::size_t reason = 0; reason < refusal_texts.size(); ++reason)
       add({name, reason == 0 ? "board" : "host", refusal_texts[reason]}, calls[kind][reason]);
   }
@@ -38,6 +41,13 @@ Summary::Summary(const std::vector<std::uint64_t>& served, const CallCounts& cal
   add({"chunk", "direct"}, messages.direct);
   add({"chunk", "cma"}, messages.by_kernel);
   add({"chunk", "pushed", "by another rank than its receiver"}, messages.for_others);
+  add({"gpu", "staged", "calls through pinned memory"}, gpu.staged);
+  add({"gpu", "pipelined", "chunks staged while the network was busy"}, gpu.fed);
+  add({"gpu", "pulled", "messages from GPU to GPU"}, gpu.pulled);
+  add({"gpu", "passed", "calls that the MPI got with their device pointers"}, gpu.passed);
+  add({"gpu", "opened", "allocations of other ranks"}, gpu.opened);
+  add({"gpu", "copies", "by Tutti's kernel"}, gpu.moves);
+  add({"gpu", "launches", "for those copies"}, gpu.launches);
 }
 
 void Summary::add(Row row, std::uint64_t count) {

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "base/collective.hpp"
+#include "gpu/counts.hpp"
 #include "mpi/face/refusal.hpp"
 #include "node/courier/district.hpp"
 #include "team/league/fabric.hpp"
@@ -33,9 +34,9 @@ class Summary {
  public:
   /// That of a rank on which Tutti did not run.
   Summary();
-  /// `served` follows the algorithm table. `fabric` may be null.
+  /// `served` follows the algorithm table. `fabric` and `gpus` may be null.
   Summary(const std::vector<std::uint64_t>& served, const CallCounts& calls, const CourierCounts& messages,
-          const Fabric* fabric);
+          const Fabric* fabric, const gpu::Counts* gpus);
 
   /// Rank 0 prints the sums over all ranks. Collective over MPI_COMM_WORLD.
   void print_for_job() const;

@@ -9,6 +9,7 @@
 #include <cstdint>
 
 #include "kernels/buffer.hpp"
+#include "kernels/device_memory.hpp"
 #include "kernels/grid.hpp"
 
 // The shared memory of point-to-point transfers. Every atomic of the courier is in this file.
@@ -27,7 +28,7 @@ struct Envelope {
 };
 
 /// How other ranks can get at one end of a transfer.
-enum class Reach : std::uint8_t { none, kernel, heap };
+enum class Reach : std::uint8_t { none, kernel, heap, device };
 
 /// One end of a transfer.
 struct Site {
@@ -123,6 +124,10 @@ struct alignas(2 * line_bytes) Consignment {
   alignas(line_bytes) Site source;
   alignas(line_bytes) Site target;
   std::uint64_t room_bytes;  ///< in the target
+
+  /// Of a source on a device, which the receiver takes whole or not at all.
+  DeviceEnd::Pass pass;
+  Notice<bool> wants_staging;
 
   /// The part of a chunk that fits in a buffer with room for `room`.
   Span span_of(int chunk, std::size_t room) const {

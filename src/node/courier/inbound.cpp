@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <span>
+#include <thread>
 
 namespace tutti {
 namespace {
@@ -35,7 +36,7 @@ bool Inbound::may_expect(int sender, int tag) {
          });
 }
 
-bool Inbound::accept(Incoming& message, const Envelope& bytes, const Buffer& data) {
+bool Inbound::accept(Incoming& message, const Envelope& bytes, const Buffer& data, DeviceEnd* device) {
   Consignment* consignment = open(bytes);
   if (consignment == nullptr) return false;
   active_.push_back(&message);
@@ -43,6 +44,7 @@ bool Inbound::accept(Incoming& message, const Envelope& bytes, const Buffer& dat
   message.sent_bytes = consignment->bytes;
   message.done = false;
   message.data_ = data;
+  message.device_ = device;
   message.consignment_ = consignment;
   message.origin_ = {static_cast<std::uint16_t>(bytes.sender), static_cast<std::uint8_t>(bytes.slot), true};
 
@@ -114,7 +116,42 @@ bool Inbound::drain() {
   return std::ranges::any_of(active_, [&](Incoming* message) { return drain(*message); });
 }
 
+bool Inbound::start_pull(Incoming& message) {
+  Consignment& consignment = *message.consignment_;
+  const int chunks = message.device_ != nullptr ? consignment.chunk_count.get() : 0;
+  int claimed = 0;
+  for (; claimed < chunks; ++claimed) {
+    Chunk& chunk = consignment.chunks[claimed];
+    // Others may hold one for a moment, only to look at it.
+    while (chunk.load().state == Chunk::leaving_source) std::this_thread::yield();
+    if (!chunk.claim({Chunk::in_source})) break;
+  }
+  const std::size_t bytes = std::min(message.sent_bytes, message.data_.bytes);
+  if (chunks > 0 && claimed == chunks && message.device_->start_pull(consignment.pass, bytes)) return true;
+  while (claimed > 0) consignment.chunks[--claimed].store({Chunk::in_source});
+  consignment.wants_staging.set(message.has_rung_ = true);
+  district_.depot(message.origin_.sender)->alarm.ring();
+  return false;
+}
+
+bool Inbound::pull_from_devices() {
+  bool has_pulled = false;
+  for (Incoming* message : active_) {
+    if (message->consignment_->source_reach == Reach::device && !message->has_rung_ && !message->is_pulled_)
+      has_pulled |= message->is_pulled_ = start_pull(*message);
+  }
+  if (!has_pulled) return false;
+  for (Incoming* message : active_) {
+    if (!message->is_pulled_) continue;
+    message->device_->finish_pull();
+    Consignment& consignment = *message->consignment_;
+    for (int index = consignment.chunk_count.get(); index > 0;) consignment.chunks[--index].store({Chunk::delivered});
+  }
+  return true;
+}
+
 bool Inbound::fetch() {
+  if (pull_from_devices()) return true;
   return std::ranges::any_of(active_, [&](Incoming* message) {
     if (message->consignment_->source_reach != Reach::kernel) return false;
     if (!district_.own_depot()->copies_by_kernel.get()) {

@@ -13,11 +13,13 @@ struct Incoming {
   friend class Inbound;
 
   Buffer data_;
+  DeviceEnd* device_ = nullptr;
   Consignment* consignment_ = nullptr;
   Depot::Plea origin_{};
   std::optional<Reach> reach_;  ///< of its buffer, once that is on show
   bool has_invited_ = false;
   bool has_rung_ = false;
+  bool is_pulled_ = false;  ///< straight to its device
 };
 
 /// The receiving half of a courier.
@@ -31,14 +33,15 @@ class Inbound {
   /// Whether that rank has a message with this tag on its way here.
   bool may_expect(int sender, int tag);
 
-  /// Starts to receive the message that these bytes stand for. False if they stand for none.
-  bool accept(Incoming& message, const Envelope& bytes, const Buffer& data);
+  /// Starts to receive the message that these bytes stand for. False if they stand for none. With `device`, `data` is
+  /// left as it is if the message can come straight from another device.
+  bool accept(Incoming& message, const Envelope& bytes, const Buffer& data, DeviceEnd* device = nullptr);
 
   bool is_busy() const { return !active_.empty(); }
 
   /// Copies one chunk that needs no system call, or ends a message. False if there was nothing to do.
   bool drain();
-  /// Has the kernel copy some chunks from a sender that is not staging.
+  /// Has the kernel copy some chunks from a sender that is not staging, or the GPU all messages that are on others.
   bool fetch();
 
   /// Asks senders to go on while this rank does other things.
@@ -49,6 +52,8 @@ class Inbound {
   bool drain(Incoming& message);
   /// Takes that chunk from the source, and those before it until it has `most_bytes`.
   bool pull(Incoming& message, Survey::Find last, std::size_t most_bytes);
+  bool pull_from_devices();
+  bool start_pull(Incoming& message);
   void invite(Incoming& message);
   void finish(Incoming& message);
 

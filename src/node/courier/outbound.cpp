@@ -31,6 +31,9 @@ std::size_t chunk_bytes_for(std::size_t bytes, Presence presence) {
 /// About as long as staging the message takes, so waiting in vain at most doubles its cost.
 Clock::duration patience_for(std::size_t bytes) { return std::chrono::nanoseconds(2000 + bytes / 8); }
 
+/// Staging from a device, and the receiver's way back to one, each start with a call of the driver.
+constexpr std::chrono::microseconds device_patience(50);
+
 }  // namespace
 
 Outbound::Outbound(District& district, Stages& stages, std::string_view stores, bool crowded)
@@ -38,8 +41,13 @@ Outbound::Outbound(District& district, Stages& stages, std::string_view stores, 
   active_.reserve(Depot::slot_count);
 }
 
-bool Outbound::consign(Outgoing& message, int receiver, int tag, const Buffer& data, Presence presence) {
+bool Outbound::consign(Outgoing& message, int receiver, int tag, const Buffer& data, Presence presence,
+                       DeviceEnd* device) {
   const Depot* far_depot = district_.depot(receiver);
+  // These may throw, so they come before a slot is taken.
+  DeviceEnd::Pass pass;
+  if (device != nullptr && (far_depot == nullptr || data.bytes > most_bytes || !device->show(pass)))
+    std::exchange(device, nullptr)->fill();
   const std::size_t chunk_bytes = chunk_bytes_for(data.bytes, presence);
   const std::size_t chunks = divide_up(data.bytes, chunk_bytes);
   const std::optional<std::size_t> slot =
@@ -53,7 +61,12 @@ bool Outbound::consign(Outgoing& message, int receiver, int tag, const Buffer& d
   consignment.chunk_bytes = chunk_bytes;
   std::byte* stage = district_.stage_of(consignment, 0);
   Reach reach = Reach::none;
-  if (presence != Presence::hurries && data.bytes >= least_direct_bytes) {
+  if (device != nullptr) {
+    consignment.source.address = reinterpret_cast<std::uintptr_t>(data.data);
+    consignment.pass = pass;
+    consignment.wants_staging.set(false);
+    if (rescuer_.stand_by(depot, *slot, stage, device)) reach = Reach::device;
+  } else if (presence != Presence::hurries && data.bytes >= least_direct_bytes) {
     reach = district_.expose(data, consignment.source);
     const bool kernel_pays =
         presence == Presence::leaves && data.bytes > most_eager_bytes && far_depot->copies_by_kernel.get();
@@ -73,6 +86,7 @@ bool Outbound::consign(Outgoing& message, int receiver, int tag, const Buffer& d
                       depot.seal};
   message.done = false;
   message.data_ = data;
+  message.device_ = device;
   message.consignment_ = &consignment;
   message.is_held_ = reach == Reach::none;
   message.chunk_bytes_ = chunk_bytes;
@@ -99,20 +113,26 @@ void Outbound::withdraw(Outgoing& message) {
 
 bool Outbound::should_stage(Outgoing& message, const Survey& survey, bool is_idle) {
   const Consignment& consignment = *message.consignment_;
-  if (district_.can_push(consignment.invitation.get(), message.data_)) return false;
-  if (!is_idle && consignment.source_reach == Reach::kernel && consignment.bytes > lead_bytes) return false;
-  const bool is_near = survey.in_stage * std::size_t{consignment.chunk_bytes} < lead_bytes;
-  if (crowded_ || (consignment.source_reach != Reach::heap && is_near)) return true;
+  const bool is_on_device = consignment.source_reach == Reach::device;
+  if (is_on_device) {
+    if (consignment.wants_staging.get() || survey.in_stage + survey.arrived > 0) return true;
+  } else {
+    if (message.device_ == nullptr && district_.can_push(consignment.invitation.get(), message.data_)) return false;
+    if (!is_idle && consignment.source_reach == Reach::kernel && consignment.bytes > lead_bytes) return false;
+    const bool is_near = survey.in_stage * std::size_t{consignment.chunk_bytes} < lead_bytes;
+    if (crowded_ || (consignment.source_reach != Reach::heap && is_near)) return true;
+  }
   const Clock::time_point now = Clock::now();
   if (message.deadline_ == Clock::time_point{} || survey.arrived != message.seen_arrived_) {
     message.seen_arrived_ = survey.arrived;
-    message.deadline_ = now + patience_for(consignment.bytes);
+    message.deadline_ = now + patience_for(consignment.bytes) + (is_on_device ? device_patience : Clock::duration{});
   }
   return now > message.deadline_;
 }
 
 bool Outbound::stage_chunk(Outgoing& message, Survey::Find chunk) {
   Consignment& consignment = *message.consignment_;
+  if (message.device_ != nullptr) message.device_->fill();
   if (!consignment.chunks[chunk.index].claim(chunk.value)) return false;
 
   // A short message gains less from a warm place than it loses by looking for one.
@@ -167,7 +187,9 @@ bool Outbound::push(bool is_idle) {
   return std::ranges::any_of(active_, [&](const Outgoing* message) {
     Consignment& consignment = *message->consignment_;
     const Reach reach = consignment.invitation.get();
-    if (!district_.can_push(reach, message->data_) || (reach == Reach::kernel && !is_idle)) return false;
+    if (!district_.can_push(reach, message->data_) || (reach == Reach::kernel && !is_idle) ||
+        message->device_ != nullptr)
+      return false;
     const Survey::Find chunk = Survey(consignment).last_in_source;
     if (!chunk || !consignment.chunks[chunk.index].claim(chunk.value)) return false;
     const Span span = consignment.span_of(chunk.index, consignment.room_bytes);

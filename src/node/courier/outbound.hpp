@@ -17,6 +17,7 @@ struct Outgoing {
   friend class Outbound;
 
   Buffer data_;
+  DeviceEnd* device_ = nullptr;  ///< if set, `data_` may have yet to be filled
   Consignment* consignment_ = nullptr;
   // Copies of what the consignment says, whose line the receiver is polling.
   bool is_held_ = false;
@@ -47,8 +48,10 @@ class Outbound {
 
   Outbound(District& district, Stages& stages, std::string_view stores, bool crowded);
 
-  /// Writes the message's envelope, for the caller to send. False if the message has to go another way.
-  bool consign(Outgoing& message, int receiver, int tag, const Buffer& data, Presence presence);
+  /// Writes the message's envelope, for the caller to send. False if the message has to go another way. With `device`,
+  /// `data` is one run that is filled only if it is needed.
+  bool consign(Outgoing& message, int receiver, int tag, const Buffer& data, Presence presence,
+               DeviceEnd* device = nullptr);
 
   /// To be called once the envelope is on its way, with the same `presence` and before any other call.
   void dispatch(Outgoing& message, Presence presence);

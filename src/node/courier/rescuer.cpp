@@ -3,10 +3,26 @@
 #include <pthread.h>
 
 #include <csignal>
+#include <cstdlib>
 #include <system_error>
 #include <utility>
 
+#include "base/log.hpp"
+
 namespace tutti {
+namespace {
+
+/// No call of the program's is there to take the error, and the receiver would wait for ever.
+void fill_or_abort(DeviceEnd& device) {
+  try {
+    device.fill();
+  } catch (const std::exception& error) {
+    say(error.what());
+    std::abort();
+  }
+}
+
+}  // namespace
 
 void Rescuer::dismiss() {
   if (!thread_.joinable()) return;
@@ -15,8 +31,9 @@ void Rescuer::dismiss() {
   thread_.join();
 }
 
-bool Rescuer::stand_by(Depot& depot, std::size_t slot, std::byte* stage) {
+bool Rescuer::stand_by(Depot& depot, std::size_t slot, std::byte* stage, DeviceEnd* device) {
   stages_[slot] = stage;
+  devices_[slot] = device;
   if (std::exchange(depot_, &depot) != nullptr) return thread_.joinable();
   // The program's signals must not come to this thread.
   sigset_t all;
@@ -49,7 +66,11 @@ void Rescuer::rescue(Consignment& consignment, std::size_t slot, int index) cons
     if (state != Chunk::in_source && state != Chunk::leaving_source) return;
     std::this_thread::yield();
   }
-  if (consignment.source_reach != Reach::kernel) return chunk.store({Chunk::in_source});
+  if (consignment.source_reach == Reach::device && consignment.wants_staging.get()) {
+    fill_or_abort(*devices_[slot]);
+  } else if (consignment.source_reach != Reach::kernel) {
+    return chunk.store({Chunk::in_source});
+  }
   const Span span = consignment.span_of(index, SIZE_MAX);
   copy_bytes(stages_[slot] + span.position, shifted(nullptr, consignment.source.address + span.position), span.bytes);
   chunk.store({Chunk::staged, static_cast<std::uint8_t>(index)});

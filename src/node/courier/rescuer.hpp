@@ -6,8 +6,8 @@
 
 namespace tutti {
 
-/// A thread that sleeps for as long as the kernel copies between processes. A receiver that is refused wakes it, and it
-/// stages what this rank has left in its buffers, since the rank itself may be blocked where it cannot.
+/// A thread that sleeps for as long as the kernel or a GPU copies between processes. A receiver that is refused wakes
+/// it, and it stages what this rank has left in its buffers, since the rank itself may be blocked where it cannot.
 class Rescuer {
  public:
   Rescuer() = default;
@@ -19,7 +19,7 @@ class Rescuer {
   void dismiss();
 
   /// Starts it if need be, and tells it where the stage of the slot's next consignment is. False if there is no thread.
-  bool stand_by(Depot& depot, std::size_t slot, std::byte* stage);
+  bool stand_by(Depot& depot, std::size_t slot, std::byte* stage, DeviceEnd* device = nullptr);
 
  private:
   void run(Depot& depot);
@@ -27,6 +27,7 @@ class Rescuer {
 
   Depot* depot_ = nullptr;
   std::array<std::byte*, Depot::slot_count> stages_{};
+  std::array<DeviceEnd*, Depot::slot_count> devices_{};
   Notice<bool> is_dismissed_;
   std::thread thread_;
 };

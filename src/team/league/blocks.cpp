@@ -44,6 +44,7 @@ void move_equal_blocks(Play& play, Collective collective, std::size_t block_byte
   if (!is_direct && collective != Collective::alltoall) return run_row(play, collective, block_bytes, call);
   if (!is_direct && run_transposition(play, block_bytes, call)) return;
   play.way = direct_way.name;
+  if (play.feed != nullptr) std::exchange(play.feed, nullptr)->need_all();
   run_direct(play, collective, call, [&](int peer) {
     Trade trade = blocks_with(peer, play, collective, call);
     if (flows(collective, call.root, peer, play.rank)) trade.in_bytes = block_bytes;

@@ -145,14 +145,16 @@ bool League::may_delegate(Collective collective, bool is_native, const Orders& o
   return true;
 }
 
-Play& League::dispatch(Collective collective, std::size_t block_bytes, const Call& call, bool is_native) {
+Play& League::dispatch(Collective collective, std::size_t block_bytes, const Call& call, bool is_native, Feed* feed) {
   using enum Collective;
   const Orders orders = orders_for(collective, block_bytes);
   Play& play = play_for(collective, block_bytes, call.reduction, orders);
   play.orders = orders;
   play.status = Status::ok;
+  play.feed = feed;
 
   if (is_one_pass_ && is_reduction(collective)) {
+    if (feed != nullptr) std::exchange(play.feed, nullptr)->need_all();
     run_in_one_pass(play, collective, call);
   } else if (may_delegate(collective, is_native, orders)) {
     run_delegated(play, *network_, collective, call);
@@ -167,10 +169,11 @@ Play& League::dispatch(Collective collective, std::size_t block_bytes, const Cal
   } else {
     uneven_.move(play, collective, call);
   }
+  play.feed = nullptr;
   return play;
 }
 
-Status League::run(const Team::Request& request, bool is_native) {
+Status League::run(const Team::Request& request, bool is_native, Feed* feed) {
   // A barrier is an allreduce of one byte.
   static const Reduction any_of{find_reduce_kernel(Operator::bor, Element::u8, Simd::baseline), nullptr, 1, Order::any};
   std::byte token{};
@@ -181,7 +184,7 @@ Status League::run(const Team::Request& request, bool is_native) {
   const bool is_watched = drift_ && request.block_bytes >= Drift::least_bytes;
   const Clock::time_point start = is_watched ? Clock::now() : Clock::time_point{};
   const Errands errands(*team_, executor_);
-  const Play& play = dispatch(request.collective, request.block_bytes, call, is_native);
+  const Play& play = dispatch(request.collective, request.block_bytes, call, is_native, feed);
   const Status status = executor_.take_misfit() ? Status::truncated : play.status;
   latest_way_ = play.way;
   if (engine_.settings().summary) fabric_.count(request.collective, play.way);

@@ -21,8 +21,8 @@ class League {
   ~League() { fabric_.put_back(mailbox_); }
 
   /// `request.block_bytes` is not 0 where blocks are equal. `is_native` says that the host may be left to reduce the
-  /// packed elements.
-  Status run(const Team::Request& request, bool is_native = false);
+  /// packed elements. Only a call with equal blocks may have a `feed`.
+  Status run(const Team::Request& request, bool is_native = false, Feed* feed = nullptr);
 
   /// Whether the tuning leaves this call to the host, as it may for the reductions that are native.
   bool leaves_to_host(Collective collective, std::size_t block_bytes, bool is_native) const;
@@ -47,7 +47,7 @@ class League {
   Orders orders_for(Collective collective, std::size_t block_bytes) const;
   Play& play_for(Collective collective, std::size_t block_bytes, const Reduction& reduction, const Orders& orders);
   bool may_delegate(Collective collective, bool is_native, const Orders& orders);
-  Play& dispatch(Collective collective, std::size_t block_bytes, const Call& call, bool is_native);
+  Play& dispatch(Collective collective, std::size_t block_bytes, const Call& call, bool is_native, Feed* feed);
   void watch(const Team::Request& request, float seconds);
 
   Engine& engine_;

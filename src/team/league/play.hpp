@@ -2,6 +2,7 @@
 
 #include <tuple>
 
+#include "kernels/device_memory.hpp"
 #include "model/tactic.hpp"
 #include "net/executor.hpp"
 #include "team/league/scratch.hpp"
@@ -61,7 +62,9 @@ class Play {
       if (next >= lanes) {
         executor.await(lane);
         down(next - lanes, lane);
+        if (feed != nullptr) feed->offer(cut.span(next - lanes).end());
       }
+      if (next < cut.segments && feed != nullptr) feed->need(cut.span(next).end());
       if (next < cut.segments) up(next, lane);
       if (next + 1 < cut.segments) executor.advance();
     }
@@ -87,6 +90,7 @@ class Play {
   Orders orders;
   Status status = Status::ok;
   std::string_view way;
+  Feed* feed = nullptr;  ///< if set, the pipeline's segments are stretches of the call's own blocks
 
   /// Space for a stage's arguments, by rank on the node.
   std::vector<Buffer> outgoing;

@@ -10,6 +10,7 @@ def pytest_addoption(parser):
     parser.addoption("--library", type=Path, help="libtutti.so")
     parser.addoption("--mpiexec", help="the host's launcher")
     parser.addoption("--programs", type=Path, help="the directory of the host's test programs")
+    parser.addoption("--double", type=Path, help="the directory of the CUDA driver's double")
 
 
 @pytest.fixture

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <array>
 #include <cstdlib>
 #include <cstring>
 #include <new>
@@ -20,6 +21,13 @@ std::size_t round_up(std::size_t bytes, std::size_t unit) { return (bytes + unit
 std::size_t page_bytes() { return sysconf(_SC_PAGESIZE); }
 
 }  // namespace
+
+gpu_test::Where next_memory() {
+  using enum gpu_test::Where;
+  if (options().memory != "mixed") return options().memory == "device" ? device : host;
+  static Random random(mix(options().seed, rank_in()));
+  return random.among(std::array{device, device, device, device, device, pooled, managed, pinned, host});
+}
 
 Bytes random_bytes(std::uint64_t seed, std::size_t size) {
   Bytes bytes(round_up(size, sizeof seed));
@@ -85,6 +93,8 @@ Buffer::Buffer(std::vector<Block> blocks, Placement placement, unsigned char fil
     origin_ = storage_ + before_origin;
   }
   std::memset(storage_, filler_, storage_bytes_);
+  if (const gpu_test::Where where = placement.where.value_or(next_memory()); where != gpu_test::Where::host)
+    programs_.emplace(where, storage_bytes_).write(0, storage_, storage_bytes_);
 }
 
 Buffer::~Buffer() {
@@ -98,19 +108,27 @@ Buffer::~Buffer() {
 MPI_Datatype Buffer::type_for_call(MPI_Datatype type) {
   if (!placement_.bottom) return type;
   MPI_Aint address = 0;
-  MPI_Get_address(origin_, &address);
+  MPI_Get_address(programs_origin(), &address);
   MPI_Datatype moved = absolute_types_.make(MPI_Type_create_hindexed_block, 1, 1, &address, type);
   return absolute_types_.make(MPI_Type_create_resized, moved, address, extent_of(type));
 }
 
 void Buffer::write(const Block& block, const Bytes& bytes) {
   unpack(bytes, origin_ + block.offset_bytes, block.count, block.type);
+  const Span span = span_of(block);
+  if (programs_) programs_->write(origin_ + span.begin - storage_, origin_ + span.begin, span.end - span.begin);
 }
 
-Bytes Buffer::read(const Block& block) const { return pack(origin_ + block.offset_bytes, block.count, block.type); }
+Bytes Buffer::read(const Block& block) const {
+  const Span span = span_of(block);
+  if (programs_) programs_->read(origin_ + span.begin - storage_, origin_ + span.begin, span.end - span.begin);
+  return pack(origin_ + block.offset_bytes, block.count, block.type);
+}
 
 std::string Buffer::find_stray_write() {
-  for (const Block& block : blocks_) write(block, Bytes(block.count * bytes_in(block.type), filler_));
+  if (programs_) programs_->read(0, storage_, storage_bytes_);
+  for (const Block& block : blocks_)
+    unpack(Bytes(block.count * bytes_in(block.type), filler_), origin_ + block.offset_bytes, block.count, block.type);
   if (storage_[0] == filler_ && std::memcmp(storage_, storage_ + 1, storage_bytes_ - 1) == 0) return "";
   const unsigned char* stray =
       std::find_if(storage_, storage_ + storage_bytes_, [&](unsigned char byte) { return byte != filler_; });

@@ -5,9 +5,11 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <vector>
 
+#include "gpu/program_memory.hpp"
 #include "mpi/support/datatypes.hpp"
 
 namespace tutti::mpi_test {
@@ -36,10 +38,14 @@ struct Span {
 
 Span span_of(const Block& block);
 
+/// Where --memory wants the next buffer.
+gpu_test::Where next_memory();
+
 struct Placement {
-  int offset_bytes = 0;  ///< from a cache line's boundary
-  bool fenced = false;   ///< the last datum is followed by a page that cannot be read
-  bool bottom = false;   ///< MPI gets MPI_BOTTOM, and types that hold absolute addresses
+  int offset_bytes = 0;                  ///< from a cache line's boundary
+  bool fenced = false;                   ///< the last datum is followed by a page that cannot be read
+  bool bottom = false;                   ///< MPI gets MPI_BOTTOM, and types that hold absolute addresses
+  std::optional<gpu_test::Where> where;  ///< in place of what --memory says
 };
 
 /// Room for some blocks, whose gaps and margins hold a filler.
@@ -53,7 +59,7 @@ class Buffer {
   const std::vector<Block>& blocks() const { return blocks_; }
 
   /// What to pass to MPI as the buffer, and in place of a block's type.
-  void* address() const { return placement_.bottom ? MPI_BOTTOM : origin_; }
+  void* address() const { return placement_.bottom ? MPI_BOTTOM : programs_origin(); }
   MPI_Datatype type_for_call(MPI_Datatype type);
 
   void write(const Block& block, const Bytes& bytes);
@@ -63,6 +69,8 @@ class Buffer {
   std::string find_stray_write();
 
  private:
+  unsigned char* programs_origin() const { return programs_ ? programs_->data() + (origin_ - storage_) : origin_; }
+
   std::vector<Block> blocks_;
   Placement placement_;
   unsigned char filler_;
@@ -70,6 +78,8 @@ class Buffer {
   unsigned char* storage_ = nullptr;
   std::size_t storage_bytes_ = 0;
   unsigned char* origin_ = nullptr;
+  /// If set, MPI gets this, and the storage is the test's copy of it.
+  std::optional<gpu_test::ProgramMemory> programs_;
 };
 
 }  // namespace tutti::mpi_test

@@ -23,7 +23,7 @@ Options& options() {
 
 Path expect_path(Path expected, const std::string& call) {
   const long host_calls = spy_take_host_calls();
-  if (!options().bare) {
+  if (!options().bare && !options().any_path) {
     if (expected == Path::tutti && host_calls != 0) fail(call + " went to the host");
     if (expected == Path::host && host_calls == 0) fail(call + " did not go to the host");
     if (host_calls > 1) fail(call + " reached the host " + std::to_string(host_calls) + " times");

@@ -16,7 +16,10 @@ enum class Form { blocking, nonblocking, persistent };
 struct Options {
   Form form = Form::blocking;  ///< --form=nonblocking or --form=persistent, of every checked collective
   bool bare = false;           ///< --bare: no Tutti and no checks of the path, to try the tests on a host
+  bool any_path = false;       ///< --any-path: with Tutti, but without those checks
   bool threads = false;        ///< --threads: start MPI with MPI_THREAD_MULTIPLE
+  /// --memory=device or --memory=mixed, for every Buffer; mixed ones take turns at all kinds of memory.
+  std::string memory = "host";
   std::size_t largest_bytes = 2 * 1024 * 1024;  ///< --largest=BYTES: leave out larger messages
   std::uint64_t seed = 1;                       ///< --seed=N, for the random tests
 };

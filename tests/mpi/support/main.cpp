@@ -11,6 +11,7 @@
 #include <cstdio>
 #include <string_view>
 
+#include "gpu/program_memory.hpp"
 #include "mpi/support/harness.hpp"
 
 namespace tutti::mpi_test {
@@ -76,10 +77,14 @@ bool parse_option(const std::string& word) {
   const auto number = [&] { return std::strtoull(word.c_str() + word.find('=') + 1, nullptr, 10); };
   if (word == "--bare") {
     options().bare = true;
+  } else if (word == "--any-path") {
+    options().any_path = true;
   } else if (word == "--threads") {
     options().threads = true;
   } else if (word == "--form=nonblocking" || word == "--form=persistent") {
     options().form = word.ends_with("persistent") ? Form::persistent : Form::nonblocking;
+  } else if (word == "--memory=device" || word == "--memory=mixed") {
+    options().memory = word.substr(word.find('=') + 1);
   } else if (word.starts_with("--largest=")) {
     options().largest_bytes = number();
   } else if (word.starts_with("--seed=")) {
@@ -100,7 +105,9 @@ int run_tests(int argc, char** argv) {
   testing::InitGoogleTest(&argc, argv);
   for (int i = 1; i < argc; ++i) {
     if (parse_option(argv[i])) continue;
-    std::fprintf(stderr, "unknown option %s; there are --bare, --threads, --form=NAME, --largest=BYTES and --seed=N\n",
+    std::fprintf(stderr,
+                 "unknown option %s; there are --bare, --any-path, --threads, --form=NAME, --memory=KIND, "
+                 "--largest=BYTES and --seed=N\n",
                  argv[i]);
     return 2;
   }
@@ -118,6 +125,7 @@ int run_tests(int argc, char** argv) {
   } else {
     MPI_Init(&argc, &argv);
   }
+  if (options().memory != "host") gpu_test::use_gpu(rank_in());
   for (const int signal : {SIGALRM, SIGSEGV, SIGBUS, SIGABRT, SIGFPE}) std::signal(signal, die_in_test);
 
   testing::UnitTest& tests = *testing::UnitTest::GetInstance();

@@ -1,5 +1,6 @@
 #include "mpi/face/check/vote.hpp"
 
+#include "mpi/face/requests/completion.hpp"
 #include "mpi/face/runtime.hpp"
 
 namespace tutti::mpi {
@@ -89,7 +90,7 @@ bool DeferredVote::advance(Outcome& outcome) {
   Visit& visit = own_visit;
   const bool has_passed = poll();
   int ended = 0;
-  const bool is_over = has_passed && (!outcome.take(host.Test(&request_, &ended, &outcome.status)) || ended != 0);
+  const bool is_over = has_passed && (!outcome.take(test_any_request(request_, ended, outcome.status)) || ended != 0);
   // Without a vote, only the call's end shows that all members have come.
   if (!(has_vote_ ? has_passed : is_over)) {
     keep_vigil(visit);

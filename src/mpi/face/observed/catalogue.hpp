@@ -51,6 +51,7 @@ inline constexpr auto rules = [] {
   of(Name##_init) = {Role::collective, Collective::name, false, true, (blocking)-1, persistent};
 #define TUTTI_NEIGHBOURHOOD_CALL(Name, name, NAME, words) \
   of(Name) = {.role = Role::neighbourhood, .has_buffers = true, .comm_at = (words)-1, .arguments = (words)};
+#define TUTTI_PASSED_CALL(Name, name, NAME, words, ...) of(Name).arguments = words;
 #define TUTTI_MESSAGE_CALL TUTTI_FORTRAN_CALL
 #define TUTTI_PROBE_CALL TUTTI_FORTRAN_CALL
 #define TUTTI_REQUEST_CALL TUTTI_FORTRAN_CALL

@@ -57,9 +57,14 @@ class Operands {
   int integer(int at) const { return by_reference_ ? *get<MPI_Fint*>(at) : get<int>(at); }
   [[gnu::always_inline]] MPI_Count count(int at) const { return is_large_ ? get<MPI_Count>(at) : integer(at); }
   MPI_Count count(int at, int index) const { return is_large_ ? get<MPI_Count*>(at)[index] : get<int*>(at)[index]; }
-  bool is_in_place(int at) const {
-    return (by_reference_ ? buffer_from_fortran(get<void*>(at)) : get<void*>(at)) == MPI_IN_PLACE;
+  void* buffer(int at) const { return by_reference_ ? buffer_from_fortran(get<void*>(at)) : get<void*>(at); }
+  bool is_in_place(int at) const { return buffer(at) == MPI_IN_PLACE; }
+  MPI_Status* status(int at) const {
+    return by_reference_ ? status_from_fortran(get<void*>(at)) : get<MPI_Status*>(at);
   }
+
+  bool are_references() const { return by_reference_; }
+  bool are_large() const { return is_large_; }
 
   MPI_Comm comm(int at) const { return by_reference_ ? comm_from_fortran(integer(at)) : get<MPI_Comm>(at); }
   MPI_Op op(int at) const { return by_reference_ ? op_from_fortran(integer(at)) : get<MPI_Op>(at); }

@@ -40,20 +40,26 @@ inline constexpr auto habits = [] {
       of(function) = {
           .kind = Kind::message, .has_count = peer_at != 0, .comm_at = comm_at, .peers_at = {peer_at, other_peer_at}};
   };
-  describe({Send, Isend, Send_init, Ssend, Bsend, Rsend, Issend, Recv, Irecv, Recv_init}, 5, 3);
+  const auto other_modes = {Ssend, Bsend, Rsend, Issend, Ibsend, Irsend, Ssend_init, Bsend_init, Rsend_init};
+  describe({Send, Isend, Send_init, Recv, Irecv, Recv_init}, 5, 3);
+  describe(other_modes, 5, 3);
   describe({Sendrecv, Isendrecv}, 10, 3, 8);
   describe({Sendrecv_replace, Isendrecv_replace}, 7, 3, 5);
   describe({Mrecv, Imrecv}, -1, -1);
   describe({Probe, Iprobe, Mprobe, Improbe}, 2, 0);
   for (const Function function : {Send, Isend, Sendrecv, Isendrecv, Sendrecv_replace, Isendrecv_replace})
     of(function).sends_now = true;
-  for (const Function function : {Ssend, Bsend, Rsend, Issend}) of(function).is_hosts = true;
+  for (const Function function : other_modes) of(function).is_hosts = true;
 
   for (const Function function :
        {Wait, Waitall, Waitany, Waitsome, Test, Testall, Testany, Testsome, Request_get_status, Request_get_status_all,
         Request_get_status_any, Request_get_status_some})
     of(function).kind = Kind::completion;
-  of(Start).kind = of(Startall).kind = Kind::start;
+  for (const Function function :
+       {Start, Startall, Ineighbor_allgather, Ineighbor_allgatherv, Ineighbor_alltoall, Ineighbor_alltoallv,
+        Ineighbor_alltoallw, Neighbor_allgather_init, Neighbor_allgatherv_init, Neighbor_alltoall_init,
+        Neighbor_alltoallv_init, Neighbor_alltoallw_init})
+    of(function).kind = Kind::start;
   for (const Function function :
        {Send, Ssend, Rsend, Recv, Sendrecv, Sendrecv_replace, Probe, Mprobe, Wait, Waitall, Waitany, Waitsome})
     of(function).is_blocking = true;

@@ -28,5 +28,6 @@ void stop_profiling();
 /// `none` says that it runs over a board.
 void note_refusal(Refusal reason);
 void note_consignment();
+void note_ipc();
 
 }  // namespace tutti::mpi

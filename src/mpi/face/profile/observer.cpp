@@ -274,6 +274,8 @@ void note_refusal(Refusal reason) {
 
 void note_consignment() { own_desk().frame.path = Path{Path::Kind::courier}.number(); }
 
+void note_ipc() { own_desk().frame.path = Path{Path::Kind::over_ipc}.number(); }
+
 int profile_call(const Target& target, const Words& words, const void* site) {
   if (profiler == nullptr || target.function == Function::Finalize) [[unlikely]]
     return check_call(target, words, site);

@@ -22,6 +22,8 @@ void Path::name_in(profile::Entry& entry) const {
       return name("host", refusal_texts[index]);
     case Kind::board:
       return name("board");
+    case Kind::over_ipc:
+      return name("ipc");
     case Kind::courier:
       return name("courier");
     case Kind::either:

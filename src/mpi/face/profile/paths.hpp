@@ -18,6 +18,7 @@ struct Path {
     without_p2p,
     not_consigned,
     never_consigned,
+    over_ipc,
   };
 
   Kind kind = Kind::unknown;

@@ -10,6 +10,21 @@ namespace {
 template <const auto& description>
 constexpr auto as_object = description;
 
+constexpr auto always_declined = [](auto...) { return declined; };
+
+/// The large-count form of a call that is always the host's, on a host that has none.
+template <Function function, class Blocking, Mode mode>
+void* bind_passed(void* next) {
+  constexpr bool is_message = std::is_same_v<Blocking, prototypes::send>;
+  using Prototypes = std::conditional_t<
+      mode == Mode::blocking, Blocking,
+      std::conditional_t<mode == Mode::nonblocking || is_message, Nonblocking<Blocking>, Persistent<Blocking>>>;
+  constexpr Shape shape = is_message ? Shape{} : Shape{Shape::Kind::neighbourhood, mode == Mode::persistent ? 2 : 1};
+  using Wrapper =
+      WidenedWrapper<function, always_declined, shape, typename Prototypes::Plain, typename Prototypes::Large>;
+  return bind_form<function, Wrapper, Form::widened>(next);
+}
+
 }  // namespace
 
 // NOLINTBEGIN(bugprone-macro-parentheses): the arguments are names and types
@@ -41,6 +56,9 @@ void* bind_point_to_point(Function function, Form form, void* next) {
   case Function::Name:                      \
     return TUTTI_WITHOUT_BUFFERS(Name, name, RequestWrapper);
 #define TUTTI_WATCHED_CALL(...)
+#define TUTTI_PASSED_CALL(Name, name, NAME, words, like, mode) \
+  case Function::Name:                                         \
+    return form == Form::widened ? bind_passed<Function::Name, prototypes::like, Mode::mode>(next) : nullptr;
 #include "mpi/calls.def"
     default:
       return nullptr;

@@ -1,5 +1,6 @@
 #include "mpi/face/requests/completion.hpp"
 
+#include "mpi/face/gpu/hooks.hpp"
 #include "mpi/face/requests/entry.hpp"
 #include "mpi/face/requests/lookout.hpp"
 #include "mpi/face/requests/request_list.hpp"
@@ -153,6 +154,13 @@ int start(MPI_Request* handle) {
 
 int startall(int count, MPI_Request* handles) {
   if (!may_concern_tutti(count, handles)) return declined;
+  for (int i = 0; devices != nullptr && i < count; ++i) {
+    const int code = with_request(&handles[i], [](Requests&, Request& request, auto) {
+      if (request.escort && !request.is_started()) request.escort->prepare();
+      return MPI_SUCCESS;
+    });
+    if (code > MPI_SUCCESS) return code;
+  }
   for (MPI_Request& handle : std::span(handles, count)) {
     int code = start(&handle);
     if (code == declined) code = host.Start(&handle);
@@ -164,6 +172,7 @@ int startall(int count, MPI_Request* handles) {
 int cancel(MPI_Request* handle) {
   return with_request(handle, [](Requests&, Request& request, auto refuse) {
     if (request.board || request.probation) return refuse();
+    if (request.escort) return request.escort->cancel();
     return request.receives ? request.receiving.cancel() : request.sending.cancel();
   });
 }
@@ -203,3 +212,8 @@ int request_get_status_some(int count, MPI_Request* handles, int* ended, int* in
 }
 
 }  // namespace tutti::mpi::calls
+
+int tutti::mpi::test_any_request(MPI_Request& handle, int& flag, MPI_Status& status) {
+  const int code = calls::test(&handle, &flag, &status);
+  return code != declined ? code : host.Test(&handle, &flag, &status);
+}

@@ -27,3 +27,10 @@ int request_get_status_any(int count, MPI_Request* handles, int* index, int* fla
 int request_get_status_some(int count, MPI_Request* handles, int* ended, int* indices, MPI_Status* statuses);
 
 }  // namespace tutti::mpi::calls
+
+namespace tutti::mpi {
+
+/// MPI_Test for a request that may be Tutti's or the host's.
+int test_any_request(MPI_Request& handle, int& flag, MPI_Status& status);
+
+}  // namespace tutti::mpi

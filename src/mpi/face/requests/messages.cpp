@@ -2,6 +2,7 @@
 
 #include <cstring>
 
+#include "mpi/face/gpu/hooks.hpp"
 #include "mpi/face/requests/entry.hpp"
 
 namespace tutti::mpi {
@@ -55,6 +56,16 @@ bool may_bypass(const Requests& requests, const Buffer& data) {
 /// The nonblocking calls that Tutti would make in place of a blocking one do not notice a revocation.
 bool fails_on_host(MPI_Comm comm, const Result& result) { return result.mode == Mode::blocking && is_revoked(comm); }
 
+/// `enter` for a call that sends.
+template <class Body>
+[[gnu::always_inline]] inline int enter_to_send(Body body) {
+  return enter([&](Runtime& state, Fault& fault) {
+    const int code = body(state, fault);
+    if (code == declined && devices != nullptr) fill_shadows();
+    return code;
+  });
+}
+
 }  // namespace
 
 Fault open_small_receive(const SmallReceive& receive, MPI_Status& status) {
@@ -69,7 +80,7 @@ Fault open_small_receive(const SmallReceive& receive, MPI_Status& status) {
 }
 
 int send_message(const Message& message, const Result& result) {
-  return enter([&](Runtime& state, Fault& fault) {
+  return enter_to_send([&](Runtime& state, Fault& fault) {
     const Datatype* of = message.check(state.datatypes);
     if (of == nullptr || !is_valid(result)) return declined;
     const Buffer data = of->buffer(message.base, message.count);
@@ -118,7 +129,7 @@ int receive_message(const Message& message, const Result& result) {
 
 int exchange_messages(const Message& out, const Message& in, bool replaces, const Result& result) {
   if (runtime == nullptr) return declined;
-  return enter([&](Runtime& state, Fault& fault) {
+  return enter_to_send([&](Runtime& state, Fault& fault) {
     const Datatype* out_type = out.check(state.datatypes);
     const Datatype* in_type = in.check(state.datatypes);
     if (out_type == nullptr || in_type == nullptr || !is_valid(result)) return declined;

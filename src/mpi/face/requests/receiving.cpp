@@ -2,11 +2,14 @@
 
 #include <cstring>
 
+#include "mpi/face/gpu/hooks.hpp"
+
 namespace tutti::mpi {
 
 void Receiving::prepare(const Pattern& pattern, const Buffer& data, Inbound* inbound) {
   pattern_ = pattern;
   data_.keep(data);
+  device_ = devices != nullptr ? incoming_end_of(data) : nullptr;
   inbound_ = inbound;
   landing_ = data.is_run() ? data.data : bounce_.reserve(data.bytes);
 }
@@ -60,7 +63,7 @@ void Receiving::adopt(Outcome& outcome) {
 }
 
 bool Receiving::accept(Outcome& outcome, const Envelope& bytes) {
-  if (!inbound_->accept(incoming_, bytes, data_)) return false;
+  if (!inbound_->accept(incoming_, bytes, data_, device_)) return false;
   fit(outcome, incoming_.sent_bytes);
   return true;
 }

@@ -40,6 +40,7 @@ class Receiving {
 
   Pattern pattern_{};
   KeptBuffer data_;
+  DeviceEnd* device_ = nullptr;
   Inbound* inbound_ = nullptr;
   std::byte* landing_ = nullptr;  ///< where the host writes
   Bounce bounce_;

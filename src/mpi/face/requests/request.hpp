@@ -15,6 +15,22 @@ class Probation {
   virtual bool advance(Outcome& outcome) = 0;
 };
 
+/// A request, the host's or Tutti's, that works on copies of the program's buffers.
+class Escort {
+ public:
+  virtual ~Escort() = default;
+
+  /// Begins what `start` would wait for. Those of several requests then run as one.
+  virtual void prepare() = 0;
+  /// Of a persistent request.
+  virtual void start(Outcome& outcome) = 0;
+  /// Whether it has ended now. Its result is in place by the end of the current call.
+  virtual bool advance(Outcome& outcome) = 0;
+  virtual int cancel() = 0;
+  /// Leaves it to the host, which is about to finalize.
+  virtual void abandon() = 0;
+};
+
 /// An operation of Tutti's that outlasts one call: a send, a receive, both, or a collective.
 struct Request {
   enum class State : std::uint8_t { spare, inactive, active, done };
@@ -35,6 +51,7 @@ struct Request {
   std::shared_ptr<Board> board;
   Errand errand;
   std::unique_ptr<Probation> probation;
+  std::unique_ptr<Escort> escort;
 
   /// Its place in the list of receives that are watched in the background.
   std::optional<std::size_t> watched_at;

@@ -40,6 +40,7 @@ void Requests::close() {
   if (courier_) courier_->outbound.close();
   settle_orphans();
   for (Request& request : all_) {
+    if (request.escort) request.escort->abandon();
     request.sending.abandon();
     request.receiving.abandon();
     request.sending.reset();
@@ -68,6 +69,7 @@ void Requests::put_back(Request& request) {
   if (request.receives) request.receiving.reset();
   request.board.reset();
   request.probation.reset();
+  request.escort.reset();
   request.state = State::spare;
   request.sends = request.receives = request.is_persistent = false;
   spares_.push_back(&request);
@@ -91,6 +93,7 @@ void Requests::start(Request& request, Presence presence) {
   activate(request);
   if (request.board) return request.board->start(request.errand);
   Outcome& outcome = request.outcome;
+  if (request.escort) return request.escort->start(outcome);
   // A buffer that is to be replaced must have left before the host can write to it.
   if (request.sends && presence == Presence::hurries) request.sending.start(outcome, presence);
   if (request.receives && outcome.code == MPI_SUCCESS) request.receiving.start(outcome, backlog());
@@ -140,6 +143,7 @@ bool Requests::advance(Request& request) {
     if (is_done && request.errand.status != Status::ok) outcome.fail(error_class_of(request.errand.status));
   }
   if (request.probation) is_done = request.probation->advance(outcome);
+  if (request.escort) is_done = request.escort->advance(outcome);
   if (request.watched_at && !request.receiving.is_unmatched()) unwatch(request);
   if (is_done) request.state = State::done;
   return is_done;

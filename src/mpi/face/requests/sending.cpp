@@ -1,5 +1,6 @@
 #include "mpi/face/requests/sending.hpp"
 
+#include "mpi/face/gpu/hooks.hpp"
 #include "mpi/face/profile/hooks.hpp"
 
 namespace tutti::mpi {
@@ -7,6 +8,7 @@ namespace tutti::mpi {
 void Sending::prepare(const Message& message, const Buffer& data, Outbound* outbound, int receiver) {
   message_ = message;
   data_.keep(data);
+  device_ = devices != nullptr ? outgoing_end_of(data) : nullptr;
   outbound_ = outbound;
   receiver_ = data.bytes >= Outbound::least_bytes ? receiver : -1;
 }
@@ -20,8 +22,11 @@ void Sending::make_persistent(Outcome& outcome) {
 
 bool Sending::consign(Outcome& outcome, Presence presence) {
   may_be_cancelled_ = false;
-  is_consigned_ = receiver_ >= 0 && outbound_->consign(outgoing_, receiver_, message_.tag, data_, presence);
-  if (!is_consigned_) return false;
+  is_consigned_ = receiver_ >= 0 && outbound_->consign(outgoing_, receiver_, message_.tag, data_, presence, device_);
+  if (!is_consigned_) {
+    if (device_ != nullptr) device_->fill();
+    return false;
+  }
   if (profiler != nullptr) note_consignment();
   const auto post = [&](MPI_Request* request) {
     return host.Isend(&outgoing_.envelope, sizeof(Envelope), host.byte_type, message_.peer, message_.tag, message_.comm,

@@ -29,6 +29,7 @@ class Sending {
  private:
   Message message_{};
   KeptBuffer data_;
+  DeviceEnd* device_ = nullptr;
   Outbound* outbound_ = nullptr;
   int receiver_ = -1;
   Outgoing outgoing_;

@@ -1,0 +1,52 @@
+#include "gpu/cuda/links.hpp"
+
+#include <dlfcn.h>
+
+namespace tutti::gpu {
+namespace {
+
+/// The library comes with the driver, but its header is not in every toolkit.
+struct Nvml {
+  using Device = void*;
+  static constexpr int ok = 0;
+  static constexpr int peer_reads = 0;
+  static constexpr int peer_nvlink = 2;
+  static constexpr int across_sockets = 50;
+
+  Nvml() {
+    void* library = dlopen("libnvidia-ml.so.1", RTLD_NOW | RTLD_LOCAL);
+    const auto look_up = [&]<class Function>(Function*& function, const char* name) {
+      return (function = reinterpret_cast<Function*>(dlsym(library, name))) != nullptr;
+    };
+    int (*start)() = nullptr;
+    is_ready = library != nullptr && look_up(start, "nvmlInit_v2") &&
+               look_up(find_device, "nvmlDeviceGetHandleByPciBusId_v2") &&
+               look_up(peer_status, "nvmlDeviceGetP2PStatus") &&
+               look_up(common_ancestor, "nvmlDeviceGetTopologyCommonAncestor") && start() == ok;
+    dlerror();
+  }
+
+  int (*find_device)(const char* bus_id, Device* device) = nullptr;
+  int (*peer_status)(Device from, Device to, int capability, int* status) = nullptr;
+  int (*common_ancestor)(Device from, Device to, int* level) = nullptr;
+  bool is_ready = false;
+};
+
+}  // namespace
+
+Link find_link(const BusId& from, const BusId& to) {
+  if (from == to) return Link::same;
+  static const Nvml nvml;
+  Nvml::Device near = nullptr;
+  Nvml::Device far = nullptr;
+  if (!nvml.is_ready || nvml.find_device(from.data(), &near) != Nvml::ok ||
+      nvml.find_device(to.data(), &far) != Nvml::ok)
+    return Link::pcie;
+  int answer = 0;
+  if (nvml.peer_status(near, far, Nvml::peer_nvlink, &answer) == Nvml::ok && answer == Nvml::ok) return Link::nvlink;
+  if (nvml.peer_status(near, far, Nvml::peer_reads, &answer) == Nvml::ok && answer != Nvml::ok) return Link::none;
+  const bool is_far = nvml.common_ancestor(near, far, &answer) == Nvml::ok && answer >= Nvml::across_sockets;
+  return is_far ? Link::sockets : Link::pcie;
+}
+
+}  // namespace tutti::gpu

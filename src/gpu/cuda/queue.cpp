@@ -1,0 +1,121 @@
+#include "gpu/cuda/queue.hpp"
+
+#include <bit>
+
+asm(".pushsection .rodata\n"
+    ".balign 16\n"
+    "tutti_kernel_image: .incbin \"" TUTTI_KERNEL_IMAGE
+    "\"\n"
+    ".popsection");
+extern "C" [[gnu::visibility("hidden")]] const char tutti_kernel_image[];
+
+namespace tutti::gpu {
+
+Failure failure_of(CUresult result) {
+  if (result == CUDA_SUCCESS) return nullptr;
+  const char* text = nullptr;
+  return cuGetErrorString(result, &text) == CUDA_SUCCESS ? text : "unknown error";
+}
+
+template <class Call>
+CUresult CudaQueue::within(Call call) const {
+  if (const CUresult pushed = cuCtxPushCurrent(context_); pushed != CUDA_SUCCESS) return pushed;
+  const CUresult result = call();
+  CUcontext popped = nullptr;
+  cuCtxPopCurrent(&popped);
+  return result;
+}
+
+Failure CudaQueue::prepare() {
+  return failure_of(within([&] {
+    CUdevice device = 0;
+    CUmodule module = nullptr;
+    CUresult result = CUDA_SUCCESS;
+    const auto then = [&](auto* function, auto... arguments) {
+      if (result == CUDA_SUCCESS) result = function(arguments...);
+    };
+    then(cuCtxGetDevice, &device);
+    then(cuDeviceGetPCIBusId, bus_id_.data(), static_cast<int>(bus_id_.size()), device);
+    // cudaMemcpy and cudaMemset may return before their data has landed, and programs call MPI right after them. A
+    // stream of this kind waits for that.
+    then(cuStreamCreate, &stream_, CU_STREAM_DEFAULT);
+    then(cuModuleLoadData, &module, tutti_kernel_image);
+    then(cuModuleGetFunction, &move_, module, "tutti_move");
+    then(cuModuleGetFunction, &fold_, module, "tutti_fold");
+    return result;
+  }));
+}
+
+Address CudaQueue::allocate(Space space, std::size_t bytes) {
+  CUdeviceptr on_device = 0;
+  void* on_host = nullptr;
+  const CUresult result = within([&] {
+    if (space == Space::device) return cuMemAlloc(&on_device, bytes);
+    return cuMemHostAlloc(&on_host, bytes, CU_MEMHOSTALLOC_PORTABLE | CU_MEMHOSTALLOC_DEVICEMAP);
+  });
+  if (result != CUDA_SUCCESS) return 0;
+  return space == Space::device ? on_device : reinterpret_cast<Address>(on_host);
+}
+
+void CudaQueue::release(Space space, Address block) {
+  within([&] { return space == Space::device ? cuMemFree(block) : cuMemFreeHost(reinterpret_cast<void*>(block)); });
+}
+
+Failure CudaQueue::copy(Address to, Address from, std::size_t bytes) {
+  return failure_of(within([&] { return cuMemcpyAsync(to, from, bytes, stream_); }));
+}
+
+Failure CudaQueue::launch(CUfunction kernel, const void* arguments, unsigned columns, unsigned rows) {
+  void* list[] = {const_cast<void*>(arguments)};
+  return failure_of(within(
+      [&] { return cuLaunchKernel(kernel, columns, rows, 1, Worker::per_block, 1, 1, 0, stream_, list, nullptr); }));
+}
+
+Failure CudaQueue::run(const Moves& moves, unsigned count, unsigned blocks_per_move) {
+  return launch(move_, &moves, count, blocks_per_move);
+}
+
+Failure CudaQueue::run(const Fold& fold, unsigned blocks) { return launch(fold_, &fold, 1, blocks); }
+
+Failure CudaQueue::mark(void*& event) {
+  const std::scoped_lock lock(mutex_);
+  return failure_of(within([&] {
+    CUevent own = nullptr;
+    if (!idle_events_.empty()) {
+      own = idle_events_.back();
+      idle_events_.pop_back();
+    } else if (const CUresult made = cuEventCreate(&own, CU_EVENT_DISABLE_TIMING); made != CUDA_SUCCESS) {
+      return made;
+    }
+    event = own;
+    return cuEventRecord(own, stream_);
+  }));
+}
+
+Failure CudaQueue::await(void* event) {
+  const CUresult result = within([&] { return cuEventSynchronize(static_cast<CUevent>(event)); });
+  const std::scoped_lock lock(mutex_);
+  idle_events_.push_back(static_cast<CUevent>(event));
+  return failure_of(result);
+}
+
+bool CudaQueue::share(Address base, Handle& handle) {
+  CUipcMemHandle made{};
+  if (within([&] { return cuIpcGetMemHandle(&made, base); }) != CUDA_SUCCESS) return false;
+  handle = std::bit_cast<Handle>(made);
+  return true;
+}
+
+Address CudaQueue::open(const Handle& handle) {
+  CUdeviceptr base = 0;
+  const CUresult result = within([&] {
+    return cuIpcOpenMemHandle(&base, std::bit_cast<CUipcMemHandle>(handle), CU_IPC_MEM_LAZY_ENABLE_PEER_ACCESS);
+  });
+  return result == CUDA_SUCCESS ? base : 0;
+}
+
+void CudaQueue::close(Address base) {
+  within([&] { return cuIpcCloseMemHandle(base); });
+}
+
+}  // namespace tutti::gpu

@@ -1,0 +1,87 @@
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+
+#include "gpu/kernels/fold.hpp"
+#include "gpu/kernels/move.hpp"
+
+// What Tutti needs of a GPU's driver, and a plug-in gives. The plug-in has a C++ runtime of its own, so nothing that
+// crosses here throws or owns memory. Everything is thread-safe.
+
+namespace tutti::gpu {
+
+/// Null, or what went wrong.
+using Failure = const char*;
+
+/// The memory around an address, which the CPU cannot touch, or only slowly.
+struct Allocation {
+  void* context = nullptr;
+  std::uint64_t context_id = 0;  ///< never that of an earlier context
+  Address base = 0;
+  std::uint64_t bytes = 0;
+  std::uint64_t id = 0;  ///< never that of an earlier allocation
+  bool is_shareable = false;
+};
+
+using Handle = std::array<std::byte, 64>;
+
+/// A GPU's place on the PCI bus, as text.
+using BusId = std::array<char, 16>;
+
+/// How one GPU reaches the memory of another, from worst to best.
+enum class Link : std::uint8_t { none, sockets, pcie, nvlink, same };
+
+enum class Space : bool { pinned, device };
+
+/// Work for one context, which runs in order, and after what the program has put on the legacy default stream.
+class Queue {
+ public:
+  virtual BusId bus_id() = 0;
+
+  /// 0 if there is no room. The CPU and all GPUs reach pinned memory at the same address.
+  virtual Address allocate(Space space, std::size_t bytes) = 0;
+  virtual void release(Space space, Address block) = 0;
+
+  virtual Failure copy(Address to, Address from, std::size_t bytes) = 0;
+  virtual Failure run(const Moves& moves, unsigned count, unsigned blocks_per_move) = 0;
+  virtual Failure run(const Fold& fold, unsigned blocks) = 0;
+
+  /// An event that passes when all work so far has ended. Each is awaited once.
+  virtual Failure mark(void*& event) = 0;
+  virtual Failure await(void* event) = 0;
+
+  virtual bool share(Address base, Handle& handle) = 0;
+  /// 0 if it is out of reach.
+  virtual Address open(const Handle& handle) = 0;
+  virtual void close(Address base) = 0;
+
+ protected:
+  ~Queue() = default;
+};
+
+class Driver {
+ public:
+  /// Whether the program has started the driver, without which it has no device memory.
+  virtual bool is_started() = 0;
+
+  /// False for ordinary and pinned memory.
+  virtual bool locate(Address address, Allocation& allocation) = 0;
+
+  /// For a program that has no context of its own: starts the driver, and takes the GPU whose turn it is.
+  virtual Failure start(int turn, Allocation& context) = 0;
+
+  /// The queue lives as long as the process.
+  virtual Failure make_queue(void* context, Queue*& queue) = 0;
+
+  virtual Link link(const BusId& from, const BusId& to) = 0;
+
+ protected:
+  ~Driver() = default;
+};
+
+}  // namespace tutti::gpu
+
+/// The one function of a plug-in.
+extern "C" tutti::gpu::Driver* tutti_gpu_driver();

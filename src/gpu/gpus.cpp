@@ -1,0 +1,44 @@
+#include "gpu/gpus.hpp"
+
+#include <dlfcn.h>
+
+#include "base/error.hpp"
+
+namespace tutti::gpu {
+
+std::unique_ptr<Gpus> Gpus::load(const std::string& folder, std::string& reason) {
+  void* plug_in = dlopen((folder + "/cuda.so").c_str(), RTLD_NOW | RTLD_LOCAL);
+  void* entry = plug_in != nullptr ? dlsym(plug_in, "tutti_gpu_driver") : nullptr;
+  if (entry != nullptr) return std::make_unique<Gpus>(*reinterpret_cast<decltype(&tutti_gpu_driver)>(entry)());
+  reason = dlerror();
+  return nullptr;
+}
+
+Gpu& Gpus::gpu_for(const Allocation& allocation) {
+  const auto find = [&] {
+    Entry* entry = newest_;
+    while (entry != nullptr && entry->context_id != allocation.context_id) entry = entry->older;
+    return entry;
+  };
+  if (Entry* known = find()) return known->gpu;
+  const std::scoped_lock lock(mutex_);
+  if (Entry* known = find()) return known->gpu;
+  Queue* queue = nullptr;
+  if (const Failure failure = driver.make_queue(allocation.context, queue))
+    throw Error(std::string("cannot use the GPU that holds this buffer: ") + failure);
+  return (newest_ = new Entry{allocation.context_id, {driver, *queue, counts}, newest_})->gpu;
+}
+
+Gpu& Gpus::start(int turn) {
+  Allocation context;
+  if (const Failure failure = driver.start(turn, context)) throw Error(std::string("cannot start CUDA: ") + failure);
+  return gpu_for(context);
+}
+
+void Gpus::finish() {
+  for (Entry* entry = newest_; entry != nullptr; entry = entry->older) {
+    if (entry->gpu.is_busy()) entry->gpu.finish();
+  }
+}
+
+}  // namespace tutti::gpu

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <array>
+#include <string>
+
+#include "gpu/gpu.hpp"
+
+namespace tutti::gpu {
+
+/// The GPUs of one process, by the memory that the program has on them. Thread-safe. It must outlive their blocks, and
+/// it leaves the driver alone when it ends, since the program may have reset that.
+class Gpus {
+ public:
+  /// Null if the plug-in or its driver is missing, which `reason` then says.
+  static std::unique_ptr<Gpus> load(const std::string& folder, std::string& reason);
+
+  explicit Gpus(Driver& plug_in) : driver(plug_in) {}
+
+  /// Null for memory that the CPU can use as it is. Throws Error if the GPU cannot run Tutti's kernels.
+  Gpu* owner_of(const void* address) {
+    Allocation allocation;
+    return driver.locate(address_of(address), allocation) ? &gpu_for(allocation) : nullptr;
+  }
+
+  /// For a program that has no context of its own. Throws Error.
+  Gpu& start(int turn);
+
+  /// Waits for the work that nobody has waited for. Throws Error.
+  void finish();
+
+  Driver& driver;
+  Counts counts;
+
+ private:
+  struct Entry {
+    std::uint64_t context_id;
+    Gpu gpu;
+    Entry* older;
+  };
+
+  Gpu& gpu_for(const Allocation& allocation);
+
+  std::mutex mutex_;
+  std::atomic<Entry*> newest_ = nullptr;
+};
+
+}  // namespace tutti::gpu

@@ -1,0 +1,74 @@
+#pragma once
+
+#include <deque>
+
+#include "gpu/gpu.hpp"
+#include "kernels/device_memory.hpp"
+
+namespace tutti::gpu {
+
+/// One side of a call in pinned memory, where the CPU and the network can work on it. Its blocks lie there packed, one
+/// after the other.
+class Shadow final : public DeviceEnd {
+ public:
+  struct Piece {
+    Buffer buffer;
+    Gpu* gpu = nullptr;  ///< null if it is in host memory
+    // How much of it the call reads and writes.
+    std::size_t input_bytes = 0;
+    std::size_t output_bytes = 0;
+  };
+
+  /// `home` lends the memory. The pieces' layouts need not last.
+  Shadow(Gpu& home, std::span<const Piece> pieces);
+  Shadow(const Shadow&) = delete;
+  Shadow& operator=(const Shadow&) = delete;
+  ~Shadow() = default;
+
+  std::byte* data() const { return packed_.get(); }
+  Gpu& home() const { return home_; }
+  std::size_t longest_bytes() const;
+
+  /// Keeps a second copy of its only piece, laid out as the program's is between these addresses. Returns how far that
+  /// lies from the program's.
+  std::ptrdiff_t mirror(const std::byte* begin, const std::byte* end);
+
+  /// Queues the copies of the same stretch of every piece, to the host or back.
+  void fetch(Span span);
+  void deliver(Span span);
+
+  /// Forgets the last round of a persistent request.
+  void renew();
+  /// Queues what `fill` will wait for.
+  void start_filling();
+  /// Queues the delivery of all before `end` that has not been delivered.
+  void drain(std::size_t end = SIZE_MAX);
+
+  bool show(Pass& pass) override;
+  void fill() override;
+  bool start_pull(const Pass& pass, std::size_t bytes) override;
+  void finish_pull() override { home_.finish(); }
+
+ private:
+  struct Kept : Piece {
+    Layout layout;
+    End end;
+    std::size_t offset = 0;
+  };
+
+  enum class State : std::uint8_t { empty, filling, filled };
+
+  Buffer mirrored() const;
+
+  Gpu& home_;
+  std::deque<Kept> pieces_;
+  Block packed_;
+  std::unique_ptr<std::byte[]> mirror_;
+  std::ptrdiff_t mirror_shift_ = 0;
+  Block outbox_;  ///< the message on show, if that is packed
+  std::mutex filling_;
+  State state_ = State::empty;
+  std::size_t delivered_ = 0;
+};
+
+}  // namespace tutti::gpu

@@ -1,0 +1,73 @@
+#include "gpu/sharing.hpp"
+
+#include <algorithm>
+#include <random>
+
+namespace tutti::gpu {
+namespace {
+
+/// Of one context's allocations.
+constexpr std::size_t most_shared = 256;
+
+/// Moves the entry with this id to the front, if there is one.
+template <class Entry>
+bool bring_forward(std::list<Entry>& entries, std::uint64_t id) {
+  const auto found = std::ranges::find(entries, id, &Entry::id);
+  if (found == entries.end()) return false;
+  entries.splice(entries.begin(), entries, found);
+  return true;
+}
+
+}  // namespace
+
+Offers::Offers(Driver& driver, Queue& queue) : driver_(driver), queue_(queue) {
+  std::random_device source;
+  owner_ = std::uniform_int_distribution<std::uint64_t>()(source);
+}
+
+std::optional<Offer> Offers::offer(const Allocation& allocation) {
+  if (!allocation.is_shareable) return std::nullopt;
+  const std::scoped_lock lock(mutex_);
+  if (!bring_forward(entries_, allocation.id)) {
+    Entry entry{allocation.id, allocation.base};
+    if (!queue_.share(allocation.base, entry.handle)) return std::nullopt;
+    // Nobody says when an allocation is freed. It stays with the GPU until all peers have closed it, and they cannot
+    // open its successor at the same address before that.
+    const std::size_t before = entries_.size();
+    std::erase_if(entries_, [&](const Entry& old) {
+      Allocation now;
+      return !driver_.locate(old.base, now) || now.id != old.id;
+    });
+    if (entries_.size() == most_shared) entries_.resize(most_shared / 2);
+    generation_ += entries_.size() < before;
+    entries_.push_front(entry);
+  }
+  return Offer{entries_.front().handle, owner_, allocation.id, generation_};
+}
+
+View Views::open(const Offer& offer) {
+  const std::scoped_lock lock(mutex_);
+  Owner& owner = owners_[offer.owner];
+  const auto close_idle = [&] {
+    std::erase_if(owner.entries,
+                  [&](const Entry& entry) { return entry.id != offer.id && entry.view.use_count() == 1; });
+  };
+  if (offer.generation > owner.generation) close_idle();
+  owner.generation = std::max(owner.generation, offer.generation);
+  if (bring_forward(owner.entries, offer.id)) return owner.entries.front().view;
+
+  Address base = queue_.open(offer.handle);
+  if (base == 0 && !owner.entries.empty()) {
+    close_idle();
+    base = queue_.open(offer.handle);
+  }
+  if (base == 0) return nullptr;
+  ++counts_.opened;
+  const View view(new Address(base), [this](const Address* own) {
+    queue_.close(*own);
+    delete own;
+  });
+  return owner.entries.emplace_front(Entry{offer.id, view}).view;
+}
+
+}  // namespace tutti::gpu

@@ -1,0 +1,330 @@
+// Stands in for libcuda.so.1, so that the real plug-in runs without a GPU. It is as unkind as a driver may be: device
+// memory faults when the CPU touches it, no work runs before somebody waits for it, a kernel's blocks run backwards,
+// and its every access is checked.
+//
+//   DOUBLE_MACHINE    one of gpu_machines
+//   DOUBLE_REFUSES    "ipc" to open no handle, or "launch" to run no kernel
+
+#include <cuda.h>
+
+#include <atomic>
+#include <cstdio>
+#include <deque>
+#include <functional>
+#include <mutex>
+
+#include "gpu/double/machine.hpp"
+#include "gpu/double/memory.hpp"
+
+using namespace tutti::gpu;
+using namespace tutti::gpu_test;
+using Kind = Memory::Kind;
+
+// NOLINTBEGIN(readability-identifier-naming): CUDA's names
+
+struct CUctx_st {
+  int gpu;
+  unsigned long long id;
+};
+
+struct CUstream_st {
+  bool is_independent = false;
+  std::uint64_t last_task = 0;
+};
+
+struct CUevent_st {
+  std::uint64_t last_task = 0;
+};
+
+struct CUfunc_st {
+  std::string_view name;
+};
+
+namespace {
+
+struct State {
+  std::recursive_mutex mutex;
+  std::deque<CUctx_st> contexts;
+  unsigned long long last_context_id = 0;
+  CUstream_st legacy;
+  /// Of the legacy stream and those that wait for it.
+  std::deque<std::function<void()>> tasks;
+  std::uint64_t done_tasks = 0;
+};
+
+State& state = *new State;
+std::atomic<bool> is_started = false;
+thread_local std::array<CUcontext, 8> context_stack;
+thread_local int context_depth = 0;
+CUfunc_st kernels[] = {{"tutti_move"}, {"tutti_fold"}};
+
+CUcontext current() { return context_stack[context_depth]; }
+
+bool refuses(std::string_view what) {
+  const char* refused = std::getenv("DOUBLE_REFUSES");
+  return refused != nullptr && refused == what;
+}
+
+/// The frame of a call that needs a context.
+template <class Body>
+CUresult call(Body body) {
+  if (current() == nullptr) return CUDA_ERROR_INVALID_CONTEXT;
+  const std::scoped_lock lock(state.mutex);
+  if constexpr (std::is_void_v<decltype(body())>) {
+    body();
+    return CUDA_SUCCESS;
+  } else {
+    return body() ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE;
+  }
+}
+
+CUstream_st& stream_of(CUstream stream) { return stream != nullptr ? *stream : state.legacy; }
+
+void enqueue(CUstream stream, std::function<void()> task) {
+  if (stream_of(stream).is_independent) return task();
+  state.tasks.push_back(std::move(task));
+  stream_of(stream).last_task = state.done_tasks + state.tasks.size();
+}
+
+void run_until(std::uint64_t task) {
+  for (; state.done_tasks < task && !state.tasks.empty(); ++state.done_tasks, state.tasks.pop_front())
+    state.tasks.front()();
+}
+
+std::byte* either(Address address, std::size_t bytes) {
+  return memory().region_of(address) != nullptr ? memory().reach(address, bytes)
+                                                : reinterpret_cast<std::byte*>(address);
+}
+
+CUresult allocate(Kind kind, CUdeviceptr* address, std::size_t bytes) {
+  return call([&] { return bytes > 0 && (*address = memory().allocate(kind, bytes, current()->gpu)) != 0; });
+}
+
+CUresult release(Address address) {
+  return call([&] {
+    run_until(UINT64_MAX);
+    return memory().release(address);
+  });
+}
+
+template <class Run>
+void for_each_worker(unsigned blocks, Run run) {
+  for (unsigned block = blocks; block-- > 0;) {
+    for (unsigned thread = 0; thread < Worker::per_block; ++thread) run(Worker{thread, block, blocks});
+  }
+}
+
+void answer(CUpointer_attribute question, const Memory::Region& region, void* to) {
+  const auto give = [&](auto value) { std::memcpy(to, &value, sizeof value); };
+  switch (question) {
+    case CU_POINTER_ATTRIBUTE_MEMORY_TYPE:
+      return give(region.kind == Kind::pinned ? CU_MEMORYTYPE_HOST : CU_MEMORYTYPE_DEVICE);
+    case CU_POINTER_ATTRIBUTE_CONTEXT:
+      return give(region.kind == Kind::pooled ? nullptr : &state.contexts[region.origin.gpu]);
+    case CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL:
+      return give(region.origin.gpu);
+    case CU_POINTER_ATTRIBUTE_RANGE_START_ADDR:
+      return give(region.address);
+    case CU_POINTER_ATTRIBUTE_RANGE_SIZE:
+      return give(region.origin.bytes);
+    case CU_POINTER_ATTRIBUTE_BUFFER_ID:
+      return give(region.origin.id);
+    case CU_POINTER_ATTRIBUTE_IS_MANAGED:
+      return give(region.kind == Kind::managed);
+    case CU_POINTER_ATTRIBUTE_IS_LEGACY_CUDA_IPC_CAPABLE:
+      return give(region.kind == Kind::device);
+    default:
+      die("it does not know this attribute", question);
+  }
+}
+
+}  // namespace
+
+extern "C" {
+
+CUresult cuGetErrorString(CUresult, const char** text) {
+  *text = "the double refuses";
+  return CUDA_SUCCESS;
+}
+
+CUresult cuInit(unsigned) {
+  const std::scoped_lock lock(state.mutex);
+  while (std::ssize(state.contexts) < this_machine().gpus)
+    state.contexts.push_back({static_cast<int>(state.contexts.size()), ++state.last_context_id});
+  is_started = true;
+  return CUDA_SUCCESS;
+}
+
+CUresult cuDeviceGetCount(int* count) {
+  *count = this_machine().gpus;
+  return CUDA_SUCCESS;
+}
+
+CUresult cuDeviceGet(CUdevice* device, int ordinal) {
+  *device = ordinal;
+  return CUDA_SUCCESS;
+}
+
+CUresult cuDeviceGetPCIBusId(char* text, int length, CUdevice device) {
+  std::snprintf(text, length, bus_id_format, device);
+  return CUDA_SUCCESS;
+}
+
+CUresult cuDevicePrimaryCtxRetain(CUcontext* context, CUdevice device) {
+  *context = &state.contexts.at(device);
+  return CUDA_SUCCESS;
+}
+
+CUresult cuDevicePrimaryCtxReset(CUdevice device) {
+  return call([&] {
+    state.tasks.clear();
+    memory().release_all();
+    state.contexts[device].id = ++state.last_context_id;
+  });
+}
+
+CUresult cuCtxGetCurrent(CUcontext* context) {
+  *context = current();
+  return is_started ? CUDA_SUCCESS : CUDA_ERROR_NOT_INITIALIZED;
+}
+
+CUresult cuCtxSetCurrent(CUcontext context) {
+  context_stack[context_depth] = context;
+  return CUDA_SUCCESS;
+}
+
+CUresult cuCtxPushCurrent(CUcontext context) {
+  context_stack.at(++context_depth) = context;
+  return CUDA_SUCCESS;
+}
+
+CUresult cuCtxPopCurrent(CUcontext* context) {
+  *context = context_stack.at(context_depth--);
+  return CUDA_SUCCESS;
+}
+
+CUresult cuCtxGetId(CUcontext context, unsigned long long* id) {
+  *id = context->id;
+  return CUDA_SUCCESS;
+}
+
+CUresult cuCtxGetDevice(CUdevice* device) {
+  return call([&] { *device = current()->gpu; });
+}
+
+CUresult cuPointerGetAttributes(unsigned count, CUpointer_attribute* questions, void** answers, CUdeviceptr address) {
+  if (!is_started) return CUDA_ERROR_NOT_INITIALIZED;
+  const std::scoped_lock lock(state.mutex);
+  const Memory::Region* region = memory().region_of(address);
+  for (unsigned i = 0; region != nullptr && i < count; ++i) answer(questions[i], *region, answers[i]);
+  return CUDA_SUCCESS;
+}
+
+CUresult cuMemAlloc(CUdeviceptr* address, std::size_t bytes) { return allocate(Kind::device, address, bytes); }
+
+CUresult cuMemAllocAsync(CUdeviceptr* address, std::size_t bytes, CUstream) {
+  return allocate(Kind::pooled, address, bytes);
+}
+
+CUresult cuMemAllocManaged(CUdeviceptr* address, std::size_t bytes, unsigned) {
+  return allocate(Kind::managed, address, bytes);
+}
+
+CUresult cuMemHostAlloc(void** address, std::size_t bytes, unsigned) {
+  return allocate(Kind::pinned, reinterpret_cast<CUdeviceptr*>(address), bytes);
+}
+
+CUresult cuMemFree(CUdeviceptr address) { return release(address); }
+CUresult cuMemFreeHost(void* address) { return release(reinterpret_cast<Address>(address)); }
+CUresult cuIpcCloseMemHandle(CUdeviceptr address) { return release(address); }
+
+CUresult cuIpcGetMemHandle(CUipcMemHandle* handle, CUdeviceptr address) {
+  return call([&] {
+    const Memory::Region* region = memory().region_of(address);
+    if (region == nullptr || region->kind != Kind::device || region->address != address) return false;
+    std::memcpy(handle, &region->origin, sizeof region->origin);
+    return true;
+  });
+}
+
+CUresult cuIpcOpenMemHandle(CUdeviceptr* address, CUipcMemHandle handle, unsigned) {
+  return call([&] {
+    Memory::Origin origin;
+    std::memcpy(static_cast<void*>(&origin), &handle, sizeof origin);
+    const bool is_linked =
+        origin.gpu == current()->gpu || this_machine().link(current()->gpu, origin.gpu) != Link::none;
+    return is_linked && !refuses("ipc") && (*address = memory().import(origin)) != 0;
+  });
+}
+
+CUresult cuStreamCreate(CUstream* stream, unsigned flags) {
+  return call([&] { *stream = new CUstream_st{flags == CU_STREAM_NON_BLOCKING}; });
+}
+
+CUresult cuStreamSynchronize(CUstream stream) {
+  return call([&] { run_until(stream_of(stream).last_task); });
+}
+
+CUresult cuEventCreate(CUevent* event, unsigned) {
+  return call([&] { *event = new CUevent_st; });
+}
+
+CUresult cuEventRecord(CUevent event, CUstream stream) {
+  return call([&] {
+    enqueue(stream, [] {});
+    event->last_task = stream_of(stream).last_task;
+  });
+}
+
+CUresult cuEventSynchronize(CUevent event) {
+  return call([&] { run_until(event->last_task); });
+}
+
+CUresult cuMemcpyAsync(CUdeviceptr to, CUdeviceptr from, std::size_t bytes, CUstream stream) {
+  return call([&] { enqueue(stream, [=] { std::memcpy(either(to, bytes), either(from, bytes), bytes); }); });
+}
+
+/// Like the real one, it returns once it has a copy of the source.
+CUresult cuMemcpyHtoD(CUdeviceptr to, const void* from, std::size_t bytes) {
+  return call([&] {
+    const auto* first = static_cast<const std::byte*>(from);
+    enqueue(nullptr, [=, kept = std::vector(first, first + bytes)] {
+      std::memcpy(memory().reach(to, bytes), kept.data(), bytes);
+    });
+  });
+}
+
+CUresult cuModuleLoadData(CUmodule* module, const void* image) {
+  constexpr std::uint32_t fatbin_magic = 0xba55ed50;
+  *module = nullptr;
+  return call([&] { return *static_cast<const std::uint32_t*>(image) == fatbin_magic; });
+}
+
+CUresult cuModuleGetFunction(CUfunction* function, CUmodule, const char* name) {
+  return call([&] { return (*function = std::ranges::find(kernels, name, &CUfunc_st::name)) != std::end(kernels); });
+}
+
+CUresult cuLaunchKernel(CUfunction function, unsigned columns, unsigned rows, unsigned, unsigned threads, unsigned,
+                        unsigned, unsigned, CUstream stream, void** arguments, void**) {
+  return call([&] {
+    if (columns == 0 || rows == 0 || rows > UINT16_MAX || threads != Worker::per_block || refuses("launch"))
+      return false;
+    // A few blocks do the work of all, as they have to on a long message.
+    const unsigned blocks = std::min(rows, 3U);
+    if (function->name == "tutti_fold") {
+      enqueue(stream, [=, fold = *static_cast<Fold*>(arguments[0])] {
+        for_each_worker(blocks, [&](Worker worker) { run_fold<CheckedMemory>(fold, worker); });
+      });
+      return true;
+    }
+    const Move* first = static_cast<Moves*>(arguments[0])->list;
+    enqueue(stream, [=, moves = std::vector(first, first + columns)] {
+      for (auto move = moves.rbegin(); move != moves.rend(); ++move)
+        for_each_worker(blocks, [&](Worker worker) { run_move<CheckedMemory>(*move, worker); });
+    });
+    return true;
+  });
+}
+}
+
+// NOLINTEND(readability-identifier-naming)

@@ -1,0 +1,43 @@
+// Memory as a program gets it from CUDA: from the double, or from the machine's driver if the library path has no
+// other.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+namespace tutti::gpu_test {
+
+enum class Where : std::uint8_t {
+  host,
+  device,
+  pooled,  ///< from cuMemAllocAsync, which has no context and no IPC handle
+  managed,
+  pinned,
+};
+
+/// Makes the GPU whose turn it is this thread's.
+void use_gpu(int turn);
+
+/// Frees all of that GPU's memory, and gives it a new context.
+void reset_gpu(int turn);
+
+class ProgramMemory {
+ public:
+  ProgramMemory(Where where, std::size_t bytes);
+  ProgramMemory(const ProgramMemory&) = delete;
+  ProgramMemory& operator=(const ProgramMemory&) = delete;
+  ~ProgramMemory();
+
+  unsigned char* data() const { return data_; }
+
+  /// Like cudaMemcpy, this may return before the data has landed.
+  void write(std::size_t offset, const void* from, std::size_t bytes) const;
+  /// This waits for those writes and for nothing else.
+  void read(std::size_t offset, void* to, std::size_t bytes) const;
+
+ private:
+  Where where_;
+  unsigned char* data_ = nullptr;
+};
+
+}  // namespace tutti::gpu_test

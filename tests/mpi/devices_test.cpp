@@ -1,0 +1,395 @@
+// Messages in device memory, and what no other suite does with it. jobs/test_gpu.py checks the paths that they take.
+
+#include <deque>
+#include <thread>
+
+#include "mpi/support/post.hpp"
+#include "mpi/support/spy.h"
+
+namespace tutti::mpi_test {
+namespace {
+
+using gpu_test::Where;
+
+/// One message's buffer.
+struct Letter {
+  Letter(int elements, MPI_Datatype of, Where where = Where::device)
+      : count(elements), type(of), buffer({{0, elements, of}}, {.where = where}, filler) {}
+
+  void* data() const { return buffer.address(); }
+  std::size_t bytes() const { return count * bytes_in(type); }
+  void write(const Bytes& bytes) { buffer.write(buffer.blocks()[0], bytes); }
+
+  /// It holds these bytes, and nothing was written behind or between them.
+  void expect(Bytes expected) {
+    expected.resize(bytes(), filler);
+    EXPECT_EQ(difference(buffer.read(buffer.blocks()[0]), expected), "") << name_of_type(type);
+    EXPECT_EQ(buffer.find_stray_write(), "");
+    write(expected);
+  }
+
+  static constexpr unsigned char filler = 0x5a;
+  int count;
+  MPI_Datatype type;
+  Buffer buffer;
+};
+
+class DeviceMessages : public PairTest {
+ protected:
+  static void wait(MPI_Request& request, MPI_Status* status = MPI_STATUS_IGNORE) {
+    EXPECT_EQ(MPI_Wait(&request, status), MPI_SUCCESS);
+  }
+
+  MPI_Request start_sending(const Letter& letter, int tag = 0) const {
+    MPI_Request request = MPI_REQUEST_NULL;
+    EXPECT_EQ(MPI_Isend(letter.data(), letter.count, letter.type, peer, tag, comm, &request), MPI_SUCCESS);
+    return request;
+  }
+
+  MPI_Request start_receiving(const Letter& letter, int tag = 0) const {
+    MPI_Request request = MPI_REQUEST_NULL;
+    EXPECT_EQ(MPI_Irecv(letter.data(), letter.count, letter.type, peer, tag, comm, &request), MPI_SUCCESS);
+    return request;
+  }
+
+  /// From rank 0, which is blocked inside the host until the message has arrived.
+  void hand_over(Letter& letter, const Bytes& message) const {
+    if (me == 0) letter.write(message);
+    MPI_Request request = me == 0 ? start_sending(letter) : start_receiving(letter);
+    if (me == 1) wait(request);
+    meet();
+    wait(request);
+    letter.expect(message);
+  }
+
+  TypePool pool;
+  MPI_Datatype rows = named("rows", pool.make(MPI_Type_vector, 4, 16, 40, MPI_INT));
+};
+
+using AwareHost = DeviceMessages;
+using DeviceIpc = DeviceMessages;
+using DeviceThreads = DeviceMessages;
+
+TEST_F(DeviceMessages, HaveTheBytesThatPackAndUnpackFindInRandomTypes) {
+  Random random(options().seed);
+  for (int round = 0; round < 300; ++round) {
+    TypePool types;
+    MPI_Datatype base =
+        random.among(std::array<MPI_Datatype, 5>{MPI_CHAR, MPI_SHORT, MPI_INT, MPI_DOUBLE, MPI_SHORT_INT});
+    MPI_Datatype layout = random_layout(types, random, base, 1 + round % 4);
+    const int count = 1 + random.between(0, 9000) / static_cast<int>(bytes_in(layout));
+    Letter letter(count, layout);
+    const Bytes message = text(0, letter.bytes(), round);
+    // Only one end has the layout, so a mistake in it cannot undo itself.
+    Letter plain(static_cast<int>(message.size()), MPI_PACKED, round % 4 < 2 ? Where::host : Where::device);
+    hand_over(me == round % 2 ? letter : plain, message);
+  }
+}
+
+TEST_F(DeviceMessages, GoInEveryModeAndLeaveTheRestOfALongerBuffer) {
+  using Blocking = decltype(&MPI_Send);
+  using Later = decltype(&MPI_Isend);
+  const std::array<Blocking, 4> blocking = {MPI_Send, MPI_Ssend, MPI_Bsend, MPI_Rsend};
+  const std::array<Later, 8> later = {MPI_Isend,     MPI_Issend,     MPI_Ibsend,     MPI_Irsend,
+                                      MPI_Send_init, MPI_Ssend_init, MPI_Bsend_init, MPI_Rsend_init};
+  std::vector<char> attached(1 << 20);
+  MPI_Buffer_attach(attached.data(), static_cast<int>(attached.size()));
+  for (const Where where : {Where::device, Where::pooled, Where::managed, Where::pinned}) {
+    for (std::size_t mode = 0; mode < blocking.size() + later.size(); ++mode) {
+      const int count = mode % 2 == 0 ? 1 : 300;
+      Letter letter(count + 2 * me, rows, where);
+      const Bytes message = text(0, count * bytes_in(rows), static_cast<int>(mode));
+      MPI_Request request = me == 1 ? start_receiving(letter, 5) : MPI_REQUEST_NULL;
+      meet();
+      if (me == 0) letter.write(message);
+      if (me == 0 && mode < 4) blocking[mode](letter.data(), count, rows, peer, 5, comm);
+      if (me == 0 && mode >= 4) later[mode - 4](letter.data(), count, rows, peer, 5, comm, &request);
+      if (me == 0 && mode >= 8) MPI_Start(&request);
+      MPI_Status status{};
+      wait(request, &status);
+      if (request != MPI_REQUEST_NULL) MPI_Request_free(&request);
+      if (me == 1) expect_status(status, message.size(), 5);
+      letter.expect(message);
+    }
+  }
+  void* detached = nullptr;
+  int bytes = 0;
+  MPI_Buffer_detach(&detached, &bytes);
+}
+
+TEST_F(DeviceMessages, ArriveThroughEveryKindOfReceive) {
+  for (int kind = 0; kind < 8; ++kind) {
+    const int count = kind % 2 == 0 ? 2 : 200;
+    Letter letter(count + me, rows);
+    const Bytes message = text(0, count * bytes_in(rows), kind);
+    MPI_Request request = MPI_REQUEST_NULL;
+    MPI_Message matched = MPI_MESSAGE_NULL;
+    if (me == 0) {
+      letter.write(message);
+      request = start_sending(letter);
+    } else if (kind < 2) {
+      MPI_Recv(letter.data(), letter.count, rows, MPI_ANY_SOURCE, MPI_ANY_TAG, comm, MPI_STATUS_IGNORE);
+    } else if (kind < 6) {
+      MPI_Mprobe(peer, 0, comm, &matched, MPI_STATUS_IGNORE);
+      kind < 4 ? MPI_Mrecv(letter.data(), letter.count, rows, &matched, MPI_STATUS_IGNORE)
+               : MPI_Imrecv(letter.data(), letter.count, rows, &matched, &request);
+    } else {
+      request = start_receiving(letter);
+      for (int is_done = 0; is_done == 0;) MPI_Request_get_status(request, &is_done, MPI_STATUS_IGNORE);
+      letter.expect(message);
+    }
+    wait(request);
+    letter.expect(message);
+  }
+}
+
+TEST_F(DeviceMessages, AreExchangedAlsoInOneBufferAndWithNobody) {
+  for (const int count : {1, 200}) {
+    Letter out(count, rows);
+    Letter in(count + 1, rows, me == 0 ? Where::device : Where::host);
+    out.write(text(me, out.bytes()));
+    const auto exchange = [&](int to, int from) {
+      MPI_Sendrecv(out.data(), count, rows, to, 0, in.data(), in.count, rows, from, 0, comm, MPI_STATUS_IGNORE);
+    };
+    exchange(MPI_PROC_NULL, MPI_PROC_NULL);
+    in.expect({});
+    exchange(peer, peer);
+    in.expect(text(peer, out.bytes()));
+    MPI_Sendrecv_replace(out.data(), count, rows, MPI_PROC_NULL, 0, MPI_PROC_NULL, 0, comm, MPI_STATUS_IGNORE);
+    MPI_Sendrecv_replace(out.data(), count, rows, peer, 0, peer, 0, comm, MPI_STATUS_IGNORE);
+    out.expect(text(peer, out.bytes()));
+#if MPI_VERSION >= 4
+    MPI_Request request = MPI_REQUEST_NULL;
+    MPI_Isendrecv_c(out.data(), count, rows, peer, 0, in.data(), in.count, rows, peer, 0, comm, &request);
+    wait(request);
+    in.expect(text(me, out.bytes()));
+#endif
+  }
+}
+
+TEST_F(DeviceMessages, OfPersistentRequestsAreReadAtEachStart) {
+  std::deque<Letter> letters;
+  std::array<MPI_Request, 3> requests{};
+  for (int i = 0; i < 3; ++i) {
+    const Letter& letter = letters.emplace_back(1 + 100 * i, i < 2 ? rows : MPI_INT);
+    me == 0 ? MPI_Send_init(letter.data(), letter.count, letter.type, peer, i, comm, &requests[i])
+            : MPI_Recv_init(letter.data(), letter.count, letter.type, peer, i, comm, &requests[i]);
+  }
+  Letter to_itself(200, rows);
+  MPI_Request own = MPI_REQUEST_NULL;
+  MPI_Send_init(to_itself.data(), to_itself.count, rows, me, 9, comm, &own);
+  for (int round = 0; round < 3; ++round) {
+    for (Letter& letter : letters) letter.write(text(me, letter.bytes(), round));
+    MPI_Startall(3, requests.data());
+    MPI_Waitall(3, requests.data(), MPI_STATUSES_IGNORE);
+    for (Letter& letter : letters) letter.expect(text(0, letter.bytes(), round));
+
+    Bytes heard(to_itself.bytes());
+    to_itself.write(text(me, heard.size(), round));
+    MPI_Start(&own);
+    MPI_Recv(heard.data(), static_cast<int>(heard.size()), MPI_BYTE, me, 9, comm, MPI_STATUS_IGNORE);
+    wait(own);
+    EXPECT_EQ(difference(heard, text(me, heard.size(), round)), "");
+  }
+  for (MPI_Request* request : {&own, requests.data(), &requests[1], &requests[2]}) MPI_Request_free(request);
+}
+
+TEST_F(DeviceMessages, MayBeCancelledOrFreedOrTooLong) {
+  Letter letter(100 + 50 * peer, rows);
+  MPI_Request request = start_receiving(letter, 1);
+  MPI_Status status{};
+  int is_cancelled = 0;
+  MPI_Cancel(&request);
+  wait(request, &status);
+  MPI_Test_cancelled(&status, &is_cancelled);
+  EXPECT_TRUE(is_cancelled);
+  letter.expect({});
+
+  Letter freed(100, rows);
+  if (me == 0) freed.write(text(0, freed.bytes()));
+  request = me == 0 ? start_sending(freed) : start_receiving(freed);
+  MPI_Request_free(&request);
+  if (me == 0) MPI_Ssend(letter.data(), letter.count, rows, peer, 0, comm);
+  if (me == 1) {
+    EXPECT_EQ(class_of(MPI_Recv(letter.data(), letter.count, rows, peer, 0, comm, &status)), MPI_ERR_TRUNCATE);
+    EXPECT_EQ(take_errors(), 1);
+    EXPECT_EQ(letter.buffer.find_stray_write(), "");
+  }
+  MPI_Barrier(comm);
+  freed.expect(text(0, freed.bytes()));
+}
+
+TEST_F(DeviceMessages, EndWhileTheOtherSideIsBlockedInsideTheHost) {
+  for (const Where far : {Where::device, Where::host}) {
+    Letter letter(500, rows, me == 0 ? Where::device : far);
+    hand_over(letter, text(0, letter.bytes()));
+    if (me == 0) letter.write(text(0, letter.bytes(), 1));
+    MPI_Request request = me == 0 ? start_sending(letter) : start_receiving(letter);
+    if (me == 0) wait(request);
+    meet();
+    wait(request);
+    letter.expect(text(0, letter.bytes(), 1));
+  }
+}
+
+TEST_F(DeviceMessages, OfAHaloAreUnpackedTogether) {
+  std::deque<Letter> faces;
+  std::array<MPI_Request, 12> requests{};
+  for (int i = 0; i < 12; ++i) {
+    Letter& face = faces.emplace_back(2, rows);
+    if (me == 0) face.write(text(0, face.bytes(), i));
+    me == 0 ? MPI_Send_init(face.data(), 2, rows, peer, i, comm, &requests[i])
+            : MPI_Recv_init(face.data(), 2, rows, peer, i, comm, &requests[i]);
+  }
+  MPI_Startall(12, requests.data());
+  MPI_Waitall(12, requests.data(), MPI_STATUSES_IGNORE);
+  for (int i = 0; i < 12; ++i) {
+    faces[i].expect(text(0, faces[i].bytes(), i));
+    MPI_Request_free(&requests[i]);
+  }
+}
+
+TEST_F(DeviceIpc, OpensAnAllocationOnceAndItsSuccessorAtTheSameAddressAnew) {
+  for (int life = 0; life < 3; ++life) {
+    Letter letter(400, rows);
+    for (int round = 0; round < 4; ++round) hand_over(letter, text(0, letter.bytes(), 4 * life + round));
+  }
+}
+
+TEST_F(DeviceIpc, PacksShortRunsAndPooledMemoryFirst) {
+  Letter spaced(20'000, spaced_int(pool));
+  hand_over(spaced, text(0, spaced.bytes()));
+  Letter pooled(400, rows, Where::pooled);
+  hand_over(pooled, text(0, pooled.bytes()));
+}
+
+TEST_F(AwareHost, GetsMessagesAndNonblockingMovesAsTheyAre) {
+  Letter letter(10, rows, Where::managed);
+  hand_over(letter, text(0, letter.bytes()));
+  MPI_Comm fresh = MPI_COMM_NULL;
+  MPI_Cart_create(comm, 1, std::array{2}.data(), std::array{0}.data(), 0, &fresh);
+  Letter both(20, rows, Where::managed);
+  MPI_Request request = MPI_REQUEST_NULL;
+  MPI_Ineighbor_allgather(letter.data(), 10, rows, both.data(), 10, rows, fresh, &request);
+  wait(request);
+  Bytes expected = text(0, letter.bytes());
+  expected.insert(me == 0 ? expected.begin() : expected.end(), letter.bytes(), Letter::filler);
+  both.expect(expected);
+  MPI_Comm_free(&fresh);
+}
+
+TEST_F(DeviceThreads, ShareAGpu) {
+  const auto exchange = [&](int tag) {
+    gpu_test::use_gpu(rank_in());
+    for (int round = 0; round < 40; ++round) {
+      Letter out(1 + 30 * tag, rows);
+      Letter in(out.count, rows);
+      out.write(text(me, out.bytes(), round));
+      std::array requests = {start_receiving(in, tag), start_sending(out, tag)};
+      MPI_Waitall(2, requests.data(), MPI_STATUSES_IGNORE);
+      in.expect(text(peer, out.bytes(), round));
+    }
+  };
+  std::array<std::jthread, 3> threads;
+  for (int tag = 0; tag < 3; ++tag) threads[tag] = std::jthread(exchange, tag);
+}
+
+constexpr std::array over_ipc = {Collective::allreduce, Collective::reduce_scatter, Collective::reduce_scatter_block,
+                                 Collective::allgather, Collective::bcast,          Collective::alltoall};
+
+TEST(DeviceCollectives, AreRightInEveryShapeThatGoesOverIpc) {
+  TypePool pool;
+  const std::array<MPI_Datatype, 3> layouts = {MPI_INT, pool.make(MPI_Type_vector, 3, 12, 20, MPI_INT),
+                                               spaced_int(pool)};
+  for (const Collective collective : over_ipc) {
+    for (int round = 0; round < 6; ++round) {
+      const Call call{.collective = collective,
+                      .root = (5 * round) % size_of(),
+                      .in_place = round % 2 == 1,
+                      .placement = {.offset_bytes = round * round},
+                      .salt = 1U + round};
+      const std::size_t bytes = 144 * (500 + round);
+      is_reduction(collective) ? check(call, bytes)
+                               : check_movement(call, bytes, {layouts[(rank_in() + round) % 3], layouts[round % 3]});
+    }
+  }
+}
+
+TEST(DeviceCollectives, GiveTheBitsOfHostMemory) {
+  constexpr int count = 30'001;
+  std::vector<float> input(count);
+  Random random(rank_in());
+  for (float& value : input)
+    value = static_cast<float>(random.between(-99'999, 99'999)) / static_cast<float>(random.between(1, 9999));
+  Bytes expected(count * sizeof(float));
+  MPI_Allreduce(input.data(), expected.data(), count, MPI_FLOAT, MPI_SUM, MPI_COMM_WORLD);
+  for (const Where where : {Where::device, rank_in() == 1 ? Where::host : Where::device}) {
+    Letter letter(count, MPI_FLOAT, where);
+    letter.write(pack(input.data(), count, MPI_FLOAT));
+    MPI_Allreduce(MPI_IN_PLACE, letter.data(), count, MPI_FLOAT, MPI_SUM, MPI_COMM_WORLD);
+    letter.expect(expected);
+  }
+}
+
+TEST(DeviceOddities, AnIntercommunicatorWorks) {
+  MPI_Comm half = MPI_COMM_NULL;
+  MPI_Comm both = MPI_COMM_NULL;
+  const bool is_first = rank_in() == 0;
+  MPI_Comm_split(MPI_COMM_WORLD, is_first ? 0 : 1, 0, &half);
+  MPI_Intercomm_create(half, 0, MPI_COMM_WORLD, is_first ? 1 : 0, 0, &both);
+  const int others = size_of() - 1;
+  const int root = is_first ? MPI_ROOT : 0;
+  Letter one(100, MPI_UNSIGNED_CHAR);
+  Letter all(100 * others, MPI_UNSIGNED_CHAR);
+  if (is_first) all.write(random_bytes(1, all.bytes()));
+  MPI_Scatter(all.data(), 100, all.type, one.data(), 100, one.type, root, both);
+  all.write(Bytes(all.bytes()));
+  MPI_Gather(one.data(), 100, one.type, all.data(), 100, all.type, root, both);
+  all.expect(is_first ? random_bytes(1, all.bytes()) : Bytes(all.bytes()));
+
+  one.write(Bytes(100, 1));
+  MPI_Reduce(one.data(), all.data(), 100, one.type, MPI_SUM, root, both);
+  MPI_Bcast(is_first ? all.data() : one.data(), 100, one.type, root, both);
+  one.expect(Bytes(100, is_first ? 1 : others));
+  EXPECT_EQ(spy_take_host_calls(), 4);
+  MPI_Comm_free(&both);
+  MPI_Comm_free(&half);
+}
+
+TEST(DeviceOddities, OneAlltoallwMayHaveBlocksInBothMemories) {
+  std::deque<Letter> letters;
+  std::array<std::vector<MPI_Datatype>, 2> types;
+  TypePool pool;
+  for (int block = 0; block < 2 * size_of(); ++block) {
+    Letter& letter = letters.emplace_back(50, MPI_INT, block % 3 == 0 ? Where::host : Where::device);
+    if (block < size_of()) letter.write(random_bytes(mix(rank_in(), block), letter.bytes()));
+    const auto address = reinterpret_cast<MPI_Aint>(letter.data());
+    types[block / size_of()].push_back(pool.make(MPI_Type_create_hindexed_block, 1, 50, &address, MPI_INT));
+  }
+  const std::vector<int> ones(size_of(), 1);
+  const std::vector<int> zeros(size_of());
+  MPI_Alltoallw(MPI_BOTTOM, ones.data(), zeros.data(), types[0].data(), MPI_BOTTOM, std::vector(ones).data(),
+                zeros.data(), types[1].data(), MPI_COMM_WORLD);
+  for (int from = 0; from < size_of(); ++from)
+    letters[size_of() + from].expect(random_bytes(mix(from, rank_in()), 200));
+}
+
+TEST(DeviceOddities, AGpuMayBeResetBetweenCalls) {
+  for (int life = 0; life < 2; ++life) {
+    for (const std::size_t bytes : {8, 100'000}) check({.collective = Collective::allreduce}, bytes);
+    MPI_Barrier(MPI_COMM_WORLD);
+    gpu_test::reset_gpu(rank_in());
+  }
+}
+
+TEST(DeviceFailures, OfOneGpuEndTheCallOnAllRanksWithAnError) {
+  MPI_Comm comm = duplicate();
+  MPI_Comm_set_errhandler(comm, MPI_ERRORS_RETURN);
+  const Letter letter(100'000, MPI_INT);
+  EXPECT_NE(MPI_Allreduce(MPI_IN_PLACE, letter.data(), letter.count, MPI_INT, MPI_SUM, comm), MPI_SUCCESS);
+  check({.collective = Collective::allreduce, .comm = comm, .placement = {.where = Where::host}}, 100'000);
+  MPI_Comm_free(&comm);
+}
+
+}  // namespace
+}  // namespace tutti::mpi_test
