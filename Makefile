@@ -1,6 +1,6 @@
 # Short cuts. CMake's presets do the building.
 
-.PHONY: all demo test test-pytorch test-all package lint clean
+.PHONY: all demo test test-pytorch test-all gpu-kit gpu-check package lint clean
 # The targets share one build directory, and Ninja already uses every core.
 .NOTPARALLEL:
 
@@ -35,6 +35,16 @@ test-all:
 	cmake --preset aarch64
 	cmake --build --preset aarch64
 	ctest --preset aarch64
+
+gpu-kit:
+	@scripts/install-packages product analysis test
+	cmake --preset release
+	cmake --build --preset release --target all gpu_pack
+	scripts/gpu-kit build build-gpu/kit.tar.gz
+
+# With a kit that was brought from another machine it builds nothing, and needs no network.
+gpu-check: $(if $(wildcard build-gpu/kit.tar.gz),$(if $(wildcard build),gpu-kit),gpu-kit)
+	scripts/gpu-check build-gpu/kit.tar.gz
 
 package: all
 	cd build && cpack

@@ -18,6 +18,10 @@ add_executable(block_order EXCLUDE_FROM_ALL block_order.cpp)
 target_link_libraries(block_order PRIVATE tutti_topology tutti_kernels)
 add_dependencies(benchmarks block_order)
 
+add_executable(gpu_pack EXCLUDE_FROM_ALL gpu_pack.cpp)
+target_link_libraries(gpu_pack PRIVATE tutti_gpu)
+add_dependencies(benchmarks gpu_pack)
+
 # Drivers for two libraries, where those are installed. Debian builds both for Open MPI.
 find_package(PkgConfig)
 find_library(TUTTI_FFTW_MPI fftw3_mpi)

@@ -20,7 +20,7 @@ target_include_directories(tutti PRIVATE .)
 target_compile_definitions(tutti PRIVATE TUTTI_VERSION="${PROJECT_VERSION}")
 # Nothing in the command is hot, and its header-only libraries are slow to optimize.
 target_compile_options(tutti PRIVATE $<$<CONFIG:Release>:-O1>)
-target_link_libraries(tutti PRIVATE tutti_decisions tutti_profile CLI11::CLI11 fmt::fmt-header-only nlohmann_json::nlohmann_json
+target_link_libraries(tutti PRIVATE tutti_decisions tutti_gpu tutti_profile CLI11::CLI11 fmt::fmt-header-only nlohmann_json::nlohmann_json
                                     ${CMAKE_DL_LIBS})
 # Every rank starts through this program, so it loads as few libraries as it can.
 target_link_options(tutti PRIVATE -static-libstdc++ -static-libgcc)
@@ -29,9 +29,9 @@ set_target_properties(tutti PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${TUTTI_BIN_DIR}
 add_subdirectory(analysis)
 
 foreach(host IN LISTS TUTTI_HOSTS)
-  add_library(tutti_timer_${host} STATIC bench/timer.cpp bench/workload.cpp)
+  add_library(tutti_timer_${host} STATIC bench/device_array.cpp bench/timer.cpp bench/workload.cpp)
   target_include_directories(tutti_timer_${host} PUBLIC . ${PROJECT_SOURCE_DIR}/src)
-  target_link_libraries(tutti_timer_${host} PUBLIC tutti::${host})
+  target_link_libraries(tutti_timer_${host} PUBLIC tutti_gpu tutti::${host})
   add_library(tutti_lab_${host} STATIC tune/mpi_lab.cpp)
   target_link_libraries(tutti_lab_${host} PUBLIC tutti_timer_${host} tutti_decisions)
   add_executable(tutti_bench_${host} bench/driver.cpp)

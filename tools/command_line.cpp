@@ -131,6 +131,7 @@ void add_bench(CLI::App& app, BenchOptions& options) {
   add_number(command, "--skew", options.skew_us, 0.0, 1e6, "microseconds from 0 to 1000000",
              "Delay each rank before each call by a random time up to this (default: 0)")
       ->type_name("MICROSECONDS");
+  command.add_flag("--gpu", options.is_on_gpu, "Keep the buffers on the GPUs; for the MPI alone they are staged");
   add_number(command, "--rounds", options.rounds, 3, 1000, "a number from 3 to 1000",
              "Runs of the program in each mode (default: 5)")
       ->type_name("N");
@@ -140,7 +141,7 @@ void add_bench(CLI::App& app, BenchOptions& options) {
   command.callback([&] {
     if (options.command.empty() && command.count("--rounds") > 0)
       throw_usage("--rounds is for a program; add `-- PROGRAM`");
-    for (const std::string flag : {"--mpi", "--ops", "--sizes", "--seconds", "--skew"}) {
+    for (const std::string flag : {"--mpi", "--ops", "--sizes", "--seconds", "--skew", "--gpu"}) {
       if (!options.command.empty() && command.count(flag) > 0)
         throw_usage(flag + " is for collectives; drop it, or the program");
     }

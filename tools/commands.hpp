@@ -32,6 +32,7 @@ struct BenchOptions {
   std::vector<std::string> sizes = {"8", "256", "4K", "64K", "1M"};
   double seconds = 0.1;
   double skew_us = 0;
+  bool is_on_gpu = false;
   std::string json_path;
   std::string plot_path;
   std::vector<std::string> command;  ///< the user's own program, in place of the collectives

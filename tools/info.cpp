@@ -8,6 +8,7 @@
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "commands.hpp"
+#include "gpu/gpus.hpp"
 #include "installation.hpp"
 #include "kernels/simd.hpp"
 #include "launch/launcher.hpp"
@@ -103,6 +104,15 @@ void show_mechanisms() {
     int scope = 0;
     std::ifstream("/proc/sys/kernel/yama/ptrace_scope") >> scope;
     return scope == 0 ? "yes, where it proves faster" : "only if the MPI lifts kernel.yama.ptrace_scope for its ranks";
+  });
+  probed_row("GPU buffers (CUDA)", [] {
+    const std::filesystem::path folder = plug_in_folder();
+    if (!std::filesystem::exists(folder / "cuda.so"))
+      throw Error("Tutti was built without the CUDA toolkit 12 or later");
+    std::string reason;
+    const std::unique_ptr<gpu::Gpus> gpus = gpu::Gpus::load(folder, reason);
+    if (!gpus) throw Error("this machine has no driver for CUDA 12 or later (" + reason + ")");
+    return fmt::format("yes, the first GPU is at {}", gpus->start(0).bus_id().data());
   });
   const std::vector<Simd> supported = supported_simd();
   for (const Simd simd : {Simd::avx512, Simd::avx2, Simd::neon, Simd::baseline}) {

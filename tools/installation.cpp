@@ -41,6 +41,8 @@ fs::path demo_script_path() { return library_directory() / "tutti" / "demo"; }
 
 fs::path analyzer_path() { return library_directory() / "tutti" / "check"; }
 
+fs::path plug_in_folder() { return library_directory() / "tutti"; }
+
 void require_preload() {
   const std::string path = preload_path();
   if (!fs::exists(path)) {

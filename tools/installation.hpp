@@ -15,6 +15,7 @@ std::filesystem::path driver_path(std::string_view driver, const Family& family)
 std::filesystem::path example_path(const Family& family);
 std::filesystem::path demo_script_path();
 std::filesystem::path analyzer_path();
+std::filesystem::path plug_in_folder();
 
 /// Throws Error unless the library to preload exists, at a path that the dynamic loader can be given.
 void require_preload();

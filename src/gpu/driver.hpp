@@ -23,6 +23,7 @@ struct Allocation {
   std::uint64_t bytes = 0;
   std::uint64_t id = 0;  ///< never that of an earlier allocation
   bool is_shareable = false;
+  bool is_managed = false;
 };
 
 using Handle = std::array<std::byte, 64>;
@@ -39,6 +40,8 @@ enum class Space : bool { pinned, device };
 class Queue {
  public:
   virtual BusId bus_id() = 0;
+  /// False if they were not compiled for this GPU. Only `run` fails then.
+  virtual bool has_kernels() = 0;
 
   /// 0 if there is no room. The CPU and all GPUs reach pinned memory at the same address.
   virtual Address allocate(Space space, std::size_t bytes) = 0;
@@ -48,9 +51,9 @@ class Queue {
   virtual Failure run(const Moves& moves, unsigned count, unsigned blocks_per_move) = 0;
   virtual Failure run(const Fold& fold, unsigned blocks) = 0;
 
-  /// An event that passes when all work so far has ended. Each is awaited once.
+  /// An event that passes when all work so far has ended. It is gone once `test` has seen that, or has failed.
   virtual Failure mark(void*& event) = 0;
-  virtual Failure await(void* event) = 0;
+  virtual Failure test(void* event, bool& has_passed) = 0;
 
   virtual bool share(Address base, Handle& handle) = 0;
   /// 0 if it is out of reach.

@@ -10,7 +10,8 @@ constexpr std::size_t sector_bytes = 32;
 
 std::optional<Exhibit> Exhibit::of(Gpu& gpu, const Buffer& first, std::ptrdiff_t stride, int blocks) {
   const std::optional<Grid> grid = first.grid();
-  if (!grid || (grid->run_bytes < sector_bytes && grid->run_bytes < first.bytes)) return std::nullopt;
+  if (!gpu.has_kernels() || !grid || (grid->run_bytes < sector_bytes && grid->run_bytes < first.bytes))
+    return std::nullopt;
   const std::ptrdiff_t reach = stride * (blocks - 1);
   const Address begin = address_of(first.data) + grid->begin() + std::min<std::ptrdiff_t>(reach, 0);
   const Address end = address_of(first.data) + grid->end() + std::max<std::ptrdiff_t>(reach, 0);

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "base/error.hpp"
+#include "base/waiter.hpp"
 
 namespace tutti::gpu {
 namespace {
@@ -18,13 +19,14 @@ constexpr std::uint64_t most_blocks = 16384;
 
 }  // namespace
 
-Gpu::Gpu(Driver& driver, Queue& queue, Counts& all_counts)
+Gpu::Gpu(Driver& driver, Queue& queue, Counts& all_counts, void (*poll_host)())
     : counts(all_counts),
       pinned(queue, Space::pinned, 1024 * mib),
       scratch(queue, Space::device, 256 * mib),
       views(queue, all_counts),
       driver_(driver),
       queue_(queue),
+      poll_host_(poll_host),
       offers_(driver, queue) {}
 
 void Gpu::require(Failure failure) {
@@ -62,7 +64,8 @@ void Gpu::copy(const End& to, const End& from, Span span, Distance distance) {
   for (const End* end : {&to, &from}) {
     if (end->owner) in_use_.push_back(end->owner);
   }
-  if (to.place.is_run() && from.place.is_run() && distance == Distance::near && span.bytes >= least_engine_bytes)
+  const bool suits_engine = (distance == Distance::near && span.bytes >= least_engine_bytes) || !has_kernels();
+  if (to.place.is_run() && from.place.is_run() && suits_engine)
     return require(queue_.copy(to.place.address + span.position, from.place.address + span.position, span.bytes));
 
   const std::uint32_t unit_bytes =
@@ -115,24 +118,33 @@ void* Gpu::mark() {
   return event;
 }
 
+void Gpu::await(void* event) {
+  Waiter({.poll_host = poll_host_}).until([&] {
+    bool has_passed = false;
+    require(queue_.test(event, has_passed));
+    return has_passed;
+  });
+}
+
 void Gpu::finish() {
   const std::scoped_lock lock(mutex_);
+  void* const event = mark();
+  const auto kept = std::exchange(in_use_, {});
   // After a failure the context is lost, and nothing runs any more.
   struct Ending {
     Gpu& gpu;
-    ~Ending() {
-      gpu.in_use_.clear();
-      gpu.is_busy_ = false;
-    }
+    ~Ending() { gpu.is_busy_ = false; }
   } const ending{*this};
-  await(mark());
+  await(event);
 }
 
 std::optional<Offer> Gpu::offer(Address begin, Address end, Address& base) {
   Allocation allocation;
   if (!driver_.locate(begin, allocation) || end > allocation.base + allocation.bytes) return std::nullopt;
   base = allocation.base;
-  return offers_.offer(allocation);
+  std::optional<Offer> offer = offers_.offer(allocation);
+  if (offer) offer->is_fleeting = scratch.is_fleeting(base);
+  return offer;
 }
 
 }  // namespace tutti::gpu

@@ -22,9 +22,11 @@ struct End {
 /// that wait together run in no order. It is thread-safe, and throws Error if the driver fails.
 class Gpu {
  public:
-  Gpu(Driver& driver, Queue& queue, Counts& all_counts);
+  Gpu(Driver& driver, Queue& queue, Counts& all_counts, void (*poll_host)());
 
   BusId bus_id() const { return queue_.bus_id(); }
+  /// Without them it copies only single runs.
+  bool has_kernels() const { return queue_.has_kernels(); }
 
   /// A buffer that this GPU reaches. It does not refer to the layout, whose table is made once.
   End end_of(const Buffer& buffer);
@@ -41,7 +43,7 @@ class Gpu {
 
   /// The same, and returns an event for their end, which must be awaited once.
   void* mark();
-  void await(void* event) { require(queue_.await(event)); }
+  void await(void* event);
 
   /// Waits for all work so far, also for the program's on the legacy default stream.
   void finish();
@@ -71,6 +73,7 @@ class Gpu {
 
   Driver& driver_;
   Queue& queue_;
+  void (*poll_host_)();
   Offers offers_;
   std::recursive_mutex mutex_;
   Moves waiting_;

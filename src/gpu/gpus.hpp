@@ -16,9 +16,8 @@ class Gpus {
 
   explicit Gpus(Driver& plug_in) : driver(plug_in) {}
 
-  /// Null for memory that the CPU can use as it is. Throws Error if the GPU cannot run Tutti's kernels.
-  Gpu* owner_of(const void* address) {
-    Allocation allocation;
+  /// Null for memory that the CPU can use as it is. Throws Error.
+  Gpu* owner_of(const void* address, Allocation& allocation) {
     return driver.locate(address_of(address), allocation) ? &gpu_for(allocation) : nullptr;
   }
 
@@ -30,6 +29,8 @@ class Gpus {
 
   Driver& driver;
   Counts counts;
+  /// Called now and then in a long wait for a GPU. To be set before the first is used.
+  void (*poll_host)() = nullptr;
 
  private:
   struct Entry {

@@ -3,6 +3,7 @@
 #include <list>
 #include <memory>
 #include <mutex>
+#include <set>
 
 #include "gpu/driver.hpp"
 
@@ -22,6 +23,9 @@ class Pool {
   /// Throws std::bad_alloc.
   Block take(std::size_t bytes);
 
+  /// Whether this is a block so large that it is freed when it comes back.
+  bool is_fleeting(Address block);
+
  private:
   struct Idle {
     Address address;
@@ -37,6 +41,7 @@ class Pool {
   std::size_t most_idle_bytes_;
   std::mutex mutex_;
   std::list<Idle> idle_;  ///< the latest first
+  std::set<Address> fleeting_;
   std::size_t idle_bytes_ = 0;
 };
 

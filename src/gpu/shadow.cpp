@@ -119,7 +119,7 @@ bool Shadow::show(Pass& pass) {
 }
 
 bool Shadow::start_pull(const Pass& pass, std::size_t bytes) {
-  const std::optional<End> source = std::bit_cast<Exhibit>(pass).open(home_);
+  const std::optional<End> source = home_.has_kernels() ? std::bit_cast<Exhibit>(pass).open(home_) : std::nullopt;
   if (!source) return false;
   home_.copy(pieces_.front().end, *source, {0, bytes}, Gpu::Distance::far);
   delivered_ = SIZE_MAX;

@@ -47,7 +47,9 @@ class Shadow final : public DeviceEnd {
   bool show(Pass& pass) override;
   void fill() override;
   bool start_pull(const Pass& pass, std::size_t bytes) override;
-  void finish_pull() override { home_.finish(); }
+  void finish_pull() override {
+    if (home_.is_busy()) home_.finish();
+  }
 
  private:
   struct Kept : Piece {

@@ -28,16 +28,21 @@ Offers::Offers(Driver& driver, Queue& queue) : driver_(driver), queue_(queue) {
 std::optional<Offer> Offers::offer(const Allocation& allocation) {
   if (!allocation.is_shareable) return std::nullopt;
   const std::scoped_lock lock(mutex_);
-  if (!bring_forward(entries_, allocation.id)) {
+  // Nobody says when an allocation is freed. It stays with the GPU until all peers have closed it, and they cannot open
+  // its successor at the same address before that. So a new offer looks at all earlier ones, and a repeated one at one.
+  const auto is_gone = [&](const Entry& old) {
+    Allocation now;
+    return !driver_.locate(old.base, now) || now.id != old.id;
+  };
+  const std::size_t before = entries_.size();
+  if (bring_forward(entries_, allocation.id)) {
+    const auto next = std::next(entries_.begin(), static_cast<std::ptrdiff_t>(++last_checked_ % before));
+    if (next != entries_.begin() && is_gone(*next)) entries_.erase(next);
+    generation_ += entries_.size() < before;
+  } else {
     Entry entry{allocation.id, allocation.base};
     if (!queue_.share(allocation.base, entry.handle)) return std::nullopt;
-    // Nobody says when an allocation is freed. It stays with the GPU until all peers have closed it, and they cannot
-    // open its successor at the same address before that.
-    const std::size_t before = entries_.size();
-    std::erase_if(entries_, [&](const Entry& old) {
-      Allocation now;
-      return !driver_.locate(old.base, now) || now.id != old.id;
-    });
+    std::erase_if(entries_, is_gone);
     if (entries_.size() == most_shared) entries_.resize(most_shared / 2);
     generation_ += entries_.size() < before;
     entries_.push_front(entry);
@@ -63,11 +68,12 @@ View Views::open(const Offer& offer) {
   }
   if (base == 0) return nullptr;
   ++counts_.opened;
-  const View view(new Address(base), [this](const Address* own) {
+  View view(new Address(base), [this](const Address* own) {
     queue_.close(*own);
     delete own;
   });
-  return owner.entries.emplace_front(Entry{offer.id, view}).view;
+  if (!offer.is_fleeting) owner.entries.push_front({offer.id, view});
+  return view;
 }
 
 }  // namespace tutti::gpu

@@ -20,6 +20,7 @@ struct Offer {
   std::uint64_t owner = 0;  ///< random, for the context
   std::uint64_t id = 0;
   std::uint64_t generation = 0;  ///< rises when an allocation that was offered is gone
+  bool is_fleeting = false;      ///< it will be freed after this call, so nobody should keep it open
 };
 
 /// The allocations of one context that are on offer. Thread-safe.
@@ -43,6 +44,7 @@ class Offers {
   std::mutex mutex_;
   std::list<Entry> entries_;  ///< the latest first
   std::uint64_t generation_ = 0;
+  std::size_t last_checked_ = 0;
 };
 
 /// Holds a peer's allocation open. It points to the address of that in this process.

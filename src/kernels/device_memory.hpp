@@ -27,7 +27,7 @@ class Feed {
 class DeviceEnd {
  public:
   /// What lets another process of the node read it.
-  using Pass = std::array<std::uint64_t, 24>;
+  using Pass = std::array<std::uint64_t, 25>;
 
   /// False if no other process can.
   virtual bool show(Pass& pass) = 0;

@@ -27,3 +27,8 @@ foreach(host ${TUTTI_HOSTS} abi)
                                                       LIBRARY_OUTPUT_DIRECTORY ${TUTTI_PRIVATE_DIR})
   tutti_quiet_library(tutti_face_${host})
 endforeach()
+
+option(TUTTI_OPTIMIZE_ABI_FACE "Off saves a tenth of the build's time" ON)
+if(NOT TUTTI_OPTIMIZE_ABI_FACE)
+  target_compile_options(tutti_face_abi PRIVATE -O0)
+endif()

@@ -156,11 +156,28 @@ TEST_F(Kernels, KeepABlockUntilItsCopyHasRunAndThenUseItAgain) {
 TEST_F(Kernels, KnowEveryKindOfMemory) {
   for (const Where where : {Where::host, Where::device, Where::pooled, Where::managed, Where::pinned}) {
     const ProgramMemory memory(where, 1000);
-    EXPECT_EQ(gpus->owner_of(memory.data() + 999), where == Where::host || where == Where::pinned ? nullptr : gpu);
+    Allocation allocation;
+    EXPECT_EQ(gpus->owner_of(memory.data() + 999, allocation),
+              where == Where::host || where == Where::pinned ? nullptr : gpu);
+    EXPECT_EQ(allocation.is_managed, where == Where::managed);
     Address base = 0;
     EXPECT_EQ(gpu->offer(address_of(memory.data()), address_of(memory.data()) + 1000, base).has_value(),
               where == Where::device);
   }
+}
+
+TEST_F(Kernels, TellPeersOfAFreedAllocationWithoutANewOne) {
+  const Address kept = address_of(on_device(Bytes(100)));
+  const Address freed = address_of(on_device(Bytes(100)));
+  Address base = 0;
+  gpu->offer(kept, kept + 100, base);
+  const std::uint64_t before = gpu->offer(freed, freed + 100, base)->generation;
+  blocks.pop_back();
+  gpu->offer(kept, kept + 100, base);
+  EXPECT_GT(gpu->offer(kept, kept + 100, base)->generation, before);
+
+  const Block huge = gpu->scratch.take(300 * mib);
+  EXPECT_TRUE(gpu->offer(address_of(huge.get()), address_of(huge.get()) + 1, base)->is_fleeting);
 }
 
 TEST(DeviceMemoryDeathTest, FaultsWhenTheCpuTouchesIt) {

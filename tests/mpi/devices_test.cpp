@@ -1,5 +1,7 @@
 // Messages in device memory, and what no other suite does with it. jobs/test_gpu.py checks the paths that they take.
 
+#include <dlfcn.h>
+
 #include <deque>
 #include <thread>
 
@@ -67,6 +69,7 @@ class DeviceMessages : public PairTest {
 };
 
 using AwareHost = DeviceMessages;
+using OldGpu = DeviceMessages;
 using DeviceIpc = DeviceMessages;
 using DeviceThreads = DeviceMessages;
 
@@ -217,6 +220,48 @@ TEST_F(DeviceMessages, MayBeCancelledOrFreedOrTooLong) {
   }
   MPI_Barrier(comm);
   freed.expect(text(0, freed.bytes()));
+}
+
+TEST_F(DeviceMessages, MayBeFreedInTheirHundreds) {
+  Letter letter(100, rows);
+  if (me == 0) letter.write(text(0, letter.bytes()));
+  for (int i = 0; me == 0 && i < 200; ++i) {
+    MPI_Request request = start_sending(letter);
+    MPI_Request_free(&request);
+  }
+  meet();
+  for (int i = 0; me == 1 && i < 200; ++i) MPI_Recv(letter.data(), 100, rows, peer, 0, comm, MPI_STATUS_IGNORE);
+  MPI_Barrier(comm);
+  letter.expect(text(0, letter.bytes()));
+}
+
+TEST_F(DeviceMessages, PartlyInHostMemoryAreRefusedUnlessTheRestIsManaged) {
+  for (const Where where : {Where::device, Where::managed}) {
+    Letter far(8, MPI_INT, where);
+    int on_stack = me;
+    static int in_data = 0;
+    for (int* near : {&on_stack, &(in_data = me)}) {
+      const std::array addresses = {reinterpret_cast<MPI_Aint>(near), reinterpret_cast<MPI_Aint>(far.data())};
+      MPI_Datatype both = pool.make(MPI_Type_create_hindexed, 2, std::array{1, 8}.data(), addresses.data(), MPI_INT);
+      far.write(text(me, far.bytes()));
+      const bool is_refused = where == Where::device;
+      EXPECT_EQ(MPI_Bcast(MPI_BOTTOM, 1, both, 0, comm) != MPI_SUCCESS, is_refused);
+      EXPECT_EQ(take_errors(), is_refused ? 1 : 0);
+      EXPECT_EQ(*near, is_refused ? me : 0);
+      far.expect(text(is_refused ? me : 0, far.bytes()));
+    }
+  }
+}
+
+TEST_F(OldGpu, MovesRunsAndManagedMemoryAndRefusesTheRest) {
+  for (const Where where : {Where::device, Where::managed}) {
+    Letter letter(100, where == Where::device ? MPI_INT : rows, where);
+    hand_over(letter, text(0, letter.bytes()));
+  }
+  check({.collective = Collective::allreduce}, 100'000);
+  const Letter strided(1, rows);
+  EXPECT_NE(MPI_Send(strided.data(), 1, rows, peer, 0, comm), MPI_SUCCESS);
+  EXPECT_EQ(take_errors(), 1);
 }
 
 TEST_F(DeviceMessages, EndWhileTheOtherSideIsBlockedInsideTheHost) {
@@ -372,6 +417,26 @@ TEST(DeviceOddities, OneAlltoallwMayHaveBlocksInBothMemories) {
                 zeros.data(), types[1].data(), MPI_COMM_WORLD);
   for (int from = 0; from < size_of(); ++from)
     letters[size_of() + from].expect(random_bytes(mix(from, rank_in()), 200));
+}
+
+TEST(DeviceOddities, APersistentCollectiveReadsItsInputAtEachStart) {
+#if MPI_VERSION >= 4
+  const auto prepare = MPI_Allreduce_init;
+#else
+  using Prepare = int (*)(const void*, void*, int, MPI_Datatype, MPI_Op, MPI_Comm, MPI_Info, MPI_Request*);
+  const auto prepare = reinterpret_cast<Prepare>(dlsym(RTLD_DEFAULT, "MPIX_Allreduce_init"));
+#endif
+  Letter letter(100, MPI_UNSIGNED_CHAR);
+  MPI_Request request = MPI_REQUEST_NULL;
+  prepare(MPI_IN_PLACE, letter.data(), 100, letter.type, MPI_SUM, MPI_COMM_WORLD, MPI_INFO_NULL, &request);
+  for (const int value : {1, 7}) {
+    letter.write(Bytes(100, value));
+    MPI_Start(&request);
+    MPI_Wait(&request, MPI_STATUS_IGNORE);
+    letter.expect(Bytes(100, value * size_of()));
+  }
+  MPI_Request_free(&request);
+  expect_path(Path::either);
 }
 
 TEST(DeviceOddities, AGpuMayBeResetBetweenCalls) {

@@ -37,6 +37,14 @@ def tutti(build):
 
 
 @pytest.fixture
+def with_gpu(build):
+    """The environment in which the CUDA driver's double stands in for a GPU."""
+    if not (build / "lib/tutti/cuda.so").exists():
+        pytest.skip("there is no CUDA toolkit")
+    return {"LD_LIBRARY_PATH": build / "tests/gpu/double"}
+
+
+@pytest.fixture
 def witness(build, host):
     return build / f"tests/tools/witness_{host}"
 

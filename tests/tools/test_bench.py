@@ -111,3 +111,19 @@ def test_failed_launch_is_reported(tutti):
 def test_refused_before_measuring(tutti, words, status, part):
     assert_refused(tutti("bench", *words), status, part)
     assert os.listdir() == []
+
+
+def test_buffers_on_a_gpu_are_checked_on_both_sides(tutti, first_host, with_gpu):
+    done = tutti(*QUICK, "--mpi", first_host, "--gpu", "--sizes", "8,64K", "--json", "out.json", env=with_gpu)
+    assert "buffers on GPUs" in output(done)
+    results = json.loads(Path("out.json").read_text())
+    assert results["gpu"]
+    assert len({path["collective"] for path in results["paths"] if path["algorithm"] == "ipc"}) == 6
+
+
+def test_without_the_plug_in_a_gpu_is_refused_with_the_cause(copy_of_tutti, first_host):
+    tutti = copy_of_tutti()
+    (tutti.lib / "tutti/cuda.so").unlink(missing_ok=True)
+    done = tutti(*ONE_CELL, "--mpi", first_host, "--gpu")
+    assert done.returncode == 1
+    assert "there is no GPU to use" in done.stderr

@@ -32,10 +32,15 @@ def test_bad_variable_does_not_hide_the_list(tutti):
     assert "TUTTI_SUMARY" in done.stderr
 
 
+def test_a_gpu_is_found(tutti, with_gpu):
+    assert re.search(r"GPU buffers \(CUDA\) +yes, the first GPU is at 0000:00", output(tutti("info", env=with_gpu)))
+
+
 def test_what_is_missing_is_explained(copy_of_tutti):
     tutti = copy_of_tutti()
     for library in list(tutti.lib.rglob("*.so")):
         library.unlink()
     text = output(tutti("info", env={"PATH": Path.cwd()}))
     assert "no launcher on the PATH; Tutti is not built for it" in text
+    assert re.search(r"GPU buffers \(CUDA\) +no: Tutti was built without", text)
     assert re.search(r"preloading +no: .*libtutti.so is missing", text)

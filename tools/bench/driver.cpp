@@ -18,11 +18,12 @@ struct Setup {
   int rank = 0;
   double seconds_per_cell = 0;
   double skew_seconds = 0;
+  gpu::Gpu* gpu = nullptr;
 };
 
 /// The median seconds per call of each side.
 std::array<double, 2> measure(const Setup& setup, const Cell& cell) {
-  Timer timer({}, cell, Pacing::stream, setup.skew_seconds);
+  Timer timer({.gpu = setup.gpu}, cell, Pacing::stream, setup.skew_seconds);
   const double share = setup.seconds_per_cell / (2 * (rounds + 1));
   const std::array calls = {timer.fit_calls(sides[0], share), timer.fit_calls(sides[1], share)};
   std::array<std::array<double, rounds>, 2> times{};
@@ -53,7 +54,7 @@ void drive(const Setup& setup, const std::vector<Cell>& cells) try {
 }  // namespace tutti::tools
 
 int main(int argc, char** argv) {
-  if (argc < 5 || argc % 2 == 0) {
+  if (argc < 6 || argc % 2 != 0) {
     std::fputs("tutti: this program is a part of `tutti bench`; run that instead\n", stderr);
     return 2;
   }
@@ -61,7 +62,8 @@ int main(int argc, char** argv) {
   tutti::tools::Setup setup{.seconds_per_cell = std::atof(argv[1]), .skew_seconds = std::atof(argv[2]) * 1e-6};
   MPI_Comm_rank(MPI_COMM_WORLD, &setup.rank);
   try {
-    tutti::tools::drive(setup, tutti::tools::cells_in(argv + 3, argv + argc));
+    if (std::atoi(argv[3]) != 0) setup.gpu = &tutti::tools::take_gpu();
+    tutti::tools::drive(setup, tutti::tools::cells_in(argv + 4, argv + argc));
   } catch (const std::exception& error) {
     std::fprintf(stderr, "tutti: rank %d of the benchmark failed: %s\n", setup.rank, error.what());
     MPI_Abort(MPI_COMM_WORLD, 1);

@@ -38,6 +38,7 @@ std::string to_json(const BenchResults& results) {
                    {"ranks", plan.ranks},
                    {"seconds", plan.seconds},
                    {"skew_us", plan.skew_us},
+                   {"gpu", plan.is_on_gpu},
                    {"settings", plan.choices.given},
                    {"geometric_mean", results.geometric_mean()},
                    {"worst", cell_json(results.worst())}};

@@ -15,7 +15,8 @@ namespace tutti::tools {
 namespace {
 
 Job driver_job(const BenchPlan& plan) {
-  Job job{.command = driver_command("bench", plan.family, {plan.seconds, plan.skew_us}, plan.cells),
+  Job job{.command = driver_command("bench", plan.family, {plan.seconds, plan.skew_us, plan.is_on_gpu ? 1.0 : 0.0},
+                                    plan.cells),
           .ranks = plan.ranks,
           .mpi_flags = plan.mpi_flags,
           .settings = plan.choices.given};

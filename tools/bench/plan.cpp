@@ -51,11 +51,13 @@ BenchPlan make_plan(const BenchOptions& options) {
                  .mpi_flags = options.mpi_flags,
                  .seconds = options.seconds,
                  .skew_us = options.skew_us,
+                 .is_on_gpu = options.is_on_gpu,
                  .choices = read_choices(options.shared)};
   if (plan.ranks > most_bench_ranks) {
     throw_usage(
         fmt::format("sums over {} ranks cannot be checked exactly; use -n {} or less", plan.ranks, most_bench_ranks));
   }
+  if (plan.is_on_gpu && !plan.choices.settings.gpu) throw_usage("--gpu cannot work with gpu=off; drop one of them");
   const std::set<std::size_t> sizes = parse_sizes(options.sizes);
   for (const Collective collective : parse_collectives(options.ops)) {
     if (collective == Collective::barrier) {

@@ -15,6 +15,7 @@ struct BenchPlan {
   std::string mpi_flags;
   double seconds = 0;
   double skew_us = 0;
+  bool is_on_gpu = false;
   Choices choices;
   std::vector<Cell> cells;  ///< by collective, then by rising size
 };

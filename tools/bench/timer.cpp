@@ -35,10 +35,11 @@ void Crew::maximize(double* values, int count) const {
 
 Timer::Timer(const Crew& crew, const Cell& cell, Pacing pacing, double skew_seconds)
     : crew_(crew),
-      workload_(cell, crew.comm),
+      workload_(cell, crew.comm, crew.gpu),
       pacing_(pacing),
       skew_seconds_(skew_seconds),
-      is_batched_(cell.block_bytes <= largest_batched_bytes && skew_seconds == 0 && pacing == Pacing::stream) {}
+      is_batched_(cell.block_bytes <= largest_batched_bytes && skew_seconds == 0 && pacing == Pacing::stream &&
+                  crew.gpu == nullptr) {}
 
 long Timer::fit_calls(Side side, double seconds) {
   // In one turn each rank is the root once, which matters where a root can run ahead.

@@ -11,6 +11,7 @@ struct Crew {
   MPI_Comm comm = MPI_COMM_WORLD;
   MPI_Comm bookkeeping = comm;  ///< the same ranks, for all other calls
   Side bookkeeper = Side::host;
+  gpu::Gpu* gpu = nullptr;  ///< if set, it holds this rank's buffers
 
   void meet() const;
   void maximize(double* values, int count) const;

@@ -18,7 +18,7 @@ int ask(int (*question)(MPI_Comm, int*), MPI_Comm comm) {
 
 }  // namespace
 
-Workload::Workload(const Cell& cell, MPI_Comm comm)
+Workload::Workload(const Cell& cell, MPI_Comm comm, gpu::Gpu* gpu)
     : collective_(cell.collective),
       comm_(comm),
       rank_(ask(MPI_Comm_rank, comm)),
@@ -35,23 +35,42 @@ Workload::Workload(const Cell& cell, MPI_Comm comm)
     marks_below_[peer + 1] = marks_below_[peer] + sender_mark(peer);
     offsets_[peer] = static_cast<int>(stride * peer);
   }
+  if (gpu == nullptr) return;
+  device_input_.emplace(*gpu, input_.size());
+  device_output_.emplace(*gpu, output_.size());
+}
+
+bool Workload::sends() const {
+  return rank_ == root_ || (collective_ != Collective::bcast && plain_form(collective_) != Collective::scatter);
+}
+
+bool Workload::receives() const {
+  return rank_ == root_ || (collective_ != Collective::reduce && plain_form(collective_) != Collective::gather);
 }
 
 void Workload::prepare() {
   using enum Collective;
   call_mark_ = (call_mark_ + 1) & mark_mask;
   if (++root_ == ranks_) root_ = 0;
-  const bool only_root_sends = collective_ == bcast || collective_ == scatter || collective_ == scatterv;
-  if (only_root_sends && rank_ != root_) return;
+  if (!sends()) return;
   float* block = collective_ == bcast ? output_.data() : input_.data();
   const int blocks = sends_to_each(collective_) ? ranks_ : 1;
   for (int index = 0; index < blocks; ++index, block += elements_) write_block(block, index);
+  if (device_input_) collective_ == bcast ? device_output_->write(output_) : device_input_->write(input_);
 }
 
 void Workload::call(Side side) {
+  if (!device_input_) return call(side, input_.data(), output_.data());
+  if (side == Side::tutti) return call(side, device_input_->on_device(), device_output_->on_device());
+  const bool is_bcast = collective_ == Collective::bcast;
+  const bool has_data = collective_ != Collective::barrier;
+  if (has_data && sends()) (is_bcast ? device_output_ : device_input_)->to_pinned();
+  call(side, device_input_->pinned(), device_output_->pinned());
+  if (has_data && receives() && !(is_bcast && sends())) device_output_->from_pinned();
+}
+
+void Workload::call(Side side, const float* in, float* out) {
   using enum Collective;
-  const float* in = input_.data();
-  float* out = output_.data();
   const int n = elements_;
   const int* counts = counts_.data();
   const int* offsets = offsets_.data();
@@ -98,10 +117,10 @@ void Workload::call(Side side) {
   }
 }
 
-bool Workload::is_right() const {
+bool Workload::is_right() {
   using enum Collective;
-  const bool only_root_receives = collective_ == reduce || collective_ == gather || collective_ == gatherv;
-  if (collective_ == barrier || (only_root_receives && rank_ != root_)) return true;
+  if (collective_ == barrier || !receives()) return true;
+  if (device_output_) device_output_->read(output_);
   const int index = sends_to_each(collective_) ? rank_ : 0;
   const float* block = output_.data();
   if (receives_from_each(collective_)) {

@@ -2,8 +2,10 @@
 
 #include <mpi.h>
 
+#include <optional>
 #include <vector>
 
+#include "bench/device_array.hpp"
 #include "bench/protocol.hpp"
 
 namespace tutti::tools {
@@ -18,7 +20,8 @@ enum class Side { tutti, host };
 /// shows, and sums are exact in any order.
 class Workload {
  public:
-  Workload(const Cell& cell, MPI_Comm comm);
+  /// With a GPU the buffers are there, and the host's calls are staged.
+  Workload(const Cell& cell, MPI_Comm comm, gpu::Gpu* gpu);
 
   int rank() const { return rank_; }
   int ranks() const { return ranks_; }
@@ -26,9 +29,12 @@ class Workload {
   /// Moves on to the next call and its root, and writes the input.
   void prepare();
   void call(Side side);
-  bool is_right() const;
+  bool is_right();
 
  private:
+  bool sends() const;
+  bool receives() const;
+  void call(Side side, const float* in, float* out);
   void write_block(float* block, int index) const;
   /// Whether `block` is the sum of block `index` over `senders` ranks, whose marks add up to `sender_marks`.
   bool holds(const float* block, int index, int senders, int sender_marks) const;
@@ -43,6 +49,8 @@ class Workload {
   std::vector<int> marks_below_;  ///< the sum of the marks of the senders below each rank, and of all
   std::vector<float> input_;
   std::vector<float> output_;
+  std::optional<DeviceArray> device_input_;
+  std::optional<DeviceArray> device_output_;
   std::vector<int> counts_;
   std::vector<int> offsets_;  ///< in bytes for Alltoallw, else in elements
   std::vector<MPI_Datatype> types_;

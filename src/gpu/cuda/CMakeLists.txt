@@ -1,6 +1,6 @@
 # The CUDA plug-in. Without a toolkit there is none, and Tutti knows only host memory.
 option(TUTTI_CUDA "Build the CUDA plug-in if a toolkit is found" ON)
-set(TUTTI_CUDA_ARCHITECTURES "80;90" CACHE STRING "GPUs to compile for; later ones compile the first one's PTX")
+set(TUTTI_CUDA_ARCHITECTURES "75;80;90" CACHE STRING "GPUs to compile for; later ones compile the first one's PTX")
 if(TUTTI_CUDA)
   find_package(CUDAToolkit 12 QUIET)
 endif()

@@ -34,7 +34,8 @@ class CudaDriver final : public Driver {
             CU_POINTER_ATTRIBUTE_IS_LEGACY_CUDA_IPC_CAPABLE},
            {&allocation.context, &ordinal, &allocation.base, &allocation.bytes, &allocation.id, &is_managed,
             &is_shareable});
-    allocation.is_shareable = is_shareable != 0 && is_managed == 0;
+    allocation.is_managed = is_managed != 0;
+    allocation.is_shareable = is_shareable != 0 && !allocation.is_managed;
     // Memory from a pool or from cuMemMap belongs to no context.
     if (allocation.context == nullptr) allocation.context = primary_context(ordinal);
     name_context(allocation);

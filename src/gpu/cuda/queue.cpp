@@ -39,7 +39,7 @@ Failure CudaQueue::prepare() {
     // cudaMemcpy and cudaMemset may return before their data has landed, and programs call MPI right after them. A
     // stream of this kind waits for that.
     then(cuStreamCreate, &stream_, CU_STREAM_DEFAULT);
-    then(cuModuleLoadData, &module, tutti_kernel_image);
+    if (result != CUDA_SUCCESS || cuModuleLoadData(&module, tutti_kernel_image) != CUDA_SUCCESS) return result;
     then(cuModuleGetFunction, &move_, module, "tutti_move");
     then(cuModuleGetFunction, &fold_, module, "tutti_fold");
     return result;
@@ -66,6 +66,7 @@ Failure CudaQueue::copy(Address to, Address from, std::size_t bytes) {
 }
 
 Failure CudaQueue::launch(CUfunction kernel, const void* arguments, unsigned columns, unsigned rows) {
+  if (!has_kernels()) return "Tutti has no kernels for this GPU; add it to TUTTI_CUDA_ARCHITECTURES in CMake";
   void* list[] = {const_cast<void*>(arguments)};
   return failure_of(within(
       [&] { return cuLaunchKernel(kernel, columns, rows, 1, Worker::per_block, 1, 1, 0, stream_, list, nullptr); }));
@@ -92,8 +93,10 @@ Failure CudaQueue::mark(void*& event) {
   }));
 }
 
-Failure CudaQueue::await(void* event) {
-  const CUresult result = within([&] { return cuEventSynchronize(static_cast<CUevent>(event)); });
+Failure CudaQueue::test(void* event, bool& has_passed) {
+  const CUresult result = within([&] { return cuEventQuery(static_cast<CUevent>(event)); });
+  has_passed = result != CUDA_ERROR_NOT_READY;
+  if (!has_passed) return nullptr;
   const std::scoped_lock lock(mutex_);
   idle_events_.push_back(static_cast<CUevent>(event));
   return failure_of(result);

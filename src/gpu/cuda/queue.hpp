@@ -18,13 +18,14 @@ class CudaQueue final : public Queue {
   Failure prepare();
 
   BusId bus_id() override { return bus_id_; }
+  bool has_kernels() override { return fold_ != nullptr; }
   Address allocate(Space space, std::size_t bytes) override;
   void release(Space space, Address block) override;
   Failure copy(Address to, Address from, std::size_t bytes) override;
   Failure run(const Moves& moves, unsigned count, unsigned blocks_per_move) override;
   Failure run(const Fold& fold, unsigned blocks) override;
   Failure mark(void*& event) override;
-  Failure await(void* event) override;
+  Failure test(void* event, bool& has_passed) override;
   bool share(Address base, Handle& handle) override;
   Address open(const Handle& handle) override;
   void close(Address base) override;

@@ -68,4 +68,21 @@ using tutti::mpi::Word;
   ENTRY_POINT(int, MPI_##Name##_c, Name, large_count, WORDS_##words)
 #include "mpi/calls.def"
 
+// Open MPI 4's names for the persistent collectives.
+#define EXTENSION(Name, words) ENTRY_POINT(int, MPIX_##Name##_init, Name##_init, c, WORDS_##words)
+#define TUTTI_COLLECTIVE(Name, name, NAME, blocking, nonblocking, persistent) EXTENSION(Name, persistent)
+#define TUTTI_CALL(...)
+#define TUTTI_FORTRAN_CALL(...)
+#define TUTTI_NEIGHBOURHOOD_CALL(Name, name, NAME, words) NEIGHBOURHOOD_EXTENSION_##words(Name)
+#define NEIGHBOURHOOD_EXTENSION_7(Name) EXTENSION(Name, 9)
+#define NEIGHBOURHOOD_EXTENSION_8(Name) EXTENSION(Name, 10)
+#define NEIGHBOURHOOD_EXTENSION_9(Name) EXTENSION(Name, 11)
+#define TUTTI_MESSAGE_CALL(...)
+#define TUTTI_PROBE_CALL(...)
+#define TUTTI_REQUEST_CALL(...)
+#define TUTTI_WATCHED_CALL(...)
+#define TUTTI_PASSED_CALL(...)
+#include "mpi/calls.def"
+EXTENSION(Barrier, 3)
+
 // NOLINTEND(bugprone-macro-parentheses, readability-identifier-naming)

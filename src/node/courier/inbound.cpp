@@ -4,6 +4,8 @@
 #include <span>
 #include <thread>
 
+#include "base/error.hpp"
+
 namespace tutti {
 namespace {
 
@@ -127,7 +129,11 @@ bool Inbound::start_pull(Incoming& message) {
     if (!chunk.claim({Chunk::in_source})) break;
   }
   const std::size_t bytes = std::min(message.sent_bytes, message.data_.bytes);
-  if (chunks > 0 && claimed == chunks && message.device_->start_pull(consignment.pass, bytes)) return true;
+  try {
+    if (chunks > 0 && claimed == chunks && message.device_->start_pull(consignment.pass, bytes)) return true;
+  } catch (const Error&) {
+    // A GPU that has failed will do so again when the staged message is brought to it.
+  }
   while (claimed > 0) consignment.chunks[--claimed].store({Chunk::in_source});
   consignment.wants_staging.set(message.has_rung_ = true);
   district_.depot(message.origin_.sender)->alarm.ring();
@@ -141,12 +147,19 @@ bool Inbound::pull_from_devices() {
       has_pulled |= message->is_pulled_ = start_pull(*message);
   }
   if (!has_pulled) return false;
+  // Senders must not wait for a GPU that has failed.
+  std::exception_ptr failure;
   for (Incoming* message : active_) {
     if (!message->is_pulled_) continue;
-    message->device_->finish_pull();
+    try {
+      message->device_->finish_pull();
+    } catch (const Error&) {
+      failure = std::current_exception();
+    }
     Consignment& consignment = *message->consignment_;
     for (int index = consignment.chunk_count.get(); index > 0;) consignment.chunks[--index].store({Chunk::delivered});
   }
+  if (failure) std::rethrow_exception(failure);
   return true;
 }
 

@@ -3,7 +3,7 @@
 // and its every access is checked.
 //
 //   DOUBLE_MACHINE    one of gpu_machines
-//   DOUBLE_REFUSES    "ipc" to open no handle, or "launch" to run no kernel
+//   DOUBLE_REFUSES    "ipc" to open no handle, "image" to load no kernels, or "launch" to run no kernel
 
 #include <cuda.h>
 
@@ -177,7 +177,7 @@ CUresult cuDevicePrimaryCtxRetain(CUcontext* context, CUdevice device) {
 
 CUresult cuDevicePrimaryCtxReset(CUdevice device) {
   return call([&] {
-    state.tasks.clear();
+    run_until(UINT64_MAX);
     memory().release_all();
     state.contexts[device].id = ++state.last_context_id;
   });
@@ -276,8 +276,14 @@ CUresult cuEventRecord(CUevent event, CUstream stream) {
   });
 }
 
-CUresult cuEventSynchronize(CUevent event) {
-  return call([&] { run_until(event->last_task); });
+/// Each look lets one more task run.
+CUresult cuEventQuery(CUevent event) {
+  bool has_passed = false;
+  const CUresult result = call([&] {
+    has_passed = state.done_tasks >= event->last_task;
+    if (!has_passed) run_until(state.done_tasks + 1);
+  });
+  return result != CUDA_SUCCESS || has_passed ? result : CUDA_ERROR_NOT_READY;
 }
 
 CUresult cuMemcpyAsync(CUdeviceptr to, CUdeviceptr from, std::size_t bytes, CUstream stream) {
@@ -297,7 +303,7 @@ CUresult cuMemcpyHtoD(CUdeviceptr to, const void* from, std::size_t bytes) {
 CUresult cuModuleLoadData(CUmodule* module, const void* image) {
   constexpr std::uint32_t fatbin_magic = 0xba55ed50;
   *module = nullptr;
-  return call([&] { return *static_cast<const std::uint32_t*>(image) == fatbin_magic; });
+  return call([&] { return *static_cast<const std::uint32_t*>(image) == fatbin_magic && !refuses("image"); });
 }
 
 CUresult cuModuleGetFunction(CUfunction* function, CUmodule, const char* name) {

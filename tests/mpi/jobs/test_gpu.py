@@ -48,7 +48,7 @@ def test_every_collective_is_right_with_all_kinds_of_memory_mixed(paths):
 
 @pytest.mark.parametrize("settings", [{"p2p": "on"}, {"collectives": "off"}], ids=["tutti", "host"])
 def test_nonblocking_collectives_are_right_whoever_runs_them(launcher, ranks, settings):
-    suites = "Collectives.AreRight*Root*:Datatypes.Gaps*:Datatypes.Absolute*:Neighbours.OnALine"
+    suites = "Collectives.AreRight*Root*:Datatypes.Gaps*:Neighbours.OnALine"
     unchecked = ["--any-path"] if "collectives" in settings else []
     counts = launcher.finish(launcher.start(ranks(2, suites, "--form=nonblocking", *unchecked, **settings))).paths()
     assert counts["ialltoallw", "board" if "p2p" in settings else "host"] > 0
@@ -56,12 +56,19 @@ def test_nonblocking_collectives_are_right_whoever_runs_them(launcher, ranks, se
 
 
 def test_the_mpis_own_collectives_get_copies(paths):
-    counts = paths(2, "Datatypes.Gaps*:Datatypes.Absolute*:Neighbours.OnALine:UserOperators.Apply*", "--any-path", collectives="off")
+    counts = paths(
+        2,
+        "Datatypes.Gaps*:Datatypes.Absolute*:Neighbours.OnALine:UserOperators.Apply*",
+        "--any-path",
+        collectives="off",
+    )
     assert counts["allreduce", "host"] > 0
     assert not any(over_ipc(counts).values())
 
 
-@pytest.mark.parametrize("settings", [{}, {"p2p": "on", "gpu_ipc": 2048}, {"check": "on", "profile": "/dev/null"}], ids=str)
+@pytest.mark.parametrize(
+    "settings", [{}, {"p2p": "on", "gpu_ipc": 2048}, {"check": "on", "profile": "/dev/null"}], ids=str
+)
 def test_messages_are_right(paths, settings):
     counts = paths(2, "DeviceMessages.*:DeviceThreads.*:DeviceOddities.*", "--threads", **settings)
     assert (counts["gpu", "pulled"] > 0) == ("p2p" in settings)
@@ -105,6 +112,17 @@ def test_a_failing_gpu_is_an_error_on_all_ranks(launcher, ranks):
     assert "tutti: the GPU of another rank has failed" in result.messages()
 
 
+@pytest.mark.usefixtures("on_double")
+def test_a_gpu_without_kernels_does_what_it_can(launcher, ranks):
+    result = launcher.finish(launcher.start(ranks(2, "OldGpu.*", refuses="image")))
+    assert "TUTTI_CUDA_ARCHITECTURES" in result.err
+    assert result.paths()["gpu", "staged"] == 6
+
+
+def test_managed_memory_is_left_alone_where_tutti_may_not_hand_out_requests(paths):
+    assert paths(2, "AwareHost.*", nonblocking="off")["gpu", "staged"] == 0
+
+
 def test_a_cuda_aware_mpi_gets_the_pointer(paths):
     # Any MPI can use managed memory.
     assert paths(2, "AwareHost.*", gpu_aware="on")["gpu", "passed"] == 4
@@ -132,7 +150,10 @@ def test_fortran_programs_work(launcher, double, binding):
 
 @pytest.mark.usefixtures("on_double")
 def test_collectives_between_nodes_are_staged_chunk_by_chunk(launcher, double):
-    if "mpich" in launcher.mpiexec or subprocess.run([CLUSTER, "1", "none", "true"], timeout=60, check=False).returncode:
+    if (
+        "mpich" in launcher.mpiexec
+        or subprocess.run([CLUSTER, "1", "none", "true"], timeout=60, check=False).returncode
+    ):
         pytest.skip("this needs network namespaces, and Open MPI")
     suites = "--gtest_filter=Collectives.AreRight*Root*:Datatypes.Gaps*:DeviceCollectives.AreRight*"
     under = ["env", f"LD_LIBRARY_PATH={double}"]

@@ -7,7 +7,7 @@ import subprocess
 import pytest
 
 GLIBC = re.compile(r"(libc|libm|libdl|libpthread|librt|ld-linux[\w-]*)\.so\.\d+")
-OWN_NAME = re.compile(r"(MPI_|mpi_|tutti_)\w+")
+OWN_NAME = re.compile(r"(MPIX?_|mpi_|tutti_)\w+")
 
 
 def output_of(*command):

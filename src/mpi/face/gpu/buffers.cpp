@@ -132,8 +132,26 @@ Buffers::Block Buffers::block(const Side& side, int index) const {
   return {shifted(base, offset), count, type};
 }
 
-gpu::Gpu* Buffers::owner_of(const Block& block) {
-  return block.type != nullptr ? devices->gpus->owner_of(shifted(block.base, block.type->true_lower_bound)) : nullptr;
+Buffers::Hull Buffers::Block::hull() const {
+  const std::ptrdiff_t reach = (count - 1) * type->extent;
+  const std::byte* lowest = shifted(base, type->true_lower_bound);
+  return {shifted(lowest, std::min<std::ptrdiff_t>(reach, 0)),
+          shifted(lowest, std::max<std::ptrdiff_t>(reach, 0) + type->true_extent), type->array.is_run()};
+}
+
+gpu::Gpu* Buffers::owner_of(const Hull& hull) const {
+  gpu::Allocation low;
+  gpu::Allocation high;
+  gpu::Gpu* first = devices->gpus->owner_of(hull.begin, low);
+  const bool is_whole = hull.is_solid || (first != nullptr && gpu::address_of(hull.end) <= low.base + low.bytes);
+  gpu::Gpu* last = is_whole ? first : devices->gpus->owner_of(shifted(hull.end, -1), high);
+  if (first == nullptr && last == nullptr) return nullptr;
+  // The CPU can use managed memory, and gets it wherever staging would fail.
+  const bool is_managed = (first == nullptr || low.is_managed) && (is_whole || last == nullptr || high.is_managed);
+  const bool lacks_requests = signature.mode != Mode::blocking && !runtime->settings.nonblocking;
+  if (is_managed && (first != last || !first->has_kernels() || lacks_requests)) return nullptr;
+  straddles |= first != last;
+  return first != nullptr ? first : last;
 }
 
 void Buffers::locate(Side& side) {
@@ -143,14 +161,21 @@ void Buffers::locate(Side& side) {
     is_valid_ &= operands.get<Word>(at.count) != 0 && operands.get<Word>(at.displacements()) != 0 &&
                  (!is_typed || operands.get<Word>(at.type) != 0);
   }
-  // Only blocks with types of their own can lie in different allocations.
-  bool is_known = false;
-  for (int index = 0; index < side.length && is_valid_ && (at.is_list() || !is_known); ++index) {
-    const Block each = block(side, index);
-    if (is_known || each.type == nullptr || !side.has_peer(index)) continue;
-    side.gpu = owner_of(each);
-    is_known = side.gpu != nullptr || !is_typed;
+  // Only blocks with types of their own may lie in different memories.
+  std::optional<Hull> all;
+  const bool are_alike = !at.is_list() && side.edges == nullptr;
+  for (int index = 0; index < (are_alike ? std::min(side.length, 1) : side.length) && is_valid_; ++index) {
+    Block each = block(side, index);
+    if (each.type == nullptr || !side.has_peer(index)) continue;
+    if (are_alike) each.count *= side.length;
+    const Hull own = each.hull();
+    if (!is_typed) {
+      all = all ? Hull{std::min(all->begin, own.begin), std::max(all->end, own.end)} : own;
+    } else if (gpu::Gpu* gpu = owner_of(own)) {
+      side.gpu = gpu;
+    }
   }
+  if (all && is_valid_) side.gpu = owner_of(*all);
 }
 
 }  // namespace tutti::mpi

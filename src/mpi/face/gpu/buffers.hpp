@@ -9,12 +9,20 @@ namespace tutti::mpi {
 /// The buffers of one call that the standard makes significant on this rank, and what the call does with each.
 class Buffers {
  public:
+  /// The addresses between which some data lies.
+  struct Hull {
+    const std::byte* begin = nullptr;
+    const std::byte* end = nullptr;
+    bool is_solid = false;  ///< it has no gaps, and so lies in one kind of memory
+  };
+
   struct Block {
     const void* base = nullptr;
     MPI_Count count = 0;
     const Datatype* type = nullptr;  ///< null if it has no bytes
 
     Buffer buffer() const { return type != nullptr ? type->buffer(base, count) : Buffer{}; }
+    Hull hull() const;
   };
 
   struct Side {
@@ -40,8 +48,8 @@ class Buffers {
 
   Block block(const Side& side, int index) const;
 
-  /// Null if the block is in host memory.
-  static gpu::Gpu* owner_of(const Block& block);
+  /// Null if it is in host memory, or in managed memory that is better left to the CPU.
+  gpu::Gpu* owner_of(const Hull& hull) const;
 
   MPI_Comm comm() const { return signature.comm_at >= 0 ? operands.comm(signature.comm_at) : MPI_COMM_WORLD; }
   /// Of the status or the request.
@@ -55,6 +63,7 @@ class Buffers {
   Side receive;
   Communicator* communicator = nullptr;  ///< of a collective
   bool is_in_place = false;
+  mutable bool straddles = false;  ///< some data begins and ends in different memories, of which one is a GPU's
 
  private:
   void read_message();

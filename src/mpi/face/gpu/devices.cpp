@@ -20,8 +20,12 @@ void start_devices(bool lends_requests) {
   dladdr(&devices, &face);
   const std::string_view path = face.dli_fname;
   std::string reason;
-  if (std::unique_ptr<gpu::Gpus> gpus = gpu::Gpus::load(std::string(path.substr(0, path.rfind('/'))), reason))
-    devices = new Devices{std::move(gpus), lends_requests};
+  std::unique_ptr<gpu::Gpus> gpus = gpu::Gpus::load(std::string(path.substr(0, path.rfind('/'))), reason);
+  if (!gpus) return;
+  gpus->poll_host = [] {
+    if (may_call_host && runtime != nullptr) runtime->private_comm->poll();
+  };
+  devices = new Devices{std::move(gpus), lends_requests};
 }
 
 const gpu::Counts* device_counts() { return devices != nullptr ? &devices->gpus->counts : nullptr; }

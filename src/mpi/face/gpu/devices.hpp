@@ -11,6 +11,9 @@ struct Devices {
   bool lends_requests;
 };
 
+/// True on threads that have called MPI, and so not on the courier's.
+inline constinit thread_local bool may_call_host = false;
+
 /// Whether the host takes device pointers.
 bool host_is_cuda_aware();
 

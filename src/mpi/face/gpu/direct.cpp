@@ -84,7 +84,7 @@ gpu::Gpu* sole_gpu(const Buffers& buffers) {
   for (const Buffers::Side* side : {&buffers.send, &buffers.receive}) {
     if (side->gpu != gpu && job_side(buffers, *side).first.bytes > 0) return nullptr;
   }
-  return gpu;
+  return gpu->has_kernels() ? gpu : nullptr;
 }
 
 /// Whether ranks with other buffers would answer a roll call, and fold in rank order as the kernel does.
@@ -120,9 +120,9 @@ bool serve_over_ipc(const Buffers& buffers) {
   const Settings& settings = runtime->settings;
   const Collective collective = buffers.rule.collective;
   Communicator& communicator = *buffers.communicator;
-  if (communicator.refusal != Refusal::none || communicator.size < 2 || communicator.size > gpu::most_ranks ||
-      settings.gpu_ipc_bytes == 0 || settings.wish_for(collective) != "auto" || is_revoked(buffers.comm()) ||
-      (communicator.crew && communicator.crew->is_hopeless()))
+  if (buffers.straddles || communicator.refusal != Refusal::none || communicator.size < 2 ||
+      communicator.size > gpu::most_ranks || settings.gpu_ipc_bytes == 0 || settings.wish_for(collective) != "auto" ||
+      is_revoked(buffers.comm()) || (communicator.crew && communicator.crew->is_hopeless()))
     return false;
   gpu::Gpu* gpu = sole_gpu(buffers);
   const std::optional<gpu::Job> job = gpu != nullptr ? job_of(buffers) : std::nullopt;

@@ -21,7 +21,11 @@ class StagedRequest final : public Escort {
   void prepare() override { staging_->prepare(); }
 
   void start(Outcome& outcome) override {
-    staging_->fill();
+    try {
+      staging_->fill();
+    } catch (const std::exception& exception) {
+      return outcome.fail(error_class_of(exception));
+    }
     outcome.take(pass(calls::start, host.Start));
   }
 

@@ -32,6 +32,8 @@ int call_on_device_memory(const Buffers& buffers, const Words& words) {
   int code = guarded(comm, [&] {
     is_served = serve_over_ipc(buffers);
     if (is_served || host_takes_as_it_is(buffers)) return;
+    if (buffers.straddles)
+      throw Error("a datatype or a list of blocks lies partly in host memory and partly on a GPU, or on two GPUs");
     if (mode != Mode::blocking && !devices->lends_requests)
       throw Error(
           "a nonblocking call on device memory needs Tutti's MPI_Wait and MPI_Test, but the program, or a "
@@ -75,6 +77,7 @@ int settle() {
 }
 
 int filter(const Target& target, const Words& words) {
+  may_call_host = true;
   const bool has_buffers = signature_of(target.function).kind != Signature::Kind::bufferless && is_readable(target);
   int code = MPI_SUCCESS;
   try {

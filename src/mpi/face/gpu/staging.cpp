@@ -18,7 +18,8 @@ bool is_reduction(const Buffers& buffers) {
 }
 
 /// The blocks as pieces. With `joins`, those that follow each other in memory become one.
-std::vector<Piece> pieces_of(const Buffers::Side& side, std::span<const Block> blocks, bool joins) {
+std::vector<Piece> pieces_of(const Buffers& buffers, const Buffers::Side& side, std::span<const Block> blocks,
+                             bool joins) {
   std::vector<Piece> pieces;
   Block open;
   std::pair<bool, bool> open_use;
@@ -28,7 +29,7 @@ std::vector<Piece> pieces_of(const Buffers::Side& side, std::span<const Block> b
     const bool is_own = index == side.own_block;
     const std::pair use((side.is_read || is_own) && side.has_peer(index),
                         side.is_written && !is_own && side.has_peer(index));
-    gpu::Gpu* gpu = side.positions.blocks == Signature::Side::Blocks::typed ? Buffers::owner_of(block) : side.gpu;
+    gpu::Gpu* gpu = side.positions.blocks == Signature::Side::Blocks::typed ? buffers.owner_of(block.hull()) : side.gpu;
     if (joins && block.type == open.type && use == open_use && gpu == pieces.back().gpu &&
         block.base == shifted(open.base, open.count * block.type->extent)) {
       open.count += block.count;
@@ -45,15 +46,11 @@ std::vector<Piece> pieces_of(const Buffers::Side& side, std::span<const Block> b
 }
 
 /// A reduction keeps its datatype, by which the operator is chosen, so its copy needs the same gaps.
-const void* mirror(gpu::Shadow& shadow, const Block& first, MPI_Count count) {
-  const Datatype& type = *first.type;
+const void* mirror(gpu::Shadow& shadow, const Block& whole) {
   // An operator may assign whole structures, padding and all.
-  const std::ptrdiff_t margin = std::min<std::ptrdiff_t>(std::abs(type.extent), 8 * kib);
-  const std::ptrdiff_t reach = (count - 1) * type.extent;
-  const std::byte* lowest = shifted(first.base, type.true_lower_bound);
-  return shifted(first.base,
-                 shadow.mirror(shifted(lowest, std::min<std::ptrdiff_t>(reach, 0) - margin),
-                               shifted(lowest, std::max<std::ptrdiff_t>(reach, 0) + type.true_extent + margin)));
+  const std::ptrdiff_t margin = std::min<std::ptrdiff_t>(std::abs(whole.type->extent), 8 * kib);
+  const Buffers::Hull hull = whole.hull();
+  return shifted(whole.base, shadow.mirror(shifted(hull.begin, -margin), shifted(hull.end, margin)));
 }
 
 }  // namespace
@@ -109,11 +106,12 @@ void Staging::replace(const Buffers& buffers, const Buffers::Side& side, std::op
   if (side.gpu == nullptr) return;
   std::vector<Block> blocks(side.length);
   for (int index = 0; index < side.length; ++index) blocks[index] = buffers.block(side, index);
-  shadow.emplace(*side.gpu, pieces_of(side, blocks, chunk_bytes_ == 0));
+  shadow.emplace(*side.gpu, pieces_of(buffers, side, blocks, chunk_bytes_ == 0));
   arguments_.set_pointer(side.positions.buffer, shadow->data());
   if (!is_reduction(buffers)) return describe_packed(buffers, side, blocks);
   if (!is_dense(*blocks[0].type))
-    arguments_.set_pointer(side.positions.buffer, mirror(*shadow, blocks[0], blocks[0].count * side.length));
+    arguments_.set_pointer(side.positions.buffer,
+                           mirror(*shadow, {blocks[0].base, blocks[0].count * side.length, blocks[0].type}));
 }
 
 void Staging::describe_packed(const Buffers& buffers, const Buffers::Side& side, std::span<const Block> blocks) {

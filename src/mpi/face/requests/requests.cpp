@@ -13,6 +13,12 @@ using State = Request::State;
 /// A sender of less has staged it whole before it would miss its receiver.
 constexpr std::size_t least_watched_bytes = 16 * kib;
 
+/// Lowers a flag also if an error handler throws.
+struct Lowering {
+  bool& flag;
+  ~Lowering() { flag = false; }
+};
+
 bool may_have_threads() {
   int level = 0;
   host.Query_thread(&level);
@@ -126,10 +132,7 @@ void Requests::unwatch(Request& request) {
 bool Requests::advance(Request& request) {
   if (request.state == State::done) return true;
   if (std::exchange(request.is_advancing, true)) return false;
-  struct Guard {
-    bool& flag;
-    ~Guard() { flag = false; }
-  } const guard{request.is_advancing};
+  const Lowering lowering{request.is_advancing};
 
   Outcome& outcome = request.outcome;
   bool is_done = true;
@@ -167,6 +170,9 @@ void Requests::release(Request& request) {
 
 void Requests::settle_orphans() {
   const Turn turn(*this);
+  // An escort's look at its own request comes back here.
+  if (std::exchange(is_settling_, true)) return;
+  const Lowering lowering{is_settling_};
   for (Request* orphan : std::exchange(orphans_, {})) {
     if (!advance(*orphan) && orphan->receives && !orphan->receiving.is_unmatched()) catch_up();
     advance(*orphan) ? put_back(*orphan) : orphans_.push_back(orphan);

@@ -175,6 +175,7 @@ class Requests {
   std::atomic<std::size_t> live_ = 0;
   TokenTable tokens_;
   std::vector<Request*> orphans_;
+  bool is_settling_ = false;
   std::atomic<bool> has_orphans_ = false;
   std::vector<Request*> watched_;
   std::size_t last_watched_ = 0;
