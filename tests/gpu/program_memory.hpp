@@ -26,7 +26,7 @@ class ProgramMemory {
   ProgramMemory(Where where, std::size_t bytes);
   ProgramMemory(const ProgramMemory&) = delete;
   ProgramMemory& operator=(const ProgramMemory&) = delete;
-  ~ProgramMemory();
+  ~ProgramMemory();  // NOLINT(bugprone-exception-escape): the test should end then
 
   unsigned char* data() const { return data_; }
 

@@ -115,7 +115,7 @@ void for_each_worker(unsigned blocks, Run run) {
 }
 
 void answer(CUpointer_attribute question, const Memory::Region& region, void* to) {
-  const auto give = [&](auto value) { std::memcpy(to, &value, sizeof value); };
+  const auto give = [&](auto value) { *static_cast<decltype(value)*>(to) = value; };
   switch (question) {
     case CU_POINTER_ATTRIBUTE_MEMORY_TYPE:
       return give(region.kind == Kind::pinned ? CU_MEMORYTYPE_HOST : CU_MEMORYTYPE_DEVICE);
@@ -325,8 +325,8 @@ CUresult cuLaunchKernel(CUfunction function, unsigned columns, unsigned rows, un
     }
     const Move* first = static_cast<Moves*>(arguments[0])->list;
     enqueue(stream, [=, moves = std::vector(first, first + columns)] {
-      for (auto move = moves.rbegin(); move != moves.rend(); ++move)
-        for_each_worker(blocks, [&](Worker worker) { run_move<CheckedMemory>(*move, worker); });
+      for (std::size_t index = moves.size(); index-- > 0;)
+        for_each_worker(blocks, [&](Worker worker) { run_move<CheckedMemory>(moves[index], worker); });
     });
     return true;
   });

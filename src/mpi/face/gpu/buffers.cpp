@@ -92,7 +92,7 @@ void Buffers::read_collective() {
 }
 
 void Buffers::read_reduce_scatter(int rank, int size) {
-  const int at = receive.positions.count;
+  const auto at = receive.positions.count;
   MPI_Count total = 0;
   if (rule.collective == Collective::reduce_scatter_block) {
     receive.written_count = operands.count(at);

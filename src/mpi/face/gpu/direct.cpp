@@ -32,7 +32,7 @@ gpu::Job::Side job_side(const Buffers& buffers, const Buffers::Side& side) {
 
 /// False unless the kernel has the operator and the type.
 bool add_reduction(const Buffers& buffers, gpu::Job& job) {
-  const int count_at = buffers.receive.positions.count;
+  const auto count_at = buffers.receive.positions.count;
   const Datatype& type = *runtime->datatypes.find(buffers.operands.type(count_at + 1));
   const std::size_t op = runtime->predefined.classify(buffers.operands.op(count_at + 2));
   if (op >= operator_count || type.kernels[op] == nullptr) return false;
