@@ -8,7 +8,7 @@ import argparse
 import statistics
 import subprocess
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
@@ -88,25 +88,28 @@ def slowing_link() -> None:
         )
 
 
-# Each with its number of hosts.
-CASES: dict[str, tuple[Callable[[], None], int]] = {
-    "two_nodes": (two_nodes, 2),
-    "slow_ranks": (slow_ranks, 2),
-    "slowing_link": (slowing_link, 4),
-}
-
-
-def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("case", choices=CASES)
+def main(description: str | None, cases: Mapping[str, tuple[Callable[[], None], int, str]]) -> int:
+    """Each case comes with its number of hosts and their rate."""
+    parser = argparse.ArgumentParser(description=description, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("case", choices=cases)
     parser.add_argument("--inside", action="store_true", help=argparse.SUPPRESS)
     arguments = parser.parse_args()
-    case, hosts = CASES[arguments.case]
+    case, hosts, rate = cases[arguments.case]
     if not arguments.inside:
-        return subprocess.call([CLUSTER, str(hosts), "200mbit", sys.executable, __file__, arguments.case, "--inside"])
+        return subprocess.call([CLUSTER, str(hosts), rate, sys.executable, sys.argv[0], arguments.case, "--inside"])
     case()
     return 0
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    RATE = "200mbit"
+    sys.exit(
+        main(
+            __doc__,
+            {
+                "two_nodes": (two_nodes, 2, RATE),
+                "slow_ranks": (slow_ranks, 2, RATE),
+                "slowing_link": (slowing_link, 4, RATE),
+            },
+        )
+    )

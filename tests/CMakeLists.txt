@@ -11,6 +11,11 @@ endif()
 file(GLOB engine_sources CONFIGURE_DEPENDS base/*.cpp group/*.cpp memory/*.cpp model/*.cpp node/*.cpp profile/*.cpp schedule/*.cpp
      team/*.cpp topology/*.cpp support/*.cpp)
 add_executable(engine_test ${engine_sources})
+# Each rank of these has its part to itself.
+if(NOT TUTTI_SANITIZE STREQUAL "thread" AND NOT CMAKE_CROSSCOMPILING_EMULATOR)
+  target_sources(engine_test PRIVATE net/compression_test.cpp net/multicast_test.cpp net/switchboard_test.cpp)
+  target_link_libraries(engine_test PRIVATE tutti_links)
+endif()
 target_link_libraries(engine_test PRIVATE tutti_group tutti_profile GTest::gmock_main rapidcheck)
 target_compile_definitions(engine_test PRIVATE TUTTI_FORMATS="${CMAKE_CURRENT_SOURCE_DIR}/formats")
 set(random_programs 200)

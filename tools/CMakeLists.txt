@@ -10,7 +10,7 @@ target_link_libraries(tutti_decisions PUBLIC tutti_team)
 
 add_executable(tutti
   main.cpp command_line.cpp shared_options.cpp
-  run.cpp exec.cpp info.cpp bench.cpp check.cpp demo.cpp tune.cpp report.cpp explain.cpp
+  run.cpp exec.cpp info.cpp bench.cpp check.cpp demo.cpp tune.cpp report.cpp explain.cpp aggregate.cpp
   drivers.cpp findings.cpp installation.cpp markup.cpp process.cpp progress.cpp
   launch/fabrics.cpp launch/hidden_mpi.cpp launch/job.cpp launch/launcher.cpp launch/linkage.cpp launch/placement.cpp
   launch/words.cpp
@@ -20,7 +20,7 @@ target_include_directories(tutti PRIVATE .)
 target_compile_definitions(tutti PRIVATE TUTTI_VERSION="${PROJECT_VERSION}")
 # Nothing in the command is hot, and its header-only libraries are slow to optimize.
 target_compile_options(tutti PRIVATE $<$<CONFIG:Release>:-O1>)
-target_link_libraries(tutti PRIVATE tutti_decisions tutti_gpu tutti_profile CLI11::CLI11 fmt::fmt-header-only nlohmann_json::nlohmann_json
+target_link_libraries(tutti PRIVATE tutti_decisions tutti_gpu tutti_links tutti_profile CLI11::CLI11 fmt::fmt-header-only nlohmann_json::nlohmann_json
                                     ${CMAKE_DL_LIBS})
 # Every rank starts through this program, so it loads as few libraries as it can.
 target_link_options(tutti PRIVATE -static-libstdc++ -static-libgcc)

@@ -79,6 +79,9 @@ void add_tuning(CLI::App& app, SharedOptions& options) {
 void add_shared(CLI::App& app, SharedOptions& options) {
   add_choices(app, options);
   app.add_flag("--p2p", options.p2p, "Move large point-to-point messages within a node too");
+  app.add_option("--compress", options.compress, "Compress large messages between nodes where that pays")
+      ->type_name("lossless|zfp:TOLERANCE")
+      ->check([](const std::string& mode) { return mode.empty() ? "the mode is empty" : ""; });
   app.add_flag("--check", options.check,
                "Stop with a report if ranks disagree on a collective, and explain long waits");
   add_file(app, "--findings", options.findings, "With --check, name causes from this output of `tutti check --sarif`");
@@ -97,6 +100,20 @@ void add_ops(CLI::App& app, Words& ops) {
 void add_launch(CLI::App& app, int& ranks, std::string& mpi_flags, const std::string& ranks_help) {
   add_number(app, "-n", ranks, 1, most_ranks, "a number of ranks, 1 or more", ranks_help)->type_name("N");
   app.add_option("--mpi-flags", mpi_flags, "Flags for the MPI's launcher, as one argument")->type_name("'FLAGS'");
+}
+
+void add_aggregate(CLI::App& app, AggregateOptions& options) {
+  CLI::App& command =
+      *app.add_subcommand("aggregate", "Serve the reductions of jobs that run with --set aggregate=HOST:PORT");
+  command.add_option("--listen", options.listen, "The one address to listen on (required); port 0 takes a free one")
+      ->type_name("ADDRESS:PORT");
+  add_file(command, "--secret", options.secret, "What a job must hold to be served (required)");
+  add_number(command, "--contexts", options.contexts, 1, 1024, "a number from 1 to 1024",
+             "Communicators to serve at a time (default: 16)")
+      ->type_name("N");
+  command.add_option("--buffer", options.buffer, "Bytes that each node of one may have under way (default: 256K)")
+      ->type_name("SIZE");
+  command.callback([&] { aggregate(options); });
 }
 
 void add_run(CLI::App& app, RunOptions& options) {
@@ -271,6 +288,7 @@ void dispatch(Words arguments) {
   TuneOptions tune_options;
   ReportOptions report_options;
   InfoOptions info_options;
+  AggregateOptions aggregate_options;
   add_run(app, run_options);
   add_exec(app, exec_options);
   add_info(app, info_options);
@@ -278,6 +296,7 @@ void dispatch(Words arguments) {
   add_tune(app, tune_options);
   add_report(app, report_options);
   add_check(app, check_options);
+  add_aggregate(app, aggregate_options);
   app.add_subcommand("demo", "Time a small MPI program without and with Tutti")->callback(demo);
   for (CLI::App* subcommand : app.get_subcommands({})) subcommand->footer("");
 

@@ -50,6 +50,13 @@ struct TuneOptions {
   std::string output;  ///< empty stands for the file that runs find by themselves
 };
 
+struct AggregateOptions {
+  std::string listen;
+  std::string secret;
+  int contexts = 16;
+  std::string buffer = "256K";
+};
+
 struct ReportOptions {
   std::vector<std::string> profiles;
   std::string output;
@@ -77,6 +84,7 @@ struct CheckOptions {
 [[noreturn]] void demo();
 void info();
 void explain_call(const InfoOptions& options);
+void aggregate(const AggregateOptions& options);
 void bench(const BenchOptions& options);
 void tune(TuneOptions options);
 void report(const ReportOptions& options);

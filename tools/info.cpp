@@ -15,6 +15,8 @@
 #include "memory/heap.hpp"
 #include "memory/peers.hpp"
 #include "memory/segment.hpp"
+#include "net/aggregation/secret.hpp"
+#include "net/compression/codec.hpp"
 #include "process.hpp"
 #include "schedule/catalogue.hpp"
 #include "team/algorithms.hpp"
@@ -114,6 +116,9 @@ void show_mechanisms() {
     if (!gpus) throw Error("this machine has no driver for CUDA 12 or later (" + reason + ")");
     return fmt::format("yes, the first GPU is at {}", gpus->start(0).bus_id().data());
   });
+  probed_row("lossless compression", [] { return Codec(0), "yes"; });
+  probed_row("lossy compression", [] { return Codec(1), "yes"; });
+  probed_row("aggregation server", [] { return aggregation::Secret::random(), "yes"; });
   const std::vector<Simd> supported = supported_simd();
   for (const Simd simd : {Simd::avx512, Simd::avx2, Simd::neon, Simd::baseline}) {
     const auto place = std::find(supported.begin(), supported.end(), simd);
@@ -163,6 +168,7 @@ void show_schedules() {
     previous = collective;
   }
   for (const Way& way : other_ways) row(way.collectives, fmt::format("{:<15}{}", way.name, way.summary));
+  for (const Way& way : opt_in_ways) row(way.collectives, fmt::format("{:<15}{}", way.name, way.summary));
 }
 
 /// Reads each variable alone, so that a bad one spoils only its own line.

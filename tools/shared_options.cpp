@@ -20,6 +20,7 @@ Choices read_choices(const SharedOptions& options) try {
   if (options.shared_heap) assignments.emplace_back("shared_heap=on");
   if (options.reproducible) assignments.emplace_back("reproducible=on");
   if (options.p2p) assignments.emplace_back("p2p=on");
+  if (!options.compress.empty()) assignments.push_back("compress=" + options.compress);
   if (options.check) assignments.emplace_back("check=on");
   if (!options.findings.empty()) assignments.push_back("findings=" + options.findings);
   if (!options.profile.empty()) assignments.push_back("profile=" + options.profile);

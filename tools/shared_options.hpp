@@ -16,6 +16,7 @@ struct SharedOptions {
   bool p2p = false;
   bool reproducible = false;
   bool check = false;
+  std::string compress;
   std::string findings;
   std::string profile;
   std::string tuning;

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <charconv>
+#include <cmath>
 
 #include "base/arithmetic.hpp"
 #include "base/error.hpp"
@@ -76,6 +77,36 @@ Kind text_kind(std::string Settings::*field, std::string values) {
             return !text.empty();
           },
           [=](const Settings& settings) { return settings.*field; }};
+}
+
+Kind compression_kind() {
+  return {"off, lossless, or zfp:TOLERANCE with a number above 0, such as zfp:1e-6",
+          [](Settings& settings, std::string_view text) {
+            constexpr std::string_view lossy = "zfp:";
+            double tolerance = 0;
+            if (text.starts_with(lossy)) {
+              const auto [rest, error] = std::from_chars(text.begin() + lossy.size(), text.end(), tolerance);
+              if (error != std::errc{} || rest != text.end() || !std::isnormal(tolerance) || tolerance < 0)
+                return false;
+            } else if (text != "off" && text != "lossless") {
+              return false;
+            }
+            settings.compress = text;
+            settings.tolerance = tolerance;
+            settings.compresses_messages = text != "off";
+            return true;
+          },
+          [](const Settings& settings) { return settings.compress; }};
+}
+
+Kind aggregator_kind() {
+  return {"off, mpi or HOST:PORT",
+          [](Settings& settings, std::string_view text) {
+            const bool is_valid = text == "off" || text == "mpi" || parse_endpoint(text);
+            if (is_valid) settings.aggregate = text;
+            return is_valid;
+          },
+          [](const Settings& settings) { return settings.aggregate; }};
 }
 
 /// The layer that knows the algorithms checks the name.
@@ -157,6 +188,23 @@ std::vector<Setting> declare_settings() {
           "Bytes that a node handles in one step of a pipeline between nodes");
   declare("scratch", "32 MiB", size_kind(&Settings::scratch_bytes, 64 * kib, kib * mib),
           "Most working memory of a thread for collectives that span nodes");
+  declare(
+      "compress", "off", compression_kind(),
+      "Compress large messages between nodes where that pays; zfp changes floating-point data by up to the tolerance");
+  declare("multicast", "off", switch_kind(&Settings::multicast),
+          "Broadcast between nodes by UDP multicast, which any host of their network can read");
+  Setting& interface =
+      declare("multicast_interface", "auto", text_kind(&Settings::multicast_interface, "auto or an interface's name"),
+              "The network interface for that; auto is the first that can multicast");
+  interface.keeps_case = true;
+  interface.same_on_all_ranks = false;
+  declare(
+      "aggregate", "off", aggregator_kind(),
+      "Reduce in the network: through the MPI's collectives among the nodes' leaders, or a `tutti aggregate` server");
+  Setting& secret = declare("aggregate_secret", "none", text_kind(&Settings::aggregate_secret, "none or a path"),
+                            "The file with that server's secret");
+  secret.keeps_case = true;
+  secret.same_on_all_ranks = false;
   for (const Collective collective : all_collectives) {
     declare(name_of(collective), "auto", algorithm_kind(collective),
             "Algorithm for " + std::string(name_of(collective)) + ", wherever it applies");

@@ -45,6 +45,17 @@ struct Settings {
   std::string links_file;
   std::size_t segment_bytes = 0;  ///< 0 leaves the choice to Tutti
   std::size_t scratch_bytes = 0;
+  std::string compress;
+  double tolerance = 0;              ///< of `compress`; 0 unless that is lossy
+  bool compresses_messages = false;  ///< and not only collectives
+  bool multicast = false;
+  std::string multicast_interface;
+  std::string aggregate;
+  std::string aggregate_secret;
+
+  /// Whether a receive may get an envelope in place of its message.
+  bool has_envelopes() const { return p2p || compresses_messages; }
+  bool has_aggregation_server() const { return aggregate != "off" && aggregate != "mpi"; }
 
   /// What is wanted for a collective: "auto", "host" or the name of an algorithm.
   std::string_view wish_for(Collective collective) const {

@@ -51,6 +51,20 @@ std::optional<bool> parse_switch(std::string_view text) {
   return std::nullopt;
 }
 
+std::optional<std::pair<std::string, int>> parse_endpoint(std::string_view text) {
+  const std::size_t colon = text.rfind(':');
+  if (colon == std::string_view::npos) return std::nullopt;
+  std::string_view host = text.substr(0, colon);
+  const bool is_bracketed = host.starts_with('[') && host.ends_with(']');
+  if (is_bracketed) host = host.substr(1, host.size() - 2);
+  std::uint16_t port = 0;
+  const auto [rest, error] = std::from_chars(text.begin() + colon + 1, text.end(), port);
+  if (error != std::errc{} || rest != text.end() || host.empty() ||
+      host.find_first_of(is_bracketed ? " /" : " /:") != std::string_view::npos)
+    return std::nullopt;
+  return std::pair(std::string(host), int{port});
+}
+
 std::string format_seconds(double seconds) {
   if (seconds == 0) return "0 s";
   constexpr std::array units = {"s", "ms", "us", "ns"};

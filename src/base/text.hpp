@@ -24,6 +24,9 @@ std::string describe(const Occasion& call);
 /// Reads on, yes, true or 1, or the opposite of one, in lower case.
 std::optional<bool> parse_switch(std::string_view text);
 
+/// Reads HOST:PORT, or [HOST]:PORT.
+std::optional<std::pair<std::string, int>> parse_endpoint(std::string_view text);
+
 /// With three digits, such as "48.2 ns" or "1.50 s".
 std::string format_seconds(double seconds);
 

@@ -78,6 +78,15 @@ Signature predefined_signature(std::string_view name, std::size_t bytes) {
           static_cast<std::uint8_t>(bytes)};
 }
 
+std::uint8_t real_bytes_of(const Signature& signature) {
+  for (const std::uint8_t bytes : {4, 8}) {
+    if (signature.flavour == predefined_signature("MPI_REAL", bytes).flavour ||
+        signature.flavour == predefined_signature("MPI_COMPLEX", 2 * bytes).flavour)
+      return bytes;
+  }
+  return 0;
+}
+
 void Concatenation::add(const Signature& part, std::uint64_t bytes) {
   if (bytes == 0) return;
   const std::uint64_t shift = power(base, bytes);

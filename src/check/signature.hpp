@@ -25,6 +25,9 @@ struct Signature {
 /// anything.
 Signature predefined_signature(std::string_view name, std::size_t bytes);
 
+/// 4 or 8 if it consists of floating-point numbers of that size alone, real or complex. Otherwise 0.
+std::uint8_t real_bytes_of(const Signature& signature);
+
 /// The signature of some parts, one after the other.
 class Concatenation {
  public:

@@ -47,15 +47,19 @@ class Executor {
   void start(int lane, Run run);
 
   /// Transfers outside any schedule, which keep the lane busy until they have ended. Between two ranks they match in
-  /// order, whatever their lanes.
-  void send(int lane, int rank, std::span<const std::byte> data) {
-    post(true, lane, 0, rank, {shifted(data.data(), 0), data.size()});
+  /// order within a tag, whatever their lanes. There are as many tags as lanes.
+  void send(int lane, int rank, std::span<const std::byte> data, int tag = 0) {
+    post(true, lane, tag, rank, {shifted(data.data(), 0), data.size()});
   }
-  void receive(int lane, int rank, std::span<std::byte> data) { post(false, lane, 0, rank, data); }
+  void receive(int lane, int rank, std::span<std::byte> data, int tag = 0) { post(false, lane, tag, rank, data); }
 
   /// Does what can be done now on all lanes, and tells whether there was anything.
   bool advance();
   void await(int lane);
+  bool is_idle(int lane) const { return lanes_[lane].pending == 0; }
+
+  /// Waits as for a transfer.
+  void wait_until(FunctionRef<bool()> ready) { waiter_.until(ready); }
 
   /// Whether a message has had another length than its receive since the last call of this.
   bool take_misfit() { return std::exchange(has_misfit_, false); }

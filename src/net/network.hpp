@@ -16,9 +16,15 @@ class Network {
     int tag;       ///< between two ranks, transfers with the same tag match in order
     std::span<std::byte> data;
     int lane;  ///< comes back with its end
+    // Only a compressor asks for these.
+    bool awaits_receiver = false;          ///< a send ends only after its receive has started
+    std::size_t* arrived_bytes = nullptr;  ///< gets the length of the message that a receive has met
   };
 
   virtual ~Network() = default;
+
+  /// The transfers from now on are of this collective, on all ranks.
+  virtual void expect(Collective /*collective*/) {}
 
   virtual void send(const Transfer& transfer) = 0;
   virtual void receive(const Transfer& transfer) = 0;

@@ -59,7 +59,8 @@ function(add_programs host directory)
     support/post.cpp support/predefined_types.cpp support/random_layout.cpp
     collectives_test.cpp datatypes_test.cpp devices_test.cpp division_test.cpp errors_test.cpp fallback_test.cpp
     huge_test.cpp messages_test.cpp neighbours_test.cpp nonblocking_test.cpp probes_test.cpp requests_test.cpp
-    operators_test.cpp progress_test.cpp random_test.cpp resources_test.cpp threads_test.cpp user_operators_test.cpp)
+    operators_test.cpp progress_test.cpp random_test.cpp resources_test.cpp slow_links_test.cpp threads_test.cpp
+    user_operators_test.cpp)
   target_include_directories(face_test_${host} PRIVATE ${PROJECT_SOURCE_DIR}/src)
   target_link_libraries(face_test_${host} PRIVATE spy_${host} program_memory GTest::gtest Threads::Threads ${CMAKE_DL_LIBS})
 
@@ -191,7 +192,9 @@ function(add_jobs host directory)
   set_tests_properties(mpi.${host}.check mpi.${host}.confinement PROPERTIES PROCESSORS 1)
   # The cluster knows the launchers of these. Over TCP, MPICH 4.0 often hangs in MPI_Finalize, also without Tutti.
   if(host MATCHES "^(openmpi|mpich5)$")
-    add_pytest(${host}.cluster 1 test_cluster.py --mpiexec=${TUTTI_${host}_MPIEXEC} --programs=${directory})
+    foreach(topic cluster slow_links)
+      add_pytest(${host}.${topic} 1 test_${topic}.py --mpiexec=${TUTTI_${host}_MPIEXEC} --programs=${directory})
+    endforeach()
   endif()
 endfunction()
 

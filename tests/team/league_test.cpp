@@ -57,7 +57,7 @@ TEST(League, GivesEveryResultOnAnyPlacement) {
 }
 
 TEST(League, GivesEveryResultByEachScheduleInManySegments) {
-  for (const std::string_view way : way_names()) {
+  for (const std::string_view way : schedule_names()) {
     if (way == delegated_way.name) continue;
     for (const char* hosts : {"abaca", "aabcdde"}) {
       ThreadCluster(hosts).run(league_settings({{"schedule", way}, {"segment", "48"}}), [&](const Member& member) {

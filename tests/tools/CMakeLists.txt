@@ -34,7 +34,7 @@ target_compile_options(choices_test PRIVATE -O0)
 target_link_libraries(choices_test PRIVATE tutti_decisions GTest::gtest_main)
 add_test(NAME tools.choices COMMAND choices_test)
 
-set(topics bench bench_program choice command_line exec fabrics info installation report run scripts tune)
+set(topics aggregate bench bench_program choice command_line exec fabrics info installation report run scripts tune)
 if(TARGET tutti_analyzer)
   list(APPEND topics check check_rules)
 endif()

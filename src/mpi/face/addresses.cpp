@@ -4,8 +4,25 @@
 #include <numeric>
 
 namespace tutti::mpi {
+namespace {
 
-Addresses::Addresses(MPI_Comm comm, MPI_Group node, int own_rank) {
+std::vector<int> ranks_in_job(MPI_Group peers) {
+  MPI_Group job{};
+  int size = 0;
+  require(host.Comm_group(MPI_COMM_WORLD, &job), "MPI_Comm_group");
+  host.Group_size(peers, &size);
+  std::vector<int> own(size);
+  std::vector<int> ranks(size);
+  std::iota(own.begin(), own.end(), 0);
+  require(host.Group_translate_ranks(peers, size, own.data(), job, ranks.data()), "MPI_Group_translate_ranks");
+  host.Group_free(&job);
+  std::ranges::replace(ranks, MPI_UNDEFINED, Addresses::elsewhere);
+  return ranks;
+}
+
+}  // namespace
+
+Addresses::Addresses(MPI_Comm comm, MPI_Group node, int own_rank, bool wants_far_ranks) {
   int is_inter = 0;
   int node_size = 0;
   MPI_Group peers{};
@@ -17,6 +34,13 @@ Addresses::Addresses(MPI_Comm comm, MPI_Group node, int own_rank) {
   std::vector<int> ranks(node_size);
   require(host.Group_translate_ranks(node, node_size, residents.data(), peers, ranks.data()),
           "MPI_Group_translate_ranks");
+  if (wants_far_ranks) {
+    far_ranks_ = ranks_in_job(peers);
+    for (const int rank : ranks) {
+      if (rank >= 0) far_ranks_[rank] = elsewhere;
+    }
+    if (std::ranges::count(far_ranks_, elsewhere) == std::ssize(far_ranks_)) far_ranks_.clear();
+  }
   host.Group_free(&peers);
 
   std::erase_if(residents, [&](int resident) { return resident == own_rank || ranks[resident] < 0; });

@@ -13,7 +13,15 @@ class Addresses {
   static constexpr int elsewhere = -1;
 
   /// `node` holds the node's ranks, of which this is `own_rank`.
-  Addresses(MPI_Comm comm, MPI_Group node, int own_rank);
+  Addresses(MPI_Comm comm, MPI_Group node, int own_rank, bool wants_far_ranks = false);
+
+  /// Its rank in the job, if it is on another node and such were wanted. Otherwise `elsewhere`.
+  int far_rank(int peer) const {
+    return static_cast<std::size_t>(peer) < far_ranks_.size() ? far_ranks_[peer] : elsewhere;
+  }
+  bool may_be_far(int source) const {
+    return source == MPI_ANY_SOURCE ? !far_ranks_.empty() : far_rank(source) != elsewhere;
+  }
 
   /// Its rank on the node. This rank itself is `elsewhere`, like any number that is no rank.
   int node_rank(int peer) const {
@@ -29,6 +37,7 @@ class Addresses {
  private:
   int first_ = 0;
   std::vector<std::int16_t> node_ranks_;
+  std::vector<int> far_ranks_;
 };
 
 }  // namespace tutti::mpi

@@ -33,7 +33,10 @@ Costs read_costs(const std::string& path) {
 }  // namespace
 
 Cluster::Cluster(const Settings& settings, LazyEngine& engine)
-    : settings_(settings), engine_(engine), fabric_(settings, seat_in_job(engine.roster())) {
+    : slow_links(settings, engine),
+      settings_(settings),
+      engine_(engine),
+      fabric_(settings, seat_in_job(engine.roster())) {
   require(host.Comm_dup(MPI_COMM_WORLD, &world_), "MPI_Comm_dup");
   host.Comm_set_errhandler(world_, errors_return());
   require(host.Comm_group(world_, &job_), "MPI_Comm_group");
@@ -44,11 +47,21 @@ void Cluster::close() {
   host.Comm_free(&world_);
 }
 
-void Cluster::learn_links(Communicators& communicators) {
+void Cluster::start(Communicators& communicators) {
+  HostBootstrap all(MPI_COMM_WORLD);
+  slow_links.start_aggregation(all);
+  if (settings_.compress != "off") slow_links.start_compression(all);
+  if (settings_.links_file != "none" || settings_.links != "even") learn_links(*communicators.find(MPI_COMM_WORLD));
+  if (slow_links.compression() == nullptr) return;
+  // Without a league the link counts as too fast to gain anything.
+  Communicator& world = *communicators.find(MPI_COMM_WORLD);
+  if (world.league || form_league(world, MPI_COMM_WORLD))
+    slow_links.compression()->link_seconds_per_byte = world.league->link_seconds_per_byte();
+}
+
+void Cluster::learn_links(Communicator& world) {
   const bool has_file = settings_.links_file != "none";
-  if (!has_file && settings_.links == "even") return;
   const MPI_Comm comm = MPI_COMM_WORLD;
-  Communicator& world = *communicators.find(comm);
   // Whatever fails here does so on all ranks.
   try {
     if (has_file) fabric_.costs = read_costs(settings_.links_file);
@@ -71,7 +84,8 @@ bool Cluster::form_league(Communicator& communicator, MPI_Comm comm) {
   HostBootstrap members(comm);
   auto network = std::make_unique<HostNetwork>(world_, comm);
   communicator.network = network.get();
-  communicator.league = League::form(engine_.get(), fabric_, members, std::move(network));
+  communicator.league = League::form(engine_.get(), fabric_, members, slow_links.wrap(std::move(network)));
+  if (communicator.league) slow_links.equip(*communicator.league, comm, *communicator.network);
   if (!communicator.league) communicator.refusal = Refusal::no_ring;
   return communicator.league != nullptr;
 }

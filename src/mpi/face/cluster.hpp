@@ -1,6 +1,6 @@
 #pragma once
 
-#include "mpi/face/communicators.hpp"
+#include "mpi/face/slow_links.hpp"
 
 namespace tutti::mpi {
 
@@ -14,8 +14,8 @@ class Cluster {
   Cluster(const Cluster&) = delete;
   Cluster& operator=(const Cluster&) = delete;
 
-  /// Learns the costs of the links, if the settings ask for that. Collective over the world.
-  void learn_links(Communicators& communicators);
+  /// Learns the costs of the links, and starts what else the settings ask for. Collective over the world.
+  void start(Communicators& communicators);
 
   /// Whether it serves a communicator that no team does. It involves no other rank.
   bool takes(Communicator& communicator, MPI_Comm comm) const;
@@ -28,7 +28,10 @@ class Cluster {
 
   const Fabric& fabric() const { return fabric_; }
 
+  SlowLinks slow_links;
+
  private:
+  void learn_links(Communicator& world);
   bool form_league(Communicator& communicator, MPI_Comm comm);
 
   const Settings& settings_;

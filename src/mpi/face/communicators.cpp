@@ -84,7 +84,7 @@ Communicator* Communicators::enter(MPI_Comm handle, Communicator communicator) {
 const Addresses& Communicators::find_addresses(Communicator& communicator, MPI_Comm handle) {
   auto& passing = per_thread<std::optional<Addresses>>();
   return (&communicator == &being_freed_ ? passing : communicator.addresses)
-      .emplace(handle, node_group_, engine_.roster().rank());
+      .emplace(handle, node_group_, engine_.roster().rank(), wants_far_ranks);
 }
 
 void Communicators::form_team(Communicator& communicator, MPI_Comm handle) {

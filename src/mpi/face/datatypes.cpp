@@ -30,7 +30,7 @@ const Datatype* Datatypes::admit(MPI_Datatype handle) {
   const int combiner = combiner_of(handle);
   if (is_predefined(combiner)) static_cast<Arithmetic&>(type) = predefined_.arithmetic_of(handle, combiner, type.bytes);
   type.rounds_once = type.bytes == 2 && type.kernels[static_cast<std::size_t>(Operator::band)] == nullptr;
-  if (wants_signatures_) type.signature = signature_of(handle);
+  if (wants_signatures_) type.real_bytes = check::real_bytes_of(type.signature = signature_of(handle));
 
   const auto [admitted, is_new] = registry_.insert(handle, std::move(type));
   if (is_new && !is_predefined(combiner)) require(host.Type_set_attr(handle, keyval_, nullptr), "MPI_Type_set_attr");

@@ -11,9 +11,10 @@ namespace tutti::mpi {
 /// A committed datatype.
 struct Datatype : TypeMeasures, Arithmetic {
   bool element_is_run = false;
-  Layout array;                ///< of any number of elements
-  bool rounds_once = false;    ///< a 16-bit float, which is accumulated in a wider one
-  check::Signature signature;  ///< only if calls are checked
+  Layout array;                 ///< of any number of elements
+  bool rounds_once = false;     ///< a 16-bit float, which is accumulated in a wider one
+  check::Signature signature;   ///< only if calls are checked, or compression may lose bits
+  std::uint8_t real_bytes = 0;  ///< then also: of its numbers, if all are floats or all doubles
 
   /// `count` elements at `base`.
   [[gnu::always_inline]] Buffer buffer(const void* base, std::size_t count) const {

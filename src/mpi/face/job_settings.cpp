@@ -56,7 +56,7 @@ bool JobSettings::agree(HostBootstrap& world, bool is_seated) {
   std::string text;
   for (const Setting& setting : setting_table()) text += shared_text(setting, values, links_text);
   const std::int64_t seniority = world.size() - world.rank();
-  const Interposition taken(values.p2p);
+  const Interposition taken(values.has_envelopes());
   const std::int64_t own_tuning = digest_of(print_tuning(tuning, false));
   std::array<std::int64_t, 9> facts = {digest_of(text), -digest_of(text),     fault.empty() ? 0 : seniority,
                                        values.summary,  taken.takes_requests, taken.takes_messages,
@@ -94,6 +94,12 @@ bool JobSettings::agree(HostBootstrap& world, bool is_seated) {
   lends_requests = requests_are_taken == 0;
   // A board would read the slips of calls that do not match.
   if (!lends_requests || values.check) values.nonblocking = false;
+  if (values.compresses_messages && (requests_are_taken != 0 || messages_are_taken != 0)) {
+    values.compresses_messages = false;
+    if (world.rank() == 0)
+      say("the program, or a library before Tutti, has point-to-point functions of its own; compressing only "
+          "collectives");
+  }
   if (values.p2p && (requests_are_taken != 0 || messages_are_taken != 0)) {
     values.p2p = false;
     if (world.rank() == 0)

@@ -21,21 +21,23 @@ void HostNetwork::add(int code, MPI_Request request, Pending pending) {
 }
 
 void HostNetwork::send(const Transfer& transfer) {
-  const auto& [peer, tag, data, lane] = transfer;
+  const auto& [peer, tag, data, lane, awaits_receiver, arrived_bytes] = transfer;
   MPI_Request request{};
-  const int code = host.Isend(data.data(), static_cast<int>(data.size()), host.byte_type, peer, tag, world_, &request);
+  const int code = (awaits_receiver ? host.Issend : host.Isend)(data.data(), static_cast<int>(data.size()),
+                                                                host.byte_type, peer, tag, world_, &request);
   add(code, request, {lane, -1});
 }
 
 void HostNetwork::receive(const Transfer& transfer) {
-  const auto& [peer, tag, data, lane] = transfer;
+  const auto& [peer, tag, data, lane, awaits_receiver, arrived_bytes] = transfer;
   const int bytes = static_cast<int>(data.size());
   MPI_Request request{};
   const int code = host.Irecv(data.data(), bytes, host.byte_type, peer, tag, world_, &request);
-  add(code, request, {lane, bytes});
+  add(code, request, {lane, bytes, arrived_bytes});
 }
 
 void HostNetwork::poll(FunctionRef<void(int, bool)> ended) {
+  if (requests_.empty()) return;
   indices_.resize(requests_.size());
   statuses_.resize(requests_.size());
   int count = 0;
@@ -52,6 +54,7 @@ void HostNetwork::poll(FunctionRef<void(int, bool)> ended) {
     if (error_class != MPI_SUCCESS && error_class != MPI_ERR_TRUNCATE)
       require(statuses_[i].MPI_ERROR, "a transfer between nodes");
     if (bytes >= 0) host.Get_count(&statuses_[i], host.byte_type, &bytes);
+    if (pending.arrived_bytes != nullptr) *pending.arrived_bytes = error_class == MPI_SUCCESS ? bytes : SIZE_MAX;
     HostRequest::discard(requests_[indices_[i]]);
     ended(pending.lane, error_class == MPI_SUCCESS && bytes == pending.expected_bytes);
   }

@@ -35,6 +35,7 @@ class HostNetwork final : public Network {
   struct Pending {
     int lane;
     int expected_bytes;  ///< negative in a send
+    std::size_t* arrived_bytes = nullptr;
   };
 
   void add(int code, MPI_Request request, Pending pending);

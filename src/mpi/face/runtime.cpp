@@ -29,12 +29,16 @@ int stop(MPI_Comm /*self*/, int /*keyval*/, void* /*value*/, void* /*state*/) no
   if (Runtime* ending = std::exchange(runtime, nullptr)) {
     ending->requests.close();
     ending->communicators.close();
-    if (ending->cluster) ending->cluster->close();
+    if (ending->cluster) {
+      ending->cluster->slow_links.close(ending->requests.freight());
+      ending->cluster->close();
+    }
     ending->private_comm.reset();
     const Courier* courier = ending->requests.courier();
     if (wants_summary)
       summary.emplace(ending->engine.calls(), ending->calls, courier != nullptr ? courier->counts() : CourierCounts{},
-                      ending->cluster ? &ending->cluster->fabric() : nullptr, device_counts());
+                      ending->cluster ? &ending->cluster->fabric() : nullptr, device_counts(),
+                      ending->cluster ? ending->cluster->slow_links.compression() : nullptr);
   }
   if (wants_summary) summary.value_or(Summary()).print_for_job();
   return MPI_SUCCESS;
@@ -71,6 +75,16 @@ void open_courier(const HostBootstrap& world) {
     say("p2p needs ranks that can map each other's heaps, which `tutti info` shows; messages go to the MPI");
 }
 
+void open_cluster(HostBootstrap& world) {
+  Cluster& cluster = runtime->cluster.emplace(runtime->settings, runtime->engine);
+  cluster.start(runtime->communicators);
+  std::unique_ptr<Freight> freight = cluster.slow_links.make_freight(world);
+  if (!freight) return;
+  runtime->requests.attach(runtime->engine.get());
+  runtime->communicators.wants_far_ranks = true;
+  runtime->requests.open_freight(std::move(freight));
+}
+
 bool host_is_up() {
   int initialized = 0;
   int finalized = 0;
@@ -86,7 +100,7 @@ Runtime::Runtime(Settings agreed, Tuning tuning, std::unique_ptr<Roster> roster)
       private_comm(std::in_place),
       engine(settings, std::move(tuning), std::move(roster), pass_time),
       predefined(choose_simd(settings.simd)),
-      datatypes(predefined, *private_comm, settings.check),
+      datatypes(predefined, *private_comm, settings.check || settings.tolerance > 0),
       communicators(engine),
       requests(*private_comm) {}
 
@@ -130,7 +144,7 @@ void start() noexcept {
     runtime = new Runtime(std::move(settings.values), std::move(settings.tuning), std::move(roster));
     if (runtime->settings.p2p) open_courier(world);
     if (runtime->settings.network && std::ssize(runtime->engine.roster().job_ranks()) < world.size())
-      runtime->cluster.emplace(runtime->settings, runtime->engine).learn_links(runtime->communicators);
+      open_cluster(world);
     if (runtime->settings.gpu) start_devices(settings.lends_requests);
     if (runtime->settings.check) start_checking(world, settings.lends_requests);
     if (runtime->settings.is_profiled()) start_profiling(world);

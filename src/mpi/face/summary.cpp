@@ -13,10 +13,10 @@ std::string name_of_kind(CallKind kind) {
   return index < collective_count ? name : index < 2 * collective_count ? 'i' + name : name + "_init";
 }
 
-Summary::Summary() : Summary(std::vector<std::uint64_t>(algorithm_table().size()), {}, {}, nullptr, nullptr) {}
+Summary::Summary() : Summary(std::vector<std::uint64_t>(algorithm_table().size()), {}, {}, nullptr, nullptr, nullptr) {}
 
 Summary::Summary(const std::vector<std::uint64_t>& served, const CallCounts& calls, const CourierCounts& messages,
-                 const Fabric* fabric, const gpu::Counts* gpus) {
+                 const Fabric* fabric, const gpu::Counts* gpus, const Compression* compression) {
   static const gpu::Counts idle;
   const gpu::Counts& gpu = gpus != nullptr ? *gpus : idle;
   const auto table = algorithm_table();
@@ -35,6 +35,14 @@ Summary::Summary(const std::vector<std::uint64_t>& served, const CallCounts& cal
       add({name, reason == 0 ? "board" : "host", refusal_texts[reason]}, calls[kind][reason]);
   }
   add({"links", "regrouped"}, fabric != nullptr ? fabric->regroupings.load() : 0);
+  add({"packet", "repaired", "lost by multicast"}, fabric != nullptr ? fabric->repaired_packets.load() : 0);
+  static const Compression none;
+  const Compression& chunks = compression != nullptr ? *compression : none;
+  add({"compression", "messages"}, chunks.messages);
+  add({"compression", "lossless", "chunks"}, chunks.lossless_chunks);
+  add({"compression", "lossy", "chunks"}, chunks.lossy_chunks);
+  add({"compression", "skipped", "chunks or messages for which it does not pay"}, chunks.plain_chunks);
+  add({"compression", "saved", "bytes"}, chunks.saved_bytes);
   add({"message", "courier"}, messages.sent);
   add({"message", "host", "no room left, or the receiver cannot reach this rank"}, messages.refused);
   add({"chunk", "staged"}, messages.staged);

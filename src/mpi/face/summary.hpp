@@ -9,6 +9,7 @@
 #include "base/collective.hpp"
 #include "gpu/counts.hpp"
 #include "mpi/face/refusal.hpp"
+#include "net/compression/compressor.hpp"
 #include "node/courier/district.hpp"
 #include "team/league/fabric.hpp"
 
@@ -34,9 +35,9 @@ class Summary {
  public:
   /// That of a rank on which Tutti did not run.
   Summary();
-  /// `served` follows the algorithm table. `fabric` and `gpus` may be null.
+  /// `served` follows the algorithm table. The pointers may be null.
   Summary(const std::vector<std::uint64_t>& served, const CallCounts& calls, const CourierCounts& messages,
-          const Fabric* fabric, const gpu::Counts* gpus);
+          const Fabric* fabric, const gpu::Counts* gpus, const Compression* compression);
 
   /// Rank 0 prints the sums over all ranks. Collective over MPI_COMM_WORLD.
   void print_for_job() const;

@@ -37,6 +37,7 @@ class Fabric {
   /// By rank in the job. If it is set at all, that is before any league but the job's own has formed.
   std::optional<Costs> costs;
   std::atomic<std::uint64_t> regroupings = 0;
+  std::atomic<std::uint64_t> repaired_packets = 0;
 
  private:
   std::bitset<collective_count> switched_off_;

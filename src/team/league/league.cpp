@@ -87,6 +87,15 @@ void League::line_up() {
   best_.emplace(Lineup(homes_, costs_ ? &*costs_ : nullptr), *team_, executor_, engine_.settings(), rank_);
   ordered_.reset();
   has_delegates_ = false;
+  if (multicast_) multicast_->reset();
+  if (in_network_) in_network_->reset();
+}
+
+double League::link_seconds_per_byte() {
+  if (costs_) return costs_->between(lineup().speaker(0, {}), lineup().speaker(1, {})).seconds_per_byte;
+  const Errands errands(*team_, executor_);
+  best_->orders = orders_for(Collective::barrier, 0);
+  return time_one_link(*best_);
 }
 
 const Costs& League::survey() {
@@ -117,7 +126,9 @@ Play& League::ordered() {
 }
 
 bool League::leaves_to_host(Collective collective, std::size_t block_bytes, bool is_native) const {
-  if (rules_.empty() || (is_reduction(collective) && (!is_native || is_one_pass_))) return false;
+  if (rules_.empty() || (is_reduction(collective) && (!is_native || is_one_pass_)) ||
+      has_opt_in_way(collective, block_bytes))
+    return false;
   const TunedRule* rule = rule_for(rules_, engine_.settings(), {collective, block_bytes});
   return rule != nullptr && rule->method.is_host();
 }
@@ -145,8 +156,30 @@ bool League::may_delegate(Collective collective, bool is_native, const Orders& o
   return true;
 }
 
+bool League::has_opt_in_way(Collective collective, std::size_t block_bytes) const {
+  using enum Collective;
+  if ((!multicast_ && !in_network_) || engine_.settings().schedule != "auto") return false;
+  if (collective == bcast) return multicast_ && Multicast::suits(lineup(), block_bytes);
+  return in_network_ && (collective == barrier || ((collective == allreduce || collective == reduce) && !is_one_pass_));
+}
+
+bool League::run_opt_in_way(Collective collective, std::size_t block_bytes, const Call& call, bool is_native,
+                            Feed* feed) {
+  if (!has_opt_in_way(collective, block_bytes)) return false;
+  Play& play = *best_;
+  play.orders = orders_for(Collective::allreduce, block_bytes);
+  play.status = Status::ok;
+  const Unfed afterwards(play);
+  play.feed = feed;
+  if (collective != Collective::bcast) return in_network_->run(play, collective, call, is_native);
+  const bool has_run = multicast_->run(play, call);
+  fabric_.repaired_packets += multicast_->take_repairs();
+  return has_run;
+}
+
 Play& League::dispatch(Collective collective, std::size_t block_bytes, const Call& call, bool is_native, Feed* feed) {
   using enum Collective;
+  if (run_opt_in_way(collective, block_bytes, call, is_native, feed)) return *best_;
   const Orders orders = orders_for(collective, block_bytes);
   Play& play = play_for(collective, block_bytes, call.reduction, orders);
   play.orders = orders;
@@ -184,8 +217,10 @@ Status League::run(const Team::Request& request, bool is_native, Feed* feed) {
   const bool is_watched = drift_ && request.block_bytes >= Drift::least_bytes;
   const Clock::time_point start = is_watched ? Clock::now() : Clock::time_point{};
   const Errands errands(*team_, executor_);
+  network_->expect(request.collective);
   const Play& play = dispatch(request.collective, request.block_bytes, call, is_native, feed);
   const Status status = executor_.take_misfit() ? Status::truncated : play.status;
+  network_->expect(Collective::barrier);
   latest_way_ = play.way;
   if (engine_.settings().summary) fabric_.count(request.collective, play.way);
   if (is_watched) watch(request, std::chrono::duration<float>(Clock::now() - start).count());

@@ -3,6 +3,8 @@
 #include "team/league/blocks.hpp"
 #include "team/league/drift.hpp"
 #include "team/league/fabric.hpp"
+#include "team/league/in_network.hpp"
+#include "team/league/multicast.hpp"
 
 namespace tutti {
 
@@ -38,6 +40,13 @@ class League {
   /// Times the links, and lines up by them. Collective.
   const Costs& survey();
 
+  /// The time of a byte between two of its nodes, from the costs or else timed. Collective.
+  double link_seconds_per_byte();
+
+  /// To be called on all ranks or on none.
+  void use_multicast(Multicast::Joiner joiner) { multicast_.emplace(std::move(joiner)); }
+  void use_aggregator(std::unique_ptr<Aggregator> aggregator) { in_network_.emplace(std::move(aggregator)); }
+
   const Lineup& lineup() const { return best_->lineup; }
 
  private:
@@ -47,6 +56,8 @@ class League {
   Orders orders_for(Collective collective, std::size_t block_bytes) const;
   Play& play_for(Collective collective, std::size_t block_bytes, const Reduction& reduction, const Orders& orders);
   bool may_delegate(Collective collective, bool is_native, const Orders& orders);
+  bool has_opt_in_way(Collective collective, std::size_t block_bytes) const;
+  bool run_opt_in_way(Collective collective, std::size_t block_bytes, const Call& call, bool is_native, Feed* feed);
   Play& dispatch(Collective collective, std::size_t block_bytes, const Call& call, bool is_native, Feed* feed);
   void watch(const Team::Request& request, float seconds);
 
@@ -65,6 +76,8 @@ class League {
   std::optional<Team> alone_;
   std::optional<Play> flat_;  ///< with every rank as a node of its own
   UnevenBlocks uneven_;
+  std::optional<Multicast> multicast_;
+  std::optional<InNetwork> in_network_;
   std::optional<Drift> drift_;
   std::span<const TunedRule> rules_;
   std::optional<Prices> modelled_prices_;  ///< for the calls that no rule covers

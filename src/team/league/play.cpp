@@ -31,7 +31,7 @@ Cut Play::cut(const Needs& needs) const {
     piece = round_down(affordable / 2, needs.unit_bytes);
   piece = std::max(piece, needs.unit_bytes);
   const std::size_t segments = divide_up(needs.longest_bytes, piece);
-  const std::size_t lanes = std::min({affordable / piece, segments, std::size_t{Executor::most_lanes}});
+  const std::size_t lanes = std::min({affordable / piece, segments, static_cast<std::size_t>(needs.most_lanes)});
   return {needs.longest_bytes, piece, segments, std::max(static_cast<int>(lanes), 1)};
 }
 

@@ -38,6 +38,7 @@ class Play {
     std::size_t wanted_bytes;      ///< of a piece
     std::size_t scratch_per_byte;  ///< of a piece, in each lane
     std::size_t unit_bytes = 1;
+    int most_lanes = Executor::most_lanes;
   };
   /// The cut that comes closest within half of the scratch space. A piece has at least one unit, whatever that takes.
   Cut cut(const Needs& needs) const;
@@ -100,6 +101,19 @@ class Play {
   Team& team_;
   std::array<std::tuple<Demand, Orders, Tactic>, collective_count> latest_;
   std::array<std::vector<std::size_t>, Executor::most_lanes> offsets_;
+};
+
+/// Keeps the call's feed out of an exchange of the league's own, for as long as it lives.
+class Unfed {
+ public:
+  explicit Unfed(Play& play) : play_(play), feed_(std::exchange(play.feed, nullptr)) {}
+  Unfed(const Unfed&) = delete;
+  Unfed& operator=(const Unfed&) = delete;
+  ~Unfed() { play_.feed = feed_; }
+
+ private:
+  Play& play_;
+  Feed* feed_;
 };
 
 }  // namespace tutti

@@ -40,14 +40,29 @@ std::vector<float> survey_ranks(Play& play) {
   return slowness;
 }
 
-}  // namespace
-
-void maximize(Play& play, std::span<float> values) {
-  const Buffer buffer{reinterpret_cast<std::byte*>(values.data()), values.size_bytes()};
-  const Reduction maximum{find_reduce_kernel(Operator::max, Element::f32, Simd::baseline), nullptr, sizeof(float),
-                          Order::any};
+void maximize(Play& play, std::span<std::byte> values, Element element) {
+  const Unfed unfed(play);
+  const Buffer buffer{values.data(), values.size()};
+  const Reduction maximum{find_reduce_kernel(Operator::max, element, Simd::baseline), nullptr,
+                          static_cast<std::uint32_t>(element_bytes(element)), Order::any};
   run_vector(play, Collective::allreduce,
              {.send = {buffer}, .receive = {buffer}, .reduction = maximum, .in_place = true});
+}
+
+}  // namespace
+
+void maximize(Play& play, std::span<float> values) { maximize(play, std::as_writable_bytes(values), Element::f32); }
+
+void maximize(Play& play, std::span<std::uint64_t> values) {
+  maximize(play, std::as_writable_bytes(values), Element::u64);
+}
+
+float time_one_link(Play& play) {
+  float seconds_per_byte = 0;
+  if (play.node < 2 && play.rank == play.lineup.speaker(play.node, {}))
+    seconds_per_byte = probe_link(play.executor, play.rank, play.lineup.speaker(1 - play.node, {})).seconds_per_byte;
+  maximize(play, {&seconds_per_byte, 1});
+  return seconds_per_byte;
 }
 
 Costs survey_links(Play& play) {

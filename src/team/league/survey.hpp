@@ -6,6 +6,10 @@ namespace tutti {
 
 /// Replaces each value by its maximum over the league.
 void maximize(Play& play, std::span<float> values);
+void maximize(Play& play, std::span<std::uint64_t> values);
+
+/// Times the link between the first two nodes. Collective; all ranks get the same.
+float time_one_link(Play& play);
 
 /// Times each rank's way to another node, one rank of a node at a time, and then the links between all pairs of nodes,
 /// one pair per node at a time. Collective; all ranks get the same. Throws Error if there are too many nodes.

@@ -8,8 +8,9 @@ namespace {
 /// Where each lane's segment is worked on.
 class VectorLanes {
  public:
-  VectorLanes(Play& play, const Call& call, std::size_t wanted_bytes, std::size_t areas)
-      : cut(play.cut({call.send.first.bytes, wanted_bytes, areas, call.reduction.element_bytes})),
+  VectorLanes(Play& play, const Call& call, std::size_t wanted_bytes, std::size_t areas,
+              int most_lanes = Executor::most_lanes)
+      : cut(play.cut({call.send.first.bytes, wanted_bytes, areas, call.reduction.element_bytes, most_lanes})),
         play_(play),
         call_(call) {
     Scratch scratch(Scratch::Half::pipeline, cut.lanes * areas * cut.piece_bytes);
@@ -109,6 +110,15 @@ void run_delegated(Play& play, Network& network, Collective collective, const Ca
   const VectorLanes lanes(play, call, play.budget_bytes(), areas_for(stages));
   pass_vector(play, stages, call, lanes, false, 1, [&](std::size_t segment, int, std::byte* data, Cast) {
     network.delegate(collective, {data, lanes.cut.span(segment).bytes}, play.lineup.node_of(call.root));
+  });
+}
+
+void stream_bcast(Play& play, const Call& call, std::size_t segment_bytes,
+                  FunctionRef<void(std::span<std::byte>)> between) {
+  // The network goes on with what `between` has started, so one lane is pipeline enough.
+  const VectorLanes lanes(play, call, segment_bytes, 1, 1);
+  pass_vector(play, Collective::bcast, call, lanes, false, 1, [&](std::size_t segment, int, std::byte* data, Cast) {
+    between({data, lanes.cut.span(segment).bytes});
   });
 }
 

@@ -16,4 +16,8 @@ void run_scan(Play& play, Collective collective, const Call& call);
 /// A barrier, bcast or allreduce with the host's own among the first leaders, which the network must have convened.
 void run_delegated(Play& play, Network& network, Collective collective, const Call& call);
 
+/// A bcast in which the first leader of each node gives each segment to `between`, or has that fill it in.
+void stream_bcast(Play& play, const Call& call, std::size_t segment_bytes,
+                  FunctionRef<void(std::span<std::byte>)> between);
+
 }  // namespace tutti

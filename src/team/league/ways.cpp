@@ -14,9 +14,14 @@ const std::vector<std::string_view>& way_names() {
       if (std::ranges::count(all, entry.algorithm->name) == 0) all.push_back(entry.algorithm->name);
     }
     for (const Way& way : other_ways) all.push_back(way.name);
+    for (const Way& way : opt_in_ways) all.push_back(way.name);
     return all;
   }();
   return names;
+}
+
+std::span<const std::string_view> schedule_names() {
+  return std::span(way_names()).first(way_names().size() - std::size(opt_in_ways));
 }
 
 std::size_t way_index(std::string_view name) { return std::ranges::find(way_names(), name) - way_names().begin(); }
@@ -43,8 +48,10 @@ std::optional<Prices> prices_of(const Model& model) {
 }
 
 void check_league_settings(const Settings& settings) {
-  if (settings.schedule != "auto" && std::ranges::count(way_names(), settings.schedule) == 0)
-    throw Error("schedule cannot be '" + settings.schedule + "'; use one of auto, " + join(way_names(), ", "));
+  if (settings.schedule != "auto" && std::ranges::count(schedule_names(), settings.schedule) == 0)
+    throw Error("schedule cannot be '" + settings.schedule + "'; use one of auto, " + join(schedule_names(), ", "));
+  if (settings.has_aggregation_server() && settings.aggregate_secret == "none")
+    throw Error("aggregate=" + settings.aggregate + " needs the server's secret; set aggregate_secret=FILE");
   if (settings.links_file == "none") return;
   if (settings.links == "measure") throw Error("links=measure and links_file both give the links' costs; drop one");
   LinksFile::read(settings.links_file);

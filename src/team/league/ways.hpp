@@ -22,11 +22,20 @@ inline constexpr Way one_pass_way{"one_pass", "reductions",
                                   "all inputs of an element are folded on one rank, in order"};
 inline constexpr Way other_ways[] = {direct_way, delegated_way, one_pass_way};
 
+// These have settings of their own.
+inline constexpr Way multicast_way{"multicast", "bcast", "one packet for all nodes; needs multicast=on"};
+inline constexpr Way in_network_way{"in_network", "allreduce, reduce",
+                                    "through a switch or a server; needs aggregate=…"};
+inline constexpr Way opt_in_ways[] = {multicast_way, in_network_way};
+
 constexpr bool may_be_delegated(Collective collective) {
   return collective == Collective::barrier || collective == Collective::bcast || collective == Collective::allreduce;
 }
 
-/// Those of the schedules and the other ways, once each.
+/// Those that `schedule` and a tuning file can name, once each.
+std::span<const std::string_view> schedule_names();
+
+/// Those, and then the opt-in ways.
 const std::vector<std::string_view>& way_names();
 
 std::size_t way_index(std::string_view name);

@@ -33,7 +33,7 @@ Bytes random_bytes(std::uint64_t seed, std::size_t size) {
   Bytes bytes(round_up(size, sizeof seed));
   unsigned char* data = bytes.data();
   for (std::size_t at = 0; at < size; at += sizeof seed) {
-    const std::uint64_t word = mix(seed, at);
+    const std::uint64_t word = mix(seed, at) & (options().is_compressible ? 0x00ff00ff00ff00ff : UINT64_MAX);
     std::memcpy(data + at, &word, sizeof word);
   }
   bytes.resize(size);

@@ -14,10 +14,11 @@ namespace tutti::mpi_test {
 enum class Form { blocking, nonblocking, persistent };
 
 struct Options {
-  Form form = Form::blocking;  ///< --form=nonblocking or --form=persistent, of every checked collective
-  bool bare = false;           ///< --bare: no Tutti and no checks of the path, to try the tests on a host
-  bool any_path = false;       ///< --any-path: with Tutti, but without those checks
-  bool threads = false;        ///< --threads: start MPI with MPI_THREAD_MULTIPLE
+  Form form = Form::blocking;    ///< --form=nonblocking or --form=persistent, of every checked collective
+  bool bare = false;             ///< --bare: no Tutti and no checks of the path, to try the tests on a host
+  bool any_path = false;         ///< --any-path: with Tutti, but without those checks
+  bool is_compressible = false;  ///< --compressible: every other byte of random data is 0
+  bool threads = false;          ///< --threads: start MPI with MPI_THREAD_MULTIPLE
   /// --memory=device or --memory=mixed, for every Buffer; mixed ones take turns at all kinds of memory.
   std::string memory = "host";
   std::size_t largest_bytes = 2 * 1024 * 1024;  ///< --largest=BYTES: leave out larger messages

@@ -79,6 +79,8 @@ bool parse_option(const std::string& word) {
     options().bare = true;
   } else if (word == "--any-path") {
     options().any_path = true;
+  } else if (word == "--compressible") {
+    options().is_compressible = true;
   } else if (word == "--threads") {
     options().threads = true;
   } else if (word == "--form=nonblocking" || word == "--form=persistent") {
@@ -105,10 +107,11 @@ int run_tests(int argc, char** argv) {
   testing::InitGoogleTest(&argc, argv);
   for (int i = 1; i < argc; ++i) {
     if (parse_option(argv[i])) continue;
-    std::fprintf(stderr,
-                 "unknown option %s; there are --bare, --any-path, --threads, --form=NAME, --memory=KIND, "
-                 "--largest=BYTES and --seed=N\n",
-                 argv[i]);
+    std::fprintf(
+        stderr,
+        "unknown option %s; there are --bare, --any-path, --compressible, --threads, --form=NAME, --memory=KIND, "
+        "--largest=BYTES and --seed=N\n",
+        argv[i]);
     return 2;
   }
   if (tutti_is_preloaded() == options().bare) {

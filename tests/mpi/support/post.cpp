@@ -73,7 +73,7 @@ void PairTest::expect_message(const Bytes& expected, int tag, int source_asked, 
 void PairTest::expect_envelope(int tag) const {
   MPI_Status status{};
   PMPI_Probe(peer, tag, comm, &status);
-  if (!options().bare) expect_status(status, envelope_bytes, tag);
+  if (!options().bare && !options().any_path) expect_status(status, envelope_bytes, tag);
 }
 
 int PairTest::take_errors() { return errors.exchange(0); }

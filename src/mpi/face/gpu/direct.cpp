@@ -107,6 +107,7 @@ bool is_hosts_message(const Buffers& buffers) {
   if (function == Function::Isendrecv || function == Function::Isendrecv_replace ||
       buffers.target.form == Form::widened)
     return false;
+  if (runtime->requests.freight() != nullptr) return false;
   if (!has_courier()) return true;
   // A short receive is searched for an envelope wherever it comes from.
   return is_far(buffers, buffers.send) && is_far(buffers, buffers.receive) &&

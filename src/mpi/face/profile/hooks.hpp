@@ -29,5 +29,6 @@ void stop_profiling();
 void note_refusal(Refusal reason);
 void note_consignment();
 void note_ipc();
+void note_compression();
 
 }  // namespace tutti::mpi

@@ -276,6 +276,8 @@ void note_consignment() { own_desk().frame.path = Path{Path::Kind::courier}.numb
 
 void note_ipc() { own_desk().frame.path = Path{Path::Kind::over_ipc}.number(); }
 
+void note_compression() { own_desk().frame.path = Path{Path::Kind::compressed}.number(); }
+
 int profile_call(const Target& target, const Words& words, const void* site) {
   if (profiler == nullptr || target.function == Function::Finalize) [[unlikely]]
     return check_call(target, words, site);

@@ -24,6 +24,8 @@ void Path::name_in(profile::Entry& entry) const {
       return name("board");
     case Kind::over_ipc:
       return name("ipc");
+    case Kind::compressed:
+      return name("compressed");
     case Kind::courier:
       return name("courier");
     case Kind::either:

@@ -19,6 +19,7 @@ struct Path {
     not_consigned,
     never_consigned,
     over_ipc,
+    compressed,
   };
 
   Kind kind = Kind::unknown;

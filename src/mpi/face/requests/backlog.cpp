@@ -28,30 +28,30 @@ std::optional<Matched> Backlog::take(const Pattern& pattern) {
   return matched;
 }
 
-bool Backlog::may_be_envelope(const MPI_Status& status, int sender) const {
-  return sender >= 0 && has_envelopes_length(status) && inbound_.may_expect(sender, status.MPI_TAG);
+bool Backlog::may_be_envelope(const MPI_Status& status, const Addresses& addresses) const {
+  return has_envelopes_length(status) && carriers_.may_have_sent(addresses, status.MPI_SOURCE, status.MPI_TAG);
 }
 
-void Backlog::fetch(const Pattern& pattern, int sender) {
+void Backlog::fetch(const Pattern& pattern, const Addresses& addresses) {
   for (;;) {
     Matched matched{pattern.comm, pattern.serial};
     int found = 0;
     require(host.Improbe(pattern.source, MPI_ANY_TAG, pattern.comm, &found, &matched.message, &matched.status),
             "MPI_Improbe");
     if (found == 0) return;
-    open(matched, sender);
+    open(matched, addresses);
     waiting_.push_back(matched);
     if (matched.status.MPI_TAG == pattern.tag) return;
   }
 }
 
-void Backlog::open(Matched& matched, int sender) {
-  if (!may_be_envelope(matched.status, sender)) return;
+void Backlog::open(Matched& matched, const Addresses& addresses) {
+  if (!may_be_envelope(matched.status, addresses)) return;
   // A probe need not fill in all of a status.
   require(host.Mrecv(&matched.content, sizeof(Envelope), host.byte_type, &matched.message, &matched.status),
           "MPI_Mrecv");
   matched.message = host.null_message;
-  if (const auto bytes = inbound_.length_of(matched.content)) set_length(matched.status, *bytes);
+  if (const auto bytes = carriers_.length_of(matched.content)) set_length(matched.status, *bytes);
 }
 
 MPI_Message Backlog::lend(const Matched& matched) {

@@ -4,8 +4,8 @@
 #include <optional>
 #include <unordered_map>
 
+#include "mpi/face/requests/carriers.hpp"
 #include "mpi/face/requests/message.hpp"
-#include "node/courier/inbound.hpp"
 
 namespace tutti::mpi {
 
@@ -30,7 +30,7 @@ struct Matched {
 /// sender sent before them, and every receive and probe looks here before it asks the host.
 class Backlog {
  public:
-  Backlog(Inbound& inbound, PrivateComm& private_comm) : inbound_(inbound), private_comm_(private_comm) {}
+  Backlog(Carriers carriers, PrivateComm& private_comm) : carriers_(carriers), private_comm_(private_comm) {}
 
   bool is_empty() const { return waiting_.empty(); }
 
@@ -38,14 +38,14 @@ class Backlog {
   const Matched* find(const Pattern& pattern) const;
   std::optional<Matched> take(const Pattern& pattern);
 
-  /// Whether a message of which the host has told, from that rank of the node, has to be opened.
-  bool may_be_envelope(const MPI_Status& status, int sender) const;
+  /// Whether a message of which the host has told has to be opened.
+  bool may_be_envelope(const MPI_Status& status, const Addresses& addresses) const;
 
   /// Moves the messages of one source here, up to the first with the pattern's tag.
-  void fetch(const Pattern& pattern, int sender);
+  void fetch(const Pattern& pattern, const Addresses& addresses);
 
   /// Receives the message if it may be an envelope.
-  void open(Matched& matched, int sender);
+  void open(Matched& matched, const Addresses& addresses);
 
   /// The handle that MPI_Mprobe gives the program.
   MPI_Message lend(const Matched& matched);
@@ -54,7 +54,7 @@ class Backlog {
   std::optional<Matched> redeem(MPI_Message& handle);
 
  private:
-  Inbound& inbound_;
+  Carriers carriers_;
   PrivateComm& private_comm_;
   std::list<Matched> waiting_;
   std::unordered_map<MPI_Message, Matched> lent_;

@@ -29,8 +29,9 @@ void* bind_passed(void* next) {
 
 // NOLINTBEGIN(bugprone-macro-parentheses): the arguments are names and types
 void* bind_point_to_point(Function function, Form form, void* next) {
-  // Where it can, a program without `p2p` jumps straight to the host.
-  const bool is_needless = runtime != nullptr && !runtime->settings.p2p && next != nullptr && form != Form::widened;
+  // Where it can, a program without `p2p` or `compress` jumps straight to the host.
+  const bool is_needless =
+      runtime != nullptr && !runtime->settings.has_envelopes() && next != nullptr && form != Form::widened;
   if (next == nullptr && (form == Form::c || form == Form::widened)) {
     next = stand_in_for(function);
     if (function == Function::Comm_idup_with_info) return next;

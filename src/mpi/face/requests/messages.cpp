@@ -35,17 +35,31 @@ int conclude(Requests& requests, Request& request, const Result& result, Turn& t
 
 void add_receive(Runtime& state, Request& request, const Communicator& communicator, const Message& message,
                  const Buffer& data) {
-  Courier* courier = state.requests.courier();
   request.receives = true;
   request.receiving.prepare({message.comm, communicator.serial, message.peer, message.tag}, data,
-                            courier != nullptr ? &courier->inbound : nullptr);
+                            state.requests.carriers());
 }
 
-void add_send(Runtime& state, Request& request, const Message& message, const Buffer& data, int receiver) {
+/// The receiver of a message that may travel as an envelope: by its rank on this node, or else in the job.
+struct Route {
+  int near = Addresses::elsewhere;
+  int far = Addresses::elsewhere;
+
+  Route(const Requests& requests, const Addresses& addresses, int peer, std::size_t bytes) {
+    if (requests.courier() != nullptr && bytes >= Outbound::least_bytes && bytes <= Outbound::most_bytes)
+      near = addresses.node_rank(peer);
+    if (bytes >= Freight::least_bytes) far = addresses.far_rank(peer);
+  }
+
+  bool is_hosts() const { return near == Addresses::elsewhere && far == Addresses::elsewhere; }
+};
+
+void add_send(Runtime& state, Request& request, const Message& message, const Buffer& data, const Datatype& type,
+              const Route& route) {
   Courier* courier = state.requests.courier();
   request.sends = true;
-  request.sending.prepare(message, data, courier != nullptr ? &courier->outbound : nullptr,
-                          courier != nullptr ? receiver : Addresses::elsewhere);
+  request.sending.prepare(message, data, courier != nullptr ? &courier->outbound : nullptr, route.near);
+  request.sending.send_far(route.far, type.real_bytes);
 }
 
 /// Whether the host can have a receive that is too short for an envelope.
@@ -72,9 +86,9 @@ Fault open_small_receive(const SmallReceive& receive, MPI_Status& status) {
   Requests& requests = runtime->requests;
   Envelope bytes;
   std::memcpy(&bytes, receive.data, sizeof bytes);
-  Incoming incoming;
-  if (!requests.courier()->inbound.accept(incoming, bytes, {receive.data, receive.bytes})) return {};
-  requests.wait_until(false, [&] { return incoming.done; });
+  Carriers::Arrival arrival;
+  if (!requests.carriers().accept(arrival, bytes, {receive.data, receive.bytes})) return {};
+  requests.wait_until(false, [&] { return requests.carriers().has_ended(arrival); });
   set_length(status, receive.bytes);
   return {MPI_ERR_TRUNCATE, receive.comm};
 }
@@ -84,17 +98,17 @@ int send_message(const Message& message, const Result& result) {
     const Datatype* of = message.check(state.datatypes);
     if (of == nullptr || !is_valid(result)) return declined;
     const Buffer data = of->buffer(message.base, message.count);
-    if (data.bytes < Outbound::least_bytes || data.bytes > Outbound::most_bytes) return declined;
+    if (data.bytes < Outbound::least_bytes) return declined;
     Communicator* communicator = state.communicators.find(message.comm);
     if (communicator == nullptr) return MPI_ERR_COMM;
     if (fails_on_host(message.comm, result)) return declined;
 
     Requests& requests = state.requests;
     Turn turn(requests);
-    const int receiver = state.communicators.addresses(*communicator, message.comm).node_rank(message.peer);
-    if (receiver == Addresses::elsewhere) return declined;
+    const Route route(requests, state.communicators.addresses(*communicator, message.comm), message.peer, data.bytes);
+    if (route.is_hosts()) return declined;
     Request& request = requests.take(message.comm);
-    add_send(state, request, message, data, receiver);
+    add_send(state, request, message, data, *of, route);
     if (result.mode == Mode::persistent) {
       request.sending.make_persistent(request.outcome);
     } else if (requests.activate(request); !request.sending.consign(request.outcome, presence_in(result))) {
@@ -106,7 +120,7 @@ int send_message(const Message& message, const Result& result) {
 }
 
 int receive_message(const Message& message, const Result& result) {
-  if (!has_courier()) return declined;
+  if (!has_envelopes()) return declined;
   return enter([&](Runtime& state, Fault& fault) {
     const Datatype* of = message.check(state.datatypes);
     if (of == nullptr || !is_valid(result)) return declined;
@@ -118,7 +132,8 @@ int receive_message(const Message& message, const Result& result) {
     if (fails_on_host(message.comm, result)) return declined;
 
     Turn turn(requests);
-    if (!state.communicators.addresses(*communicator, message.comm).may_be_near(message.peer)) return declined;
+    if (!requests.carriers().may_bring(state.communicators.addresses(*communicator, message.comm), message.peer))
+      return declined;
     Request& request = requests.take(message.comm);
     add_receive(state, request, *communicator, message, data);
     result.mode == Mode::persistent ? request.receiving.make_persistent(request.outcome)
@@ -141,13 +156,13 @@ int exchange_messages(const Message& out, const Message& in, bool replaces, cons
     Requests& requests = state.requests;
     Turn turn(requests);
     const Addresses& addresses = state.communicators.addresses(*communicator, in.comm);
-    const int receiver = from.bytes >= Outbound::least_bytes ? addresses.node_rank(out.peer) : Addresses::elsewhere;
+    const Route route(requests, addresses, out.peer, from.bytes);
     // The nonblocking forms are served in any case, since a host may lack them.
-    if (result.mode == Mode::blocking && receiver == Addresses::elsewhere &&
-        (!has_courier() || !addresses.may_be_near(in.peer) || may_bypass(requests, to)))
+    if (result.mode == Mode::blocking && route.is_hosts() &&
+        (!requests.carriers().may_bring(addresses, in.peer) || may_bypass(requests, to)))
       return declined;
     Request& request = requests.take(in.comm);
-    add_send(state, request, out, from, receiver);
+    add_send(state, request, out, from, *out_type, route);
     add_receive(state, request, *communicator, in, to);
     requests.start(request, replaces ? Presence::hurries : presence_in(result));
     return conclude(requests, request, result, turn, fault);
@@ -155,7 +170,7 @@ int exchange_messages(const Message& out, const Message& in, bool replaces, cons
 }
 
 int receive_matched(const Message& message, MPI_Message* handle, const Result& result) {
-  if (!has_courier() || handle == nullptr) return declined;
+  if (!has_envelopes() || handle == nullptr) return declined;
   return enter([&](Runtime& state, Fault& fault) {
     const Datatype* of = message.check(state.datatypes);
     if (of == nullptr || !is_valid(result)) return declined;

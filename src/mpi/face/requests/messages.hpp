@@ -2,8 +2,8 @@
 
 #include "mpi/face/serve.hpp"
 
-// Point-to-point calls under `p2p`. Each returns `declined` if the host can have it as it is. Synchronous, buffered and
-// ready sends are always the host's.
+// Point-to-point calls under `p2p` or `compress`. Each returns `declined` if the host can have it as it is.
+// Synchronous, buffered and ready sends are always the host's.
 
 namespace tutti::mpi {
 
@@ -18,6 +18,7 @@ struct Result {
 };
 
 inline bool has_courier() { return runtime != nullptr && runtime->requests.courier() != nullptr; }
+inline bool has_envelopes() { return runtime != nullptr && runtime->requests.backlog() != nullptr; }
 
 int send_message(const Message& message, const Result& result);
 int receive_message(const Message& message, const Result& result);
@@ -38,7 +39,7 @@ Fault open_small_receive(const SmallReceive& receive, MPI_Status& status);
 
 /// The receive, if it is small and can go straight to the host. Otherwise its `data` is null.
 [[gnu::always_inline]] inline SmallReceive as_small_receive(const Message& message) {
-  if (!has_courier() || !runtime->requests.is_quiet()) return {};
+  if (!has_envelopes() || !runtime->requests.is_quiet()) return {};
   const Datatype* of = runtime->datatypes.known(message.type);
   if (of == nullptr || static_cast<std::size_t>(message.count) >= Outbound::least_bytes) return {};
   const Buffer data = of->buffer(message.base, message.count);
@@ -71,7 +72,7 @@ using Count = MPI_Count;
 }
 
 [[gnu::always_inline]] inline int send_if_large(const Message& message, const Result& result) {
-  return !has_courier() || is_small_send(message.count, message.type) ? declined : send_message(message, result);
+  return !has_envelopes() || is_small_send(message.count, message.type) ? declined : send_message(message, result);
 }
 
 inline int send(const void* data, Count count, MPI_Datatype type, int peer, int tag, MPI_Comm comm) {

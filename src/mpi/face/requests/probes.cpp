@@ -20,9 +20,8 @@ struct Probe {
       int found = 0;
       code = host.Iprobe(pattern.source, pattern.tag, pattern.comm, &found, &status);
       if (code != MPI_SUCCESS || found == 0) return code != MPI_SUCCESS;
-      const int sender = addresses.node_rank(status.MPI_SOURCE);
-      if (!backlog.may_be_envelope(status, sender)) return true;
-      backlog.fetch({pattern.comm, pattern.serial, status.MPI_SOURCE, status.MPI_TAG}, sender);
+      if (!backlog.may_be_envelope(status, addresses)) return true;
+      backlog.fetch({pattern.comm, pattern.serial, status.MPI_SOURCE, status.MPI_TAG}, addresses);
       matched = backlog.find(pattern);
     }
     if (matched != nullptr) status = matched->status;
@@ -36,7 +35,7 @@ struct Probe {
       int found = 0;
       code = host.Improbe(pattern.source, pattern.tag, pattern.comm, &found, &matched->message, &matched->status);
       if (code != MPI_SUCCESS || found == 0) return code != MPI_SUCCESS;
-      backlog.open(*matched, addresses.node_rank(matched->status.MPI_SOURCE));
+      backlog.open(*matched, addresses);
     }
     status = matched->status;
     handle = backlog.lend(*matched);
@@ -47,7 +46,7 @@ struct Probe {
 }  // namespace
 
 int probe_message(const Message& wanted, int* flag, MPI_Message* handle, MPI_Status* status) {
-  if (!has_courier() || !is_valid(status)) return declined;
+  if (!has_envelopes() || !is_valid(status)) return declined;
   return enter([&](Runtime& state, Fault&) {
     Communicator* communicator = state.communicators.find(wanted.comm);
     if (communicator == nullptr) return MPI_ERR_COMM;
@@ -55,7 +54,7 @@ int probe_message(const Message& wanted, int* flag, MPI_Message* handle, MPI_Sta
     Requests& requests = state.requests;
     std::optional<Requests::Turn> turn(requests);
     const Addresses& addresses = state.communicators.addresses(*communicator, wanted.comm);
-    if (!addresses.may_be_near(wanted.peer)) return declined;
+    if (!requests.carriers().may_bring(addresses, wanted.peer)) return declined;
     turn.reset();
 
     Probe probe{*requests.backlog(), addresses, {wanted.comm, communicator->serial, wanted.peer, wanted.tag}};

@@ -6,11 +6,11 @@
 
 namespace tutti::mpi {
 
-void Receiving::prepare(const Pattern& pattern, const Buffer& data, Inbound* inbound) {
+void Receiving::prepare(const Pattern& pattern, const Buffer& data, Carriers carriers) {
   pattern_ = pattern;
   data_.keep(data);
   device_ = devices != nullptr ? incoming_end_of(data) : nullptr;
-  inbound_ = inbound;
+  carriers_ = carriers;
   landing_ = data.is_run() ? data.data : bounce_.reserve(data.bytes);
 }
 
@@ -49,7 +49,7 @@ void Receiving::start_with(Outcome& outcome, Matched matched) {
 }
 
 void Receiving::adopt(Outcome& outcome) {
-  if (inbound_ != nullptr && data_.bytes >= sizeof(Envelope) && has_envelopes_length(outcome.status)) {
+  if (carriers_.exist() && data_.bytes >= sizeof(Envelope) && has_envelopes_length(outcome.status)) {
     Envelope bytes;
     std::memcpy(&bytes, landing_, sizeof bytes);
     if (accept(outcome, bytes)) return;
@@ -63,9 +63,9 @@ void Receiving::adopt(Outcome& outcome) {
 }
 
 bool Receiving::accept(Outcome& outcome, const Envelope& bytes) {
-  if (!inbound_->accept(incoming_, bytes, data_, device_)) return false;
-  fit(outcome, incoming_.sent_bytes);
-  return true;
+  const std::optional<std::size_t> sent_bytes = carriers_.accept(arrival_, bytes, data_, device_);
+  if (sent_bytes) fit(outcome, *sent_bytes);
+  return sent_bytes.has_value();
 }
 
 void Receiving::fit(Outcome& outcome, std::size_t sent_bytes) const {

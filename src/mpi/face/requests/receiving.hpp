@@ -9,8 +9,7 @@ namespace tutti::mpi {
 /// plain bytes, since an envelope need not end between two of its elements.
 class Receiving {
  public:
-  /// Without `inbound` there are no envelopes.
-  void prepare(const Pattern& pattern, const Buffer& data, Inbound* inbound);
+  void prepare(const Pattern& pattern, const Buffer& data, Carriers carriers);
 
   /// Makes the host's request, which also keeps the communicator alive.
   void make_persistent(Outcome& outcome);
@@ -25,7 +24,7 @@ class Receiving {
   /// Whether it has ended.
   bool advance(Outcome& outcome) {
     if (request_.is_pending() && request_.test(outcome, outcome.status)) adopt(outcome);
-    return !request_.is_pending() && incoming_.done;
+    return !request_.is_pending() && carriers_.has_ended(arrival_);
   }
 
   int cancel() { return request_.cancel(); }
@@ -41,12 +40,12 @@ class Receiving {
   Pattern pattern_{};
   KeptBuffer data_;
   DeviceEnd* device_ = nullptr;
-  Inbound* inbound_ = nullptr;
+  Carriers carriers_;
   std::byte* landing_ = nullptr;  ///< where the host writes
   Bounce bounce_;
   HostRequest request_;
   MPI_Request persistent_ = host.null_request;
-  Incoming incoming_;
+  Carriers::Arrival arrival_;
 };
 
 }  // namespace tutti::mpi

@@ -38,8 +38,13 @@ void Requests::attach(Engine& engine) {
   if (!engine.settings().p2p) return;
   auto courier = std::make_unique<Courier>(engine.commons(), engine.courier_options());
   if (!courier->is_open()) return;
-  backlog_ = std::make_unique<Backlog>(courier->inbound, private_comm_);
   courier_ = std::move(courier);
+  backlog_ = std::make_unique<Backlog>(carriers(), private_comm_);
+}
+
+void Requests::open_freight(std::unique_ptr<Freight> freight) {
+  freight_ = std::move(freight);
+  backlog_ = std::make_unique<Backlog>(carriers(), private_comm_);
 }
 
 void Requests::close() {
@@ -103,6 +108,8 @@ void Requests::start(Request& request, Presence presence) {
   // A buffer that is to be replaced must have left before the host can write to it.
   if (request.sends && presence == Presence::hurries) request.sending.start(outcome, presence);
   if (request.receives && outcome.code == MPI_SUCCESS) request.receiving.start(outcome, backlog());
+  // A compressed message waits with its sender until its envelope has been seen.
+  if (freight_ && request.receives && request.receiving.room_bytes() >= Freight::least_bytes) watch(request);
   if (request.sends && presence != Presence::hurries && outcome.code == MPI_SUCCESS) {
     request.sending.start(outcome, presence);
     if (request.receives && outcome.code != MPI_SUCCESS) request.receiving.cancel();
@@ -115,10 +122,13 @@ void Requests::start(Request& request, Presence presence) {
     advance(request);
     leave();
   }
-  if (request.receiving.is_unmatched()) {
-    request.watched_at = watched_.size();
-    watched_.push_back(&request);
-  }
+  watch(request);
+}
+
+void Requests::watch(Request& request) {
+  if (request.watched_at || !request.receiving.is_unmatched()) return;
+  request.watched_at = watched_.size();
+  watched_.push_back(&request);
 }
 
 void Requests::unwatch(Request& request) {
@@ -224,10 +234,10 @@ bool Requests::catch_up() {
 }
 
 void Requests::pass_time() {
-  if (!courier_) return;
+  if (!backlog_) return;
   const Turn turn(*this);
   look_at_watched();
-  while (courier_->work() || courier_->lend_a_hand()) {
+  while (courier_ && (courier_->work() || courier_->lend_a_hand())) {
   }
   leave();
 }

@@ -51,6 +51,11 @@ class Requests {
 
   /// Null unless `p2p` is on and works here.
   Courier* courier() const { return courier_.get(); }
+  /// Null unless messages between nodes are compressed.
+  Freight* freight() const { return freight_.get(); }
+  void open_freight(std::unique_ptr<Freight> freight);
+  Carriers carriers() const { return {courier_ ? &courier_->inbound : nullptr, freight_.get()}; }
+  /// Null unless there is a carrier.
   Backlog* backlog() const { return backlog_.get(); }
 
   /// Whether there are no requests at all. It needs no Turn.
@@ -60,11 +65,13 @@ class Requests {
   bool has_nothing() const { return is_empty() && small_receives.is_empty(); }
 
   /// Whether a receive can go straight to the host: no message waits in the backlog, and none can get there meanwhile.
-  /// It needs no Turn, but a courier.
+  /// It needs no Turn, but a backlog.
   bool is_quiet() const { return !is_threaded_ && backlog_->is_empty(); }
 
   /// Whether something needs this rank that the program need not wait for.
-  bool is_busy() const { return !orphans_.empty() || (courier_ && courier_->outbound.is_busy()); }
+  bool is_busy() const {
+    return !orphans_.empty() || (courier_ && courier_->outbound.is_busy()) || (freight_ && !watched_.empty());
+  }
 
   /// An inactive request with no parts.
   Request& take(MPI_Comm comm);
@@ -120,6 +127,9 @@ class Requests {
     }
   }
 
+  /// Looks at the next receive that has not been matched, and tells whether it is now.
+  bool look_at_watched();
+
   /// Does what can be done now, for a rank that waits in something else. It takes the Turn itself.
   void pass_time();
 
@@ -153,7 +163,7 @@ class Requests {
 
   static void poll_host();
   bool work(unsigned& idle_polls);
-  bool look_at_watched();
+  void watch(Request& request);
   void unwatch(Request& request);
   void leave() {
     if (!orphans_.empty()) settle_orphans();
@@ -167,6 +177,7 @@ class Requests {
   std::recursive_mutex mutex_;
   std::atomic<int> waiting_threads_ = 0;
   std::unique_ptr<Courier> courier_;
+  std::unique_ptr<Freight> freight_;
   std::unique_ptr<Backlog> backlog_;
   MPI_Status empty_status_{};
 

@@ -2,6 +2,7 @@
 
 #include "mpi/face/gpu/hooks.hpp"
 #include "mpi/face/profile/hooks.hpp"
+#include "mpi/face/runtime.hpp"
 
 namespace tutti::mpi {
 
@@ -11,6 +12,7 @@ void Sending::prepare(const Message& message, const Buffer& data, Outbound* outb
   device_ = devices != nullptr ? outgoing_end_of(data) : nullptr;
   outbound_ = outbound;
   receiver_ = data.bytes >= Outbound::least_bytes ? receiver : -1;
+  far_rank_ = -1;
 }
 
 void Sending::make_persistent(Outcome& outcome) {
@@ -20,19 +22,40 @@ void Sending::make_persistent(Outcome& outcome) {
     outcome.take(host.Send_init(&outgoing_.envelope, sizeof(Envelope), host.byte_type, peer, tag, comm, &sealed_));
 }
 
+bool Sending::post_envelope(Outcome& outcome) {
+  const auto post = [&](MPI_Request* request) {
+    return host.Isend(&outgoing_.envelope, sizeof(Envelope), host.byte_type, message_.peer, message_.tag, message_.comm,
+                      request);
+  };
+  return is_persistent_ ? request_.start(outcome, sealed_) : request_.post(outcome, post);
+}
+
+bool Sending::ship(Outcome& outcome) {
+  Requests& requests = runtime->requests;
+  if (device_ != nullptr) device_->fill();
+  Freight::Waybill waybill;
+  const Freight::Ticket load = requests.freight()->consign(waybill, far_rank_, data_, real_bytes_);
+  if (!load) return false;
+  outgoing_.envelope = std::bit_cast<Envelope>(waybill);
+  if (profiler != nullptr) note_compression();
+  // What comes the other way can be expanded meanwhile only once its envelope has been seen.
+  if (post_envelope(outcome)) {
+    load_ = load;
+    requests.freight()->dispatch(load, [&] { requests.look_at_watched(); });
+  }
+  return true;
+}
+
 bool Sending::consign(Outcome& outcome, Presence presence) {
-  may_be_cancelled_ = false;
+  may_be_cancelled_ = is_consigned_ = false;
+  if (far_rank_ >= 0) return ship(outcome);
   is_consigned_ = receiver_ >= 0 && outbound_->consign(outgoing_, receiver_, message_.tag, data_, presence, device_);
   if (!is_consigned_) {
     if (device_ != nullptr) device_->fill();
     return false;
   }
   if (profiler != nullptr) note_consignment();
-  const auto post = [&](MPI_Request* request) {
-    return host.Isend(&outgoing_.envelope, sizeof(Envelope), host.byte_type, message_.peer, message_.tag, message_.comm,
-                      request);
-  };
-  if (is_persistent_ ? request_.start(outcome, sealed_) : request_.post(outcome, post)) {
+  if (post_envelope(outcome)) {
     outbound_->dispatch(outgoing_, presence);
   } else {
     outbound_->withdraw(outgoing_);
@@ -63,8 +86,9 @@ bool Sending::advance(Outcome& outcome, MPI_Status& status) {
     int is_cancelled = 0;
     if (may_be_cancelled_) host.Test_cancelled(&status, &is_cancelled);
     if (is_cancelled != 0 && is_consigned_) outbound_->withdraw(outgoing_);
+    if (is_cancelled != 0) load_.reset();
   }
-  return outgoing_.done;
+  return load_ ? runtime != nullptr && runtime->requests.freight()->advance(load_) : outgoing_.done;
 }
 
 int Sending::cancel() {

@@ -1,0 +1,78 @@
+#include "mpi/face/slow_links.hpp"
+
+#include <random>
+
+#include "base/log.hpp"
+#include "net/aggregation/client.hpp"
+#include "net/compression/compressing_network.hpp"
+#include "net/multicast/udp.hpp"
+
+namespace tutti::mpi {
+namespace {
+
+/// Whether the step has worked on all ranks. The first on which it has not says why.
+template <class Step>
+bool works_everywhere(HostBootstrap& world, const char* part, Step step) {
+  std::string fault;
+  try {
+    step();
+  } catch (const Error& error) {
+    fault = error.what();
+  }
+  const std::int64_t seniority = world.size() - world.rank();
+  std::int64_t first_at_fault = fault.empty() ? 0 : seniority;
+  world.maximize({&first_at_fault, 1});
+  if (first_at_fault == seniority) say(fault + "; running without " + part);
+  return first_at_fault == 0;
+}
+
+}  // namespace
+
+void SlowLinks::start_aggregation(HostBootstrap& world) {
+  if (!settings_.has_aggregation_server()) return;
+  const bool works = works_everywhere(world, "it", [&] {
+    secret_ = aggregation::Secret::read(settings_.aggregate_secret);
+    if (world.rank() == 0) aggregation::Client(settings_.aggregate, *secret_, {.crowded = true}).try_server();
+  });
+  if (!works) secret_.reset();
+}
+
+void SlowLinks::start_compression(HostBootstrap& world) {
+  if (!works_everywhere(world, "compression", [&] { Codec codec(settings_.tolerance); })) return;
+  compression_.emplace().tolerance = settings_.tolerance;
+}
+
+std::unique_ptr<Freight> SlowLinks::make_freight(HostBootstrap& world) {
+  if (!compression_ || !settings_.compresses_messages) return nullptr;
+  std::random_device entropy;
+  Freight::Seal seal;
+  for (std::uint64_t& word : seal) word = std::uniform_int_distribution<std::uint64_t>()(entropy);
+  world.broadcast(std::span<std::uint64_t>(seal));
+  require(host.Comm_dup(MPI_COMM_WORLD, &freight_world_), "MPI_Comm_dup");
+  host.Comm_set_errhandler(freight_world_, errors_return());
+  return std::make_unique<Freight>(std::make_unique<HostNetwork>(freight_world_, host.null_comm), world.rank(), seal,
+                                   *compression_, settings_.segment_bytes);
+}
+
+std::unique_ptr<Network> SlowLinks::wrap(std::unique_ptr<HostNetwork> network) {
+  if (!compression_) return network;
+  return std::make_unique<CompressingNetwork>(std::move(network), *compression_);
+}
+
+void SlowLinks::equip(League& league, MPI_Comm comm, const HostNetwork& network) {
+  if (settings_.multicast)
+    league.use_multicast([this](std::uint64_t key) { return join_udp_group(key, settings_.multicast_interface); });
+  if (secret_)
+    league.use_aggregator(
+        std::make_unique<aggregation::Client>(settings_.aggregate, *secret_, engine_.get().waiting()));
+  if (settings_.aggregate == "mpi") league.use_aggregator(std::make_unique<HostAggregator>(budget_, comm, network));
+}
+
+void SlowLinks::close(Freight* freight) {
+  if (freight == nullptr) return;
+  host.Barrier(freight_world_);
+  freight->abandon();
+  host.Comm_free(&freight_world_);
+}
+
+}  // namespace tutti::mpi

@@ -1,0 +1,40 @@
+#pragma once
+
+#include "mpi/face/communicators.hpp"
+#include "mpi/face/host_aggregator.hpp"
+#include "net/aggregation/secret.hpp"
+#include "net/compression/freight.hpp"
+
+namespace tutti::mpi {
+
+/// What a job has asked for to get more out of its network: compression, multicast and reductions in the network.
+class SlowLinks {
+ public:
+  SlowLinks(const Settings& settings, LazyEngine& engine) : settings_(settings), engine_(engine) {}
+
+  /// Each finds out whether all ranks can have its part, and says why not. Collective over the world.
+  void start_aggregation(HostBootstrap& world);
+  void start_compression(HostBootstrap& world);
+
+  /// Null unless compression is on.
+  std::unique_ptr<Freight> make_freight(HostBootstrap& world);
+
+  std::unique_ptr<Network> wrap(std::unique_ptr<HostNetwork> network);
+  void equip(League& league, MPI_Comm comm, const HostNetwork& network);
+
+  /// Collective over the world. Until all have come, the host goes on with chunks whose senders have left.
+  void close(Freight* freight);
+
+  /// Null unless compression is on.
+  Compression* compression() { return compression_ ? &*compression_ : nullptr; }
+
+ private:
+  const Settings& settings_;
+  LazyEngine& engine_;
+  std::optional<Compression> compression_;
+  MPI_Comm freight_world_ = host.null_comm;
+  std::optional<aggregation::Secret> secret_;
+  HostAggregator::Budget budget_;
+};
+
+}  // namespace tutti::mpi

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <deque>
+#include <vector>
+
+namespace tutti {
+
+/// Values that stay where they are, under small numbers that are used again.
+template <class Value>
+class Slots {
+ public:
+  int add(Value value) {
+    if (vacant_.empty()) {
+      values_.push_back(std::move(value));
+      return static_cast<int>(values_.size()) - 1;
+    }
+    const int number = vacant_.back();
+    vacant_.pop_back();
+    values_[number] = std::move(value);
+    return number;
+  }
+
+  Value& operator[](int number) { return values_[number]; }
+
+  Value take(int number) {
+    vacant_.push_back(number);
+    return std::move(values_[number]);
+  }
+
+ private:
+  std::deque<Value> values_;
+  std::vector<int> vacant_;
+};
+
+}  // namespace tutti

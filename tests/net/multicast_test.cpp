@@ -1,0 +1,159 @@
+#include <gtest/gtest.h>
+
+#include <random>
+
+#include "base/error.hpp"
+#include "support/cluster.hpp"
+#include "support/scenario.hpp"
+
+namespace tutti::test {
+namespace {
+
+using Packet = std::vector<std::byte>;
+
+/// One network for all groups, which treats their packets badly.
+struct Ether {
+  double loss = 0;
+  bool is_rough = false;  ///< it doubles, delays and cuts packets, and often has no room
+  std::mutex mutex;
+  std::mt19937 random{1};
+  std::vector<std::deque<Packet>*> queues;
+  std::size_t sent_bytes = 0;
+
+  bool chance(double odds) { return std::bernoulli_distribution(odds)(random); }
+};
+
+class Tap final : public Datagrams {
+ public:
+  explicit Tap(Ether& ether) : ether_(ether) {
+    const std::scoped_lock lock(ether_.mutex);
+    ether_.queues.push_back(&queue_);
+  }
+  Tap(const Tap&) = delete;
+  Tap& operator=(const Tap&) = delete;
+  ~Tap() override {
+    const std::scoped_lock lock(ether_.mutex);
+    std::erase(ether_.queues, &queue_);
+  }
+
+  std::size_t packet_bytes() const override { return 216; }
+  std::size_t buffer_bytes() const override { return 40'000; }
+
+  bool send(std::span<const std::byte> head, std::span<const std::byte> body) override {
+    const std::scoped_lock lock(ether_.mutex);
+    if (ether_.is_rough && ether_.chance(0.1)) return false;
+    Packet packet(head.begin(), head.end());
+    packet.insert(packet.end(), body.begin(), body.end());
+    ether_.sent_bytes += packet.size();
+    for (std::deque<Packet>* queue : ether_.queues) {
+      if (queue == &queue_ || ether_.chance(ether_.loss)) continue;
+      queue->push_back(packet);
+      if (!ether_.is_rough) continue;
+      if (ether_.chance(0.1)) queue->push_back(packet);
+      if (ether_.chance(0.02)) queue->back().pop_back();
+      if (ether_.chance(0.3)) std::swap(queue->back(), (*queue)[ether_.random() % queue->size()]);
+    }
+    return true;
+  }
+
+  std::span<const std::byte> receive() override {
+    const std::scoped_lock lock(ether_.mutex);
+    if (queue_.empty()) return {};
+    latest_ = std::move(queue_.front());
+    queue_.pop_front();
+    return latest_;
+  }
+
+ private:
+  Ether& ether_;
+  std::deque<Packet> queue_;
+  Packet latest_;
+};
+
+std::unique_ptr<League> league_on(const ThreadCluster::Member& member, Ether& ether) {
+  std::unique_ptr<League> league = member.form_league();
+  league->use_multicast([&](std::uint64_t) { return std::make_unique<Tap>(ether); });
+  return league;
+}
+
+std::string_view broadcast(League& league, const Bootstrap& group, Scenario scenario) {
+  scenario.collective = Collective::bcast;
+  const Trial trial(scenario, group.rank(), group.size());
+  EXPECT_EQ(league.run({Collective::bcast, trial.block_bytes(), trial.call()}), Status::ok);
+  EXPECT_TRUE(trial.verify()) << scenario;
+  return league.latest_way();
+}
+
+TEST(Multicast, SendsEachByteOnce) {
+  Ether ether;
+  ThreadCluster cluster("abcdab");
+  cluster.run({}, [&](const ThreadCluster::Member& member) {
+    EXPECT_EQ(broadcast(*league_on(member, ether), member.group, {.words = 250'000, .root = 5}), "multicast");
+  });
+  EXPECT_LT(ether.sent_bytes, 1'100'000);
+  EXPECT_LT(cluster.traffic('*', '*').bytes, 20'000);
+}
+
+TEST(Multicast, SurvivesLossDuplicationReorderingAndAnotherGroup) {
+  Ether ether{.loss = 0.05, .is_rough = true};
+  std::atomic<std::uint64_t> repairs = 0;
+  ThreadCluster("abcadb").run({}, [&](const ThreadCluster::Member& member) {
+    const std::array leagues = {league_on(member, ether), league_on(member, ether)};
+    for (std::uint32_t round = 0; round < 12; ++round) {
+      const Scenario scenario{
+          .words = 4096 + round * 2777, .root = static_cast<int>(round % 6), .gaps = round % 3 == 0, .seed = round};
+      EXPECT_EQ(broadcast(*leagues[round / 2 % 2], member.group, scenario), "multicast");
+    }
+    repairs += member.fabric.repaired_packets;
+  });
+  EXPECT_GT(repairs, 100);
+}
+
+TEST(Multicast, IsRepairedWholeIfItStopsPassing) {
+  Ether ether;
+  ThreadCluster("abc").run({}, [&](const ThreadCluster::Member& member) {
+    const auto league = league_on(member, ether);
+    broadcast(*league, member.group, {.words = 5000});
+    if (const std::scoped_lock lock(ether.mutex); member.group.rank() == 0) ether.loss = 1;
+    EXPECT_EQ(broadcast(*league, member.group, {.words = 30'000, .seed = 1}), "multicast");
+  });
+}
+
+TEST(Multicast, IsGivenUpByAllRanksIfItDoesNotPassOrOneCannotJoin) {
+  Ether ether{.loss = 1};
+  ThreadCluster("abcc").run({}, [&](const ThreadCluster::Member& member) {
+    const auto league = league_on(member, ether);
+    EXPECT_NE(broadcast(*league, member.group, {.words = 9000}), "multicast");
+    league->use_multicast([&](std::uint64_t) {
+      return member.group.rank() == 1 ? throw Error("no interface") : std::make_unique<Tap>(ether);
+    });
+    EXPECT_NE(broadcast(*league, member.group, {.words = 9000}), "multicast");
+  });
+}
+
+TEST(Inbox, KeepsOnlyWhatItWasSentWhateverElseComes) {
+  std::mt19937_64 random(1);
+  constexpr std::uint64_t key = 77;
+  Inbox inbox(key, 40, 16);
+  std::uint64_t first = 0;
+  int taken = 0;
+  for (int round = 0; round < 100'000; ++round) {
+    const std::array sequences = {first + random() % 24 - 4, random(), PacketHead::first_probe + random() % 80};
+    const PacketHead head{random() % 8 > 0 ? key : random(), sequences[random() % 3]};
+    Packet packet(sizeof head + 50, static_cast<std::byte>(head.sequence + (head.key != key ? 1 : 0)));
+    std::memcpy(packet.data(), &head, sizeof head);
+    packet.resize(random() % packet.size());
+    const bool is_news = inbox.take(Packet(packet));
+    ASSERT_TRUE(!is_news || (head.key == key && head.sequence - first < 16 && packet.size() <= sizeof head + 40));
+    taken += is_news;
+    const std::size_t bytes = 1 + random() % 40;
+    if (const std::byte* body = inbox.find(first, bytes)) {
+      ASSERT_EQ(std::count(body, body + bytes, static_cast<std::byte>(first)), bytes);
+    }
+    if (round % 10 == 0) inbox.forget_before(++first);
+  }
+  EXPECT_GT(taken, 1000);
+}
+
+}  // namespace
+}  // namespace tutti::test
