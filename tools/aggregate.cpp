@@ -112,7 +112,7 @@ class Server {
 
 void aggregate(const AggregateOptions& options) {
   if (options.listen.empty() || options.secret.empty())
-    throw_usage("the server needs --listen ADDRESS:PORT and --secret FILE");
+    throw_usage("the server lacks its address or its secret; give --listen ADDRESS:PORT and --secret FILE");
   if (!parse_endpoint(options.listen))
     throw_usage("--listen cannot be '" + options.listen + "'; use ADDRESS:PORT, such as 10.0.0.1:7070");
   Switchboard::Limits limits{.contexts = static_cast<std::size_t>(options.contexts)};

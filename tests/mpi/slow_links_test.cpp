@@ -1,6 +1,7 @@
 // For jobs on several hosts; jobs/test_slow_links.py starts them, and checks the ways that they take.
 
 #include <cmath>
+#include <thread>
 
 #include "mpi/support/post.hpp"
 
@@ -54,6 +55,23 @@ TEST_F(Lossy, LeavesOtherTypesAndCollectivesExact) {
   if (me == 1) std::ranges::fill(received, 0);
   MPI_Bcast(received.data(), static_cast<int>(sent.size()), MPI_DOUBLE, 0, comm);
   EXPECT_EQ(received, sent);
+}
+
+TEST_F(Lossy, AFreedReceiveIsWholeOnceItsSenderIsKnownToBeDone) {
+  const std::vector<double> sent = field(1'000'000);
+  std::vector<double> received(sent.size());
+  const auto count = static_cast<int>(sent.size());
+  if (me == 0) {
+    MPI_Send(sent.data(), count, MPI_DOUBLE, peer, 0, comm);
+    MPI_Send(nullptr, 0, MPI_INT, peer, 1, comm);
+    return;
+  }
+  MPI_Request request = MPI_REQUEST_NULL;
+  MPI_Irecv(received.data(), count, MPI_DOUBLE, peer, 0, comm, &request);
+  MPI_Request_free(&request);
+  std::this_thread::sleep_for(std::chrono::milliseconds(500));
+  MPI_Recv(nullptr, 0, MPI_INT, peer, 1, comm, MPI_STATUS_IGNORE);
+  EXPECT_TRUE(std::ranges::equal(received, sent, [](double a, double b) { return std::abs(a - b) <= tolerance; }));
 }
 
 TEST(Compressed, CollectivesAreRight) {

@@ -33,6 +33,8 @@ void tune_socket(int socket) {
   set(IPPROTO_TCP, TCP_KEEPIDLE, 20);
   set(IPPROTO_TCP, TCP_KEEPINTVL, 10);
   set(IPPROTO_TCP, TCP_KEEPCNT, 3);
+  // Keep-alive probes are not sent while data is unacknowledged.
+  set(IPPROTO_TCP, TCP_USER_TIMEOUT, 50'000);
 }
 
 bool flush(int socket, Stream& output) {

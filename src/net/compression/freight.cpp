@@ -10,8 +10,8 @@ namespace {
 using Clock = std::chrono::steady_clock;
 
 constexpr int most_messages = 1024;
-constexpr std::size_t most_held_bytes = 1024 * mib;
-constexpr std::size_t most_chunks = 1024;
+/// A host keeps up to 64 KiB of each chunk that nobody has asked for yet.
+constexpr std::size_t most_chunks = 64;
 constexpr std::chrono::milliseconds sender_patience(250);
 
 }  // namespace
@@ -49,7 +49,7 @@ std::size_t Freight::chunk_bytes_for(std::size_t bytes) const {
 
 Freight::Ticket Freight::consign(Waybill& waybill, int receiver, const Buffer& data, std::uint8_t real_bytes) {
   poll();
-  if (data.bytes < least_bytes || free_tags_.empty() || held_bytes_ + data.bytes > most_held_bytes) return nullptr;
+  if (data.bytes < least_bytes || free_tags_.empty() || held_bytes_ + data.bytes > most_bytes) return nullptr;
   if (!compressor_.codec.allows_loss()) real_bytes = 0;
   // The ends of a field are often a boundary, and unlike the rest.
   const auto sample = [&] {

@@ -18,6 +18,7 @@ namespace tutti {
 class Freight {
  public:
   static constexpr std::size_t least_bytes = 32 * kib;
+  static constexpr std::size_t most_bytes = 1024 * mib;
 
   /// The job's secret, which the program never sees.
   using Seal = std::array<std::uint64_t, 2>;

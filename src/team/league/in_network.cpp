@@ -3,6 +3,7 @@
 #include <bit>
 
 #include "base/error.hpp"
+#include "base/log.hpp"
 #include "team/league/survey.hpp"
 #include "team/league/vectors.hpp"
 #include "team/league/ways.hpp"
@@ -16,7 +17,18 @@ constexpr std::size_t most_short_bytes = 256;
 constexpr std::size_t race_bytes = 512 * kib;
 
 /// What a leader tells its node behind each piece.
-enum class Fate : std::uint8_t { done, revoked, failed };
+enum class Fate : std::uint8_t { done, revoked };
+
+/// Other nodes may have their result, or have gone another way. If a failure returned to the program, its next
+/// collective could be matched with theirs.
+auto or_stop(auto step) {
+  try {
+    return step();
+  } catch (const Error& error) {
+    say(std::string(error.what()) + "; stopping the job");
+    std::abort();
+  }
+}
 
 Aggregator::Seat seat_in(const Play& play) {
   return {play.lineup.speaker(play.node, {}) == play.rank ? play.node : -1, play.lineup.nodes()};
@@ -95,28 +107,18 @@ bool InNetwork::pass(Play& play, Collective collective, const Call& call) {
   std::byte* packed = scratch.take(room_bytes);
   std::byte* rooms = scratch.take(cut.lanes * room_bytes);
 
-  // The node's other ranks must hear of a failure before it may end the call.
-  std::exception_ptr failure;
-  const auto attempt = [&](auto step) {
-    try {
-      return failure ? Fate::failed : step();
-    } catch (const Error&) {
-      failure = std::current_exception();
-      return Fate::failed;
-    }
-  };
   for (std::size_t next = 0; next < cut.segments + cut.lanes; ++next) {
     std::byte* data = rooms + next % cut.lanes * room_bytes;
     if (next >= static_cast<std::size_t>(cut.lanes)) {
       const Span span = cut.span(next - cut.lanes);
       auto& fate = reinterpret_cast<Fate&>(data[span.bytes]);
-      if (seat.member >= 0) fate = attempt([&] { return aggregator_->finish() ? Fate::done : Fate::revoked; });
+      if (seat.member >= 0) fate = or_stop([&] { return aggregator_->finish() ? Fate::done : Fate::revoked; });
       const std::size_t skipped = wants_result ? 0 : span.bytes;
       play.bcast_on_node(data + skipped, span.bytes - skipped + sizeof fate, leader);
-      if (fate != Fate::done) reset();
-      if (fate == Fate::revoked) return false;
-      if (failure) std::rethrow_exception(failure);
-      if (fate == Fate::failed) throw Error("a reduction in the network has failed; this node's leader says why");
+      if (fate == Fate::revoked) {
+        reset();
+        return false;
+      }
       Play::deliver(call.receive.first, span, data);
       if (play.feed != nullptr) play.feed->offer(span.end());
     }
@@ -126,7 +128,7 @@ bool InNetwork::pass(Play& play, Collective collective, const Call& call) {
     play.reduce_on_node(input.view(span.position, span.bytes, packed), data, span.bytes, call.reduction, leader);
     const Aggregator::Piece piece{collective, &call.reduction, {data, span.bytes},
                                   root,       next == 0,       next + 1 == cut.segments};
-    if (seat.member >= 0) attempt([&] { return aggregator_->start(piece), Fate::done; });
+    if (seat.member >= 0) or_stop([&] { aggregator_->start(piece); });
   }
   return true;
 }

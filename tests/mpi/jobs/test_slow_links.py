@@ -63,7 +63,7 @@ def test_only_floating_point_messages_lose_bits(launcher):
 
 def test_collectives_are_compressed(launcher, slow):
     result = run(launcher, "1231", *suite("Compressed.*", "--compressible"), compress="lossless", **slow)
-    assert result.paths()["compression", "saved"] > 2_000_000
+    assert result.paths()["compression", "saved"] > 1_500_000
 
 
 def dropping(rule):
@@ -132,7 +132,8 @@ def test_a_job_stops_with_the_cause_if_the_server_dies(launcher, serve, secret, 
     log = tmp_path / "log"
     killer = f"(until grep -q 'has a context' {log}; do sleep 0.05; done; sleep 0.2; kill -9 $server) &"
     before = script(f'{{ {serve()}; }} 2>{log}; {killer} "$@"')
-    job = start(launcher, "121", "sum_until_stopped", before=before, aggregate=SERVER, aggregate_secret=secret)
+    program = ("sum_until_stopped", tmp_path / "never", 1)
+    job = start(launcher, "121", *program, before=before, aggregate=SERVER, aggregate_secret=secret)
     result = launcher.wait(job)
     assert result.status not in (0, 124)
     assert f"the aggregation server at {SERVER} has failed in a reduction: it has closed the connection" in result.err

@@ -23,6 +23,7 @@ int main(int argc, char** argv) {
 
   for (int round = 0, stop = 0; !stop || round < 200; ++round) {
     check_sum(comm, seed + round % 1000);
+    MPI_Barrier(comm);
     stop = access(argv[1], F_OK) == 0;
     MPI_Bcast(&stop, 1, MPI_INT, 0, comm);
   }

@@ -48,7 +48,7 @@ struct Route {
   Route(const Requests& requests, const Addresses& addresses, int peer, std::size_t bytes) {
     if (requests.courier() != nullptr && bytes >= Outbound::least_bytes && bytes <= Outbound::most_bytes)
       near = addresses.node_rank(peer);
-    if (bytes >= Freight::least_bytes) far = addresses.far_rank(peer);
+    if (bytes >= Freight::least_bytes && bytes <= Freight::most_bytes) far = addresses.far_rank(peer);
   }
 
   bool is_hosts() const { return near == Addresses::elsewhere && far == Addresses::elsewhere; }

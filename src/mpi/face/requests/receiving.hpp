@@ -19,6 +19,7 @@ class Receiving {
   void start_with(Outcome& outcome, Matched matched);
 
   bool is_unmatched() const { return request_.is_pending(); }
+  bool awaits_chunks() const { return arrival_.far != nullptr; }
   std::size_t room_bytes() const { return data_.bytes; }
 
   /// Whether it has ended.

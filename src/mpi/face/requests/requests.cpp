@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <climits>
+#include <thread>
 
 #include "mpi/face/serve.hpp"
 
@@ -185,6 +186,8 @@ void Requests::settle_orphans() {
   const Lowering lowering{is_settling_};
   for (Request* orphan : std::exchange(orphans_, {})) {
     if (!advance(*orphan) && orphan->receives && !orphan->receiving.is_unmatched()) catch_up();
+    // Its chunks are all on their way, and the program may know that the send has ended.
+    while (orphan->receives && orphan->receiving.awaits_chunks() && !advance(*orphan)) std::this_thread::yield();
     advance(*orphan) ? put_back(*orphan) : orphans_.push_back(orphan);
   }
   has_orphans_ = !orphans_.empty();
