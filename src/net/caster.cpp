@@ -2,6 +2,7 @@
 
 #include <bit>
 #include <chrono>
+#include <thread>
 
 #include "base/error.hpp"
 
@@ -18,6 +19,10 @@ constexpr std::size_t usual_block_bytes = 64 * kib;
 constexpr std::uint64_t all_packets = UINT64_MAX;
 /// How long a packet may lag behind its notice and behind all other packets.
 constexpr auto reordering = 1ms;
+constexpr std::size_t first_window = 2;
+/// Packets further apart than this are read in batches, which leaves the CPU to whoever shares it.
+constexpr auto slow_gap = 20us;
+constexpr auto nap = 100us;
 
 }  // namespace
 
@@ -29,7 +34,7 @@ Caster::Caster(std::unique_ptr<Datagrams> group, Executor& executor, Terms terms
       body_bytes_(terms_.packet_bytes - sizeof(PacketHead)),
       block_packets_(std::min<std::size_t>(usual_block_bytes / body_bytes_, 64)),
       widest_window_(std::clamp<std::size_t>(terms_.buffer_bytes / block_bytes(), 1, Executor::most_lanes - 1)),
-      window_(static_cast<double>(widest_window_)),
+      window_(static_cast<double>(std::min(widest_window_, first_window))),
       // The next broadcast may start while this member is a window behind.
       inbox_(terms_.key, body_bytes_, (2 * widest_window_ + 1) * block_packets_) {}
 
@@ -150,9 +155,14 @@ void Caster::read_block(int sender, std::span<std::byte> block) {
     });
     return has_news;
   };
-  while (missing != 0 && !executor_.is_idle(notice_tag))
-    executor_.wait_until(
-        [&] { return collect() || missing == 0 || executor_.advance() || executor_.is_idle(notice_tag); });
+  while (missing != 0 && !executor_.is_idle(notice_tag)) {
+    const Clock::time_point start = Clock::now();
+    executor_.wait_until([&] {
+      if (collect() || missing == 0 || executor_.advance() || executor_.is_idle(notice_tag)) return true;
+      if (Clock::now() - start > slow_gap) std::this_thread::sleep_for(nap);
+      return false;
+    });
+  }
   for (std::uint64_t before = 0; missing != 0 && before != missing;) {
     before = missing;
     const Clock::time_point deadline = Clock::now() + reordering;

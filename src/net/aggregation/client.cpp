@@ -15,6 +15,8 @@ using Clock = std::chrono::steady_clock;
 constexpr std::chrono::seconds greeting_patience(3);
 /// The server speaks every second to a member that waits for others.
 constexpr std::chrono::seconds result_patience(30);
+/// About a round trip on a quiet network.
+constexpr std::chrono::microseconds longest_spin(50);
 
 using Formula = std::pair<Operator, Element>;
 
@@ -78,11 +80,17 @@ Frame Client::next_frame(std::size_t most_bytes, std::chrono::seconds patience) 
       if (frame->head.kind != Kind::alive || awaited_.empty()) return *frame;
       continue;
     }
-    const Clock::time_point deadline = Clock::now() + patience;
+    const Clock::time_point start = Clock::now();
     waiter_.until([&] {
-      const bool is_late = Clock::now() > deadline;
+      const Clock::duration waited = Clock::now() - start;
+      const bool is_late = waited > patience;
       // What it has said before a loss is still there to read.
       flush(socket_.get(), output_);
+      // Ranks that only yield would leave a server on their CPUs no more than its share.
+      if (waited > longest_spin) {
+        pollfd watch{socket_.get(), static_cast<short>(output_.bytes().empty() ? POLLIN : POLLIN | POLLOUT)};
+        poll(&watch, 1, 1);
+      }
       const std::optional<Bytes> bytes = read_some(socket_.get());
       if (!bytes) throw Error("it has closed the connection");
       if (bytes->empty() && is_late) throw Error("it has not answered for " + std::to_string(patience.count()) + " s");

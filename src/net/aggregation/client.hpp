@@ -13,7 +13,7 @@ namespace tutti::aggregation {
 class Client final : public Aggregator {
  public:
   Client(std::string endpoint, Secret secret, Waiter::Options waiting)
-      : endpoint_(std::move(endpoint)), secret_(secret), waiter_(waiting) {}
+      : endpoint_(std::move(endpoint)), secret_(secret), waiter_({true, waiting.poll_host, false}) {}
 
   /// Throws Error unless the server answers, and has the same secret.
   void try_server();

@@ -80,6 +80,12 @@ def test_multicast_is_right_under_loss(launcher):
     assert counts["packet", "repaired"] > 20
 
 
+def test_multicast_does_not_overrun_a_slow_link(launcher):
+    counts = run(launcher, "123", *suite("Multicast.*"), rates="30mbit", multicast="on").paths()
+    assert counts["bcast", "multicast"] == 3 * 6
+    assert counts["packet", "repaired"] < 60
+
+
 def test_all_ranks_do_without_multicast_where_it_does_not_pass(launcher):
     result = run(launcher, "123", *suite("Multicast.*"), before=dropping(""), multicast="on")
     assert ("bcast", "multicast") not in ways_between_nodes(result)
