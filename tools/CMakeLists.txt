@@ -11,15 +11,21 @@ target_link_libraries(tutti_decisions PUBLIC tutti_team)
 add_executable(tutti
   main.cpp command_line.cpp shared_options.cpp
   run.cpp exec.cpp info.cpp bench.cpp check.cpp demo.cpp tune.cpp report.cpp explain.cpp aggregate.cpp
-  drivers.cpp findings.cpp installation.cpp markup.cpp process.cpp progress.cpp
+  simulate.cpp topology.cpp
+  drivers.cpp findings.cpp installation.cpp markup.cpp outputs.cpp process.cpp progress.cpp
   launch/fabrics.cpp launch/hidden_mpi.cpp launch/job.cpp launch/launcher.cpp launch/linkage.cpp launch/placement.cpp
   launch/words.cpp
-  bench/json.cpp bench/measure.cpp bench/plan.cpp bench/plot.cpp bench/program.cpp bench/program_output.cpp
-  bench/results.cpp bench/table.cpp report/advice.cpp report/charts.cpp report/page.cpp)
+  bench/measure.cpp bench/plan.cpp bench/plot.cpp bench/program.cpp bench/program_output.cpp
+  bench/results.cpp bench/table.cpp report/advice.cpp report/charts.cpp report/page.cpp bench/json.cpp simulator/json.cpp
+  network/bisection.cpp network/design.cpp network/edge_list.cpp network/exports.cpp network/graph.cpp network/named.cpp
+  network/symmetry.cpp network/annealer.cpp
+  simulator/cluster.cpp simulator/playback.cpp simulator/plot.cpp simulator/processes.cpp simulator/routes.cpp
+  simulator/rules.cpp simulator/sampling.cpp simulator/study.cpp simulator/table.cpp simulator/workloads.cpp)
 target_include_directories(tutti PRIVATE .)
 target_compile_definitions(tutti PRIVATE TUTTI_VERSION="${PROJECT_VERSION}")
-# Nothing in the command is hot, and its header-only libraries are slow to optimize.
-target_compile_options(tutti PRIVATE $<$<CONFIG:Release>:-O1>)
+# Little else in the command is hot, and its header-only libraries are slow to optimize.
+set_source_files_properties(network/annealer.cpp PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O2>)
+target_compile_options(tutti PRIVATE $<$<CONFIG:Release>:-O1> $<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>)
 target_link_libraries(tutti PRIVATE tutti_decisions tutti_gpu tutti_links tutti_profile CLI11::CLI11 fmt::fmt-header-only nlohmann_json::nlohmann_json
                                     ${CMAKE_DL_LIBS})
 # Every rank starts through this program, so it loads as few libraries as it can.
@@ -27,6 +33,20 @@ target_link_options(tutti PRIVATE -static-libstdc++ -static-libgcc)
 set_target_properties(tutti PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${TUTTI_BIN_DIR})
 
 add_subdirectory(analysis)
+
+# The plug-in behind `tutti simulate`. It uses parts of SimGrid that change from release to release.
+find_package(PkgConfig)
+pkg_check_modules(simgrid QUIET IMPORTED_TARGET simgrid=3.32)
+if(simgrid_FOUND)
+  add_library(tutti_simgrid MODULE simulator/simgrid.cpp)
+  target_include_directories(tutti_simgrid PRIVATE . ${PROJECT_SOURCE_DIR}/src)
+  target_compile_options(tutti_simgrid PRIVATE $<$<CONFIG:Release>:-O1>)
+  target_link_options(tutti_simgrid PRIVATE LINKER:-z,defs)
+  target_link_libraries(tutti_simgrid PRIVATE PkgConfig::simgrid)
+  set_target_properties(tutti_simgrid PROPERTIES OUTPUT_NAME simgrid PREFIX "" LIBRARY_OUTPUT_DIRECTORY ${TUTTI_PRIVATE_DIR})
+else()
+  message(STATUS "Building without `tutti simulate`, which needs SimGrid 3.32")
+endif()
 
 foreach(host IN LISTS TUTTI_HOSTS)
   add_library(tutti_timer_${host} STATIC bench/device_array.cpp bench/timer.cpp bench/workload.cpp)

@@ -8,6 +8,7 @@
 #include "base/text.hpp"
 #include "commands.hpp"
 #include "failure.hpp"
+#include "network/graph.hpp"
 
 namespace tutti::tools {
 namespace {
@@ -222,6 +223,77 @@ void add_check(CLI::App& app, CheckOptions& options) {
   command.callback([&] { check(options); });
 }
 
+void add_nodes(CLI::App& app, int& nodes, const std::string& help) {
+  add_number(app, "--nodes", nodes, 2, Graph::most_nodes, "a number from 2 to 16384", help)->type_name("N");
+}
+
+void add_link(CLI::App& app, LinkOptions& options) {
+  app.add_option("--rate", options.rate, "Of each link, in each direction (default: 100gbit)")->type_name("RATE");
+  app.add_option("--latency", options.latency, "Of each link (default: 300ns)")->type_name("TIME");
+}
+
+void add_simulate(CLI::App& app, SimulateOptions& options) {
+  CLI::App& command = *app.add_subcommand("simulate", "Predict collectives on a cluster that is not at hand");
+  add_list(command, "--networks", options.networks,
+           "Such as fattree,dragonfly,torus:8x8x4,ring,hypercube,switch, an edge list or a SimGrid platform (default: "
+           "fattree)");
+  add_nodes(command, options.nodes, "Nodes of the job (default: all of a network that has a size)");
+  add_number(command, "--ranks-per-node", options.ranks_per_node, 1, 2048, "a number from 1 to 2048",
+             "Ranks on each (default: 1)")
+      ->type_name("N");
+  add_link(command, options);
+  command.add_option("--overhead", options.overhead, "A message's time on the CPU at each end (default: 200ns)")
+      ->type_name("TIME");
+  add_list(
+      command, "--workloads", options.workloads,
+      "Collectives, pingpong, bandwidth, fft, halo or graph (default: barrier,bcast,allreduce,allgather,alltoall)");
+  add_list(command, "--sizes", options.sizes, "Bytes per block (default: 8,4K,1M, and more with --output)");
+  add_file(command, "--profile", options.profile, "Take the collectives of this profile as a workload");
+  add_list(command, "--algorithms", options.algorithms, "Schedules to show beside the default, or all");
+  add_number(command, "--messages", options.messages, 100, 100'000'000, "a number from 100 to 100000000",
+             "Extrapolate a call that has more than about so many (default: 300000)")
+      ->type_name("N");
+  add_file(command, "--json", options.json_path, "Write the results as JSON");
+  add_file(command, "--plot", options.plot_path, "Draw the results", "FILE.svg");
+  add_file(command, "--output", options.output, "Make or update a tuning file with the fastest algorithms");
+  command.callback([&] { simulate(options); });
+}
+
+void add_exports(CLI::App& app, ExportOptions& options) {
+  add_file(app, "--dot", options.dot_path, "Write the network for Graphviz");
+  add_file(app, "--plot", options.plot_path, "Draw it", "FILE.svg");
+  add_file(app, "--platform", options.platform_path, "Write it as a SimGrid platform", "FILE.xml");
+  add_link(app, options);
+}
+
+void add_topology(CLI::App& app, DesignOptions& design, ShowOptions& show) {
+  CLI::App& command = *app.add_subcommand("topology", "Design a network of short paths, or examine one");
+  CLI::App& designer = *command.add_subcommand("design", "Search for a regular graph of minimal mean path length");
+  add_nodes(designer, design.nodes, "Its nodes (required)");
+  add_number(designer, "--degree", design.degree, 1, 255, "a number from 1 to 255", "The links of each (required)")
+      ->type_name("K");
+  add_number(designer, "--seconds", design.seconds, 0.01, 1e6, "a number from 0.01 to 1000000",
+             "Time to search, unless a graph meets the lower bound; Ctrl-C ends it too (default: 50)")
+      ->type_name("S");
+  add_number(designer, "--seed", design.seed, 0U, UINT32_MAX, "a number from 0 to 4294967295",
+             "Of the search (default: 1)")
+      ->type_name("X");
+  add_file(designer, "--output", design.output, "The edge list to write (required)");
+  add_exports(designer, design.exports);
+  designer.footer("")->callback([&] { design_topology(design); });
+
+  CLI::App& viewer = *command.add_subcommand("show", "Give a network's diameter, mean path length and bisection width");
+  viewer
+      .add_option("NETWORK", show.network,
+                  "An edge list, or such as ring:16, torus:4x4x4, hypercube:64, fattree:16x32, dragonfly:4x8x33, "
+                  "wagner, bidiakis or chvatal")
+      ->type_name("");
+  add_nodes(viewer, show.nodes, "The size of a network that is named without one");
+  add_exports(viewer, show.exports);
+  viewer.footer("")->callback([&] { show_topology(show); });
+  command.require_subcommand(1);
+}
+
 /// Removes `--` and what follows from `arguments`, and returns the latter.
 Words take_compiler_flags(Words& arguments) {
   const auto dashes = std::find(arguments.begin(), arguments.end(), "--");
@@ -261,7 +333,7 @@ void vet_flags(const CLI::App& subcommand, Words& arguments) {
   }
 }
 
-const CLI::App& find_subcommand(CLI::App& app, const std::string& name) {
+const CLI::App& find_subcommand(const CLI::App& app, const std::string& name) {
   Words names;
   for (const CLI::App* subcommand : app.get_subcommands({})) {
     if (subcommand->get_name() == name) return *subcommand;
@@ -289,6 +361,9 @@ void dispatch(Words arguments) {
   ReportOptions report_options;
   InfoOptions info_options;
   AggregateOptions aggregate_options;
+  SimulateOptions simulate_options;
+  DesignOptions design_options;
+  ShowOptions show_options;
   add_run(app, run_options);
   add_exec(app, exec_options);
   add_info(app, info_options);
@@ -296,6 +371,8 @@ void dispatch(Words arguments) {
   add_tune(app, tune_options);
   add_report(app, report_options);
   add_check(app, check_options);
+  add_simulate(app, simulate_options);
+  add_topology(app, design_options, show_options);
   add_aggregate(app, aggregate_options);
   app.add_subcommand("demo", "Time a small MPI program without and with Tutti")->callback(demo);
   for (CLI::App* subcommand : app.get_subcommands({})) subcommand->footer("");
@@ -306,6 +383,10 @@ void dispatch(Words arguments) {
     const CLI::App& subcommand = find_subcommand(app, name);
     help_command = "tutti " + name + " --help";
     vet_flags(subcommand, arguments);
+    if (name == "topology" && arguments.size() > 1 && !arguments[1].starts_with('-')) {
+      find_subcommand(subcommand, arguments[1]);
+      help_command = "tutti topology " + arguments[1] + " --help";
+    }
     if (name == "check") check_options.flags = take_compiler_flags(arguments);
     if (name == "run") run_options.command = take_program(subcommand, arguments);
     if (name == "bench") bench_options.command = take_program(subcommand, arguments);

@@ -78,6 +78,47 @@ struct CheckOptions {
   std::string sarif_path;
 };
 
+struct LinkOptions {
+  std::string rate = "100gbit";
+  std::string latency = "300ns";
+};
+
+struct SimulateOptions : LinkOptions {
+  std::vector<std::string> networks = {"fattree"};
+  int nodes = 0;  ///< 0 stands for the networks' own
+  int ranks_per_node = 1;
+  std::string overhead = "200ns";
+  std::vector<std::string> workloads;  ///< this and the next two are empty unless given
+  std::vector<std::string> sizes;
+  std::vector<std::string> algorithms;
+  std::string profile;
+  int messages = 300'000;
+  std::string json_path;
+  std::string plot_path;
+  std::string output;
+};
+
+struct ExportOptions : LinkOptions {
+  std::string dot_path;
+  std::string plot_path;
+  std::string platform_path;
+};
+
+struct DesignOptions {
+  int nodes = 0;
+  int degree = 0;
+  double seconds = 50;
+  std::uint32_t seed = 1;
+  std::string output;
+  ExportOptions exports;
+};
+
+struct ShowOptions {
+  std::string network;
+  int nodes = 0;
+  ExportOptions exports;
+};
+
 [[noreturn]] void check(const CheckOptions& options);
 [[noreturn]] void exec(const ExecOptions& options);
 [[noreturn]] void run(const RunOptions& options);
@@ -88,6 +129,9 @@ void aggregate(const AggregateOptions& options);
 void bench(const BenchOptions& options);
 void tune(TuneOptions options);
 void report(const ReportOptions& options);
+void simulate(const SimulateOptions& options);
+void design_topology(const DesignOptions& options);
+void show_topology(const ShowOptions& options);
 
 /// Prints what the findings say of calls at some places, each "FILE:LINE". A checked run asks for this.
 void explain(const std::string& findings, const std::vector<std::string>& places);

@@ -34,7 +34,7 @@ Venue venue_for(int ranks, int nodes, const Settings& settings) {
   if (residents > max_team_size)
     throw_usage(fmt::format("Tutti leaves over {} ranks on a node to the MPI; give --nodes", max_team_size));
   const CpuSet allowed = allowed_cpus();
-  const bool crowded = residents > std::min<double>(allowed.count(), cpu_quota().value_or(residents));
+  const bool crowded = residents > usable_cpus();
   std::vector<CpuSet> cpus;
   for (std::size_t cpu = 0; std::ssize(cpus) < residents; ++cpu) {
     if (crowded || allowed[cpu]) cpus.push_back(crowded ? allowed : CpuSet().set(cpu));
@@ -120,8 +120,8 @@ void explain_between_nodes(const Occasion& call, const Venue& venue, const Choic
     if (!is_reduction(call.collective)) return;
   }
   const std::optional<Prices> modelled = rule == nullptr ? prices_of(choices.tuning.model) : std::nullopt;
-  const Orders orders = orders_under(settings, rule, modelled.value_or(Prices{}));
-  const Passage passage = plan_passage(venue, call, orders);
+  const Orders orders = orders_under(settings, rule, modelled.value_or(Prices{}), venue.network_shape);
+  const Passage passage = plan_passage(venue, call, orders, settings);
   const std::string_view name = passage.tactic ? passage.tactic->algorithm->name : direct_way.name;
   const auto why = [&](std::string_view chosen) {
     if (chosen == settings.schedule) return "schedule=" + settings.schedule + " is set";
@@ -174,7 +174,8 @@ void explain_call(const InfoOptions& options) {
     return team.mpi.starts_with("openmpi") == (family == open_mpi);
   });
   choices.tuning.narrow_to(own != choices.tuning.teams.end() ? std::string(own->mpi) : "");
-  const Venue venue = venue_for(ranks, options.nodes, settings);
+  Venue venue = venue_for(ranks, options.nodes, settings);
+  venue.network_shape = shape_for(settings, choices.tuning, venue.shape());
 
   fmt::print("{} on {} rank{} on {}\n", describe(call), ranks, ranks > 1 ? "s" : "",
              venue.nodes > 1 ? fmt::format("{} nodes like this one", venue.nodes) : "this node");

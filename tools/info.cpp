@@ -19,6 +19,7 @@
 #include "net/compression/codec.hpp"
 #include "process.hpp"
 #include "schedule/catalogue.hpp"
+#include "simulator/processes.hpp"
 #include "team/algorithms.hpp"
 #include "team/league/ways.hpp"
 #include "team/tuned.hpp"
@@ -119,6 +120,11 @@ void show_mechanisms() {
   probed_row("lossless compression", [] { return Codec(0), "yes"; });
   probed_row("lossy compression", [] { return Codec(1), "yes"; });
   probed_row("aggregation server", [] { return aggregation::Secret::random(), "yes"; });
+  probed_row("tutti check", [] {
+    if (!is_executable(analyzer_path())) throw Error("Tutti was built without the libraries of Clang 14");
+    return "yes";
+  });
+  probed_row("tutti simulate", [] { return require_simgrid(), "yes"; });
   const std::vector<Simd> supported = supported_simd();
   for (const Simd simd : {Simd::avx512, Simd::avx2, Simd::neon, Simd::baseline}) {
     const auto place = std::find(supported.begin(), supported.end(), simd);

@@ -10,7 +10,8 @@
 
 namespace tutti::tools {
 
-Progress::Progress() : on_terminal_(isatty(STDERR_FILENO) != 0 && environment("TERM") != "dumb") {}
+Progress::Progress(std::string_view activity)
+    : activity_(activity), on_terminal_(isatty(STDERR_FILENO) != 0 && environment("TERM") != "dumb") {}
 
 void Progress::show(double done, std::string_view stage, std::string_view detail) {
   done = std::clamp(done, 0.0, 1.0);
@@ -20,7 +21,7 @@ void Progress::show(double done, std::string_view stage, std::string_view detail
     line_ = fmt::format("[{:.<{}}] {}", std::string(static_cast<std::size_t>(width * done), '#'), width, detail);
     std::fputs(line_.c_str(), stderr);
   } else if (stage != stage_) {
-    fmt::print(stderr, "[{:3}%] measuring {}\n", static_cast<int>(100 * done), stage_ = stage);
+    fmt::print(stderr, "[{:3}%] {} {}\n", static_cast<int>(100 * done), activity_, stage_ = stage);
   }
 }
 

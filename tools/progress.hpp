@@ -8,7 +8,7 @@ namespace tutti::tools {
 /// Shows on stderr how far a job is: as one line that rewrites itself on a terminal, and as a line per stage in a log.
 class Progress {
  public:
-  Progress();
+  explicit Progress(std::string_view activity = "measuring");
   Progress(const Progress&) = delete;
   Progress& operator=(const Progress&) = delete;
   ~Progress() { end(); }
@@ -23,6 +23,7 @@ class Progress {
  private:
   void erase() const;
 
+  std::string_view activity_;
   bool on_terminal_;
   std::string stage_;
   std::string line_;  ///< on the terminal

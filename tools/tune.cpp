@@ -5,13 +5,13 @@
 #include <bit>
 #include <chrono>
 
-#include "base/output_file.hpp"
 #include "base/text.hpp"
 #include "bench/protocol.hpp"
 #include "commands.hpp"
 #include "drivers.hpp"
 #include "failure.hpp"
 #include "model/tuning_file.hpp"
+#include "outputs.hpp"
 #include "profile/file.hpp"
 #include "profile/wording.hpp"
 #include "progress.hpp"
@@ -33,14 +33,10 @@ struct Agenda {
 };
 
 Agenda agenda_from(const profile::Profile& profile, int wanted_ranks) {
-  const auto collective_of = [](const profile::Entry& entry) {
-    const bool counts = entry.kind == "collective" && entry.communicator_ranks > 1 && entry.function.size() > 4;
-    return counts ? find_collective(to_lower(entry.function.substr(4))) : std::nullopt;
-  };
   std::map<int, double> by_ranks;
   double all_seconds = 0;
   for (const profile::Entry& entry : profile.entries) {
-    if (!collective_of(entry)) continue;
+    if (!entry.blocking_collective()) continue;
     by_ranks[entry.communicator_ranks] += entry.seconds;
     all_seconds += entry.seconds;
   }
@@ -62,7 +58,7 @@ Agenda agenda_from(const profile::Profile& profile, int wanted_ranks) {
   };
   std::map<std::pair<Collective, std::uint64_t>, Sum> by_size;
   for (const profile::Entry& entry : profile.entries) {
-    const std::optional<Collective> collective = collective_of(entry);
+    const std::optional<Collective> collective = entry.blocking_collective();
     if (!collective || entry.communicator_ranks != shown) continue;
     if (has_equal_blocks(*collective) && entry.min_bytes == 0) continue;
     Sum& sum = by_size[{*collective, has_equal_blocks(*collective) ? entry.min_bytes : 0}];
@@ -120,16 +116,8 @@ std::map<std::string, std::string> settings_for_trials(std::map<std::string, std
   return given;
 }
 
-/// What the file holds now, which must not get lost.
-Tuning earlier_tuning(const OutputFile& file) {
-  if (!fs::is_regular_file(file.path()) || file.is_stream() || fs::is_empty(file.path())) return {};
-  Tuning earlier;
-  try {
-    earlier = read_tuning(file.path());
-  } catch (const Error& error) {
-    const std::string cause = error.what();
-    throw_usage(cause.substr(0, cause.rfind(';')) + "; mend or remove that file, or give another --output");
-  }
+Tuning own_earlier_tuning(const OutputFile& file) {
+  Tuning earlier = earlier_tuning(file);
   if (!earlier.machine.empty() && earlier.machine != machine_name())
     throw_usage(file.path().string() + " is for another machine (" + earlier.machine +
                 "); remove it, or give another --output");
@@ -189,7 +177,7 @@ void tune(TuneOptions options) {
   const Agenda agenda = agenda_for(options, choices.settings);
   const Family family = choose_family(options.mpi);
   const OutputFile file(output_path(options));
-  earlier_tuning(file);
+  own_earlier_tuning(file);
 
   const auto start = std::chrono::steady_clock::now();
   const Invocation launch = launch_command({.command = driver_command("tune", family, {options.seconds}, agenda.calls),
@@ -207,7 +195,7 @@ void tune(TuneOptions options) {
 
   const Tuning measured = parse_tuning(answer.file, [](const TeamShape&, const TunedRule&) {});
   // Another tune may have written the file meanwhile.
-  Tuning tuning = earlier_tuning(file);
+  Tuning tuning = own_earlier_tuning(file);
   tuning.update(measured);
   file.write(print_tuning(tuning));
   print_outcome(measured.teams.front(), answer,

@@ -54,6 +54,11 @@ std::optional<double> cpu_quota(const std::string& root) {
   return tightest;
 }
 
+int usable_cpus() {
+  const auto allowed = static_cast<double>(allowed_cpus().count());
+  return std::max(static_cast<int>(std::min(allowed, cpu_quota().value_or(allowed))), 1);
+}
+
 bool is_crowded(std::span<const CpuSet> sets, int rank) {
   const CpuSet& mine = sets[rank];
   double load = 0;  // each rank spreads evenly over its own set

@@ -15,6 +15,9 @@ CpuSet allowed_cpus();
 /// The tightest CPU limit of this process's control groups, in CPUs. `root` stands for "/".
 std::optional<double> cpu_quota(const std::string& root = "");
 
+/// How many threads of this process can run at once, by both of those.
+int usable_cpus();
+
 /// Whether ranks that may run on `sets` outnumber the CPUs of `sets[rank]`.
 bool is_crowded(std::span<const CpuSet> sets, int rank);
 

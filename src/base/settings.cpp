@@ -178,6 +178,9 @@ std::vector<Setting> declare_settings() {
   declare("network", "on", switch_kind(&Settings::network), "Run blocking collectives that span nodes");
   declare("schedule", "auto", text_kind(&Settings::schedule, "auto or a schedule's name"),
           "Algorithm between nodes, wherever it applies");
+  declare("network_shape", "unknown",
+          text_kind(&Settings::network_shape, "unknown, or such as torus:8x8x4 or groups:16x32"),
+          "How the nodes lie in the network, in the order of their ranks; the first side counts fastest");
   declare("links", "even", choice_kind(&Settings::links, {"even", "measure", "adapt"}),
           "Whether links count as alike, are timed at the start, or also when calls change speed; timing can change "
           "the bits of a sum");

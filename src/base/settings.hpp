@@ -41,6 +41,7 @@ struct Settings {
   // Between nodes.
   bool network = false;
   std::string schedule;
+  std::string network_shape;
   std::string links;
   std::string links_file;
   std::size_t segment_bytes = 0;  ///< 0 leaves the choice to Tutti

@@ -9,6 +9,7 @@
 
 #include "base/error.hpp"
 #include "base/text.hpp"
+#include "model/quantities.hpp"
 #include "model/table_text.hpp"
 
 namespace tutti {
@@ -28,24 +29,6 @@ bool is_heading(const std::vector<std::string>& words) {
   return (words.size() < 3 || !is_number(words[2])) && std::ranges::none_of(words, [](const std::string& word) {
            return word.find('*') != std::string::npos || (is_number(word) && word.find("bit") != std::string::npos);
          });
-}
-
-std::optional<double> bytes_per_second_in(std::string_view unit) {
-  if (unit.ends_with("/s")) unit.remove_suffix(2);
-  double scale = 1;
-  for (const std::string prefix : {"", "k", "m", "g", "t"}) {
-    if (unit == prefix + "bit") return scale / 8;
-    if (unit == prefix + "byte") return scale;
-    scale *= 1000;
-  }
-  return std::nullopt;
-}
-
-std::optional<double> seconds_in(std::string_view unit) {
-  static const std::map<std::string_view, double> units = {
-      {"s", 1}, {"ms", 1e-3}, {"us", 1e-6}, {"µs", 1e-6}, {"ns", 1e-9}};
-  const auto found = units.find(unit);
-  return found != units.end() ? std::optional(found->second) : std::nullopt;
 }
 
 std::optional<int> rank_in(const std::string& word) {
@@ -81,20 +64,20 @@ LinksFile::Rule LinksFile::parse_rule(const std::vector<std::string>& words) {
   }
   for (std::size_t i = 2; i < words.size(); ++i) {
     const std::string& word = words[i];
-    double value = 0;
-    std::string unit = std::from_chars(word.data(), word.data() + word.size(), value).ptr;
-    if (unit.empty() && i + 1 < words.size()) unit = words[++i];
-    const std::optional<double> rate = bytes_per_second_in(unit);
-    const std::optional<double> seconds = seconds_in(unit);
+    const bool lacks_unit = word.find_first_not_of("0123456789.-+e") == std::string::npos && i + 1 < words.size();
+    const std::string quantity = lacks_unit ? word + ' ' + words[++i] : word;
+    const std::optional<double> rate = parse_rate(quantity);
+    const std::optional<double> seconds = parse_seconds(quantity);
     if (!is_number(word) || (!rate && !seconds)) {
       throw Error("'" + word + "' is no rate, such as 2.5gbit or 300mbyte, and no latency, such as 20us; " +
                   "it needs one of those units, and a point for decimals");
     }
-    if (!(value >= 0 && value < 1e15) || (rate && value * *rate < 1)) throw Error("'" + word + "' is out of range");
+    if (rate ? !(*rate >= 1 && *rate < 1e27) : !(*seconds >= 0 && *seconds < 1e15))
+      throw Error("'" + word + "' is out of range");
     if (rate ? rule.seconds_per_byte > 0 : rule.latency_seconds.has_value())
       throw Error("it has two " + std::string(rate ? "rates" : "latencies"));
-    if (rate) rule.seconds_per_byte = static_cast<float>(1 / (value * *rate));
-    if (seconds) rule.latency_seconds = static_cast<float>(value * *seconds);
+    if (rate) rule.seconds_per_byte = static_cast<float>(1 / *rate);
+    if (seconds) rule.latency_seconds = static_cast<float>(*seconds);
   }
   if (rule.seconds_per_byte == 0) throw Error("it has no rate");
   if (rule.rank && rule.latency_seconds) throw Error("a rank has a rate only; latencies are between hosts");

@@ -41,8 +41,8 @@ class Replay {
         send_packet(event.time, event.subject, event.other);
       } else if (event.kind == Event::start) {
         const int segment = event.subject / traffic_.nodes;
-        runs_[event.subject].schedule =
-            traffic_.generate({event.subject % traffic_.nodes, traffic_.nodes, 0, traffic_.cells, segment % 2});
+        runs_[event.subject].schedule = traffic_.generate(
+            {event.subject % traffic_.nodes, traffic_.nodes, 0, traffic_.cells, Seat::variant_of(segment)});
         resume(event.time, event.subject);
       } else {
         busy_flows_ -= --flows_[{event.other, event.subject % traffic_.nodes}].under_way == 0;

@@ -26,6 +26,14 @@ double time_of(double bytes, double segment_bytes, const Effort& effort, const P
          bytes / segment_bytes * effort.messages * prices.overhead_bytes;
 }
 
+/// A torus has no switch that brings all nodes equally near, so a schedule that ignores it goes over many links.
+Effort astray_on(const NetworkShape& torus, Effort effort) {
+  double links = 0;
+  for (const NodeLine& line : torus.lines()) links += line.length / 4.0;
+  const double detour = std::max((2 + links) / 3, 1.0);
+  return {effort.hops * detour, effort.messages, effort.load * std::sqrt(detour), effort.fill * std::sqrt(detour)};
+}
+
 }  // namespace
 
 Tactic choose_tactic(const Demand& demand, const Lineup& lineup, const Orders& orders) {
@@ -39,13 +47,20 @@ Tactic choose_tactic(const Demand& demand, const Lineup& lineup, const Orders& o
     if (wish == "auto") wish = "chain";
   }
   const int nodes = has_levels ? static_cast<int>(lineup.groups().size()) - 1 : lineup.nodes();
+  const bool fits = orders.shape != nullptr && orders.shape->nodes() == nodes && !has_levels;
+  const NetworkShape* shape = fits ? orders.shape : nullptr;
 
   Tactic best;
   double least_time = 0;
   for (const auto& [collective, algorithm] : catalogue()) {
-    if (collective != demand.collective || (demand.needs_order && !algorithm->keeps_order)) continue;
+    if (collective != demand.collective || (demand.needs_order && !algorithm->keeps_order) ||
+        !algorithm->runs_on(shape))
+      continue;
     Tactic tactic{.algorithm = algorithm, .slices = algorithm->slices(nodes), .radix = orders.knobs.radix};
-    Effort effort = algorithm->effort(nodes);
+    if (algorithm->uses(shape)) tactic.shape = shape;
+    Effort effort = tactic.shape != nullptr ? algorithm->shaped_effort(*shape) : algorithm->effort(nodes);
+    if (fits && tactic.shape == nullptr && shape->kind() == NetworkShape::Kind::torus)
+      effort = astray_on(*shape, effort);
     if (has_levels) {
       tactic.levels = Levels{collective, lineup.groups(), algorithm, is_long};
       effort = effort + tactic.levels->inner_effort();

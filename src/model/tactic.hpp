@@ -22,6 +22,7 @@ struct Orders {
   std::string_view schedule = "auto";  ///< to use if it applies
   Knobs knobs;
   Prices prices;
+  const NetworkShape* shape = nullptr;  ///< if it is known
 
   /// Without a root, segments go to this many leaders by turns. A few cores fill a node's link, and each more opens
   /// more connections.
@@ -36,15 +37,17 @@ struct Tactic {
   int slices = 1;
   std::size_t segment_bytes = 0;
   int radix = 0;
+  const NetworkShape* shape = nullptr;
 
   Schedule generate(Seat seat) const {
     if (radix > 0) seat.radix = radix;
+    seat.shape = shape;
     return levels ? levels->generate(seat) : algorithm->generate(seat);
   }
 };
 
 /// The one that a model of latency and bandwidth takes for the fastest, as far as the orders leave a choice. The
-/// result refers to the lineup.
+/// result refers to the lineup and the shape.
 Tactic choose_tactic(const Demand& demand, const Lineup& lineup, const Orders& orders);
 
 /// The pieces in which one rank sends another this many bytes.

@@ -42,6 +42,7 @@ void Tuning::update(const Tuning& newer) {
       for (TunedRule& part : uncovered_parts(rule, team.rules)) team.rules.push_back(std::move(part));
     }
     sort_rules(team.rules);
+    if (team.network_shape.kind() == NetworkShape::Kind::unknown) team.network_shape = old->network_shape;
     *old = std::move(team);
   }
 }

@@ -8,6 +8,7 @@
 #include "base/collective.hpp"
 #include "base/knobs.hpp"
 #include "model/model.hpp"
+#include "schedule/shape.hpp"
 
 namespace tutti {
 
@@ -51,6 +52,7 @@ struct TunedTeam {
   TeamShape shape;
   std::string mpi;               ///< under which it was measured; empty stands for any
   std::vector<TunedRule> rules;  ///< no two overlap
+  NetworkShape network_shape;
 };
 
 /// What a tuning file holds.

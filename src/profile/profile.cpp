@@ -7,6 +7,8 @@
 
 #include "base/locator.hpp"
 
+#include "base/text.hpp"
+
 namespace tutti::profile {
 namespace {
 
@@ -30,6 +32,11 @@ void add_to(Entry& sum, const Entry& more) {
 }
 
 }  // namespace
+
+std::optional<Collective> Entry::blocking_collective() const {
+  const bool counts = kind == "collective" && communicator_ranks > 1 && function.size() > 4;
+  return counts ? find_collective(to_lower(function.substr(4))) : std::nullopt;
+}
 
 void Profile::absorb(Profile later) {
   nodes += later.nodes;

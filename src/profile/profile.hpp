@@ -5,6 +5,8 @@
 #include <string>
 #include <vector>
 
+#include "base/collective.hpp"
+
 // What a profile holds. docs/profiling.md describes each field.
 
 namespace tutti::profile {
@@ -42,6 +44,9 @@ struct Entry {
   std::vector<Lateness> late_ranks;
 
   double working_seconds() const { return seconds - waiting_seconds; }
+
+  /// Empty unless these are calls of one among several ranks.
+  std::optional<Collective> blocking_collective() const;
 };
 
 struct Rank {

@@ -19,27 +19,40 @@ struct Effort {
   }
 };
 
-/// Distant partners share the links between switches, where neighbours need not.
+/// Distant partners share the links between switches, where neighbours need not. This is for schedules that keep most
+/// bytes near and in step, and the other for the rest; it lies between a simulated fat tree and a dragonfly.
 inline constexpr double far_load = 1.1;
+inline constexpr double scattered_load = 1.4;
 
 constexpr int ceil_log2(int nodes) { return std::bit_width(static_cast<unsigned>(nodes - 1)); }
 constexpr int power_of_two_in(int nodes) { return static_cast<int>(std::bit_floor(static_cast<unsigned>(nodes))); }
 constexpr double others_share(int nodes) { return 1 - 1.0 / nodes; }
 
 constexpr int one_slice(int /*nodes*/) { return 1; }
+constexpr int slice_per_node(int nodes) { return nodes; }
 
 /// One way to run one collective among nodes.
 struct NetworkAlgorithm {
   std::string_view name;
   std::string_view summary;
   Schedule (*generate)(Seat);
-  Effort (*effort)(int nodes);
+  Effort (*effort)(int nodes) = nullptr;  ///< null if it cannot run without its shape
   /// It folds only neighbours, with the lower on the left.
   bool keeps_order = false;
   /// Into how many cells it cuts a vector. A collective with a block for each node has that many cells anyway.
   int (*slices)(int nodes) = one_slice;
   bool needs_equal_cells = false;
   bool has_radix = false;
+  /// It repeats a step many times, and each message is sent and received after equally many waits. So a simulation may
+  /// leave steps out.
+  bool is_in_step = false;
+  Effort (*shaped_effort)(const NetworkShape&) = nullptr;
+  NetworkShape::Kind shape = NetworkShape::Kind::unknown;  ///< that it makes use of
+
+  bool uses(const NetworkShape* known) const {
+    return known != nullptr && shaped_effort != nullptr && known->kind() == shape;
+  }
+  bool runs_on(const NetworkShape* known) const { return effort != nullptr || uses(known); }
 };
 
 }  // namespace tutti

@@ -37,7 +37,7 @@ constexpr int roundest_in(int low, int high) {
 
 /// One tree numbers the nodes from 0, and the other from 1.
 inline Family double_family(const Seat& seat) {
-  const int low = seat.variant;
+  const int low = seat.variant % 2;
   const int high = low + seat.nodes;
   return search_family(low + seat.node, low, high, roundest_in(low, high), roundest_in).renumbered([&](int number) {
     return number - low;
@@ -54,13 +54,16 @@ inline Family rooted_double_family(const Seat& seat) {
         double_family({.node = seat.from_root() - 1, .nodes = others, .variant = seat.variant}).renumbered(node_of);
     if (family.parent == Family::nobody) family.parent = seat.root;
   } else if (others > 0) {
-    family.adopt(node_of(roundest_in(seat.variant, seat.variant + others) - seat.variant));
+    const int low = seat.variant % 2;
+    family.adopt(node_of(roundest_in(low, low + others) - low));
   }
   return family;
 }
 
 constexpr Effort binary_effort(int nodes) { return {1.0 * ceil_log2(nodes), 2, 2, 2.0 * ceil_log2(nodes)}; }
-constexpr Effort double_effort(int nodes) { return {ceil_log2(nodes) + 1.0, 1, far_load, 2.0 * ceil_log2(nodes) + 1}; }
+constexpr Effort double_effort(int nodes) {
+  return {ceil_log2(nodes) + 1.0, 1, scattered_load, 2.0 * ceil_log2(nodes) + 1};
+}
 
 constexpr NetworkAlgorithm binary(Schedule (*generate)(Seat), Effort (*effort)(int)) {
   return {"binary", "a pipeline through a binary tree in node order", generate, effort, true};

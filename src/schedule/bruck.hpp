@@ -41,7 +41,7 @@ inline Schedule alltoall_by_bruck(Seat seat) {
 }
 
 constexpr Effort bruck_effort(int nodes, double load) {
-  return {1.0 * ceil_log2(nodes), 1.0 * ceil_log2(nodes), load * far_load, load * far_load};
+  return {1.0 * ceil_log2(nodes), 1.0 * ceil_log2(nodes), load * scattered_load, load * scattered_load};
 }
 
 inline constexpr NetworkAlgorithm bruck_allgather{"bruck", "all that a node has, at distances 1, 2, 4 and so on",

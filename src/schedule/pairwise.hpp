@@ -37,7 +37,12 @@ inline Schedule reduce_scatter_pairwise(Seat seat) {
 }
 
 constexpr NetworkAlgorithm pairwise(Schedule (*generate)(Seat), Effort (*effort)(int)) {
-  return {"pairwise", "one message for each pair of nodes", generate, effort, true};
+  return {.name = "pairwise",
+          .summary = "one message for each pair of nodes",
+          .generate = generate,
+          .effort = effort,
+          .keeps_order = true,
+          .is_in_step = true};
 }
 
 inline constexpr auto pairwise_alltoall = pairwise(alltoall_pairwise, [](int nodes) {

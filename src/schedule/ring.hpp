@@ -32,7 +32,12 @@ inline Schedule allreduce_round_ring(Seat seat) {
 constexpr Effort ring_effort(int nodes) { return {nodes - 1.0, nodes - 1.0, others_share(nodes), others_share(nodes)}; }
 
 constexpr NetworkAlgorithm ring(Schedule (*generate)(Seat), Effort (*effort)(int)) {
-  return {"ring", "each node passes a slice to the next", generate, effort, false, [](int nodes) { return nodes; }};
+  return {.name = "ring",
+          .summary = "each node passes a slice to the next",
+          .generate = generate,
+          .effort = effort,
+          .slices = slice_per_node,
+          .is_in_step = true};
 }
 
 inline constexpr auto ring_reduce_scatter = ring(reduce_scatter_round_ring, ring_effort);

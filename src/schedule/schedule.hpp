@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "base/per_thread.hpp"
+#include "schedule/shape.hpp"
 
 // A network algorithm is a pure function from a node's seat to that node's steps. It knows no sizes: it works on a row
 // of cells, which the caller maps to bytes. Nor does it know of pipelining, which is running it on several segments
@@ -55,8 +56,11 @@ struct Seat {
   int nodes = 1;
   int root = 0;
   int cells = 1;
-  int variant = 0;  ///< 0 and 1 by turns, from segment to segment
-  int radix = 4;    ///< of a k-nomial tree, up to 8
+  int variant = 0;                      ///< counts the segments, some of which take different ways
+  int radix = 4;                        ///< of a k-nomial tree, up to 8
+  const NetworkShape* shape = nullptr;  ///< if it is known, and of the algorithm's kind
+
+  static int variant_of(std::size_t segment) { return static_cast<int>(segment % 120); }
 
   Cells all(Area area = Area::data) const { return {0, cells, area}; }
   /// The node at that distance round the ring, which may be as low as -2 `nodes`.

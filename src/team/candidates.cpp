@@ -29,13 +29,14 @@ std::vector<Offered> offered_on_node(Collective collective) {
   return offered;
 }
 
-std::vector<Offered> offered_between_nodes(Collective collective) {
+/// Without a venue, those of any.
+std::vector<Offered> offered_between_nodes(Collective collective, const Venue* venue = nullptr) {
   using enum Collective;
   std::vector<Offered> offered;
   if (!has_equal_blocks(collective) && collective != barrier) return offered;
   const bool takes_turns = collective == allreduce || collective == allgather || collective == reduce_scatter_block;
   for (const auto& [served, algorithm] : catalogue()) {
-    if (served == scheduled_as(collective))
+    if (served == scheduled_as(collective) && (venue == nullptr || algorithm->runs_on(&venue->network_shape)))
       offered.push_back({algorithm->name, {.piece = true, .radix = algorithm->has_radix, .leaders = takes_turns}});
   }
   if (collective == gather || collective == scatter || collective == alltoall)
@@ -121,7 +122,7 @@ std::vector<Method> candidates(const Venue& venue, const Settings& settings, con
     if (const auto usual = default_algorithms(situation, settings, call); usual.size() == 1)
       std::erase(methods, Method{std::string(usual.front())});
   } else if (!keeps_bits) {
-    for (const Offered& offered : offered_between_nodes(call.collective)) {
+    for (const Offered& offered : offered_between_nodes(call.collective, &venue)) {
       if (offered.name != delegated_way.name || situation.ranks > 1) add_between_nodes(methods, offered, venue, call);
     }
   }

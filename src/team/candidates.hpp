@@ -10,6 +10,7 @@ struct Venue {
   Situation situation;  ///< of the ranks on its widest node
   int ranks = situation.ranks;
   int nodes = 1;
+  NetworkShape network_shape;
 
   TeamShape shape() const {
     return nodes > 1 ? TeamShape{ranks, nodes} : TeamShape{ranks, 1, situation.crowded, situation.all_in_heap};

@@ -1,10 +1,8 @@
 #include "team/forecast.hpp"
 
 #include "model/replay.hpp"
-#include "net/executor.hpp"
 #include "schedule/catalogue.hpp"
 #include "team/algorithms.hpp"
-#include "team/league/passage.hpp"
 #include "team/league/ways.hpp"
 
 namespace tutti {
@@ -35,6 +33,16 @@ Schedule straight_between(Collective collective, Seat seat) {
   }
 }
 
+/// What the busiest rank copies by itself, as it packs a segment's row and unpacks it.
+double packed_bytes(Collective scheduled, const Passage& passage, int ranks) {
+  using enum Collective;
+  const double row_bytes = static_cast<double>(passage.row_bytes) / passage.segments;
+  // In a team the stages have the copy that a rank alone makes in their place.
+  const double alone = ranks == 1 ? 1 : 0;
+  if (scheduled == alltoall) return row_bytes * ((2 + 2 * alone) / ranks + 2.0 / passage.leaders);
+  return row_bytes * ((works_on_a_vector(scheduled) ? 0 : 1) + (is_reduction(scheduled) ? alone : 0));
+}
+
 /// What a node's ranks do with one segment before and after it crosses the network.
 double stage_seconds(const Model& model, const Situation& situation, const Settings& settings, Collective scheduled,
                      std::size_t row_bytes, std::size_t block_bytes) {
@@ -55,7 +63,7 @@ std::optional<double> forecast_between_nodes(const Model& model, const Venue& ve
   const Level& network = model[Tier::network];
   if (!network.is_measured() || method.algorithm == delegated_way.name) return std::nullopt;
   const TunedRule rule{.method = method};
-  const Passage passage = plan_passage(venue, call, orders_under(settings, &rule, {}));
+  const Passage passage = plan_passage(venue, call, orders_under(settings, &rule, {}, venue.network_shape), settings);
   const Collective scheduled = scheduled_as(call.collective);
   const auto generate = [&](Seat seat) {
     return passage.tactic ? passage.tactic->generate(seat) : straight_between(scheduled, seat);
@@ -65,15 +73,23 @@ std::optional<double> forecast_between_nodes(const Model& model, const Venue& ve
                                        .cells = passage.cells,
                                        .row_bytes = static_cast<double>(passage.row_bytes),
                                        .segments = passage.segments,
-                                       .lanes = Executor::most_lanes,
+                                       .lanes = passage.lanes,
                                        .leaders = passage.leaders});
-  if (!passage.tactic || passage.nodes > venue.nodes) return wire;
-  const double stages = stage_seconds(model, venue.situation, settings, scheduled, passage.row_bytes / passage.segments,
-                                      call.block_bytes / passage.segments);
-  return std::max(wire + stages, stages * passage.segments);
+  return with_stages(wire, passage, model, venue, settings, call);
 }
 
 }  // namespace
+
+double with_stages(double wire, const Passage& passage, const Model& model, const Venue& venue,
+                   const Settings& settings, const Occasion& call) {
+  if (!passage.tactic || passage.nodes > venue.nodes) return wire;
+  const Collective scheduled = scheduled_as(call.collective);
+  const Situation& node = venue.situation;
+  const double stages = model[node.tier][Term::copy](packed_bytes(scheduled, passage, node.ranks)) +
+                        stage_seconds(model, node, settings, scheduled, passage.row_bytes / passage.segments,
+                                      call.block_bytes / passage.segments);
+  return std::max(wire + stages, stages * passage.segments);
+}
 
 std::optional<double> forecast(const Model& model, const Venue& venue, const Settings& settings, const Occasion& call,
                                const Method& method) {

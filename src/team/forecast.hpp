@@ -2,7 +2,7 @@
 
 #include <optional>
 
-#include "team/candidates.hpp"
+#include "team/league/passage.hpp"
 
 namespace tutti {
 
@@ -10,5 +10,9 @@ namespace tutti {
 /// Empty if the model lacks a level that the call needs, or if the host does the work.
 std::optional<double> forecast(const Model& model, const Venue& venue, const Settings& settings, const Occasion& call,
                                const Method& method);
+
+/// The seconds of a call whose segments take `wire` seconds between the nodes, with what they take within them.
+double with_stages(double wire, const Passage& passage, const Model& model, const Venue& venue,
+                   const Settings& settings, const Occasion& call);
 
 }  // namespace tutti

@@ -43,21 +43,32 @@ TEST(Lineup, LetsNoSlowRankLeadUnlessItsWholeNodeIsSlow) {
   EXPECT_EQ(ring_of("aabb", "rank:0 * 2gbit\nrank:2 * 2gbit\nrank:3 * 2gbit"), "1 2; slow ranks: 0");
 }
 
+std::string_view chosen(int nodes, Demand demand, const char* shape = "unknown") {
+  std::vector<int> homes(nodes);
+  for (int node = 0; node < nodes; ++node) homes[node] = node;
+  const NetworkShape known = NetworkShape::parse(shape);
+  return choose_tactic(demand, Lineup(homes, nullptr), {.shape = &known}).algorithm->name;
+}
+
 TEST(Tactic, TakesFewHopsForShortMessagesAndLittleLoadForLongOnes) {
-  const auto name = [](int nodes, Demand demand) {
-    std::vector<int> homes(nodes);
-    for (int node = 0; node < nodes; ++node) homes[node] = node;
-    return choose_tactic(demand, Lineup(homes, nullptr), {}).algorithm->name;
-  };
-  EXPECT_EQ(name(64, {Collective::bcast, 8}), "knomial");
-  EXPECT_EQ(name(4, {Collective::bcast, 64 * mib}), "chain");
-  EXPECT_EQ(name(1024, {Collective::bcast, 4 * mib}), "double");
-  EXPECT_EQ(name(64, {Collective::allreduce, 8}), "doubling");
-  EXPECT_EQ(name(256, {Collective::allreduce, 256 * kib}), "halving");
-  EXPECT_EQ(name(8, {Collective::allreduce, 64 * mib}), "ring");
-  EXPECT_EQ(name(8, {Collective::reduce, 64 * mib, true}), "binary");
-  EXPECT_EQ(name(1024, {Collective::alltoall, 8 * kib}), "bruck");
-  EXPECT_EQ(name(1024, {Collective::alltoall, mib}), "pairwise");
+  EXPECT_EQ(chosen(64, {Collective::bcast, 8}), "knomial");
+  EXPECT_EQ(chosen(4, {Collective::bcast, 64 * mib}), "chain");
+  EXPECT_EQ(chosen(1024, {Collective::bcast, 4 * mib}), "double");
+  EXPECT_EQ(chosen(64, {Collective::allreduce, 8}), "doubling");
+  EXPECT_EQ(chosen(256, {Collective::allreduce, 256 * kib}), "halving");
+  EXPECT_EQ(chosen(8, {Collective::allreduce, 64 * mib}), "ring");
+  EXPECT_EQ(chosen(8, {Collective::reduce, 64 * mib, true}), "binary");
+  EXPECT_EQ(chosen(1021, {Collective::alltoall, 8 * kib}), "bruck");
+  EXPECT_EQ(chosen(1024, {Collective::alltoall, 16 * mib}), "pairwise");
+}
+
+TEST(Tactic, FollowsWhatSimulationsOfLargeClustersShow) {
+  EXPECT_EQ(chosen(1000, {Collective::allreduce, mib}), "grouped");
+  EXPECT_EQ(chosen(1024, {Collective::alltoall, 256 * kib}), "grouped");
+  EXPECT_EQ(chosen(64, {Collective::bcast, 16 * mib}), "chain");
+  EXPECT_EQ(chosen(250, {Collective::allgather, 16 * mib}), "ring");
+  EXPECT_EQ(chosen(250, {Collective::allreduce, mib}, "torus:10x5x5"), "torus");
+  EXPECT_EQ(chosen(64, {Collective::allreduce, 8}, "torus:4x4x4"), "doubling");
 }
 
 }  // namespace

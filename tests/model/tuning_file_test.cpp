@@ -57,6 +57,7 @@ TEST(TuningFile, NamesTheLineAndTheCauseOfAFault) {
            {"reduce 0 max flag radix=2", "no effect"},
            {"reduce 0 max tree radix=1", "radix cannot be '1'"},
            {"reduce 0 max staged segment=1K", "no parameter 'segment'"},
+           {"team ranks=8 nodes=8 network_shape=torus:3x3", "has 9 nodes"},
            {"gatherv 0 4K host", "share no size"},
            {"gatherv 0 max cma", "use one of auto, host"},
            {"reduce 0 max", "too short"},

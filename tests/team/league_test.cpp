@@ -5,6 +5,7 @@
 #include "schedule/catalogue.hpp"
 #include "support/cluster.hpp"
 #include "support/scenario.hpp"
+#include "team/league/direct.hpp"
 
 namespace tutti::test {
 namespace {
@@ -59,18 +60,30 @@ TEST(League, GivesEveryResultOnAnyPlacement) {
 TEST(League, GivesEveryResultByEachScheduleInManySegments) {
   for (const std::string_view way : schedule_names()) {
     if (way == delegated_way.name) continue;
-    for (const char* hosts : {"abaca", "aabcdde"}) {
-      ThreadCluster(hosts).run(league_settings({{"schedule", way}, {"segment", "48"}}), [&](const Member& member) {
-        const auto league = member.form_league();
-        play_all(*league, member, {2, 230}, 1);
-        for (const auto& [collective, algorithm] : catalogue()) {
-          if (algorithm->name != way || collective == Collective::exscan) continue;
-          const std::uint64_t before = calls_by(member.fabric, collective, way);
-          play_and_verify(*league, member, {.collective = collective, .words = 211, .root = 1, .seed = 3});
-          EXPECT_EQ(calls_by(member.fabric, collective, way), before + 1) << way << ' ' << name_of(collective);
-        }
-      });
+    for (const char* hosts : {"abaca", "aabcddef"}) {
+      const std::string shape = (way == "torus" ? "torus:" : "groups:") + std::string(hosts[1] == 'b' ? "3" : "3x2");
+      ThreadCluster(hosts).run(
+          league_settings({{"schedule", way}, {"segment", "48"}, {"network_shape", shape}}), [&](const Member& member) {
+            const auto league = member.form_league();
+            play_all(*league, member, {2, 230}, 1);
+            for (const auto& [collective, algorithm] : catalogue()) {
+              if (algorithm->name != way || collective == Collective::exscan) continue;
+              const std::uint64_t before = calls_by(member.fabric, collective, way);
+              play_and_verify(*league, member, {.collective = collective, .words = 211, .root = 1, .seed = 3});
+              EXPECT_EQ(calls_by(member.fabric, collective, way), before + 1) << way << ' ' << name_of(collective);
+            }
+          });
     }
+  }
+}
+
+TEST(League, UsesAShapeOnlyIfItHasAsManyNodesAndTheLinksHaveNoCosts) {
+  for (const auto& [hosts, links, calls] : {std::tuple("abcd", "", 1), {"abc", "", 0}, {"abcd", "* * 1gbit", 0}}) {
+    const auto body = [expected = calls](const Member& member) {
+      play_and_verify(*member.form_league(), member, {Collective::allreduce, 200'000});
+      EXPECT_EQ(calls_by(member.fabric, Collective::allreduce, "torus"), expected);
+    };
+    ThreadCluster(hosts).run(league_settings({{"network_shape", "torus:2x2"}}), body, links);
   }
 }
 
@@ -105,7 +118,7 @@ TEST(League, ReproducibleSumsAreThoseOfOnePassInRankOrderOnAnyPlacement) {
 }
 
 TEST(League, AllRanksGetTheSameBitsEveryTime) {
-  for (const char* way : {"doubling", "halving", "ring", "double"}) {
+  for (const char* way : {"doubling", "halving", "ring", "double", "grouped"}) {
     ThreadCluster("abcabde").run(league_settings({{"schedule", way}, {"segment", "64"}}), [](const Member& member) {
       const auto league = member.form_league();
       std::array<std::array<std::byte, 400>, 2> results{};
@@ -241,6 +254,20 @@ TEST(League, AllRanksAgreeOnASurveyAndGoOnFromIt) {
     }
     for (int call = 0; call < 10; ++call) play_and_verify(*league, member, {Collective::allreduce, 20'000});
   });
+}
+
+TEST(Direct, EveryTwoRanksMeetOnceAndInTheSameRound) {
+  for (int ranks = 2; ranks < 20; ++ranks) {
+    std::set<std::pair<int, int>> met;
+    for (int round = 0; round < rounds_among(ranks); ++round) {
+      for (int rank = 0; rank < ranks; ++rank) {
+        const int partner = partner_in(round, rank, ranks);
+        EXPECT_EQ(partner_in(round, partner, ranks), rank);
+        EXPECT_TRUE(met.emplace(rank, partner).second);
+      }
+    }
+    EXPECT_EQ(met.size(), ranks * (ranks - 1 + ranks % 2));
+  }
 }
 
 TEST(Drift, RaisesTheAlarmOnALastingChangeAndLessEagerlyAfterAFalseOne) {

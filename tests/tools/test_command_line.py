@@ -19,10 +19,10 @@ def test_help_names_the_subcommands(tutti, words):
     assert set(SUBCOMMANDS) <= set(output(tutti(*words)).split())
 
 
-@pytest.mark.parametrize("subcommand", SUBCOMMANDS)
+@pytest.mark.parametrize("subcommand", [*SUBCOMMANDS, "simulate", "topology design", "topology show"])
 def test_the_manual_has_every_flag(tutti, subcommand):
-    manual = (SOURCE / "docs/using.md").read_text()
-    for flag in re.findall(r"--[a-z-]+", output(tutti(subcommand, "--help"))):
+    manual = (SOURCE / "docs/using.md").read_text() + (SOURCE / "docs/networks.md").read_text()
+    for flag in re.findall(r"--[a-z-]+", output(tutti(*subcommand.split(), "--help"))):
         assert flag in manual
 
 
@@ -60,6 +60,7 @@ def test_bad_usage(tutti, words, part):
         ("summary", "NAME=VALUE"),
         ("arena=", "arena"),
         ("allreduce=magic", "magic"),
+        ("network_shape=mesh", "torus:8x8x4"),
     ],
 )
 def test_bad_setting(tutti, starter, assignment, part):

@@ -1,15 +1,11 @@
 // The formats are described in docs/using.md. Fields may be added; any other change needs a new `format_version`.
-#include <nlohmann/json.hpp>
+#include "json.hpp"
 
 #include "bench/program.hpp"
 #include "bench/results.hpp"
 
 namespace tutti::tools {
 namespace {
-
-using Json = nlohmann::ordered_json;
-
-constexpr int format_version = 1;
 
 Json cell_json(const Timing& timing) {
   return {{"collective", name_of(timing.cell.collective)},
@@ -25,33 +21,32 @@ Json path_json(const PathCount& path) {
   return entry;
 }
 
-std::string dumped(const Json& document) { return document.dump(2, ' ', false, Json::error_handler_t::replace) + '\n'; }
-
 }  // namespace
 
 std::string to_json(const BenchResults& results) {
   const BenchPlan& plan = results.plan;
-  Json document = {{"format", "tutti-bench"},
-                   {"format_version", format_version},
-                   {"tutti_version", TUTTI_VERSION},
-                   {"mpi", {{"family", plan.family.name}, {"version", results.mpi_version}, {"flags", plan.mpi_flags}}},
+  Json document = json_document("tutti-bench");
+  document.update({{"mpi", {{"family", plan.family.name}, {"version", results.mpi_version}, {"flags", plan.mpi_flags}}},
                    {"ranks", plan.ranks},
                    {"seconds", plan.seconds},
                    {"skew_us", plan.skew_us},
                    {"gpu", plan.is_on_gpu},
                    {"settings", plan.choices.given},
                    {"geometric_mean", results.geometric_mean()},
-                   {"worst", cell_json(results.worst())}};
+                   {"worst", cell_json(results.worst())}});
   for (const Timing& timing : results.timings) document["cells"].push_back(cell_json(timing));
   for (const PathCount& path : results.paths) document["paths"].push_back(path_json(path));
   return dumped(document);
 }
 
 std::string to_json(const ProgramResults& results) {
-  Json document = {
-      {"format", "tutti-bench-program"}, {"format_version", format_version}, {"tutti_version", TUTTI_VERSION},
-      {"command", results.command},      {"ranks", results.ranks},           {"mpi_flags", results.mpi_flags},
-      {"settings", results.settings},    {"verdict", results.verdict()},     {"flags", results.best()->flags}};
+  Json document = json_document("tutti-bench-program");
+  document.update({{"command", results.command},
+                   {"ranks", results.ranks},
+                   {"mpi_flags", results.mpi_flags},
+                   {"settings", results.settings},
+                   {"verdict", results.verdict()},
+                   {"flags", results.best()->flags}});
   for (const Mode& mode : results.modes) {
     Json entry = {
         {"tutti", mode.has_tutti}, {"flags", mode.flags}, {"status", mode.failure}, {"seconds", mode.seconds}};

@@ -27,7 +27,7 @@ std::string tune(double seconds, const std::vector<Occasion>& wanted) {
   try {
     Tuning tuning{machine_name(), fit_model(lab)};
     Findings findings = search(lab, tuning.model, wanted, seconds);
-    tuning.teams.push_back({venue.shape(), own_mpi(), std::move(findings.rules)});
+    tuning.teams.push_back({venue.shape(), own_mpi(), std::move(findings.rules), venue.network_shape});
     std::ostringstream lines;
     std::istringstream file(print_tuning(tuning));
     for (std::string line; std::getline(file, line);) lines << file_tag << ' ' << line << '\n';

@@ -22,7 +22,7 @@ Communicator* on_trial(const void* comm) {
   tutti::mpi::Communicator* communicator = tutti::mpi::on_trial(comm);
   if (communicator == nullptr || (!communicator->team && !communicator->league)) return false;
   if (tutti::League* league = communicator->league.get()) {
-    *venue = {league->stage().situation(), communicator->size, league->lineup().nodes()};
+    *venue = {league->stage().situation(), communicator->size, league->lineup().nodes(), league->network_shape()};
     *node = league->lineup().node_of(communicator->rank);
   } else {
     *venue = {communicator->team->situation()};

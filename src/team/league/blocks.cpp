@@ -52,13 +52,20 @@ void move_equal_blocks(Play& play, Collective collective, std::size_t block_byte
   });
 }
 
+std::size_t UnevenBlocks::room_for(Collective collective, std::size_t ranks, std::size_t wanted_bytes,
+                                   std::size_t budget_bytes) {
+  static_assert(sizeof(Docket) == docket_bytes);
+  const std::size_t affordable = std::min(most_parcels_bytes, budget_bytes / 2) / ranks;
+  const std::size_t most_bytes =
+      std::clamp(affordable, 2 * docket_bytes, most_content_bytes + docket_bytes) - docket_bytes;
+  return std::min(has_root(collective) ? rooted_content_bytes : wanted_bytes, most_bytes);
+}
+
 void UnevenBlocks::move(Play& play, Collective collective, const Call& call) {
   const Collective plain = plain_form(collective);
   const std::size_t ranks = play.lineup.size();
-  const std::size_t affordable = std::min(most_parcels_bytes, play.budget_bytes() / 2) / ranks;
-  const std::size_t most_bytes =
-      std::clamp(affordable, 2 * sizeof(Docket), most_content_bytes + sizeof(Docket)) - sizeof(Docket);
-  const std::size_t content_bytes = std::min(has_root(plain) ? rooted_content_bytes : content_bytes_, most_bytes);
+  const std::size_t most_bytes = room_for(Collective::alltoall, ranks, SIZE_MAX, play.budget_bytes());
+  const std::size_t content_bytes = room_for(plain, ranks, content_bytes_, play.budget_bytes());
   const std::size_t parcel_bytes = sizeof(Docket) + content_bytes;
 
   // A rank that is not the root has one parcel, whoever it is said to be for.

@@ -14,6 +14,12 @@ void move_equal_blocks(Play& play, Collective collective, std::size_t block_byte
 /// long blocks then go directly.
 class UnevenBlocks {
  public:
+  static constexpr std::size_t docket_bytes = 8;
+
+  /// The bytes of a block that fit in a parcel, beside its docket.
+  static std::size_t room_for(Collective collective, std::size_t ranks, std::size_t wanted_bytes,
+                              std::size_t budget_bytes);
+
   void move(Play& play, Collective collective, const Call& call);
 
  private:

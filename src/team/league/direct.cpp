@@ -116,7 +116,7 @@ void run_direct(Play& play, Collective collective, const Call& call, FunctionRef
   if (has_root(collective) && play.rank != call.root) {
     meet(call.root);
   } else {
-    for (int round = 0; round < ranks; ++round) meet((round - play.rank + ranks) % ranks);
+    for (int round = 0; round < rounds_among(ranks); ++round) meet(partner_in(round, play.rank, ranks));
   }
   if (is_careful) trading.finish_all();
   if (!starts_on_node) trade_on_node(play, plain, call, trade_with);

@@ -3,9 +3,19 @@
 #include "team/league/play.hpp"
 
 // Long blocks go from rank to rank in pieces, with no copy unless they have gaps or are in place, while the node's team
-// moves those that stay on it. In round r a rank meets rank r - itself, so both ways of a pair are under way together.
+// moves those that stay on it. Ranks meet in pairs, round by round, so both ways of a pair are under way together.
 
 namespace tutti {
+
+constexpr int rounds_among(int ranks) { return (ranks - 1) | 1; }
+
+/// Whom a rank meets in one of those rounds. If the ranks are odd, each meets itself once.
+constexpr int partner_in(int round, int rank, int ranks) {
+  const int circle = rounds_among(ranks);
+  if (rank == circle) return (round + round % 2 * circle) / 2;
+  const int partner = (round - rank + circle) % circle;
+  return partner == rank && circle < ranks ? circle : partner;
+}
 
 /// What passes between this rank and one other.
 struct Trade {

@@ -79,8 +79,11 @@ League::League(Engine& engine, Fabric& fabric, std::unique_ptr<Network> network,
     costs_ = fabric.costs->among(from_badges<int>(badges, [](const Team::Badge& badge) { return badge.job_rank; }));
   line_up();
   if (engine.settings().links == "adapt" && lineup().nodes() <= Costs::most_hosts) drift_.emplace();
-  rules_ = engine.tuning().rules_for({.ranks = lineup().size(), .nodes = lineup().nodes()});
-  if (!costs_) modelled_prices_ = prices_of(engine.tuning().model);
+  const TeamShape own{.ranks = lineup().size(), .nodes = lineup().nodes()};
+  rules_ = engine.tuning().rules_for(own);
+  if (costs_) return;
+  modelled_prices_ = prices_of(engine.tuning().model);
+  shape_ = shape_for(engine.settings(), engine.tuning(), own);
 }
 
 void League::line_up() {
@@ -103,6 +106,7 @@ const Costs& League::survey() {
     const Errands errands(*team_, executor_);
     best_->orders = orders_for(Collective::barrier, 0);
     costs_ = survey_links(*best_);
+    shape_ = {};
   }
   line_up();
   return *costs_;
@@ -136,7 +140,7 @@ bool League::leaves_to_host(Collective collective, std::size_t block_bytes, bool
 Orders League::orders_for(Collective collective, std::size_t block_bytes) const {
   const TunedRule* rule = rule_for(rules_, engine_.settings(), {collective, block_bytes});
   return orders_under(engine_.settings(), rule,
-                      rule == nullptr && modelled_prices_ ? *modelled_prices_ : lineup().prices());
+                      rule == nullptr && modelled_prices_ ? *modelled_prices_ : lineup().prices(), shape_);
 }
 
 Play& League::play_for(Collective collective, std::size_t block_bytes, const Reduction& reduction,

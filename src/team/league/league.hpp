@@ -48,6 +48,7 @@ class League {
   void use_aggregator(std::unique_ptr<Aggregator> aggregator) { in_network_.emplace(std::move(aggregator)); }
 
   const Lineup& lineup() const { return best_->lineup; }
+  const NetworkShape& network_shape() const { return shape_; }
 
  private:
   void line_up();
@@ -70,6 +71,7 @@ class League {
   std::vector<int> homes_;
   Executor executor_;
   std::optional<Costs> costs_;
+  NetworkShape shape_;  ///< unknown once there are costs, by which the nodes may be numbered anew
   std::optional<Play> best_;
   // Each is made when first needed.
   std::optional<Play> ordered_;  ///< with the nodes in the order of their ranks

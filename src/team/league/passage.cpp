@@ -1,6 +1,7 @@
 #include "team/league/passage.hpp"
 
 #include "schedule/catalogue.hpp"
+#include "team/league/transposition.hpp"
 
 namespace tutti {
 namespace {
@@ -13,7 +14,7 @@ Lineup even_lineup(int ranks, int nodes) {
 
 }  // namespace
 
-Passage plan_passage(const Venue& venue, const Occasion& call, const Orders& orders) {
+Passage plan_passage(const Venue& venue, const Occasion& call, const Orders& orders, const Settings& settings) {
   using enum Collective;
   const Collective scheduled = scheduled_as(call.collective);
   const std::size_t block_bytes = std::max<std::size_t>(call.block_bytes, 1);
@@ -22,22 +23,35 @@ Passage plan_passage(const Venue& venue, const Occasion& call, const Orders& ord
   const Lineup lineup = even_lineup(venue.ranks, is_flat ? venue.ranks : venue.nodes);
   const std::size_t widest = lineup.widest();
   const bool is_vector = works_on_a_vector(scheduled);
+  const std::size_t blocks = is_vector ? 1 : venue.ranks;
   Passage passage{.nodes = lineup.nodes(),
                   .cells = lineup.nodes(),
-                  .row_bytes = block_bytes * (is_vector ? 1 : venue.ranks) * (scheduled == alltoall ? widest : 1)};
+                  .row_bytes = block_bytes * blocks * (scheduled == alltoall ? widest : 1)};
+
+  const Tactic tactic = choose_tactic({scheduled, passage.row_bytes, scheduled == exscan}, lineup, orders);
+  const std::size_t budget_bytes = Scratch::budget_for(settings.scratch_bytes);
+  Cut::Needs needs{block_bytes, tactic.segment_bytes, areas_for(scheduled) * blocks};
+  if (!is_vector) needs.wanted_bytes = piece_of_row(block_bytes, passage.row_bytes, tactic.segment_bytes);
+  if (scheduled == alltoall) needs = Transposing(lineup, tactic).needs(block_bytes);
+
   const bool may_go_directly = scheduled == gather || scheduled == scatter || scheduled == alltoall;
-  if (may_go_directly && goes_directly(block_bytes, lineup, orders)) {
+  if ((may_go_directly && goes_directly(block_bytes, lineup, orders)) ||
+      (scheduled == alltoall && needs.scratch_per_byte > budget_bytes)) {
     const std::size_t pairs = widest * (scheduled == alltoall ? widest : 1);
     passage.segments = static_cast<int>(pairs * divide_up(block_bytes, piece_bytes_between_ranks(block_bytes, orders)));
     passage.leaders = static_cast<int>(widest);
     return passage;
   }
-  const Tactic& tactic =
-      passage.tactic.emplace(choose_tactic({scheduled, passage.row_bytes, scheduled == exscan}, lineup, orders));
+  const Cut cut = Cut::within(budget_bytes, needs);
+  passage.tactic = tactic;
   if (is_vector) passage.cells = tactic.slices;
-  passage.segments = static_cast<int>(std::min(divide_up(passage.row_bytes, tactic.segment_bytes), block_bytes));
-  passage.leaders =
-      has_root(scheduled) || scheduled == exscan ? 1 : static_cast<int>(std::min(orders.leaders(), widest));
+  passage.segments = static_cast<int>(cut.segments);
+  passage.lanes = cut.lanes;
+  if (scheduled == alltoall) {
+    passage.leaders = Transposing(lineup, tactic).agents(0);
+  } else if (!has_root(scheduled) && scheduled != exscan) {
+    passage.leaders = static_cast<int>(std::min(orders.leaders(), widest));
+  }
   return passage;
 }
 

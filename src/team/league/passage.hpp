@@ -1,6 +1,7 @@
 #pragma once
 
 #include "model/tactic.hpp"
+#include "net/executor.hpp"
 #include "team/candidates.hpp"
 
 namespace tutti {
@@ -11,10 +12,11 @@ struct Passage {
   int nodes;                     ///< that take part; each rank counts as one if the ranks of a node do not meet first
   int cells;
   std::size_t row_bytes;
-  int segments;
-  int leaders;
+  int segments = 1;
+  int lanes = Executor::most_lanes;
+  int leaders = 1;
 };
 
-Passage plan_passage(const Venue& venue, const Occasion& call, const Orders& orders);
+Passage plan_passage(const Venue& venue, const Occasion& call, const Orders& orders, const Settings& settings);
 
 }  // namespace tutti

@@ -23,18 +23,6 @@ const Tactic& Play::choose(const Demand& demand) {
   return tactic;
 }
 
-Cut Play::cut(const Needs& needs) const {
-  const std::size_t affordable = budget_bytes() / needs.scratch_per_byte;
-  // It takes two lanes for the node and the network to overlap.
-  std::size_t piece = std::min(round_up(needs.wanted_bytes, needs.unit_bytes), needs.longest_bytes);
-  if (piece > (piece < needs.longest_bytes ? affordable / 2 : affordable))
-    piece = round_down(affordable / 2, needs.unit_bytes);
-  piece = std::max(piece, needs.unit_bytes);
-  const std::size_t segments = divide_up(needs.longest_bytes, piece);
-  const std::size_t lanes = std::min({affordable / piece, segments, static_cast<std::size_t>(needs.most_lanes)});
-  return {needs.longest_bytes, piece, segments, std::max(static_cast<int>(lanes), 1)};
-}
-
 void Play::on_node(Collective collective, Call call) {
   const int own = lineup.index_on_node(rank);
   call.in_place |= collective != Collective::bcast && call.send[own].bytes > 0 && call.receive[own].bytes > 0 &&

@@ -4,26 +4,11 @@
 
 #include "kernels/device_memory.hpp"
 #include "model/tactic.hpp"
-#include "net/executor.hpp"
+#include "team/league/cut.hpp"
 #include "team/league/scratch.hpp"
 #include "team/team.hpp"
 
 namespace tutti {
-
-/// How a call is cut into segments. A segment takes the same stretch of every block.
-struct Cut {
-  std::size_t longest_bytes;
-  std::size_t piece_bytes;
-  std::size_t segments;
-  int lanes;  ///< segments that are under way at once
-
-  /// A segment's stretch of a block, which is empty past the block's end.
-  Span span(std::size_t segment, std::size_t block_bytes) const {
-    const std::size_t position = std::min(segment * piece_bytes, block_bytes);
-    return {position, std::min(piece_bytes, block_bytes - position)};
-  }
-  Span span(std::size_t segment) const { return span(segment, longest_bytes); }
-};
 
 /// What a league's algorithms work with: one lineup, the team of this rank's node in it, and the network.
 class Play {
@@ -33,15 +18,8 @@ class Play {
   /// As `choose_tactic`, under the orders.
   const Tactic& choose(const Demand& demand);
 
-  struct Needs {
-    std::size_t longest_bytes;
-    std::size_t wanted_bytes;      ///< of a piece
-    std::size_t scratch_per_byte;  ///< of a piece, in each lane
-    std::size_t unit_bytes = 1;
-    int most_lanes = Executor::most_lanes;
-  };
-  /// The cut that comes closest within half of the scratch space. A piece has at least one unit, whatever that takes.
-  Cut cut(const Needs& needs) const;
+  /// Within half of the scratch space.
+  Cut cut(const Cut::Needs& needs) const { return Cut::within(budget_bytes(), needs); }
   std::size_t budget_bytes() const { return Scratch::budget_for(settings.scratch_bytes); }
 
   /// Runs a collective among this node's ranks. `call` numbers them within the node.

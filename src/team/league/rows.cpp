@@ -25,8 +25,8 @@ class Rows {
     if (total == 0) return;
 
     tactic_ = &play_.choose({plain_, total, folds && !call_.reduction.commutes()});
-    const std::size_t areas = folds ? area_count : 1;
-    const std::size_t wanted = divide_up(longest, divide_up(total, tactic_->segment_bytes));
+    const std::size_t areas = areas_for(plain_);
+    const std::size_t wanted = piece_of_row(longest, total, tactic_->segment_bytes);
     cut_ = play_.cut({longest, wanted, areas * blocks, call_.reduction.element_bytes});
     Scratch scratch(Scratch::Half::pipeline, cut_.lanes * areas * blocks * cut_.piece_bytes);
     for (int lane = 0; lane < cut_.lanes; ++lane) {
@@ -125,7 +125,8 @@ class Rows {
     }
     if (folds) play_.reduce_on_node(packed.data(), row(lane).data(), packed.size(), call_.reduction, leader_);
     if (play_.rank != leader_) return;
-    const Seat seat{play_.node, lineup_.nodes(), cast_.root >= 0 ? lineup_.node_of(cast_.root) : 0, lineup_.nodes()};
+    const Seat seat{play_.node, lineup_.nodes(), cast_.root >= 0 ? lineup_.node_of(cast_.root) : 0, lineup_.nodes(),
+                    Seat::variant_of(segment)};
     play_.executor.start(lane, {tactic_->generate(seat), spaces_[lane], &lineup_, cast_, &call_.reduction});
   }
 

@@ -9,26 +9,18 @@ class Transposition {
       : play_(play), lineup_(play.lineup), call_(call), block_bytes_(block_bytes), width_(play.outgoing.size()) {}
 
   bool run() {
-    const std::size_t widest = lineup_.widest();
-    tactic_ = &play_.choose({Collective::alltoall, block_bytes_ * widest * lineup_.size()});
-    is_padded_ = tactic_->algorithm->needs_equal_cells;
-    // No leader of any node holds more blocks than this.
-    std::size_t held = 0;
-    for (int node = 0; node < lineup_.nodes(); ++node) {
-      const std::size_t faced = divide_up(lineup_.nodes(), agents(node));
-      held = std::max(held, faced * widest * (is_padded_ ? widest : lineup_.members(node).size()));
-    }
-    const std::size_t areas = is_padded_ ? area_count : 2;
-    const std::size_t scratch_per_byte = (areas + 1) * held + lineup_.size();
-    if (scratch_per_byte > play_.budget_bytes()) return false;
+    tactic_ = &play_.choose({Collective::alltoall, block_bytes_ * lineup_.widest() * lineup_.size()});
+    const Transposing& plan = plan_.emplace(lineup_, *tactic_);
+    const Cut::Needs needs = plan.needs(block_bytes_);
+    if (needs.scratch_per_byte > play_.budget_bytes()) return false;
 
-    cut_ = play_.cut({block_bytes_, divide_up(tactic_->segment_bytes, widest * lineup_.size()), scratch_per_byte});
-    Scratch scratch(Scratch::Half::pipeline, cut_.lanes * scratch_per_byte * cut_.piece_bytes);
+    cut_ = play_.cut(needs);
+    Scratch scratch(Scratch::Half::pipeline, cut_.lanes * needs.scratch_per_byte * cut_.piece_bytes);
     own_ = scratch.take(lineup_.size() * cut_.piece_bytes);
-    pool_ = scratch.take(held * cut_.piece_bytes);
+    pool_ = scratch.take(plan.held_blocks * cut_.piece_bytes);
     for (int lane = 0; lane < cut_.lanes; ++lane) {
-      for (std::size_t area = 0; area < areas; ++area)
-        spaces_[lane].areas[area] = scratch.take(held * cut_.piece_bytes);
+      for (std::size_t area = 0; area < plan.areas(); ++area)
+        spaces_[lane].areas[area] = scratch.take(plan.held_blocks * cut_.piece_bytes);
     }
     faced_ = faced_by(play_.rank);
     play_.pipeline(
@@ -38,12 +30,9 @@ class Transposition {
   }
 
  private:
-  /// A schedule that forwards cells needs them all on one rank.
-  int agents(int node) const { return is_padded_ ? 1 : lineup_.agents(node); }
-
   /// The nodes that a rank of this node faces.
   Cells faced_by(int rank) const {
-    const std::span<const int> leaders = lineup_.leaders(play_.node).first(agents(play_.node));
+    const std::span<const int> leaders = lineup_.leaders(play_.node).first(plan_->agents(play_.node));
     const std::size_t agent = std::ranges::lower_bound(leaders, rank) - leaders.begin();
     if (agent == leaders.size() || leaders[agent] != rank) return {};
     const auto first_of = [&](std::size_t one) {
@@ -84,14 +73,14 @@ class Transposition {
     for (int node = 0; node < lineup_.nodes(); ++node) {
       const std::size_t row_bytes = node >= faced_.first && node < faced_.end() ? ranks_in({node, 1}) * span.bytes : 0;
       offsets[node + 1] =
-          offsets[node] + (is_padded_ ? span.bytes * lineup_.widest() * lineup_.widest() : width_ * row_bytes);
+          offsets[node] + (plan_->is_padded ? span.bytes * lineup_.widest() * lineup_.widest() : width_ * row_bytes);
       std::byte* cell = spaces_[lane][{node, 1}].data();
       for (std::size_t member = 0; member < width_ && row_bytes > 0; ++member)
         copy_bytes(cell + member * row_bytes, in_pool(member, node, span.bytes), row_bytes);
     }
     const Seat seat{.node = play_.node, .nodes = lineup_.nodes(), .cells = lineup_.nodes()};
-    play_.executor.start(lane,
-                         {tactic_->generate(seat), spaces_[lane], &lineup_, {.facing = is_padded_ ? -1 : play_.node}});
+    play_.executor.start(
+        lane, {tactic_->generate(seat), spaces_[lane], &lineup_, {.facing = plan_->is_padded ? -1 : play_.node}});
   }
 
   void down(Span span, int lane) {
@@ -114,7 +103,7 @@ class Transposition {
   std::size_t block_bytes_;
   std::size_t width_;  ///< of this node
   const Tactic* tactic_ = nullptr;
-  bool is_padded_ = false;
+  std::optional<Transposing> plan_;
   Cut cut_{};
   Cells faced_;
   std::byte* own_ = nullptr;  ///< this rank's stretches, in the order of the lineup
@@ -123,6 +112,20 @@ class Transposition {
 };
 
 }  // namespace
+
+Transposing::Transposing(const Lineup& lineup, const Tactic& tactic)
+    : is_padded(tactic.algorithm->needs_equal_cells), lineup_(lineup), segment_bytes_(tactic.segment_bytes) {
+  const std::size_t widest = lineup.widest();
+  for (int node = 0; node < lineup.nodes(); ++node) {
+    const std::size_t faced = divide_up(lineup.nodes(), agents(node));
+    held_blocks = std::max(held_blocks, faced * widest * (is_padded ? widest : lineup.members(node).size()));
+  }
+}
+
+Cut::Needs Transposing::needs(std::size_t block_bytes) const {
+  const std::size_t ranks = lineup_.size();
+  return {block_bytes, divide_up(segment_bytes_, lineup_.widest() * ranks), (areas() + 1) * held_blocks + ranks};
+}
 
 bool run_transposition(Play& play, std::size_t block_bytes, const Call& call) {
   return Transposition(play, block_bytes, call).run();

@@ -35,7 +35,7 @@ class VectorLanes {
     const std::size_t elements = cut.span(segment).bytes / element_bytes;
     std::size_t* offsets = play_.offsets(lane, tactic.slices);
     for (int cell = 0; cell <= tactic.slices; ++cell) offsets[cell] = elements * cell / tactic.slices * element_bytes;
-    const Seat seat{play_.node, play_.lineup.nodes(), root_node, tactic.slices, static_cast<int>(segment % 2)};
+    const Seat seat{play_.node, play_.lineup.nodes(), root_node, tactic.slices, Seat::variant_of(segment)};
     play_.executor.start(lane, {tactic.generate(seat),
                                 {{data, own(lane, Area::spare), own(lane, Area::extra)}, offsets},
                                 &play_.lineup,
@@ -86,8 +86,6 @@ void pass_vector(Play& play, Collective collective, const Call& call, const Vect
   };
   play.pipeline(lanes.cut, up, down);
 }
-
-std::size_t areas_for(Collective collective) { return collective == Collective::bcast ? 1 : area_count; }
 
 }  // namespace
 

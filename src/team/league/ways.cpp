@@ -32,13 +32,20 @@ const TunedRule* rule_for(std::span<const TunedRule> rules, const Settings& sett
   return found != rules.end() && settings.schedule == "auto" ? &*found : nullptr;
 }
 
-Orders orders_under(const Settings& settings, const TunedRule* rule, const Prices& prices) {
+Orders orders_under(const Settings& settings, const TunedRule* rule, const Prices& prices, const NetworkShape& shape) {
   Orders orders{.schedule = settings.schedule, .prices = prices};
   // Orders are kept for longer than a rule may be.
   if (rule != nullptr && !rule->method.is_host() && rule->method.algorithm != "auto")
     orders = {way_names()[way_index(rule->method.algorithm)], rule->method.knobs, prices};
   if (settings.segment_bytes > 0) orders.knobs.piece_bytes = settings.segment_bytes;
+  if (shape.kind() != NetworkShape::Kind::unknown) orders.shape = &shape;
   return orders;
+}
+
+NetworkShape shape_for(const Settings& settings, const Tuning& tuning, const TeamShape& team) {
+  if (const NetworkShape given = NetworkShape::parse(settings.network_shape); given.nodes() == team.nodes) return given;
+  const auto tuned = std::ranges::find(tuning.teams, team, &TunedTeam::shape);
+  return tuned != tuning.teams.end() ? tuned->network_shape : NetworkShape();
 }
 
 std::optional<Prices> prices_of(const Model& model) {
@@ -50,6 +57,7 @@ std::optional<Prices> prices_of(const Model& model) {
 void check_league_settings(const Settings& settings) {
   if (settings.schedule != "auto" && std::ranges::count(schedule_names(), settings.schedule) == 0)
     throw Error("schedule cannot be '" + settings.schedule + "'; use one of auto, " + join(schedule_names(), ", "));
+  NetworkShape::parse(settings.network_shape);
   if (settings.has_aggregation_server() && settings.aggregate_secret == "none")
     throw Error("aggregate=" + settings.aggregate + " needs the server's secret; set aggregate_secret=FILE");
   if (settings.links_file == "none") return;

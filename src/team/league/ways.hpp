@@ -43,13 +43,17 @@ std::size_t way_index(std::string_view name);
 /// Null if none covers the call, or if the settings name a schedule.
 const TunedRule* rule_for(std::span<const TunedRule> rules, const Settings& settings, const Occasion& call);
 
-/// What the settings want of a call, and where they leave a choice, its tuned rule. That may be null.
-Orders orders_under(const Settings& settings, const TunedRule* rule, const Prices& prices);
+/// What the settings want of a call, and where they leave a choice, its tuned rule. That may be null. The result refers
+/// to the shape.
+Orders orders_under(const Settings& settings, const TunedRule* rule, const Prices& prices, const NetworkShape& shape);
+
+/// The shape of a team's network: the one that the settings give if it has as many nodes, or else the tuning's.
+NetworkShape shape_for(const Settings& settings, const Tuning& tuning, const TeamShape& team);
 
 /// Empty unless the network was measured.
 std::optional<Prices> prices_of(const Model& model);
 
-/// Throws Error unless the schedule that the settings name exists, and their links file can be read.
+/// Throws Error unless the schedule and the shape that the settings name exist, and their links file can be read.
 void check_league_settings(const Settings& settings);
 
 }  // namespace tutti

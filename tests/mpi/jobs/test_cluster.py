@@ -41,6 +41,15 @@ def test_every_collective_is_right_on_uneven_hosts(launcher, hosts, settings):
     assert len({collective for collective, _ in ways_between_nodes(result)}) == 17
 
 
+def test_a_tuning_file_brings_its_networks_shape(launcher, tmp_path):
+    calls = ("bcast", "reduce", "allreduce", "allgather", "reduce_scatter_block", "alltoall")
+    rules = "".join(f"{call} 0 max torus segment=4K\n" for call in calls)
+    (tmp_path / "tuning").write_text(f"tutti-tuning 1\nteam ranks=4 nodes=4 network_shape=torus:2x2\n{rules}")
+    selection = "--gtest_filter=Collectives.AreRight*Root*"
+    result = run(launcher, "1234", "face_test", selection, "--largest=10000", tuning=tmp_path / "tuning")
+    assert {(call, "torus") for call in calls} <= ways_between_nodes(result)
+
+
 def test_waiting_for_the_network_drives_the_host_and_matches_nothing_of_the_programs(launcher):
     # The others need windows, or count on nonblocking collectives staying with Tutti.
     selection = "--gtest_filter=*SynchronousSend:*ARootWaiting*:*ASlowReader*:*WildcardReceives*:Threads.*"

@@ -1,0 +1,73 @@
+#pragma once
+
+#include "schedule/knomial.hpp"
+#include "schedule/lines.hpp"
+
+// Group by group, for the switches of a fat tree or the groups of a dragonfly. A tree enters each group once. An
+// allreduce scatters its sum within each group first, so that only one copy of the message leaves it; it is halving for
+// any number of nodes, with a ring for each prime factor. An alltoall sends one message to each other group, and then
+// one to each node of its own. The last two pay on an unknown network too, for which they make up their groups.
+
+namespace tutti {
+
+inline NetworkShape one_group(int nodes) { return {NetworkShape::Kind::groups, {&nodes, 1}}; }
+inline NetworkShape square_groups(int nodes) { return even_sides(NetworkShape::Kind::groups, nodes, 2); }
+
+inline Schedule allreduce_by_groups(Seat seat) {
+  return run_rings({(seat.shape != nullptr ? *seat.shape : one_group(seat.nodes)).refined()}, seat.node, true, true);
+}
+
+inline Schedule alltoall_by_groups(Seat seat) {
+  return alltoall_on_lines(seat.shape != nullptr ? *seat.shape : square_groups(seat.nodes), seat.node);
+}
+
+inline Effort grouped_tree_effort(const NetworkShape& shape) {
+  Effort sum;
+  for (const NodeLine& line : shape.lines()) sum = sum + knomial_effort(line.length);
+  return sum;
+}
+
+inline Effort grouped_allreduce_effort(const NetworkShape& shape) {
+  const Effort half = rings_effort(shape.refined());
+  return half + half;
+}
+
+inline constexpr std::string_view grouped_summary = "within each group of nodes, and between the groups";
+
+constexpr NetworkAlgorithm grouped_tree(Schedule (*generate)(Seat)) {
+  return {.name = "grouped",
+          .summary = grouped_summary,
+          .generate = generate,
+          .has_radix = true,
+          .shaped_effort = grouped_tree_effort,
+          .shape = NetworkShape::Kind::groups};
+}
+
+inline constexpr auto grouped_bcast = grouped_tree(bcast_over<family_on_lines<knomial_family>>);
+inline constexpr auto grouped_reduce = grouped_tree(reduce_over<family_on_lines<knomial_family>>);
+
+inline constexpr NetworkAlgorithm grouped_allreduce{.name = "grouped",
+                                                    .summary = grouped_summary,
+                                                    .generate = allreduce_by_groups,
+                                                    .effort =
+                                                        [](int nodes) {
+                                                          Effort effort = grouped_allreduce_effort(one_group(nodes));
+                                                          effort.fill = effort.load *= far_load;
+                                                          return effort;
+                                                        },
+                                                    .slices = slice_per_node,
+                                                    .is_in_step = true,
+                                                    .shaped_effort = grouped_allreduce_effort,
+                                                    .shape = NetworkShape::Kind::groups};
+
+inline constexpr NetworkAlgorithm grouped_alltoall{
+    .name = "grouped",
+    .summary = grouped_summary,
+    .generate = alltoall_by_groups,
+    .effort = [](int nodes) { return line_alltoall_effort(square_groups(nodes)); },
+    .needs_equal_cells = true,
+    .is_in_step = true,
+    .shaped_effort = line_alltoall_effort,
+    .shape = NetworkShape::Kind::groups};
+
+}  // namespace tutti

@@ -1,0 +1,100 @@
+#pragma once
+
+#include "schedule/family.hpp"
+#include "schedule/pairwise.hpp"
+#include "schedule/ring.hpp"
+
+// Collectives that go through the lines of a shape one after the other, each by a plainer algorithm.
+
+namespace tutti {
+
+/// Runs `inner` among the nodes of one line, on a stretch of cells of which each of them has an equal part.
+inline Schedule along(NodeLine line, int node, Cells stretch, bool is_backwards, Schedule (*inner)(Seat)) {
+  const auto turned = [&](int first, int count = 1) { return is_backwards ? line.length - first - count : first; };
+  const int part = stretch.count / line.length;
+  Schedule schedule = inner({.node = turned(line.place_of(node)), .nodes = line.length, .cells = line.length});
+  while (Step* step = schedule.next()) {
+    if (step->has_peer()) step->peer = line.at(turned(step->peer), node);
+    for (Cells* cells : {&step->cells, &step->source})
+      *cells = {stretch.first + turned(cells->first, cells->count) * part, cells->count * part, cells->area};
+    co_yield *step;
+  }
+}
+
+/// A ring on each line reduces or gathers what a node is in charge of, which shrinks from line to line.
+struct RingsOnLines {
+  NetworkShape shape;
+  int first_line = 0;
+  int line_step = 1;  ///< if it is -1 and the last line comes first, each node is left in charge of its own cell
+  bool is_backwards = false;
+
+  NodeLine line(int turn) const {
+    const int count = static_cast<int>(shape.lines().size());
+    return shape.lines()[(first_line + turn * line_step + count) % count];
+  }
+
+  Cells kept_before(int turn, int node) const {
+    Cells kept{0, shape.nodes()};
+    for (int past = 0; past < turn; ++past) {
+      kept.count /= line(past).length;
+      kept.first += line(past).place_of(node) * kept.count;
+    }
+    return kept;
+  }
+};
+
+inline Schedule run_rings(RingsOnLines rings, int node, bool folds, bool gathers) {
+  const int count = static_cast<int>(rings.shape.lines().size());
+  for (int stage = folds ? 0 : count; stage < (gathers ? 2 * count : count); ++stage) {
+    const int turn = stage < count ? stage : 2 * count - 1 - stage;
+    Schedule schedule = along(rings.line(turn), node, rings.kept_before(turn, node), rings.is_backwards,
+                              stage < count ? reduce_scatter_round_ring : allgather_round_ring);
+    while (const Step* step = schedule.next()) co_yield *step;
+  }
+}
+
+/// Of a reduce-scatter or an allgather.
+inline Effort rings_effort(const NetworkShape& shape) {
+  double steps = 0;
+  for (const NodeLine& line : shape.lines()) steps += line.length - 1;
+  return {steps, steps, others_share(shape.nodes()), others_share(shape.nodes())};
+}
+
+/// Each line deals the blocks out by one digit of their receiver, which becomes a digit of their sender. The digits
+/// then move up, so that the next line's messages are stretches too.
+inline Schedule alltoall_on_lines(NetworkShape shape, int node) {
+  const Cells all{0, shape.nodes()};
+  for (std::size_t turn = shape.lines().size(); turn-- > 0;) {
+    const NodeLine line = shape.lines()[turn];
+    Schedule schedule = along(line, node, all, false, alltoall_pairwise);
+    while (const Step* step = schedule.next()) co_yield *step;
+    co_yield Step::wait();
+    const int part = all.count / line.length;
+    for (int cell = 0; cell < all.count; ++cell)
+      co_yield Step::copy({cell % part * line.length + cell / part, 1}, {cell, 1, Area::spare});
+  }
+  co_yield Step::copy(all.in(Area::spare), all);
+}
+
+inline Effort line_alltoall_effort(const NetworkShape& shape) {
+  Effort sum;
+  for (const NodeLine& line : shape.lines()) sum = sum + pairwise_alltoall.effort(line.length);
+  return sum;
+}
+
+/// The root's tree on the last line, from each of its nodes one on the line before, and so on.
+template <TreeShape on_a_line>
+Family family_on_lines(const Seat& seat) {
+  Family family;
+  for (const NodeLine& line : seat.shape->lines()) {
+    const Seat within{
+        .node = line.place_of(seat.node), .nodes = line.length, .root = line.place_of(seat.root), .radix = seat.radix};
+    const Family part = on_a_line(within).renumbered([&](int place) { return line.at(place, seat.node); });
+    for (int i = 0; i < part.child_count; ++i) family.adopt(part.children[i]);
+    family.parent = part.parent;
+    if (family.parent != Family::nobody) break;
+  }
+  return family;
+}
+
+}  // namespace tutti

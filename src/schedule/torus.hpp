@@ -1,0 +1,85 @@
+#pragma once
+
+#include "schedule/lines.hpp"
+
+// Dimension by dimension on a torus, so that, but for an alltoall, only neighbours talk and no two messages share a
+// link. That takes as many steps as the sides add up to. Segments go round the rings in both directions by turns, and
+// those of an allreduce also start in different dimensions, which uses all of a node's links at once.
+
+namespace tutti {
+
+/// Two chains from the root, one each way round.
+inline Family two_armed_family(const Seat& seat) {
+  const int own = seat.from_root();
+  const int last_forward = seat.nodes / 2;
+  Family family{.parent = own == 0 ? Family::nobody : seat.at(own <= last_forward ? -1 : 1)};
+  if (own < last_forward) family.adopt(seat.at(1));
+  if (own == 0 ? seat.nodes > 2 : own > last_forward + 1) family.adopt(seat.at(-1));
+  return family;
+}
+
+inline Schedule allreduce_on_torus(Seat seat) {
+  return run_rings({*seat.shape, seat.variant / 2, 1, seat.variant % 2 == 1}, seat.node, true, true);
+}
+
+template <bool folds>
+Schedule blocks_on_torus(Seat seat) {
+  return run_rings({*seat.shape, -1, -1, seat.variant % 2 == 1}, seat.node, folds, !folds);
+}
+
+inline Schedule alltoall_on_torus(Seat seat) { return alltoall_on_lines(*seat.shape, seat.node); }
+
+inline int links_on(const NodeLine& line) { return line.length > 2 ? 2 : 1; }
+
+inline Effort torus_tree_effort(const NetworkShape& shape) {
+  // Few nodes have more than two children, and each has a link of its own.
+  Effort effort{.messages = 2, .load = 1};
+  for (const NodeLine& line : shape.lines()) {
+    const int farthest = line.length / 2;
+    effort.fill = effort.hops += farthest;
+  }
+  return effort;
+}
+
+inline Effort torus_allreduce_effort(const NetworkShape& shape) {
+  Effort effort = rings_effort(shape) + rings_effort(shape);
+  int links = 0;
+  for (const NodeLine& line : shape.lines()) links += links_on(line);
+  effort.load /= links;
+  return effort;
+}
+
+inline Effort torus_block_effort(const NetworkShape& shape) {
+  Effort effort = rings_effort(shape);
+  effort.load /= links_on(shape.lines().back());
+  return effort;
+}
+
+/// The mean way on a line is a quarter of it, in either direction.
+inline Effort torus_alltoall_effort(const NetworkShape& shape) {
+  Effort effort = line_alltoall_effort(shape);
+  effort.load = 0;
+  for (const NodeLine& line : shape.lines()) effort.fill = effort.load += line.length / (4.0 * links_on(line));
+  return effort;
+}
+
+constexpr NetworkAlgorithm on_torus(Schedule (*generate)(Seat), Effort (*effort)(const NetworkShape&),
+                                    int (*slices)(int) = one_slice, bool needs_equal_cells = false) {
+  return {.name = "torus",
+          .summary = "dimension by dimension; needs network_shape=torus:…",
+          .generate = generate,
+          .slices = slices,
+          .needs_equal_cells = needs_equal_cells,
+          .is_in_step = effort != torus_tree_effort,
+          .shaped_effort = effort,
+          .shape = NetworkShape::Kind::torus};
+}
+
+inline constexpr auto torus_bcast = on_torus(bcast_over<family_on_lines<two_armed_family>>, torus_tree_effort);
+inline constexpr auto torus_reduce = on_torus(reduce_over<family_on_lines<two_armed_family>>, torus_tree_effort);
+inline constexpr auto torus_allreduce = on_torus(allreduce_on_torus, torus_allreduce_effort, slice_per_node);
+inline constexpr auto torus_reduce_scatter = on_torus(blocks_on_torus<true>, torus_block_effort);
+inline constexpr auto torus_allgather = on_torus(blocks_on_torus<false>, torus_block_effort);
+inline constexpr auto torus_alltoall = on_torus(alltoall_on_torus, torus_alltoall_effort, one_slice, true);
+
+}  // namespace tutti

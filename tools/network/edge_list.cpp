@@ -1,0 +1,120 @@
+#include "network/edge_list.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <map>
+#include <set>
+
+#include "base/arithmetic.hpp"
+#include "base/error.hpp"
+#include "base/input_file.hpp"
+#include "model/table_text.hpp"
+
+namespace tutti::tools {
+namespace {
+
+bool is_node_number(const std::string& word) { return word.find_first_not_of("0123456789") == std::string::npos; }
+
+[[noreturn]] void refuse_row(const Row& row, std::string_view why) {
+  throw Error(fmt::format("line {}: {}", row.line, why));
+}
+
+std::vector<Row> rows_of(std::string_view text) {
+  std::vector<Row> rows;
+  for_each_row(text, [&](Row row) {
+    if (row.words.size() == 3 && row.words[2] == "{}") row.words.pop_back();  // as NetworkX writes them
+    for (std::string& word : row.words) {
+      if (is_node_number(word)) word.erase(0, std::min(word.find_first_not_of('0'), word.size() - 1));
+    }
+    // Each link may stand in both directions.
+    if (rows.size() > 2 * Graph::most_links + 16)
+      throw Error(fmt::format("it has over {} links; use a smaller network", Graph::most_links));
+    rows.push_back(std::move(row));
+  });
+  return rows;
+}
+
+/// Drops the first lines as long as they cannot be links of this graph: titles, and the names of the columns.
+void drop_headings(std::vector<Row>& rows) {
+  std::map<std::string, int> uses;
+  for (const Row& row : rows) {
+    for (std::size_t i = 0; row.words.size() > 1 && i < 2; ++i) ++uses[row.words[i]];
+  }
+  const auto is_heading = [&](const Row& row) {
+    const Words& words = row.words;
+    if (words.size() == 1) return !is_node_number(words[0]) && !uses.contains(words[0]);
+    const int numbers = (is_node_number(words[0]) ? 1 : 0) + (is_node_number(words[1]) ? 1 : 0);
+    if (numbers > 0) return numbers == 1 && words.size() > 2;
+    return uses[words[0]] + uses[words[1]] == (words[0] == words[1] ? 4 : 2);
+  };
+  if (!rows.empty()) rows.erase(rows.begin(), std::find_if_not(rows.begin(), rows.end() - 1, is_heading));
+}
+
+std::vector<std::string> nodes_in(const std::vector<Row>& rows) {
+  std::set<std::string, decltype(&is_naturally_before)> names(is_naturally_before);
+  const bool has_numbers = is_node_number(rows.back().words[0]);
+  for (const Row& row : rows) {
+    const Words& words = row.words;
+    if (words.size() != 2)
+      refuse_row(row, fmt::format("it has {} column{}; write the two ends of a link, and no weight", words.size(),
+                                  words.size() > 1 ? "s" : ""));
+    if (words[0] == words[1]) refuse_row(row, fmt::format("it links {} to itself; drop it", words[0]));
+    for (const std::string& word : words) {
+      if (is_node_number(word) != has_numbers)
+        refuse_row(row, fmt::format("'{}' is a {}, unlike the last line's nodes; use only one kind", word,
+                                    has_numbers ? "name" : "number"));
+      names.insert(word);
+    }
+    if (names.size() > Graph::most_nodes)
+      refuse_row(row, fmt::format("it has over {} nodes; use a smaller network", Graph::most_nodes));
+  }
+  return {names.begin(), names.end()};
+}
+
+void require_connected(const Graph& graph, const std::vector<std::string>& names) {
+  const std::vector<Graph::Distance> distances = graph.distances_from(0);
+  if (const auto lost = std::ranges::find(distances, Graph::unreachable); lost != distances.end()) {
+    throw Error(fmt::format("it is not connected, since no path leads from {} to {}; add a link between the parts",
+                            names[0], names[lost - distances.begin()]));
+  }
+  for (std::size_t node = 0, first = names[0] == "1" ? 1 : 0; is_node_number(names[0]) && node < names.size(); ++node) {
+    if (names[node] != std::to_string(first + node))
+      throw Error(
+          fmt::format("it is not connected, since node {} has no link; number the nodes without gaps", first + node));
+  }
+}
+
+}  // namespace
+
+Graph read_edge_list(const std::string& path) {
+  std::string text;
+  try {
+    text = read_file(path, 16 * mib);
+  } catch (const Error& error) {
+    throw Error(std::string(error.what()) + "; name an edge list");
+  }
+  std::vector<Row> rows = rows_of(text);
+  drop_headings(rows);
+  if (rows.empty()) throw Error("it has no link; write two node numbers on each line");
+  const std::vector<std::string> names = nodes_in(rows);
+  const auto number_of = [&](const std::string& name) {
+    return static_cast<int>(std::ranges::lower_bound(names, name, is_naturally_before) - names.begin());
+  };
+  std::set<std::pair<int, int>> edges;
+  for (const Row& row : rows) edges.insert(std::minmax({number_of(row.words[0]), number_of(row.words[1])}));
+
+  Graph graph(static_cast<int>(names.size()));
+  for (const auto& [one, other] : edges) graph.link(one, other);
+  require_connected(graph, names);
+  if (!is_node_number(names[0])) graph.names = names;
+  return graph;
+}
+
+std::string to_edge_list(const Graph& graph) {
+  std::string text;
+  for (const auto& [one, other] : graph.edges()) text += fmt::format("{} {}\n", one, other);
+  return text;
+}
+
+}  // namespace tutti::tools
