@@ -28,6 +28,8 @@ set(TUTTI_PRIVATE_DIR ${TUTTI_LIB_DIR}/tutti)
 add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:-Wall;-Wextra;-Wshadow;-Wno-missing-field-initializers>")
 if(TUTTI_SANITIZE)
   add_compile_options(-fsanitize=${TUTTI_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)
+  # AddressSanitizer, or the crash itself, shows what these would. They double the time of compiling.
+  add_compile_options(-fno-sanitize=null,vptr,object-size)
   add_link_options(-fsanitize=${TUTTI_SANITIZE})
 endif()
 

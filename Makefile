@@ -1,6 +1,6 @@
 # Short cuts. CMake's presets do the building.
 
-.PHONY: all demo test test-pytorch test-all gpu-kit gpu-check package lint clean
+.PHONY: all demo test test-pytorch test-all soak figures gpu-kit gpu-check package lint clean
 # The targets share one build directory, and Ninja already uses every core.
 .NOTPARALLEL:
 
@@ -35,6 +35,14 @@ test-all:
 	cmake --preset aarch64
 	cmake --build --preset aarch64
 	ctest --preset aarch64
+
+CALLS = 10000000
+SEED = 1
+soak:
+	@scripts/install-packages product analysis test
+	cmake --preset release
+	cmake --build --preset release
+	scripts/soak.py build --calls=$(CALLS) --seed=$(SEED)
 
 gpu-kit:
 	@scripts/install-packages product analysis test

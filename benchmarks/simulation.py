@@ -101,7 +101,7 @@ def selection() -> None:
         4096: ("fattree:16x16x17",),
     }
     for nodes, names in clusters.items():
-        blocks = "allgather,reduce_scatter_block,alltoall" if nodes < 4096 else "allgather"
+        blocks = "allgather,reduce_scatter_block" + (",alltoall" if nodes < 1000 else "")
         for network in names:
             times: dict[str, list[float]] = defaultdict(list)
             for calls, sizes in (("bcast,allreduce", "8,4K,64K,1M,16M"), (blocks, "8,256,4K,64K")):

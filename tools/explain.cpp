@@ -171,7 +171,7 @@ void explain_call(const InfoOptions& options) {
   const Family family = choose_family(options.mpi);
   // Without a job the version is not known, so the family's first stands for it.
   const auto own = std::ranges::find_if(choices.tuning.teams, [&](const TunedTeam& team) {
-    return team.mpi.starts_with("openmpi") == (family == open_mpi);
+    return !team.mpi.empty() && team.mpi.starts_with("openmpi") == (family == open_mpi);
   });
   choices.tuning.narrow_to(own != choices.tuning.teams.end() ? std::string(own->mpi) : "");
   Venue venue = venue_for(ranks, options.nodes, settings);

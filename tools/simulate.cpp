@@ -118,6 +118,17 @@ Study study_for(const SimulateOptions& options) {
   return study;
 }
 
+/// What the file holds, unless that has such a job on another network.
+Tuning tuning_to_extend(const OutputFile& file, const Venue& venue) {
+  Tuning tuning = earlier_tuning(file);
+  for (const TunedTeam& team : tuning.teams) {
+    if (team.shape == venue.shape() && team.network_shape.nodes() > 1 &&
+        team.network_shape.print() != venue.network_shape.print())
+      throw_usage(fmt::format("{} is for {}; give another --output", file.path().string(), team.network_shape.print()));
+  }
+  return tuning;
+}
+
 }  // namespace
 
 void simulate(const SimulateOptions& options) {
@@ -129,7 +140,8 @@ void simulate(const SimulateOptions& options) {
   const OutputFile* rules = outputs.reserve("--output", options.output);
   for (const Network& network : study.networks) outputs.spare(network.graph.title);
   outputs.spare(options.profile);
-  if (rules != nullptr) earlier_tuning(*rules);
+  const Venue venue = study.networks[0].venue(study.hardware);
+  if (rules != nullptr) tuning_to_extend(*rules, venue);
 
   const Forecasts forecasts = run_study(study, rules != nullptr);
   std::fputs(to_table(forecasts).c_str(), stdout);
@@ -137,12 +149,16 @@ void simulate(const SimulateOptions& options) {
   if (json != nullptr) json->write(to_json(forecasts));
   if (plot != nullptr) plot->write(to_svg(forecasts));
   if (rules == nullptr) return;
-  Tuning tuning = earlier_tuning(*rules);
+  Tuning tuning = tuning_to_extend(*rules, venue);
   Tuning simulated = to_tuning(forecasts);
   simulated.machine = tuning.machine;
   tuning.update(simulated);
   rules->write(print_tuning(tuning));
   fmt::print("\nSaved in {}; pass it to --tuning\n", rules->path().string());
+  for (const TunedTeam& team : tuning.teams) {
+    if (team.shape == venue.shape() && !team.mpi.empty())
+      fmt::print("Under {} its measured rules apply instead\n", team.mpi);
+  }
 }
 
 }  // namespace tutti::tools

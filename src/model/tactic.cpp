@@ -34,6 +34,15 @@ Effort astray_on(const NetworkShape& torus, Effort effort) {
   return {effort.hops * detour, effort.messages, effort.load * std::sqrt(detour), effort.fill * std::sqrt(detour)};
 }
 
+/// An alltoall that forwards cells has one leader, which also copies the whole row twice, and pads all nodes to the
+/// widest. In any other the leaders of a node share the messages.
+Effort with_leaders(Effort effort, const NetworkAlgorithm& algorithm, const Lineup& lineup) {
+  if (!algorithm.needs_equal_cells) return {effort.hops, effort.messages / lineup.agents(0), effort.load, effort.fill};
+  const double padding = 1.0 * lineup.widest() * lineup.nodes() / lineup.size();
+  const double copies = 2 * others_share(lineup.widest());
+  return {effort.hops, effort.messages, (effort.load + copies) * padding, (effort.fill + copies) * padding};
+}
+
 }  // namespace
 
 Tactic choose_tactic(const Demand& demand, const Lineup& lineup, const Orders& orders) {
@@ -69,6 +78,7 @@ Tactic choose_tactic(const Demand& demand, const Lineup& lineup, const Orders& o
     tactic.segment_bytes =
         orders.knobs.piece_bytes > 0 ? orders.knobs.piece_bytes : static_cast<std::size_t>(std::ceil(segment_bytes));
     if (algorithm->name == wish) return tactic;
+    if (collective == Collective::alltoall) effort = with_leaders(effort, *algorithm, lineup);
     const double time = time_of(bytes, segment_bytes, effort, orders.prices);
     if (best.algorithm != nullptr && time >= least_time) continue;
     best = tactic;

@@ -64,7 +64,7 @@ struct Tuning {
   /// Those of the first team of this shape.
   std::span<const TunedRule> rules_for(const TeamShape& shape) const;
 
-  /// Puts the teams of this MPI first, and drops the others' rules that lead to the host.
+  /// Puts the teams of this MPI first and those of any next, and drops the others' rules that lead to the host.
   void narrow_to(const std::string& mpi);
 
   /// Takes over what `newer` has measured, and keeps the rest.

@@ -56,15 +56,16 @@ function(add_programs host directory)
   add_executable(face_test_${host}
     support/buffer.cpp support/check.cpp support/check_movement.cpp support/check_reduction.cpp support/datatypes.cpp
     support/harness.cpp support/invoke.cpp support/main.cpp support/operations.cpp support/predefined_operators.cpp
-    support/post.cpp support/predefined_types.cpp support/random_layout.cpp
+    support/post.cpp support/predefined_types.cpp support/random_calls.cpp support/random_layout.cpp
+    support/usage.cpp
     collectives_test.cpp datatypes_test.cpp devices_test.cpp division_test.cpp errors_test.cpp fallback_test.cpp
     huge_test.cpp messages_test.cpp neighbours_test.cpp nonblocking_test.cpp probes_test.cpp requests_test.cpp
-    operators_test.cpp progress_test.cpp random_test.cpp resources_test.cpp slow_links_test.cpp threads_test.cpp
-    user_operators_test.cpp)
+    operators_test.cpp progress_test.cpp random_test.cpp resources_test.cpp slow_links_test.cpp soak_test.cpp
+    threads_test.cpp user_operators_test.cpp)
   target_include_directories(face_test_${host} PRIVATE ${PROJECT_SOURCE_DIR}/src)
   target_link_libraries(face_test_${host} PRIVATE spy_${host} program_memory GTest::gtest Threads::Threads ${CMAKE_DL_LIBS})
 
-  set(programs cancelling_sum failing_peer finalize_callback late mistakes narrow_sums one_of_each own_wait
+  set(programs cancelling_sum counted_sum failing_peer finalize_callback late mistakes narrow_sums one_of_each own_wait
                refused_late single_copy spawn sum sum_at_exit sum_until_stopped threads_left weak_large_count)
   foreach(program IN LISTS programs)
     add_executable(${program}_${host} programs/${program}.c)
@@ -184,6 +185,10 @@ function(add_jobs host directory)
   foreach(topic algorithms check confinement fault_tolerance fortran lifetime p2p profile settings stacking tuning)
     add_pytest(${host}.${topic} 2 test_${topic}.py --mpiexec=${TUTTI_${host}_MPIEXEC} --programs=${directory})
   endforeach()
+  if(CMAKE_BUILD_TYPE STREQUAL "Release" AND CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64"
+     AND host IN_LIST TUTTI_HOSTS)
+    add_pytest(${host}.instructions 1 test_instructions.py --mpiexec=${TUTTI_${host}_MPIEXEC} --programs=${directory})
+  endif()
   if(TARGET cuda)
     add_pytest(${host}.gpu 2 test_gpu.py --mpiexec=${TUTTI_${host}_MPIEXEC} --programs=${directory}
                --double=${TUTTI_DOUBLE_DIR})
@@ -200,6 +205,7 @@ endfunction()
 
 add_custom_target(mpi_tests ALL)
 add_pytest(libraries 1 test_libraries.py)
+add_launched_test(soak 2 ${python} ${PROJECT_SOURCE_DIR}/scripts/soak.py ${PROJECT_BINARY_DIR} --calls=20000 --job-calls=10000)
 set(test_hosts ${TUTTI_HOSTS})
 if(TUTTI_MORE_HOSTS)
   include(more_hosts.cmake)

@@ -2,47 +2,13 @@
 
 #include <gtest/gtest.h>
 
-#include <dirent.h>
-#include <malloc.h>
-
-#include <fstream>
-
 #include "mpi/support/check.hpp"
+#include "mpi/support/usage.hpp"
 
 namespace tutti::mpi_test {
 namespace {
 
 constexpr long mebibyte = 1 << 20;
-
-struct Usage {
-  long maps = 0;
-  long descriptors = 0;
-  long heap_bytes = 0;
-  long resident_bytes = 0;
-  long arena_resident_bytes = 0;
-};
-
-Usage measure_usage() {
-  Usage usage;
-  std::ifstream maps("/proc/self/smaps");
-  bool in_arena = false;
-  for (std::string line; std::getline(maps, line);) {
-    // A map's heading starts with its address, the lines under it with a name and a colon.
-    if (line[line.find(' ') - 1] != ':') {
-      ++usage.maps;
-      in_arena = line.find("memfd:tutti") != std::string::npos;
-    } else if (line.starts_with("Rss:")) {
-      const long bytes = 1024 * std::stol(line.substr(4));
-      usage.resident_bytes += bytes;
-      if (in_arena) usage.arena_resident_bytes += bytes;
-    }
-  }
-  DIR* descriptors = opendir("/proc/self/fd");
-  while (readdir(descriptors) != nullptr) ++usage.descriptors;
-  closedir(descriptors);
-  usage.heap_bytes = static_cast<long>(mallinfo2().uordblks);
-  return usage;
-}
 
 /// The allowances are for the host's own pools. A leak of the smallest block on each round exceeds the heap's. Those
 /// pools also grow in rare leaps, while a leak would show in every try.

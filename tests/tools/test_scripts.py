@@ -1,7 +1,8 @@
-"""The scripts behind `make demo` and `make test`. The package manager is a mock."""
+"""The scripts behind `make demo`, `make test` and `make lint`. The package manager is a mock."""
 
 import os
 import shutil
+import sys
 from pathlib import Path
 
 import pytest
@@ -20,6 +21,16 @@ def mock_debian(missing):
     write_script("mock/dpkg-query", f'[ "$3" != "{missing}" ] && echo "install ok installed"')
     write_script("mock/apt-get", 'echo "$*"')
     write_script("mock/sudo", 'exec "$@"')
+
+
+def test_an_include_against_the_layers_is_found():
+    shutil.copytree(SOURCE / "docs", "docs")
+    sources = {"src/team/a.hpp": '"base/b.hpp"', "src/base/b.hpp": '"team/a.hpp"', "src/net/c.hpp": "<mpi.h>"}
+    for path, header in sources.items():
+        Path(path).parent.mkdir(parents=True)
+        Path(path).write_text(f"#include {header}\n")
+    done = run(sys.executable, SOURCE / "scripts/layers.py")
+    assert (done.returncode, [line.split()[0] for line in done.stderr.splitlines()]) == (1, list(sources)[1:])
 
 
 def test_only_missing_packages_are_installed_after_an_update():

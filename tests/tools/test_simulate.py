@@ -80,6 +80,13 @@ def test_extrapolation_agrees_with_playing_every_step(simulate, words):
     assert part["simulated_seconds"] == pytest.approx(whole["simulated_seconds"], rel=0.15)
 
 
+@pytest.mark.parametrize(("nodes", "ranks", "size"), [(100, 12, 8), (36, 32, 1), (100, 1, 8), (100, 2, 8)])
+def test_the_default_for_a_short_alltoall_is_near_the_best(simulate, nodes, ranks, size):
+    words = f"--networks switch:{nodes} --ranks-per-node {ranks} --workloads alltoall --sizes {size}"
+    times = seconds(simulate(f"{words} --algorithms pairwise,bruck,grouped"))
+    assert times[0] <= 1.2 * min(times)
+
+
 def test_every_workload_ends_by_every_algorithm(simulate, tutti):
     names = re.search(r"use some of (.*)", tutti("simulate", "--workloads", "none").stderr)[1].replace(" ", "")
     words = f"--workloads {names} --algorithms all --sizes 5000 --ranks-per-node 2 --messages 100"
@@ -109,7 +116,9 @@ def test_an_exported_platform_simulates_like_its_network(simulate, tutti):
 
 
 def test_a_profile_costs_what_its_collectives_do(simulate):
-    results = simulate(f"--nodes 12 --profile {SAMPLES / 'profile-1.json'} --workloads allreduce,bcast --sizes 12,16389")
+    results = simulate(
+        f"--nodes 12 --profile {SAMPLES / 'profile-1.json'} --workloads allreduce,bcast --sizes 12,16389"
+    )
     small_sum, _, _, long_bcast, whole = seconds(results)
     assert whole == pytest.approx(10 * small_sum + 3 * long_bcast, rel=0.01)
 
@@ -124,6 +133,22 @@ def test_a_tuning_file_gets_the_winners_and_keeps_what_it_had(simulate, tutti):
     winner = min(cells, key=lambda cell: cell["simulated_seconds"])["method"]
     explained = output(tutti("info", "alltoall", "16K", "-n", 16, "--nodes", 16, "--tuning", "tuning.txt"))
     assert re.search(rf"{winner} .*\n.*tuning file says so: simulated", explained)
+    assert_refused(tutti("simulate", "--networks", "ring:16", "--output", "tuning.txt"), 2, "is for groups:4x4")
+
+    Path("tuning.txt").write_text(f"{text}team ranks=16 nodes=16 mpi=mpich-4\nalltoall 0 max bruck # measured\n")
+    words = ("alltoall", "16K", "-n", 16, "--nodes", 16, "--tuning", "tuning.txt", "--mpi", "mpich")
+    assert "says so: measured" in output(tutti("info", *words))
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        "--networks switch:128 --messages 100 --workloads graph --sizes 8",
+        "--networks switch:2 --ranks-per-node 2048 --workloads alltoall --sizes 512M",
+    ],
+)
+def test_calls_at_the_limits(simulate, words):
+    assert seconds(simulate(words))[0] > 0
 
 
 @pytest.mark.parametrize(

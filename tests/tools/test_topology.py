@@ -168,6 +168,11 @@ def test_an_impossible_request_is_refused(tutti, words, part):
     assert not Path("a").exists()
 
 
+def test_a_line_that_could_be_a_link_is_not_dropped_silently(tutti):
+    Path("graph.txt").write_text("a b\nc d\nd e\n")
+    assert "line 1 counts as a heading" in tutti("topology", "show", "graph.txt").stderr
+
+
 def test_an_export_does_not_replace_its_input(tutti):
     Path("graph.txt").write_text("0 1\n")
     assert_refused(tutti("topology", "show", "graph.txt", "--dot", "./graph.txt"), 2, "replace the input")

@@ -35,8 +35,9 @@ std::vector<Row> rows_of(std::string_view text) {
   return rows;
 }
 
-/// Drops the first lines as long as they cannot be links of this graph: titles, and the names of the columns.
-void drop_headings(std::vector<Row>& rows) {
+/// Drops the first lines as long as they cannot be links of this graph: titles, and the names of the columns. Returns
+/// those.
+std::vector<Row> drop_headings(std::vector<Row>& rows) {
   std::map<std::string, int> uses;
   for (const Row& row : rows) {
     for (std::size_t i = 0; row.words.size() > 1 && i < 2; ++i) ++uses[row.words[i]];
@@ -48,7 +49,10 @@ void drop_headings(std::vector<Row>& rows) {
     if (numbers > 0) return numbers == 1 && words.size() > 2;
     return uses[words[0]] + uses[words[1]] == (words[0] == words[1] ? 4 : 2);
   };
-  if (!rows.empty()) rows.erase(rows.begin(), std::find_if_not(rows.begin(), rows.end() - 1, is_heading));
+  const auto first = rows.empty() ? rows.end() : std::find_if_not(rows.begin(), rows.end() - 1, is_heading);
+  std::vector<Row> headings(rows.begin(), first);
+  rows.erase(rows.begin(), first);
+  return headings;
 }
 
 std::vector<std::string> nodes_in(const std::vector<Row>& rows) {
@@ -95,7 +99,7 @@ Graph read_edge_list(const std::string& path) {
     throw Error(std::string(error.what()) + "; name an edge list");
   }
   std::vector<Row> rows = rows_of(text);
-  drop_headings(rows);
+  const std::vector<Row> headings = drop_headings(rows);
   if (rows.empty()) throw Error("it has no link; write two node numbers on each line");
   const std::vector<std::string> names = nodes_in(rows);
   const auto number_of = [&](const std::string& name) {
@@ -107,7 +111,13 @@ Graph read_edge_list(const std::string& path) {
   Graph graph(static_cast<int>(names.size()));
   for (const auto& [one, other] : edges) graph.link(one, other);
   require_connected(graph, names);
-  if (!is_node_number(names[0])) graph.names = names;
+  if (is_node_number(names[0])) return graph;
+  graph.names = names;
+  for (const Row& row : headings) {
+    if (row.words.size() == 2 || row.words.size() == 3)
+      fmt::print(stderr, "tutti: {}: line {} counts as a heading, since no other has '{}' or '{}'\n", path, row.line,
+                 row.words[0], row.words[1]);
+  }
   return graph;
 }
 

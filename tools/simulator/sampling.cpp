@@ -57,7 +57,7 @@ class Sampler {
         segment_messages_(std::max(census_.messages, 1.0) * pattern.parties) {}
 
   Estimate run() {
-    if (pattern_.segments * segment_messages_ <= most_messages_) return {play(pattern_)};
+    if (pattern_.segments * segment_messages_ <= most_messages_ || census_.messages == 0) return {play(pattern_)};
     return pattern_.is_in_step ? from_some_rounds() : from_the_start();
   }
 
@@ -93,6 +93,7 @@ class Sampler {
         kept += sample.has(round) ? seconds[round] : 0;
       }
     }
+    if (kept == 0) return {play(pattern_)};
     return {play(part) * all / kept * pattern_.segments / wave, true};
   }
 

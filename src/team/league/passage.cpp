@@ -12,6 +12,8 @@ Lineup even_lineup(int ranks, int nodes) {
   return {homes, nullptr};
 }
 
+int at_most_int(std::size_t count) { return static_cast<int>(std::min<std::size_t>(count, INT32_MAX)); }
+
 }  // namespace
 
 Passage plan_passage(const Venue& venue, const Occasion& call, const Orders& orders, const Settings& settings) {
@@ -38,14 +40,14 @@ Passage plan_passage(const Venue& venue, const Occasion& call, const Orders& ord
   if ((may_go_directly && goes_directly(block_bytes, lineup, orders)) ||
       (scheduled == alltoall && needs.scratch_per_byte > budget_bytes)) {
     const std::size_t pairs = widest * (scheduled == alltoall ? widest : 1);
-    passage.segments = static_cast<int>(pairs * divide_up(block_bytes, piece_bytes_between_ranks(block_bytes, orders)));
+    passage.segments = at_most_int(pairs * divide_up(block_bytes, piece_bytes_between_ranks(block_bytes, orders)));
     passage.leaders = static_cast<int>(widest);
     return passage;
   }
   const Cut cut = Cut::within(budget_bytes, needs);
   passage.tactic = tactic;
   if (is_vector) passage.cells = tactic.slices;
-  passage.segments = static_cast<int>(cut.segments);
+  passage.segments = at_most_int(cut.segments);
   passage.lanes = cut.lanes;
   if (scheduled == alltoall) {
     passage.leaders = Transposing(lineup, tactic).agents(0);

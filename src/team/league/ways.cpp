@@ -44,7 +44,8 @@ Orders orders_under(const Settings& settings, const TunedRule* rule, const Price
 
 NetworkShape shape_for(const Settings& settings, const Tuning& tuning, const TeamShape& team) {
   if (const NetworkShape given = NetworkShape::parse(settings.network_shape); given.nodes() == team.nodes) return given;
-  const auto tuned = std::ranges::find(tuning.teams, team, &TunedTeam::shape);
+  const auto tuned = std::ranges::find_if(
+      tuning.teams, [&](const TunedTeam& one) { return one.shape == team && one.network_shape.nodes() > 1; });
   return tuned != tuning.teams.end() ? tuned->network_shape : NetworkShape();
 }
 

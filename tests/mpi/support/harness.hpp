@@ -23,6 +23,7 @@ struct Options {
   std::string memory = "host";
   std::size_t largest_bytes = 2 * 1024 * 1024;  ///< --largest=BYTES: leave out larger messages
   std::uint64_t seed = 1;                       ///< --seed=N, for the random tests
+  std::uint64_t calls = 3000;                   ///< --calls=N, of the soak
 };
 
 Options& options();
@@ -32,6 +33,9 @@ void fail(const std::string& message);
 
 /// Tells the harness what this thread is doing, for the message should it hang or crash.
 void note_latest_call(const std::string& description);
+
+/// Gives the running test all its time again.
+void renew_time_limit();
 
 enum class Path { tutti, host, either };
 

@@ -38,7 +38,7 @@ class RankReporter : public testing::EmptyTestEventListener {
     failures_ = 0;
     std::snprintf(last_words.data(), last_words.size(), "rank %d hung or crashed in %s\n", rank_, name_.c_str());
     latest_call[0] = 0;
-    alarm(seconds_per_test);
+    renew_time_limit();
   }
 
   void OnTestPartResult(const testing::TestPartResult& result) override {
@@ -91,6 +91,8 @@ bool parse_option(const std::string& word) {
     options().largest_bytes = number();
   } else if (word.starts_with("--seed=")) {
     options().seed = number();
+  } else if (word.starts_with("--calls=")) {
+    options().calls = number();
   } else {
     return false;
   }
@@ -110,7 +112,7 @@ int run_tests(int argc, char** argv) {
     std::fprintf(
         stderr,
         "unknown option %s; there are --bare, --any-path, --compressible, --threads, --form=NAME, --memory=KIND, "
-        "--largest=BYTES and --seed=N\n",
+        "--largest=BYTES, --seed=N and --calls=N\n",
         argv[i]);
     return 2;
   }
@@ -145,6 +147,8 @@ int run_tests(int argc, char** argv) {
 }  // namespace
 
 void fail(const std::string& message) { ADD_FAILURE_AT(nullptr, -1) << message; }
+
+void renew_time_limit() { alarm(seconds_per_test); }
 
 void note_latest_call(const std::string& description) {
   std::snprintf(latest_call.data(), latest_call.size(), "  its latest checked call: %s\n", description.c_str());

@@ -14,6 +14,7 @@ class Tutti(CMakePackage):
     version("main", branch="main")
 
     variant("check", default=False, description="Build `tutti check`, which analyses source")
+    variant("simulate", default=False, description="Build `tutti simulate`")
 
     depends_on("c", type="build")
     depends_on("cxx", type="build")
@@ -23,6 +24,8 @@ class Tutti(CMakePackage):
     depends_on("hwloc@2:")
     depends_on("mpi")
     depends_on("llvm@14 +clang +llvm_dylib", when="+check")
+    depends_on("simgrid@3.32", when="+simulate")
+    depends_on("pkgconfig", type="build")
 
     def cmake_args(self) -> list[str]:
         # The build keeps the family to which this wrapper belongs.

@@ -1,0 +1,116 @@
+// One job of the soak. scripts/soak.py draws its ranks and settings, and --seed and --calls decide the rest.
+
+#include <gtest/gtest.h>
+
+#include <climits>
+#include <deque>
+#include <thread>
+
+#include "mpi/support/random_calls.hpp"
+#include "mpi/support/usage.hpp"
+
+namespace tutti::mpi_test {
+namespace {
+
+/// One thread's communicators and calls.
+class Soaker {
+ public:
+  explicit Soaker(std::uint64_t seed) : random_(seed), own_(mix(seed, rank_in())) {
+    for (MPI_Comm& comm : comms_) comm = duplicate();
+  }
+  Soaker(const Soaker&) = delete;
+  Soaker& operator=(const Soaker&) = delete;
+  ~Soaker() {
+    for (MPI_Comm& comm : comms_) MPI_Comm_free(&comm);
+  }
+
+  void run(std::uint64_t calls) {
+    for (const std::uint64_t end = step_ + calls; step_ < end;) {
+      if (random_.one_in(100)) replace_communicator();
+      if (random_.one_in(10)) pass_message();
+      // Calls on one communicator follow each other, so that a rank can run ahead of the others.
+      const MPI_Comm comm = random_.among(comms_);
+      const int power = random_.one_in(200) ? 21 : random_.one_in(10) ? 16 : 11;
+      const Collective favourite = random_.among(all_collectives);
+      for (int left = random_.between(1, power > 16 ? 2 : 1 << random_.between(0, 6)); left > 0 && step_ < end;
+           --left) {
+        Call call = random_call(random_, random_.one_in(2) ? favourite : random_.among(all_collectives), comm, ++step_);
+        call.placement.offset_bytes = 16 * own_.between(0, 3);
+        if (own_.one_in(500)) sleep_microseconds(own_.one_in(50) ? 5000 : own_.between(0, 200));
+        check_random_data(random_, call, random_size(random_, power));
+        if (step_ % 256 == 0) renew_time_limit();
+      }
+    }
+  }
+
+ private:
+  /// The first stays whole, as the parent of the others.
+  void replace_communicator() {
+    MPI_Comm& comm = comms_[random_.between(1, static_cast<int>(comms_.size()) - 1)];
+    MPI_Comm_free(&comm);
+    const int colours = random_.one_in(3) ? 2 : 1;
+    if (random_.one_in(3)) {
+      comm = duplicate(comms_[0]);
+    } else {
+      MPI_Comm_split(comms_[0], own_.between(1, colours), own_.between(0, 9), &comm);
+    }
+  }
+
+  /// Round the ring, and pending during a collective.
+  void pass_message() {
+    const int ranks = size_of();
+    const int distance = random_.between(0, ranks - 1);
+    const int sender = (rank_in() + ranks - distance) % ranks;
+    const std::size_t bytes = random_size(random_, 18);
+    const Bytes sent = random_bytes(mix(step_, rank_in()), bytes);
+    Bytes received(bytes);
+    std::array<MPI_Request, 2> requests{};
+    MPI_Irecv(received.data(), static_cast<int>(bytes), MPI_BYTE, random_.one_in(2) ? sender : MPI_ANY_SOURCE,
+              MPI_ANY_TAG, comms_[0], &requests[0]);
+    MPI_Isend(sent.data(), static_cast<int>(bytes), MPI_BYTE, (rank_in() + distance) % ranks, 0, comms_[0],
+              &requests[1]);
+    check({.collective = random_.among(all_collectives), .comm = comms_[0]}, 8);
+    MPI_Waitall(2, requests.data(), MPI_STATUSES_IGNORE);
+    report("a message", "case " + std::to_string(step_), difference(received, random_bytes(mix(step_, sender), bytes)));
+    // A wildcard must not match the next one.
+    check({.collective = Collective::barrier, .comm = comms_[0]}, 0);
+  }
+
+  Random random_;
+  Random own_;  ///< differs between ranks
+  std::array<MPI_Comm, 5> comms_{};
+  std::uint64_t step_ = 0;
+};
+
+/// Pools fill up in rare leaps, while a leak shows in every stretch of the run.
+TEST(Soak, EveryResultIsRightAndNothingGrows) {
+  constexpr int stretches = 8;
+  const std::uint64_t threads = options().threads ? 2 + options().seed % 2 : 1;
+  const std::uint64_t calls = options().calls / stretches / threads + 1;
+  Usage before;
+  Usage least{LONG_MAX, LONG_MAX, LONG_MAX, LONG_MAX};
+  for (int stretch = 0; stretch < stretches; ++stretch) {
+    {
+      std::deque<Soaker> soakers;
+      for (std::uint64_t i = 0; i < threads; ++i) soakers.emplace_back(mix(options().seed, stretch * threads + i));
+      std::vector<std::jthread> others;
+      for (std::uint64_t i = 1; i < threads; ++i) others.emplace_back([&, i] { soakers[i].run(calls); });
+      soakers[0].run(calls);
+    }
+    PMPI_Barrier(MPI_COMM_WORLD);
+    const Usage after = measure_usage();
+    least = {std::min(least.maps, after.maps - before.maps),
+             std::min(least.descriptors, after.descriptors - before.descriptors),
+             std::min(least.heap_bytes, after.heap_bytes - before.heap_bytes),
+             std::min(least.resident_bytes, after.resident_bytes - after.arena_resident_bytes - before.resident_bytes +
+                                                before.arena_resident_bytes)};
+    before = after;
+  }
+  EXPECT_LE(least.maps, 0);
+  EXPECT_LE(least.descriptors, 0);
+  EXPECT_LE(least.heap_bytes, 64 << 10);
+  EXPECT_LE(least.resident_bytes, 1 << 20);
+}
+
+}  // namespace
+}  // namespace tutti::mpi_test

@@ -1,0 +1,16 @@
+#pragma once
+
+namespace tutti::mpi_test {
+
+/// What this process holds.
+struct Usage {
+  long maps = 0;
+  long descriptors = 0;
+  long heap_bytes = 0;
+  long resident_bytes = 0;
+  long arena_resident_bytes = 0;
+};
+
+Usage measure_usage();
+
+}  // namespace tutti::mpi_test
