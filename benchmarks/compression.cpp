@@ -13,6 +13,8 @@
 #include <random>
 #include <vector>
 
+#include "base/median.hpp"
+
 namespace {
 
 using Field = std::vector<double>;
@@ -83,8 +85,9 @@ void compare(const char* name, const Field& field, MPI_Datatype type, int rank) 
     seconds[turn % 2].push_back(MPI_Wtime() - start);
     for (int i = 0; rank == 1 && i < count; ++i) error = std::max(error, std::abs(received[i] - field[i]));
   }
-  for (std::vector<double>& times : seconds) std::ranges::sort(times);
-  const auto rate = [&](int side) { return static_cast<double>(count) * sizeof(double) / seconds[side][10] / 1e6; };
+  const auto rate = [&](int side) {
+    return static_cast<double>(count) * sizeof(double) / tutti::median(seconds[side]) / 1e6;
+  };
   if (rank == 1)
     std::printf("%-12s MPI %6.1f MB/s, Tutti %6.1f MB/s, %.2fx, largest error %.1e\n", name, rate(1), rate(0),
                 rate(0) / rate(1), error);

@@ -10,6 +10,8 @@
 #include <memory>
 #include <vector>
 
+#include "base/median.hpp"
+
 namespace {
 
 constexpr int rounds = 41;
@@ -27,10 +29,7 @@ double nanoseconds_per(Exchange exchange) {
   return (MPI_Wtime() - start) / calls * 1e9;
 }
 
-double median(std::vector<double> values) {
-  std::sort(values.begin(), values.end());
-  return values[values.size() / 2];
-}
+using tutti::median;
 
 /// Two lines per round, since a line's address decides which slice of the cache it passes through.
 Line* share_lines(int rank, MPI_Win& window) {

@@ -12,6 +12,8 @@
 #include <string>
 #include <vector>
 
+#include "base/median.hpp"
+
 namespace {
 
 constexpr int batches = 15;
@@ -94,10 +96,7 @@ struct Cell {
   }
 };
 
-double median(std::vector<double> values) {
-  std::sort(values.begin(), values.end());
-  return values[values.size() / 2];
-}
+using tutti::median;
 
 /// Microseconds with Tutti and without.
 std::array<double, 2> compare(const Cell& cell, bool is_small = false) {

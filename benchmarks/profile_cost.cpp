@@ -5,6 +5,7 @@
 #include <array>
 #include <cstdio>
 
+#include "base/median.hpp"
 #include "profile/clock.hpp"
 
 namespace {
@@ -20,10 +21,9 @@ void time_calls(const char* name, int calls, Body body) {
     for (int turn = 0; turn < turns; ++turn) body();
     seconds = MPI_Wtime() - start;
   }
-  std::sort(batches.begin(), batches.end());
   int rank = 0;
   MPI_Comm_rank(MPI_COMM_WORLD, &rank);
-  if (rank == 0) std::printf("%s %.1f\n", name, batches[batches.size() / 2] / turns / calls * 1e9);
+  if (rank == 0) std::printf("%s %.1f\n", name, tutti::median(batches) / turns / calls * 1e9);
 }
 
 }  // namespace

@@ -9,6 +9,7 @@
 #include <fstream>
 #include <map>
 
+#include "base/median.hpp"
 #include "model/tuning_file.hpp"
 #include "team/forecast.hpp"
 #include "team/tuned.hpp"
@@ -22,10 +23,7 @@ namespace {
 
 using C = Collective;
 
-double median_percent(std::vector<double> errors) {
-  std::ranges::sort(errors);
-  return 100 * errors[errors.size() / 2];
-}
+double median_percent(const std::vector<double>& errors) { return 100 * median(errors); }
 
 /// Every algorithm with its default knobs, at sizes that are no powers of two.
 std::vector<Experiment> unseen_calls(const MpiLab& lab, Collective collective) {

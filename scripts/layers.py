@@ -1,4 +1,4 @@
-"""Checks that includes point down the table of layers in docs/architecture.md, and that libraries stay where they belong."""
+"""Checks that includes point down the table of layers in docs/architecture.md, and where libraries are used."""
 
 import re
 import sys

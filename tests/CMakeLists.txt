@@ -49,6 +49,19 @@ set_tests_properties(engine PROPERTIES TIMEOUT 600 PROCESSORS 2
                      ENVIRONMENT "RC_PARAMS=seed=1 max_success=${random_programs} noshrink=1")
 
 if(NOT TUTTI_ENGINE_ONLY)
+  # The first python3 on the PATH is often not the one that the system's pytest belongs to.
+  find_program(python_on_path python3 NO_CACHE)
+  set(python "")
+  foreach(candidate ${python_on_path} /usr/bin/python3)
+    execute_process(COMMAND ${candidate} -c "import pytest" RESULT_VARIABLE failed OUTPUT_QUIET ERROR_QUIET)
+    if(NOT failed)
+      set(python ${candidate})
+    endif()
+  endforeach()
+  if(NOT python)
+    message(FATAL_ERROR "The tests need pytest: install python3-pytest")
+  endif()
+
   set(TUTTI_DOUBLE_DIR ${CMAKE_CURRENT_BINARY_DIR}/gpu/double)
   add_subdirectory(gpu)
   add_subdirectory(mpi)

@@ -8,7 +8,7 @@
 
 namespace tutti {
 
-/// The user's description of a cluster's links. docs/clusters.md has the format.
+/// The user's description of a cluster's links. docs/formats.md has the format.
 class LinksFile {
  public:
   /// Each throws Error, naming the line and the cause.

@@ -58,6 +58,11 @@ Tactic choose_tactic(const Demand& demand, const Lineup& lineup, const Orders& o
   const int nodes = has_levels ? static_cast<int>(lineup.groups().size()) - 1 : lineup.nodes();
   const bool fits = orders.shape != nullptr && orders.shape->nodes() == nodes && !has_levels;
   const NetworkShape* shape = fits ? orders.shape : nullptr;
+  // Of a row that outgrows the scratch space, each part has to go all the way before the next can start.
+  const bool has_waves = demand.collective == Collective::allgather || demand.collective == Collective::reduce_scatter;
+  const double waves =
+      has_waves ? bytes * static_cast<double>(areas_for(demand.collective)) / static_cast<double>(orders.budget_bytes)
+                : 0;
 
   Tactic best;
   double least_time = 0;
@@ -79,7 +84,8 @@ Tactic choose_tactic(const Demand& demand, const Lineup& lineup, const Orders& o
         orders.knobs.piece_bytes > 0 ? orders.knobs.piece_bytes : static_cast<std::size_t>(std::ceil(segment_bytes));
     if (algorithm->name == wish) return tactic;
     if (collective == Collective::alltoall) effort = with_leaders(effort, *algorithm, lineup);
-    const double time = time_of(bytes, segment_bytes, effort, orders.prices);
+    const double time = std::max(time_of(bytes, segment_bytes, effort, orders.prices),
+                                 waves * effort.hops * orders.prices.latency_bytes);
     if (best.algorithm != nullptr && time >= least_time) continue;
     best = tactic;
     least_time = time;

@@ -23,6 +23,7 @@ struct Orders {
   Knobs knobs;
   Prices prices;
   const NetworkShape* shape = nullptr;  ///< if it is known
+  std::size_t budget_bytes = 16 * mib;  ///< of scratch space, for the segments that are under way
 
   /// Without a root, segments go to this many leaders by turns. A few cores fill a node's link, and each more opens
   /// more connections.

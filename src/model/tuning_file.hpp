@@ -3,7 +3,7 @@
 #include "base/function_ref.hpp"
 #include "model/tuning.hpp"
 
-// docs/tuning.md has the format. Every version that was released must stay readable.
+// docs/formats.md has the format. Every version that was released must stay readable.
 
 namespace tutti {
 

@@ -5,6 +5,7 @@
 #include <chrono>
 
 #include "base/cpus.hpp"
+#include "base/median.hpp"
 
 namespace tutti {
 namespace {
@@ -17,12 +18,6 @@ constexpr StoreChoice::Handicap warm_handicap{.seconds_per_byte = 0.04e-9};
 constexpr StoreChoice::Handicap migrating_handicap{.factor = 2.5};
 /// For data that would mostly have left the cache anyway: a large result, and a crowded node's stages.
 constexpr StoreChoice::Handicap cold_handicap{.factor = 1.3};
-
-template <class Samples>
-double median(Samples samples) {
-  std::sort(samples.begin(), samples.end());
-  return samples[samples.size() / 2];
-}
 
 void copy_with(bool streaming, std::byte* to, const std::byte* from, std::size_t bytes) {
   if (streaming && bytes >= line_bytes) return copy_kernels.load(std::memory_order_relaxed)->streaming(to, from, bytes);

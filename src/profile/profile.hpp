@@ -7,7 +7,7 @@
 
 #include "base/collective.hpp"
 
-// What a profile holds. docs/profiling.md describes each field.
+// What a profile holds. docs/formats.md describes each field.
 
 namespace tutti::profile {
 

@@ -49,6 +49,7 @@ std::span<const CatalogueEntry> catalogue() {
       {reduce_scatter, &pairwise_reduce_scatter},
       {reduce_scatter, &doubling_allreduce},
       {reduce_scatter, &torus_reduce_scatter},
+      {reduce_scatter, &grouped_reduce_scatter},
       {exscan, &doubling_exscan},
       {exscan, &chain_exscan},
   };

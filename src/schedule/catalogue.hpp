@@ -26,4 +26,7 @@ constexpr bool works_on_a_vector(Collective collective) {
   return collective == Collective::bcast || (is_reduction(collective) && !deals_blocks(collective));
 }
 
+/// The rows of cells that a lane needs for a collective of the catalogue other than an alltoall.
+constexpr std::size_t areas_for(Collective collective) { return is_reduction(collective) ? area_count : 1; }
+
 }  // namespace tutti

@@ -6,7 +6,8 @@
 // Group by group, for the switches of a fat tree or the groups of a dragonfly. A tree enters each group once. An
 // allreduce scatters its sum within each group first, so that only one copy of the message leaves it; it is halving for
 // any number of nodes, with a ring for each prime factor. An alltoall sends one message to each other group, and then
-// one to each node of its own. The last two pay on an unknown network too, for which they make up their groups.
+// one to each node of its own. Those two, and a reduce-scatter, pay on an unknown network too, for which they make up
+// their groups.
 
 namespace tutti {
 
@@ -15,6 +16,11 @@ inline NetworkShape square_groups(int nodes) { return even_sides(NetworkShape::K
 
 inline Schedule allreduce_by_groups(Seat seat) {
   return run_rings({(seat.shape != nullptr ? *seat.shape : one_group(seat.nodes)).refined()}, seat.node, true, true);
+}
+
+/// A node has to end with its own cell, so the longest messages go farthest, and a shape would gain nothing.
+inline Schedule reduce_scatter_by_groups(Seat seat) {
+  return run_rings({one_group(seat.nodes).refined(), -1, -1}, seat.node, true, false);
 }
 
 inline Schedule alltoall_by_groups(Seat seat) {
@@ -59,6 +65,17 @@ inline constexpr NetworkAlgorithm grouped_allreduce{.name = "grouped",
                                                     .is_in_step = true,
                                                     .shaped_effort = grouped_allreduce_effort,
                                                     .shape = NetworkShape::Kind::groups};
+
+inline constexpr NetworkAlgorithm grouped_reduce_scatter{.name = "grouped",
+                                                         .summary = grouped_summary,
+                                                         .generate = reduce_scatter_by_groups,
+                                                         .effort =
+                                                             [](int nodes) {
+                                                               Effort effort = rings_effort(one_group(nodes).refined());
+                                                               effort.fill = effort.load *= scattered_load;
+                                                               return effort;
+                                                             },
+                                                         .is_in_step = true};
 
 inline constexpr NetworkAlgorithm grouped_alltoall{
     .name = "grouped",

@@ -63,7 +63,7 @@ std::optional<double> forecast_between_nodes(const Model& model, const Venue& ve
   const Level& network = model[Tier::network];
   if (!network.is_measured() || method.algorithm == delegated_way.name) return std::nullopt;
   const TunedRule rule{.method = method};
-  const Passage passage = plan_passage(venue, call, orders_under(settings, &rule, {}, venue.network_shape), settings);
+  const Passage passage = plan_passage(venue, call, orders_under(settings, &rule, {}, venue.network_shape));
   const Collective scheduled = scheduled_as(call.collective);
   const auto generate = [&](Seat seat) {
     return passage.tactic ? passage.tactic->generate(seat) : straight_between(scheduled, seat);

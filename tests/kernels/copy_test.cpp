@@ -3,6 +3,8 @@
 #include <gtest/gtest.h>
 
 #include <algorithm>
+#include <array>
+#include <thread>
 #include <vector>
 
 namespace tutti {
@@ -28,6 +30,38 @@ TEST(Copy, EveryKernelWritesExactlyItsBytesAtAnyAlignment) {
     expect_exact_copies(find_copy_kernels(simd).cached, 64);
     expect_exact_copies(find_copy_kernels(simd).streaming, 64);
     expect_exact_copies(with_string_copies(simd).cached, 64);
+  }
+}
+
+// Without its fence a store past the caches is overtaken by the flag.
+TEST(Copy, StreamedLinesArriveBeforeAFlagThatFollowsThem) {
+  constexpr int rounds = 20'000;
+  for (const Simd simd : supported_simd()) {
+    alignas(64) std::array<std::byte, 1024> shared{};
+    alignas(128) std::atomic<int> turn = 0;
+    const auto await = [&](int wanted) {
+      for (int spins = 0; turn.load(std::memory_order_acquire) != wanted; ++spins) {
+        if (spins > 2000) std::this_thread::yield();
+      }
+    };
+    std::thread writer([&] {
+      std::array<std::byte, 1024> own{};
+      for (int round = 0; round < rounds; ++round) {
+        own.fill(static_cast<std::byte>(round));
+        await(2 * round);
+        find_copy_kernels(simd).streaming(shared.data(), own.data(), own.size());
+        turn.store(2 * round + 1, std::memory_order_release);
+      }
+    });
+    int stale = 0;
+    for (int round = 0; round < rounds; ++round) {
+      await(2 * round + 1);
+      for (std::size_t end = shared.size(); end > 0; end -= 64)
+        stale += shared[end - 1] != static_cast<std::byte>(round);
+      turn.store(2 * round + 2, std::memory_order_release);
+    }
+    writer.join();
+    EXPECT_EQ(stale, 0) << name_of(simd);
   }
 }
 

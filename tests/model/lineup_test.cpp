@@ -65,6 +65,8 @@ TEST(Tactic, TakesFewHopsForShortMessagesAndLittleLoadForLongOnes) {
 TEST(Tactic, FollowsWhatSimulationsOfLargeClustersShow) {
   EXPECT_EQ(chosen(1000, {Collective::allreduce, mib}), "grouped");
   EXPECT_EQ(chosen(1024, {Collective::alltoall, 256 * kib}), "grouped");
+  EXPECT_EQ(chosen(4096, {Collective::reduce_scatter, 16 * mib}), "grouped");
+  EXPECT_EQ(chosen(4096, {Collective::reduce_scatter, 256 * mib}), "grouped");
   EXPECT_EQ(chosen(64, {Collective::bcast, 16 * mib}), "chain");
   EXPECT_EQ(chosen(250, {Collective::allgather, 16 * mib}), "ring");
   EXPECT_EQ(chosen(250, {Collective::allreduce, mib}, "torus:10x5x5"), "torus");

@@ -9,18 +9,6 @@ set(launch_environment OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1
 
 add_compile_options(-O1 "$<$<COMPILE_LANGUAGE:C>:-Wall;-Wextra;-Wshadow>")
 
-set(python "")
-find_program(python_on_path python3 NO_CACHE)
-foreach(candidate /usr/bin/python3 ${python_on_path})
-  execute_process(COMMAND ${candidate} -c "import pytest" RESULT_VARIABLE failed OUTPUT_QUIET ERROR_QUIET)
-  if(NOT failed AND NOT python)
-    set(python ${candidate})
-  endif()
-endforeach()
-if(NOT python)
-  message(FATAL_ERROR "The tests need pytest: install python3-pytest")
-endif()
-
 # PROCESSORS keeps a parallel ctest from crowding hosts whose waits never yield.
 function(add_launched_test name ranks)
   add_test(NAME mpi.${name} COMMAND ${ARGN})

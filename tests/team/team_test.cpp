@@ -128,6 +128,17 @@ TEST(Team, RingIsNotReusedWhileAReaderIsBehind) {
   });
 }
 
+TEST(Team, ARankThatNeverWaitsStillDrivesTheHost) {
+  static int polls = 0;
+  const auto ring = std::make_unique<Ring>();
+  Channel channel(0, std::array{ring.get()}, 1, {.waiting = {.poll_host = [] { ++polls; }}});
+  for (int round = 0; round < 3; ++round) {
+    const int before = polls;
+    for (int call = 0; call < 2000; ++call) channel.finish_call();
+    EXPECT_GT(polls, before);
+  }
+}
+
 TEST(Team, TwoRingsServeAnyNumberOfSuccessiveTeams) {
   run_engines({3}, Settings(), [](Engine& engine, Bootstrap& group) {
     for (std::uint32_t round = 0; round < 500; ++round) {

@@ -1,18 +1,5 @@
 # Tests of the `tutti` command, run as a user would run it.
 
-# The first python3 on the PATH is often not the one that the system's pytest belongs to.
-find_program(python_on_path python3 NO_CACHE)
-set(python "")
-foreach(candidate ${python_on_path} /usr/bin/python3)
-  execute_process(COMMAND ${candidate} -c "import pytest" RESULT_VARIABLE failed OUTPUT_QUIET ERROR_QUIET)
-  if(NOT failed)
-    set(python ${candidate})
-  endif()
-endforeach()
-if(NOT python)
-  message(FATAL_ERROR "The tests need pytest: install python3-pytest")
-endif()
-
 set(hosts "")
 foreach(host IN LISTS TUTTI_HOSTS)
   add_executable(witness_${host} witness.cpp)
@@ -34,7 +21,7 @@ target_compile_options(choices_test PRIVATE -O0)
 target_link_libraries(choices_test PRIVATE tutti_decisions GTest::gtest_main)
 add_test(NAME tools.choices COMMAND choices_test)
 
-set(topics aggregate bench bench_program choice command_line exec fabrics info installation report run scripts topology tune)
+set(topics aggregate bench bench_program choice command_line exec fabrics info installation manual report run scripts topology tune)
 if(TARGET tutti_simgrid)
   list(APPEND topics simulate)
 endif()

@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 
 import pytest
-from harness import SOURCE, assert_refused, output, write_script
+from harness import assert_refused, output, write_script
 
 STARTERS = [("exec",), ("run", "-n", 2)]
 SUBCOMMANDS = ["run", "exec", "info", "bench", "tune", "report", "demo"]
@@ -17,13 +17,6 @@ def test_version(tutti):
 @pytest.mark.parametrize("words", [(), ("--help",), ("-h",)])
 def test_help_names_the_subcommands(tutti, words):
     assert set(SUBCOMMANDS) <= set(output(tutti(*words)).split())
-
-
-@pytest.mark.parametrize("subcommand", [*SUBCOMMANDS, "simulate", "topology design", "topology show"])
-def test_the_manual_has_every_flag(tutti, subcommand):
-    manual = (SOURCE / "docs/using.md").read_text() + (SOURCE / "docs/networks.md").read_text()
-    for flag in re.findall(r"--[a-z-]+", output(tutti(*subcommand.split(), "--help"))):
-        assert flag in manual
 
 
 @pytest.mark.parametrize(

@@ -1,4 +1,4 @@
-// The formats are described in docs/using.md. Fields may be added; any other change needs a new `format_version`.
+// The formats are described in docs/formats.md. Fields may be added; any other change needs a new `format_version`.
 #include "json.hpp"
 
 #include "bench/program.hpp"

@@ -3,6 +3,7 @@
 #include <cmath>
 #include <numeric>
 
+#include "base/median.hpp"
 #include "base/text.hpp"
 #include "bench/program.hpp"
 
@@ -32,11 +33,7 @@ std::string Mode::name() const {
   return !has_tutti ? "without Tutti" : flags.empty() ? "tutti" : "tutti " + join(flags, " ");
 }
 
-double Mode::median_seconds() const {
-  std::vector<double> sorted = seconds;
-  std::ranges::sort(sorted);
-  return (sorted[sorted.size() / 2] + sorted[(sorted.size() - 1) / 2]) / 2;
-}
+double Mode::median_seconds() const { return median(seconds); }
 
 const Mode* ProgramResults::best() const {
   const Mode* best = nullptr;

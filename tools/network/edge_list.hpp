@@ -2,7 +2,7 @@
 
 #include "network/graph.hpp"
 
-// docs/networks.md has the format. What was released must stay readable.
+// docs/formats.md has the format. What was released must stay readable.
 
 namespace tutti::tools {
 

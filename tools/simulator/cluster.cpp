@@ -36,7 +36,7 @@ Model model_of_a_node() {
 
 Passage passage_of(const Venue& venue, const Occasion& call, const Method& method) {
   const TunedRule rule{.method = method};
-  return plan_passage(venue, call, orders_under(usual_settings(), &rule, {}, venue.network_shape), usual_settings());
+  return plan_passage(venue, call, orders_under(usual_settings(), &rule, {}, venue.network_shape));
 }
 
 /// The messages of `run_direct`, with all that two nodes have for each other as one.

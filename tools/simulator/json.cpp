@@ -1,4 +1,4 @@
-// docs/networks.md has the format. Fields may be added; any other change needs a new `format_version`.
+// docs/formats.md has the format. Fields may be added; any other change needs a new `format_version`.
 #include "json.hpp"
 
 #include "model/tuning_file.hpp"

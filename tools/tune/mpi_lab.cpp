@@ -6,6 +6,7 @@
 #include <memory>
 
 #include "base/error.hpp"
+#include "base/median.hpp"
 #include "mpi/loaded_objects.hpp"
 #include "tune/protocol.hpp"
 
@@ -26,16 +27,8 @@ Function in_face(const char* name) {
   return reinterpret_cast<Function>(found);
 }
 
-double median(std::vector<double> values) {
-  std::ranges::sort(values);
-  return (values[values.size() / 2] + values[(values.size() - 1) / 2]) / 2;
-}
-
 /// Disturbances add time more often than luck takes some away.
-double lower_quartile(std::vector<double> values) {
-  std::ranges::sort(values);
-  return values[values.size() / 4];
-}
+double lower_quartile(const std::vector<double>& values) { return quantile(values, 0.25); }
 
 }  // namespace
 
@@ -190,10 +183,9 @@ std::vector<double> MpiLab::race(const Occasion& call, std::span<const Method> m
   for (const Entrant& entrant : entrants) {
     std::vector<double> ratios(std::min(entrant.slowest.size(), first.size()));
     for (std::size_t round = 0; round < ratios.size(); ++round) ratios[round] = entrant.slowest[round] / first[round];
-    std::ranges::sort(ratios);
     // Within a node the default is good, and a rival has to beat it in two rounds of three.
     const bool is_wary = venue_.nodes == 1 && !is_patient && ratios.size() > least_rounds;
-    seconds.push_back((is_wary ? ratios[ratios.size() * 2 / 3] : median(ratios)) * median(first));
+    seconds.push_back((is_wary ? quantile(ratios, 0.667) : median(ratios)) * median(first));
   }
   return seconds;
 }

@@ -5,6 +5,7 @@
 #include "base/arithmetic.hpp"
 #include "kernels/buffer.hpp"
 #include "net/executor.hpp"
+#include "schedule/catalogue.hpp"
 
 namespace tutti {
 
@@ -43,9 +44,6 @@ struct Cut {
   }
   Span span(std::size_t segment) const { return span(segment, longest_bytes); }
 };
-
-/// The rows of cells that a lane needs for a collective of the catalogue other than an alltoall.
-constexpr std::size_t areas_for(Collective collective) { return is_reduction(collective) ? area_count : 1; }
 
 /// The piece of the longest block with which a row of `total_bytes` falls into such segments.
 constexpr std::size_t piece_of_row(std::size_t longest_bytes, std::size_t total_bytes, std::size_t segment_bytes) {

@@ -16,7 +16,7 @@ int at_most_int(std::size_t count) { return static_cast<int>(std::min<std::size_
 
 }  // namespace
 
-Passage plan_passage(const Venue& venue, const Occasion& call, const Orders& orders, const Settings& settings) {
+Passage plan_passage(const Venue& venue, const Occasion& call, const Orders& orders) {
   using enum Collective;
   const Collective scheduled = scheduled_as(call.collective);
   const std::size_t block_bytes = std::max<std::size_t>(call.block_bytes, 1);
@@ -31,20 +31,19 @@ Passage plan_passage(const Venue& venue, const Occasion& call, const Orders& ord
                   .row_bytes = block_bytes * blocks * (scheduled == alltoall ? widest : 1)};
 
   const Tactic tactic = choose_tactic({scheduled, passage.row_bytes, scheduled == exscan}, lineup, orders);
-  const std::size_t budget_bytes = Scratch::budget_for(settings.scratch_bytes);
   Cut::Needs needs{block_bytes, tactic.segment_bytes, areas_for(scheduled) * blocks};
   if (!is_vector) needs.wanted_bytes = piece_of_row(block_bytes, passage.row_bytes, tactic.segment_bytes);
   if (scheduled == alltoall) needs = Transposing(lineup, tactic).needs(block_bytes);
 
   const bool may_go_directly = scheduled == gather || scheduled == scatter || scheduled == alltoall;
   if ((may_go_directly && goes_directly(block_bytes, lineup, orders)) ||
-      (scheduled == alltoall && needs.scratch_per_byte > budget_bytes)) {
+      (scheduled == alltoall && needs.scratch_per_byte > orders.budget_bytes)) {
     const std::size_t pairs = widest * (scheduled == alltoall ? widest : 1);
     passage.segments = at_most_int(pairs * divide_up(block_bytes, piece_bytes_between_ranks(block_bytes, orders)));
     passage.leaders = static_cast<int>(widest);
     return passage;
   }
-  const Cut cut = Cut::within(budget_bytes, needs);
+  const Cut cut = Cut::within(orders.budget_bytes, needs);
   passage.tactic = tactic;
   if (is_vector) passage.cells = tactic.slices;
   passage.segments = at_most_int(cut.segments);

@@ -17,6 +17,6 @@ struct Passage {
   int leaders = 1;
 };
 
-Passage plan_passage(const Venue& venue, const Occasion& call, const Orders& orders, const Settings& settings);
+Passage plan_passage(const Venue& venue, const Occasion& call, const Orders& orders);
 
 }  // namespace tutti

@@ -4,6 +4,7 @@
 #include "base/text.hpp"
 #include "model/links_file.hpp"
 #include "schedule/catalogue.hpp"
+#include "team/league/scratch.hpp"
 
 namespace tutti {
 
@@ -38,6 +39,7 @@ Orders orders_under(const Settings& settings, const TunedRule* rule, const Price
   if (rule != nullptr && !rule->method.is_host() && rule->method.algorithm != "auto")
     orders = {way_names()[way_index(rule->method.algorithm)], rule->method.knobs, prices};
   if (settings.segment_bytes > 0) orders.knobs.piece_bytes = settings.segment_bytes;
+  orders.budget_bytes = Scratch::budget_for(settings.scratch_bytes);
   if (shape.kind() != NetworkShape::Kind::unknown) orders.shape = &shape;
   return orders;
 }
