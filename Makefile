@@ -1,6 +1,6 @@
 # Short cuts. CMake's presets do the building.
 
-.PHONY: all demo test test-pytorch test-all soak figures gpu-kit gpu-check package lint clean
+.PHONY: all demo test test-pytorch test-all soak gpu-kit gpu-check package lint clean
 # The targets share one build directory, and Ninja already uses every core.
 .NOTPARALLEL:
 

@@ -99,8 +99,9 @@ class Dealer:
         job.settings |= {name: dice.choice(values) for name, values in choices.items() if dice.random() < 0.25}
         if dice.random() < 0.3:
             job.options.append("--threads")
-        elif max(job.hosts) == 1 and dice.random() < 0.25:
-            job.options.append("--form=nonblocking")
+        elif max(job.hosts) == 1 and dice.random() < 0.25 and "check" not in job.settings:
+            # Longer calls would rightly go to the MPI, as do all under check.
+            job.options += ["--form=nonblocking", "--largest=16000"]
             job.settings["p2p"] = "on"
         # MPICH's own waits never yield, and take milliseconds when ranks share cores.
         if len(job.hosts) * (3 if "--threads" in job.options else 1) > len(os.sched_getaffinity(0)):

@@ -23,7 +23,11 @@ def test_it_has_every_flag(tutti, command):
 
 def test_it_has_every_setting_as_declared(tutti):
     declared = re.findall(r"^  (\w+) .*; default (.*?); (.*)\)\n +(.*)", output(tutti("info")), re.MULTILINE)
-    rows = [f"| `{name}` | `{usual}` | {values} | {text} |" for name, usual, values, text in declared if "Algorithm for" not in text]
+    rows = [
+        f"| `{name}` | `{usual}` | {values} | {text} |"
+        for name, usual, values, text in declared
+        if "Algorithm for" not in text
+    ]
     assert re.findall(r"^\| `\w+` \|.*", page("settings"), re.MULTILINE) == rows != []
 
 
