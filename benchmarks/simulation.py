@@ -34,7 +34,7 @@ def simulate(options: str) -> list[dict[str, Any]]:
 
 def design(nodes: int, degree: int, path: Path, *options: object) -> str:
     shown = output(TUTTI, "topology", "design", "--nodes", nodes, "--degree", degree, "--output", path, *options)
-    return re.findall("mean path length +(.*)", shown)[0]
+    return str(re.findall("mean path length +(.*)", shown)[0])
 
 
 def designs() -> None:

@@ -21,7 +21,7 @@ void Tuning::narrow_to(const std::string& mpi) {
   const auto is_own = [&](const TunedTeam& team) { return team.mpi.empty() || team.mpi == mpi; };
   for (TunedTeam& team : std::span(std::stable_partition(teams.begin(), teams.end(), is_own), teams.end()))
     std::erase_if(team.rules, [](const TunedRule& rule) { return rule.method.is_host(); });
-  std::ranges::stable_partition(teams, [&](const TunedTeam& team) { return team.mpi == mpi; });
+  std::stable_partition(teams.begin(), teams.end(), [&](const TunedTeam& team) { return team.mpi == mpi; });
 }
 
 void Tuning::update(const Tuning& newer) {

@@ -193,7 +193,10 @@ endfunction()
 
 add_custom_target(mpi_tests ALL)
 add_pytest(libraries 1 test_libraries.py)
-add_launched_test(soak 2 ${python} ${PROJECT_SOURCE_DIR}/scripts/soak.py ${PROJECT_BINARY_DIR} --calls=20000 --job-calls=10000)
+# The soak knows the launchers by Debian's names.
+if(TUTTI_openmpi_MPIEXEC MATCHES "mpiexec[.]openmpi$")
+  add_launched_test(soak 2 ${python} ${PROJECT_SOURCE_DIR}/scripts/soak.py ${PROJECT_BINARY_DIR} --calls=20000 --job-calls=10000)
+endif()
 set(test_hosts ${TUTTI_HOSTS})
 if(TUTTI_MORE_HOSTS)
   include(more_hosts.cmake)

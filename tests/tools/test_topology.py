@@ -119,6 +119,9 @@ def test_edge_lists_read_alike_however_they_were_saved(tutti, head, line):
     ("text", "part"),
     [
         ("", "no link"),
+        ("from,to\n", "no link"),
+        ("about 0,1\n1,2\n0,2\n", "line 1: it has 3 columns"),
+        ("a 4 m long\na b\n", "line 1: it has 4 columns"),
         ("0 1\n2 3\n", "no path leads from 0 to 2"),
         ("0 1\n1 3\n", "node 2 has no link"),
         ("0 1\n1 1\n", "line 2: it links 1 to itself"),

@@ -45,11 +45,16 @@ std::vector<Row> drop_headings(std::vector<Row>& rows) {
   const auto is_heading = [&](const Row& row) {
     const Words& words = row.words;
     if (words.size() == 1) return !is_node_number(words[0]) && !uses.contains(words[0]);
-    const int numbers = (is_node_number(words[0]) ? 1 : 0) + (is_node_number(words[1]) ? 1 : 0);
-    if (numbers > 0) return numbers == 1 && words.size() > 2;
-    return uses[words[0]] + uses[words[1]] == (words[0] == words[1] ? 4 : 2);
+    const auto is_known = [&](const std::string& word) {
+      return !is_node_number(word) && uses[word] > (words[0] == words[1] ? 2 : 1);
+    };
+    if (is_known(words[0]) || is_known(words[1])) return false;
+    // A title may have numbers, as long as it cannot be a link that was mistyped.
+    const auto numbers = std::ranges::count_if(words, is_node_number);
+    return numbers == 0 ||
+           (std::ssize(words) >= numbers + 2 && !(is_node_number(words[0]) && is_node_number(words[1])));
   };
-  const auto first = rows.empty() ? rows.end() : std::find_if_not(rows.begin(), rows.end() - 1, is_heading);
+  const auto first = std::ranges::find_if_not(rows, is_heading);
   std::vector<Row> headings(rows.begin(), first);
   rows.erase(rows.begin(), first);
   return headings;

@@ -41,9 +41,9 @@ std::string to_svg(const Graph& graph, std::string_view caption) {
   constexpr double radius = 330;
   const std::vector<int> levels = levels_of(graph);
   const auto on_circle = [&](int vertex, double further = 0) {
-    const auto level = std::ranges::equal_range(levels, levels[vertex]);
+    const auto [first, end] = std::equal_range(levels.begin(), levels.end(), levels[vertex]);
     const double turns =
-        (vertex - static_cast<double>(level.begin() - levels.begin()) + 0.5) / static_cast<double>(level.size());
+        (vertex - static_cast<double>(first - levels.begin()) + 0.5) / static_cast<double>(end - first);
     const double reach = radius * (1 - levels[vertex] / (levels.back() + 1.0)) + further;
     return Point{centre.x + reach * std::sin(2 * std::numbers::pi * turns),
                  centre.y - reach * std::cos(2 * std::numbers::pi * turns)};
