@@ -70,13 +70,19 @@ constexpr NetworkAlgorithm on_torus(Schedule (*generate)(Seat), Effort (*effort)
           .generate = generate,
           .slices = slices,
           .needs_equal_cells = needs_equal_cells,
-          .is_in_step = effort != torus_tree_effort,
+          .is_in_step = true,
           .shaped_effort = effort,
           .shape = NetworkShape::Kind::torus};
 }
 
-inline constexpr auto torus_bcast = on_torus(bcast_over<family_on_lines<two_armed_family>>, torus_tree_effort);
-inline constexpr auto torus_reduce = on_torus(reduce_over<family_on_lines<two_armed_family>>, torus_tree_effort);
+constexpr NetworkAlgorithm torus_tree(Schedule (*generate)(Seat)) {
+  NetworkAlgorithm tree = on_torus(generate, torus_tree_effort);
+  tree.is_in_step = false;
+  return tree;
+}
+
+inline constexpr auto torus_bcast = torus_tree(bcast_over<family_on_lines<two_armed_family>>);
+inline constexpr auto torus_reduce = torus_tree(reduce_over<family_on_lines<two_armed_family>>);
 inline constexpr auto torus_allreduce = on_torus(allreduce_on_torus, torus_allreduce_effort, slice_per_node);
 inline constexpr auto torus_reduce_scatter = on_torus(blocks_on_torus<true>, torus_block_effort);
 inline constexpr auto torus_allgather = on_torus(blocks_on_torus<false>, torus_block_effort);
