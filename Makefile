@@ -1,17 +1,15 @@
 # Short cuts. CMake's presets do the building.
 
-.PHONY: all demo test test-pytorch test-all soak gpu-kit gpu-check package lint clean
+.PHONY: all demo test test-pytorch test-all soak figures gpu-kit gpu-check package lint clean
 # The targets share one build directory, and Ninja already uses every core.
 .NOTPARALLEL:
 
 all:
-	cmake --preset product
-	cmake --build --preset product
-
-demo:
 	@scripts/install-packages product
 	cmake --preset product
 	cmake --build --preset product
+
+demo: all
 	build/bin/tutti demo
 
 test:
@@ -43,6 +41,15 @@ soak:
 	cmake --preset release
 	cmake --build --preset release
 	scripts/soak.py build --calls=$(CALLS) --seed=$(SEED)
+
+# FIGURES='cluster pytorch' measures only those whose command has one of these words. It needs micromamba.
+figures:
+	@scripts/install-packages product analysis test figures
+	scripts/install-hosts build-hosts openmpi5 mpich5 mvapich intel
+	OPTIMIZE=-O3 scripts/check-pytorch build-pytorch install
+	cmake --preset release
+	cmake --build --preset release --target all benchmarks
+	benchmarks/figures.py $(FIGURES)
 
 gpu-kit:
 	@scripts/install-packages product analysis test

@@ -1,18 +1,15 @@
 #!/usr/bin/env python3
 """Times Debian's unmodified MPI applications without and with Tutti, and checks that their results agree.
 
-The examples can be timed too. Needs the packages gromacs, hpcc, lammps, lammps-examples, libfftw3-mpi-dev, petsc-dev,
-quantum-espresso and quantum-espresso-data, and then `make` and `cmake --build build --target benchmarks`.
+The examples are timed too. Needs `scripts/install-packages figures`, and then the target `benchmarks`.
 """
 
 import argparse
 import math
-import os
 import re
 import shlex
 import shutil
 import statistics
-import subprocess
 import sys
 import tempfile
 import time
@@ -20,15 +17,12 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-HERE = Path(__file__).resolve().parent
-BUILD = HERE.parent / "build"
-TUTTI = BUILD / "bin/tutti"
-LAUNCHER = ["mpiexec.openmpi", "--allow-run-as-root", "--oversubscribe"]
-TIMEOUT_SECONDS = 600
+from harness import BENCHMARKS, BUILD, LAUNCHERS, ROOT, TUTTI, ratio, rounded, run, table, tutti
 
 
 @dataclass(frozen=True)
 class Application:
+    title: str
     command: list[str]
     # The figures that must agree, from the standard output and the working directory.
     results: Callable[[str, Path], list[float]]
@@ -82,7 +76,7 @@ def write_water(directory: Path, _ranks: int) -> None:
         "nsteps = 400\ndt = 0.002\ncoulombtype = PME\nrcoulomb = 0.9\nrvdw = 0.9\nnstlog = 50\nnstcalcenergy = 50\n"
     )
     for step in ("genconf -f /usr/share/gromacs/top/spc216.gro -nbox 2 -o conf.gro", "grompp"):
-        subprocess.run(["gmx", *step.split()], cwd=directory, capture_output=True, timeout=TIMEOUT_SECONDS, check=True)
+        run("gmx", *step.split(), folder=directory)
 
 
 def gromacs_energies(_output: str, directory: Path) -> list[float]:
@@ -95,9 +89,10 @@ def printed_result(output: str, _directory: Path) -> list[float]:
     return [float(result) for result in re.findall(r"^result (\S+)", output, re.MULTILINE)]
 
 
-def example(name: str, combine: Callable[[list[float]], float], *arguments: str) -> Application:
+def example(title: str, name: str, combine: Callable[[list[float]], float], *arguments: str) -> Application:
     """`combine` makes one figure of each rank's time in MPI."""
     return Application(
+        title,
         [str(BUILD / f"examples/{name}_openmpi"), *arguments],
         printed_result,
         communication=lambda output: combine([float(word) for word in output.split("by rank:")[1].split()]),
@@ -105,43 +100,34 @@ def example(name: str, combine: Callable[[list[float]], float], *arguments: str)
 
 
 APPLICATIONS = {
-    "espresso": Application(["pw.x", "-in", str(HERE / "silicon.in")], espresso_energy),
-    "lammps": Application(
+    "espresso": Application("Quantum ESPRESSO", ["pw.x", "-in", str(ROOT / "benchmarks/silicon.in")], espresso_energy),
+    "lammps": Application("LAMMPS, `in.melt`", 
         ["lmp", "-in", "/usr/share/lammps/examples/melt/in.melt"], lammps_thermo, communication=lammps_communication
     ),
-    "gromacs": Application(
+    "gromacs": Application("GROMACS", 
         ["gmx_mpi", "mdrun", "-ntomp", "1", "-notunepme", "-dlb", "no"], gromacs_energies, write_water, tolerance=1e-3
     ),
-    "fftw32": Application([str(BUILD / "benchmarks/fftw_transform"), "32", "2500"], printed_result),
-    "fftw128": Application([str(BUILD / "benchmarks/fftw_transform"), "128", "10"], printed_result),
-    "petsc": Application([str(BUILD / "benchmarks/petsc_poisson"), "32", "60"], printed_result),
-    "hpcc": Application(["hpcc"], hpcc_success, write_hpcc_input),
-    "stencil": example("stencil", lambda by_rank: by_rank[0]),
-    "mesh": example("adaptive_mesh", statistics.mean),
-    "fft": example("fft", statistics.mean),
+    "fftw32": Application("FFTW, 32³", [str(BENCHMARKS / "fftw_transform"), "32", "2500"], printed_result),
+    "fftw128": Application("FFTW, 128³", [str(BENCHMARKS / "fftw_transform"), "128", "10"], printed_result),
+    "petsc": Application("PETSc, a Poisson solver", [str(BENCHMARKS / "petsc_poisson"), "32", "60"], printed_result),
+    "hpcc": Application("HPC Challenge", ["hpcc"], hpcc_success, write_hpcc_input),
+    "stencil": example("The stencil example", "stencil", lambda by_rank: by_rank[0]),
+    "mesh": example("The adaptive mesh example", "adaptive_mesh", statistics.mean),
+    "fft": example("The FFT example", "fft", statistics.mean),
 }
 
 
-def run(application: Application, ranks: int, layer: list[str]) -> Run:
-    command = [*LAUNCHER, "-n", str(ranks), *layer, *application.command]
+def launch(application: Application, ranks: int, layer: list[str]) -> Run:
+    one_thread = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
     with tempfile.TemporaryDirectory() as name:
         directory = Path(name)
         application.prepare(directory, ranks)
         start = time.perf_counter()
-        done = subprocess.run(
-            command,
-            cwd=directory,
-            env={**os.environ, "OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"},
-            stdin=subprocess.DEVNULL,
-            capture_output=True,
-            text=True,
-            timeout=TIMEOUT_SECONDS,
-            check=False,
-        )
+        done = run(*LAUNCHERS["openmpi"], "-n", ranks, *layer, *application.command, folder=directory, variables=one_thread)
         seconds = time.perf_counter() - start
-        results = application.results(done.stdout, directory) if done.returncode == 0 else []
+        results = application.results(done.stdout, directory)
     if not results:
-        sys.exit(f"{done.stdout}{done.stderr}no result from: {shlex.join(command)}")
+        sys.exit(f"{done.stdout}{done.stderr}no result from: {shlex.join(done.args)}")
     return Run(seconds, results, done.stdout, done.stderr)
 
 
@@ -151,26 +137,22 @@ def agree(ours: list[float], theirs: list[float], tolerance: float) -> bool:
     )
 
 
-def compare(name: str, ranks: int, pairs: int, options: list[str]) -> None:
-    layer = [str(TUTTI), "exec", "--set", "summary=on", *options]
-    runs = [(run(APPLICATIONS[name], ranks, []), run(APPLICATIONS[name], ranks, layer)) for _ in range(pairs)]
-    for host, tutti in runs:
-        if not agree(tutti.results, host.results, APPLICATIONS[name].tolerance):
-            sys.exit(f"{name} on {ranks} ranks gave {tutti.results} with Tutti and {host.results} without")
+def compare(application: Application, ranks: int, pairs: int, options: list[str]) -> list[object]:
+    layer = [*tutti("summary=on"), *options]
+    runs = [(launch(application, ranks, []), launch(application, ranks, layer)) for _ in range(pairs)]
+    for host, ours in runs:
+        if not agree(ours.results, host.results, application.tolerance):
+            sys.exit(f"{application.title} on {ranks} ranks gave {ours.results} with Tutti and {host.results} without")
 
     paths = re.findall(r"^tutti: (?!chunk)\w+ +(\w+) +(\d+)", runs[-1][1].errors, re.MULTILINE)
-    calls = sum(int(count) for _, count in paths)
-    served = sum(int(count) for path, count in paths if path != "host")
+    served = sum(int(count) for path, count in paths if path != "host") / sum(int(count) for _, count in paths)
     without, with_tutti = (statistics.median(pair[side].seconds for pair in runs) for side in (0, 1))
-    reported = ""
-    if communication := APPLICATIONS[name].communication:
+    change = ""
+    if communication := application.communication:
         before, after = (statistics.median(communication(pair[side].output) for pair in runs) for side in (0, 1))
-        reported = f"communication {before:.4f} s without, {after:.4f} s with, {after / before - 1:+.0%}; "
-    print(
-        f"{name:9} {ranks} ranks: {without:6.2f} s without, {with_tutti:6.2f} s with, {without / with_tutti:.2f}x; "
-        f"{reported}{served} of {calls} calls on Tutti; results agree",
-        flush=True,
-    )
+        change = f"{after / before - 1:+.0%}"
+    times = [rounded(without, "s"), rounded(with_tutti, "s"), ratio(without / with_tutti)]
+    return [application.title, ranks, *times, change, f"{served:.0%}"]
 
 
 def main() -> None:
@@ -182,12 +164,12 @@ def main() -> None:
     arguments = parser.parse_args()
     if arguments.pairs < 1:
         parser.error("--pairs must be at least 1")
-    for program in (str(TUTTI), LAUNCHER[0], *(APPLICATIONS[name].command[0] for name in arguments.only)):
+    chosen = [APPLICATIONS[name] for name in arguments.only]
+    for program in (str(TUTTI), LAUNCHERS["openmpi"][0], *(application.command[0] for application in chosen)):
         if shutil.which(program) is None:
             parser.error(f"{program} is missing; --help says what to install and build")
-    for name in arguments.only:
-        for ranks in arguments.ranks:
-            compare(name, ranks, arguments.pairs, arguments.options)
+    heads = ["Program", "Ranks", "Without", "With Tutti", "Speed-up", "Time in MPI, by its own report", "Calls served"]
+    table(heads, (compare(each, ranks, arguments.pairs, arguments.options) for ranks in arguments.ranks for each in chosen))
 
 
 if __name__ == "__main__":

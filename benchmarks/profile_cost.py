@@ -1,42 +1,32 @@
-"""What `--profile` adds to a call: the median difference over pairs of runs that take turns."""
+#!/usr/bin/env python3
+"""What `--profile` adds to a call: the median difference over pairs of runs. Needs the target `benchmarks`."""
 
-import argparse
 import statistics
-import subprocess
-import tempfile
-from pathlib import Path
+
+from harness import BENCHMARKS, TITLES, TUTTI, output, table
+
+CALLS = {
+    "barrier": "Barrier",
+    "allreduce": "Allreduce",
+    "bcast": "Bcast",
+    "allreduce_alone": "Allreduce on one rank",
+    "sendrecv": "Sendrecv",
+    "irecv_send_wait": "Irecv, Send and Wait, each",
+    "test": "Test",
+}
 
 
-def run(build: Path, mpi: str, *options: str) -> dict[str, float]:
-    command: list[str | Path] = [
-        build / "bin/tutti",
-        "run",
-        *options,
-        "-n",
-        "2",
-        build / f"benchmarks/profile_cost_{mpi}",
-    ]
-    lines = subprocess.run(command, capture_output=True, text=True, check=True, timeout=300).stdout.splitlines()
-    return {name: float(nanoseconds) for name, nanoseconds in map(str.split, lines)}
+def nanoseconds(mpi: str, *options: str) -> dict[str, float]:
+    lines = output(TUTTI, "run", *options, "-n", 2, BENCHMARKS / f"profile_cost_{mpi}").splitlines()
+    return {name: float(time) for name, time in map(str.split, lines)}
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--build", type=Path, default=Path("build"))
-    parser.add_argument("--mpi", default="openmpi")
-    parser.add_argument("--pairs", type=int, default=9)
-    arguments = parser.parse_args()
-    with tempfile.TemporaryDirectory() as folder:
-        pairs = [
-            (run(arguments.build, arguments.mpi), run(arguments.build, arguments.mpi, "--profile", f"{folder}/p.json"))
-            for _ in range(arguments.pairs)
-        ]
-    print(f"{'ns per call':18}{'without':>8}{'added':>8}")
-    for name in pairs[0][0]:
-        without = statistics.median(plain[name] for plain, _ in pairs)
-        added = statistics.median(profiled[name] - plain[name] for plain, profiled in pairs)
-        print(f"{name:18}{without:8.0f}{added:8.0f}")
+def row(mpi: str) -> list[str]:
+    pairs = [(nanoseconds(mpi), nanoseconds(mpi, "--profile=/dev/null")) for _ in range(7)]
+    added = [statistics.median(profiled[call] - plain[call] for plain, profiled in pairs) for call in CALLS]
+    clock = statistics.median(plain["two_clock_reads"] for plain, _ in pairs)
+    return [TITLES[mpi], *(f"{time:.0f} ns" for time in (*added, clock))]
 
 
 if __name__ == "__main__":
-    main()
+    table(["", *CALLS.values(), "Two readings of the clock"], map(row, TITLES))

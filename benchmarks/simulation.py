@@ -1,48 +1,48 @@
 #!/usr/bin/env python3
 """The designer's graphs, the simulator's accuracy and cost, and what it says of networks and of the default selection.
 
-`accuracy` needs Open MPI, iproute2 and `cmake --build build --target benchmarks`.
+`accuracy` needs Open MPI, iproute2 and the target `benchmarks`.
 """
 
-import argparse
 import json
+import math
 import re
 import resource
 import statistics
-import subprocess
 import tempfile
 import time
 from collections import defaultdict
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from cluster import CLUSTER, ROOT, program, tutti
-
-TUTTI = str(ROOT / "build/bin/tutti")
+from harness import ROOT, TUTTI, isolated, main, median_ms, on_cluster, output, ratio, rounded, run, size_name, table, tutti
 
 
-def output(*words: object) -> str:
-    return subprocess.run(list(map(str, words)), capture_output=True, text=True, check=True).stdout
-
-
-def simulate(options: str) -> list[dict[str, Any]]:
-    """The cells of the first network."""
+def simulate(options: str, *more: str, folder: Path | None = None) -> Any:
     with tempfile.NamedTemporaryFile() as file:
-        output(TUTTI, "simulate", *options.split(), "--json", file.name)
-        return list(json.loads(Path(file.name).read_text())["networks"][0]["cells"])
+        run(TUTTI, "simulate", *options.split(), *more, "--json", file.name, folder=folder)
+        return json.loads(Path(file.name).read_text())
 
 
-def design(nodes: int, degree: int, path: Path, *options: object) -> str:
+def cells(options: str) -> list[dict[str, Any]]:
+    return list(simulate(options)["networks"][0]["cells"])
+
+
+def design(nodes: int, degree: int, path: Path, *options: object) -> list[str]:
+    """The mean path length, and its bound."""
     shown = output(TUTTI, "topology", "design", "--nodes", nodes, "--degree", degree, "--output", path, *options)
-    return str(re.findall("mean path length +(.*)", shown)[0])
+    return re.findall(r"\d+\.\d+", re.findall("mean path length +(.*)", shown)[0])[:2]
 
 
 def designs() -> None:
-    with tempfile.TemporaryDirectory() as folder:
-        for nodes, degree in ((16, 3), (16, 4), (32, 3), (32, 4), (36, 5), (64, 8), (256, 8)):
+    def row(nodes: int, degree: int) -> list[object]:
+        with tempfile.TemporaryDirectory() as folder:
             start = time.monotonic()
-            mean = design(nodes, degree, Path(folder, "graph"))
-            print(f"({nodes}, {degree}): {mean} in {time.monotonic() - start:.1f} s", flush=True)
+            return [nodes, degree, *design(nodes, degree, Path(folder, "graph")), f"{time.monotonic() - start:.1f} s"]
+
+    sizes = ((16, 3), (16, 4), (32, 3), (32, 4), (36, 5), (64, 8), (256, 8))
+    table(["Nodes", "Degree", "Found", "Cerf's bound", "Search ends after"], (row(*size) for size in sizes))
 
 
 def networks() -> None:
@@ -55,41 +55,63 @@ def networks() -> None:
                 names.append(f"designed-{degree}")
                 design(256, degree, Path(folder, names[-1]), "--seconds", 10)
         workloads = "pingpong,bandwidth,fft,halo,graph,bcast,allreduce,alltoall"
-        words = ["--nodes=256", f"--networks={','.join(names)}", f"--workloads={workloads}", "--sizes=1K,1M"]
-        subprocess.run([TUTTI, "simulate", *words, f"--plot={ROOT}/docs/images/networks.svg"], cwd=folder, check=True)
+        options = f"--nodes=256 --networks={','.join(names)} --workloads={workloads} --sizes=1K,1M"
+        study = simulate(options, f"--plot={ROOT}/docs/images/networks.svg", folder=Path(folder))
+    paths = [network["mean_path_length"] for network in study["networks"]]
+
+    def rows() -> Iterator[list[str]]:
+        yield ["Mean path length", *(f"{path:.2f}" for path in paths), ""]
+        for row in zip(*(network["cells"] for network in study["networks"]), strict=True):
+            workload, size = row[0]["workload"], row[0]["bytes"]
+            if (size == 1024) == (workload == "pingpong"):
+                times = [1e6 * cell["simulated_seconds"] for cell in row]
+                correlation = -statistics.correlation(list(map(math.log, times)), list(map(math.log, paths)))
+                yield [f"`{workload}`, {size_name(size)}, µs", *map(rounded, times), f"{correlation:.2f}"]
+        speeds = (ratio(network["speed"]) for network in study["networks"])
+        yield ["Speed, over both sizes of all eight", *speeds, f"{study['correlation']:.2f}"]
+
+    table(["", *(f"`{name}`" for name in names), "Correlation"], rows())
+    print("\n![The same, with both sizes](images/networks.svg)")
 
 
 def cost() -> None:
-    for network in ("fattree", "dragonfly", "torus"):
-        for call in ("allreduce", "bcast"):
-            for size in ("8", "1M"):
-                start = time.monotonic()
-                cell = simulate(f"--nodes 4096 --networks {network} --workloads {call} --sizes {size}")[0]
-                peak = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss // 1024
-                print(f"{network} {call} {size} by {cell['algorithm']}: {time.monotonic() - start:.1f} s", end="")
-                print(f", at most {peak} MiB so far", flush=True)
+    def seconds(network: str, call: str, size: str) -> str:
+        start = time.monotonic()
+        simulate(f"--nodes 4096 --networks {network} --workloads {call} --sizes {size}")
+        return rounded(time.monotonic() - start, "s")
+
+    calls = [(call, size) for call in ("allreduce", "bcast") for size in ("8", "1M")]
+    rows = ([f"`{name}`", *(seconds(name, *call) for call in calls)] for name in ("fattree", "dragonfly", "torus"))
+    table(["Network", *(f"{call.capitalize()}, {size}" for call, size in calls)], rows)
+    print(f"\nNone takes more than {resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss // 1024} MiB.")
+
+
+def errors_on(hosts: int, ranks: int, megabits: int) -> list[tuple[float, str]]:
+    """Nothing is fitted: the rate is the shaper's, less the headers of TCP."""
+    links = f"--rate {megabits * 1448 / 1514}mbit --latency 10us --overhead 10us"
+    where = f"--networks switch:{hosts} --ranks-per-node {ranks}"
+    errors = []
+    for call in ("bcast", "reduce", "allreduce", "allgather", "alltoall"):
+        for size, times in {65536: 9, 262144: 5, 1048576: 4}.items():
+            measured = median_ms("-n", hosts * ranks, *tutti(), *isolated(call, size, times))
+            seconds = cells(f"{where} {links} --workloads {call} --sizes {size}")[0]["simulated_seconds"]
+            errors.append((abs(1000 * seconds / measured - 1), f"{call.capitalize()} of {size_name(size)}"))
+    return errors
 
 
 def accuracy() -> None:
-    """Nothing is fitted: the rate is the shaper's, less the headers of TCP."""
-    sizes = {65536: 9, 262144: 5, 1048576: 4}
-    calls = ("bcast", "reduce", "allreduce", "allgather", "alltoall")
-    everything = []
-    for hosts, ranks, megabits in ((2, 1, 200), (2, 2, 200), (3, 1, 200), (4, 1, 100), (6, 1, 100), (8, 1, 50)):
-        errors = []
-        for call in calls:
-            for size, times in sizes.items():
-                job = ["mpiexec.openmpi", "-n", hosts * ranks, *tutti("tuning=none"), *program(call, size, times)]
-                measured = statistics.median(map(float, output(CLUSTER, hosts, f"{megabits}mbit", *job).split()[1:]))
-                links = f"--rate {megabits * 1448 / 1514}mbit --latency 10us --overhead 10us"
-                where = f"--networks switch:{hosts} --ranks-per-node {ranks}"
-                cell = simulate(f"{where} {links} --workloads {call} --sizes {size}")[0]
-                errors.append((abs(1000 * cell["simulated_seconds"] / measured - 1), f"{call} of {size}"))
-        everything += errors
-        worst, cell_name = max(errors)
-        print(f"{hosts} hosts of {ranks} at {megabits} Mbit/s: median error ", end="")
-        print(f"{statistics.median(error for error, _ in errors):.1%}, worst {worst:.0%} ({cell_name})", flush=True)
-    print(f"all {len(everything)} calls: {statistics.median(error for error, _ in everything):.1%}")
+    def summary(errors: list[tuple[float, str]]) -> list[str]:
+        return [f"{statistics.median(error for error, _ in errors):.1%}", "{:.0%}, {}".format(*max(errors))]
+
+    def rows() -> Iterator[list[object]]:
+        everything = []
+        for hosts, ranks, megabits in ((2, 1, 200), (2, 2, 200), (3, 1, 200), (4, 1, 100), (6, 1, 100), (8, 1, 50)):
+            errors = on_cluster(hosts, f"{megabits}mbit", errors_on, hosts, ranks, megabits)
+            everything += errors
+            yield [f"{hosts} × {ranks}", megabits, *summary(errors)]
+        yield [f"All {len(everything)} calls", "", *summary(everything)]
+
+    table(["Hosts × ranks", "Mbit/s", "Median error", "Worst"], rows())
 
 
 def selection() -> None:
@@ -100,22 +122,20 @@ def selection() -> None:
         1000: ("fattree:32x32",),
         4096: ("fattree:16x16x17",),
     }
-    for nodes, names in clusters.items():
+
+    def loss(nodes: int, network: str) -> str:
         blocks = "allgather,reduce_scatter_block" + (",alltoall" if nodes < 1000 else "")
-        for network in names:
-            times: dict[str, list[float]] = defaultdict(list)
-            for calls, sizes in (("bcast,allreduce", "8,4K,64K,1M,16M"), (blocks, "8,256,4K,64K")):
-                where = f"--nodes {nodes} --networks {network} --messages 100000"
-                for cell in simulate(f"{where} --workloads {calls} --sizes {sizes} --algorithms all"):
-                    times[f"{cell['workload']} of {cell['bytes']}"].append(cell["simulated_seconds"])
-            losses = {call: each[0] / min(each) for call, each in times.items()}
-            worst = max(losses, key=losses.__getitem__)
-            mean = statistics.geometric_mean(losses.values())
-            print(f"{nodes} of {network}: {mean:.2f}x, worst {losses[worst]:.2f}x ({worst})", flush=True)
+        times: dict[tuple[str, int], list[float]] = defaultdict(list)
+        for calls, sizes in (("bcast,allreduce", "8,4K,64K,1M,16M"), (blocks, "8,256,4K,64K")):
+            where = f"--nodes {nodes} --networks {network} --messages 100000"
+            for cell in cells(f"{where} --workloads {calls} --sizes {sizes} --algorithms all"):
+                times[cell["workload"], cell["bytes"]].append(cell["simulated_seconds"])
+        losses = [each[0] / min(each) for each in times.values()]
+        return f"{ratio(statistics.geometric_mean(losses))} ({ratio(max(losses))})"
+
+    rows = ([f"{nodes:,}", *(loss(nodes, name) for name in names), *[""] * (3 - len(names))] for nodes, names in clusters.items())
+    table(["Nodes", "Fat tree", "Dragonfly", "Torus"], rows)
 
 
 if __name__ == "__main__":
-    CASES = {case.__name__: case for case in (designs, networks, cost, accuracy, selection)}
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("case", choices=CASES)
-    CASES[parser.parse_args().case]()
+    main(__doc__, designs, networks, cost, accuracy, selection)

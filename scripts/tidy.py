@@ -4,11 +4,15 @@ import argparse
 import json
 import os
 import re
+import shutil
 import subprocess
 import sys
 import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+
+# Other versions warn differently.
+CLANG_TIDY = shutil.which("clang-tidy-14") or "clang-tidy"
 
 
 def sources_in(unit: Path) -> set[Path]:
@@ -31,11 +35,11 @@ def commands_for(build: Path, roots: list[Path]) -> dict[str, dict[str, str]]:
     return commands
 
 
-def is_clean(clang_tidy: str, database: str, source: str) -> bool:
+def is_clean(database: str, source: str) -> bool:
     # The commands are GCC's, and Clang does not know all of its flags.
     lenient = ["--extra-arg=-Wno-unknown-warning-option", "--extra-arg=-Wno-ignored-optimization-argument"]
     # Much of the time would go to the bodies of the libraries' templates that nothing uses.
-    command = [clang_tidy, "--quiet", "-p", database, *lenient, "--extra-arg=-fdelayed-template-parsing", source]
+    command = [CLANG_TIDY, "--quiet", "-p", database, *lenient, "--extra-arg=-fdelayed-template-parsing", source]
     done = subprocess.run(command, capture_output=True, text=True, check=False)
     if done.returncode != 0:
         print(done.stdout + done.stderr, flush=True)
@@ -44,7 +48,6 @@ def is_clean(clang_tidy: str, database: str, source: str) -> bool:
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("clang_tidy", help="the program to run")
     parser.add_argument("build", type=Path, help="the folder of compile_commands.json")
     parser.add_argument("under", type=Path, nargs="*", help="check only the units that have these files or folders")
     arguments = parser.parse_args()
@@ -52,7 +55,7 @@ def main() -> int:
     commands = commands_for(arguments.build.resolve(), [path.resolve() for path in arguments.under or [Path("/")]])
     with tempfile.TemporaryDirectory() as database, ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
         Path(database, "compile_commands.json").write_text(json.dumps(list(commands.values())))
-        clean = list(pool.map(lambda source: is_clean(arguments.clang_tidy, database, source), commands))
+        clean = list(pool.map(lambda source: is_clean(database, source), commands))
     print(f"{sum(clean)} of {len(clean)} units are clean")
     return 0 if clean and all(clean) else 1
 

@@ -1,0 +1,51 @@
+#!/usr/bin/env python3
+"""Counts what this machine cannot time: flags and cache misses on many cores, and the load on links between GPUs.
+
+Needs valgrind, the tests and the target `benchmarks`.
+"""
+
+import re
+from collections import defaultdict
+
+from harness import BENCHMARKS, BUILD, main, output, run, size_name, table
+
+CACHES = ["--D1=32768,8,64", "--LL=1048576,16,64"]
+RANKS = 128
+
+
+def flags() -> None:
+    printed = output(BUILD / "tests/engine_test", "--gtest_filter=ManyCore.TheFlags*")
+    machines = sorted((int(ranks), counts) for ranks, counts in re.findall(r"(\d+) ranks:(.*)", printed))
+    rows = defaultdict(list)
+    for _, counts in machines:
+        for call, size, most in re.findall(r"(\w+) (\d+) B (\d+)", counts):
+            rows[call.capitalize() + ("" if call == "barrier" else f" of {size_name(int(size))}")].append(most)
+    table(["Ranks", *(ranks for ranks, _ in machines)], ([name, *counts] for name, counts in rows.items()))
+
+
+def last_level_misses(call: str, size: int, order: str) -> int:
+    valgrind = ["valgrind", "--tool=cachegrind", "--cache-sim=yes", "--cachegrind-out-file=/dev/null", *CACHES]
+    report = run(*valgrind, BENCHMARKS / "block_order", call, order, RANKS, size).stderr
+    return int(re.findall(r"LLd misses: +([\d,]+)", report)[0].replace(",", ""))
+
+
+def misses() -> None:
+    def row(call: str, size: int) -> list[str]:
+        idle, *orders = (last_level_misses(call, size, order) for order in ("none", "row", "morton"))
+        return [call.capitalize(), size_name(size), *(f"{(count - idle) / RANKS:,.0f}" for count in orders)]
+
+    cases = [("alltoall", 8), ("alltoall", 64), ("alltoall", 1024), ("allgather", 8), ("allgather", 1024)]
+    table(["Collective", "Block", "Row order", "Morton order"], (row(*case) for case in cases))
+
+
+def gpu_links() -> None:
+    titles = {"cube": "8 GPUs, hybrid cube mesh", "switch": "8 GPUs on a switch", "sockets": "2 × 3 behind two sockets"}
+    printed = output(BUILD / "tests/gpu/gpu_test", "--gtest_filter=*Busiest*")
+    loads: dict[str, dict[str, str]] = defaultdict(dict)
+    for machine, call, busiest, ring in re.findall(r"(\w+) +(\w+) +busiest link (\S+), of a ring (\S+)", printed):
+        loads[titles[machine]][call.capitalize()] = f"{busiest} ({ring})"
+    table(["Machine", *loads[titles["cube"]]], ([title, *row.values()] for title, row in loads.items()))
+
+
+if __name__ == "__main__":
+    main(__doc__, flags, misses, gpu_links)
