@@ -8,10 +8,11 @@
 #include <array>
 #include <cmath>
 #include <cstdio>
-#include <cstdlib>
 #include <numeric>
 #include <random>
 #include <vector>
+
+#include "example.hpp"
 
 namespace {
 
@@ -113,16 +114,8 @@ void simulate(int nodes, int steps, int rank, int ranks) {
 }  // namespace
 
 int main(int argc, char** argv) {
-  MPI_Init(&argc, &argv);
-  int rank = 0;
-  int ranks = 0;
-  MPI_Comm_rank(MPI_COMM_WORLD, &rank);
-  MPI_Comm_size(MPI_COMM_WORLD, &ranks);
-  const int nodes = argc > 1 ? std::atoi(argv[1]) : 2000;
-  const int steps = argc > 2 ? std::atoi(argv[2]) : 3000;
-  const bool valid = nodes >= ranks && steps > 0;
-  if (valid) simulate(nodes, steps, rank, ranks);
-  if (!valid && rank == 0) std::fputs("usage: diffusion [NODES [STEPS]], with at least one node per rank\n", stderr);
-  MPI_Finalize();
-  return valid ? 0 : 2;
+  const example::Job job(argc, argv, "diffusion [NODES [STEPS]]");
+  const auto nodes = static_cast<int>(job.number(0, 2000, job.ranks, 1e9));
+  const auto steps = static_cast<int>(job.number(1, 3000, 1, 1e9));
+  simulate(nodes, steps, job.rank, job.ranks);
 }

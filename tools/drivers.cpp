@@ -4,11 +4,11 @@
 
 #include <algorithm>
 
+#include "base/cpus.hpp"
 #include "base/text.hpp"
 #include "failure.hpp"
 #include "installation.hpp"
 #include "launch/launcher.hpp"
-#include "launch/placement.hpp"
 
 namespace tutti::tools {
 

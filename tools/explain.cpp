@@ -122,7 +122,7 @@ void explain_between_nodes(const Occasion& call, const Venue& venue, const Choic
   const std::optional<Prices> modelled = rule == nullptr ? prices_of(choices.tuning.model) : std::nullopt;
   const Orders orders = orders_under(settings, rule, modelled.value_or(Prices{}), venue.network_shape);
   const Passage passage = plan_passage(venue, call, orders);
-  const std::string_view name = passage.tactic ? passage.tactic->algorithm->name : direct_way.name;
+  const std::string_view name = passage.way();
   const auto why = [&](std::string_view chosen) {
     if (chosen == settings.schedule) return "schedule=" + settings.schedule + " is set";
     if (rule != nullptr && chosen == rule->method.algorithm) return origin_of(*rule);

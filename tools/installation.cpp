@@ -25,21 +25,17 @@ fs::path preload_path() { return library_directory() / "libtutti.so"; }
 
 fs::path allocator_path() { return library_directory() / "libtutti-heap.so"; }
 
-fs::path face_path(const Family& family) {
-  return library_directory() / "tutti" / fmt::format("libtutti-{}.so", family.name);
-}
+fs::path face_path(const Family& family) { return plug_in_folder() / fmt::format("libtutti-{}.so", family.name); }
 
 fs::path driver_path(std::string_view driver, const Family& family) {
-  return library_directory() / "tutti" / fmt::format("{}-{}", driver, family.name);
+  return plug_in_folder() / fmt::format("{}-{}", driver, family.name);
 }
 
-fs::path example_path(const Family& family) {
-  return library_directory() / "tutti" / fmt::format("diffusion-{}", family.name);
-}
+fs::path example_path(const Family& family) { return plug_in_folder() / fmt::format("diffusion-{}", family.name); }
 
-fs::path demo_script_path() { return library_directory() / "tutti" / "demo"; }
+fs::path demo_script_path() { return plug_in_folder() / "demo"; }
 
-fs::path analyzer_path() { return library_directory() / "tutti" / "check"; }
+fs::path analyzer_path() { return plug_in_folder() / "check"; }
 
 fs::path plug_in_folder() { return library_directory() / "tutti"; }
 

@@ -1,9 +1,8 @@
 // `tutti report`: one profile, or two to compare, as a page.
 #include <fmt/core.h>
 
-#include "base/output_file.hpp"
 #include "commands.hpp"
-#include "failure.hpp"
+#include "outputs.hpp"
 #include "profile/file.hpp"
 #include "report/page.hpp"
 
@@ -16,13 +15,10 @@ void report(const ReportOptions& options) {
   std::vector<NamedProfile> profiles;
   for (const std::string& path : options.profiles)
     profiles.push_back({path, as_usage([&] { return profile::read_profile(path); })});
-  const OutputFile file(options.output.empty()
-                            ? std::filesystem::path(options.profiles.back()).replace_extension(".html").string()
-                            : options.output);
-  for (const std::string& path : options.profiles) {
-    if (std::error_code ignored; std::filesystem::equivalent(path, file.path(), ignored))
-      throw_usage("the page would replace the profile '" + path + "'; give another --output");
-  }
+  Outputs outputs;
+  const std::string beside = std::filesystem::path(options.profiles.back()).replace_extension(".html");
+  const OutputFile& file = *outputs.reserve("--output", options.output.empty() ? beside : options.output);
+  for (const std::string& path : options.profiles) outputs.spare(path);
   file.write(to_page(profiles));
   if (!file.is_stream()) fmt::print("{}\n", file.path().string());
 }

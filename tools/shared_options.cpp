@@ -37,6 +37,9 @@ Choices read_choices(const SharedOptions& options) try {
   check_settings(choices.settings);
   choices.tuning = load_tuning(choices.settings);
   if (!choices.settings.check && !idle.empty()) throw Error(idle + " has an effect only in a checked run; add --check");
+  // The ranks get what is given as options.
+  if (!choices.settings.check)
+    for (const char* name : {"hang_after", "findings"}) choices.given.erase(name);
   if (choices.settings.check && choices.settings.findings != "none") read_findings(choices.settings.findings);
   return choices;
 } catch (const Error& error) {

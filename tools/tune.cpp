@@ -110,7 +110,7 @@ std::string output_path(const TuneOptions& options) {
 /// Without those that would decide a trial in place of the tuner.
 std::map<std::string, std::string> settings_for_trials(std::map<std::string, std::string> given) {
   for (auto& [name, value] : given) {
-    if (find_collective(name) || name == "schedule" || name == "chunk" || name == "segment" || name == "check")
+    if (find_collective(name) || name == "schedule" || name == "chunk" || name == "segment")
       value = find_setting(name).fallback;
   }
   return given;
@@ -172,7 +172,7 @@ void print_outcome(const TunedTeam& team, const Answer& answer, double seconds) 
 
 void tune(TuneOptions options) {
   // The old file must not steer the measurements, and may be the broken one that is to be replaced.
-  options.shared.assignments.insert(options.shared.assignments.end(), {"tuning=none", "profile=none"});
+  options.shared.assignments.insert(options.shared.assignments.end(), {"tuning=none", "profile=none", "check=off"});
   const Choices choices = read_choices(options.shared);
   const Agenda agenda = agenda_for(options, choices.settings);
   const Family family = choose_family(options.mpi);

@@ -81,8 +81,7 @@ int Backend::rank_in_group(std::int64_t rank, const char* role) const {
 }
 
 void Backend::Turn::run(Collective collective, const Call& call) const {
-  const Buffer& block = collective == Collective::scatter ? call.receive.first : call.send.first;
-  group.run({collective, has_equal_blocks(collective) ? block.bytes : 0, call}, patience);
+  group.run({collective, has_equal_blocks(collective) ? call.send.first.bytes : 0, call}, patience);
 }
 
 WorkPointer Backend::submit(Submission submission, std::function<void(Turn&)> body) {

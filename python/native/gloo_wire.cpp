@@ -4,6 +4,7 @@
 #include <map>
 
 #include "base/error.hpp"
+#include "base/text.hpp"
 #include "group/bulletin.hpp"
 #include "group/queue.hpp"
 

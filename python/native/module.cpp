@@ -7,6 +7,7 @@
 #include "backend.hpp"
 #include "base/error.hpp"
 #include "base/log.hpp"
+#include "base/text.hpp"
 #include "gloo_wire.hpp"
 #include "mpi/wire/site_mpi.hpp"
 #include "store_bulletin.hpp"

@@ -13,8 +13,7 @@ Heap* the_heap = nullptr;
 class HeapAllocator final : public c10::Allocator {
  public:
   c10::DataPtr allocate(std::size_t bytes) override {
-    // Shorter ones would be staged anyway.
-    void* block = bytes >= 4 * kib ? the_heap->allocate(bytes) : nullptr;
+    void* block = bytes >= Heap::least_block_bytes ? the_heap->allocate(bytes) : nullptr;
     if (block == nullptr) block = c10::alloc_cpu(bytes);
     c10::profiledCPUMemoryReporter().New(block, bytes);
     return {block, block, release, c10::Device(c10::DeviceType::CPU)};

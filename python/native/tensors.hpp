@@ -2,8 +2,8 @@
 
 #include <torch/csrc/distributed/c10d/Types.hpp>
 
+#include "combination.hpp"
 #include "kernels/buffer.hpp"
-#include "kernels/reduction.hpp"
 
 namespace tutti::python {
 
@@ -19,23 +19,6 @@ const at::Tensor& only(const Tensors& tensors);
 void require_blocks(const at::Tensor& blocks, std::int64_t count, const at::Tensor& block);
 /// One dense tensor for each rank, of the type of `like`.
 void require_row(const Tensors& row, int ranks, const at::Tensor& like);
-
-/// What a ReduceOp does with one type of tensor.
-class Combination {
- public:
-  Combination(const c10d::ReduceOp& op, const at::Tensor& like, Simd simd, int ranks);
-
-  const Reduction& reduction() const { return reduction_; }
-  bool scales_inputs() const { return factor_.defined(); }
-  const at::Tensor& factor() const { return factor_; }
-  /// Turns a sum into a mean, if that is wanted.
-  void finish(const at::Tensor& result) const;
-
- private:
-  Reduction reduction_;
-  at::Tensor factor_;
-  double divisor_ = 1;
-};
 
 /// The buffers of one call. A tensor whose elements do not lie in a row goes through a copy, as does an input that
 /// overlaps a result. So results are named before inputs. It keeps all their memory alive.

@@ -15,8 +15,6 @@
 namespace tutti::allocator {
 namespace {
 
-constexpr std::size_t threshold_bytes = 4 * kib;
-
 bool switched_off() {
   const char* text = std::getenv("TUTTI_SHARED_HEAP");
   for (const char* off : {"off", "0", "false", "no"}) {
@@ -76,7 +74,7 @@ bool start() {
   if (routes.heap == nullptr) return true;
   routes.base = reinterpret_cast<std::uintptr_t>(routes.heap->base());
   routes.capacity_bytes = routes.heap->capacity_bytes();
-  routes.least_bytes = threshold_bytes;
+  routes.least_bytes = Heap::least_block_bytes;
   return true;
 }
 

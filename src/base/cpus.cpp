@@ -9,6 +9,7 @@
 #include <array>
 #include <filesystem>
 #include <fstream>
+#include <set>
 
 namespace tutti {
 namespace {
@@ -92,6 +93,18 @@ bool do_lines_migrate() {
 #else
   return false;
 #endif
+}
+
+int usable_cores() {
+  const CpuSet allowed = allowed_cpus();
+  std::set<std::string> cores;
+  for (std::size_t cpu = 0; cpu < allowed.size(); ++cpu) {
+    if (!allowed[cpu]) continue;
+    std::string siblings = std::to_string(cpu);
+    std::ifstream("/sys/devices/system/cpu/cpu" + std::to_string(cpu) + "/topology/thread_siblings_list") >> siblings;
+    cores.insert(siblings);
+  }
+  return static_cast<int>(cores.size());
 }
 
 }  // namespace tutti

@@ -29,4 +29,7 @@ std::string processor_name();
 /// a reader caches the line.
 bool do_lines_migrate();
 
+/// The physical cores that this process may run on.
+int usable_cores();
+
 }  // namespace tutti

@@ -15,8 +15,9 @@ class Library {
   /// Takes the first of the names that opens. Throws Error, naming the package.
   Library(std::initializer_list<const char*> names, const char* package) {
     for (const char* name : names) handle_ = handle_ != nullptr ? handle_ : dlopen(name, RTLD_NOW | RTLD_LOCAL);
-    dlerror();
-    if (handle_ == nullptr) throw Error(std::string(*names.begin()) + " is missing; install " + package);
+    const char* cause = dlerror();  // which the program must not find later
+    if (handle_ == nullptr)
+      throw Error(std::string(*names.begin()) + " is missing or unusable (" + cause + "); install " + package);
   }
 
   /// Throws Error.

@@ -41,7 +41,4 @@ class Locator {
   std::map<std::string, std::map<std::uint64_t, std::vector<Frame>>> modules_;
 };
 
-/// The lines that a program prints, which are none if it cannot be run. It gets no variables, so it runs without Tutti.
-std::vector<std::string> output_of(const std::vector<std::string>& command);
-
 }  // namespace tutti

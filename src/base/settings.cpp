@@ -233,7 +233,8 @@ const Setting& find_setting(std::string_view name) {
 std::string Setting::variable() const { return std::string(variable_prefix) + to_upper(name); }
 
 bool Setting::apply(Settings& settings, std::string_view text) const {
-  return parse(settings, keeps_case ? std::string(text) : to_lower(text));
+  const std::string lower = to_lower(text);
+  return parse(settings, keeps_case && lower != fallback && lower != "none" ? std::string(text) : lower);
 }
 
 Settings::Settings() {

@@ -80,4 +80,18 @@ std::string describe(const Occasion& call) {
   return call.block_bytes == 0 ? name : name + ' ' + format_bytes(call.block_bytes);
 }
 
+std::string name_ranks(std::vector<int> ranks) {
+  constexpr std::size_t most_ranges = 16;
+  std::sort(ranks.begin(), ranks.end());
+  ranks.erase(std::unique(ranks.begin(), ranks.end()), ranks.end());
+  std::vector<std::string> ranges;
+  std::size_t end = 0;
+  for (std::size_t first = 0; first < ranks.size() && ranges.size() < most_ranges; first = end) {
+    for (end = first + 1; end < ranks.size() && ranks[end] == ranks[end - 1] + 1;) ++end;
+    ranges.push_back(std::to_string(ranks[first]) + (end - first > 1 ? '-' + std::to_string(ranks[end - 1]) : ""));
+  }
+  return (ranks.size() == 1 ? "rank " : "ranks ") + join(ranges, ", ") +
+         (end < ranks.size() ? " and " + std::to_string(ranks.size() - end) + " more" : "");
+}
+
 }  // namespace tutti

@@ -4,6 +4,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "base/collective.hpp"
 
@@ -42,5 +43,8 @@ std::string join(const Range& items, std::string_view separator) {
   }
   return text;
 }
+
+/// Such as "rank 3" or "ranks 0-2, 5". Of many ranges it names the first.
+std::string name_ranks(std::vector<int> ranks);
 
 }  // namespace tutti

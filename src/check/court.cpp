@@ -1,9 +1,10 @@
 #include "check/court.hpp"
 
+#include "base/quiet_thread.hpp"
+
 #include <unistd.h>
 
 #include <bit>
-#include <csignal>
 #include <cstdio>
 #include <utility>
 
@@ -53,13 +54,7 @@ Court::Court(const Archive& archive, Scribe& scribe, Post& post, Options options
 
 void Court::open() {
   if (!archive_.is_first()) return;
-  // The program's signals are not for this thread.
-  sigset_t all;
-  sigset_t before;
-  sigfillset(&all);
-  pthread_sigmask(SIG_SETMASK, &all, &before);
-  watcher_ = std::thread([this] { watch(); });
-  pthread_sigmask(SIG_SETMASK, &before, nullptr);
+  watcher_ = start_quiet_thread([this] { watch(); });
 }
 
 void Court::adjourn() {

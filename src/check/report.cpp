@@ -4,13 +4,13 @@
 #include <set>
 
 #include "base/locator.hpp"
+#include "base/spawn.hpp"
 #include "base/text.hpp"
 
 namespace tutti::check {
 namespace {
 
 constexpr std::size_t most_groups = 8;
-constexpr std::size_t most_ranges = 16;
 constexpr std::size_t most_callers = 3;
 constexpr std::size_t most_earlier_calls = 3;
 
@@ -218,19 +218,6 @@ std::string whereabouts(Report& report, const Party& party) {
 }
 
 }  // namespace
-
-std::string name_ranks(std::vector<int> ranks) {
-  std::sort(ranks.begin(), ranks.end());
-  ranks.erase(std::unique(ranks.begin(), ranks.end()), ranks.end());
-  std::vector<std::string> ranges;
-  std::size_t end = 0;
-  for (std::size_t first = 0; first < ranks.size() && ranges.size() < most_ranges; first = end) {
-    for (end = first + 1; end < ranks.size() && ranks[end] == ranks[end - 1] + 1;) ++end;
-    ranges.push_back(std::to_string(ranks[first]) + (end - first > 1 ? '-' + std::to_string(ranks[end - 1]) : ""));
-  }
-  return (ranks.size() == 1 ? "rank " : "ranks ") + join(ranges, ", ") +
-         (end < ranks.size() ? " and " + std::to_string(ranks.size() - end) + " more" : "");
-}
 
 std::string report_error(const Finding& finding, const Vocabulary& vocabulary) {
   Report report(vocabulary);

@@ -26,7 +26,4 @@ struct Hang {
 /// Which members have come to the call, and where the others are. Empty if all have come.
 std::string report_hang(const Hang& hang, std::span<const Testimony> testimonies, const Vocabulary& vocabulary);
 
-/// Such as "ranks 0-3, 7".
-std::string name_ranks(std::vector<int> ranks);
-
 }  // namespace tutti::check

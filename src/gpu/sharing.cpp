@@ -1,7 +1,8 @@
 #include "gpu/sharing.hpp"
 
 #include <algorithm>
-#include <random>
+
+#include "base/random_key.hpp"
 
 namespace tutti::gpu {
 namespace {
@@ -20,10 +21,7 @@ bool bring_forward(std::list<Entry>& entries, std::uint64_t id) {
 
 }  // namespace
 
-Offers::Offers(Driver& driver, Queue& queue) : driver_(driver), queue_(queue) {
-  std::random_device source;
-  owner_ = std::uniform_int_distribution<std::uint64_t>()(source);
-}
+Offers::Offers(Driver& driver, Queue& queue) : driver_(driver), queue_(queue) { owner_ = random_key(); }
 
 std::optional<Offer> Offers::offer(const Allocation& allocation) {
   if (!allocation.is_shareable) return std::nullopt;

@@ -33,13 +33,4 @@ void BulletinBootstrap::exchange(const void* mine, void* all, std::size_t bytes,
   }
 }
 
-std::string name_ranks(const std::vector<int>& ranks) {
-  constexpr std::size_t most_named = 8;
-  std::vector<std::string> names;
-  for (std::size_t i = 0; i < std::min(ranks.size(), most_named); ++i) names.push_back(std::to_string(ranks[i]));
-  if (ranks.size() > most_named) names.push_back(std::to_string(ranks.size() - most_named) + " more");
-  if (names.size() == 1) return "rank " + names.front();
-  return "ranks " + join(std::span(names).first(names.size() - 1), ", ") + " and " + names.back();
-}
-
 }  // namespace tutti

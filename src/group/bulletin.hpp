@@ -38,7 +38,4 @@ class BulletinBootstrap final : public Bootstrap {
   int exchanges_ = 0;
 };
 
-/// Such as "rank 3", or "ranks 1, 2 and 5".
-std::string name_ranks(const std::vector<int>& ranks);
-
 }  // namespace tutti

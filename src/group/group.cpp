@@ -3,6 +3,7 @@
 #include "base/error.hpp"
 #include "group/pipes.hpp"
 #include "model/tuning_file.hpp"
+#include "node/barrier/flag.hpp"
 #include "team/algorithms.hpp"
 #include "team/league/scratch.hpp"
 
@@ -83,10 +84,19 @@ void Group::share_memory(Bootstrap& ranks, std::vector<int> residents) {
 
 Status Group::run_on_engine(const Team::Request& request) {
   if (league_) return league_->run(request);
+  const Plan::Choice& choice = team_->choose(request.collective, request.block_bytes);
+  if (team_->is_alone()) return team_->run(choice, request);
   // A rank that has made another call then waits, until the watch sees that, and takes no wrong data.
-  const std::uint64_t digest = (request.block_bytes << 8 | index_of(request.collective)) * 0x9e3779b97f4a7c15U;
-  if (!team_->is_alone()) team_->context().channel.stamp(static_cast<std::uint32_t>(digest >> 48 | 1) << 16);
-  return team_->run(team_->choose(request.collective, request.block_bytes), request);
+  const std::uint64_t digest = Watch::packed({request.collective, request.block_bytes}) * 0x9e3779b97f4a7c15U;
+  const auto stamp = static_cast<std::uint32_t>(digest >> 48 | 1) << 16;
+  Context& context = team_->context();
+  // Roll calls and gates carry no stamp.
+  if (choice.may_decline || context.wide) {
+    context.channel.stamp(stamp);
+    run_aside(context, flag_barrier, {});
+  }
+  context.channel.stamp(stamp);
+  return team_->run(choice, request);
 }
 
 void Group::run(const Team::Request& request, Patience patience) {

@@ -28,8 +28,6 @@ struct flock lock_on(int place) {
 
 std::string waiting_key(int rank) { return "waiting/" + std::to_string(rank); }
 
-std::uint64_t packed(const Occasion& call) { return call.block_bytes << 8 | index_of(call.collective); }
-
 }  // namespace
 
 struct alignas(2 * line_bytes) Watch::Seat {

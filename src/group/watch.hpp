@@ -17,6 +17,8 @@ class Watch {
   /// Of zeroed memory that the ranks of a node share.
   static std::size_t bytes_for(int ranks);
 
+  static std::uint64_t packed(const Occasion& call) { return call.block_bytes << 8 | index_of(call.collective); }
+
   /// `residents` are the node's ranks in the group, in their order, and `place` is this one's index there. `memory`
   /// must keep its descriptor, of which the process may close no copy. `bulletin` is null if there is one node.
   Watch(const Segment& memory, std::vector<int> residents, int place, Bulletin* bulletin);

@@ -14,6 +14,12 @@ struct Span {
   std::size_t position = 0;
   std::size_t bytes = 0;
 
+  /// Of a message that is cut into equal pieces. It is empty past the end.
+  [[gnu::always_inline]] static Span piece(std::size_t index, std::size_t piece_bytes, std::size_t total_bytes) {
+    const std::size_t start = std::min(index * piece_bytes, total_bytes);
+    return {start, std::min(piece_bytes, total_bytes - start)};
+  }
+
   std::size_t end() const { return position + bytes; }
 };
 
@@ -35,6 +41,11 @@ struct Buffer {
 
   [[gnu::always_inline]] void write(std::size_t position, const std::byte* from, std::size_t some) const {
     is_run() ? copy_bytes(shifted(data, position), from, some) : layout->unpack(data, position, from, some);
+  }
+
+  /// Writes as much of a stretch as there is room for.
+  [[gnu::always_inline]] void write_within(Span span, const std::byte* from) const {
+    if (span.position < bytes) write(span.position, from, std::min(span.bytes, bytes - span.position));
   }
 
   /// The bytes from `position` on in one run: where they are, or else packed into `scratch`.

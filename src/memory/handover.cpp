@@ -9,6 +9,7 @@
 #include <thread>
 
 #include "base/error.hpp"
+#include "base/random_key.hpp"
 #include "memory/descriptor_socket.hpp"
 
 namespace tutti {
@@ -36,11 +37,6 @@ struct Invitation {
 
   std::string socket_name() const { return "tutti-" + std::to_string(key); }
 };
-
-std::uint64_t random_key() {
-  std::uint64_t key = std::chrono::steady_clock::now().time_since_epoch().count();  // should a sandbox refuse
-  return getentropy(&key, sizeof key) == 0 ? key : key ^ getpid();
-}
 
 /// Hosts may share a name, and the containers of one share its kernel.
 std::size_t host_digest() {

@@ -24,6 +24,9 @@ class Heap {
   /// Freed pages are kept for reuse up to this many bytes, plus an eighth of what is allocated.
   static constexpr std::size_t cache_bytes = 64 * mib;
 
+  /// Shorter blocks would be staged anyway, so the allocators in front of a heap leave them to the usual one.
+  static constexpr std::size_t least_block_bytes = 4 * kib;
+
   /// Null if the system or a limit of this process refuses. A heap lives until the process ends.
   static Heap* create(std::size_t capacity_bytes);
 

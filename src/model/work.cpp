@@ -13,8 +13,8 @@ using C = Collective;
 constexpr double further_flag = 0.15;
 
 /// The gaps were measured with the pieces that a pipeline takes by default.
-double usual_piece_bytes(double bytes, bool is_one_way) {
-  return is_one_way ? std::clamp<double>(bytes / 8, 8 * kib, 128 * kib) : 128 * kib;
+double measured_piece_bytes(double bytes, bool is_one_way) {
+  return static_cast<double>(is_one_way ? usual_piece_bytes(static_cast<std::size_t>(bytes)) : most_usual_piece_bytes);
 }
 
 /// A one-way pipeline takes one more step than it has pieces.
@@ -33,7 +33,7 @@ double transfer_seconds(const Level& level, const Work& work, const Knobs& knobs
   const bool is_many_flags = work.path == Term::flag && bytes > 2 * kib;
   const double seconds = curve(is_many_flags ? Term::staged : work.path)(bytes);
   if (work.path != Term::staged) return seconds;
-  const double usual_bytes = usual_piece_bytes(bytes, is_one_way);
+  const double usual_bytes = measured_piece_bytes(bytes, is_one_way);
   const double piece_bytes = knobs.piece_bytes > 0 ? knobs.piece_bytes : usual_bytes;
   const double usual = pipeline_seconds(curve(Term::piece), bytes, usual_bytes, is_one_way);
   const double stalls = std::max(bytes / piece_bytes - 1, 0.0) * work.hops_per_piece * level[Term::latency](0);
@@ -86,9 +86,9 @@ Work between_buffers(Term path, const Load& load) {
 }
 
 Work through_gates(Work work, const Load& load) {
-  const double passage = tree_depth(load.ranks, 4) + tree_depth(load.ranks, 16);
+  const double passage = tree_depth(load.ranks, usual_fan_in) + tree_depth(load.ranks, usual_fan_out);
   work.hops_per_piece = work.hops * passage;
-  work.flags = work.hops * std::min(load.ranks - 1, 3.0) * tree_depth(load.ranks, 4);
+  work.flags = work.hops * std::min(load.ranks - 1, usual_fan_in - 1.0) * tree_depth(load.ranks, usual_fan_in);
   work.hops *= passage;
   return work;
 }

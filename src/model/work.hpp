@@ -1,5 +1,8 @@
 #pragma once
 
+#include <algorithm>
+
+#include "base/arithmetic.hpp"
 #include "base/collective.hpp"
 #include "base/knobs.hpp"
 #include "model/model.hpp"
@@ -7,6 +10,17 @@
 // The cost of an algorithm within a node. Each describes its critical path, and a level of the model prices that.
 
 namespace tutti {
+
+/// The usual shape of trees. A parent reads its children one after the other, while they all read it at once.
+inline constexpr int usual_fan_in = 4;
+inline constexpr int usual_fan_out = 16;
+
+inline constexpr std::size_t most_usual_piece_bytes = 128 * kib;
+
+/// A one-way pipeline fills in one piece's time, so it takes several pieces, each large beside the cost of its flag.
+constexpr std::size_t usual_piece_bytes(std::size_t total_bytes) {
+  return std::clamp(total_bytes / 8, 8 * kib, most_usual_piece_bytes);
+}
 
 /// One call, as far as its cost goes.
 struct Load {

@@ -33,7 +33,8 @@ struct Algorithm {
   std::string_view summary;
   /// Runs the call to its end.
   Status (*run)(Context&, const Call&) = nullptr;
-  /// Starts the call as a Task. Null for an algorithm that runs straight through.
+  /// Starts the call as a Task, which the tests interleave with others. Null for an algorithm that runs straight
+  /// through.
   Task (*start)(Context&, const Call&) = nullptr;
   /// The largest block that it takes in a team of this size.
   std::size_t (*max_bytes)(int ranks) = [](int) { return SIZE_MAX; };

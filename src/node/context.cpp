@@ -3,15 +3,11 @@
 #include <algorithm>
 #include <bit>
 
+#include "model/work.hpp"
+
 namespace tutti {
-namespace {
 
-// A one-way pipeline fills in one piece's time, so it takes several pieces, each large beside the cost of its flag.
-constexpr std::size_t pieces_per_message = 8;
-constexpr std::size_t least_piece_bytes = 8 * kib;
-constexpr std::size_t most_piece_bytes = Ring::scratch_bytes;
-
-}  // namespace
+static_assert(most_usual_piece_bytes <= Ring::scratch_bytes);
 
 Context::Context(Channel&& team_channel, const Settings& settings, Surroundings surroundings)
     : Surroundings(std::move(surroundings)),
@@ -29,8 +25,7 @@ std::size_t Context::piece_bytes(std::size_t total_bytes, std::size_t readers, s
   // On a crowded node the readers seldom run beside the sender, and every step may cost a turn of the run queue.
   if (crowded) total_bytes = any_length;
   const std::size_t wish = chunk_bytes > 0 ? chunk_bytes : knobs.piece_bytes;
-  std::size_t piece =
-      wish == 0 ? std::clamp(total_bytes / pieces_per_message, least_piece_bytes, most_piece_bytes) : wish / readers;
+  std::size_t piece = wish == 0 ? usual_piece_bytes(total_bytes) : wish / readers;
   // This leaves room for labels and padding.
   constexpr std::size_t most_step_bytes = Ring::step_bytes * 2 / 3;
   if (piece * readers > most_step_bytes) piece = most_step_bytes / readers;

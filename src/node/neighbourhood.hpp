@@ -4,6 +4,7 @@
 #include <span>
 #include <vector>
 
+#include "model/work.hpp"
 #include "topology/morton.hpp"
 #include "topology/shares.hpp"
 #include "topology/tree.hpp"
@@ -12,16 +13,12 @@ namespace tutti {
 
 /// With whom one rank of a team deals in the algorithms that follow the machine's shape.
 struct Neighbourhood {
-  /// A parent reads its children one after the other, while they all read it at once.
-  static constexpr int fan_in = 4;
-  static constexpr int fan_out = 16;
-
   Neighbourhood(std::span<const Place> places, int rank)
       : by_place(places),
         by_rank(std::vector<Place>(places.size())),
-        inward(by_place, rank, fan_in),
-        outward(by_place, rank, fan_out),
-        inward_by_rank(by_rank, rank, fan_in),
+        inward(by_place, rank, usual_fan_in),
+        outward(by_place, rank, usual_fan_out),
+        inward_by_rank(by_rank, rank, usual_fan_in),
         shares(by_place, rank),
         cells(morton_stretch(by_place.all().size(), by_place.position_of(rank))),
         rank_(rank) {

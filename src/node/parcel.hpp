@@ -14,8 +14,7 @@ namespace tutti {
 
 /// The stretch that travels in `step`; empty after the message's end.
 [[gnu::always_inline]] inline Span span_of(const Label& label, std::uint32_t step) {
-  const std::size_t position = std::min<std::size_t>(std::size_t{step} * label.piece_bytes, label.total_bytes);
-  return {position, std::min<std::size_t>(label.piece_bytes, label.total_bytes - position)};
+  return Span::piece(step, label.piece_bytes, label.total_bytes);
 }
 
 /// What one reader finds in one note.
@@ -32,9 +31,7 @@ struct Piece : Span {
   }
 
   /// Stores as much as fits.
-  [[gnu::always_inline]] void store(const Buffer& buffer) const {
-    if (position < buffer.bytes) buffer.write(position, data, std::min(bytes, buffer.bytes - position));
-  }
+  [[gnu::always_inline]] void store(const Buffer& buffer) const { buffer.write_within(*this, data); }
 };
 
 /// This rank's piece of the note that `sender` posted in `step`.

@@ -4,6 +4,7 @@
 
 #include "base/error.hpp"
 #include "base/text.hpp"
+#include "memory/heap.hpp"
 #include "schedule/catalogue.hpp"
 #include "team/algorithms.hpp"
 #include "team/league/ways.hpp"
@@ -11,9 +12,6 @@
 
 namespace tutti {
 namespace {
-
-/// Smaller blocks from malloc are never in the shared heap.
-constexpr std::size_t least_heap_block_bytes = 4 * kib;
 
 struct Offered {
   std::string_view name;
@@ -47,7 +45,7 @@ std::vector<Offered> offered_between_nodes(Collective collective, const Venue* v
 
 bool suits_malloc(const Algorithm& algorithm, const Situation& situation, std::size_t block_bytes) {
   return block_bytes <= algorithm.max_bytes(situation.ranks) &&
-         (algorithm.traits.needs != Needs::heap || (situation.all_in_heap && block_bytes >= least_heap_block_bytes));
+         (algorithm.traits.needs != Needs::heap || (situation.all_in_heap && block_bytes >= Heap::least_block_bytes));
 }
 
 /// Adds to the methods from `first` on a copy with each value for which `matters` holds.

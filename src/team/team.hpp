@@ -100,7 +100,7 @@ class Team {
 
   bool is_alone() const { return !outfit_; }
 
-  /// For driving an algorithm as a Task. Only a team of two or more has one.
+  /// Only a team of two or more has one.
   Context& context() { return outfit_->context; }
 
  private:

@@ -44,8 +44,8 @@ std::string usual_tuning_path() {
 }
 
 std::optional<std::string> tuning_path(const Settings& settings) {
-  if (to_lower(settings.tuning) == "none") return std::nullopt;
-  if (to_lower(settings.tuning) != "auto") return settings.tuning;
+  if (settings.tuning == "none") return std::nullopt;
+  if (settings.tuning != "auto") return settings.tuning;
   const std::string path = usual_tuning_path();
   return access(path.c_str(), F_OK) == 0 ? std::optional(path) : std::nullopt;
 }

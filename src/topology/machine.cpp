@@ -1,6 +1,5 @@
 #include "topology/machine.hpp"
 
-#include <dlfcn.h>
 #include <hwloc.h>
 #include <unistd.h>
 
@@ -9,7 +8,7 @@
 #include <mutex>
 #include <string_view>
 
-#include "base/error.hpp"
+#include "base/library.hpp"
 
 namespace tutti {
 namespace {
@@ -18,7 +17,7 @@ static_assert(HWLOC_API_VERSION >> 16 == 2, "the library's name below is that of
 constexpr const char* library_name = "libhwloc.so.15";
 
 // NOLINTNEXTLINE(bugprone-macro-parentheses)
-#define HWLOC(name) find<decltype(hwloc_##name)>("hwloc_" #name)
+#define HWLOC(name) library_.find<decltype(hwloc_##name)>("hwloc_" #name)
 
 /// Calls `function` with one more entry, of the lowest priority, in the environment. Other threads may be reading that,
 /// so no list is changed or freed, as setenv would do.
@@ -42,8 +41,6 @@ int with_variable(char* entry, Function function) {
 class Hwloc {
  public:
   explicit Hwloc(const std::string& synthetic) {
-    library_.reset(dlopen(library_name, RTLD_NOW | RTLD_LOCAL));
-    if (!library_) throw Error(std::string(library_name) + " is missing; install hwloc 2");
     start();
     if (!synthetic.empty() && HWLOC(topology_set_synthetic)(topology_.get(), synthetic.c_str()) != 0) {
       throw Error("hwloc does not understand '" + synthetic + "'");
@@ -76,13 +73,6 @@ class Hwloc {
   }
 
  private:
-  template <class Function>
-  Function* find(const char* name) const {
-    void* address = dlsym(library_.get(), name);
-    if (address == nullptr) throw Error(std::string(library_name) + " lacks " + name + "; install hwloc 2.1 or later");
-    return reinterpret_cast<Function*>(address);
-  }
-
   void start() {
     // The plug-ins find I/O devices only, and load some twenty libraries to do it.
     const auto init = HWLOC(topology_init);
@@ -93,7 +83,7 @@ class Hwloc {
     topology_ = {topology, HWLOC(topology_destroy)};
   }
 
-  std::unique_ptr<void, int (*)(void*)> library_{nullptr, dlclose};
+  Library library_{{library_name}, "hwloc 2.1 or later"};
   std::unique_ptr<hwloc_topology, void (*)(hwloc_topology_t)> topology_{nullptr, nullptr};
 };
 

@@ -8,7 +8,7 @@
 
 namespace tutti {
 
-/// The part of a machine that this process's control group may use.
+/// The whole machine, including CPUs that this process may not use.
 struct Machine {
   /// The CPUs of each socket, NUMA domain or cache.
   using Domains = std::vector<CpuSet>;

@@ -43,6 +43,14 @@ TEST(Settings, BadInputNamesTheCauseAndChangesNothing) {
   EXPECT_EQ(settings.chunk_bytes, 0);
 }
 
+TEST(Settings, KeepTheCaseOfAFilesNameButNotOfTheWordNone) {
+  Settings settings;
+  settings.set("profile", "Run.json");
+  EXPECT_EQ(settings.profile, "Run.json");
+  settings.set("profile", "None");
+  EXPECT_EQ(settings.profile, Settings().profile);
+}
+
 TEST(Settings, ComeFromTheEnvironment) {
   Settings settings;
   setenv("TUTTI_CHUNK", "4K", 1);

@@ -225,6 +225,17 @@ TEST_F(Errors, ElementsOfDifferentSizesInAReductionAreAnErrorAndNoWrongResult) {
                MPI_ERR_TRUNCATE, "allreduce");
 }
 
+TEST_F(Errors, AFailureInANonblockingCallReachesItsOwnCommunicator) {
+  if (size_of() != 2) GTEST_SKIP() << "needs two ranks";
+  // It is nested too deeply to decode, and too wide to probe.
+  TypePool pool;
+  MPI_Datatype type = pool.make(MPI_Type_create_hvector, 2, 1, MPI_Aint{1} << 30, MPI_INT);
+  for (int depth = 0; depth < 110; ++depth) type = pool.make(MPI_Type_contiguous, 1, type);
+  MPI_Request request = MPI_REQUEST_NULL;
+  int unused = 0;
+  expect_error(MPI_Ibcast(&unused, 1, type, 0, comm, &request), MPI_ERR_INTERN, "ibcast");
+}
+
 constexpr std::array<std::pair<int, int>, 6> shorter_and_longer = {
     {{1, 2}, {3, 100}, {400, 401}, {2, 9000}, {9000, 9001}, {3000, 50'000}}};
 

@@ -2,6 +2,7 @@
 
 #include <gtest/gtest.h>
 
+#include <chrono>
 #include <climits>
 #include <deque>
 #include <thread>
@@ -70,10 +71,27 @@ class Soaker {
     MPI_Isend(sent.data(), static_cast<int>(bytes), MPI_BYTE, (rank_in() + distance) % ranks, 0, comms_[0],
               &requests[1]);
     check({.collective = random_.among(all_collectives), .comm = comms_[0]}, 8);
-    MPI_Waitall(2, requests.data(), MPI_STATUSES_IGNORE);
+    std::array<MPI_Status, 2> statuses{};
+    MPI_Waitall(2, requests.data(), statuses.data());
+    int count = 0;
+    MPI_Get_count(&statuses[0], MPI_BYTE, &count);
+    if (std::tuple(count, statuses[0].MPI_SOURCE, statuses[0].MPI_TAG) !=
+        std::tuple(static_cast<int>(bytes), sender, 0))
+      report("a message", "case " + std::to_string(step_), "the status is wrong");
     report("a message", "case " + std::to_string(step_), difference(received, random_bytes(mix(step_, sender), bytes)));
     // A wildcard must not match the next one.
-    check({.collective = Collective::barrier, .comm = comms_[0]}, 0);
+    check_barrier(comms_[0]);
+  }
+
+  /// No rank leaves before the last has entered. Simulated hosts share the clock.
+  void check_barrier(MPI_Comm comm) const {
+    const auto now = [] { return std::int64_t{std::chrono::steady_clock::now().time_since_epoch().count()}; };
+    std::int64_t last_entry = now();
+    check({.collective = Collective::barrier, .comm = comm}, 0);
+    const std::int64_t exit = now();
+    if (step_ % 8 != 0) return;
+    PMPI_Allreduce(MPI_IN_PLACE, &last_entry, 1, MPI_INT64_T, MPI_MAX, comm);
+    if (exit < last_entry) report("a barrier", "case " + std::to_string(step_), "this rank left before another came");
   }
 
   Random random_;

@@ -47,6 +47,16 @@ def test_a_rank_that_exits_with_an_error_ends_a_job_under_mpiexec():
     assert "Exit code:    3" in run(mpiexec("openmpi", 2, "-c", program), check=False)
 
 
+def test_different_calls_on_tensors_in_the_heap_are_an_error():
+    program = (
+        "import torch, torch.distributed as dist, tutti\n"
+        "dist.init_process_group('tutti')\n"
+        "dist.reduce(torch.ones(4096), 0) if dist.get_rank() else dist.all_reduce(torch.ones(4096))"
+    )
+    output = run(by_hand(2, "-c", program), check=False, TUTTI_SHARED_HEAP="on")
+    assert re.search("DistBackendError: tutti: .*has called (all)?reduce", output), output
+
+
 def test_a_bad_setting_is_named():
     program = "import torch.distributed as dist, tutti; dist.init_process_group('tutti')"
     output = run(by_hand(1, "-c", program), check=False, TUTTI_ALLREDUCE="fastest")

@@ -75,6 +75,11 @@ def test_advice_follows_the_evidence(tutti, profile, fields, headline, unless):
     assert headline not in report(tutti, profile | unless).texts["h3"]
 
 
+def test_an_advised_command_keeps_the_settings_of_the_run(tutti, profile):
+    profile = with_one_entry(profile, min_bytes=65536, algorithm="staged") | {"settings": {"reproducible": "on"}}
+    assert any("--shared-heap --set reproducible=on" in text for text in report(tutti, profile).texts["code"])
+
+
 def test_a_program_that_hardly_communicates_is_told_so(tutti, profile):
     page = report(tutti, with_one_entry(profile, share=0.01, min_bytes=65536, algorithm="staged"))
     assert page.texts["h3"] == ["Communication is not what slows this run"]

@@ -19,6 +19,10 @@ def test_job_runs_on_tuttis_path_with_its_arguments_intact(tutti, witness):
     assert served(done)["allreduce"] == 2
 
 
+def test_variables_that_are_meant_for_checked_runs_do_no_harm(tutti, witness):
+    assert output(tutti("run", "-n", 2, witness, env={"TUTTI_HANG_AFTER": 300})) == "ranks 2\n"
+
+
 def test_input_and_exit_status_pass_through(tutti, witness):
     done = tutti("run", "-n", 2, witness, stdin="hello\n", env={"WITNESS_READS": 1, "WITNESS_STATUS": 7})
     assert done.returncode == 7

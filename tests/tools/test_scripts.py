@@ -1,6 +1,5 @@
-"""The scripts behind `make demo`, `make test` and `make lint`. The package manager is a mock."""
+"""The scripts behind `make demo`, `make test`, `make lint` and `make figures`. The package manager is a mock."""
 
-import os
 import shutil
 import sys
 from pathlib import Path
@@ -63,6 +62,21 @@ def test_example_gives_one_answer_with_and_without_tuttis_algorithms(tutti, buil
 def test_demo_reports_what_happened(answer, status, part):
     mpiexec = write_script("mpiexec", "echo answer 42; echo time 1.0 s")
     tutti = write_script("tutti", f"echo answer {answer}; echo time 2.0 s")
-    done = run(SOURCE / "scripts/demo", tutti, mpiexec, "program", cwd=os.sep)
+    done = run(SOURCE / "scripts/demo", tutti, mpiexec, "program")
     assert done.returncode == status
     assert part in done.stdout + done.stderr
+
+
+def test_figures_are_replaced_only_by_a_run_that_succeeds():
+    Path("benchmarks").mkdir()
+    Path("benchmarks/say.py").write_text("import sys\nprint('| new \\\\1 |')\nsys.exit(int(sys.argv[1]))\n")
+    Path("docs").mkdir()
+    page = Path("docs/page.md")
+    page.write_text(
+        "".join(f"<!-- benchmarks/say.py {status} -->\nold\n<!-- end -->\nprose\n" for status in (1, 0, 77))
+    )
+    done = run(sys.executable, "-B", SOURCE / "benchmarks/figures.py", "--root", ".")
+    assert (done.returncode, done.stderr) == (1, "FAILED: benchmarks/say.py 1\n")
+    failed, measured, skipped, _ = page.read_text().split("prose\n")
+    assert ("old" in failed, "old" in measured, "old" in skipped) == (True, False, True)
+    assert "| new \\1 |\n\n`benchmarks/say.py 0`, on " in measured

@@ -1,7 +1,8 @@
 #include "analysis/output.hpp"
 
+#include "json.hpp"
+
 #include <fmt/core.h>
-#include <nlohmann/json.hpp>
 
 #include <filesystem>
 
@@ -9,7 +10,7 @@ namespace tutti::analysis {
 namespace {
 
 namespace fs = std::filesystem;
-using Json = nlohmann::ordered_json;
+using tools::Json;
 
 struct RuleText {
   const char* id;
@@ -102,7 +103,7 @@ std::string as_sarif(const std::vector<Finding>& findings) {
   const Json driver = {{"name", "tutti"}, {"version", TUTTI_VERSION}, {"rules", rules}};
   const Json run = {{"tool", {{"driver", driver}}}, {"results", results}};
   const Json log = {{"version", "2.1.0"}, {"runs", Json::array({run})}};
-  return log.dump(2, ' ', false, Json::error_handler_t::replace) + '\n';
+  return tools::dumped(log);
 }
 
 }  // namespace tutti::analysis

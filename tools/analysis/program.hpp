@@ -132,7 +132,6 @@ struct Parameter {
 
 struct Function {
   Name symbol = nullptr;
-  Name name = nullptr;
   Location location;
   std::vector<Parameter> parameters;
   std::vector<Block> blocks;

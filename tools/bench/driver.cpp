@@ -1,11 +1,11 @@
 // The MPI program behind `tutti bench`; protocol.hpp gives its arguments and output. Tutti and the host take turns in
 // one job, since separate jobs differ by more than most effects. All bookkeeping goes through PMPI, so that Tutti
 // sees only the measured calls.
-#include <algorithm>
 #include <array>
 #include <cstdio>
 #include <cstdlib>
 
+#include "base/median.hpp"
 #include "bench/timer.hpp"
 
 namespace tutti::tools {
@@ -33,8 +33,7 @@ std::array<double, 2> measure(const Setup& setup, const Cell& cell) {
       times[side][round] = timer.run(sides[side], calls[side], round).timed;
     }
   }
-  for (auto& side : times) std::sort(side.begin(), side.end());
-  return {times[0][rounds / 2], times[1][rounds / 2]};
+  return {median(times[0]), median(times[1])};
 }
 
 void drive(const Setup& setup, const std::vector<Cell>& cells) try {

@@ -11,6 +11,8 @@
 #include "base/text.hpp"
 #include "drivers.hpp"
 #include "failure.hpp"
+#include "launch/placement.hpp"
+#include "launch/words.hpp"
 
 namespace tutti::tools {
 namespace {
@@ -28,13 +30,13 @@ std::set<std::size_t> parse_sizes(const std::vector<std::string>& texts) {
   return sizes;
 }
 
-void check_fits(const Cell& cell, int ranks) {
-  const std::size_t input_blocks = sends_to_each(cell.collective) ? ranks : 1;
+void check_fits(const Cell& cell, int ranks, bool may_span_nodes) {
+  const std::size_t input_blocks = deals_blocks(cell.collective) ? ranks : 1;
   const std::size_t output_blocks = receives_from_each(cell.collective) ? ranks : 1;
   const std::size_t addressable = INT_MAX / std::max(input_blocks, output_blocks);
   // Half of the memory is left for the host's own temporary buffers.
   const std::size_t memory = sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE) / 2;
-  const std::size_t affordable = memory / ranks / (input_blocks + output_blocks);
+  const std::size_t affordable = may_span_nodes ? SIZE_MAX : memory / ranks / (input_blocks + output_blocks);
   const std::size_t most = std::min(addressable, affordable);
   if (cell.block_bytes <= most) return;
   throw_usage(fmt::format("{} of {} on {} ranks needs {}; use sizes up to {}", name_of(cell.collective),
@@ -66,7 +68,8 @@ BenchPlan make_plan(const BenchOptions& options) {
     }
     for (const std::size_t bytes : sizes) plan.cells.push_back({collective, bytes});
   }
-  for (const Cell& cell : plan.cells) check_fits(cell, plan.ranks);
+  const bool may_span_nodes = has_host_list(split_flags(plan.mpi_flags));
+  for (const Cell& cell : plan.cells) check_fits(cell, plan.ranks, may_span_nodes);
   return plan;
 }
 

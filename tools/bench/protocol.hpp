@@ -33,13 +33,6 @@ inline std::vector<Cell> cells_in(char** pairs, char** end) {
   return cells;
 }
 
-/// Whether a sender has a separate block for each rank.
-constexpr bool sends_to_each(Collective collective) {
-  using enum Collective;
-  return collective == scatter || collective == scatterv || collective == alltoall || collective == alltoallv ||
-         collective == alltoallw || collective == reduce_scatter || collective == reduce_scatter_block;
-}
-
 /// Whether a receiver gets a separate block from each rank.
 constexpr bool receives_from_each(Collective collective) {
   using enum Collective;

@@ -25,7 +25,7 @@ Workload::Workload(const Cell& cell, MPI_Comm comm, gpu::Gpu* gpu)
       ranks_(ask(MPI_Comm_size, comm)),
       elements_(static_cast<int>(cell.block_bytes / element_bytes)),
       marks_below_(ranks_ + 1),
-      input_(static_cast<std::size_t>(elements_) * (sends_to_each(collective_) ? ranks_ : 1)),
+      input_(static_cast<std::size_t>(elements_) * (deals_blocks(collective_) ? ranks_ : 1)),
       output_(static_cast<std::size_t>(elements_) * (receives_from_each(collective_) ? ranks_ : 1)),
       counts_(ranks_, elements_),
       offsets_(ranks_),
@@ -54,7 +54,7 @@ void Workload::prepare() {
   if (++root_ == ranks_) root_ = 0;
   if (!sends()) return;
   float* block = collective_ == bcast ? output_.data() : input_.data();
-  const int blocks = sends_to_each(collective_) ? ranks_ : 1;
+  const int blocks = deals_blocks(collective_) ? ranks_ : 1;
   for (int index = 0; index < blocks; ++index, block += elements_) write_block(block, index);
   if (device_input_) collective_ == bcast ? device_output_->write(output_) : device_input_->write(input_);
 }
@@ -121,7 +121,7 @@ bool Workload::is_right() {
   using enum Collective;
   if (collective_ == barrier || !receives()) return true;
   if (device_output_) device_output_->read(output_);
-  const int index = sends_to_each(collective_) ? rank_ : 0;
+  const int index = deals_blocks(collective_) ? rank_ : 0;
   const float* block = output_.data();
   if (receives_from_each(collective_)) {
     for (int sender = 0; sender < ranks_; ++sender, block += elements_) {

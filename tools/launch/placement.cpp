@@ -1,12 +1,9 @@
 #include "launch/placement.hpp"
 
-#include <fmt/core.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <cstdlib>
-#include <fstream>
-#include <set>
 
 #include "base/cpus.hpp"
 #include "launch/words.hpp"
@@ -57,18 +54,6 @@ bool has_host_list(const Flags& flags) {
   return mentions(flags, {"-host", "-machinefile", " -h ", " -f "}) ||
          any_set({"HYDRA_HOST_FILE", "OMPI_MCA_orte_default_hostfile", "PRTE_MCA_prte_default_hostfile", "SLURM_JOB_ID",
                   "PBS_NODEFILE", "LSB_JOBID", "PE_HOSTFILE"});
-}
-
-int usable_cores() {
-  const CpuSet allowed = allowed_cpus();
-  std::set<std::string> cores;
-  for (std::size_t cpu = 0; cpu < allowed.size(); ++cpu) {
-    if (!allowed[cpu]) continue;
-    std::string siblings = std::to_string(cpu);
-    std::ifstream(fmt::format("/sys/devices/system/cpu/cpu{}/topology/thread_siblings_list", cpu)) >> siblings;
-    cores.insert(siblings);
-  }
-  return static_cast<int>(cores.size());
 }
 
 void add_launcher_defaults(Invocation& launch, const Family& family, int ranks, const Flags& flags) {

@@ -8,9 +8,6 @@
 
 namespace tutti::tools {
 
-/// The physical cores that this process may run on.
-int usable_cores();
-
 /// Whether the job may leave this machine, for a list of hosts or a scheduler's allocation.
 bool has_host_list(const std::vector<std::string>& flags);
 

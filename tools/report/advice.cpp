@@ -94,6 +94,8 @@ class Adviser {
   }
 
   std::string with_program(std::vector<std::string> words) const {
+    for (const auto& [name, value] : profile_.settings)
+      words.insert(words.end(), {"--set", fmt::format("{}={}", name, value)});
     words.insert(words.end(), {"-n", std::to_string(profile_.ranks.size()), "--"});
     words.insert(words.end(), profile_.command.begin(), profile_.command.end());
     return shell_line(words);

@@ -133,7 +133,7 @@ Estimate SimulatedJob::collective(const Occasion& call, const Method& method, st
   pattern.parties = hardware.nodes / venue.nodes * passage.nodes;
   Estimate total = time(pattern);
   total.seconds = with_stages(total.seconds, passage, model_of_a_node(), venue, usual_settings(), call);
-  latest_way = passage.tactic ? passage.tactic->algorithm->name : direct_way.name;
+  latest_way = passage.way();
   return total;
 }
 
@@ -153,8 +153,7 @@ Estimate SimulatedJob::uneven_alltoall(double mean_bytes, const Weight& weight) 
 }
 
 std::string_view way_of(const Venue& venue, const Occasion& call, const Method& method) {
-  const Passage passage = passage_of(venue, call, method);
-  return passage.tactic ? passage.tactic->algorithm->name : direct_way.name;
+  return passage_of(venue, call, method).way();
 }
 
 }  // namespace tutti::tools

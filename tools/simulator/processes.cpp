@@ -23,9 +23,7 @@ auto* find_flows() {
   const std::filesystem::path path = plug_in_folder() / "simgrid.so";
   if (!std::filesystem::exists(path))
     throw Error("Tutti was built without SimGrid 3.32; install libsimgrid-dev and run `make` again");
-  if (dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL) == nullptr)
-    throw Error(fmt::format("SimGrid cannot be loaded ({}); install libsimgrid3.32", dlerror()));
-  return Library({path.c_str()}, "Tutti again").find<decltype(tutti_flows)>("tutti_flows");
+  return Library({path.c_str()}, "libsimgrid3.32").find<decltype(tutti_flows)>("tutti_flows");
 }
 
 /// Its file gets the outcome, or else the cause of its failure.

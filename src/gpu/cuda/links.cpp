@@ -1,6 +1,6 @@
 #include "gpu/cuda/links.hpp"
 
-#include <dlfcn.h>
+#include "base/library.hpp"
 
 namespace tutti::gpu {
 namespace {
@@ -14,16 +14,18 @@ struct Nvml {
   static constexpr int across_sockets = 50;
 
   Nvml() {
-    void* library = dlopen("libnvidia-ml.so.1", RTLD_NOW | RTLD_LOCAL);
-    const auto look_up = [&]<class Function>(Function*& function, const char* name) {
-      return (function = reinterpret_cast<Function*>(dlsym(library, name))) != nullptr;
-    };
-    int (*start)() = nullptr;
-    is_ready = library != nullptr && look_up(start, "nvmlInit_v2") &&
-               look_up(find_device, "nvmlDeviceGetHandleByPciBusId_v2") &&
-               look_up(peer_status, "nvmlDeviceGetP2PStatus") &&
-               look_up(common_ancestor, "nvmlDeviceGetTopologyCommonAncestor") && start() == ok;
-    dlerror();
+    try {
+      const Library library({"libnvidia-ml.so.1"}, "NVIDIA's driver");
+      const auto look_up = [&]<class Function>(Function*& function, const char* name) {
+        function = library.find<Function>(name);
+      };
+      look_up(find_device, "nvmlDeviceGetHandleByPciBusId_v2");
+      look_up(peer_status, "nvmlDeviceGetP2PStatus");
+      look_up(common_ancestor, "nvmlDeviceGetTopologyCommonAncestor");
+      is_ready = library.find<int()>("nvmlInit_v2")() == ok;
+    } catch (const Error&) {
+      // All links then count as PCIe.
+    }
   }
 
   int (*find_device)(const char* bus_id, Device* device) = nullptr;

@@ -8,13 +8,8 @@ namespace {
 
 std::vector<int> ranks_in_job(MPI_Group peers) {
   MPI_Group job{};
-  int size = 0;
   require(host.Comm_group(MPI_COMM_WORLD, &job), "MPI_Comm_group");
-  host.Group_size(peers, &size);
-  std::vector<int> own(size);
-  std::vector<int> ranks(size);
-  std::iota(own.begin(), own.end(), 0);
-  require(host.Group_translate_ranks(peers, size, own.data(), job, ranks.data()), "MPI_Group_translate_ranks");
+  std::vector<int> ranks = translate(peers, job);
   host.Group_free(&job);
   std::ranges::replace(ranks, MPI_UNDEFINED, Addresses::elsewhere);
   return ranks;
@@ -24,16 +19,10 @@ std::vector<int> ranks_in_job(MPI_Group peers) {
 
 Addresses::Addresses(MPI_Comm comm, MPI_Group node, int own_rank, bool wants_far_ranks) {
   int is_inter = 0;
-  int node_size = 0;
   MPI_Group peers{};
   require(host.Comm_test_inter(comm, &is_inter), "MPI_Comm_test_inter");
   require((is_inter != 0 ? host.Comm_remote_group : host.Comm_group)(comm, &peers), "MPI_Comm_group");
-  host.Group_size(node, &node_size);
-  std::vector<int> residents(node_size);
-  std::iota(residents.begin(), residents.end(), 0);
-  std::vector<int> ranks(node_size);
-  require(host.Group_translate_ranks(node, node_size, residents.data(), peers, ranks.data()),
-          "MPI_Group_translate_ranks");
+  const std::vector<int> ranks = translate(node, peers);
   if (wants_far_ranks) {
     far_ranks_ = ranks_in_job(peers);
     for (const int rank : ranks) {
@@ -43,6 +32,8 @@ Addresses::Addresses(MPI_Comm comm, MPI_Group node, int own_rank, bool wants_far
   }
   host.Group_free(&peers);
 
+  std::vector<int> residents(ranks.size());
+  std::iota(residents.begin(), residents.end(), 0);
   std::erase_if(residents, [&](int resident) { return resident == own_rank || ranks[resident] < 0; });
   if (residents.empty()) return;
   const auto [lowest, highest] = std::ranges::minmax(residents, {}, [&](int resident) { return ranks[resident]; });

@@ -8,6 +8,7 @@
 #include "base/log.hpp"
 #include "model/links_file.hpp"
 #include "mpi/face/gpu/hooks.hpp"
+#include "mpi/face/host_bootstrap.hpp"
 #include "mpi/face/serve.hpp"
 
 namespace tutti::mpi {
@@ -37,8 +38,7 @@ Cluster::Cluster(const Settings& settings, LazyEngine& engine)
       settings_(settings),
       engine_(engine),
       fabric_(settings, seat_in_job(engine.roster())) {
-  require(host.Comm_dup(MPI_COMM_WORLD, &world_), "MPI_Comm_dup");
-  host.Comm_set_errhandler(world_, errors_return());
+  world_ = private_copy(MPI_COMM_WORLD);
   require(host.Comm_group(world_, &job_), "MPI_Comm_group");
 }
 

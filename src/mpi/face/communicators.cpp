@@ -1,8 +1,7 @@
 #include "mpi/face/communicators.hpp"
 
-#include <numeric>
-
 #include "base/per_thread.hpp"
+#include "mpi/face/host_bootstrap.hpp"
 
 namespace tutti::mpi {
 namespace {
@@ -18,14 +17,10 @@ std::string name_of(MPI_Comm handle) {
 
 }  // namespace
 
-std::vector<int> ranks_in(MPI_Group group, MPI_Comm handle, int size) {
+std::vector<int> ranks_in(MPI_Group group, MPI_Comm handle) {
   MPI_Group members{};
   require(host.Comm_group(handle, &members), "MPI_Comm_group");
-  std::vector<int> ranks(size);
-  std::vector<int> translated(size);
-  std::iota(ranks.begin(), ranks.end(), 0);
-  require(host.Group_translate_ranks(members, size, ranks.data(), group, translated.data()),
-          "MPI_Group_translate_ranks");
+  std::vector<int> translated = translate(members, group);
   host.Group_free(&members);
   return translated;
 }
@@ -33,7 +28,7 @@ std::vector<int> ranks_in(MPI_Group group, MPI_Comm handle, int size) {
 bool is_within(MPI_Comm handle, int size, MPI_Group group) {
   int group_size = 0;
   host.Group_size(group, &group_size);
-  return size <= group_size && std::ranges::count(ranks_in(group, handle, size), MPI_UNDEFINED) == 0;
+  return size <= group_size && std::ranges::count(ranks_in(group, handle), MPI_UNDEFINED) == 0;
 }
 
 Communicators::Communicators(LazyEngine& engine) : engine_(engine) {

@@ -40,7 +40,7 @@ struct Communicator {
 };
 
 /// The rank in the group of each of its `size` members, or MPI_UNDEFINED.
-std::vector<int> ranks_in(MPI_Group group, MPI_Comm handle, int size);
+std::vector<int> ranks_in(MPI_Group group, MPI_Comm handle);
 
 /// Whether all of its `size` members are in the group. If one finds a stranger to its node or job, so does every other.
 bool is_within(MPI_Comm handle, int size, MPI_Group group);

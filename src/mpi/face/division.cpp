@@ -12,8 +12,7 @@ thread_local const Division* innermost = nullptr;
 /// The host refuses these before it meets the other ranks. After any other failure, such as that of one rank's copy
 /// callback, they may have succeeded and be waiting for this one.
 bool is_bad_argument(int code) {
-  int error_class = MPI_SUCCESS;
-  if (code != MPI_SUCCESS) host.Error_class(code, &error_class);
+  const int error_class = class_of(code);
   return error_class == MPI_ERR_COMM || error_class == MPI_ERR_ARG;
 }
 

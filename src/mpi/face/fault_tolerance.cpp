@@ -13,8 +13,7 @@ bool host_tolerates_failures() {
   if (const auto* enabled = static_cast<const bool*>(host_variable("ompi_ftmpi_enabled"))) return *enabled;
   dlerror();  // the program must not find the text of a failed lookup of ours
   const char* text = is_open_mpi ? nullptr : std::getenv("MPIR_CVAR_ENABLE_FT");
-  const std::string value = to_lower(text != nullptr ? text : "");
-  return value == "1" || value == "on" || value == "true" || value == "yes";
+  return text != nullptr && parse_switch(to_lower(text)).value_or(false);
 }
 
 }  // namespace tutti::mpi

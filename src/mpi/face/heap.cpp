@@ -9,6 +9,7 @@
 
 #include "allocator/shared_heap.hpp"
 #include "base/log.hpp"
+#include "mpi/face/host_bootstrap.hpp"
 #include "mpi/face/serve.hpp"
 
 namespace tutti::mpi {

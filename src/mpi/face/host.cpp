@@ -2,8 +2,10 @@
 
 #include <dlfcn.h>
 
+#include <filesystem>
+#include <numeric>
+
 #include "base/error.hpp"
-#include "base/waiter.hpp"
 
 namespace tutti::mpi {
 namespace {
@@ -14,12 +16,6 @@ template <class Pointer>
 bool look_up(Pointer& function, const char* name) {
   function = reinterpret_cast<Pointer>(dlsym(host_library, name));
   return function != nullptr;
-}
-
-int ask(decltype(&PMPI_Comm_rank) question, MPI_Comm comm) {
-  int answer = 0;
-  require(question(comm, &answer), "a query of a communicator");
-  return answer;
 }
 
 }  // namespace
@@ -46,7 +42,6 @@ bool attach_host(void* library) {
   host.byte_type = MPI_BYTE;
   host.null_comm = MPI_COMM_NULL;
   host.null_type = MPI_DATATYPE_NULL;
-  host.null_op = MPI_OP_NULL;
   host.null_info = MPI_INFO_NULL;
   return complete && (MPI_VERSION >= 4 || dlsym(library, "PMPI_Bcast_c") == nullptr);
 }
@@ -62,6 +57,12 @@ std::string library_version() {
   return version;
 }
 
+std::string face_folder() {
+  Dl_info face{};
+  dladdr(&host_library, &face);
+  return std::filesystem::path(face.dli_fname).parent_path();
+}
+
 MPI_Errhandler errors_return() {
 #ifdef TUTTI_STANDARD_ABI
   // Intel MPI gives it another number than the standard does. It is the default for files.
@@ -73,41 +74,39 @@ MPI_Errhandler errors_return() {
 #endif
 }
 
-HostBootstrap::HostBootstrap(MPI_Comm comm)
-    : Bootstrap(ask(host.Comm_rank, comm), ask(host.Comm_size, comm)), comm_(comm) {}
-
-void HostBootstrap::await(MPI_Request request, const std::function<void()>& meanwhile) {
-  Waiter({.crowded = true}).until([&] {
-    if (meanwhile) meanwhile();
-    int done = 0;
-    require(host.Test(&request, &done, MPI_STATUS_IGNORE), "MPI_Test");
-    return done != 0;
-  });
+MPI_Comm private_copy(MPI_Comm comm) {
+  MPI_Comm copy{};
+  require(host.Comm_dup(comm, &copy), "MPI_Comm_dup");
+  host.Comm_set_errhandler(copy, errors_return());
+  return copy;
 }
 
-void HostBootstrap::maximize(std::span<std::int64_t> values) {
-  MPI_Request request{};
-  const int count = static_cast<int>(values.size());
-  require(host.Iallreduce(MPI_IN_PLACE, values.data(), count, MPI_INT64_T, MPI_MAX, comm_, &request), "MPI_Iallreduce");
-  await(request, meanwhile);
+int class_of(int code) {
+  int error_class = MPI_SUCCESS;
+  if (code != MPI_SUCCESS) host.Error_class(code, &error_class);
+  return error_class;
 }
 
-void HostBootstrap::broadcast_bytes(void* data, std::size_t bytes) {
-  MPI_Request request{};
-  require(host.Ibcast(data, static_cast<int>(bytes), MPI_BYTE, 0, comm_, &request), "MPI_Ibcast");
-  await(request, meanwhile);
+bool has_ended(MPI_Request& request) {
+  int done = 0;
+  require(host.Test(&request, &done, MPI_STATUS_IGNORE), "MPI_Test");
+  return done != 0;
 }
 
-void HostBootstrap::allgather_bytes(const void* mine, void* all, std::size_t bytes) {
-  const MPI_Datatype byte = host.byte_type;
-  const int count = static_cast<int>(bytes);
-  // Open MPI starts the later rounds of a pending MPI_Comm_idup whenever it gets to them, and would match them with a
-  // nonblocking collective of ours. The standard ABI may have it underneath.
-  if constexpr (is_open_mpi || is_standard_abi)
-    return require(host.Allgather(mine, count, byte, all, count, byte, comm_), "MPI_Allgather");
-  MPI_Request request{};
-  require(host.Iallgather(mine, count, byte, all, count, byte, comm_, &request), "MPI_Iallgather");
-  await(request, meanwhile);
+bool has_threads_in_mpi() {
+  int level = 0;
+  host.Query_thread(&level);
+  return level == MPI_THREAD_MULTIPLE;
+}
+
+std::vector<int> translate(MPI_Group from, MPI_Group to) {
+  int size = 0;
+  host.Group_size(from, &size);
+  std::vector<int> ranks(size);
+  std::vector<int> translated(size);
+  std::iota(ranks.begin(), ranks.end(), 0);
+  require(host.Group_translate_ranks(from, size, ranks.data(), to, translated.data()), "MPI_Group_translate_ranks");
+  return translated;
 }
 
 }  // namespace tutti::mpi

@@ -4,8 +4,7 @@
 
 #include <cstdint>
 #include <string>
-
-#include "base/bootstrap.hpp"
+#include <vector>
 
 // The program's MPI. A face is not linked to it, since that could load a second one, so everything is looked up.
 
@@ -76,7 +75,6 @@ struct Host {
 
   MPI_Comm null_comm{};
   MPI_Datatype null_type{};
-  MPI_Op null_op{};
   MPI_Info null_info{};
   MPI_Request null_request{};
   MPI_Message null_message{};
@@ -94,8 +92,25 @@ void require(int code, const char* function);
 
 std::string library_version();
 
+/// Where this face and the plug-ins are.
+std::string face_folder();
+
 /// MPI_ERRORS_RETURN.
 MPI_Errhandler errors_return();
+
+/// A duplicate on which errors return. Collective.
+MPI_Comm private_copy(MPI_Comm comm);
+
+int class_of(int code);
+
+/// Tests it once. Throws Error if it has failed.
+bool has_ended(MPI_Request& request);
+
+/// Whether several threads may be in MPI at once.
+bool has_threads_in_mpi();
+
+/// The rank in `to` of each member of `from`, or MPI_UNDEFINED.
+std::vector<int> translate(MPI_Group from, MPI_Group to);
 
 /// The copy callback of an attribute that a duplicate does not inherit.
 template <class Handle>
@@ -103,23 +118,5 @@ int copy_no_attribute(Handle /*old*/, int /*keyval*/, void* /*state*/, void* /*i
   *copied = 0;
   return MPI_SUCCESS;
 }
-
-/// Lends the engine a host communicator. Its collectives must be in step with the program's on that communicator.
-class HostBootstrap final : public Bootstrap {
- public:
-  explicit HostBootstrap(MPI_Comm comm);
-
-  /// Replaces each value by its maximum over all ranks.
-  void maximize(std::span<std::int64_t> values);
-
-  /// The host's blocking calls would spin on a whole core for as long as a rank is late. `meanwhile` may be empty.
-  static void await(MPI_Request request, const std::function<void()>& meanwhile);
-
- private:
-  void broadcast_bytes(void* data, std::size_t bytes) override;
-  void allgather_bytes(const void* mine, void* all, std::size_t bytes) override;
-
-  MPI_Comm comm_;
-};
 
 }  // namespace tutti::mpi

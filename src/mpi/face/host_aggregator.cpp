@@ -1,5 +1,6 @@
 #include "mpi/face/host_aggregator.hpp"
 
+#include "mpi/face/host_bootstrap.hpp"
 #include "mpi/face/runtime.hpp"
 
 namespace tutti::mpi {

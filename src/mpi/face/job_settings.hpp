@@ -5,6 +5,7 @@
 #include "base/settings.hpp"
 #include "model/tuning.hpp"
 #include "mpi/face/host.hpp"
+#include "mpi/face/host_bootstrap.hpp"
 
 namespace tutti::mpi {
 

@@ -43,14 +43,12 @@ void HostNetwork::poll(FunctionRef<void(int, bool)> ended) {
   int count = 0;
   const int code =
       host.Testsome(static_cast<int>(requests_.size()), requests_.data(), &count, indices_.data(), statuses_.data());
-  int error_class = MPI_SUCCESS;
-  if (code != MPI_SUCCESS) host.Error_class(code, &error_class);
-  if (error_class != MPI_ERR_IN_STATUS) require(code, "MPI_Testsome");
+  if (class_of(code) != MPI_ERR_IN_STATUS) require(code, "MPI_Testsome");
 
   for (int i = 0; i < count; ++i) {
     const Pending& pending = pending_[indices_[i]];
     int bytes = pending.expected_bytes;
-    if (code != MPI_SUCCESS) host.Error_class(statuses_[i].MPI_ERROR, &error_class);
+    const int error_class = code == MPI_SUCCESS ? code : class_of(statuses_[i].MPI_ERROR);
     if (error_class != MPI_SUCCESS && error_class != MPI_ERR_TRUNCATE)
       require(statuses_[i].MPI_ERROR, "a transfer between nodes");
     if (bytes >= 0) host.Get_count(&statuses_[i], host.byte_type, &bytes);

@@ -8,8 +8,7 @@ namespace tutti::mpi {
 
 // Intel MPI meets on flags of its own, in less time than one poll takes it.
 PrivateComm::PrivateComm() : barriers_poll_(!library_version().starts_with("Intel")) {
-  require(host.Comm_dup(MPI_COMM_SELF, &comm_), "MPI_Comm_dup");
-  host.Comm_set_errhandler(comm_, errors_return());
+  comm_ = private_copy(MPI_COMM_SELF);
   // Testing a receive makes every host progress, which a probe on this communicator does not.
   require(host.Irecv(nullptr, 0, MPI_BYTE, 0, 0, comm_, &never_matched_), "MPI_Irecv");
 }
@@ -122,8 +121,7 @@ bool PrivateComm::checks_aliasing(Collective collective) {
   bool& answer = checks_aliasing_[index_of(collective)];
   std::call_once(asked_[index_of(collective)], [&] {
     const std::lock_guard lock(asking_);
-    int error_class = MPI_SUCCESS;
-    host.Error_class(call_aliased(collective), &error_class);
+    const int error_class = class_of(call_aliased(collective));
     // An internal error comes from a copy that only a communicator of one rank may make.
     answer = error_class != MPI_SUCCESS && error_class != MPI_ERR_INTERN;
   });

@@ -11,7 +11,7 @@
 
 namespace tutti::mpi {
 
-/// The one host communicator that Tutti keeps: a copy of MPI_COMM_SELF on which errors return. Tutti drives the host's
+/// A copy of MPI_COMM_SELF on which errors return. Tutti drives the host's
 /// progress with it, and asks the host questions that must not reach the program's error handlers. Thread-safe.
 class PrivateComm {
  public:

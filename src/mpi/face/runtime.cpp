@@ -9,6 +9,7 @@
 #include "mpi/face/fault_tolerance.hpp"
 #include "mpi/face/gpu/hooks.hpp"
 #include "mpi/face/heap.hpp"
+#include "mpi/face/host_bootstrap.hpp"
 #include "mpi/face/job_settings.hpp"
 #include "mpi/face/profile/hooks.hpp"
 #include "mpi/launcher_variables.hpp"

@@ -1,8 +1,7 @@
 #include "mpi/face/slow_links.hpp"
 
-#include <random>
-
 #include "base/log.hpp"
+#include "base/random_key.hpp"
 #include "net/aggregation/client.hpp"
 #include "net/compression/compressing_network.hpp"
 #include "net/multicast/udp.hpp"
@@ -44,12 +43,10 @@ void SlowLinks::start_compression(HostBootstrap& world) {
 
 std::unique_ptr<Freight> SlowLinks::make_freight(HostBootstrap& world) {
   if (!compression_ || !settings_.compresses_messages) return nullptr;
-  std::random_device entropy;
   Freight::Seal seal;
-  for (std::uint64_t& word : seal) word = std::uniform_int_distribution<std::uint64_t>()(entropy);
+  for (std::uint64_t& word : seal) word = random_key();
   world.broadcast(std::span<std::uint64_t>(seal));
-  require(host.Comm_dup(MPI_COMM_WORLD, &freight_world_), "MPI_Comm_dup");
-  host.Comm_set_errhandler(freight_world_, errors_return());
+  freight_world_ = private_copy(MPI_COMM_WORLD);
   return std::make_unique<Freight>(std::make_unique<HostNetwork>(freight_world_, host.null_comm), world.rank(), seal,
                                    *compression_, settings_.segment_bytes);
 }

@@ -2,6 +2,7 @@
 
 #include "mpi/face/communicators.hpp"
 #include "mpi/face/host_aggregator.hpp"
+#include "mpi/face/host_bootstrap.hpp"
 #include "net/aggregation/secret.hpp"
 #include "net/compression/freight.hpp"
 

@@ -2,6 +2,7 @@
 
 #include "base/log.hpp"
 #include "mpi/face/host.hpp"
+#include "mpi/face/host_bootstrap.hpp"
 #include "team/algorithms.hpp"
 
 namespace tutti::mpi {

@@ -10,6 +10,7 @@ namespace tutti::mpi {
 int Narrower::prepare(Shape::Kind kind, MPI_Comm comm, int root) {
   using enum Shape::Kind;
   if (kind == message) return MPI_SUCCESS;
+  is_scatter_ = kind == scatter;
   int is_inter = 0;
   if (const int code = host.Comm_test_inter(comm, &is_inter); code != MPI_SUCCESS) return code;
   if (kind == neighbourhood) {

@@ -5,6 +5,7 @@
 #include <utility>
 #include <vector>
 
+#include "mpi/face/observed/signatures.hpp"
 #include "mpi/face/wrappers.hpp"
 
 // Large-count calls on a host that has none. Tutti serves them as usual, and gives the host what fits in an int.
@@ -32,7 +33,7 @@ class Narrower {
   Plain to(Argument argument) {
     if constexpr (std::is_same_v<Plain, Argument>) {
       if constexpr (std::is_same_v<Argument, const void*>) turn_to(send_, argument);
-      if constexpr (std::is_same_v<Argument, void*>) turn_to(receive_, argument);
+      if constexpr (std::is_same_v<Argument, void*>) turn_to(receive_, is_scatter_ ? argument : nullptr);
       return argument;
     } else if constexpr (std::is_same_v<Plain, int>) {
       return side_.is_significant ? to_int(argument) : 0;
@@ -63,6 +64,7 @@ class Narrower {
   Side send_;
   Side receive_;
   Side side_;
+  bool is_scatter_ = false;  ///< which alone may receive in place
   bool all_fit_ = true;
   std::vector<std::vector<int>> arrays_;
 };
@@ -81,7 +83,7 @@ struct WidenedWrapper<function, description, shape, int(Plain...), int(Parameter
     constexpr std::size_t last = sizeof...(Parameters) - 1;
     MPI_Comm comm = MPI_COMM_WORLD;
     int root = 0;
-    if constexpr (shape.kind != message) comm = std::get<last - shape.after_comm>(all);
+    if constexpr (constexpr int comm_at = signature_of(function).comm_at; comm_at >= 0) comm = std::get<comm_at>(all);
     if constexpr (shape.kind == gather || shape.kind == scatter) root = std::get<last - shape.after_comm - 1>(all);
     Narrower narrow;
     if (const int code = narrow.prepare(shape.kind, comm, root); code != MPI_SUCCESS) return code;

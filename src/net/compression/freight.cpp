@@ -116,8 +116,7 @@ void Freight::poll() {
     is_damaged |= !is_plain && !compressor_.codec.unpack(chunk.landing, chunk.arrived_bytes);
     if (!load.bounce) return;
     const auto position = static_cast<std::size_t>(chunk.landing.data() - load.bounce.get());
-    if (position < load.data.bytes)
-      load.data.write(position, chunk.landing.data(), std::min(chunk.landing.size(), load.data.bytes - position));
+    load.data.write_within({position, chunk.landing.size()}, chunk.landing.data());
   });
   if (is_damaged) throw Error("a compressed message has arrived damaged");
 }

@@ -13,9 +13,9 @@ inline Task start_tree_barrier(Context& context, const Call& /*call*/) {
 }
 
 inline Work tree_barrier_work(const Load& load) {
-  const int radix = load.knobs.radix > 0 ? load.knobs.radix : Neighbourhood::fan_in;
+  const int radix = load.knobs.radix > 0 ? load.knobs.radix : usual_fan_in;
   const double depth = tree_depth(load.ranks, radix);
-  return {.hops = depth + tree_depth(load.ranks, Neighbourhood::fan_out),
+  return {.hops = depth + tree_depth(load.ranks, usual_fan_out),
           .flags = depth * (std::min<double>(load.ranks, radix) - 1),
           .busy_ranks = load.ranks};
 }

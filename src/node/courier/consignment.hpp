@@ -131,9 +131,7 @@ struct alignas(2 * line_bytes) Consignment {
 
   /// The part of a chunk that fits in a buffer with room for `room`.
   Span span_of(int chunk, std::size_t room) const {
-    const std::size_t end = std::min<std::size_t>(bytes, room);
-    const std::size_t position = std::min(static_cast<std::size_t>(chunk) * chunk_bytes, end);
-    return {position, std::min<std::size_t>(chunk_bytes, end - position)};
+    return Span::piece(chunk, chunk_bytes, std::min<std::size_t>(bytes, room));
   }
 };
 

@@ -146,8 +146,7 @@ bool Outbound::stage_chunk(Outgoing& message, Survey::Find chunk) {
   if (place < 0) place = chunk.index;
 
   const Buffer& data = message.data_;
-  const std::size_t position = chunk.index * message.chunk_bytes_;
-  const Span span{position, std::min(message.chunk_bytes_, data.bytes - position)};
+  const Span span = Span::piece(chunk.index, message.chunk_bytes_, data.bytes);
   std::byte* to = message.stage_ + place * message.chunk_bytes_;
   data.is_run() ? copier_.copy(to, data.data + span.position, span.bytes) : data.read(span.position, to, span.bytes);
   consignment.chunks[chunk.index].store({Chunk::staged, static_cast<std::uint8_t>(place)});

@@ -2,12 +2,11 @@
 
 #include <pthread.h>
 
-#include <csignal>
 #include <cstdlib>
-#include <system_error>
 #include <utility>
 
 #include "base/log.hpp"
+#include "base/quiet_thread.hpp"
 
 namespace tutti {
 namespace {
@@ -35,17 +34,8 @@ bool Rescuer::stand_by(Depot& depot, std::size_t slot, std::byte* stage, DeviceE
   stages_[slot] = stage;
   devices_[slot] = device;
   if (std::exchange(depot_, &depot) != nullptr) return thread_.joinable();
-  // The program's signals must not come to this thread.
-  sigset_t all;
-  sigset_t before;
-  sigfillset(&all);
-  pthread_sigmask(SIG_SETMASK, &all, &before);
-  try {
-    thread_ = std::thread([this, &depot] { run(depot); });
-  } catch (const std::system_error&) {
-    // Every message is then staged by its sender.
-  }
-  pthread_sigmask(SIG_SETMASK, &before, nullptr);
+  // Without it, every message is staged by its sender.
+  thread_ = start_quiet_thread([this, &depot] { run(depot); });
   return thread_.joinable();
 }
 

@@ -23,8 +23,7 @@ class Slicing {
   std::size_t slice_bytes() const { return slice_bytes_; }
   bool has(std::size_t round) const { return round * ranks_ * slice_bytes_ < total_bytes_; }
   Span slice(std::size_t round, int rank) const {
-    const std::size_t position = std::min((round * ranks_ + rank) * slice_bytes_, total_bytes_);
-    return {position, std::min(slice_bytes_, total_bytes_ - position)};
+    return Span::piece(round * ranks_ + rank, slice_bytes_, total_bytes_);
   }
 
  private:

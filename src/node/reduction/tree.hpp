@@ -64,7 +64,7 @@ Task start_tree_reduction(Context& context, const Call& call) {
 }
 
 inline Work tree_reduction_work(const Load& load) {
-  const int radix = load.knobs.radix > 0 ? load.knobs.radix : Neighbourhood::fan_in;
+  const int radix = load.knobs.radix > 0 ? load.knobs.radix : usual_fan_in;
   const double depth = tree_depth(load.ranks, radix);
   const double children = std::min(depth * (radix - 1), load.ranks - 1);
   Work work{.one_way_bytes = children * load.bytes,
@@ -74,7 +74,7 @@ inline Work tree_reduction_work(const Load& load) {
             .busy_ranks = load.ranks};
   if (load.collective == Collective::reduce) return work;
   // A piece has come down again before the next goes up.
-  work.hops_per_piece = work.hops += tree_depth(load.ranks, Neighbourhood::fan_out);
+  work.hops_per_piece = work.hops += tree_depth(load.ranks, usual_fan_out);
   work.one_way_bytes += 2 * load.bytes;
   return work;
 }

@@ -31,7 +31,7 @@ Task start_morton_transfer(Context& context, const Call& call) {
 
 inline Work morton_work(const Load& load) {
   Work work = single_copy_work<Term::direct>(load);
-  work.hops += tree_depth(load.ranks, Neighbourhood::fan_in);
+  work.hops += tree_depth(load.ranks, usual_fan_in);
   work.flags /= 2;
   return work;
 }

@@ -38,7 +38,7 @@ inline Task start_tree_bcast(Context& context, const Call& call) {
 }
 
 inline Work tree_bcast_work(const Load& load) {
-  const int radix = load.knobs.radix > 0 ? load.knobs.radix : Neighbourhood::fan_out;
+  const int radix = load.knobs.radix > 0 ? load.knobs.radix : usual_fan_out;
   const double depth = tree_depth(load.ranks, radix);
   return {
       .one_way_bytes = load.bytes, .copied_bytes = depth > 1 ? load.bytes : 0, .hops = depth, .busy_ranks = load.ranks};

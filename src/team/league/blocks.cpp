@@ -110,7 +110,7 @@ void UnevenBlocks::move(Play& play, Collective collective, const Call& call) {
     if (!has_root(plain)) content_bytes_ = std::max<std::size_t>(content_bytes_, heard.wanted_content_bytes);
     play.check_fit(heard.bytes, call.receive[peer]);
     if (heard.bytes <= content_bytes && (peer != play.rank || !call.in_place))
-      Play::deliver(call.receive[peer], {0, heard.bytes}, received[peer].data + sizeof heard);
+      call.receive[peer].write_within({0, heard.bytes}, received[peer].data + sizeof heard);
   }
   if (!has_long) return;
   run_direct(play, plain, call, [&](int peer) {

@@ -39,8 +39,7 @@ struct Cut {
 
   /// A segment's stretch of a block, which is empty past the block's end.
   Span span(std::size_t segment, std::size_t block_bytes) const {
-    const std::size_t position = std::min(segment * piece_bytes, block_bytes);
-    return {position, std::min(piece_bytes, block_bytes - position)};
+    return Span::piece(segment, piece_bytes, block_bytes);
   }
   Span span(std::size_t segment) const { return span(segment, longest_bytes); }
 };

@@ -66,7 +66,7 @@ class Trading {
   void finish(int lane) {
     play_.executor.await(lane);
     const Arrival arrival = std::exchange(arrivals_[lane], {});
-    Play::deliver(arrival.to, arrival.span, arrival.from);
+    arrival.to.write_within(arrival.span, arrival.from);
   }
 
   Play& play_;

@@ -4,7 +4,6 @@
 
 #include "base/error.hpp"
 #include "base/log.hpp"
-#include "team/league/survey.hpp"
 #include "team/league/vectors.hpp"
 #include "team/league/ways.hpp"
 
@@ -119,7 +118,7 @@ bool InNetwork::pass(Play& play, Collective collective, const Call& call) {
         reset();
         return false;
       }
-      Play::deliver(call.receive.first, span, data);
+      call.receive.first.write_within(span, data);
       if (play.feed != nullptr) play.feed->offer(span.end());
     }
     if (next >= cut.segments) continue;

@@ -107,6 +107,7 @@ const Costs& League::survey() {
     best_->orders = orders_for(Collective::barrier, 0);
     costs_ = survey_links(*best_);
     shape_ = {};
+    modelled_prices_.reset();
   }
   line_up();
   return *costs_;

@@ -1,10 +1,8 @@
 #include "team/league/multicast.hpp"
 
-#include <random>
-
 #include "base/error.hpp"
 #include "base/log.hpp"
-#include "team/league/survey.hpp"
+#include "base/random_key.hpp"
 #include "team/league/vectors.hpp"
 #include "team/league/ways.hpp"
 
@@ -34,8 +32,7 @@ void Multicast::reset() {
 bool Multicast::form(Play& play) {
   std::vector<int> leaders(play.lineup.nodes());
   for (int node = 0; node < play.lineup.nodes(); ++node) leaders[node] = play.lineup.speaker(node, {});
-  std::random_device entropy;
-  std::uint64_t key = play.rank == 0 ? std::uniform_int_distribution<std::uint64_t>()(entropy) : 0;
+  std::uint64_t key = play.rank == 0 ? random_key() : 0;
   maximize(play, {&key, 1});
 
   // The complement of a maximum is the minimum of the complements.

@@ -56,7 +56,7 @@ class OnePass {
     move_equal_blocks(play_, is_rooted ? Collective::gather : Collective::allgather, span.bytes,
                       {.send = {own}, .receive = inputs, .root = call_.root});
     fold(out_, inputs, inputs_of(play_.rank), span.bytes);
-    if (inputs_of(play_.rank) > 0) Play::deliver(call_.receive.first, span, out_);
+    if (inputs_of(play_.rank) > 0) call_.receive.first.write_within(span, out_);
   }
 
   /// What that rank folds of its block, or of its share of the vector.
@@ -84,12 +84,12 @@ class OnePass {
       move_equal_blocks(play_, Collective::alltoall, bytes, {.send = out, .receive = in});
     } else {
       fold(out_, in, ranks_, own.bytes);
-      if (plain_ == Collective::reduce_scatter) return Play::deliver(call_.receive.first, own, out_);
+      if (plain_ == Collective::reduce_scatter) return call_.receive.first.write_within(own, out_);
       move_equal_blocks(play_, plain_ == Collective::reduce ? Collective::gather : Collective::allgather, bytes,
                         {.send = {out.first}, .receive = in, .root = call_.root});
     }
     for (int rank = 0; rank < ranks_ && inputs_of(play_.rank) > 0; ++rank)
-      Play::deliver(call_.receive.first, slice(segment, rank), in[rank].data);
+      call_.receive.first.write_within(slice(segment, rank), in[rank].data);
   }
 
   Play& play_;

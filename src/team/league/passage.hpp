@@ -3,6 +3,7 @@
 #include "model/tactic.hpp"
 #include "net/executor.hpp"
 #include "team/candidates.hpp"
+#include "team/league/ways.hpp"
 
 namespace tutti {
 
@@ -15,6 +16,8 @@ struct Passage {
   int segments = 1;
   int lanes = Executor::most_lanes;
   int leaders = 1;
+
+  std::string_view way() const { return tactic ? tactic->algorithm->name : direct_way.name; }
 };
 
 Passage plan_passage(const Venue& venue, const Occasion& call, const Orders& orders);

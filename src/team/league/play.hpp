@@ -54,11 +54,6 @@ class Play {
     if (sent_bytes > room.bytes) status = Status::truncated;
   }
 
-  /// Writes as much of a stretch as the buffer has room for.
-  static void deliver(const Buffer& to, Span span, const std::byte* from) {
-    if (span.position < to.bytes) to.write(span.position, from, std::min(span.bytes, to.bytes - span.position));
-  }
-
   const Lineup lineup;
   Executor& executor;
   const Settings& settings;

@@ -109,7 +109,7 @@ class Rows {
         block_bytes_ > 0 ? Collective::scatter : Collective::scatterv,
         {.send = play_.rank == leader_ ? blocks : Blocks{}, .receive = {own}, .root = lineup_.index_on_node(leader_)});
     play_.check_fit(length(play_.rank), output);
-    if (wants && !is_direct) Play::deliver(output, span, own.data);
+    if (wants && !is_direct) output.write_within(span, own.data);
   }
 
   void up(std::size_t segment, int lane) {
@@ -137,7 +137,7 @@ class Rows {
     if (!has_all_) return;
     for_each_stretch(segment, row(lane).data(), [&](int rank, Span span, const std::byte* at) {
       play_.check_fit(length(rank), all_[rank]);
-      if (rank != play_.rank || !call_.in_place) Play::deliver(all_[rank], span, at);
+      if (rank != play_.rank || !call_.in_place) all_[rank].write_within(span, at);
     });
   }
 

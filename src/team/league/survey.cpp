@@ -40,22 +40,7 @@ std::vector<float> survey_ranks(Play& play) {
   return slowness;
 }
 
-void maximize(Play& play, std::span<std::byte> values, Element element) {
-  const Unfed unfed(play);
-  const Buffer buffer{values.data(), values.size()};
-  const Reduction maximum{find_reduce_kernel(Operator::max, element, Simd::baseline), nullptr,
-                          static_cast<std::uint32_t>(element_bytes(element)), Order::any};
-  run_vector(play, Collective::allreduce,
-             {.send = {buffer}, .receive = {buffer}, .reduction = maximum, .in_place = true});
-}
-
 }  // namespace
-
-void maximize(Play& play, std::span<float> values) { maximize(play, std::as_writable_bytes(values), Element::f32); }
-
-void maximize(Play& play, std::span<std::uint64_t> values) {
-  maximize(play, std::as_writable_bytes(values), Element::u64);
-}
 
 float time_one_link(Play& play) {
   float seconds_per_byte = 0;

@@ -4,10 +4,6 @@
 
 namespace tutti {
 
-/// Replaces each value by its maximum over the league.
-void maximize(Play& play, std::span<float> values);
-void maximize(Play& play, std::span<std::uint64_t> values);
-
 /// Times the link between the first two nodes. Collective; all ranks get the same.
 float time_one_link(Play& play);
 

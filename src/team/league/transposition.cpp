@@ -93,7 +93,7 @@ class Transposition {
     }
     exchange_on_node(span.bytes, false);
     const std::byte* at = own_;
-    for (const int rank : lineup_.ranks()) Play::deliver(call_.receive[rank], span, std::exchange(at, at + span.bytes));
+    for (const int rank : lineup_.ranks()) call_.receive[rank].write_within(span, std::exchange(at, at + span.bytes));
     play_.check_fit(block_bytes_, call_.receive.first);
   }
 

@@ -26,7 +26,7 @@ class VectorLanes {
     return is_in_result() ? call_.receive.first.data + span.position : own(lane, Area::data);
   }
   void keep_result(int lane, Span span) const {
-    if (!is_in_result()) Play::deliver(call_.receive.first, span, own(lane, Area::data));
+    if (!is_in_result()) call_.receive.first.write_within(span, own(lane, Area::data));
   }
 
   /// Starts this node's schedule on the segment at `data`.
@@ -87,6 +87,15 @@ void pass_vector(Play& play, Collective collective, const Call& call, const Vect
   play.pipeline(lanes.cut, up, down);
 }
 
+void maximize(Play& play, std::span<std::byte> values, Element element) {
+  const Unfed unfed(play);
+  const Buffer buffer{values.data(), values.size()};
+  const Reduction maximum{find_reduce_kernel(Operator::max, element, Simd::baseline), nullptr,
+                          static_cast<std::uint32_t>(element_bytes(element)), Order::any};
+  run_vector(play, Collective::allreduce,
+             {.send = {buffer}, .receive = {buffer}, .reduction = maximum, .in_place = true});
+}
+
 }  // namespace
 
 void run_vector(Play& play, Collective collective, const Call& call) {
@@ -145,9 +154,15 @@ void run_scan(Play& play, Collective collective, const Call& call) {
     if (play.node > 0) play.bcast_on_node(earlier, span.bytes, leader);
     const void* const operands[] = {earlier, local};
     if (play.node > 0 && has_local_part) call.reduction.apply(local, operands, 2, span.bytes);
-    if (play.rank > 0 || has_local_part) Play::deliver(call.receive.first, span, has_local_part ? local : earlier);
+    if (play.rank > 0 || has_local_part) call.receive.first.write_within(span, has_local_part ? local : earlier);
   };
   play.pipeline(lanes.cut, up, down);
+}
+
+void maximize(Play& play, std::span<float> values) { maximize(play, std::as_writable_bytes(values), Element::f32); }
+
+void maximize(Play& play, std::span<std::uint64_t> values) {
+  maximize(play, std::as_writable_bytes(values), Element::u64);
 }
 
 }  // namespace tutti

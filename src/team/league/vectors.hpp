@@ -20,4 +20,8 @@ void run_delegated(Play& play, Network& network, Collective collective, const Ca
 void stream_bcast(Play& play, const Call& call, std::size_t segment_bytes,
                   FunctionRef<void(std::span<std::byte>)> between);
 
+/// Replaces each value by its maximum over the league.
+void maximize(Play& play, std::span<float> values);
+void maximize(Play& play, std::span<std::uint64_t> values);
+
 }  // namespace tutti

@@ -17,7 +17,8 @@ struct Way {
 };
 
 inline constexpr Way direct_way{"direct", "those of blocks", "from rank to rank, in pieces"};
-inline constexpr Way delegated_way{"leaders", "bcast, allreduce", "the MPI's own collective among the nodes' leaders"};
+inline constexpr Way delegated_way{"leaders", "barrier, bcast, allreduce",
+                                   "the MPI's own collective among the nodes' leaders"};
 inline constexpr Way one_pass_way{"one_pass", "reductions",
                                   "all inputs of an element are folded on one rank, in order"};
 inline constexpr Way other_ways[] = {direct_way, delegated_way, one_pass_way};

@@ -29,7 +29,7 @@ def test_a_tool_that_takes_init_from_tutti_is_explained(launcher):
 
 @pytest.mark.parametrize("on_host", [False, True])
 def test_weak_references_to_large_count_calls_work(launcher, on_host):
-    settings = {"allreduce": "host", "gatherv": "host"} if on_host else {}
+    settings = {"allreduce": "host", "gatherv": "host", "reduce": "host"} if on_host else {}
     result = launcher.run(2, "weak_large_count", summary="on", **settings)
     assert result.lines() == ["21: 11 0 10"]
-    assert result.calls(on_host=on_host) == {"allreduce": 2, "gatherv": 2}
+    assert result.calls(on_host=on_host) == {"allreduce": 2, "gatherv": 2, "reduce": 2}

@@ -9,6 +9,8 @@
 __attribute__((weak)) int MPI_Allreduce_c(const void*, void*, MPI_Count, MPI_Datatype, MPI_Op, MPI_Comm);
 __attribute__((weak)) int MPI_Gatherv_c(const void*, MPI_Count, MPI_Datatype, void*, const MPI_Count*, const MPI_Aint*,
                                         MPI_Datatype, int, MPI_Comm);
+__attribute__((weak)) int MPI_Reduce_c(const void*, void*, MPI_Count, MPI_Datatype, MPI_Op, int, MPI_Comm);
+__attribute__((weak)) int MPI_Ssend_c(const void*, MPI_Count, MPI_Datatype, int, int, MPI_Comm);
 // NOLINTEND(readability-identifier-naming)
 
 int main(void) {
@@ -25,6 +27,16 @@ int main(void) {
   const void* volatile garbage = (const void*)8;  // NOLINT(performance-no-int-to-ptr)
   MPI_Gatherv_c(&term, 1, MPI_INT, terms, rank == 0 ? counts : garbage, rank == 0 ? offsets : garbage, MPI_INT, 0,
                 MPI_COMM_WORLD);
+
+  // A buffer that is not significant may be anything.
+  int again = 0;
+  MPI_Reduce_c(&term, rank == 0 ? &again : MPI_IN_PLACE, 1, MPI_INT, MPI_SUM, 0, MPI_COMM_WORLD);
+  if (rank == 0 && again != sum) abort();
+
+  // A count that the host cannot take is an error on the call's own communicator.
+  MPI_Comm_set_errhandler(MPI_COMM_SELF, MPI_ERRORS_RETURN);
+  if (MPI_Ssend_c(&term, -((MPI_Count)1 << 40), MPI_INT, 0, 0, MPI_COMM_SELF) == MPI_SUCCESS) abort();
+
   if (rank == 0) printf("%d: %d %d %d\n", sum, terms[0], terms[1], terms[2]);
   MPI_Finalize();
   return 0;

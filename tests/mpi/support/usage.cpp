@@ -16,7 +16,7 @@ Usage measure_usage() {
     // A map's heading starts with its address, the lines under it with a name and a colon.
     if (line[line.find(' ') - 1] != ':') {
       ++usage.maps;
-      in_arena = line.find("memfd:tutti") != std::string::npos;
+      in_arena = line.find("memfd:tutti ") != std::string::npos;
     } else if (line.starts_with("Rss:")) {
       const long bytes = 1024 * std::stol(line.substr(4));
       usage.resident_bytes += bytes;

@@ -74,7 +74,6 @@ class Lowering {
 
   Function run(const clang::CFG& graph) {
     function_.symbol = unit_.symbol_of(definition_);
-    function_.name = intern(definition_.getQualifiedNameAsString());
     function_.location = unit_.locate(definition_.getLocation());
     for (const clang::ParmVarDecl* parameter : definition_.parameters())
       function_.parameters.push_back(

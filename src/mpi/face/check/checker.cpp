@@ -1,11 +1,11 @@
 #include "mpi/face/check/checker.hpp"
 
-#include <dlfcn.h>
 #include <unistd.h>
 
-#include <climits>
+#include <filesystem>
 
 #include "mpi/face/check/observer.hpp"
+#include "mpi/face/host_bootstrap.hpp"
 #include "mpi/face/observed/catalogue.hpp"
 #include "mpi/face/observed/node_memory.hpp"
 #include "mpi/face/runtime.hpp"
@@ -16,17 +16,10 @@ namespace {
 int threads_before_start = 0;
 int threads_of_mpi = 0;  ///< the host's and Tutti's
 
-/// The program may change its folder later.
-std::string absolute(const std::string& path) {
-  char whole[PATH_MAX];
-  return realpath(path.c_str(), whole) != nullptr ? whole : path;
-}
-
 std::vector<std::string> explainer(const std::string& findings) {
-  Dl_info face{};
-  if (findings == "none" || dladdr(&threads_of_mpi, &face) == 0) return {};
-  const std::string file = face.dli_fname;
-  return {file.substr(0, file.rfind('/')) + "/../../bin/tutti", "explain", "--", absolute(findings)};
+  if (findings == "none") return {};
+  // The program may change its folder later.
+  return {face_folder() + "/../../bin/tutti", "explain", "--", std::filesystem::absolute(findings)};
 }
 
 check::Court::Options court_options(int job_size) {

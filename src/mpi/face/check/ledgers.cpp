@@ -21,13 +21,8 @@ std::vector<int> Ledgers::members_of(MPI_Comm handle, bool is_inter) const {
   std::vector<int> members;
   for (const auto group_of : {host.Comm_group, host.Comm_remote_group}) {
     MPI_Group group{};
-    int size = 0;
     require(group_of(handle, &group), "MPI_Comm_group");
-    host.Group_size(group, &size);
-    std::vector<int> ranks(size);
-    std::iota(ranks.begin(), ranks.end(), 0);
-    members.resize(members.size() + size);
-    host.Group_translate_ranks(group, size, ranks.data(), job_, &members[members.size() - size]);
+    std::ranges::copy(translate(group, job_), std::back_inserter(members));
     host.Group_free(&group);
     if (!is_inter) break;
   }

@@ -2,6 +2,7 @@
 
 #include "mpi/binding.hpp"
 #include "mpi/face/host.hpp"
+#include "mpi/face/host_bootstrap.hpp"
 
 // What the rest of the face knows of `--check`. The checker sees calls as machine words, through `tutti_observer`, on
 // their way to the usual wrappers. So a run without it has no part of it on any path.

@@ -34,12 +34,6 @@ MPI_Request start_vote(const Ballot& own, Ballot& sum, MPI_Comm comm) {
   return request;
 }
 
-bool has_ended(MPI_Request& request) {
-  int ended = 0;
-  require(host.Test(&request, &ended, MPI_STATUS_IGNORE), "MPI_Test");
-  return ended != 0;
-}
-
 }  // namespace
 
 void vote_now(Ledger& ledger, MPI_Comm comm, Team* team) {

@@ -1,8 +1,8 @@
 #pragma once
 
 #include "mpi/face/gpu/devices.hpp"
-#include "mpi/face/gpu/signatures.hpp"
 #include "mpi/face/observed/operands.hpp"
+#include "mpi/face/observed/signatures.hpp"
 
 namespace tutti::mpi {
 

@@ -16,11 +16,8 @@ DeviceEnd* if_behind(gpu::Shadow* shadow, const Buffer& buffer) {
 }  // namespace
 
 void start_devices(bool lends_requests) {
-  Dl_info face{};
-  dladdr(&devices, &face);
-  const std::string_view path = face.dli_fname;
   std::string reason;
-  std::unique_ptr<gpu::Gpus> gpus = gpu::Gpus::load(std::string(path.substr(0, path.rfind('/'))), reason);
+  std::unique_ptr<gpu::Gpus> gpus = gpu::Gpus::load(face_folder(), reason);
   if (!gpus) return;
   gpus->poll_host = [] {
     if (may_call_host && runtime != nullptr) runtime->private_comm->poll();

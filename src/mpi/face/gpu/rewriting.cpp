@@ -1,6 +1,7 @@
 #include "mpi/face/gpu/rewriting.hpp"
 
 #include "base/error.hpp"
+#include "mpi/face/host_bytes.hpp"
 
 namespace tutti::mpi {
 

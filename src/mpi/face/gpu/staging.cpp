@@ -179,8 +179,7 @@ void Staging::fill() {
 
 void Staging::deliver(int code, const MPI_Status* status) {
   if (!receive_) return;
-  int error_class = MPI_SUCCESS;
-  if (code != MPI_SUCCESS) host.Error_class(code, &error_class);
+  const int error_class = class_of(code);
   if (!trusts_status_) return error_class == MPI_SUCCESS ? receive_->drain() : void();
 
   int is_cancelled = 0;

@@ -4,6 +4,7 @@
 
 #include "memory/segment.hpp"
 #include "mpi/face/host.hpp"
+#include "mpi/face/host_bootstrap.hpp"
 
 namespace tutti::mpi {
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "mpi/face/observed/catalogue.hpp"
+#include "mpi/face/observed/signatures.hpp"
 
 // What each intercepted function means to the profiler.
 
@@ -24,7 +24,7 @@ inline constexpr auto habits = [] {
   using enum Function;
   using Kind = Habit::Kind;
   std::array<Habit, function_names.size()> all{};
-  all.fill({});  // GCC 12 leaves the elements that are changed in part without their defaults
+  all.fill({});  // as for the signatures
   const auto of = [&](Function function) -> Habit& { return all[static_cast<std::size_t>(function)]; };
   for (std::size_t i = 0; i < all.size(); ++i) {
     const Rule& rule = rules[i];
@@ -34,22 +34,18 @@ inline constexpr auto habits = [] {
   }
   of(Neighbor_allgather).has_count = of(Neighbor_alltoall).has_count = true;
 
-  const auto describe = [&](std::initializer_list<Function> functions, std::int8_t comm_at, std::int8_t peer_at,
-                            std::int8_t other_peer_at = -1) {
-    for (const Function function : functions)
-      of(function) = {
-          .kind = Kind::message, .has_count = peer_at != 0, .comm_at = comm_at, .peers_at = {peer_at, other_peer_at}};
-  };
-  const auto other_modes = {Ssend, Bsend, Rsend, Issend, Ibsend, Irsend, Ssend_init, Bsend_init, Rsend_init};
-  describe({Send, Isend, Send_init, Recv, Irecv, Recv_init}, 5, 3);
-  describe(other_modes, 5, 3);
-  describe({Sendrecv, Isendrecv}, 10, 3, 8);
-  describe({Sendrecv_replace, Isendrecv_replace}, 7, 3, 5);
-  describe({Mrecv, Imrecv}, -1, -1);
-  describe({Probe, Iprobe, Mprobe, Improbe}, 2, 0);
+  for (std::size_t i = 0; i < all.size(); ++i) {
+    const auto& [kind, mode, send, receive, comm_at] = signature_of(static_cast<Function>(i));
+    if (kind != Signature::Kind::message) continue;
+    all[i] = {.kind = Kind::message, .has_count = true, .comm_at = comm_at, .peers_at = {send.peer, receive.peer}};
+    if (send.peer < 0) all[i].peers_at = {receive.peer, -1};
+  }
+  for (const Function function : {Probe, Iprobe, Mprobe, Improbe})
+    of(function) = {.kind = Kind::message, .comm_at = 2, .peers_at = {0, -1}};
   for (const Function function : {Send, Isend, Sendrecv, Isendrecv, Sendrecv_replace, Isendrecv_replace})
     of(function).sends_now = true;
-  for (const Function function : other_modes) of(function).is_hosts = true;
+  for (const Function function : {Ssend, Bsend, Rsend, Issend, Ibsend, Irsend, Ssend_init, Bsend_init, Rsend_init})
+    of(function).is_hosts = true;
 
   for (const Function function :
        {Wait, Waitall, Waitany, Waitsome, Test, Testall, Testany, Testsome, Request_get_status, Request_get_status_all,

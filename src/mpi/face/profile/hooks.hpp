@@ -2,6 +2,7 @@
 
 #include "mpi/binding.hpp"
 #include "mpi/face/host.hpp"
+#include "mpi/face/host_bootstrap.hpp"
 #include "mpi/face/refusal.hpp"
 
 // What the rest of the face knows of `--profile`. Like the checker, the profiler sees calls as machine words on their

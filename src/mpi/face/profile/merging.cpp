@@ -1,5 +1,7 @@
 #include "mpi/face/profile/merging.hpp"
 
+#include "mpi/face/host_bootstrap.hpp"
+#include "mpi/face/host_bytes.hpp"
 #include "mpi/face/requests/message.hpp"
 
 namespace tutti::mpi {

@@ -28,8 +28,7 @@ struct Tenancy {
 
 /// Whether a collective that has ended like this was made by all ranks. One with an invalid argument need not be.
 bool has_taken_place(int code) {
-  int error_class = MPI_SUCCESS;
-  if (code != MPI_SUCCESS) host.Error_class(code, &error_class);
+  const int error_class = class_of(code);
   return error_class == MPI_SUCCESS || error_class == MPI_ERR_TRUNCATE || error_class == MPI_ERR_OTHER;
 }
 

@@ -4,6 +4,7 @@
 
 #include "base/error.hpp"
 #include "base/log.hpp"
+#include "mpi/face/host_bootstrap.hpp"
 #include "mpi/face/observed/node_memory.hpp"
 #include "mpi/face/profile/merging.hpp"
 #include "mpi/face/runtime.hpp"
@@ -94,9 +95,7 @@ void start_profiling(HostBootstrap& world) {
   std::optional<Segment> memory = share_on_nodes(
       world, [](int ranks) { return (ranks + 1) * sizeof(profile::Absences); },
       "the profile will not say for whom messages wait");
-  MPI_Comm own_world{};
-  require(host.Comm_dup(MPI_COMM_WORLD, &own_world), "MPI_Comm_dup");
-  host.Comm_set_errhandler(own_world, errors_return());
+  const MPI_Comm own_world = private_copy(MPI_COMM_WORLD);
   const std::int64_t clock_offset = start_common_clock(world, memory);
   profiler = new Profiler(std::move(memory), own_world, runtime->communicators.node_group(), clock_offset);
   profiler->file = std::move(file);

@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include "base/wire.hpp"
+#include "mpi/face/host_bootstrap.hpp"
 #include "mpi/face/profile/huddle.hpp"
 #include "mpi/face/profile/merging.hpp"
 #include "mpi/face/runtime.hpp"
@@ -93,8 +94,10 @@ Watch* Watches::admit(MPI_Comm handle) {
 
 void Watches::survey(Watch& watch, MPI_Comm handle) {
   watch.is_surveyed = true;
+  // The messages of a huddle tell only its members, so those of two threads on like communicators would cross.
+  watch.may_huddle = !has_threads_in_mpi() || handle == MPI_COMM_WORLD;
   const Communicator& communicator = *watch.communicator;
-  std::vector<int> members = ranks_in(job_, handle, communicator.size);
+  std::vector<int> members = ranks_in(job_, handle);
   if (members.size() == 1 || std::ranges::count(members, MPI_UNDEFINED) > 0) return;
   watch.spans_nodes = !is_within(handle, communicator.size, node_);
   const std::uint64_t digest = std::accumulate(members.begin(), members.end(), std::uint64_t{0}, check::combine);

@@ -19,6 +19,7 @@ struct Watch {
   bool is_on_node;  ///< false if in doubt
   // From its first blocking collective on.
   bool is_surveyed = false;
+  bool may_huddle = false;
   bool spans_nodes = false;                   ///< the same on its ranks
   std::optional<profile::Arrivals> arrivals;  ///< empty if it has one rank, or some outside the job
   std::uint64_t name = 0;                     ///< the same on its ranks; 0 if it has none
@@ -52,7 +53,7 @@ class Watches {
     watch.arrivals->add(stay);
     // Between nodes a comparison takes several messages.
     if (has_met && watch.arrivals->calls() >= (watch.spans_nodes ? profile::Arrivals::most_calls : 256)) [[unlikely]]
-      if (compares_.load(std::memory_order_relaxed)) compare(watch, stay.exit - stay.entry, tally);
+      if (watch.may_huddle && compares_.load(std::memory_order_relaxed)) compare(watch, stay.exit - stay.entry, tally);
   }
 
   /// Compares all that is left, whichever ranks have freed which communicators. Collective over the world.

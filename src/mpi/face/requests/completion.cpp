@@ -23,7 +23,7 @@ template <class... Results>
 /// Repeats `test` on the list if `flag` is null, and else tries it once.
 template <class Test>
 [[gnu::noinline]] int settle_list(int count, MPI_Request* handles, int* flag, Test test, Ending ending) {
-  return enter([&](Runtime& state, Fault& fault) {
+  return enter({}, [&](Runtime& state, Fault& fault) {
     Requests& requests = state.requests;
     std::optional<Requests::Turn> turn(requests);
     RequestList list(requests, {handles, static_cast<std::size_t>(count)}, ending, fault);
@@ -102,7 +102,7 @@ int end_some(int count, MPI_Request* handles, int* ended, int* indices, int* fla
 template <class Act>
 int with_request(const MPI_Request* handle, Act act) {
   if (!may_concern_tutti(1, handle)) return declined;
-  return enter([&](Runtime& state, Fault& fault) {
+  return enter({}, [&](Runtime& state, Fault& fault) {
     const Requests::Turn turn(state.requests);
     Request* request = state.requests.find(*handle);
     if (request == nullptr) return declined;

@@ -5,10 +5,11 @@
 
 namespace tutti::mpi {
 
-/// The frame of a call that deals in requests. `body` gets the runtime and a Fault, and returns the call's result.
+/// The frame of a call that deals in requests. `body` gets the runtime and a Fault, and returns the call's result. What
+/// it throws goes to the handler of `comm`, or to the world's if the call names none.
 template <class Body>
-[[gnu::always_inline]] inline int enter(Body body) {
-  Fault fault;
+[[gnu::always_inline]] inline int enter(MPI_Comm comm, Body body) {
+  Fault fault{.comm = comm};
   int code = MPI_SUCCESS;
   // Anything else comes from an error handler of the program's.
   try {

@@ -27,7 +27,7 @@ Refusal refusal_for(const Settings& settings, Collective collective, const CallB
 
 int serve_later(Collective collective, MPI_Comm comm, Describer describer, bool is_persistent, MPI_Request* handle) {
   if (runtime == nullptr || handle == nullptr) return declined;
-  return enter([&](Runtime& state, Fault& fault) {
+  return enter(comm, [&](Runtime& state, Fault& fault) {
     const CallKind kind = later_kind(collective, is_persistent);
     if (!state.settings.nonblocking || state.settings.wish_for(collective) == "host")
       return decline(kind, Refusal::switched_off);
@@ -40,10 +40,15 @@ int serve_later(Collective collective, MPI_Comm comm, Describer describer, bool 
 
     CallBuilder builder(state, *communicator);
     describer(builder);
-    if (builder.mistake != MPI_SUCCESS) return (fault = {builder.mistake, comm}).code;
+    const auto refuse = [&](int code) {
+      // The other ranks may have made no mistake, and then use this one's anchor.
+      if (!is_persistent) communicator->team->board();
+      return (fault = {code, comm}).code;
+    };
+    if (builder.mistake != MPI_SUCCESS) return refuse(builder.mistake);
     if (const Refusal refusal = refusal_for(state.settings, collective, builder); refusal != Refusal::none)
       return decline(kind, refusal);
-    if (!settle_aliasing(collective, builder)) return (fault = {MPI_ERR_BUFFER, comm}).code;
+    if (!settle_aliasing(collective, builder)) return refuse(MPI_ERR_BUFFER);
 
     if (!communicator->team) state.communicators.form_team(*communicator, comm);
     if (!communicator->team) return decline(kind, communicator->refusal);

@@ -80,26 +80,6 @@ class Bounce {
   std::size_t bytes_ = 0;
 };
 
-/// A count and a datatype for some number of bytes, also past what an int can count.
-class HostBytes {
- public:
-  explicit HostBytes(std::size_t bytes) : count(static_cast<int>(bytes)) {
-    if (!std::in_range<int>(bytes)) [[unlikely]]
-      make_type(bytes);
-  }
-  HostBytes(const HostBytes&) = delete;
-  HostBytes& operator=(const HostBytes&) = delete;
-  ~HostBytes() {
-    if (type != host.byte_type) host.Type_free(&type);
-  }
-
-  int count;
-  MPI_Datatype type = host.byte_type;
-
- private:
-  void make_type(std::size_t bytes);
-};
-
 inline bool has_envelopes_length(const MPI_Status& status) {
 #ifdef OPEN_MPI
   return status._ucount == sizeof(Envelope);

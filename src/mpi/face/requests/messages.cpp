@@ -72,8 +72,8 @@ bool fails_on_host(MPI_Comm comm, const Result& result) { return result.mode == 
 
 /// `enter` for a call that sends.
 template <class Body>
-[[gnu::always_inline]] inline int enter_to_send(Body body) {
-  return enter([&](Runtime& state, Fault& fault) {
+[[gnu::always_inline]] inline int enter_to_send(MPI_Comm comm, Body body) {
+  return enter(comm, [&](Runtime& state, Fault& fault) {
     const int code = body(state, fault);
     if (code == declined && devices != nullptr) fill_shadows();
     return code;
@@ -94,7 +94,7 @@ Fault open_small_receive(const SmallReceive& receive, MPI_Status& status) {
 }
 
 int send_message(const Message& message, const Result& result) {
-  return enter_to_send([&](Runtime& state, Fault& fault) {
+  return enter_to_send(message.comm, [&](Runtime& state, Fault& fault) {
     const Datatype* of = message.check(state.datatypes);
     if (of == nullptr || !is_valid(result)) return declined;
     const Buffer data = of->buffer(message.base, message.count);
@@ -121,7 +121,7 @@ int send_message(const Message& message, const Result& result) {
 
 int receive_message(const Message& message, const Result& result) {
   if (!has_envelopes()) return declined;
-  return enter([&](Runtime& state, Fault& fault) {
+  return enter(message.comm, [&](Runtime& state, Fault& fault) {
     const Datatype* of = message.check(state.datatypes);
     if (of == nullptr || !is_valid(result)) return declined;
     const Buffer data = of->buffer(message.base, message.count);
@@ -144,7 +144,7 @@ int receive_message(const Message& message, const Result& result) {
 
 int exchange_messages(const Message& out, const Message& in, bool replaces, const Result& result) {
   if (runtime == nullptr) return declined;
-  return enter_to_send([&](Runtime& state, Fault& fault) {
+  return enter_to_send(out.comm, [&](Runtime& state, Fault& fault) {
     const Datatype* out_type = out.check(state.datatypes);
     const Datatype* in_type = in.check(state.datatypes);
     if (out_type == nullptr || in_type == nullptr || !is_valid(result)) return declined;
@@ -171,7 +171,7 @@ int exchange_messages(const Message& out, const Message& in, bool replaces, cons
 
 int receive_matched(const Message& message, MPI_Message* handle, const Result& result) {
   if (!has_envelopes() || handle == nullptr) return declined;
-  return enter([&](Runtime& state, Fault& fault) {
+  return enter({}, [&](Runtime& state, Fault& fault) {
     const Datatype* of = message.check(state.datatypes);
     if (of == nullptr || !is_valid(result)) return declined;
     Requests& requests = state.requests;

@@ -85,7 +85,7 @@ class Round {
 
 int serve_neighbours(MPI_Comm comm, NeighbourBlocks send, NeighbourBlocks receive) {
   if (runtime == nullptr || !runtime->settings.p2p) return declined;
-  return enter([&](Runtime& state, Fault& fault) {
+  return enter(comm, [&](Runtime& state, Fault& fault) {
     Communicator* communicator = state.communicators.find_for_collective(comm);
     if (communicator == nullptr) return MPI_ERR_COMM;
     if (communicator->refusal != Refusal::none) return decline(neighbourhood_kind, communicator->refusal);
@@ -95,8 +95,11 @@ int serve_neighbours(MPI_Comm comm, NeighbourBlocks send, NeighbourBlocks receiv
 
     auto& round = per_thread<Round>();
     CallBuilder builder(state, *communicator);
-    if (const int code = round.describe(builder, *communicator->neighbours, send, receive); code != MPI_SUCCESS)
+    if (const int code = round.describe(builder, *communicator->neighbours, send, receive); code != MPI_SUCCESS) {
+      // The other ranks may have made no mistake, and then use this one's anchor.
+      if (communicator->team) communicator->team->board();
       return (fault = {code, comm}).code;
+    }
     if (!communicator->team) state.communicators.form_team(*communicator, comm);
     if (!communicator->team) return decline(neighbourhood_kind, communicator->refusal);
     Board* board = communicator->team->board().get();

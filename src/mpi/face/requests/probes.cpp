@@ -47,7 +47,7 @@ struct Probe {
 
 int probe_message(const Message& wanted, int* flag, MPI_Message* handle, MPI_Status* status) {
   if (!has_envelopes() || !is_valid(status)) return declined;
-  return enter([&](Runtime& state, Fault&) {
+  return enter(wanted.comm, [&](Runtime& state, Fault&) {
     Communicator* communicator = state.communicators.find(wanted.comm);
     if (communicator == nullptr) return MPI_ERR_COMM;
     if (flag == nullptr && is_revoked(wanted.comm)) return declined;

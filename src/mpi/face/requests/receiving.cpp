@@ -3,6 +3,7 @@
 #include <cstring>
 
 #include "mpi/face/gpu/hooks.hpp"
+#include "mpi/face/host_bytes.hpp"
 
 namespace tutti::mpi {
 

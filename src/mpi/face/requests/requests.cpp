@@ -20,15 +20,9 @@ struct Lowering {
   ~Lowering() { flag = false; }
 };
 
-bool may_have_threads() {
-  int level = 0;
-  host.Query_thread(&level);
-  return level == MPI_THREAD_MULTIPLE;
-}
-
 }  // namespace
 
-Requests::Requests(PrivateComm& private_comm) : private_comm_(private_comm), is_threaded_(may_have_threads()) {
+Requests::Requests(PrivateComm& private_comm) : private_comm_(private_comm), is_threaded_(has_threads_in_mpi()) {
   MPI_Request none = host.null_request;
   host.Wait(&none, &empty_status_);
 }

@@ -25,7 +25,8 @@ void report(const Fault& fault);
 /// All of Tutti's requests in a process, and the progress that they need. Unless noted, a caller holds a Turn.
 class Requests {
  public:
-  /// Keeps other threads out, if the program may have any in MPI. Nobody waits for another rank while holding it.
+  /// Keeps other threads out, if the program may have any in MPI. Nobody waits for another rank while holding it,
+  /// but for the chunks of an orphan that have been sent already.
   class Turn {
    public:
     explicit Turn(Requests& all) : mutex_(all.is_threaded_ ? &all.mutex_ : nullptr) {

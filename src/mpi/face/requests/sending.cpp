@@ -1,6 +1,7 @@
 #include "mpi/face/requests/sending.hpp"
 
 #include "mpi/face/gpu/hooks.hpp"
+#include "mpi/face/host_bytes.hpp"
 #include "mpi/face/profile/hooks.hpp"
 #include "mpi/face/runtime.hpp"
 

@@ -94,7 +94,7 @@ constexpr Signature neighbor_alltoallw = of_collective(Collective::alltoallw, Si
 
 inline constexpr auto table = [] {
   std::array<Signature, function_names.size()> all{};
-  all.fill({});  // as for the profiler's habits
+  all.fill({});  // GCC 12 leaves the elements that are changed in part without their defaults
   const auto enter = [&](Function function, Signature signature, Mode mode = Mode::blocking) {
     all[static_cast<std::size_t>(function)] = in_mode(signature, mode);
   };

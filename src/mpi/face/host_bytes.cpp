@@ -1,4 +1,6 @@
-#include "mpi/face/requests/message.hpp"
+#include "mpi/face/host_bytes.hpp"
+
+#include "base/arithmetic.hpp"
 
 namespace tutti::mpi {
 

@@ -1,0 +1,11 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+namespace tutti {
+
+/// The lines that a program prints, which are none if it cannot be run. It gets no variables, so it runs without Tutti.
+std::vector<std::string> output_of(const std::vector<std::string>& command);
+
+}  // namespace tutti
