@@ -101,11 +101,18 @@ def example(title: str, name: str, combine: Callable[[list[float]], float], *arg
 
 APPLICATIONS = {
     "espresso": Application("Quantum ESPRESSO", ["pw.x", "-in", str(ROOT / "benchmarks/silicon.in")], espresso_energy),
-    "lammps": Application("LAMMPS, `in.melt`", 
-        ["lmp", "-in", "/usr/share/lammps/examples/melt/in.melt"], lammps_thermo, communication=lammps_communication
+    "lammps": Application(
+        "LAMMPS, `in.melt`",
+        ["lmp", "-in", "/usr/share/lammps/examples/melt/in.melt"],
+        lammps_thermo,
+        communication=lammps_communication,
     ),
-    "gromacs": Application("GROMACS", 
-        ["gmx_mpi", "mdrun", "-ntomp", "1", "-notunepme", "-dlb", "no"], gromacs_energies, write_water, tolerance=1e-3
+    "gromacs": Application(
+        "GROMACS",
+        ["gmx_mpi", "mdrun", "-ntomp", "1", "-notunepme", "-dlb", "no"],
+        gromacs_energies,
+        write_water,
+        tolerance=1e-3,
     ),
     "fftw32": Application("FFTW, 32³", [str(BENCHMARKS / "fftw_transform"), "32", "2500"], printed_result),
     "fftw128": Application("FFTW, 128³", [str(BENCHMARKS / "fftw_transform"), "128", "10"], printed_result),
@@ -123,7 +130,9 @@ def launch(application: Application, ranks: int, layer: list[str]) -> Run:
         directory = Path(name)
         application.prepare(directory, ranks)
         start = time.perf_counter()
-        done = run(*LAUNCHERS["openmpi"], "-n", ranks, *layer, *application.command, folder=directory, variables=one_thread)
+        done = run(
+            *LAUNCHERS["openmpi"], "-n", ranks, *layer, *application.command, folder=directory, variables=one_thread
+        )
         seconds = time.perf_counter() - start
         results = application.results(done.stdout, directory)
     if not results:
@@ -169,7 +178,10 @@ def main() -> None:
         if shutil.which(program) is None:
             parser.error(f"{program} is missing; --help says what to install and build")
     heads = ["Program", "Ranks", "Without", "With Tutti", "Speed-up", "Time in MPI, by its own report", "Calls served"]
-    table(heads, (compare(each, ranks, arguments.pairs, arguments.options) for ranks in arguments.ranks for each in chosen))
+    table(
+        heads,
+        (compare(each, ranks, arguments.pairs, arguments.options) for ranks in arguments.ranks for each in chosen),
+    )
 
 
 if __name__ == "__main__":

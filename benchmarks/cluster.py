@@ -37,7 +37,9 @@ CROSSINGS = {
 
 
 def time_placements() -> dict[str, list[float]]:
-    times = {"Plain transfer": [median_ms("-n", 2, *isolated(ways, size * MIB, 7)) for ways, size in CROSSINGS.values()]}
+    times = {
+        "Plain transfer": [median_ms("-n", 2, *isolated(ways, size * MIB, 7)) for ways, size in CROSSINGS.values()]
+    }
     for name, hosts in {"round-robin": "1212", "in blocks": "1122", "shuffled": "2112"}.items():
         Path("/run/placement").write_text("".join(f"node{host}\n" for host in hosts))
         job = ["--hostfile", "/run/placement", "--map-by", "seq", "-n", "4", *tutti()]
@@ -66,7 +68,13 @@ def time_layers(call: str, ranks: int, slow_ranks: int) -> list[float]:
 def more_nodes() -> None:
     cases = {
         "8 hosts": (8, RATE, 8, 0, ("bcast", "allreduce")),
-        "4 hosts, one link at 50 Mbit/s": (4, f"{RATE},{RATE},{RATE},50mbit", 4, 0, ("bcast", "allreduce", "allgather")),
+        "4 hosts, one link at 50 Mbit/s": (
+            4,
+            f"{RATE},{RATE},{RATE},50mbit",
+            4,
+            0,
+            ("bcast", "allreduce", "allgather"),
+        ),
         "2 hosts, each with one of its 2 ranks throttled to a fifth": (2, RATE, 4, 2, ("allgather", "alltoall")),
     }
 

@@ -112,7 +112,9 @@ def checked() -> None:
 
     pairs = [(mean(), mean("check=on")) for _ in range(5)]
     plain, with_check = map(statistics.median, zip(*pairs, strict=True))
-    table(["Without `--check`", "With it", "Lost"], [[ratio(plain), ratio(with_check), f"{1 - with_check / plain:.0%}"]])
+    table(
+        ["Without `--check`", "With it", "Lost"], [[ratio(plain), ratio(with_check), f"{1 - with_check / plain:.0%}"]]
+    )
 
 
 def latency() -> None:
@@ -122,7 +124,10 @@ def latency() -> None:
     runs = [re.findall(r"(\d+) ns, allreduce (\d+) ns, ratio (\S+)", job("line_exchange"))[0] for _ in range(5)]
     bare, allreduce, times = sorted(runs, key=lambda run: float(run[2]))[2]
     rows = [
-        ["An 8-byte Allreduce against a bare exchange of one cache line", f"{allreduce} ns, {bare} ns: {times}× the time"],
+        [
+            "An 8-byte Allreduce against a bare exchange of one cache line",
+            f"{allreduce} ns, {bare} ns: {times}× the time",
+        ],
         ["Share of a core used while a peer is 5 s late", re.findall(r"\S+%", job("late_rank"))[0]],
     ]
     for mpi, title in TITLES.items():

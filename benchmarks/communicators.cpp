@@ -1,9 +1,10 @@
 // Times a loop of dup or split, Allreduce and free, through Tutti (MPI_x) and on the host alone (PMPI_x), in turns.
 #include <mpi.h>
 
-#include <algorithm>
 #include <array>
 #include <cstdio>
+
+#include "base/median.hpp"
 
 namespace {
 
@@ -48,9 +49,8 @@ int main() {
       for (std::size_t side = 0; side < sides.size(); ++side)
         times[side][batch] = microseconds_per_round(sides[side], splits, rank, ranks);
     }
-    for (auto& side : times) std::sort(side.begin(), side.end());
-    const double ours = times[0][batches / 2];
-    const double theirs = times[1][batches / 2];
+    const double ours = tutti::median(times[0]);
+    const double theirs = tutti::median(times[1]);
     if (rank == 0) {
       std::printf("%-5s %8.2f us with Tutti, %8.2f us without, ratio %.2f\n", splits ? "split" : "dup", ours, theirs,
                   ours / theirs);

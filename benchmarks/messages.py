@@ -33,7 +33,10 @@ def large() -> None:
 
 def others() -> None:
     def rows() -> Iterator[list[str]]:
-        for name, options in {"Strided faces of cubes of 32³ to 128³ doubles": [], "With the heap": ["--shared-heap"]}.items():
+        for name, options in {
+            "Strided faces of cubes of 32³ to 128³ doubles": [],
+            "With the heap": ["--shared-heap"],
+        }.items():
             gains = [host / ours for _, _, ours, host, _ in measure("faces", *options)]
             yield [name, f"{ratio(statistics.geometric_mean(gains))}, from {ratio(min(gains))} to {ratio(max(gains))}"]
         small = measure("small")

@@ -24,11 +24,17 @@ def allreduce() -> None:
 
     def measure(*options: str, layer: tuple[object, ...] = ()) -> list[tuple[float, float]]:
         printed = job(2, ROOT / "benchmarks/pytorch_allreduce.py", *options, "--bytes", *sizes, layer=layer)
-        return [(float(gloo), float(ours)) for gloo, ours in re.findall(r"\d+ +(\S+) +(\S+) +\S+x$", printed, re.MULTILINE)]
+        return [
+            (float(gloo), float(ours)) for gloo, ours in re.findall(r"\d+ +(\S+) +(\S+) +\S+x$", printed, re.MULTILINE)
+        ]
 
     plain = measure()
     rows = [[name, *(rounded(pair[side], "µs") for pair in plain)] for side, name in enumerate(("Gloo", "Tutti"))]
-    runs = {"Speed-up": plain, "With `async_op`": measure("--async-op"), "With the shared heap": measure(layer=WITH_HEAP)}
+    runs = {
+        "Speed-up": plain,
+        "With `async_op`": measure("--async-op"),
+        "With the shared heap": measure(layer=WITH_HEAP),
+    }
     rows += [[name, *(ratio(gloo / ours) for gloo, ours in pairs)] for name, pairs in runs.items()]
     table(["", *map(size_name, sizes)], rows)
 

@@ -16,7 +16,21 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from harness import ROOT, TUTTI, isolated, main, median_ms, on_cluster, output, ratio, rounded, run, size_name, table, tutti
+from harness import (
+    ROOT,
+    TUTTI,
+    isolated,
+    main,
+    median_ms,
+    on_cluster,
+    output,
+    ratio,
+    rounded,
+    run,
+    size_name,
+    table,
+    tutti,
+)
 
 
 def simulate(options: str, *more: str, folder: Path | None = None) -> Any:
@@ -32,7 +46,8 @@ def cells(options: str) -> list[dict[str, Any]]:
 def design(nodes: int, degree: int, path: Path, *options: object) -> list[str]:
     """The mean path length, and its bound."""
     shown = output(TUTTI, "topology", "design", "--nodes", nodes, "--degree", degree, "--output", path, *options)
-    return re.findall(r"\d+\.\d+", re.findall("mean path length +(.*)", shown)[0])[:2]
+    lengths = re.findall(r"\d+\.\d{4}", re.findall("mean path length +(.*)", shown)[0])
+    return [lengths[0], lengths[-1]]
 
 
 def designs() -> None:
@@ -133,7 +148,10 @@ def selection() -> None:
         losses = [each[0] / min(each) for each in times.values()]
         return f"{ratio(statistics.geometric_mean(losses))} ({ratio(max(losses))})"
 
-    rows = ([f"{nodes:,}", *(loss(nodes, name) for name in names), *[""] * (3 - len(names))] for nodes, names in clusters.items())
+    rows = (
+        [f"{nodes:,}", *(loss(nodes, name) for name in names), *[""] * (3 - len(names))]
+        for nodes, names in clusters.items()
+    )
     table(["Nodes", "Fat tree", "Dragonfly", "Torus"], rows)
 
 

@@ -86,7 +86,7 @@ def time_aggregation() -> list[list[str]]:
         return [name, rounded(1000 * short, "µs"), rounded(long, "ms")]
 
     rows = [row("The MPI alone"), row("Tutti", *tutti()), row("`schedule=ring`", *tutti("schedule=ring"))]
-    servers = (
+    servers: tuple[tuple[str, str, list[str]], ...] = (
         ("Server on an unshaped link", "head", []),
         ("Server on a shaped link, which long calls go around", "node8", ["ip", "netns", "exec", "node8"]),
     )

@@ -19,7 +19,9 @@ def job(ranks: int, *arguments: str) -> str:
 
 def errors(ranks: int, model: str) -> list[str]:
     printed = job(ranks, "model", model)
-    of_all, of_alltoall = (re.findall(rf"^{name} +\d+ +(.*)", printed, re.MULTILINE)[-1] for name in (r"\(all\)", "alltoall"))
+    of_all, of_alltoall = (
+        re.findall(rf"^{name} +\d+ +(.*)", printed, re.MULTILINE)[-1] for name in (r"\(all\)", "alltoall")
+    )
     plogp, *others = of_all.split()
     return [f"{float(error):.0f}%" for error in (plogp, of_alltoall.split()[0], *others)]
 
@@ -34,7 +36,9 @@ def models() -> None:
                 yield [name if hosts == 2 else "", hosts, *on_cluster(hosts, rate, errors, hosts, model)]
 
     with tempfile.NamedTemporaryFile() as file:
-        table(["", "Hosts", "PLogP", "Its Alltoall", "Without contention", "LogGP", "Without contention"], rows(file.name))
+        table(
+            ["", "Hosts", "PLogP", "Its Alltoall", "Without contention", "LogGP", "Without contention"], rows(file.name)
+        )
 
 
 def search() -> None:
