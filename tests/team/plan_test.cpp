@@ -40,6 +40,18 @@ TEST(Plan, SmallCallsRideOnTheFlagAndLargeOnesArePipelined) {
   EXPECT_EQ(chosen(Plan(Settings(), {.ranks = 8}), Collective::allreduce, mib), "sliced");
 }
 
+TEST(Plan, AMiddlingBroadcastIsReadInPlaceOnlyWhereLinesMigrate) {
+  const auto broadcast = [](bool crowded, bool all_in_heap, bool lines_migrate) {
+    const Situation situation{
+        .ranks = 2, .crowded = crowded, .heaps = true, .all_in_heap = all_in_heap, .lines_migrate = lines_migrate};
+    return chosen(Plan(Settings(), situation), Collective::bcast, 100 * kib);
+  };
+  EXPECT_EQ(broadcast(false, true, true), "direct");
+  EXPECT_EQ(broadcast(false, true, false), "staged");
+  EXPECT_EQ(broadcast(false, false, true), "staged");
+  EXPECT_EQ(broadcast(true, true, true), "staged");
+}
+
 TEST(Plan, WideTeamsFollowTheMachinesShape) {
   const Plan plan(Settings(), {.ranks = 128, .domains = 16, .heaps = true, .all_in_heap = true});
   EXPECT_EQ(chosen(plan, Collective::barrier, 0), "tree");
