@@ -28,8 +28,20 @@ class Library {
     return reinterpret_cast<Function*>(address);
   }
 
+ protected:
+  void* handle() const { return handle_; }
+
  private:
   void* handle_ = nullptr;
+};
+
+/// One that is closed again, so that what the program loads later may bring its own copy.
+class BorrowedLibrary : public Library {
+ public:
+  using Library::Library;
+  BorrowedLibrary(const BorrowedLibrary&) = delete;
+  BorrowedLibrary& operator=(const BorrowedLibrary&) = delete;
+  ~BorrowedLibrary() { dlclose(handle()); }
 };
 
 }  // namespace tutti

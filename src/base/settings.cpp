@@ -164,7 +164,8 @@ std::vector<Setting> declare_settings() {
   declare("check", "off", switch_kind(&Settings::check),
           "Stop the job with a report if ranks disagree on a collective, or threads misuse MPI");
   declare("hang_after", "60", seconds_kind(&Settings::hang_seconds, 1000000),
-          "Under check, say who has not come to a collective that has waited this long");
+          "Under check, say who has not come to a collective that has waited this long")
+      .same_on_all_ranks = false;
   Setting& findings = declare("findings", "none", text_kind(&Settings::findings, "none or a path"),
                               "Under check, a file from `tutti check --sarif` by which a report names the cause");
   findings.keeps_case = true;

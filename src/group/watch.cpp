@@ -58,7 +58,7 @@ bool Watch::is_gone(int rank) const {
          lock.l_type == F_UNLCK;
 }
 
-void Watch::begin(const Occasion& call, Patience patience) {
+void Watch::begin(const Occasion& call, int root, Patience patience) {
   // A peer that has given up on this call may still show its buffers, and has since put them to other uses.
   for (std::size_t place = 0; place < residents_.size() && failure_.empty(); ++place) {
     const Seat& seat = seats_[place];
@@ -66,9 +66,10 @@ void Watch::begin(const Occasion& call, Patience patience) {
   }
   if (!failure_.empty()) throw Error(failure_);
   call_ = call;
+  packed_call_ = packed(call, root);
   patience_ = patience;
   first_look_.reset();
-  seats_[place_].calls[++number_ % remembered_calls].store(packed(call), std::memory_order_release);
+  seats_[place_].calls[++number_ % remembered_calls].store(packed_call_, std::memory_order_release);
   seats_[place_].begun.store(number_, std::memory_order_release);
 }
 
@@ -101,10 +102,12 @@ void Watch::compare_calls(std::size_t place) const {
   const Seat& seat = seats_[place];
   if (seat.begun.load() < number_) return;
   const std::uint64_t call = seat.calls[number_ % remembered_calls].load();
-  if (call == packed(call_) || seat.begun.load() + 1 >= number_ + remembered_calls) return;
-  throw Error(name_ranks({residents_[place]}) + " has called " +
-              describe({static_cast<Collective>(call & 0xff), call >> 8}) + " where " +
-              name_ranks({residents_[place_]}) + " has called " + describe(call_));
+  if (call == packed_call_ || seat.begun.load() + 1 >= number_ + remembered_calls) return;
+  const Occasion other{static_cast<Collective>(call & 0xff), call >> 20};
+  const std::string own_rank = name_ranks({residents_[place_]});
+  throw Error(name_ranks({residents_[place]}) + " has called " + describe(other) +
+              (other == call_ ? " with another root than " + own_rank
+                              : " where " + own_rank + " has called " + describe(call_)));
 }
 
 void Watch::look_on_node(bool is_overdue) const {

@@ -17,7 +17,10 @@ class Watch {
   /// Of zeroed memory that the ranks of a node share.
   static std::size_t bytes_for(int ranks);
 
-  static std::uint64_t packed(const Occasion& call) { return call.block_bytes << 8 | index_of(call.collective); }
+  /// What all ranks' calls must have in common. `root` is 0 if there is none.
+  static std::uint64_t packed(const Occasion& call, int root) {
+    return call.block_bytes << 20 | static_cast<std::uint64_t>(root & 0xfff) << 8 | index_of(call.collective);
+  }
 
   /// `residents` are the node's ranks in the group, in their order, and `place` is this one's index there. `memory`
   /// must keep its descriptor, of which the process may close no copy. `bulletin` is null if there is one node.
@@ -28,7 +31,7 @@ class Watch {
   // One thread calls these at a time.
 
   /// Throws the Error with which an earlier call has failed, or this one on a rank of the node.
-  void begin(const Occasion& call, Patience patience);
+  void begin(const Occasion& call, int root, Patience patience);
   void end();
   /// For a rank that waits. Throws Error if it should give up.
   void look();
@@ -64,6 +67,7 @@ class Watch {
   // Of the current call.
   std::uint64_t number_ = 0;
   Occasion call_;
+  std::uint64_t packed_call_ = 0;
   Patience patience_{};
   std::optional<Clock::time_point> first_look_;
   Clock::time_point next_look_;

@@ -32,7 +32,7 @@ Team::~Team() {
     engine_.add_calls(calls_alone_);
     return;
   }
-  if (!anchors_.empty() && !board_) {
+  if (!anchors_.empty() && !board_ && anchor_stakes_ == 0) {
     const Board::Member& own = anchors_[context().channel.rank()];
     engine_.anchors().put_back(engine_.commons().object_at<Anchor>(own.node_rank, own.anchor));
   }

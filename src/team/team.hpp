@@ -98,6 +98,11 @@ class Team {
   /// The index in the algorithm table of what has served the last call.
   std::uint32_t latest_entry() const { return latest_entry_; }
 
+  /// Comes before anything in which a call for the board can fail on this rank alone. The others then use its anchor,
+  /// which is therefore never recycled, unless the stake is withdrawn because all ranks decline the call.
+  void stake_anchor() { ++anchor_stakes_; }
+  void withdraw_stake() { --anchor_stakes_; }
+
   bool is_alone() const { return !outfit_; }
 
   /// Only a team of two or more has one.
@@ -128,6 +133,7 @@ class Team {
   std::vector<Ring*> rings_;
   std::vector<Board::Member> anchors_;  ///< empty unless every rank has one
   std::shared_ptr<Board> board_;
+  std::uint64_t anchor_stakes_ = 0;
   /// By collective, and by the power of two in the block's size. Empty until one is needed.
   std::vector<std::array<Contest, 12>> contests_;
 };

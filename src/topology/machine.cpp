@@ -83,7 +83,7 @@ class Hwloc {
     topology_ = {topology, HWLOC(topology_destroy)};
   }
 
-  Library library_{{library_name}, "hwloc 2.1 or later"};
+  BorrowedLibrary library_{{library_name}, "hwloc 2.1 or later"};
   std::unique_ptr<hwloc_topology, void (*)(hwloc_topology_t)> topology_{nullptr, nullptr};
 };
 

@@ -227,13 +227,46 @@ TEST_F(Errors, ElementsOfDifferentSizesInAReductionAreAnErrorAndNoWrongResult) {
 
 TEST_F(Errors, AFailureInANonblockingCallReachesItsOwnCommunicator) {
   if (size_of() != 2) GTEST_SKIP() << "needs two ranks";
-  // It is nested too deeply to decode, and too wide to probe.
   TypePool pool;
-  MPI_Datatype type = pool.make(MPI_Type_create_hvector, 2, 1, MPI_Aint{1} << 30, MPI_INT);
-  for (int depth = 0; depth < 110; ++depth) type = pool.make(MPI_Type_contiguous, 1, type);
+  const MPI_Datatype type = unreadable_type(pool);
   MPI_Request request = MPI_REQUEST_NULL;
   int unused = 0;
   expect_error(MPI_Ibcast(&unused, 1, type, 0, comm, &request), MPI_ERR_INTERN, "ibcast");
+}
+
+TEST_F(Errors, OneRanksMistakeInANonblockingCallSpoilsNoLaterCommunicator) {
+  if (size_of() != 2) GTEST_SKIP() << "needs two ranks";
+  const auto with_team = [] {
+    MPI_Comm made = duplicate();
+    MPI_Comm_set_errhandler(made, MPI_ERRORS_RETURN);
+    MPI_Barrier(made);
+    return made;
+  };
+  std::vector<int> data(256);
+  const auto broadcast = [&](MPI_Comm among, int value) {
+    std::ranges::fill(data, rank_in() == 1 ? value : -1);
+    MPI_Request request = MPI_REQUEST_NULL;
+    MPI_Ibcast(data.data(), static_cast<int>(data.size()), MPI_INT, 1, among, &request);
+    MPI_Wait(&request, MPI_STATUS_IGNORE);
+    EXPECT_EQ(data, std::vector(data.size(), value));
+  };
+  MPI_Comm spoilt = with_team();
+  MPI_Request unused = MPI_REQUEST_NULL;
+  if (rank_in() == 0) {
+    EXPECT_EQ(class_of(MPI_Ibcast(data.data(), -1, MPI_INT, 0, spoilt, &unused)), MPI_ERR_COUNT);
+  }
+  MPI_Comm_free(&spoilt);
+  MPI_Barrier(comm);
+
+  // The root is done with each communicator, and fills new memory, before the other rank has read anything.
+  std::array<MPI_Comm, 4> later{};
+  std::ranges::generate(later, with_team);
+  if (rank_in() == 0) MPI_Barrier(comm);
+  for (int value = 0; MPI_Comm & among : later) {
+    broadcast(among, ++value);
+    MPI_Comm_free(&among);
+  }
+  if (rank_in() == 1) MPI_Barrier(comm);
 }
 
 constexpr std::array<std::pair<int, int>, 6> shorter_and_longer = {

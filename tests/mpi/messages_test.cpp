@@ -164,6 +164,21 @@ TEST_F(Messages, AnInvalidTagIsReportedAndLeavesNothingBehind) {
   MPI_Wait(&request, MPI_STATUS_IGNORE);
 }
 
+TEST_F(Messages, AFailureInTheFirstCallOnACommunicatorReachesItsHandler) {
+  if (options().bare) GTEST_SKIP();
+  MPI_Group group = MPI_GROUP_NULL;
+  MPI_Comm fresh = MPI_COMM_NULL;
+  MPI_Comm_group(comm, &group);
+  MPI_Comm_create(comm, group, &fresh);
+  MPI_Comm_set_errhandler(fresh, MPI_ERRORS_RETURN);
+  TypePool pool;
+  int unused = 0;
+  MPI_Request request = MPI_REQUEST_NULL;
+  EXPECT_EQ(class_of(MPI_Isend(&unused, 1, unreadable_type(pool), peer, 0, fresh, &request)), MPI_ERR_INTERN);
+  MPI_Comm_free(&fresh);
+  MPI_Group_free(&group);
+}
+
 TEST_F(Messages, SynchronousAndBufferedSendsKeepTheirMeaningAndTheirPlace) {
   const Bytes message = text(0, 60'000);
   Bytes space(message.size() + MPI_BSEND_OVERHEAD);

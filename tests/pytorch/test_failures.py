@@ -47,14 +47,20 @@ def test_a_rank_that_exits_with_an_error_ends_a_job_under_mpiexec():
     assert "Exit code:    3" in run(mpiexec("openmpi", 2, "-c", program), check=False)
 
 
-def test_different_calls_on_tensors_in_the_heap_are_an_error():
+@pytest.mark.parametrize(
+    ("call", "cause"),
+    [
+        ("dist.reduce(ones, 0) if dist.get_rank() else dist.all_reduce(ones)", "has called (all)?reduce"),
+        ("dist.broadcast(ones, dist.get_rank())", "bcast 1 MiB with another root"),
+    ],
+)
+def test_different_calls_on_tensors_in_the_heap_are_an_error(call, cause):
     program = (
         "import torch, torch.distributed as dist, tutti\n"
-        "dist.init_process_group('tutti')\n"
-        "dist.reduce(torch.ones(4096), 0) if dist.get_rank() else dist.all_reduce(torch.ones(4096))"
+        f"dist.init_process_group('tutti'); ones = torch.ones(1 << 18); {call}"
     )
     output = run(by_hand(2, "-c", program), check=False, TUTTI_SHARED_HEAP="on")
-    assert re.search("DistBackendError: tutti: .*has called (all)?reduce", output), output
+    assert re.search(f"DistBackendError: tutti: .*{cause}", output), output
 
 
 def test_a_bad_setting_is_named():

@@ -1,5 +1,6 @@
 #include "topology/place.hpp"
 
+#include <dlfcn.h>
 #include <gtest/gtest.h>
 
 #include "base/error.hpp"
@@ -9,6 +10,11 @@ namespace {
 
 using Domains = decltype(Place::domains);
 constexpr std::int16_t any = Place::anywhere;
+
+TEST(Machine, LeavesTheProgramFreeToLoadItsOwnHwloc) {
+  read_machine();
+  EXPECT_EQ(dlopen("libhwloc.so.15", RTLD_NOW | RTLD_NOLOAD), nullptr);
+}
 
 TEST(Place, NamesTheDomainsThatHoldAllOfARanksCpus) {
   const Machine machine = read_machine("pack:2 group:2 [numa] l3:2(size=8MiB) l2:2(size=1MiB) core:1 pu:1");

@@ -83,7 +83,7 @@ struct WidenedWrapper<function, description, shape, int(Plain...), int(Parameter
     constexpr std::size_t last = sizeof...(Parameters) - 1;
     MPI_Comm comm = MPI_COMM_WORLD;
     int root = 0;
-    if constexpr (constexpr int comm_at = signature_of(function).comm_at; comm_at >= 0) comm = std::get<comm_at>(all);
+    if constexpr (constexpr auto comm_at = signature_of(function).comm_at; comm_at >= 0) comm = std::get<comm_at>(all);
     if constexpr (shape.kind == gather || shape.kind == scatter) root = std::get<last - shape.after_comm - 1>(all);
     Narrower narrow;
     if (const int code = narrow.prepare(shape.kind, comm, root); code != MPI_SUCCESS) return code;

@@ -42,6 +42,11 @@ def test_one_value_may_be_spelled_in_two_ways(launcher):
     assert result.messages() == []
 
 
+def test_a_variable_for_checked_runs_need_not_reach_all_ranks(launcher):
+    result = launcher.finish(launcher.start(launcher.ranks(1, "sum", hang_after="300"), launcher.ranks(1, "sum")))
+    assert result.lines() == [ON_TUTTI] * 2
+
+
 def test_one_rank_alone_may_ask_for_the_summary(launcher):
     result = launcher.finish(launcher.start(launcher.ranks(1, "sum", summary="on"), launcher.ranks(1, "sum")))
     assert result.lines() == [ON_TUTTI] * 2

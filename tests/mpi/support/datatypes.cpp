@@ -85,6 +85,12 @@ MPI_Datatype TypePool::keep(MPI_Datatype type) {
   return type;
 }
 
+MPI_Datatype unreadable_type(TypePool& pool) {
+  MPI_Datatype type = pool.make(MPI_Type_create_hvector, 2, 1, MPI_Aint{1} << 30, MPI_INT);
+  for (int depth = 0; depth < 110; ++depth) type = pool.make(MPI_Type_contiguous, 1, type);
+  return type;
+}
+
 bool host_packs_darrays() { return !host_version().starts_with("Intel"); }
 
 MPI_Datatype spaced_int(TypePool& pool) {

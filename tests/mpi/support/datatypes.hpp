@@ -40,6 +40,9 @@ class TypePool {
   std::vector<MPI_Datatype> types_;
 };
 
+/// One that is nested too deeply for Tutti to decode, and too wide to probe.
+MPI_Datatype unreadable_type(TypePool& pool);
+
 /// Intel MPI packs some distributed arrays without the gaps between their blocks, so it is no oracle for them.
 bool host_packs_darrays();
 

@@ -52,12 +52,13 @@ void write_profile(const OutputFile& file, profile::Profile& whole) try {
 
 }  // namespace
 
-Profiler::Profiler(std::optional<Segment> shared, MPI_Comm own_world, MPI_Group own_node, std::int64_t clock_offset)
+Profiler::Profiler(std::optional<Segment> shared, MPI_Comm own_world, MPI_Group own_node, std::int64_t clock_offset,
+                   bool has_threads)
     : memory(std::move(shared)),
       job_ranks(runtime->engine.roster().job_ranks()),
       world(own_world),
       node(own_node),
-      watches(runtime->communicators, world, node, runtime->engine.roster().rank(), clock_offset) {
+      watches(runtime->communicators, world, node, runtime->engine.roster().rank(), clock_offset, has_threads) {
   if (memory) absences = {reinterpret_cast<profile::Absences*>(memory->data() + sizeof(NodeClock)), job_ranks.size()};
   start = profile::Moment::now(0);
   const double nanoseconds_per_tick = profile::nanoseconds_per_tick();
@@ -97,7 +98,10 @@ void start_profiling(HostBootstrap& world) {
       "the profile will not say for whom messages wait");
   const MPI_Comm own_world = private_copy(MPI_COMM_WORLD);
   const std::int64_t clock_offset = start_common_clock(world, memory);
-  profiler = new Profiler(std::move(memory), own_world, runtime->communicators.node_group(), clock_offset);
+  std::int64_t has_threads = has_threads_in_mpi();
+  world.maximize({&has_threads, 1});
+  profiler =
+      new Profiler(std::move(memory), own_world, runtime->communicators.node_group(), clock_offset, has_threads != 0);
   profiler->file = std::move(file);
 }
 

@@ -38,7 +38,8 @@ struct Desk {
 /// The profiler's state in one process. Like the runtime, it is never destroyed.
 struct Profiler {
   /// `shared` may be empty. `world` is its own copy of that.
-  Profiler(std::optional<Segment> shared, MPI_Comm own_world, MPI_Group own_node, std::int64_t clock_offset);
+  Profiler(std::optional<Segment> shared, MPI_Comm own_world, MPI_Group own_node, std::int64_t clock_offset,
+           bool has_threads);
 
   Desk& take_desk();
   void leave(Desk& desk);

@@ -67,12 +67,14 @@ void complete_pools(MPI_Comm world, Pools& pools) {
 
 }  // namespace
 
-Watches::Watches(Communicators& communicators, MPI_Comm world, MPI_Group node, int node_rank, std::int64_t clock_offset)
+Watches::Watches(Communicators& communicators, MPI_Comm world, MPI_Group node, int node_rank, std::int64_t clock_offset,
+                 bool has_threads)
     : communicators_(communicators),
       world_(world),
       node_(node),
       node_rank_(node_rank),
       clock_offset_(clock_offset),
+      has_threads_(has_threads),
       start_(profile::Moment::now(clock_offset)),
       nanoseconds_per_tick_(profile::nanoseconds_per_tick()) {
   require(host.Comm_group(world, &job_), "MPI_Comm_group");
@@ -95,7 +97,7 @@ Watch* Watches::admit(MPI_Comm handle) {
 void Watches::survey(Watch& watch, MPI_Comm handle) {
   watch.is_surveyed = true;
   // The messages of a huddle tell only its members, so those of two threads on like communicators would cross.
-  watch.may_huddle = !has_threads_in_mpi() || handle == MPI_COMM_WORLD;
+  watch.may_huddle = !has_threads_ || handle == MPI_COMM_WORLD;
   const Communicator& communicator = *watch.communicator;
   std::vector<int> members = ranks_in(job_, handle);
   if (members.size() == 1 || std::ranges::count(members, MPI_UNDEFINED) > 0) return;

@@ -30,8 +30,10 @@ struct Watch {
 /// The profiler's records of communicators, and the comparison of their ranks' arrivals. Thread-safe.
 class Watches {
  public:
-  /// `clock_offset` is the same on the ranks of a node. `world` is the profiler's own copy of it.
-  Watches(Communicators& communicators, MPI_Comm world, MPI_Group node, int node_rank, std::int64_t clock_offset);
+  /// `clock_offset` is the same on the ranks of a node. `world` is the profiler's own copy of it. `has_threads` holds
+  /// on all ranks if threads may call MPI at once on any.
+  Watches(Communicators& communicators, MPI_Comm world, MPI_Group node, int node_rank, std::int64_t clock_offset,
+          bool has_threads);
 
   /// The host has called the error handler.
   struct InvalidHandle {};
@@ -78,6 +80,7 @@ class Watches {
   MPI_Group node_;
   int node_rank_;
   std::int64_t clock_offset_;
+  bool has_threads_;
   profile::Moment start_;
   double nanoseconds_per_tick_;
   Registry<MPI_Comm, Watch> registry_;

@@ -11,16 +11,21 @@ template <class Body>
 [[gnu::always_inline]] inline int enter(MPI_Comm comm, Body body) {
   Fault fault{.comm = comm};
   int code = MPI_SUCCESS;
+  bool has_thrown = true;
   // Anything else comes from an error handler of the program's.
   try {
     code = body(*runtime, fault);
+    has_thrown = false;
   } catch (const Error& error) {
-    code = fault.code = error_class_of(error);
+    code = error_class_of(error);
   } catch (const std::bad_alloc& error) {
-    code = fault.code = error_class_of(error);
+    code = error_class_of(error);
   }
-  if (fault.code != MPI_SUCCESS) [[unlikely]]
+  if (has_thrown) [[unlikely]] {
+    host.Comm_call_errhandler(comm == MPI_Comm{} ? MPI_COMM_WORLD : comm, code);
+  } else if (fault.code != MPI_SUCCESS) [[unlikely]] {
     report(fault);
+  }
   return code;
 }
 

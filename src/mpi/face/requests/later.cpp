@@ -39,16 +39,14 @@ int serve_later(Collective collective, MPI_Comm comm, Describer describer, bool 
     if (!communicator->team && !is_persistent) return decline(kind, Refusal::no_team);
 
     CallBuilder builder(state, *communicator);
+    if (!is_persistent) communicator->team->stake_anchor();
     describer(builder);
-    const auto refuse = [&](int code) {
-      // The other ranks may have made no mistake, and then use this one's anchor.
-      if (!is_persistent) communicator->team->board();
-      return (fault = {code, comm}).code;
-    };
-    if (builder.mistake != MPI_SUCCESS) return refuse(builder.mistake);
-    if (const Refusal refusal = refusal_for(state.settings, collective, builder); refusal != Refusal::none)
+    if (builder.mistake != MPI_SUCCESS) return (fault = {builder.mistake, comm}).code;
+    if (const Refusal refusal = refusal_for(state.settings, collective, builder); refusal != Refusal::none) {
+      if (!is_persistent) communicator->team->withdraw_stake();
       return decline(kind, refusal);
-    if (!settle_aliasing(collective, builder)) return refuse(MPI_ERR_BUFFER);
+    }
+    if (!settle_aliasing(collective, builder)) return (fault = {MPI_ERR_BUFFER, comm}).code;
 
     if (!communicator->team) state.communicators.form_team(*communicator, comm);
     if (!communicator->team) return decline(kind, communicator->refusal);

@@ -95,11 +95,9 @@ int serve_neighbours(MPI_Comm comm, NeighbourBlocks send, NeighbourBlocks receiv
 
     auto& round = per_thread<Round>();
     CallBuilder builder(state, *communicator);
-    if (const int code = round.describe(builder, *communicator->neighbours, send, receive); code != MPI_SUCCESS) {
-      // The other ranks may have made no mistake, and then use this one's anchor.
-      if (communicator->team) communicator->team->board();
+    if (communicator->team) communicator->team->stake_anchor();
+    if (const int code = round.describe(builder, *communicator->neighbours, send, receive); code != MPI_SUCCESS)
       return (fault = {code, comm}).code;
-    }
     if (!communicator->team) state.communicators.form_team(*communicator, comm);
     if (!communicator->team) return decline(neighbourhood_kind, communicator->refusal);
     Board* board = communicator->team->board().get();
