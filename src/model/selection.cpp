@@ -20,9 +20,9 @@ std::size_t direct_bytes(C collective, const Situation& situation) {
 void add_single_copies(Rules& rules, C collective, const Situation& situation, bool moves) {
   // A broadcast saves only one copy in P, and while it fits in the stage its root need wait for nobody.
   const std::size_t floor = collective == C::bcast ? 512 * kib : 0;
-  // Where lines migrate, the root pays for each line that it stages, so the saved copy counts at any size.
-  const bool is_staging_dear = situation.all_in_heap && situation.lines_migrate && !situation.crowded;
-  const std::size_t least = std::max(is_staging_dear ? 0 : floor, direct_bytes(collective, situation));
+  // Yet it pays at any size if the buffers are sure to suit, and the readers run beside the root.
+  const bool pays_early = situation.all_in_heap && !situation.crowded;
+  const std::size_t least = std::max(pays_early ? 0 : floor, direct_bytes(collective, situation));
   // A wide team has to meet just to learn that its buffers are elsewhere.
   const bool is_long_shot = situation.is_wide() && !situation.all_in_heap;
   if (situation.heaps) rules.push_back({.algorithm = "direct", .min_bytes = is_long_shot ? 64 * kib : least});

@@ -23,8 +23,7 @@ struct Situation {
   bool heaps = false;                 ///< ranks can reach each other's heaps
   bool all_in_heap = false;           ///< and every large block is allocated there
   bool cma = false;
-  bool lines_migrate = false;  ///< as `do_lines_migrate`
-  bool is_stage = false;       ///< it is a part of a communicator that spans nodes, so the host cannot stand in
+  bool is_stage = false;  ///< it is a part of a communicator that spans nodes, so the host cannot stand in
 
   /// Whether it has too many ranks, or has them too far apart, for each to watch all others.
   bool is_wide() const;

@@ -31,8 +31,7 @@ Situation situation_of(std::span<const Place> places, Conditions conditions, con
           .cache_bytes = std::ranges::min(places, {}, &Place::cache_bytes).cache_bytes,
           .heaps = conditions.heaps,
           .all_in_heap = conditions.heaps && settings.shared_heap,
-          .cma = conditions.cma,
-          .lines_migrate = conditions.lines_migrate};
+          .cma = conditions.cma};
 }
 
 Engine::Engine(Settings settings, const NodeSeat& seat, void (*poll_host)(), Tuning tuning)

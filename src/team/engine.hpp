@@ -32,10 +32,9 @@ struct NodeSeat {
 
 /// What holds for a rank, or for a team by what holds for its ranks.
 struct Conditions {
-  bool crowded = false;        ///< for any
-  bool heaps = false;          ///< for all
-  bool cma = false;            ///< for all
-  bool lines_migrate = false;  ///< for all
+  bool crowded = false;  ///< for any
+  bool heaps = false;    ///< for all
+  bool cma = false;      ///< for all
 };
 
 /// What selection knows of a team whose ranks run in these places.
@@ -65,9 +64,7 @@ class Engine {
   Courier::Options courier_options() const {
     return {seat_.rank, seat_.signposts, settings_.stores, seat_.crowded, seat_.lines_migrate};
   }
-  Conditions conditions() const {
-    return {seat_.crowded, seat_.peers->has_heaps, seat_.peers->has_cma, seat_.lines_migrate};
-  }
+  Conditions conditions() const { return {seat_.crowded, seat_.peers->has_heaps, seat_.peers->has_cma}; }
 
   /// For the team whose ranks own these rings. It may be one that an earlier team of the same ranks has put away.
   std::unique_ptr<Outfit> outfit(std::span<Ring* const> rings, std::uint64_t first_call, Conditions conditions);

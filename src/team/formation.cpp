@@ -69,12 +69,12 @@ std::unique_ptr<Team> accept(Engine& engine, const Stake& own, std::span<const O
   }
   std::vector<Ring*> rings(offers.size());
   std::uint64_t last_call = 0;
-  Conditions all{.heaps = true, .cma = true, .lines_migrate = true};
+  Conditions all{.heaps = true, .cma = true};
   for (const Offer& offer : offers) {
     rings[offer.rank] = engine.rings().at(offer.ring);
     last_call = std::max(last_call, offer.last_call);
     all = {all.crowded || offer.conditions.crowded, all.heaps && offer.conditions.heaps,
-           all.cma && offer.conditions.cma, all.lines_migrate && offer.conditions.lines_migrate};
+           all.cma && offer.conditions.cma};
   }
   // Numbering on from the rings' past makes every old flag stale, so none has to be cleared.
   return std::make_unique<Team>(engine, std::move(rings), last_call + 1, all,

@@ -40,16 +40,14 @@ TEST(Plan, SmallCallsRideOnTheFlagAndLargeOnesArePipelined) {
   EXPECT_EQ(chosen(Plan(Settings(), {.ranks = 8}), Collective::allreduce, mib), "sliced");
 }
 
-TEST(Plan, AMiddlingBroadcastIsReadInPlaceOnlyWhereLinesMigrate) {
-  const auto broadcast = [](bool crowded, bool all_in_heap, bool lines_migrate) {
-    const Situation situation{
-        .ranks = 2, .crowded = crowded, .heaps = true, .all_in_heap = all_in_heap, .lines_migrate = lines_migrate};
+TEST(Plan, AMiddlingBroadcastIsReadInPlaceOnlyWhereThatIsSureToWork) {
+  const auto broadcast = [](bool crowded, bool all_in_heap) {
+    const Situation situation{.ranks = 2, .crowded = crowded, .heaps = true, .all_in_heap = all_in_heap};
     return chosen(Plan(Settings(), situation), Collective::bcast, 100 * kib);
   };
-  EXPECT_EQ(broadcast(false, true, true), "direct");
-  EXPECT_EQ(broadcast(false, true, false), "staged");
-  EXPECT_EQ(broadcast(false, false, true), "staged");
-  EXPECT_EQ(broadcast(true, true, true), "staged");
+  EXPECT_EQ(broadcast(false, true), "direct");
+  EXPECT_EQ(broadcast(false, false), "staged");
+  EXPECT_EQ(broadcast(true, true), "staged");
 }
 
 TEST(Plan, WideTeamsFollowTheMachinesShape) {
