@@ -12,7 +12,22 @@ import tempfile
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from harness import BENCHMARKS, BUILD, LAUNCHERS, MIB, ROOT, TITLES, TUTTI, main, output, ratio, size_name, table, tutti
+from harness import (
+    BENCHMARKS,
+    BUILD,
+    LAUNCHERS,
+    MIB,
+    ROOT,
+    TITLES,
+    TUTTI,
+    main,
+    output,
+    ratio,
+    run,
+    size_name,
+    table,
+    tutti,
+)
 
 CALLS = ("bcast", "reduce", "allreduce", "gather", "scatter", "allgather", "alltoall", "reduce_scatter_block")
 SIZES = (8, 256, 4 << 10, 64 << 10, MIB, 8 * MIB)
@@ -39,7 +54,7 @@ Cell = tuple[str, int]
 
 
 def measure(
-    mpi: str, layer: Sequence[str], ranks: int = 2, sizes: Sequence[int] = SIZES
+    mpi: str, layer: Sequence[str], ranks: int = 2, sizes: Sequence[int] = SIZES, seconds: float = 0.1
 ) -> dict[Cell, tuple[float, float]]:
     """The microseconds of each cell through `MPI_x` and through `PMPI_x`."""
     family = "openmpi" if mpi.startswith("openmpi") else "mpich"
@@ -47,7 +62,7 @@ def measure(
     if family == "mpich" and ranks <= len(os.sched_getaffinity(0)):
         launcher += ["-bind-to", "core"]
     cells = [("barrier", 0), *((call, size) for call in CALLS for size in sizes)]
-    program = [BUILD / f"lib/tutti/bench-{family}", 0.1, 0, 0, *(word for cell in cells for word in cell)]
+    program = [BUILD / f"lib/tutti/bench-{family}", seconds, 0, 0, *(word for cell in cells for word in cell)]
     with tempfile.TemporaryDirectory() as aliases:
         if mpi in OTHERS:
             # The program was linked to Debian's library of the same ABI, and asks for it by that one's name.
@@ -88,14 +103,14 @@ def hosts() -> None:
 
 
 def field() -> None:
-    """Separate jobs drift, so each side keeps its best of three."""
+    """Separate jobs drift, and may find the cores near or far, so each keeps its best of eight."""
     ours = {"Default": tutti(), "`--shared-heap`": tutti("shared_heap=on")}
     best: dict[str, dict[Cell, float]] = {}
     jobs = [(side, "openmpi", layer) for side, layer in ours.items()]
     jobs += [("rivals", mpi, ["env", *variables.split()]) for mpi, variables in RIVALS]
-    for side, mpi, layer in jobs * 3:
+    for side, mpi, layer in jobs * 8:
         times = best.setdefault(side, {})
-        for cell, (time, _) in measure(mpi, layer).items():
+        for cell, (time, _) in measure(mpi, layer, seconds=0.03).items():
             times[cell] = min(time, times.get(cell, math.inf))
 
     def row(side: str) -> list[str]:
@@ -122,7 +137,7 @@ def latency() -> None:
         return output(TUTTI, "run", "-n", 2, BENCHMARKS / f"{program}_openmpi")
 
     runs = [re.findall(r"(\d+) ns, allreduce (\d+) ns, ratio (\S+)", job("line_exchange"))[0] for _ in range(5)]
-    bare, allreduce, times = sorted(runs, key=lambda run: float(run[2]))[2]
+    bare, allreduce, times = sorted(runs, key=lambda each: float(each[2]))[2]
     rows = [
         [
             "An 8-byte Allreduce against a bare exchange of one cache line",
@@ -131,7 +146,8 @@ def latency() -> None:
         ["Share of a core used while a peer is 5 s late", re.findall(r"\S+%", job("late_rank"))[0]],
     ]
     for mpi, title in TITLES.items():
-        log = output("ctest", "--test-dir", BUILD, "--verbose", "-R", f"mpi.{mpi}.instructions")
+        test = ["ctest", "--test-dir", BUILD, "--verbose", "-R", f"mpi.{mpi}.instructions"]
+        log = run(*test, variables={"PYTEST_ADDOPTS": "--capture=no"}).stdout
         count = re.findall(r"(\d+) instructions", log)[0]
         rows.append([f"Instructions of that Allreduce on {title}, if the peer is there already", count])
     table(["Measure", "Result"], rows)

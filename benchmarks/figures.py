@@ -20,8 +20,11 @@ FIGURE = re.compile(r"^<!-- (benchmarks/[^\n]*) -->\n.*?^<!-- end -->$", re.MULT
 
 def machine() -> str:
     listing = subprocess.run(["lscpu"], env=os.environ | {"LC_ALL": "C"}, capture_output=True, text=True, check=True)
-    name = re.findall(r"^ *Model name: +(.*)", listing.stdout, re.MULTILINE)[0]
-    return f"{len(os.sched_getaffinity(0))} cores of {re.sub(r'[(](R|TM)[)]| Processor', '', name)}"
+    facts = dict(re.findall(r"^ *(Model name|CPU family|Model): +(.*)", listing.stdout, re.MULTILINE))
+    name = re.sub(r"[(](R|TM)[)]| Processor", "", facts.pop("Model name"))
+    # A virtual machine's name for it may leave out the generation.
+    numbers = ", ".join(f"{key.split()[-1].lower()} {value}" for key, value in facts.items())
+    return f"{len(os.sched_getaffinity(0))} cores of {name} ({numbers})"
 
 
 def enter(page: Path, command: str, printed: str) -> None:
