@@ -12,6 +12,8 @@ int main() {
   int ranks = 0;
   MPI_Comm_rank(MPI_COMM_WORLD, &rank);
   MPI_Comm_size(MPI_COMM_WORLD, &ranks);
+  // A first collective forms the team, and may wait inside the MPI for that.
+  MPI_Barrier(MPI_COMM_WORLD);
   const double start = MPI_Wtime();
   const std::clock_t used = std::clock();
   if (rank == ranks - 1) std::this_thread::sleep_for(std::chrono::seconds(5));
