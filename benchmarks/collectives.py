@@ -143,7 +143,10 @@ def latency() -> None:
             "An 8-byte Allreduce against a bare exchange of one cache line",
             f"{allreduce} ns, {bare} ns: {times}× the time",
         ],
-        ["Share of a core used while a peer is 5 s late, from the second collective on", re.findall(r"\S+%", job("late_rank"))[0]],
+        [
+            "Share of a core used while a peer is 5 s late, from the second collective on",
+            re.findall(r"\S+%", job("late_rank"))[0],
+        ],
     ]
     for mpi, title in TITLES.items():
         test = ["ctest", "--test-dir", BUILD, "--verbose", "-R", f"mpi.{mpi}.instructions"]

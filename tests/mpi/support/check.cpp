@@ -44,6 +44,10 @@ Path invoke_checked(const Call& call, const Arguments& arguments, const std::str
   if (options().any_path && call.in_place && call.collective == Collective::alltoallw) options().form = Form::blocking;
   int commutes = 1;
   if (form != Form::blocking && arguments.op != MPI_OP_NULL) MPI_Op_commutative(arguments.op, &commutes);
+  // MPICH 4.0 gets these wrong for datatypes with gaps, and writes outside their buffers.
+  const bool scatters =
+      call.collective == Collective::reduce_scatter || call.collective == Collective::reduce_scatter_block;
+  if (commutes == 0 && scatters && host_version().starts_with("MPICH")) options().form = Form::blocking;
   // Without it the communicator may have no team yet.
   if (options().form == Form::nonblocking) MPI_Barrier(call.comm);
   const int status = invoke(call.collective, arguments, call.large_count);
