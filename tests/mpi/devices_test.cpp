@@ -198,6 +198,8 @@ TEST_F(DeviceMessages, OfPersistentRequestsAreReadAtEachStart) {
 }
 
 TEST_F(DeviceMessages, MayBeCancelledOrFreedOrTooLong) {
+  if (host_version().starts_with("Open MPI v5") && std::getenv("TUTTI_P2P") == nullptr)
+    GTEST_SKIP() << "the host writes a message that is too long past the buffer";
   Letter letter(100 + 50 * peer, rows);
   MPI_Request request = start_receiving(letter, 1);
   MPI_Status status{};
@@ -214,7 +216,9 @@ TEST_F(DeviceMessages, MayBeCancelledOrFreedOrTooLong) {
   MPI_Request_free(&request);
   if (me == 0) MPI_Ssend(letter.data(), letter.count, rows, peer, 0, comm);
   if (me == 1) {
-    EXPECT_EQ(class_of(MPI_Recv(letter.data(), letter.count, rows, peer, 0, comm, &status)), MPI_ERR_TRUNCATE);
+    // MPICH 5 returns success once a handler of the program's has run.
+    const int code = MPI_Recv(letter.data(), letter.count, rows, peer, 0, comm, &status);
+    EXPECT_TRUE(class_of(code) == MPI_ERR_TRUNCATE || (code == MPI_SUCCESS && !host_version().starts_with("Open MPI")));
     EXPECT_EQ(take_errors(), 1);
     EXPECT_EQ(letter.buffer.find_stray_write(), "");
   }
@@ -420,7 +424,7 @@ TEST(DeviceOddities, OneAlltoallwMayHaveBlocksInBothMemories) {
 }
 
 TEST(DeviceOddities, APersistentCollectiveReadsItsInputAtEachStart) {
-#if MPI_VERSION >= 4
+#if MPI_VERSION >= 4 || OMPI_MAJOR_VERSION >= 5
   const auto prepare = MPI_Allreduce_init;
 #else
   using Prepare = int (*)(const void*, void*, int, MPI_Datatype, MPI_Op, MPI_Comm, MPI_Info, MPI_Request*);

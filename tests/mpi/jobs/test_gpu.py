@@ -151,10 +151,10 @@ def test_fortran_programs_work(launcher, double, binding):
 @pytest.mark.usefixtures("on_double")
 def test_collectives_between_nodes_are_staged_chunk_by_chunk(launcher, double):
     if (
-        "mpich" in launcher.mpiexec
+        not launcher.mpiexec.endswith(".openmpi")
         or subprocess.run([CLUSTER, "1", "none", "true"], timeout=60, check=False).returncode
     ):
-        pytest.skip("this needs network namespaces, and Open MPI")
+        pytest.skip("this needs network namespaces, and Debian's Open MPI")
     suites = "--gtest_filter=Collectives.AreRight*Root*:Datatypes.Gaps*:DeviceCollectives.AreRight*"
     under = ["env", f"LD_LIBRARY_PATH={double}"]
     result = run(launcher, "121", "face_test", suites, "--memory=mixed", "--largest=10000", under=under, segment=1000)

@@ -46,7 +46,9 @@ def serve(library, secret):
 
 @pytest.mark.parametrize(("hosts", "settings"), [("12", {}), ("121", {"p2p": "on"})])
 def test_compressed_messages_keep_their_meaning(launcher, slow, hosts, settings):
-    tests = suite(MESSAGES, "--compressible", "--any-path", "--threads")
+    # Over TCP, MPICH 5 hangs with that many sends pending, also without Tutti.
+    names = MESSAGES + (":*KeepTheirOrderUnderWildcards" if "mpich" in launcher.mpiexec else "")
+    tests = suite(names, "--compressible", "--any-path", "--threads")
     counts = run(launcher, hosts, *tests, compress="lossless", **slow, **settings).paths()
     assert counts["compression", "messages"] > 100
 

@@ -121,7 +121,7 @@ void stop_profiling() {
     whole.absorb(profile::parse_profile({reinterpret_cast<const char*>(json.data()), json.size()}));
   });
   if (state.file) write_profile(*state.file, whole);
-  host.Comm_free(&state.world);
+  // Its copy of the world is not freed: a missed comparison leaves a message there, for which MPICH 5 would abort.
 }
 
 }  // namespace tutti::mpi
