@@ -17,15 +17,6 @@ void look_out() {
   if (current_watch != nullptr) current_watch->look();
 }
 
-int root_of(const Team::Request& request) { return has_root(request.collective) ? request.call.root : 0; }
-
-/// The others may start with a roll call or a gate, which carry no stamp.
-bool starts_under_stamp(const Plan::Choice& choice) {
-  if (choice.is_flag) return true;
-  const std::string_view name = algorithm_table()[choice.entry].algorithm->name;
-  return name == "staged" || name == "sliced";
-}
-
 /// Also makes sure that all ranks have come.
 void compare_settings(Bootstrap& ranks, const Settings& settings, const Tuning& tuning) {
   std::string text = print_tuning(tuning, false);
@@ -96,11 +87,10 @@ Status Group::run_on_engine(const Team::Request& request) {
   const Plan::Choice& choice = team_->choose(request.collective, request.block_bytes);
   if (team_->is_alone()) return team_->run(choice, request);
   // A rank that has made another call then waits, until the watch sees that, and takes no wrong data.
-  const std::uint64_t digest =
-      Watch::packed({request.collective, request.block_bytes}, root_of(request)) * 0x9e3779b97f4a7c15U;
+  const std::uint64_t digest = watch_->packed_call() * 0x9e3779b97f4a7c15U;
   const auto stamp = static_cast<std::uint32_t>(digest >> 48 | 1) << 16;
   Context& context = team_->context();
-  if (context.wide || !starts_under_stamp(choice)) {
+  if (context.wide || !algorithm_table()[choice.entry].algorithm->traits.opens_with_note) {
     context.channel.stamp(stamp);
     run_aside(context, flag_barrier, {});
   }
@@ -111,7 +101,8 @@ Status Group::run_on_engine(const Team::Request& request) {
 void Group::run(const Team::Request& request, Patience patience) {
   is_stranded_ = false;
   if (has_equal_blocks(request.collective) && request.block_bytes == 0) return;
-  watch_->begin({request.collective, request.block_bytes}, root_of(request), patience);
+  watch_->begin({request.collective, request.block_bytes}, has_root(request.collective) ? request.call.root : 0,
+                patience);
   current_watch = &*watch_;
   Status status = Status::ok;
   try {

@@ -66,7 +66,7 @@ void Watch::begin(const Occasion& call, int root, Patience patience) {
   }
   if (!failure_.empty()) throw Error(failure_);
   call_ = call;
-  packed_call_ = packed(call, root);
+  packed_call_ = call.block_bytes << 20 | static_cast<std::uint64_t>(root & 0xfff) << 8 | index_of(call.collective);
   patience_ = patience;
   first_look_.reset();
   seats_[place_].calls[++number_ % remembered_calls].store(packed_call_, std::memory_order_release);

@@ -17,11 +17,6 @@ class Watch {
   /// Of zeroed memory that the ranks of a node share.
   static std::size_t bytes_for(int ranks);
 
-  /// What all ranks' calls must have in common. `root` is 0 if there is none.
-  static std::uint64_t packed(const Occasion& call, int root) {
-    return call.block_bytes << 20 | static_cast<std::uint64_t>(root & 0xfff) << 8 | index_of(call.collective);
-  }
-
   /// `residents` are the node's ranks in the group, in their order, and `place` is this one's index there. `memory`
   /// must keep its descriptor, of which the process may close no copy. `bulletin` is null if there is one node.
   Watch(const Segment& memory, std::vector<int> residents, int place, Bulletin* bulletin);
@@ -30,8 +25,11 @@ class Watch {
 
   // One thread calls these at a time.
 
-  /// Throws the Error with which an earlier call has failed, or this one on a rank of the node.
+  /// Throws the Error with which an earlier call has failed, or this one on a rank of the node. `root` is 0 if
+  /// there is none.
   void begin(const Occasion& call, int root, Patience patience);
+  /// What all ranks' current calls must have in common.
+  std::uint64_t packed_call() const { return packed_call_; }
   void end();
   /// For a rank that waits. Throws Error if it should give up.
   void look();

@@ -19,6 +19,8 @@ struct Traits {
   Needs needs = Needs::nothing;
   /// Its sums are not folded in rank order in one pass. It declines operators that forbid what it does.
   bool regroups = false;
+  /// It takes nothing from a peer before a note of the call's first step, which carries the stamp.
+  bool opens_with_note = false;
   Dials dials;
   /// Its critical path, for the model.
   Work (*work)(const Load&) = nullptr;

@@ -20,6 +20,6 @@ inline Work flag_barrier_work(const Load& load) { return {.flags = load.ranks - 
 inline constexpr Algorithm flag_barrier{.name = "flag",
                                         .summary = "every rank watches every flag",
                                         .run = run_flag_barrier,
-                                        .traits = {.work = flag_barrier_work}};
+                                        .traits = {.opens_with_note = true, .work = flag_barrier_work}};
 
 }  // namespace tutti

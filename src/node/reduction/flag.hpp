@@ -34,6 +34,6 @@ inline constexpr Algorithm flag_reduction{.name = "flag",
                                           .summary = "inputs beside the flags, folded in one step",
                                           .run = run_flag_reduction<collective>,
                                           .max_bytes = whole_block_limit<deals_blocks(collective)>,
-                                          .traits = {.work = ring_work<Term::flag>}};
+                                          .traits = {.opens_with_note = true, .work = ring_work<Term::flag>}};
 
 }  // namespace tutti

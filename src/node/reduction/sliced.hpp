@@ -91,7 +91,8 @@ inline Work sliced_work(const Load& load) {
 
 template <Collective collective>
 inline constexpr Algorithm sliced_reduction = suspendable<start_sliced_reduction<collective, Pace::free>>(
-    "sliced", "each rank folds one slice of all inputs and shares it", {.dials = {.piece = true}, .work = sliced_work});
+    "sliced", "each rank folds one slice of all inputs and shares it",
+    {.opens_with_note = true, .dials = {.piece = true}, .work = sliced_work});
 
 template <Collective collective>
 inline constexpr Algorithm gated_sliced_reduction = suspendable<start_sliced_reduction<collective, Pace::gated>>(

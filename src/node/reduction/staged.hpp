@@ -57,7 +57,7 @@ Task start_staged_reduction(Context& context, const Call& call) {
 template <Collective collective>
 inline constexpr Algorithm staged_reduction = suspendable<start_staged_reduction<collective, Pace::free>>(
     "staged", "a pipeline of pieces, folded by each rank that needs the result",
-    {.dials = {.piece = true}, .work = ring_work<Term::staged>});
+    {.opens_with_note = true, .dials = {.piece = true}, .work = ring_work<Term::staged>});
 
 template <Collective collective>
 inline constexpr Algorithm gated_reduction = suspendable<start_staged_reduction<collective, Pace::gated>>(

@@ -47,6 +47,6 @@ inline constexpr Algorithm flag_transfer{.name = "flag",
                                          .summary = "data beside the flag, in one step",
                                          .run = run_flag_transfer<collective>,
                                          .max_bytes = whole_block_limit<deals_blocks(collective)>,
-                                         .traits = {.work = ring_work<Term::flag>}};
+                                         .traits = {.opens_with_note = true, .work = ring_work<Term::flag>}};
 
 }  // namespace tutti

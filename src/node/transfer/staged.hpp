@@ -53,7 +53,7 @@ Task start_staged_transfer(Context& context, const Call& call) {
 template <Collective collective>
 inline constexpr Algorithm staged_transfer = suspendable<start_staged_transfer<collective, Pace::free>>(
     "staged", "a pipeline of pieces through the sender's stage",
-    {.dials = {.piece = true}, .work = ring_work<Term::staged>});
+    {.opens_with_note = true, .dials = {.piece = true}, .work = ring_work<Term::staged>});
 
 template <Collective collective>
 inline constexpr Algorithm gated_transfer = suspendable<start_staged_transfer<collective, Pace::gated>>(
