@@ -90,16 +90,15 @@ void start_profiling(HostBootstrap& world) {
   } catch (const Error& error) {
     say(std::string(error.what()) + "; nothing is profiled");
   }
-  std::int64_t has_file = file.has_value();
-  world.maximize({&has_file, 1});
+  std::array<std::int64_t, 2> on_any_rank = {file.has_value(), has_threads_in_mpi()};
+  world.maximize(on_any_rank);
+  const auto [has_file, has_threads] = on_any_rank;
   if (has_file == 0) return;
   std::optional<Segment> memory = share_on_nodes(
       world, [](int ranks) { return (ranks + 1) * sizeof(profile::Absences); },
       "the profile will not say for whom messages wait");
   const MPI_Comm own_world = private_copy(MPI_COMM_WORLD);
   const std::int64_t clock_offset = start_common_clock(world, memory);
-  std::int64_t has_threads = has_threads_in_mpi();
-  world.maximize({&has_threads, 1});
   profiler =
       new Profiler(std::move(memory), own_world, runtime->communicators.node_group(), clock_offset, has_threads != 0);
   profiler->file = std::move(file);
