@@ -197,10 +197,8 @@ TEST_F(DeviceMessages, OfPersistentRequestsAreReadAtEachStart) {
   for (MPI_Request* request : {&own, requests.data(), &requests[1], &requests[2]}) MPI_Request_free(request);
 }
 
-TEST_F(DeviceMessages, MayBeCancelledOrFreedOrTooLong) {
-  if (host_version().starts_with("Open MPI v5") && std::getenv("TUTTI_P2P") == nullptr)
-    GTEST_SKIP() << "the host writes a message that is too long past the buffer";
-  Letter letter(100 + 50 * peer, rows);
+TEST_F(DeviceMessages, MayBeCancelledOrFreed) {
+  Letter letter(100, rows);
   MPI_Request request = start_receiving(letter, 1);
   MPI_Status status{};
   int is_cancelled = 0;
@@ -215,15 +213,25 @@ TEST_F(DeviceMessages, MayBeCancelledOrFreedOrTooLong) {
   request = me == 0 ? start_sending(freed) : start_receiving(freed);
   MPI_Request_free(&request);
   if (me == 0) MPI_Ssend(letter.data(), letter.count, rows, peer, 0, comm);
-  if (me == 1) {
-    // MPICH 5 returns success once a handler of the program's has run.
-    const int code = MPI_Recv(letter.data(), letter.count, rows, peer, 0, comm, &status);
-    EXPECT_TRUE(class_of(code) == MPI_ERR_TRUNCATE || (code == MPI_SUCCESS && !host_version().starts_with("Open MPI")));
-    EXPECT_EQ(take_errors(), 1);
-    EXPECT_EQ(letter.buffer.find_stray_write(), "");
-  }
+  if (me == 1) MPI_Recv(letter.data(), letter.count, rows, peer, 0, comm, &status);
   MPI_Barrier(comm);
   freed.expect(text(0, freed.bytes()));
+}
+
+TEST_F(DeviceMessages, ThatAreTooLongFailAsInHostMemory) {
+  const bool is_hosts = std::getenv("TUTTI_P2P") == nullptr;
+  if (is_hosts && host_version().starts_with("Open MPI v5"))
+    GTEST_SKIP() << "the host writes a message that is too long past the buffer";
+  Letter letter(100 + 50 * peer, rows);
+  if (me == 0) {
+    letter.write(text(0, letter.bytes()));
+    MPI_Send(letter.data(), letter.count, rows, peer, 0, comm);
+    return letter.expect(text(0, letter.bytes()));
+  }
+  const int expected = is_hosts && host_forgets_errors() ? MPI_SUCCESS : MPI_ERR_TRUNCATE;
+  EXPECT_EQ(class_of(MPI_Recv(letter.data(), letter.count, rows, peer, 0, comm, MPI_STATUS_IGNORE)), expected);
+  EXPECT_EQ(take_errors(), 1);
+  EXPECT_EQ(letter.buffer.find_stray_write(), "");
 }
 
 TEST_F(DeviceMessages, MayBeFreedInTheirHundreds) {

@@ -18,6 +18,9 @@ int class_of(int code) {
   return error_class;
 }
 
+int runs = 0;
+void count_run(MPI_Comm* /*comm*/, int* /*code*/, ...) { ++runs; }
+
 class Errors : public testing::Test {
  protected:
   using Spoil = std::function<void(Arguments&)>;
@@ -213,6 +216,21 @@ TEST_F(Errors, ANullCommunicatorIsErrComm) {
     EXPECT_EQ(class_of(invoke(collective, arguments)), MPI_ERR_COMM) << name_of(collective);
   }
   for (MPI_Comm fallback : {MPI_COMM_WORLD, MPI_COMM_SELF}) MPI_Comm_set_errhandler(fallback, MPI_ERRORS_ARE_FATAL);
+}
+
+TEST_F(Errors, ARefusedCallOnACommunicatorRunsTheHandlerOnceAndSpoilsNothing) {
+  MPI_Errhandler handler = MPI_ERRHANDLER_NULL;
+  MPI_Comm_create_errhandler(count_run, &handler);
+  for (MPI_Comm fallback : {MPI_COMM_WORLD, MPI_COMM_SELF}) MPI_Comm_set_errhandler(fallback, handler);
+  MPI_Errhandler_free(&handler);
+
+  EXPECT_EQ(class_of(MPI_Barrier(MPI_COMM_NULL)), MPI_ERR_COMM);
+  EXPECT_EQ(std::exchange(runs, 0), 1);
+  MPI_Comm world = MPI_COMM_WORLD;
+  if (rank_in() == 0) MPI_Comm_free(&world);
+  EXPECT_EQ(std::exchange(runs, 0), rank_in() == 0);
+  for (MPI_Comm fallback : {MPI_COMM_WORLD, MPI_COMM_SELF}) MPI_Comm_set_errhandler(fallback, MPI_ERRORS_ARE_FATAL);
+  check({Collective::allreduce, MPI_COMM_WORLD}, 8);
 }
 
 TEST_F(Errors, ElementsOfDifferentSizesInAReductionAreAnErrorAndNoWrongResult) {

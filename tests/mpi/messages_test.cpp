@@ -145,19 +145,27 @@ TEST_F(Messages, OneThatIsTooLongIsAnErrorOfTheReceiveAlone) {
 }
 
 TEST_F(Messages, AnInvalidTagIsReportedAndLeavesNothingBehind) {
-  const int hosts_code = PMPI_Send(nullptr, 0, MPI_BYTE, MPI_PROC_NULL, -7, comm);
-  take_errors();
-  if (class_of(hosts_code) != MPI_ERR_TAG) GTEST_SKIP() << "the host was built without its checks";
+  PMPI_Send(nullptr, 0, MPI_BYTE, MPI_PROC_NULL, -7, comm);
+  if (take_errors() == 0) GTEST_SKIP() << "the host was built without its checks";
+  const bool is_forgotten = host_forgets_errors();
   Bytes data = text(me, 50'000);
   MPI_Request request = MPI_REQUEST_NULL;
   int named = 0;
+  const auto count = [&](int code) { named += is_forgotten || class_of(code) == MPI_ERR_TAG; };
   for (int round = 0; round < 200; ++round) {
-    named += class_of(MPI_Isend(data.data(), 50'000, MPI_BYTE, peer, -7, comm, &request)) == MPI_ERR_TAG;
-    named += class_of(MPI_Recv(data.data(), 50'000, MPI_BYTE, peer, -7, comm, MPI_STATUS_IGNORE)) == MPI_ERR_TAG;
+    MPI_Message message = MPI_MESSAGE_NULL;
+    count(MPI_Isend(data.data(), 50'000, MPI_BYTE, peer, -7, comm, &request));
+    count(MPI_Send_init(data.data(), 50'000, MPI_BYTE, peer, -7, comm, &request));
+    count(MPI_Recv(data.data(), 50'000, MPI_BYTE, peer, -7, comm, MPI_STATUS_IGNORE));
+    count(MPI_Recv_init(data.data(), 50'000, MPI_BYTE, peer, -7, comm, &request));
+    count(MPI_Irecv(data.data(), 100, MPI_BYTE, peer, -7, comm, &request));
+    count(MPI_Probe(peer, -7, comm, MPI_STATUS_IGNORE));
+    count(MPI_Mprobe(peer, -7, comm, &message, MPI_STATUS_IGNORE));
+    EXPECT_EQ(request, MPI_REQUEST_NULL);
   }
   // Once an attribute's callback has failed, MPICH 4.0 gives a few of all later errors that one's class.
-  EXPECT_GT(named, 360);
-  EXPECT_EQ(take_errors(), 400);
+  EXPECT_GT(named, 1260);
+  EXPECT_EQ(take_errors(), 1400);
   request = start_send(data);
   expect_envelope();
   expect_message(text(peer, 50'000), 0, peer, 0);
@@ -243,7 +251,7 @@ TEST_F(MessageThreads, ProbeReceiveAndSendAtOnce) {
         MPI_Request request = start_send(out, tag);
         MPI_Status status{};
         if (tag > 0) MPI_Probe(peer, tag, comm, &status);
-        if (tag > 0) expect_status(status, bytes, tag);
+        if (tag > 0) expect_match(status, bytes, tag);
         expect_message(text(peer, bytes, tag), tag, peer, tag);
         MPI_Wait(&request, MPI_STATUS_IGNORE);
       }

@@ -11,9 +11,9 @@ TEST_F(Probes, GiveTheTrueLengthAsOftenAsTheyAreAsked) {
     MPI_Request request = start_send(out, 5);
     MPI_Status status{};
     for (int found = 0; found == 0;) MPI_Iprobe(MPI_ANY_SOURCE, MPI_ANY_TAG, comm, &found, &status);
-    expect_status(status, bytes, 5);
+    expect_match(status, bytes, 5);
     MPI_Probe(peer, 5, comm, &status);
-    expect_status(status, bytes, 5);
+    expect_match(status, bytes, 5);
     expect_message(text(peer, bytes), 5, MPI_ANY_SOURCE, 5);
     MPI_Wait(&request, MPI_STATUS_IGNORE);
     meet();
@@ -31,7 +31,7 @@ TEST_F(Probes, ForALaterMessageLeaveTheEarlierOnesInOrderForEveryKindOfReceive) 
       requests.push_back(start_send(all.emplace_back(text(me, sizes[i])), tags[i]));
     MPI_Status status{};
     MPI_Probe(peer, tags.back(), comm, &status);
-    expect_status(status, sizes.back(), tags.back());
+    expect_match(status, sizes.back(), tags.back());
     for (std::size_t i = 0; i < sizes.size(); ++i) {
       Bytes in(sizes[i]);
       MPI_Request request = MPI_REQUEST_NULL;
@@ -60,9 +60,9 @@ TEST_F(Probes, KeepCommunicatorsApart) {
   MPI_Isend(large.data(), 9000, MPI_BYTE, peer, 0, other, &requests[1]);
   MPI_Status status{};
   MPI_Probe(peer, 0, other, &status);
-  expect_status(status, 9000, 0);
+  expect_match(status, 9000, 0);
   MPI_Probe(peer, 0, comm, &status);
-  expect_status(status, envelope_bytes, 0);
+  expect_match(status, envelope_bytes, 0);
   expect_message(text(peer, envelope_bytes, 1), 0, peer, 0);
   std::swap(comm, other);
   expect_message(text(peer, 9000), 0, peer, 0);
@@ -79,7 +79,7 @@ TEST_F(Probes, MatchedMessagesAreReceivedInAnyOrder) {
   for (std::size_t i = 0; i < messages.size(); ++i) {
     requests.push_back(start_send(all.emplace_back(text(me, message_sizes[i]))));
     for (int found = 0; found == 0;) MPI_Improbe(peer, 0, comm, &found, &messages[i], &status);
-    expect_status(status, message_sizes[i], 0);
+    expect_match(status, message_sizes[i], 0);
   }
   for (std::size_t i = messages.size(); i-- > 0;) {
     Bytes in(message_sizes[i]);

@@ -77,6 +77,7 @@ TEST_F(Requests, OfTuttisAndTheHostsMixInEveryWaitAndTest) {
 }
 
 TEST_F(Requests, AnErrorShowsInTheStatusOfTheOneThatHasIt) {
+  if (options().any_path && host_forgets_errors()) GTEST_SKIP() << "the host may carry these messages";
   for (const int room : {100, 3000}) {
     const Bytes out = text(me, 5000);
     Bytes whole(5000);

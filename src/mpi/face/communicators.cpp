@@ -61,7 +61,8 @@ Refusal Communicators::refusal_for(MPI_Comm handle, int size) const {
 
 Communicator* Communicators::admit(MPI_Comm handle) {
   Communicator communicator;
-  if (host.Comm_size(handle, &communicator.size) != MPI_SUCCESS) return nullptr;
+  const int code = host.Comm_size(handle, &communicator.size);
+  if (code_by_result(code, communicator.size > 0) != MPI_SUCCESS) return nullptr;
   if (name_of(handle).ends_with(freed_mark)) return &being_freed_;
   host.Comm_rank(handle, &communicator.rank);
   communicator.refusal = refusal_for(handle, communicator.size);

@@ -90,6 +90,10 @@ bool attach_host(void* library);
 /// Throws Error if a call of the host failed.
 void require(int code, const char* function);
 
+/// MPICH 5 returns success from a call that it has refused, once a handler of the program's has run. Only the lack of
+/// a result then shows it.
+inline int code_by_result(int code, bool has_result) { return code == MPI_SUCCESS && !has_result ? MPI_ERR_ARG : code; }
+
 std::string library_version();
 
 /// Where this face and the plug-ins are.

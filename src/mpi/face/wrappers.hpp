@@ -129,8 +129,10 @@ struct DivisionWrapper {
   template <Form form>
   static int c(MPI_Comm parent, Keys... keys, MPI_Comm* result) {
     const Division division(parent);
+    if (result != nullptr) *result = host.null_comm;
     const int code = call_next<function, form, int>(parent, keys..., result);
-    division.finish(code, colour_of(keys...), code == MPI_SUCCESS ? *result : host.null_comm);
+    const MPI_Comm child = code == MPI_SUCCESS && result != nullptr ? *result : host.null_comm;
+    division.finish(code_by_result(code, result != nullptr), colour_of(keys...), child);
     return code;
   }
 
@@ -160,7 +162,7 @@ struct FreeWrapper {
     prepare(*comm);
     Communicators::Freeing freeing(runtime->communicators, *comm);
     const int code = call_next<function, form, int>(comm);
-    if (code != MPI_SUCCESS) freeing.failed();
+    if (code_by_result(code, *comm == host.null_comm) != MPI_SUCCESS) freeing.failed();
     return code;
   }
 

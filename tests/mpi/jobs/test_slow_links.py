@@ -46,9 +46,7 @@ def serve(library, secret):
 
 @pytest.mark.parametrize(("hosts", "settings"), [("12", {}), ("121", {"p2p": "on"})])
 def test_compressed_messages_keep_their_meaning(launcher, slow, hosts, settings):
-    # Over TCP, MPICH 5 hangs with that many sends pending, also without Tutti.
-    names = MESSAGES + (":*KeepTheirOrderUnderWildcards" if "mpich" in launcher.mpiexec else "")
-    tests = suite(names, "--compressible", "--any-path", "--threads")
+    tests = suite(MESSAGES, "--compressible", "--any-path", "--threads")
     counts = run(launcher, hosts, *tests, compress="lossless", **slow, **settings).paths()
     assert counts["compression", "messages"] > 100
 

@@ -47,14 +47,18 @@ MPI_Request PairTest::start_receive(Bytes& data, int tag) const {
   return request;
 }
 
-void PairTest::expect_status(const MPI_Status& status, std::size_t bytes, int tag) const {
+void PairTest::expect_match(const MPI_Status& status, std::size_t bytes, int tag) const {
   int count = -1;
-  int is_cancelled = 1;
   MPI_Get_count(&status, MPI_BYTE, &count);
-  MPI_Test_cancelled(&status, &is_cancelled);
   EXPECT_EQ(count, bytes);
   EXPECT_EQ(status.MPI_SOURCE, peer);
   EXPECT_EQ(status.MPI_TAG, tag);
+}
+
+void PairTest::expect_status(const MPI_Status& status, std::size_t bytes, int tag) const {
+  expect_match(status, bytes, tag);
+  int is_cancelled = 1;
+  MPI_Test_cancelled(&status, &is_cancelled);
   EXPECT_FALSE(is_cancelled);
 }
 
@@ -73,10 +77,15 @@ void PairTest::expect_message(const Bytes& expected, int tag, int source_asked, 
 void PairTest::expect_envelope(int tag) const {
   MPI_Status status{};
   PMPI_Probe(peer, tag, comm, &status);
-  if (!options().bare && !options().any_path) expect_status(status, envelope_bytes, tag);
+  if (!options().bare && !options().any_path) expect_match(status, envelope_bytes, tag);
 }
 
 int PairTest::take_errors() { return errors.exchange(0); }
+
+bool PairTest::host_forgets_errors() const {
+  const int code = PMPI_Send(nullptr, 0, MPI_BYTE, MPI_PROC_NULL, -7, comm);
+  return take_errors() > 0 && code == MPI_SUCCESS;
+}
 
 int PairTest::class_of(int code) {
   int error_class = MPI_SUCCESS;

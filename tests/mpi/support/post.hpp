@@ -30,6 +30,8 @@ class PairTest : public testing::Test {
 
   /// Receives with room to spare, and checks the data and the status.
   void expect_message(const Bytes& expected, int tag, int source_asked, int tag_asked) const;
+  /// After a probe, which on MPICH 5 over OFI leaves it to chance whether the status says cancelled.
+  void expect_match(const MPI_Status& status, std::size_t bytes, int tag) const;
   void expect_status(const MPI_Status& status, std::size_t bytes, int tag) const;
 
   /// Waits until the host has a message from the peer, and checks that it is an envelope.
@@ -41,6 +43,9 @@ class PairTest : public testing::Test {
   /// How often the error handler has run since the last time.
   static int take_errors();
   static int class_of(int code);
+
+  /// MPICH 5 returns success from a call that has failed, once a handler of the program's has run.
+  bool host_forgets_errors() const;
 
   MPI_Comm comm = MPI_COMM_NULL;
   int me = 0;

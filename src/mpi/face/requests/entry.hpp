@@ -9,7 +9,7 @@ namespace tutti::mpi {
 /// it throws goes to the handler of `comm`, or to the world's if the call names none.
 template <class Body>
 [[gnu::always_inline]] inline int enter(MPI_Comm comm, Body body) {
-  Fault fault{.comm = comm};
+  Fault fault;
   int code = MPI_SUCCESS;
   bool has_thrown = true;
   // Anything else comes from an error handler of the program's.

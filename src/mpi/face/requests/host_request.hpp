@@ -4,6 +4,14 @@
 
 namespace tutti::mpi {
 
+/// Calls `make` with the address of a new request, and returns its error code.
+template <class Make>
+[[gnu::always_inline]] inline int obtain_request(MPI_Request* request, Make make) {
+  *request = host.null_request;
+  const int code = make(request);
+  return code_by_result(code, *request != host.null_request);
+}
+
 /// The host's part in one of Tutti's requests. It runs one request at a time: its own, or a persistent one.
 class HostRequest {
  public:
@@ -12,7 +20,7 @@ class HostRequest {
   /// Calls `post` with the address of a new request. False if that fails.
   template <class Post>
   bool post(Outcome& outcome, Post post) {
-    if (outcome.take(post(&own_))) pending_ = &own_;
+    if (outcome.take(obtain_request(&own_, post))) pending_ = &own_;
     outcome.is_refused |= !is_pending();
     return is_pending();
   }

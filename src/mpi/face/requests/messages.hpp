@@ -99,8 +99,10 @@ inline int irecv(void* data, Count count, MPI_Datatype type, int peer, int tag, 
   if (small.data == nullptr || runtime->requests.small_receives.is_full())
     return receive_message({data, count, type, peer, tag, comm}, {Mode::nonblocking, request});
   // Hosts give all receives from MPI_PROC_NULL one handle.
-  if (small.bytes < sizeof(Envelope) || peer == MPI_PROC_NULL) return declined;
-  const int code = host.Irecv(data, static_cast<int>(count), type, peer, tag, comm, request);
+  if (small.bytes < sizeof(Envelope) || peer == MPI_PROC_NULL || request == nullptr) return declined;
+  const int code = obtain_request(request, [&](MPI_Request* made) {
+    return host.Irecv(data, static_cast<int>(count), type, peer, tag, comm, made);
+  });
   if (code != MPI_SUCCESS) return code;
   small.handle = *request;
   runtime->requests.small_receives.add(small);

@@ -6,6 +6,8 @@
 namespace tutti::mpi {
 namespace {
 
+constexpr int unanswered = -1;
+
 /// Each function looks once, and tells whether the call has ended.
 struct Probe {
   Backlog& backlog;
@@ -17,8 +19,9 @@ struct Probe {
   bool look() {
     const Matched* matched = backlog.find(pattern);
     if (matched == nullptr) {
-      int found = 0;
+      int found = unanswered;
       code = host.Iprobe(pattern.source, pattern.tag, pattern.comm, &found, &status);
+      code = code_by_result(code, found != unanswered);
       if (code != MPI_SUCCESS || found == 0) return code != MPI_SUCCESS;
       if (!backlog.may_be_envelope(status, addresses)) return true;
       backlog.fetch({pattern.comm, pattern.serial, status.MPI_SOURCE, status.MPI_TAG}, addresses);
@@ -32,8 +35,9 @@ struct Probe {
     std::optional<Matched> matched = backlog.take(pattern);
     if (!matched) {
       matched = {pattern.comm, pattern.serial};
-      int found = 0;
+      int found = unanswered;
       code = host.Improbe(pattern.source, pattern.tag, pattern.comm, &found, &matched->message, &matched->status);
+      code = code_by_result(code, found != unanswered);
       if (code != MPI_SUCCESS || found == 0) return code != MPI_SUCCESS;
       backlog.open(*matched, addresses);
     }

@@ -17,8 +17,9 @@ void Receiving::prepare(const Pattern& pattern, const Buffer& data, Carriers car
 
 void Receiving::make_persistent(Outcome& outcome) {
   const HostBytes room(data_.bytes);
-  outcome.take(
-      host.Recv_init(landing_, room.count, room.type, pattern_.source, pattern_.tag, pattern_.comm, &persistent_));
+  outcome.take(obtain_request(&persistent_, [&](MPI_Request* request) {
+    return host.Recv_init(landing_, room.count, room.type, pattern_.source, pattern_.tag, pattern_.comm, request);
+  }));
 }
 
 void Receiving::start(Outcome& outcome, Backlog* backlog) {

@@ -18,9 +18,13 @@ void Sending::prepare(const Message& message, const Buffer& data, Outbound* outb
 
 void Sending::make_persistent(Outcome& outcome) {
   is_persistent_ = true;
-  const auto& [base, count, type, peer, tag, comm] = message_;
-  if (outcome.take(host.Send_init(base, static_cast<int>(count), type, peer, tag, comm, &plain_)))
-    outcome.take(host.Send_init(&outgoing_.envelope, sizeof(Envelope), host.byte_type, peer, tag, comm, &sealed_));
+  const auto make = [&](MPI_Request* kept, const void* base, MPI_Count count, MPI_Datatype type) {
+    return outcome.take(obtain_request(kept, [&](MPI_Request* request) {
+      return host.Send_init(base, static_cast<int>(count), type, message_.peer, message_.tag, message_.comm, request);
+    }));
+  };
+  if (make(&plain_, message_.base, message_.count, message_.type))
+    make(&sealed_, &outgoing_.envelope, sizeof(Envelope), host.byte_type);
 }
 
 bool Sending::post_envelope(Outcome& outcome) {
