@@ -1,6 +1,6 @@
 // Times messages between two ranks through Tutti (MPI_x) and on the host alone (PMPI_x), in turns. Every buffer is
 // rewritten before it is sent and checked after it has come.
-// usage: tutti run --p2p -n 2 messages [large] [faces] [small]
+// usage: tutti run --p2p -n 2 messages [large] [faces] [small] [polls]
 #include <mpi.h>
 
 #include <algorithm>
@@ -24,10 +24,11 @@ struct Side {
   decltype(&MPI_Isend) isend;
   decltype(&MPI_Irecv) irecv;
   decltype(&MPI_Waitall) waitall;
+  decltype(&MPI_Testany) testany;
 };
 
-constexpr std::array sides = {Side{MPI_Send, MPI_Recv, MPI_Isend, MPI_Irecv, MPI_Waitall},
-                              Side{PMPI_Send, PMPI_Recv, PMPI_Isend, PMPI_Irecv, PMPI_Waitall}};
+constexpr std::array sides = {Side{MPI_Send, MPI_Recv, MPI_Isend, MPI_Irecv, MPI_Waitall, MPI_Testany},
+                              Side{PMPI_Send, PMPI_Recv, PMPI_Isend, PMPI_Irecv, PMPI_Waitall, PMPI_Testany}};
 
 int rank = 0;
 
@@ -98,15 +99,20 @@ struct Cell {
 
 using tutti::median;
 
+/// The medians of `measure` with Tutti and without.
+std::array<double, 2> in_turns(int turns, const std::function<double(const Side&)>& measure) {
+  std::array<std::vector<double>, 2> times;
+  for (int turn = 0; turn < turns; ++turn) {
+    for (std::size_t side = 0; side < sides.size(); ++side) times[side].push_back(measure(sides[side]));
+  }
+  return {median(times[0]), median(times[1])};
+}
+
 /// Microseconds with Tutti and without.
 std::array<double, 2> compare(const Cell& cell, bool is_small = false) {
   const int calls = std::clamp(static_cast<int>(0.003 / cell.seconds(sides[1], 4, is_small)), 4, 5000);
-  std::array<std::vector<double>, 2> times;
-  for (int batch = 0; batch < (is_small ? 4 : 1) * batches; ++batch) {
-    for (std::size_t side = 0; side < sides.size(); ++side)
-      times[side].push_back(cell.seconds(sides[side], calls, is_small) * 1e6);
-  }
-  return {median(times[0]), median(times[1])};
+  return in_turns((is_small ? 4 : 1) * batches,
+                  [&](const Side& side) { return cell.seconds(side, calls, is_small) * 1e6; });
 }
 
 /// Microseconds for rank 0 to copy what rank 1 has just written to shared memory.
@@ -195,6 +201,31 @@ void time_faces() {
   }
 }
 
+/// Microseconds for an MPI_Testany of receives for which nothing has come.
+double poll_in_vain(const Side& side, int receives) {
+  constexpr int bytes = 8 << 10;
+  constexpr int calls = 20'000;
+  std::vector<std::array<char, bytes>> buffers(receives);
+  std::vector<MPI_Request> requests(receives);
+  for (int i = 0; i < receives; ++i)
+    side.irecv(&buffers[i], bytes, MPI_BYTE, 1 - rank, i, MPI_COMM_WORLD, &requests[i]);
+  const double start = MPI_Wtime();
+  for (int call = 0, index = 0, flag = 0; call < calls; ++call)
+    side.testany(receives, requests.data(), &index, &flag, MPI_STATUS_IGNORE);
+  const double seconds = MPI_Wtime() - start;
+  for (MPI_Request& request : requests) MPI_Cancel(&request);
+  side.waitall(receives, requests.data(), MPI_STATUSES_IGNORE);
+  return seconds / calls * 1e6;
+}
+
+void time_polls() {
+  Table table("poll");
+  for (const int receives : {1, 4}) {
+    table.add(std::to_string(receives) + " receives",
+              in_turns(batches, [&](const Side& side) { return poll_in_vain(side, receives); }));
+  }
+}
+
 }  // namespace
 
 int main(int argc, char** argv) {
@@ -210,5 +241,6 @@ int main(int argc, char** argv) {
   if (wants("large")) time_runs({4 << 10, 16 << 10, 64 << 10, 256 << 10, 1 << 20, 4 << 20}, false);
   if (wants("faces")) time_faces();
   if (wants("small")) time_runs({8, 32, 64, 256, 1024}, true);
+  if (wants("polls")) time_polls();
   MPI_Finalize();
 }

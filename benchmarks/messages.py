@@ -43,6 +43,8 @@ def others() -> None:
         for kind in KINDS:
             added = [1000 * (ours - host) for each, _, ours, host, _ in small if each == kind]
             yield [f"Time added to one {kind} of up to 1 KiB", f"{min(added):.0f} to {max(added):.0f} ns"]
+        for _, receives, ours, host, _ in measure("polls"):
+            yield [f"A Testany in vain, with {receives} posted", f"{1000 * ours:.0f} ns, against {1000 * host:.0f}"]
 
     table(["Case", "Result"], rows())
 

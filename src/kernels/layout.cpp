@@ -17,6 +17,9 @@ struct Layout::Parts {
 
 namespace {
 
+/// A longer run is left to the copy kernel.
+constexpr std::size_t most_row_bytes = 2 * kib;
+
 /// Copies between successive places in the user's memory and a packed stream.
 template <bool packs>
 struct StreamMover {
@@ -37,7 +40,31 @@ struct StreamMover {
       case 16:
         return loop(memory, 16, count, stride);
       default:
-        return loop(memory, bytes, count, stride);
+        return bytes >= line_bytes && bytes <= most_row_bytes ? rows(memory, bytes, count, stride)
+                                                              : loop(memory, bytes, count, stride);
+    }
+  }
+
+  /// Runs of a few lines end before a copy of one could ask for its lines in good time, so this asks for a later one's.
+  void rows(std::byte* memory, std::size_t bytes, std::size_t count, std::ptrdiff_t stride) {
+    const auto to_stride = packs ? static_cast<std::ptrdiff_t>(bytes) : stride;
+    const auto from_stride = packs ? stride : static_cast<std::ptrdiff_t>(bytes);
+    const auto lead = static_cast<std::ptrdiff_t>(divide_up(kib, bytes));
+    std::byte* to = packs ? packed : memory;
+    const std::byte* from = packs ? memory : packed;
+    packed += count * bytes;
+    for (auto left = static_cast<std::ptrdiff_t>(count); left > 0; --left) {
+      for (std::size_t at = 0; at < bytes; at += line_bytes) {
+        // The last line may overlap the one before.
+        const std::size_t start = std::min(at, bytes - line_bytes);
+        if (left > lead) {
+          prefetch_for_writing(shifted(to + start, lead * to_stride));
+          __builtin_prefetch(shifted(from + start, lead * from_stride));
+        }
+        std::memcpy(to + start, from + start, line_bytes);
+      }
+      to = shifted(to, to_stride);
+      from = shifted(from, from_stride);
     }
   }
 

@@ -79,6 +79,29 @@ TEST(Layout, AnyStretchOfAnyArrayPacksAndUnpacksLikeItsOffsets) {
   }
 }
 
+TEST(Layout, RowsOfAnyLengthGoBothWaysAndLeaveTheirGaps) {
+  constexpr std::size_t rows = 21;
+  for (std::size_t bytes = 60; bytes < 2200; bytes += bytes < 200 ? 1 : 77) {
+    for (const std::ptrdiff_t direction : {1, -1}) {
+      const auto pitch = static_cast<std::ptrdiff_t>(bytes + 3);
+      const Layout layout = Layout::run(bytes).repeated(rows, direction * pitch);
+      const std::ptrdiff_t first = direction > 0 ? 0 : (rows - 1) * pitch;
+      std::vector<std::byte> packed(rows * bytes);
+      std::vector<std::byte> expected(rows * pitch);
+      for (std::size_t i = 0; i < packed.size(); ++i) {
+        packed[i] = static_cast<std::byte>(i % 251 + 1);
+        expected[first + direction * pitch * (i / bytes) + i % bytes] = packed[i];
+      }
+      std::vector<std::byte> memory(expected.size());
+      layout.unpack(&memory[first], 0, packed.data(), packed.size());
+      ASSERT_EQ(memory, expected) << bytes;
+      std::vector<std::byte> again(packed.size());
+      layout.pack(&memory[first], 0, again.data(), again.size());
+      ASSERT_EQ(again, packed) << bytes;
+    }
+  }
+}
+
 TEST(Layout, AdjacentPiecesBecomeOneRun) {
   const Layout row = Layout::run(8).repeated(10, 8);
   EXPECT_TRUE(Layout::sequence({row, Layout(), row.moved(80)}).repeated(3, 160).is_run());

@@ -53,8 +53,9 @@ function(add_programs host directory)
   target_include_directories(face_test_${host} PRIVATE ${PROJECT_SOURCE_DIR}/src)
   target_link_libraries(face_test_${host} PRIVATE spy_${host} program_memory GTest::gtest Threads::Threads ${CMAKE_DL_LIBS})
 
-  set(programs cancelling_sum counted_sum failing_peer finalize_callback late mistakes narrow_sums one_of_each own_wait
-               refused_late single_copy spawn sum sum_at_exit sum_until_stopped threads_left weak_large_count)
+  set(programs cancelling_sum counted_poll counted_sum failing_peer finalize_callback late mistakes narrow_sums
+               one_of_each own_wait refused_late single_copy spawn sum sum_at_exit sum_until_stopped threads_left
+               weak_large_count)
   foreach(program IN LISTS programs)
     add_executable(${program}_${host} programs/${program}.c)
     target_link_libraries(${program}_${host} PRIVATE spy_${host})

@@ -76,6 +76,47 @@ TEST_F(Requests, OfTuttisAndTheHostsMixInEveryWaitAndTest) {
   }
 }
 
+TEST_F(Requests, PolledReceivesEndAsTheirMessagesCome) {
+  for (const auto& end_some : ways_to_end()) {
+    std::vector<Bytes> in(4, Bytes(40'000));
+    const std::array sizes = {40'000, 8, envelope_bytes, 3000};
+    List list(in.size() + 1, MPI_REQUEST_NULL);
+    Statuses statuses(list.size());
+    for (int tag = 0; me == 1 && tag < 4; ++tag) list[tag] = start_receive(in[tag], tag);
+    int flag = 0;
+    if (me == 1) MPI_Testall(static_cast<int>(list.size()), list.data(), &flag, statuses.data());
+    EXPECT_FALSE(flag);
+    meet();
+    for (int tag = 3; me == 0 && tag >= 0; --tag) send(text(0, sizes[tag], tag), tag);
+    if (me == 0) continue;
+    int ended = 0;
+    for (int more = 0; more != MPI_UNDEFINED; more = end_some(list, statuses)) ended += more;
+    EXPECT_EQ(ended, 4);
+    for (int tag = 0; tag < 4; ++tag) {
+      expect_status(statuses[tag], sizes[tag], tag);
+      in[tag].resize(sizes[tag]);
+      EXPECT_EQ(difference(in[tag], text(0, sizes[tag], tag)), "");
+    }
+  }
+}
+
+TEST_F(Requests, APolledReceiveReportsAMessageOfTheHostsThatIsTooLong) {
+  const int expected = host_forgets_errors() ? MPI_SUCCESS : MPI_ERR_TRUNCATE;
+  Bytes data(me == 0 ? 2100 : 2048);
+  if (me == 0) {
+    PMPI_Send(data.data(), static_cast<int>(data.size()), MPI_BYTE, peer, 0, comm);
+    return;
+  }
+  std::array list = {MPI_REQUEST_NULL, start_receive(data)};
+  int code = MPI_SUCCESS;
+  int index = MPI_UNDEFINED;
+  for (int flag = 0; flag == 0;) code = MPI_Testany(2, list.data(), &index, &flag, MPI_STATUS_IGNORE);
+  EXPECT_EQ(class_of(code), expected);
+  EXPECT_EQ(take_errors(), 1);
+  EXPECT_EQ(index, 1);
+  EXPECT_EQ(list[1], MPI_REQUEST_NULL);
+}
+
 TEST_F(Requests, AnErrorShowsInTheStatusOfTheOneThatHasIt) {
   if (options().any_path && host_forgets_errors()) GTEST_SKIP() << "the host may carry these messages";
   for (const int room : {100, 3000}) {

@@ -60,9 +60,9 @@ class Parcel {
 /// The couriers of three ranks, which one thread or several can drive.
 class CourierTest : public testing::Test {
  protected:
-  CourierTest() {
+  explicit CourierTest(bool lines_migrate = true) {
     for (int rank = 0; rank < 3; ++rank)
-      couriers.emplace_back(commons_, Courier::Options{rank, node_.seat(rank).signposts, "auto", false, true});
+      couriers.emplace_back(commons_, Courier::Options{rank, node_.seat(rank).signposts, "auto", false, lines_migrate});
   }
 
   void send(const Parcel& from, Presence presence) {
@@ -105,6 +105,36 @@ TEST_F(CourierTest, EitherSideFinishesAloneWhereverTheBuffersAre) {
     EXPECT_TRUE(to.holds(1)) << setting;
     drive(0, outgoing.done);
   }
+}
+
+TEST_F(CourierTest, ASenderThatIsBackAndBusyLeavesALongMessageToTheKernel) {
+  const Parcel from(large, false);
+  const Parcel to(large, false);
+  send(from, Presence::leaves);
+  accept(to);
+  EXPECT_FALSE(couriers[0].work(false));
+  drive(1, incoming.done);
+  EXPECT_TRUE(to.holds(1));
+  EXPECT_EQ(counts(0).staged, 0);
+  drive(0, outgoing.done);
+}
+
+struct CourierWhereLinesStay : CourierTest {
+  CourierWhereLinesStay() : CourierTest(false) {}
+};
+
+TEST_F(CourierWhereLinesStay, ASenderThatIsBackStagesALongMessageThroughPlacesThatItUsesAgain) {
+  const Parcel from(5 * large, false);
+  const Parcel to(5 * large, false);
+  send(from, Presence::leaves);
+  accept(to);
+  while (!incoming.done) {
+    couriers[0].work(false);
+    couriers[1].work(false);
+  }
+  EXPECT_TRUE(to.holds(1));
+  EXPECT_EQ(counts(1).by_kernel, 0);
+  drive(0, outgoing.done);
 }
 
 TEST_F(CourierTest, RowsGoStraightFromHeapToHeap) {

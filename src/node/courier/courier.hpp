@@ -24,7 +24,7 @@ class Courier {
   Courier(const Commons& commons, const Options& options)
       : district_(commons, options.rank, options.signposts),
         stages_(district_, options.lines_migrate),
-        outbound(district_, stages_, options.stores, options.crowded),
+        outbound(district_, stages_, {options.stores, options.crowded, options.lines_migrate}),
         inbound(district_, stages_),
         helps_(!options.crowded && district_.size() > 2) {}
   Courier(const Courier&) = delete;
@@ -34,9 +34,12 @@ class Courier {
   bool is_open() const { return district_.own_depot() != nullptr; }
   const CourierCounts& counts() const { return district_.counts; }
 
+  bool is_busy() const { return outbound.is_busy() || inbound.is_busy(); }
+
   /// Does one step for this rank's own messages, the cheapest first. False if there is none to do. `has_waited` says
   /// that no message is about to come in.
   bool work(bool has_waited = true) {
+    if (!is_busy()) return false;
     return outbound.stage(false) || inbound.drain() || inbound.fetch() || (has_waited && outbound.stage(true)) ||
            outbound.push(has_waited);
   }

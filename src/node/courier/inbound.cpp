@@ -12,7 +12,7 @@ namespace {
 /// A third rank comes too late for fewer.
 constexpr int least_chunks_for_helpers = 4;
 /// The kernel takes microseconds to start a copy. Beyond this, a sender that comes back is left a share.
-constexpr std::size_t most_fetched_bytes = mib;
+constexpr std::size_t most_fetched_bytes = 256 * kib;
 
 }  // namespace
 

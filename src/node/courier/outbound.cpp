@@ -14,8 +14,10 @@ constexpr std::size_t chunks_per_message = 8;
 constexpr std::size_t least_chunk_bytes = 8 * kib;
 constexpr std::size_t usual_most_chunk_bytes = 64 * kib;
 
-/// A sender stays this far ahead of its receiver, so that the stage in use fits in its cache.
-constexpr std::size_t lead_bytes = 256 * kib;
+/// Up to here a message is staged in one go, and no place of its stage is used twice.
+constexpr std::size_t most_short_bytes = 256 * kib;
+/// Unless lines migrate, writing one is slow while its reader still caches it. So the stage in use outgrows that cache.
+constexpr std::size_t cold_window_bytes = mib;
 /// From here on a saved copy is worth a sender's waiting for its receiver.
 constexpr std::size_t least_direct_bytes = 8 * kib;
 /// Up to here staging at once costs a sender less than the kernel's copy would cost its receiver.
@@ -36,8 +38,12 @@ constexpr std::chrono::microseconds device_patience(50);
 
 }  // namespace
 
-Outbound::Outbound(District& district, Stages& stages, std::string_view stores, bool crowded)
-    : district_(district), stages_(stages), copier_(stores, Copier::for_staging(crowded)), crowded_(crowded) {
+Outbound::Outbound(District& district, Stages& stages, const Options& options)
+    : district_(district),
+      stages_(stages),
+      copier_(options.stores, Copier::for_staging(options.crowded)),
+      crowded_(options.crowded),
+      stages_cold_(!options.lines_migrate && !options.crowded) {
   active_.reserve(Depot::slot_count);
 }
 
@@ -96,7 +102,7 @@ bool Outbound::consign(Outgoing& message, int receiver, int tag, const Buffer& d
 }
 
 void Outbound::dispatch(Outgoing& message, Presence presence) {
-  if (!message.is_held_ || (presence == Presence::stays && message.data_.bytes > lead_bytes)) return;
+  if (!message.is_held_ || (presence == Presence::stays && message.data_.bytes > most_short_bytes)) return;
   // Looking at the chunks would only take their line from the receiver.
   for (int index = 0; index * message.chunk_bytes_ < message.data_.bytes; ++index)
     stage_chunk(message, {index, {Chunk::held}});
@@ -118,7 +124,9 @@ bool Outbound::should_stage(Outgoing& message, const Survey& survey, bool is_idl
     if (consignment.wants_staging.get() || survey.in_stage + survey.arrived > 0) return true;
   } else {
     if (message.device_ == nullptr && district_.can_push(consignment.invitation.get(), message.data_)) return false;
-    if (!is_idle && consignment.source_reach == Reach::kernel && consignment.bytes > lead_bytes) return false;
+    if (!stages_cold_ && !is_idle && consignment.source_reach == Reach::kernel && consignment.bytes > most_short_bytes)
+      return false;
+    const std::size_t lead_bytes = stages_cold_ ? cold_window_bytes : most_short_bytes;
     const bool is_near = survey.in_stage * std::size_t{consignment.chunk_bytes} < lead_bytes;
     if (crowded_ || (consignment.source_reach != Reach::heap && is_near)) return true;
   }
@@ -137,7 +145,8 @@ bool Outbound::stage_chunk(Outgoing& message, Survey::Find chunk) {
 
   // A short message gains less from a warm place than it loses by looking for one.
   int place = -1;
-  while (message.data_.bytes > lead_bytes && place < 0 && message.next_reused_ < chunk.index) {
+  const int resting = stages_cold_ ? static_cast<int>(cold_window_bytes / message.chunk_bytes_) : 0;
+  while (message.data_.bytes > most_short_bytes && place < 0 && message.next_reused_ + resting < chunk.index) {
     const Chunk::Value earlier = consignment.chunks[message.next_reused_].load();
     if (earlier.state != Chunk::drained && earlier.state != Chunk::delivered) break;
     if (earlier.state == Chunk::drained) place = earlier.place;

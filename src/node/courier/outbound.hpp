@@ -46,7 +46,13 @@ class Outbound {
   static constexpr std::size_t least_bytes = 2 * kib;
   static constexpr std::size_t most_bytes = Stages::most_bytes / 2;
 
-  Outbound(District& district, Stages& stages, std::string_view stores, bool crowded);
+  struct Options {
+    std::string_view stores;  ///< the setting
+    bool crowded;
+    bool lines_migrate;
+  };
+
+  Outbound(District& district, Stages& stages, const Options& options);
 
   /// Writes the message's envelope, for the caller to send. False if the message has to go another way. With `device`,
   /// `data` is one run that is filled only if it is needed.
@@ -63,8 +69,8 @@ class Outbound {
 
   // Each of these does one step of work, or returns false.
 
-  /// Stages a chunk that a receiver is about to need, or that it has left for too long. Also ends messages. Unless
-  /// this rank `is_idle`, it leaves a long message to the kernel's one copy, which is less work than two.
+  /// Stages a chunk that a receiver is about to need, or that it has left for too long. Also ends messages. Where
+  /// the kernel's one copy beats two, it leaves a long message to that unless this rank `is_idle`.
   bool stage(bool is_idle);
   /// Delivers a chunk from the source to a receiver that has invited it; through the kernel only if this rank
   /// `is_idle`.
@@ -92,6 +98,7 @@ class Outbound {
   Rescuer rescuer_;
   Copier copier_;
   bool crowded_;
+  bool stages_cold_;  ///< in lines that have left the reader's cache, which also beats the kernel's copy
   std::uint64_t last_serial_ = 0;
   std::vector<Outgoing*> active_;
 };

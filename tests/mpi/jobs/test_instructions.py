@@ -1,14 +1,21 @@
-"""The length of the path of a small collective, counted by callgrind."""
+"""The paths of a small collective and of a poll, as callgrind sees them."""
 
 import re
+
+import pytest
 
 # With GCC 12 it is 469 on Open MPI and 467 on MPICH.
 MOST_INSTRUCTIONS = 480
 
 
-def test_an_allreduce_of_8_bytes_stays_short(launcher, tmp_path):
-    callgrind = ["valgrind", "--tool=callgrind", "--trace-children=yes", f"--callgrind-out-file={tmp_path}/call"]
-    callgrind += ["--toggle-collect=counted", "--dump-after=counted"]
+@pytest.fixture
+def callgrind(tmp_path):
+    """Writes call.N after the Nth call of `counted`."""
+    words = ["valgrind", "--tool=callgrind", "--trace-children=yes", f"--callgrind-out-file={tmp_path}/call"]
+    return [*words, "--toggle-collect=counted", "--dump-after=counted", "--compress-strings=no"]
+
+
+def test_an_allreduce_of_8_bytes_stays_short(launcher, callgrind, tmp_path):
     # A GPU's driver would add the filter.
     settings = {"summary": "on", "simd": "baseline", "gpu": "off"}
     groups = [launcher.ranks(1, "counted_sum", under=under, **settings) for under in (callgrind, ())]
@@ -18,3 +25,10 @@ def test_an_allreduce_of_8_bytes_stays_short(launcher, tmp_path):
     count = min(int(re.search(r"^summary: (\d+)", dump, re.MULTILINE)[1]) for dump in dumps)
     print(f"{count} instructions")
     assert 50 < count <= MOST_INSTRUCTIONS
+
+
+def test_one_call_of_the_host_looks_at_all_polled_receives(launcher, callgrind, tmp_path):
+    groups = [launcher.ranks(1, "counted_poll", under=under, p2p="on", gpu="off") for under in (callgrind, ())]
+    launcher.finish(launcher.start(*groups))
+    called = re.findall(r"^cfn=P?MPI_(Test|Testany)\ncalls=(\d+)", (tmp_path / "call.1").read_text(), re.MULTILINE)
+    assert [call for call in called if call[1] != "0"] == [("Testany", "1")]

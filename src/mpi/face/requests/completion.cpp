@@ -26,7 +26,12 @@ template <class Test>
   return enter({}, [&](Runtime& state, Fault& fault) {
     Requests& requests = state.requests;
     std::optional<Requests::Turn> turn(requests);
-    RequestList list(requests, {handles, static_cast<std::size_t>(count)}, ending, fault);
+    const std::span all(handles, count);
+    if (flag != nullptr && requests.polls_in_vain(all)) {
+      *flag = 0;
+      return MPI_SUCCESS;
+    }
+    RequestList list(requests, all, ending, fault);
     if (!list.has_ours() && !requests.is_busy()) return declined;
     // A request that is done and kept would end every call at once, and leave no time for the others.
     if (ending == Ending::keep) requests.catch_up();
@@ -51,7 +56,7 @@ template <class Test>
 // Each of these is a Wait if `flag` is null, and else the Test of that name.
 
 int end_one(MPI_Request* handle, int* flag, MPI_Status* status) {
-  if (!may_concern_tutti(1, handle, status)) return declined;
+  if (!may_concern_tutti(1, handle, status) || *handle == host.null_request) return declined;
   Lookout lookout(1, handle, status, 1);
   int code = settle(1, handle, flag, [to = lookout.statuses](RequestList& list) { return list.test(to); });
   if (code == declined)

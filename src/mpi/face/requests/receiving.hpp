@@ -28,6 +28,13 @@ class Receiving {
     return !request_.is_pending() && carriers_.has_ended(arrival_);
   }
 
+  /// While it is unmatched, a caller may test the host's request itself, and then says so if that has ended.
+  MPI_Request& hosts_request() { return request_.handle(); }
+  void take_match(Outcome& outcome) {
+    request_.end();
+    adopt(outcome);
+  }
+
   int cancel() { return request_.cancel(); }
   void abandon() { request_.abandon(); }
   void reset();

@@ -4,6 +4,7 @@
 #include <climits>
 #include <thread>
 
+#include "mpi/face/requests/unmatched_receives.hpp"
 #include "mpi/face/serve.hpp"
 
 namespace tutti::mpi {
@@ -155,6 +156,23 @@ bool Requests::advance(Request& request) {
   if (request.watched_at && !request.receiving.is_unmatched()) unwatch(request);
   if (is_done) request.state = State::done;
   return is_done;
+}
+
+bool Requests::polls_in_vain(std::span<const MPI_Request> handles) {
+  if (is_busy() || (courier_ && courier_->is_busy())) return false;
+  Request* matched = nullptr;
+  {
+    UnmatchedReceives receives;
+    for (const MPI_Request handle : handles) {
+      if (handle != host.null_request && !receives.add(find(handle))) return false;
+    }
+    if (receives.is_empty()) return false;
+    matched = receives.test_any(empty_status_);
+  }
+  if (matched == nullptr) return true;
+  unwatch(*matched);
+  matched->receiving.take_match(matched->outcome);
+  return false;
 }
 
 int Requests::retire(Request& request, MPI_Status* status, Fault& fault) {

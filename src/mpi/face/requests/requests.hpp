@@ -3,6 +3,7 @@
 #include <atomic>
 #include <deque>
 #include <mutex>
+#include <span>
 #include <vector>
 
 #include "base/waiter.hpp"
@@ -88,6 +89,10 @@ class Requests {
 
   /// Looks at a started request, and tells whether it is done.
   bool advance(Request& request);
+
+  /// True if the list has only receives for which nothing has come, and there is nothing else to do. Programs poll such
+  /// lists between small pieces of work, so one call of the host looks at all.
+  bool polls_in_vain(std::span<const MPI_Request> handles);
 
   /// Ends a request that is done, and returns its error code. One that is not persistent is put back.
   int retire(Request& request, MPI_Status* status, Fault& fault);
