@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Times collectives within a node with the program behind `tutti bench`: beside the MPI under Tutti, and beside others.
 
-`hosts` and `field` need `scripts/install-hosts build-hosts`, and `latency` the target `benchmarks`.
+`hosts` and `field` need `scripts/install-hosts build-hosts`; `latency` and `nonblocking` the target `benchmarks`.
 """
 
 import math
@@ -23,6 +23,7 @@ from harness import (
     main,
     output,
     ratio,
+    rounded,
     run,
     size_name,
     table,
@@ -156,5 +157,13 @@ def latency() -> None:
     table(["Measure", "Result"], rows)
 
 
+def nonblocking() -> None:
+    rows: dict[str, dict[int, str]] = {}
+    for line in output(TUTTI, "run", "--p2p", "-n", 2, BENCHMARKS / "nonblocking_openmpi").splitlines():
+        call, size, ours, host = line.split()
+        rows.setdefault(call, {})[int(size)] = f"{rounded(float(ours), 'µs')}, {ratio(float(host) / float(ours))}"
+    table(["Call", *map(size_name, rows["Ibcast"])], ([call, *cells.values()] for call, cells in rows.items()))
+
+
 if __name__ == "__main__":
-    main(__doc__, plot, hosts, field, checked, latency)
+    main(__doc__, plot, hosts, field, checked, latency, nonblocking)

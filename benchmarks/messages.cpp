@@ -8,11 +8,10 @@
 #include <cmath>
 #include <cstdio>
 #include <cstring>
-#include <functional>
 #include <string>
 #include <vector>
 
-#include "base/median.hpp"
+#include "in_turns.hpp"
 
 namespace {
 
@@ -97,22 +96,14 @@ struct Cell {
   }
 };
 
+using tutti::in_turns;
 using tutti::median;
-
-/// The medians of `measure` with Tutti and without.
-std::array<double, 2> in_turns(int turns, const std::function<double(const Side&)>& measure) {
-  std::array<std::vector<double>, 2> times;
-  for (int turn = 0; turn < turns; ++turn) {
-    for (std::size_t side = 0; side < sides.size(); ++side) times[side].push_back(measure(sides[side]));
-  }
-  return {median(times[0]), median(times[1])};
-}
 
 /// Microseconds with Tutti and without.
 std::array<double, 2> compare(const Cell& cell, bool is_small = false) {
   const int calls = std::clamp(static_cast<int>(0.003 / cell.seconds(sides[1], 4, is_small)), 4, 5000);
   return in_turns((is_small ? 4 : 1) * batches,
-                  [&](const Side& side) { return cell.seconds(side, calls, is_small) * 1e6; });
+                  [&](int side) { return cell.seconds(sides[side], calls, is_small) * 1e6; });
 }
 
 /// Microseconds for rank 0 to copy what rank 1 has just written to shared memory.
@@ -222,7 +213,7 @@ void time_polls() {
   Table table("poll");
   for (const int receives : {1, 4}) {
     table.add(std::to_string(receives) + " receives",
-              in_turns(batches, [&](const Side& side) { return poll_in_vain(side, receives); }));
+              in_turns(batches, [&](int side) { return poll_in_vain(sides[side], receives); }));
   }
 }
 

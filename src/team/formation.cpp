@@ -146,7 +146,7 @@ std::shared_ptr<Board> Team::make_board() {
       exchange(context(), offer(engine_, own, {.rank = channel.rank(), .size = channel.size()}));
   const std::vector<Board::Member> members = accept_anchors(engine_, own.anchor, offers);
   if (members.empty()) return nullptr;
-  return std::make_shared<Board>(engine_.commons(), engine_.anchors(), channel.rank(), members);
+  return std::make_shared<Board>(engine_.commons(), engine_.anchors(), channel.rank(), members, context().stage_copier);
 }
 
 }  // namespace tutti

@@ -42,7 +42,8 @@ Team::~Team() {
 
 const std::shared_ptr<Board>& Team::board() {
   if (!board_ && !anchors_.empty())
-    board_ = std::make_shared<Board>(engine_.commons(), engine_.anchors(), context().channel.rank(), anchors_);
+    board_ = std::make_shared<Board>(engine_.commons(), engine_.anchors(), context().channel.rank(), anchors_,
+                                     context().stage_copier);
   return board_;
 }
 

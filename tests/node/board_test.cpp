@@ -1,5 +1,7 @@
 #include <gtest/gtest.h>
 
+#include <cstring>
+#include <functional>
 #include <list>
 #include <thread>
 
@@ -29,7 +31,7 @@ struct Pending {
 
 Scenario draw(std::mt19937& random, int ranks) {
   const Collective collective = all_collectives[random() % collective_count];
-  Scenario scenario = Scenario::draw(random, collective, 1 + random() % (1U << random() % 14), ranks);
+  Scenario scenario = Scenario::draw(random, collective, 1 + random() % (1U << random() % 16), ranks);
   if (scenario.arithmetic == Arithmetic::affine_maps) scenario.arithmetic = Arithmetic::cancelling_floats;
   return scenario;
 }
@@ -71,6 +73,44 @@ TEST(Board, ARankThatWaitsDeliversToOneThatHasOnlyStarted) {
       meet(group);
       EXPECT_TRUE(call.trial.verify());
       call.finish(board);
+    });
+  }
+}
+
+/// What this thread does before each copy that goes through a kernel.
+thread_local std::function<void()> before_copy;
+
+void interrupted_copy(std::byte* to, const std::byte* from, std::size_t bytes) {
+  if (before_copy) before_copy();
+  std::memmove(to, from, bytes);
+}
+
+TEST(Board, AReaderTakesWhatHasComeOfALongDepositAndNoMore) {
+  static constexpr CopyKernels interrupted{interrupted_copy, interrupted_copy};
+  for (const Collective collective : {Collective::bcast, Collective::scatter, Collective::reduce, Collective::scan}) {
+    const Scenario scenario{collective, 50'001, collective == Collective::reduce ? 1 : 0};
+    run_engines({.ranks = 2, .heap = common_heap()}, {}, [&](Engine& engine, Bootstrap& group) {
+      const auto team = Team::form(engine, group);
+      Board& board = *team->board();
+      meet(group);
+      if (group.rank() == 0) {
+        const CopyKernels* usual = copy_kernels.exchange(&interrupted);
+        before_copy = [&, copies = 0]() mutable {
+          for (int meetings = ++copies == 5 ? 2 : 0; meetings > 0; --meetings) meet(group);
+        };
+        const Pending call(board, scenario, group);
+        before_copy = nullptr;
+        copy_kernels = usual;
+        return call.finish(board);
+      }
+      const Pending call(board, scenario, group);
+      const Buffer result = call.trial.call().receive[0];
+      meet(group);
+      EXPECT_FALSE(board.advance(call.errand));
+      const std::vector early(result.data, result.data + Posting::piece_bytes);
+      meet(group);
+      call.finish(board);
+      EXPECT_TRUE(std::ranges::equal(early, std::span(result.data, early.size()))) << scenario;
     });
   }
 }

@@ -7,33 +7,9 @@
 #include <vector>
 
 #include "memory/commons.hpp"
+#include "node/board/posting.hpp"
 
 namespace tutti {
-
-/// Announces what a rank has posted in one call.
-struct alignas(line_bytes) Posting {
-  /// Of a posting with blocks for several readers, which starts with a list of these.
-  struct Item {
-    std::int32_t reader;
-    std::int32_t key;
-    std::uint64_t start;
-    std::uint64_t bytes;
-  };
-
-  struct Content {
-    std::uint64_t bytes;
-    std::uint32_t items;  ///< 0 if all read the same
-    std::uint32_t slip_count;
-    std::uint64_t slips;  ///< their offset in the owner's heap
-    union {
-      std::array<std::byte, 32> data;  ///< if the bytes fit
-      std::uint64_t offset;
-    };
-  };
-
-  std::atomic<std::uint64_t> call;  ///< counts from 1
-  Content content;
-};
 
 /// One rank's shared memory of a board. It lies in that rank's heap, and starts as zeros.
 struct Anchor {

@@ -7,11 +7,13 @@
 #include "node/board/anchor.hpp"
 #include "node/board/errand.hpp"
 #include "node/board/slip.hpp"
+#include "node/copier.hpp"
 
 // Nonblocking collectives. A rank copies its input whole into its heap as it starts a call, and whoever waits for the
 // call works out its own result from those copies. So a start waits for nobody, and a rank needs nothing more of a peer
 // that has started, however long that computes or blocks elsewhere. Two copies of each block; a reduction's result of n
-// bytes reads P n, in rank order. A rank that has had to wait also delivers to peers that are still computing.
+// bytes reads P n, in rank order. A rank that only gives announces its copy first, so that readers follow close behind.
+// One that has had to wait also delivers to peers that are still computing.
 
 namespace tutti {
 
@@ -23,7 +25,7 @@ class Board {
     std::uint64_t anchor;  ///< its offset
   };
 
-  Board(const Commons& commons, Anchors& anchors, int rank, std::span<const Member> members);
+  Board(const Commons& commons, Anchors& anchors, int rank, std::span<const Member> members, const Copier& copier);
   Board(const Board&) = delete;
   Board& operator=(const Board&) = delete;
   ~Board();
@@ -55,19 +57,23 @@ class Board {
     std::size_t bytes;
   };
 
+  // In giving.cpp.
   std::uint64_t finished_by_all(std::uint64_t wanted);
-  void reclaim();
   void grow_table();
   std::byte* allocate(std::size_t bytes);
-  Posting::Content deposit(const Errand& errand);
-  void place_slips(const Errand& errand, Posting::Content& content);
-  Slip* find_slip(const Peer& peer, const Posting::Content& content, int source) const;
+  std::byte* lay_out(const Errand& errand, Posting& posting);
+  void fill(std::byte* deposit, const Errand& errand, Posting& posting, bool shows_pieces);
+  void place_slips(const Errand& errand, Posting::Head& head);
+
+  // In taking.cpp.
+  const Posting* find_posting(Peer& peer, std::uint64_t call);
+  PostedBlock find_block(const Peer& peer, const Posting& posting, int reader, int key) const;
+  Slip* find_slip(const Peer& peer, const Posting& posting, int source) const;
   Slip::State withdraw_slip(int source);
   void help(const Errand& errand);
-  const Posting::Content* find_posting(Peer& peer, std::uint64_t call);
-  std::span<const std::byte> find_block(const Peer& peer, const Posting::Content& content, int reader, int key) const;
+  bool take(const Errand::Wish& wish, const PostedBlock& block);
+  bool fold(const Errand& errand);
   bool finish_oldest(Errand& errand, bool may_help);
-  void fold(Errand& errand);
 
   const Commons& commons_;
   Anchors& anchors_;
@@ -76,9 +82,12 @@ class Board {
   std::uint64_t started_ = 0;
   std::uint64_t finished_ = 0;
   std::deque<Errand*> pending_;
-  std::size_t granted_ = 0;  ///< wishes of the oldest
-  unsigned idle_polls_ = 0;  ///< for the oldest
+  std::size_t granted_ = 0;      ///< wishes of the oldest
+  std::size_t taken_bytes_ = 0;  ///< of its current wish, or of its fold
+  unsigned idle_polls_ = 0;      ///< for the oldest
   std::uint64_t blocks_delivered_ = 0;
+  Copier copier_;
+  std::vector<PostedBlock> operands_;
   std::vector<const void*> inputs_;
   std::vector<std::byte> scratch_;
   std::deque<Deposit> deposits_;

@@ -17,16 +17,14 @@ void Errand::clear() {
   wishes.clear();
   reduction = {};
   takes_slips = false;
-  own_from = own_to = {};
-  layouts_.clear();
+  own_operand = own_from = own_to = {};
+  if (last_kept_ != nullptr) layouts_.clear();
   last_kept_ = nullptr;
 }
 
-Buffer Errand::keep(Buffer data) {
-  if (data.is_run()) return data;
-  if (std::exchange(last_kept_, data.layout) != data.layout) layouts_.push_back(*data.layout);
-  data.layout = &layouts_.back();
-  return data;
+const Layout* Errand::keep(const Layout* layout) {
+  if (std::exchange(last_kept_, layout) != layout) layouts_.push_back(*layout);
+  return &layouts_.back();
 }
 
 void Errand::describe(Collective which, const Call& call, int rank, int ranks) {
@@ -34,20 +32,24 @@ void Errand::describe(Collective which, const Call& call, int rank, int ranks) {
   collective = which;
   reduction = call.reduction;
   takes_slips = !is_reduction(which) || which == C::allreduce;
-  // A reduction reads its own input from the board too, which leaves it free to overwrite that.
-  const auto travels = [&](int from, int to) {
-    return flows(which, call.root, from, to) && (from != to || reduction.kernel != nullptr);
-  };
+  const bool folds = reduction.kernel != nullptr;
+  const bool deals = deals_blocks(which);
+  const bool keeps = flows(which, call.root, rank, rank);
+  const Buffer own = call.send[rank];
+  // In place, a reduce-scatter writes its block at the start of the buffer that it reads from further on.
+  const bool gives_itself = folds && keeps && (!own.is_run() || own.data == nullptr || (deals && call.in_place));
+  if (folds && keeps && !gives_itself) own_operand = own;
+  const auto gives_to = [&](int peer) { return peer == rank ? gives_itself : flows(which, call.root, rank, peer); };
+
   bool gives = false;
   for (int peer = 0; peer < ranks; ++peer) {
-    gives |= travels(rank, peer);
-    if (travels(peer, rank)) wish(call.receive[peer], peer);
+    gives |= gives_to(peer);
+    if (flows(which, call.root, peer, rank) && (peer != rank || folds)) wish(call.receive[peer], peer);
   }
-  if (gives && !deals_blocks(which)) give(call.send.first);
-  for (int peer = 0; gives && deals_blocks(which) && peer < ranks; ++peer)
-    give(travels(rank, peer) ? call.send[peer] : Buffer{}, peer);
-  if (flows(which, call.root, rank, rank) && !travels(rank, rank) && !call.receive[rank].starts_like(call.send[rank])) {
-    own_from = keep(call.send[rank]);
+  if (gives && !deals) give(call.send.first);
+  for (int peer = 0; gives && deals && peer < ranks; ++peer) give(gives_to(peer) ? call.send[peer] : Buffer{}, peer);
+  if (keeps && !folds && !call.receive[rank].starts_like(own)) {
+    own_from = keep(own);
     own_to = keep(call.receive[rank]);
   }
 }
@@ -55,7 +57,7 @@ void Errand::describe(Collective which, const Call& call, int rank, int ranks) {
 bool suits_board(Collective collective, std::size_t block_bytes, int ranks) {
   constexpr std::size_t most_posted_bytes = 4 * mib;
   // Beyond these, algorithms that share the folding between ranks read much less.
-  constexpr int most_ranks_for_long_folds = 4;
+  constexpr int most_ranks_for_long_folds = 8;
   constexpr std::size_t most_folded_bytes = 256 * kib;
   if (block_bytes > most_posted_bytes / (deals_blocks(collective) ? ranks : 1)) return false;
   return !folds_whole_inputs(collective) || ranks <= most_ranks_for_long_folds ||

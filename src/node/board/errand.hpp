@@ -41,6 +41,7 @@ class Errand {
   std::vector<Gift> gifts;
   std::vector<Wish> wishes;
   Reduction reduction;  ///< with a kernel, all wishes are folded into the first one's buffer
+  Buffer own_operand;   ///< if set, it is folded where it lies, in place of this rank's gift to itself
   Buffer own_from;      ///< a block that stays on this rank
   Buffer own_to;
 
@@ -52,7 +53,10 @@ class Errand {
   Status status = Status::ok;
 
  private:
-  Buffer keep(Buffer data);
+  [[gnu::always_inline]] Buffer keep(const Buffer& data) {
+    return {data.data, data.bytes, data.is_run() ? nullptr : keep(data.layout)};
+  }
+  const Layout* keep(const Layout* layout);
 
   std::deque<Layout> layouts_;
   const Layout* last_kept_ = nullptr;  ///< the original of the last of them

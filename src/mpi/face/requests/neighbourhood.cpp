@@ -54,13 +54,16 @@ class Round {
 
   static void collect(CallBuilder& builder, const std::vector<Neighbours::Edge>& edges, NeighbourBlocks blocks,
                       std::vector<Transfer>& transfers) {
-    transfers.clear();
+    // The last call's have all ended, and making new ones would take longer than a short call.
+    transfers.resize(edges.size() - std::ranges::count(edges, MPI_PROC_NULL, &Neighbours::Edge::rank));
+    auto transfer = transfers.begin();
     for (std::size_t index = 0; index < edges.size(); ++index) {
       if (edges[index].rank == MPI_PROC_NULL) continue;
       const NeighbourBlock block = blocks(static_cast<int>(index));
       const Datatype* of = block.count > 0 ? builder.type(block.type) : nullptr;
       const MPI_Aint unit_bytes = block.is_in_bytes || of == nullptr ? 1 : of->extent;
-      transfers.push_back({edges[index], builder.buffer(block.base, block.count, of, block.displacement * unit_bytes)});
+      transfer->edge = edges[index];
+      transfer++->data = builder.buffer(block.base, block.count, of, block.displacement * unit_bytes);
     }
   }
 
