@@ -11,8 +11,14 @@
 namespace tutti {
 
 struct Layout::Parts {
+  struct Run {
+    std::ptrdiff_t offset;
+    std::size_t bytes;
+  };
+
   std::vector<Layout> layouts;    ///< none is empty
   std::vector<std::size_t> ends;  ///< the message position after each
+  std::vector<Run> runs;          ///< the same in short, if each is one run
 };
 
 namespace {
@@ -25,9 +31,18 @@ template <bool packs>
 struct StreamMover {
   std::byte* packed;
 
-  void run(std::byte* memory, std::size_t bytes) {
+  [[gnu::always_inline]] void run(std::byte* memory, std::size_t bytes) {
     packs ? copy_bytes(packed, memory, bytes) : copy_bytes(memory, packed, bytes);
     packed += bytes;
+  }
+
+  /// The same runs of `count` items.
+  void lists(std::byte* item, const auto& list, std::size_t count, std::ptrdiff_t stride) {
+    StreamMover local = *this;
+    for (; count > 0; --count, item = shifted(item, stride)) {
+      for (const auto& each : list) local.run(shifted(item, each.offset), each.bytes);
+    }
+    *this = local;
   }
 
   /// The common widths get a loop of their own, in which a copy is one load and one store.
@@ -115,6 +130,10 @@ Layout Layout::sequence(const std::vector<Layout>& parts) {
     }
   }
   if (list->layouts.size() == 1) return list->layouts.front();
+  if (std::ranges::all_of(list->layouts, &Layout::is_run)) {
+    list->runs.reserve(list->layouts.size());
+    for (const Layout& part : list->layouts) list->runs.push_back({part.offset_, part.bytes()});
+  }
   Layout layout = run(total);
   if (total > 0) layout.parts_ = std::move(list);
   return layout;
@@ -164,6 +183,14 @@ void Layout::walk_item(std::byte* item, std::size_t position, std::size_t bytes,
   std::size_t index = position == 0 ? 0 : std::upper_bound(ends.begin(), ends.end(), position) - ends.begin();
   if (index > 0) position -= ends[index - 1];
   for (; bytes > 0; ++index, position = 0) {
+    if (position == 0 && bytes >= parts_->layouts[index].bytes() && !parts_->runs.empty()) {
+      const std::size_t start = index > 0 ? ends[index - 1] : 0;
+      const std::size_t end = std::upper_bound(ends.begin(), ends.end(), start + bytes) - ends.begin();
+      mover.lists(item, std::span(parts_->runs).subspan(index, end - index), 1, 0);
+      bytes -= ends[end - 1] - start;
+      index = end - 1;
+      continue;
+    }
     const Layout& part = parts_->layouts[index];
     const std::size_t some = std::min(bytes, part.bytes() - position);
     part.is_run() ? mover.run(shifted(item, part.offset_ + position), some) : part.walk(item, position, some, mover);
@@ -188,7 +215,9 @@ void Layout::walk(std::byte* base, std::size_t position, std::size_t bytes, Move
     bytes -= some;
   }
   const std::size_t whole = bytes / item_bytes_;
-  if (parts_) {
+  if (parts_ && !parts_->runs.empty()) {
+    mover.lists(item, parts_->runs, whole, stride_);
+  } else if (parts_) {
     for (std::size_t i = 0; i < whole; ++i) {
       walk_item(shifted(item, static_cast<std::ptrdiff_t>(i) * stride_), 0, item_bytes_, mover);
     }
