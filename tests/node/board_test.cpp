@@ -5,6 +5,7 @@
 #include <list>
 #include <thread>
 
+#include "support/kernel_copies.hpp"
 #include "support/ranks.hpp"
 #include "support/scenario.hpp"
 
@@ -75,6 +76,30 @@ TEST(Board, ARankThatWaitsDeliversToOneThatHasOnlyStarted) {
       call.finish(board);
     });
   }
+}
+
+TEST(Board, ADeliveryThatTheKernelBreaksOffSpoilsNoSumInPlace) {
+  std::atomic<std::byte*> target = nullptr;
+  run_engines({.ranks = 2, .cma = true, .heap = common_heap()}, {}, [&](Engine& engine, Bootstrap& group) {
+    const auto team = Team::form(engine, group);
+    Board& board = *team->board();
+    if (group.rank() == 1) meet(group);
+    const Pending call(board, {.collective = Collective::allreduce, .words = 10'000, .in_place = true}, group);
+    if (group.rank() == 1) target = call.trial.call().receive.first.data;
+    for (int poll = 0; group.rank() == 0 && poll < 1000; ++poll) board.advance(call.errand, true);
+    if (group.rank() == 0) meet(group);
+    meet(group);
+    if (group.rank() == 0) {
+      const KernelCopyHook short_write([&] {
+        std::memset(target.exchange(nullptr), 0x77, 4 * kib);
+        return false;
+      });
+      call.finish(board);
+      EXPECT_EQ(target, nullptr);
+    }
+    meet(group);
+    call.finish(board);
+  });
 }
 
 /// What this thread does before each copy that goes through a kernel.

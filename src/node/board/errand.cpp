@@ -36,8 +36,10 @@ void Errand::describe(Collective which, const Call& call, int rank, int ranks) {
   const bool deals = deals_blocks(which);
   const bool keeps = flows(which, call.root, rank, rank);
   const Buffer own = call.send[rank];
-  // In place, a reduce-scatter writes its block at the start of the buffer that it reads from further on.
-  const bool gives_itself = folds && keeps && (!own.is_run() || own.data == nullptr || (deals && call.in_place));
+  // In place, a reduce-scatter writes its block at the start of the buffer that it reads from further on. And a peer
+  // that fails to fill a slip may have written a part.
+  const bool may_be_spoilt = call.in_place && (deals || takes_slips);
+  const bool gives_itself = folds && keeps && (!own.is_run() || own.data == nullptr || may_be_spoilt);
   if (folds && keeps && !gives_itself) own_operand = own;
   const auto gives_to = [&](int peer) { return peer == rank ? gives_itself : flows(which, call.root, rank, peer); };
 
