@@ -1,6 +1,6 @@
 // Times messages between two ranks through Tutti (MPI_x) and on the host alone (PMPI_x), in turns. Every buffer is
 // rewritten before it is sent and checked after it has come.
-// usage: tutti run --p2p -n 2 messages [large] [faces] [small] [polls]
+// usage: tutti run --p2p -n 2 messages [large] [faces] [small] [polls] [windows]
 #include <mpi.h>
 
 #include <algorithm>
@@ -16,6 +16,7 @@
 namespace {
 
 constexpr int batches = 15;
+constexpr int window_length = 64;
 
 struct Side {
   decltype(&MPI_Send) send;
@@ -64,9 +65,26 @@ struct Cell {
   double* out;
   double* in;
   bool is_exchange;
+  bool is_window = false;
+
+  /// Many messages at once from one buffer to another, as benchmarks of bandwidth send them.
+  void pass_window(const Side& side, bool sends, bool receives) const {
+    std::array<MPI_Request, 2 * window_length> requests{};
+    int count = 0;
+    for (int i = 0; receives && i < window_length; ++i)
+      side.irecv(in, box.count, box.type, 1 - rank, 0, MPI_COMM_WORLD, &requests[count++]);
+    for (int i = 0; sends && i < window_length; ++i)
+      side.isend(out, box.count, box.type, 1 - rank, 0, MPI_COMM_WORLD, &requests[count++]);
+    side.waitall(count, requests.data(), MPI_STATUSES_IGNORE);
+  }
 
   void communicate(const Side& side) const {
     const int peer = 1 - rank;
+    if (is_window) {
+      pass_window(side, is_exchange || rank == 0, is_exchange || rank == 1);
+      if (!is_exchange) pass_window(side, rank == 1, rank == 0);
+      return;
+    }
     if (is_exchange) {
       std::array<MPI_Request, 2> requests{};
       side.irecv(in, box.count, box.type, peer, 0, MPI_COMM_WORLD, &requests[0]);
@@ -153,7 +171,7 @@ class Table {
   int cells_ = 0;
 };
 
-void time_runs(const std::vector<int>& sizes, bool is_small) {
+void time_runs(const std::vector<int>& sizes, bool is_small, bool is_window = false) {
   for (const bool is_exchange : {false, true}) {
     Table table(is_exchange ? "exchange" : "ping-pong");
     for (const int bytes : sizes) {
@@ -161,7 +179,7 @@ void time_runs(const std::vector<int>& sizes, bool is_small) {
       std::vector<double> out(count);
       std::vector<double> in(count);
       const Box box{.lengths = {count, 1, 1}, .count = count};
-      const auto times = compare({box, out.data(), in.data(), is_exchange}, is_small);
+      const auto times = compare({box, out.data(), in.data(), is_exchange, is_window}, is_small);
       table.add(std::to_string(bytes) + " B", times,
                 is_small ? "; " + std::to_string(std::lround((times[0] - times[1]) * 1000)) + " ns more"
                          : "; memcpy " + std::to_string(memcpy_between_cores(box, in.data())) + " us");
@@ -229,7 +247,9 @@ int main(int argc, char** argv) {
     MPI_Abort(MPI_COMM_WORLD, 2);
   }
   const auto wants = [&](const std::string& part) { return argc == 1 || std::count(argv + 1, argv + argc, part) > 0; };
-  if (wants("large")) time_runs({4 << 10, 16 << 10, 64 << 10, 256 << 10, 1 << 20, 4 << 20}, false);
+  const std::vector<int> large = {4 << 10, 16 << 10, 64 << 10, 256 << 10, 1 << 20, 4 << 20};
+  if (wants("large")) time_runs(large, false);
+  if (wants("windows")) time_runs(large, false, true);
   if (wants("faces")) time_faces();
   if (wants("small")) time_runs({8, 32, 64, 256, 1024}, true);
   if (wants("polls")) time_polls();

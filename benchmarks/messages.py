@@ -9,9 +9,10 @@ from harness import BENCHMARKS, TUTTI, main, output, ratio, rounded, size_name, 
 
 LINE = re.compile(r"^(\S+) +(\d+).*? (\S+) us with Tutti, +(\S+) us without(?:.*memcpy (\S+))?", re.MULTILINE)
 KINDS = ("ping-pong", "exchange")
+Cell = tuple[str, int, float, float, float]
 
 
-def measure(part: str, *options: str) -> list[tuple[str, int, float, float, float]]:
+def measure(part: str, *options: str) -> list[Cell]:
     """The kind and size of each cell, and its microseconds with Tutti, without it, and by `memcpy`."""
     lines = LINE.findall(output(TUTTI, "run", "--p2p", *options, "-n", 2, BENCHMARKS / "messages_openmpi", part))
     return [(kind, int(size), float(ours), float(host), float(copy or 0)) for kind, size, ours, host, copy in lines]
@@ -32,13 +33,20 @@ def large() -> None:
 
 
 def others() -> None:
+    def spread(cells: list[Cell]) -> str:
+        gains = [host / ours for _, _, ours, host, _ in cells]
+        return f"{ratio(statistics.geometric_mean(gains))}, from {ratio(min(gains))} to {ratio(max(gains))}"
+
     def rows() -> Iterator[list[str]]:
         for name, options in {
             "Strided faces of cubes of 32³ to 128³ doubles": [],
             "With the heap": ["--shared-heap"],
         }.items():
-            gains = [host / ours for _, _, ours, host, _ in measure("faces", *options)]
-            yield [name, f"{ratio(statistics.geometric_mean(gains))}, from {ratio(min(gains))} to {ratio(max(gains))}"]
+            yield [name, spread(measure("faces", *options))]
+        windows = measure("windows")
+        for kind, name in zip(KINDS, ("one way", "both ways"), strict=True):
+            cells = [cell for cell in windows if cell[0] == kind]
+            yield [f"64 messages of 4 KiB to 4 MiB at once between two buffers, {name}", spread(cells)]
         small = measure("small")
         for kind in KINDS:
             added = [1000 * (ours - host) for each, _, ours, host, _ in small if each == kind]

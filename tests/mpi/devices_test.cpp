@@ -220,7 +220,7 @@ TEST_F(DeviceMessages, MayBeCancelledOrFreed) {
 
 TEST_F(DeviceMessages, ThatAreTooLongFailAsInHostMemory) {
   const bool is_hosts = std::getenv("TUTTI_P2P") == nullptr;
-  if (is_hosts && host_version().starts_with("Open MPI v5"))
+  if (is_hosts && host_version().starts_with("Open MPI"))
     GTEST_SKIP() << "the host writes a message that is too long past the buffer";
   Letter letter(100 + 50 * peer, rows);
   if (me == 0) {

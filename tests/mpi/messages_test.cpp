@@ -14,7 +14,7 @@ TEST_F(Messages, OfEverySizeArriveAndLargeOnesTravelAsEnvelopes) {
     for (const int sender : {0, 1}) {
       if (me == sender) send(text(me, bytes), 3);
       if (me == sender) continue;
-      if (bytes >= 2048) expect_envelope(3);
+      if (bytes >= 4096) expect_envelope(3);
       expect_message(text(peer, bytes), 3, peer, 3);
     }
   }
@@ -26,7 +26,7 @@ TEST_F(Messages, SmallAndLargeOnesKeepTheirOrderUnderWildcards) {
   all.reserve(400);
   // More than the courier has slots for.
   for (int i = 0; i < 400; ++i)
-    all.push_back(text(0, i % 50 == 0 ? 300'000 : random.among(std::array{8, 32, 3000, 9000}), i));
+    all.push_back(text(0, i % 50 == 0 ? 300'000 : random.among(std::array{8, 32, 4500, 9000}), i));
   std::vector<MPI_Request> requests;
   for (std::size_t i = 0; me == 0 && i < all.size(); ++i)
     requests.push_back(start_send(all[i], static_cast<int>(i % 3)));
@@ -124,8 +124,42 @@ TEST_F(Messages, SendrecvExchangesUnequalSizesAndReplaces) {
   }
 }
 
+// The standard forbids this, and benchmarks of bandwidth do it.
+TEST_F(Messages, AWindowOfReceivesMayShareOneBuffer) {
+  constexpr int window = 64;
+  for (const int bytes : {4500, 40'000, 100}) {
+    const Bytes out = text(me, bytes);
+    for (const bool is_persistent : {false, true, false}) {
+      Bytes in(std::max(bytes, 4500));
+      std::vector<MPI_Request> receives(window);
+      for (MPI_Request& request : receives) {
+        (is_persistent ? MPI_Recv_init : MPI_Irecv)(in.data(), static_cast<int>(in.size()), MPI_BYTE, peer, 0, comm,
+                                                    &request);
+      }
+      if (is_persistent) MPI_Startall(window, receives.data());
+      std::vector<MPI_Request> sends(window);
+      for (MPI_Request& request : sends) request = start_send(out);
+      for (auto request = receives.rbegin(); request != receives.rend(); ++request) {
+        MPI_Status status{};
+        MPI_Wait(&*request, &status);
+        expect_status(status, bytes, 0);
+        if (is_persistent) MPI_Request_free(&*request);
+      }
+      MPI_Waitall(window, sends.data(), MPI_STATUSES_IGNORE);
+      in.resize(bytes);
+      EXPECT_EQ(difference(in, text(peer, bytes)), "");
+      meet();
+    }
+  }
+  const Bytes out = text(me, 50'000);
+  MPI_Request request = start_send(out);
+  expect_envelope();
+  expect_message(text(peer, out.size()), 0, peer, 0);
+  MPI_Wait(&request, MPI_STATUS_IGNORE);
+}
+
 TEST_F(Messages, OneThatIsTooLongIsAnErrorOfTheReceiveAlone) {
-  for (const int room : {envelope_bytes, 100, 3000, 70'000}) {
+  for (const int room : {envelope_bytes, 100, 4500, 70'000}) {
     for (const bool waits_later : {false, true}) {
       const Bytes message = text(0, 100'000);
       if (me == 0) send(message);

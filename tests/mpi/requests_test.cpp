@@ -79,7 +79,7 @@ TEST_F(Requests, OfTuttisAndTheHostsMixInEveryWaitAndTest) {
 TEST_F(Requests, PolledReceivesEndAsTheirMessagesCome) {
   for (const auto& end_some : ways_to_end()) {
     std::vector<Bytes> in(4, Bytes(40'000));
-    const std::array sizes = {40'000, 8, envelope_bytes, 3000};
+    const std::array sizes = {40'000, 8, envelope_bytes, 4500};
     List list(in.size() + 1, MPI_REQUEST_NULL);
     Statuses statuses(list.size());
     for (int tag = 0; me == 1 && tag < 4; ++tag) list[tag] = start_receive(in[tag], tag);
@@ -102,12 +102,14 @@ TEST_F(Requests, PolledReceivesEndAsTheirMessagesCome) {
 
 TEST_F(Requests, APolledReceiveReportsAMessageOfTheHostsThatIsTooLong) {
   const int expected = host_forgets_errors() ? MPI_SUCCESS : MPI_ERR_TRUNCATE;
-  Bytes data(me == 0 ? 2100 : 2048);
+  // Open MPI writes all of it.
+  Bytes data(4200);
   if (me == 0) {
     PMPI_Send(data.data(), static_cast<int>(data.size()), MPI_BYTE, peer, 0, comm);
     return;
   }
-  std::array list = {MPI_REQUEST_NULL, start_receive(data)};
+  std::array list = {MPI_REQUEST_NULL, MPI_REQUEST_NULL};
+  MPI_Irecv(data.data(), 4096, MPI_BYTE, peer, 0, comm, &list[1]);
   int code = MPI_SUCCESS;
   int index = MPI_UNDEFINED;
   for (int flag = 0; flag == 0;) code = MPI_Testany(2, list.data(), &index, &flag, MPI_STATUS_IGNORE);
@@ -119,7 +121,7 @@ TEST_F(Requests, APolledReceiveReportsAMessageOfTheHostsThatIsTooLong) {
 
 TEST_F(Requests, AnErrorShowsInTheStatusOfTheOneThatHasIt) {
   if (options().any_path && host_forgets_errors()) GTEST_SKIP() << "the host may carry these messages";
-  for (const int room : {100, 3000}) {
+  for (const int room : {100, 4500}) {
     const Bytes out = text(me, 5000);
     Bytes whole(5000);
     Bytes part(room);
@@ -193,7 +195,7 @@ TEST_F(Requests, ASendIsCancelledOrReceivedButNotBoth) {
   }
   PMPI_Bcast(&is_cancelled, 1, MPI_INT, 0, comm);
   if (me == 1 && is_cancelled == 0) expect_message(message, 0, peer, 0);
-  me == 0 ? send(text(0, 3000)) : expect_message(text(0, 3000), 0, peer, 0);
+  me == 0 ? send(text(0, 4500)) : expect_message(text(0, 4500), 0, peer, 0);
 }
 
 TEST_F(Requests, FreedOnesStillDeliverByTheNextCollectiveOrDisconnection) {
@@ -231,6 +233,24 @@ TEST_F(Requests, GetStatusShowsTheDataAndLeavesTheRequest) {
   MPI_Wait(&pair[0], &status);
   expect_status(status, in.size(), 4);
   MPI_Wait(&pair[1], MPI_STATUS_IGNORE);
+}
+
+TEST_F(Requests, GetStatusOfAListSaysThatNoneHasEnded) {
+  const auto get_any = reinterpret_cast<decltype(&MPI_Testany)>(dlsym(RTLD_DEFAULT, "MPI_Request_get_status_any"));
+  const auto get_some = reinterpret_cast<decltype(&MPI_Testsome)>(dlsym(RTLD_DEFAULT, "MPI_Request_get_status_some"));
+  if (get_any == nullptr || get_some == nullptr) GTEST_SKIP() << "neither the host nor Tutti has these";
+  Bytes in(5000);
+  MPI_Request request = start_receive(in);
+  int index = 7;
+  int flag = 7;
+  int ended = 7;
+  get_any(1, &request, &index, &flag, MPI_STATUS_IGNORE);
+  EXPECT_EQ(std::tuple(index, flag), std::tuple(MPI_UNDEFINED, 0));
+  MPI_Status status{};
+  get_some(1, &request, &ended, &index, &status);
+  EXPECT_EQ(ended, 0);
+  MPI_Cancel(&request);
+  MPI_Wait(&request, MPI_STATUS_IGNORE);
 }
 
 TEST_F(Requests, TheStandInForGetStatusAnySetsTheErrorOfAnEmptyStatusOnly) {

@@ -81,6 +81,10 @@ class CourierTest : public testing::Test {
 
   const CourierCounts& counts(int rank) const { return couriers[rank].counts(); }
 
+  const Depot& depot(int rank) const {
+    return *commons_.object_at<Depot>(rank, node_.seat(rank).signposts[rank]->get());
+  }
+
  private:
   ThreadNode node_{{.ranks = 3, .cma = true, .heap = common_heap()}};
   Commons commons_{common_heap(), node_.seat(0).peers};
@@ -135,6 +139,52 @@ TEST_F(CourierWhereLinesStay, ASenderThatIsBackStagesALongMessageThroughPlacesTh
   EXPECT_TRUE(to.holds(1));
   EXPECT_EQ(counts(1).by_kernel, 0);
   drive(0, outgoing.done);
+}
+
+TEST_F(CourierTest, ABusySenderLeavesAWindowOfLongMessagesToTheKernel) {
+  const Parcel from(large / 4, false);
+  const Parcel to(large / 4, false);
+  from.fill(1);
+  std::array<Outgoing, 12> window;
+  for (Outgoing& message : window) {
+    ASSERT_TRUE(couriers[0].outbound.consign(message, 1, 0, from.buffer, Presence::leaves));
+    couriers[0].outbound.dispatch(message, Presence::leaves);
+  }
+  EXPECT_FALSE(couriers[0].work(false));
+  ASSERT_TRUE(couriers[1].inbound.accept(incoming, window.back().envelope, to.buffer));
+  drive(1, incoming.done);
+  EXPECT_TRUE(to.holds(1));
+  EXPECT_TRUE(couriers[0].work(false));
+  EXPECT_TRUE(window.back().done);
+  EXPECT_EQ(counts(0).staged, 0);
+  // It still needs no receiver.
+  for (const Outgoing& message : window) drive(0, message.done);
+}
+
+TEST_F(CourierWhereLinesStay, TheBeltIsUsedAgainButNotUnderAMessageThatWaitsOnIt) {
+  const Parcel waiting(large, false);
+  const Parcel to(large, false);
+  const auto is_on_belt = [&] {
+    return depot(0).slots[outgoing.envelope.slot].chunks[0].load().place >= Chunk::first_on_belt;
+  };
+  const auto pass = [&](const Parcel& from, int salt) {
+    from.fill(salt);
+    ASSERT_TRUE(couriers[0].outbound.consign(outgoing, 1, 0, from.buffer, Presence::leaves));
+    drive(0, outgoing.done);
+  };
+  const auto receive = [&](const Envelope& envelope, int salt) {
+    ASSERT_TRUE(couriers[1].inbound.accept(incoming, envelope, to.buffer));
+    drive(1, incoming.done);
+    EXPECT_TRUE(to.holds(salt));
+  };
+  pass(waiting, 99);
+  const Envelope kept = outgoing.envelope;
+  for (int round = 0; round < 12; ++round) {
+    if (round == 5) receive(kept, 99);
+    pass(Parcel(large, false), round);
+    EXPECT_EQ(is_on_belt(), round < 2 || round >= 5) << round;
+    receive(outgoing.envelope, round);
+  }
 }
 
 TEST_F(CourierTest, RowsGoStraightFromHeapToHeap) {
@@ -204,12 +254,18 @@ TEST_F(CourierTest, RefusesWhenItsSlotsOrItsMemoryAreUsedUp) {
   EXPECT_FALSE(couriers[0].outbound.consign(refused, 1, 0, small.buffer, Presence::leaves));
 
   const Buffer untouched{common_heap()->base(), Outbound::most_bytes};
-  std::array<Outgoing, 3> huge;
+  std::array<Outgoing, 5> huge;
   for (std::size_t i = 0; i < huge.size(); ++i)
-    EXPECT_EQ(couriers[1].outbound.consign(huge[i], 0, 0, untouched, Presence::leaves), i < 2);
+    EXPECT_EQ(couriers[1].outbound.consign(huge[i], 0, 0, untouched, Presence::leaves), i < 4);
 }
 
-TEST_F(CourierTest, ThreeRanksPassRandomMessagesRoundARing) {
+struct AnyCourier : CourierTest, testing::WithParamInterface<bool> {
+  AnyCourier() : CourierTest(GetParam()) {}
+};
+
+INSTANTIATE_TEST_SUITE_P(LinesMigrate, AnyCourier, testing::Bool());
+
+TEST_P(AnyCourier, ThreeRanksPassRandomMessagesRoundARing) {
   run_threads(3, [&](Bootstrap& group) {
     const int rank = group.rank();
     Courier& courier = couriers[rank];

@@ -54,12 +54,20 @@ def test_a_rank_that_exits_with_an_error_ends_a_job_under_mpiexec():
         ("dist.broadcast(ones, dist.get_rank())", "bcast 1 MiB with another root"),
     ],
 )
-def test_different_calls_on_tensors_in_the_heap_are_an_error(call, cause):
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {"TUTTI_SHARED_HEAP": "on"},
+        dict.fromkeys(["TUTTI_ALLREDUCE", "TUTTI_REDUCE"], "gated") | {"TUTTI_BCAST": "tree"},
+    ],
+    ids=["roll call", "gate"],
+)
+def test_different_calls_that_open_without_a_stamp_are_an_error(call, cause, settings):
     program = (
         "import torch, torch.distributed as dist, tutti\n"
         f"dist.init_process_group('tutti'); ones = torch.ones(1 << 18); {call}"
     )
-    output = run(by_hand(2, "-c", program), check=False, TUTTI_SHARED_HEAP="on")
+    output = run(by_hand(2, "-c", program), check=False, **settings)
     assert re.search(f"DistBackendError: tutti: .*{cause}", output), output
 
 

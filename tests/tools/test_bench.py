@@ -49,6 +49,12 @@ def test_collective_that_is_switched_off_is_marked(tutti):
     assert "calls of scan to the host" in output(tutti(*ONE_CELL, "--set", "scan=host"))
 
 
+def test_a_host_list_lifts_the_limit_of_this_machines_memory(tutti):
+    words = ("bench", "-n", 2000, "--ops", "alltoall", "--sizes", "2M")
+    assert_refused(tutti(*words), 2, "this machine's memory")
+    assert_refused(tutti(*words, "--mpi-flags", "-hostfile hosts"), 2, "2 GiB or more")
+
+
 def test_progress_rewrites_one_line_on_a_terminal(tutti):
     screen, terminal = pty.openpty()
     tutti(*ONE_CELL, stderr=terminal, env={"TERM": "xterm"})

@@ -240,6 +240,7 @@ int PMPI_Mprobe(int, int, MPI_Comm, MPI_Message*, MPI_Status*);
 int PMPI_Mrecv(void*, int, MPI_Datatype, MPI_Message*, MPI_Status*);
 int PMPI_Pack(const void*, int, MPI_Datatype, void*, int, int*, MPI_Comm);
 int PMPI_Pack_size(int, MPI_Datatype, MPI_Comm, int*);
+int PMPI_Probe(int, int, MPI_Comm, MPI_Status*);
 int PMPI_Query_thread(int*);
 int PMPI_Recv(void*, int, MPI_Datatype, int, int, MPI_Comm, MPI_Status*);
 int PMPI_Recv_init(void*, int, MPI_Datatype, int, int, MPI_Comm, MPI_Request*);

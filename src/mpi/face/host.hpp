@@ -42,7 +42,7 @@ inline constexpr bool is_standard_abi = false;
   X(Comm_get_name) X(Comm_group) X(Comm_rank) X(Comm_remote_group) X(Comm_remote_size) X(Comm_set_attr)               \
   X(Comm_set_errhandler) X(Comm_set_name) X(Comm_size) X(Comm_split) X(Comm_test_inter) X(Dist_graph_neighbors)       \
   X(Dist_graph_neighbors_count) X(Error_class) X(Exscan) X(Finalized) X(Gather) X(Gatherv) X(Get_count)               \
-  X(Get_elements_x) X(Get_library_version) X(Graph_neighbors) X(Graph_neighbors_count)            \
+  X(Get_elements_x) X(Get_library_version) X(Graph_neighbors) X(Graph_neighbors_count) X(Probe)                    \
   X(Group_free) X(Group_incl) X(Group_size) X(Group_translate_ranks) X(Iallgather) X(Iallreduce) X(Ibcast)            \
   X(Improbe) X(Imrecv) X(Info_get_nkeys) X(Initialized) X(Iprobe) X(Irecv) X(Isend) X(Mprobe) X(Mrecv)                \
   X(Op_commutative) X(Pack) X(Pack_size) X(Query_thread) X(Recv) X(Recv_init) X(Reduce) X(Reduce_local)               \

@@ -25,7 +25,7 @@ struct Freight::Load {
   int tag = 0;
   std::uint8_t real_bytes = 0;
   Clock::time_point last_news = Clock::time_point::max() - sender_patience;  ///< never, until all chunks have started
-  /// Of a receive whose buffer has gaps or is too short.
+  /// Of a receive whose buffer has gaps, is too short or is shared.
   std::unique_ptr<std::byte[]> bounce;
 };
 
@@ -87,10 +87,10 @@ std::optional<std::size_t> Freight::length_of(const Waybill& bytes) const {
   return bytes.seal == seal_ ? std::optional(bytes.bytes) : std::nullopt;
 }
 
-Freight::Ticket Freight::accept(const Waybill& waybill, const Buffer& data) {
+Freight::Ticket Freight::accept(const Waybill& waybill, const Buffer& data, bool is_shared) {
   const std::size_t chunk_bytes = chunk_bytes_for(waybill.bytes);
   auto ticket = std::make_shared<Load>(Load{data, waybill.bytes, divide_up(waybill.bytes, chunk_bytes)});
-  if (!data.is_run() || data.bytes < waybill.bytes)
+  if (!data.is_run() || data.bytes < waybill.bytes || is_shared)
     ticket->bounce = std::make_unique_for_overwrite<std::byte[]>(waybill.bytes);
   const std::span whole(ticket->bounce ? ticket->bounce.get() : data.data, waybill.bytes);
   for (std::size_t position = 0; position < whole.size(); position += chunk_bytes) {

@@ -46,8 +46,9 @@ class Freight {
   /// Empty unless these bytes are a waybill.
   std::optional<std::size_t> length_of(const Waybill& bytes) const;
 
-  /// Starts to receive as much as fits. The buffer must stay until the end.
-  Ticket accept(const Waybill& waybill, const Buffer& data);
+  /// Starts to receive as much as fits. The buffer must stay until the end. Chunks are expanded in it, unless it
+  /// `is_shared` with other receives.
+  Ticket accept(const Waybill& waybill, const Buffer& data, bool is_shared = false);
 
   /// Whether the message has ended now. A send also ends if its receiver takes nothing for long, since that may be
   /// blocked until it does; the network then goes on with the chunks.

@@ -46,7 +46,7 @@ struct Stage {
 /// Where one chunk of a message is. A claim lasts for one copy; only a refused copy takes a chunk back a state.
 class Chunk {
  public:
-  enum State : std::uint8_t {
+  enum State : std::uint16_t {
     delivered,       ///< straight from the source. A consignment that is not in use has only this and `drained`
     held,            ///< in the source, and only the sender may take it
     in_source,       ///< and anyone who reaches it may
@@ -57,9 +57,13 @@ class Chunk {
   };
 
   struct Value {
-    State state;
-    std::uint8_t place;  ///< in the stage, in chunks
+    State state : 4;
+    std::uint16_t place : 12;  ///< in the stage, in chunks; or on the sender's belt
   };
+
+  static constexpr std::uint16_t first_on_belt = 256;
+  /// No chunk is smaller.
+  static constexpr std::size_t belt_unit_bytes = 8 * kib;
 
   Value load() const { return value_.load(std::memory_order_acquire); }
   void store(Value value) { value_.store(value, std::memory_order_release); }
@@ -106,7 +110,7 @@ class Alarm {
 
 /// One message on its way. The first line holds all that a small one needs.
 struct alignas(2 * line_bytes) Consignment {
-  static constexpr std::size_t most_chunks = 256;
+  static constexpr std::size_t most_chunks = Chunk::first_on_belt;
 
   /// As in its envelope. The receiver clears it when it needs the consignment no more.
   Notice<std::uint64_t> serial;
@@ -186,6 +190,7 @@ struct Depot {
   Seal seal;
   Notice<bool> copies_by_kernel;     ///< the owner can pull from other processes
   Notice<std::uint32_t> slots_used;  ///< the later ones are untouched
+  Notice<std::uint64_t> belt;        ///< its offset, or 0
   Alarm alarm;                       ///< of the owner's rescuer
   /// A transfer to the owner with which any idle rank can help.
   alignas(2 * line_bytes) Notice<Plea> plea;

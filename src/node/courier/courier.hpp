@@ -40,8 +40,7 @@ class Courier {
   /// that no message is about to come in.
   bool work(bool has_waited = true) {
     if (!is_busy()) return false;
-    return outbound.stage(false) || inbound.drain() || inbound.fetch() || (has_waited && outbound.stage(true)) ||
-           outbound.push(has_waited);
+    return outbound.stage(false) || inbound.work() || (has_waited && outbound.stage(true)) || outbound.push(has_waited);
   }
 
   /// Does one step that only spares another rank work. On a crowded node a helper could lose its CPU with a chunk in

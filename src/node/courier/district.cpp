@@ -48,6 +48,11 @@ Depot* District::find_depot(int owner) {
 
 std::byte* District::stage_of(const Consignment& consignment, std::size_t place) const {
   const Stage& stage = consignment.stage;
+  if (place >= Chunk::first_on_belt) {
+    const std::uint64_t offset =
+        depots_[stage.owner]->belt.get() + (place - Chunk::first_on_belt) * Chunk::belt_unit_bytes;
+    return commons.at(stage.owner, offset, offset + consignment.chunk_bytes);
+  }
   return commons.at(stage.owner, stage.offset + place * consignment.chunk_bytes,
                     stage.offset + round_up(consignment.bytes, consignment.chunk_bytes));
 }

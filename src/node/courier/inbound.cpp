@@ -11,6 +11,8 @@ namespace {
 
 /// A third rank comes too late for fewer.
 constexpr int least_chunks_for_helpers = 4;
+/// Looking for the cheapest step among more would take longer than it saves.
+constexpr std::size_t messages_per_look = 8;
 /// The kernel takes microseconds to start a copy. Beyond this, a sender that comes back is left a share.
 constexpr std::size_t most_fetched_bytes = 256 * kib;
 
@@ -114,10 +116,6 @@ bool Inbound::drain(Incoming& message) {
   return true;
 }
 
-bool Inbound::drain() {
-  return std::ranges::any_of(active_, [&](Incoming* message) { return drain(*message); });
-}
-
 bool Inbound::start_pull(Incoming& message) {
   Consignment& consignment = *message.consignment_;
   const int chunks = message.device_ != nullptr ? consignment.chunk_count.get() : 0;
@@ -163,18 +161,25 @@ bool Inbound::pull_from_devices() {
   return true;
 }
 
-bool Inbound::fetch() {
-  if (pull_from_devices()) return true;
-  return std::ranges::any_of(active_, [&](Incoming* message) {
-    if (message->consignment_->source_reach != Reach::kernel) return false;
-    if (!district_.own_depot()->copies_by_kernel.get()) {
-      if (!std::exchange(message->has_rung_, true)) district_.depot(message->origin_.sender)->alarm.ring();
-      return false;
-    }
-    const Survey survey(*message->consignment_);
-    return survey.leaving_source == 0 && !survey.first_staged &&
-           pull(*message, survey.last_in_source, most_fetched_bytes);
-  });
+bool Inbound::fetch(Incoming& message) {
+  if (message.consignment_->source_reach != Reach::kernel) return false;
+  if (!district_.own_depot()->copies_by_kernel.get()) {
+    if (!std::exchange(message.has_rung_, true)) district_.depot(message.origin_.sender)->alarm.ring();
+    return false;
+  }
+  const Survey survey(*message.consignment_);
+  return survey.leaving_source == 0 && !survey.first_staged && pull(message, survey.last_in_source, most_fetched_bytes);
+}
+
+bool Inbound::work() {
+  for (std::size_t first = 0; first < active_.size(); first += messages_per_look) {
+    const std::span some = std::span(active_).subspan(first, std::min(messages_per_look, active_.size() - first));
+    if (std::ranges::any_of(some, [&](Incoming* message) { return drain(*message); }) ||
+        (first == 0 && pull_from_devices()) ||
+        std::ranges::any_of(some, [&](Incoming* message) { return fetch(*message); }))
+      return true;
+  }
+  return false;
 }
 
 void Inbound::finish(Incoming& message) {

@@ -39,19 +39,21 @@ class Inbound {
 
   bool is_busy() const { return !active_.empty(); }
 
-  /// Copies one chunk that needs no system call, or ends a message. False if there was nothing to do.
-  bool drain();
-  /// Has the kernel copy some chunks from a sender that is not staging, or the GPU all messages that are on others.
-  bool fetch();
+  /// Does one step, for an early message if it can. False if there was nothing to do.
+  bool work();
 
   /// Asks senders to go on while this rank does other things.
   void leave();
 
  private:
   Consignment* open(const Envelope& bytes);
+  /// Copies one chunk that needs no system call, or ends the message.
   bool drain(Incoming& message);
+  /// Has the kernel copy some chunks from a sender that is not staging.
+  bool fetch(Incoming& message);
   /// Takes that chunk from the source, and those before it until it has `most_bytes`.
   bool pull(Incoming& message, Survey::Find last, std::size_t most_bytes);
+  /// Has the GPU copy all messages that are on others.
   bool pull_from_devices();
   bool start_pull(Incoming& message);
   void invite(Incoming& message);

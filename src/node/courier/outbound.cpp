@@ -11,13 +11,15 @@ using Clock = std::chrono::steady_clock;
 
 // A pipeline fills in one chunk's time, so a message has several, each large beside the cost of its flag.
 constexpr std::size_t chunks_per_message = 8;
-constexpr std::size_t least_chunk_bytes = 8 * kib;
+constexpr std::size_t least_chunk_bytes = Chunk::belt_unit_bytes;
 constexpr std::size_t usual_most_chunk_bytes = 64 * kib;
 
 /// Up to here a message is staged in one go, and no place of its stage is used twice.
 constexpr std::size_t most_short_bytes = 256 * kib;
 /// Unless lines migrate, writing one is slow while its reader still caches it. So the stage in use outgrows that cache.
 constexpr std::size_t cold_window_bytes = mib;
+/// With one more message's window, what is staged of those on their way together fits on the belt.
+constexpr std::size_t most_warm_bytes = Belt::bytes - cold_window_bytes;
 /// From here on a saved copy is worth a sender's waiting for its receiver.
 constexpr std::size_t least_direct_bytes = 8 * kib;
 /// Up to here staging at once costs a sender less than the kernel's copy would cost its receiver.
@@ -41,10 +43,17 @@ constexpr std::chrono::microseconds device_patience(50);
 Outbound::Outbound(District& district, Stages& stages, const Options& options)
     : district_(district),
       stages_(stages),
+      belt_(district),
       copier_(options.stores, Copier::for_staging(options.crowded)),
       crowded_(options.crowded),
       stages_cold_(!options.lines_migrate && !options.crowded) {
   active_.reserve(Depot::slot_count);
+}
+
+/// What staging it would touch. 0 if its receiver cannot do without that.
+std::size_t Outbound::warm_bytes_of(const Outgoing& message) {
+  const bool is_reached = message.reach_ == Reach::kernel || message.reach_ == Reach::heap;
+  return is_reached ? std::min(message.data_.bytes, cold_window_bytes) : 0;
 }
 
 bool Outbound::consign(Outgoing& message, int receiver, int tag, const Buffer& data, Presence presence,
@@ -94,15 +103,16 @@ bool Outbound::consign(Outgoing& message, int receiver, int tag, const Buffer& d
   message.data_ = data;
   message.device_ = device;
   message.consignment_ = &consignment;
-  message.is_held_ = reach == Reach::none;
+  message.reach_ = reach;
   message.chunk_bytes_ = chunk_bytes;
   message.stage_ = stage;
+  warm_bytes_ += warm_bytes_of(message);
   active_.push_back(&message);
   return true;
 }
 
 void Outbound::dispatch(Outgoing& message, Presence presence) {
-  if (!message.is_held_ || (presence == Presence::stays && message.data_.bytes > most_short_bytes)) return;
+  if (message.reach_ != Reach::none || (presence == Presence::stays && message.data_.bytes > most_short_bytes)) return;
   // Looking at the chunks would only take their line from the receiver.
   for (int index = 0; index * message.chunk_bytes_ < message.data_.bytes; ++index)
     stage_chunk(message, {index, {Chunk::held}});
@@ -117,25 +127,45 @@ void Outbound::withdraw(Outgoing& message) {
   consignment.serial.set(0);
 }
 
-bool Outbound::should_stage(Outgoing& message, const Survey& survey, bool is_idle) {
+bool Outbound::suits_belt(const Outgoing& message) const {
+  return stages_cold_ && warm_bytes_of(message) > 0 && !message.consignment_->stage.is_shuttle;
+}
+
+bool Outbound::should_stage(Outgoing& message, const Survey& survey) {
   const Consignment& consignment = *message.consignment_;
   const bool is_on_device = consignment.source_reach == Reach::device;
+  const bool awaits_belt = suits_belt(message) && !belt_.has_room(consignment);
   if (is_on_device) {
     if (consignment.wants_staging.get() || survey.in_stage + survey.arrived > 0) return true;
   } else {
     if (message.device_ == nullptr && district_.can_push(consignment.invitation.get(), message.data_)) return false;
-    if (!stages_cold_ && !is_idle && consignment.source_reach == Reach::kernel && consignment.bytes > most_short_bytes)
-      return false;
     const std::size_t lead_bytes = stages_cold_ ? cold_window_bytes : most_short_bytes;
     const bool is_near = survey.in_stage * std::size_t{consignment.chunk_bytes} < lead_bytes;
-    if (crowded_ || (consignment.source_reach != Reach::heap && is_near)) return true;
+    if (crowded_ || (consignment.source_reach != Reach::heap && is_near && !awaits_belt)) return true;
   }
   const Clock::time_point now = Clock::now();
   if (message.deadline_ == Clock::time_point{} || survey.arrived != message.seen_arrived_) {
     message.seen_arrived_ = survey.arrived;
-    message.deadline_ = now + patience_for(consignment.bytes) + (is_on_device ? device_patience : Clock::duration{});
+    const std::size_t bytes = std::max<std::size_t>(consignment.bytes, awaits_belt ? Belt::bytes : 0);
+    message.deadline_ = now + patience_for(bytes) + (is_on_device ? device_patience : Clock::duration{});
   }
   return now > message.deadline_;
+}
+
+std::uint16_t Outbound::place_for(Outgoing& message, int index) {
+  const Consignment& consignment = *message.consignment_;
+  if (suits_belt(message)) {
+    if (const std::optional<std::uint16_t> place = belt_.take(consignment, index)) return *place;
+  }
+  // A short message gains less from a warm place than it loses by looking for one.
+  const int resting = stages_cold_ ? static_cast<int>(cold_window_bytes / message.chunk_bytes_) : 0;
+  while (message.data_.bytes > most_short_bytes && message.next_reused_ + resting < index) {
+    const Chunk::Value earlier = consignment.chunks[message.next_reused_].load();
+    if (earlier.state != Chunk::drained && earlier.state != Chunk::delivered) break;
+    ++message.next_reused_;
+    if (earlier.state == Chunk::drained && earlier.place < Chunk::first_on_belt) return earlier.place;
+  }
+  return index;
 }
 
 bool Outbound::stage_chunk(Outgoing& message, Survey::Find chunk) {
@@ -143,22 +173,13 @@ bool Outbound::stage_chunk(Outgoing& message, Survey::Find chunk) {
   if (message.device_ != nullptr) message.device_->fill();
   if (!consignment.chunks[chunk.index].claim(chunk.value)) return false;
 
-  // A short message gains less from a warm place than it loses by looking for one.
-  int place = -1;
-  const int resting = stages_cold_ ? static_cast<int>(cold_window_bytes / message.chunk_bytes_) : 0;
-  while (message.data_.bytes > most_short_bytes && place < 0 && message.next_reused_ + resting < chunk.index) {
-    const Chunk::Value earlier = consignment.chunks[message.next_reused_].load();
-    if (earlier.state != Chunk::drained && earlier.state != Chunk::delivered) break;
-    if (earlier.state == Chunk::drained) place = earlier.place;
-    ++message.next_reused_;
-  }
-  if (place < 0) place = chunk.index;
-
+  const std::uint16_t place = place_for(message, chunk.index);
   const Buffer& data = message.data_;
   const Span span = Span::piece(chunk.index, message.chunk_bytes_, data.bytes);
-  std::byte* to = message.stage_ + place * message.chunk_bytes_;
+  std::byte* to = place < Chunk::first_on_belt ? message.stage_ + place * message.chunk_bytes_
+                                               : district_.stage_of(consignment, place);
   data.is_run() ? copier_.copy(to, data.data + span.position, span.bytes) : data.read(span.position, to, span.bytes);
-  consignment.chunks[chunk.index].store({Chunk::staged, static_cast<std::uint8_t>(place)});
+  consignment.chunks[chunk.index].store({Chunk::staged, place});
   ++district_.counts.staged;
   return true;
 }
@@ -173,19 +194,30 @@ void Outbound::stage_rest(Outgoing& message) {
 
 void Outbound::finish(Outgoing& message) {
   message.done = true;
+  warm_bytes_ -= warm_bytes_of(message);
   std::erase(active_, &message);
   stages_.retire(message.envelope.slot);
 }
 
+bool Outbound::is_left_to_kernel(const Outgoing& message) const {
+  return message.reach_ == Reach::kernel && !stages_cold_ &&
+         (warm_bytes_ > most_warm_bytes || message.data_.bytes > most_short_bytes);
+}
+
 bool Outbound::stage(bool is_idle) {
+  std::size_t ahead_bytes = 0;
   for (Outgoing* message : active_) {
+    // A receiver that can reach it is most likely busy with the earlier ones, which is no reason to lose patience.
+    const bool is_queued = warm_bytes_of(*message) > 0 && ahead_bytes >= most_warm_bytes;
+    ahead_bytes += warm_bytes_of(*message);
+    const bool is_left = is_queued || (!is_idle && is_left_to_kernel(*message));
+    if (is_left && message->consignment_->serial.get() != 0) continue;
     const Survey survey(*message->consignment_);
     if (!survey.needs_source()) {
       finish(*message);
       return true;
     }
-    if (survey.first_in_source && should_stage(*message, survey, is_idle) &&
-        stage_chunk(*message, survey.first_in_source))
+    if (survey.first_in_source && should_stage(*message, survey) && stage_chunk(*message, survey.first_in_source))
       return true;
   }
   return false;

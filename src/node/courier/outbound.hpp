@@ -3,6 +3,7 @@
 #include <chrono>
 
 #include "node/copier.hpp"
+#include "node/courier/belt.hpp"
 #include "node/courier/rescuer.hpp"
 #include "node/courier/stages.hpp"
 
@@ -20,7 +21,7 @@ struct Outgoing {
   DeviceEnd* device_ = nullptr;  ///< if set, `data_` may have yet to be filled
   Consignment* consignment_ = nullptr;
   // Copies of what the consignment says, whose line the receiver is polling.
-  bool is_held_ = false;
+  Reach reach_ = Reach::none;
   std::size_t chunk_bytes_ = 0;
   std::byte* stage_ = nullptr;
 
@@ -43,8 +44,9 @@ enum class Presence : std::uint8_t {
 /// reach the source.
 class Outbound {
  public:
-  static constexpr std::size_t least_bytes = 2 * kib;
-  static constexpr std::size_t most_bytes = Stages::most_bytes / 2;
+  /// Hosts send less in one piece, which beats an envelope.
+  static constexpr std::size_t least_bytes = 4 * kib;
+  static constexpr std::size_t most_bytes = Stages::most_bytes / 4;
 
   struct Options {
     std::string_view stores;  ///< the setting
@@ -88,17 +90,23 @@ class Outbound {
   }
 
  private:
-  bool should_stage(Outgoing& message, const Survey& survey, bool is_idle);
+  static std::size_t warm_bytes_of(const Outgoing& message);
+  bool is_left_to_kernel(const Outgoing& message) const;
+  bool suits_belt(const Outgoing& message) const;
+  bool should_stage(Outgoing& message, const Survey& survey);
+  std::uint16_t place_for(Outgoing& message, int index);
   bool stage_chunk(Outgoing& message, Survey::Find chunk);
   void stage_rest(Outgoing& message);
   void finish(Outgoing& message);
 
   District& district_;
   Stages& stages_;
+  Belt belt_;
   Rescuer rescuer_;
   Copier copier_;
   bool crowded_;
-  bool stages_cold_;  ///< in lines that have left the reader's cache, which also beats the kernel's copy
+  bool stages_cold_;            ///< in lines that have left the reader's cache, which also beats the kernel's copy
+  std::size_t warm_bytes_ = 0;  ///< of all active messages
   std::uint64_t last_serial_ = 0;
   std::vector<Outgoing*> active_;
 };

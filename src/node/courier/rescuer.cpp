@@ -63,7 +63,7 @@ void Rescuer::rescue(Consignment& consignment, std::size_t slot, int index) cons
   }
   const Span span = consignment.span_of(index, SIZE_MAX);
   copy_bytes(stages_[slot] + span.position, shifted(nullptr, consignment.source.address + span.position), span.bytes);
-  chunk.store({Chunk::staged, static_cast<std::uint8_t>(index)});
+  chunk.store({Chunk::staged, static_cast<std::uint16_t>(index)});
 }
 
 }  // namespace tutti

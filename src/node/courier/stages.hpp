@@ -13,7 +13,7 @@ namespace tutti {
 class Stages {
  public:
   /// Of all stages together.
-  static constexpr std::size_t most_bytes = 128 * mib;
+  static constexpr std::size_t most_bytes = 256 * mib;
 
   Stages(District& district, bool lines_migrate);
 

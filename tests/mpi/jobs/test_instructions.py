@@ -27,8 +27,9 @@ def test_an_allreduce_of_8_bytes_stays_short(launcher, callgrind, tmp_path):
     assert 50 < count <= MOST_INSTRUCTIONS
 
 
-def test_one_call_of_the_host_looks_at_all_polled_receives(launcher, callgrind, tmp_path):
+def test_a_poll_in_vain_takes_its_short_cut(launcher, callgrind, tmp_path):
     groups = [launcher.ranks(1, "counted_poll", under=under, p2p="on", gpu="off") for under in (callgrind, ())]
     launcher.finish(launcher.start(*groups))
-    called = re.findall(r"^cfn=P?MPI_(Test|Testany)\ncalls=(\d+)", (tmp_path / "call.1").read_text(), re.MULTILINE)
-    assert [call for call in called if call[1] != "0"] == [("Testany", "1")]
+    dump = (tmp_path / "call.1").read_text()
+    assert "polls_in_vain" in dump
+    assert "RequestList::test" not in dump

@@ -13,7 +13,7 @@ namespace tutti::mpi_test {
 inline constexpr int envelope_bytes = 32;
 
 /// On both sides of each size at which a message takes another way.
-inline constexpr std::array message_sizes = {0,    31,       envelope_bytes, 2047,      2048,
+inline constexpr std::array message_sizes = {0,    31,       envelope_bytes, 4095,      4096,
                                              9000, 32 << 10, 40'001,         256 << 10, 1'100'003};
 
 /// Runs on a communicator of its own, on which errors return and are counted.

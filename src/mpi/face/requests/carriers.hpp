@@ -41,11 +41,11 @@ struct Carriers {
 
   /// The same, and starts to receive it.
   std::optional<std::size_t> accept(Arrival& arrival, const Envelope& bytes, const Buffer& data,
-                                    DeviceEnd* device = nullptr) const {
+                                    DeviceEnd* device = nullptr, bool is_shared = false) const {
     if (inbound != nullptr && inbound->accept(arrival.near, bytes, data, device)) return arrival.near.sent_bytes;
     const auto waybill = std::bit_cast<Freight::Waybill>(bytes);
     const std::optional<std::size_t> length = freight != nullptr ? freight->length_of(waybill) : std::nullopt;
-    if (length) arrival.far = freight->accept(waybill, data);
+    if (length) arrival.far = freight->accept(waybill, data, is_shared);
     return length;
   }
 

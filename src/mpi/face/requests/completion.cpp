@@ -205,12 +205,14 @@ int request_get_status_all(int count, MPI_Request* handles, int* flag, MPI_Statu
 
 int request_get_status_any(int count, MPI_Request* handles, int* index, int* flag, MPI_Status* status) {
   if (!may_concern_tutti(count, handles, index, flag, status)) return declined;
+  *index = MPI_UNDEFINED;
   return settle(
       count, handles, flag, [&](RequestList& list) { return list.test_any(*index, status); }, Ending::keep);
 }
 
 int request_get_status_some(int count, MPI_Request* handles, int* ended, int* indices, MPI_Status* statuses) {
   if (!may_concern_tutti(count, handles, ended, indices, statuses)) return declined;
+  *ended = 0;
   int any = 0;
   const auto test = [&](RequestList& list) { return list.test_some(*ended, indices, statuses); };
   return settle(count, handles, &any, test, Ending::keep);

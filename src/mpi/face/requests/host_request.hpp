@@ -37,10 +37,6 @@ class HostRequest {
     return !is_pending();
   }
 
-  /// For a call of the host's that tests several, after which `end` says that this one has ended.
-  MPI_Request& handle() { return *pending_; }
-  void end() { pending_ = nullptr; }
-
   int cancel() { return is_pending() ? host.Cancel(pending_) : MPI_SUCCESS; }
 
   /// Leaves it to the host.

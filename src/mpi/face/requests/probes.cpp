@@ -13,14 +13,16 @@ struct Probe {
   Backlog& backlog;
   const Addresses& addresses;
   Pattern pattern;
+  bool may_block;  ///< inside the host, since nothing else needs this rank
   MPI_Status status{};
   int code = MPI_SUCCESS;
 
   bool look() {
     const Matched* matched = backlog.find(pattern);
     if (matched == nullptr) {
-      int found = unanswered;
-      code = host.Iprobe(pattern.source, pattern.tag, pattern.comm, &found, &status);
+      int found = may_block ? 1 : unanswered;
+      code = may_block ? host.Probe(pattern.source, pattern.tag, pattern.comm, &status)
+                       : host.Iprobe(pattern.source, pattern.tag, pattern.comm, &found, &status);
       code = code_by_result(code, found != unanswered);
       if (code != MPI_SUCCESS || found == 0) return code != MPI_SUCCESS;
       if (!backlog.may_be_envelope(status, addresses)) return true;
@@ -35,9 +37,11 @@ struct Probe {
     std::optional<Matched> matched = backlog.take(pattern);
     if (!matched) {
       matched = {pattern.comm, pattern.serial};
+      MPI_Message& message = matched->message = host.null_message;
       int found = unanswered;
-      code = host.Improbe(pattern.source, pattern.tag, pattern.comm, &found, &matched->message, &matched->status);
-      code = code_by_result(code, found != unanswered);
+      code = may_block ? host.Mprobe(pattern.source, pattern.tag, pattern.comm, &message, &matched->status)
+                       : host.Improbe(pattern.source, pattern.tag, pattern.comm, &found, &message, &matched->status);
+      code = code_by_result(code, found == 0 || message != host.null_message);
       if (code != MPI_SUCCESS || found == 0) return code != MPI_SUCCESS;
       backlog.open(*matched, addresses);
     }
@@ -59,9 +63,11 @@ int probe_message(const Message& wanted, int* flag, MPI_Message* handle, MPI_Sta
     std::optional<Requests::Turn> turn(requests);
     const Addresses& addresses = state.communicators.addresses(*communicator, wanted.comm);
     if (!requests.carriers().may_bring(addresses, wanted.peer)) return declined;
+    const bool may_block = flag == nullptr && requests.is_quiet() && !requests.is_busy();
     turn.reset();
 
-    Probe probe{*requests.backlog(), addresses, {wanted.comm, communicator->serial, wanted.peer, wanted.tag}};
+    Probe probe{
+        *requests.backlog(), addresses, {wanted.comm, communicator->serial, wanted.peer, wanted.tag}, may_block};
     const auto look = [&] { return handle != nullptr ? probe.seize(*handle) : probe.look(); };
     if (flag == nullptr) requests.wait_until(false, look);
     const bool is_found = (flag == nullptr || requests.attempt(look)) && probe.code == MPI_SUCCESS;

@@ -7,12 +7,12 @@
 
 namespace tutti::mpi {
 
-void Receiving::prepare(const Pattern& pattern, const Buffer& data, Carriers carriers) {
+void Receiving::prepare(const Pattern& pattern, const Buffer& data, Carriers carriers, bool is_shared) {
   pattern_ = pattern;
   data_.keep(data);
   device_ = devices != nullptr ? incoming_end_of(data) : nullptr;
   carriers_ = carriers;
-  landing_ = data.is_run() ? data.data : bounce_.reserve(data.bytes);
+  landing_ = data.is_run() && !is_shared ? data.data : bounce_.reserve(data.bytes);
 }
 
 void Receiving::make_persistent(Outcome& outcome) {
@@ -56,7 +56,7 @@ void Receiving::adopt(Outcome& outcome) {
     std::memcpy(&bytes, landing_, sizeof bytes);
     if (accept(outcome, bytes)) return;
   }
-  if (data_.is_run()) return;
+  if (data_.is_run() && landing_ == data_.data) return;
   int is_cancelled = 0;
   MPI_Count bytes = 0;
   host.Test_cancelled(&outcome.status, &is_cancelled);
@@ -65,7 +65,8 @@ void Receiving::adopt(Outcome& outcome) {
 }
 
 bool Receiving::accept(Outcome& outcome, const Envelope& bytes) {
-  const std::optional<std::size_t> sent_bytes = carriers_.accept(arrival_, bytes, data_, device_);
+  const std::optional<std::size_t> sent_bytes =
+      carriers_.accept(arrival_, bytes, data_, device_, landing_ != data_.data);
   if (sent_bytes) fit(outcome, *sent_bytes);
   return sent_bytes.has_value();
 }

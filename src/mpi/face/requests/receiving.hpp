@@ -9,7 +9,8 @@ namespace tutti::mpi {
 /// plain bytes, since an envelope need not end between two of its elements.
 class Receiving {
  public:
-  void prepare(const Pattern& pattern, const Buffer& data, Carriers carriers);
+  /// `is_shared` says that another receive has the same buffer, so that the host must write elsewhere.
+  void prepare(const Pattern& pattern, const Buffer& data, Carriers carriers, bool is_shared);
 
   /// Makes the host's request, which also keeps the communicator alive.
   void make_persistent(Outcome& outcome);
@@ -22,17 +23,14 @@ class Receiving {
   bool awaits_chunks() const { return arrival_.far != nullptr; }
   std::size_t room_bytes() const { return data_.bytes; }
 
-  /// Whether it has ended.
-  bool advance(Outcome& outcome) {
-    if (request_.is_pending() && request_.test(outcome, outcome.status)) adopt(outcome);
+  /// Whether it has ended. `matched` runs before Tutti writes to the buffer.
+  template <class Action>
+  bool advance(Outcome& outcome, Action matched) {
+    if (request_.is_pending() && request_.test(outcome, outcome.status)) {
+      matched();
+      adopt(outcome);
+    }
     return !request_.is_pending() && carriers_.has_ended(arrival_);
-  }
-
-  /// While it is unmatched, a caller may test the host's request itself, and then says so if that has ended.
-  MPI_Request& hosts_request() { return request_.handle(); }
-  void take_match(Outcome& outcome) {
-    request_.end();
-    adopt(outcome);
   }
 
   int cancel() { return request_.cancel(); }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "mpi/face/requests/landings.hpp"
 #include "mpi/face/requests/receiving.hpp"
 #include "mpi/face/requests/sending.hpp"
 #include "node/board/board.hpp"
@@ -48,6 +49,7 @@ struct Request {
   bool receives = false;
   Sending sending;
   Receiving receiving;
+  Landings::Entry* landing = nullptr;
   std::shared_ptr<Board> board;
   Errand errand;
   std::unique_ptr<Probation> probation;

@@ -4,7 +4,6 @@
 #include <climits>
 #include <thread>
 
-#include "mpi/face/requests/unmatched_receives.hpp"
 #include "mpi/face/serve.hpp"
 
 namespace tutti::mpi {
@@ -74,6 +73,7 @@ void Requests::put_back(Request& request) {
   unwatch(request);
   if (request.sends) request.sending.reset();
   if (request.receives) request.receiving.reset();
+  if (request.landing != nullptr) Landings::leave(*std::exchange(request.landing, nullptr), request);
   request.board.reset();
   request.probation.reset();
   request.escort.reset();
@@ -81,6 +81,12 @@ void Requests::put_back(Request& request) {
   request.sends = request.receives = request.is_persistent = false;
   spares_.push_back(&request);
   live_.store(live_.load(std::memory_order_relaxed) - 1, std::memory_order_relaxed);
+}
+
+void Requests::add_receive(Request& request, const Pattern& pattern, const Buffer& data) {
+  request.receives = true;
+  if (data.is_run() && data.bytes >= Outbound::least_bytes) request.landing = landings_.enter(data.data, request);
+  request.receiving.prepare(pattern, data, carriers(), request.landing != nullptr && request.landing->users > 1);
 }
 
 MPI_Request Requests::lend(Request& request) {
@@ -142,7 +148,14 @@ bool Requests::advance(Request& request) {
 
   Outcome& outcome = request.outcome;
   bool is_done = true;
-  if (request.receives) is_done = request.receiving.advance(outcome);
+  // An envelope or a compressed chunk in a shared buffer must be read before it is overwritten.
+  const auto clear_buffer = [&] {
+    Request* first = request.landing != nullptr ? request.landing->first : nullptr;
+    if (first == nullptr || first->is_advancing) return;
+    if (first->receiving.is_unmatched()) advance(*first);
+    await_chunks(*first);
+  };
+  if (request.receives) is_done = request.receiving.advance(outcome, clear_buffer);
   if (request.sends) {
     MPI_Status unwanted;
     is_done &= request.sending.advance(outcome, request.receives ? unwanted : outcome.status);
@@ -160,19 +173,23 @@ bool Requests::advance(Request& request) {
 
 bool Requests::polls_in_vain(std::span<const MPI_Request> handles) {
   if (is_busy() || (courier_ && courier_->is_busy())) return false;
-  Request* matched = nullptr;
-  {
-    UnmatchedReceives receives;
-    for (const MPI_Request handle : handles) {
-      if (handle != host.null_request && !receives.add(find(handle))) return false;
-    }
-    if (receives.is_empty()) return false;
-    matched = receives.test_any(empty_status_);
+  const auto is_unmatched = [](const Request* request) {
+    return request != nullptr && request->receiving.is_unmatched();
+  };
+  if (!std::ranges::all_of(
+          handles, [&](MPI_Request handle) { return handle == host.null_request || is_unmatched(find(handle)); }))
+    return false;
+  // One MPI_Testany would be quicker, but hosts report its errors to another handler than those of MPI_Test, or not at
+  // all.
+  bool has_any = false;
+  for (const MPI_Request handle : handles) {
+    if (handle == host.null_request) continue;
+    Request& request = *find(handle);
+    advance(request);
+    if (!is_unmatched(&request)) return false;
+    has_any = true;
   }
-  if (matched == nullptr) return true;
-  unwatch(*matched);
-  matched->receiving.take_match(matched->outcome);
-  return false;
+  return has_any;
 }
 
 int Requests::retire(Request& request, MPI_Status* status, Fault& fault) {
@@ -191,6 +208,10 @@ void Requests::release(Request& request) {
   has_orphans_ = true;
 }
 
+void Requests::await_chunks(Request& request) {
+  while (request.receives && request.receiving.awaits_chunks() && !advance(request)) std::this_thread::yield();
+}
+
 void Requests::settle_orphans() {
   const Turn turn(*this);
   // An escort's look at its own request comes back here.
@@ -199,7 +220,7 @@ void Requests::settle_orphans() {
   for (Request* orphan : std::exchange(orphans_, {})) {
     if (!advance(*orphan) && orphan->receives && !orphan->receiving.is_unmatched()) catch_up();
     // Its chunks are all on their way, and the program may know that the send has ended.
-    while (orphan->receives && orphan->receiving.awaits_chunks() && !advance(*orphan)) std::this_thread::yield();
+    await_chunks(*orphan);
     advance(*orphan) ? put_back(*orphan) : orphans_.push_back(orphan);
   }
   has_orphans_ = !orphans_.empty();

@@ -27,7 +27,7 @@ void report(const Fault& fault);
 class Requests {
  public:
   /// Keeps other threads out, if the program may have any in MPI. Nobody waits for another rank while holding it,
-  /// but for the chunks of an orphan that have been sent already.
+  /// but for compressed chunks that have been sent already.
   class Turn {
    public:
     explicit Turn(Requests& all) : mutex_(all.is_threaded_ ? &all.mutex_ : nullptr) {
@@ -79,6 +79,8 @@ class Requests {
   Request& take(MPI_Comm comm);
   void put_back(Request& request);
 
+  void add_receive(Request& request, const Pattern& pattern, const Buffer& data);
+
   /// The handle for the program.
   MPI_Request lend(Request& request);
   Request* find(MPI_Request handle) const { return tokens_.find(handle); }
@@ -91,7 +93,7 @@ class Requests {
   bool advance(Request& request);
 
   /// True if the list has only receives for which nothing has come, and there is nothing else to do. Programs poll such
-  /// lists between small pieces of work, so one call of the host looks at all.
+  /// lists between small pieces of work, so they get a short cut.
   bool polls_in_vain(std::span<const MPI_Request> handles);
 
   /// Ends a request that is done, and returns its error code. One that is not persistent is put back.
@@ -119,16 +121,20 @@ class Requests {
   void wait_until(bool may_sleep, Done done) {
     // Threads that spin for their Turn only keep it from each other.
     const Company company(*this);
-    Waiter waiter({is_crowded_.load(std::memory_order_relaxed) || company.is_shared, poll_host, may_sleep});
+    const bool is_crowded = is_crowded_.load(std::memory_order_relaxed);
+    Waiter waiter({is_crowded || company.is_shared, poll_host, may_sleep});
     unsigned idle_polls = 0;
     for (bool is_done = false; !is_done;) {
+      const auto look = [&] {
+        if ((is_done = done())) leave();
+        return is_done;
+      };
       waiter.until([&] {
         const Turn turn(*this);
         // A rank that has been idle has time to spare, and the one that it waits for has not.
         if (idle_polls > polls_before_helping && courier_ && courier_->lend_a_hand()) return true;
-        is_done = done();
-        if (is_done) leave();
-        return is_done || work(idle_polls);
+        // On a crowded node the host's test may have given the CPU away already, and not have looked again.
+        return look() || work(idle_polls) || (is_crowded && !may_sleep && look());
       });
     }
   }
@@ -169,6 +175,7 @@ class Requests {
 
   static void poll_host();
   bool work(unsigned& idle_polls);
+  void await_chunks(Request& request);
   void watch(Request& request);
   void unwatch(Request& request);
   void leave() {
@@ -191,6 +198,7 @@ class Requests {
   std::vector<Request*> spares_;
   std::atomic<std::size_t> live_ = 0;
   TokenTable tokens_;
+  Landings landings_;
   std::vector<Request*> orphans_;
   bool is_settling_ = false;
   std::atomic<bool> has_orphans_ = false;
