@@ -1,4 +1,5 @@
 #include <dlfcn.h>
+#include <malloc.h>
 
 #include <functional>
 
@@ -160,6 +161,22 @@ TEST_F(Requests, PersistentOnesRunAgainAndOutliveTheirCommunicatorAndDatatype) {
     }
     for (MPI_Request& request : pair) MPI_Request_free(&request);
   }
+}
+
+TEST_F(Requests, PersistentOnesThatTakeTurnsOnABufferNeedNoMemoryOfTheirOwn) {
+  constexpr int bytes = 8 << 20;
+  Bytes data(bytes);
+  const std::size_t before = mallinfo2().uordblks + mallinfo2().hblkhd;
+  std::array<MPI_Request, 4> turns{};
+  for (MPI_Request& request : turns) MPI_Recv_init(data.data(), bytes, MPI_BYTE, peer, 0, comm, &request);
+  for (MPI_Request& request : turns) {
+    MPI_Start(&request);
+    send(text(me, 5000));
+    MPI_Wait(&request, MPI_STATUS_IGNORE);
+    EXPECT_EQ(difference({data.begin(), data.begin() + 5000}, text(peer, 5000)), "");
+  }
+  EXPECT_LT(mallinfo2().uordblks + mallinfo2().hblkhd, before + bytes);
+  for (MPI_Request& request : turns) MPI_Request_free(&request);
 }
 
 TEST_F(Requests, ACancelledReceiveTouchesNothingAndTakesNothing) {

@@ -180,7 +180,13 @@ TEST_F(CourierWhereLinesStay, TheBeltIsUsedAgainButNotUnderAMessageThatWaitsOnIt
   pass(waiting, 99);
   const Envelope kept = outgoing.envelope;
   for (int round = 0; round < 12; ++round) {
-    if (round == 5) receive(kept, 99);
+    if (round == 5) {
+      const Parcel brief(40'000, false);
+      ASSERT_TRUE(couriers[0].outbound.consign(outgoing, 2, 0, brief.buffer, Presence::leaves));
+      EXPECT_TRUE(couriers[0].work(false)) << "it no longer waits for the belt";
+      drive(0, outgoing.done);
+      receive(kept, 99);
+    }
     pass(Parcel(large, false), round);
     EXPECT_EQ(is_on_belt(), round < 2 || round >= 5) << round;
     receive(outgoing.envelope, round);

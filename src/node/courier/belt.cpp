@@ -9,9 +9,12 @@ bool Belt::Lease::has_ended() const {
 bool Belt::has_room(const Consignment& consignment) {
   // A chunk's size is a power of two, so none crosses the end.
   const std::uint64_t end = round_up(head_, consignment.chunk_bytes) + consignment.chunk_bytes;
-  for (; !leases_.empty() && end > leases_.front().start + bytes; leases_.pop_front()) {
-    if (!leases_.front().has_ended()) return false;
+  for (; oldest_lease_ != next_lease_; ++oldest_lease_) {
+    const Lease& oldest = leases_[oldest_lease_ % leases_.size()];
+    if (end <= oldest.start + bytes) break;
+    if (!oldest.has_ended()) return false;
   }
+  is_stuck_ = false;
   return true;
 }
 
@@ -25,7 +28,7 @@ std::optional<std::uint16_t> Belt::take(const Consignment& consignment, int inde
   }
   if (!has_room(consignment)) return std::nullopt;
   const std::uint64_t start = round_up(head_, consignment.chunk_bytes);
-  leases_.push_back({&consignment, consignment.serial.get(), index, start});
+  leases_[next_lease_++ % leases_.size()] = {&consignment, consignment.serial.get(), index, start};
   head_ = start + consignment.chunk_bytes;
   return Chunk::first_on_belt + start % bytes / Chunk::belt_unit_bytes;
 }

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <deque>
+#include <array>
 #include <optional>
 
 #include "node/courier/district.hpp"
@@ -15,8 +15,9 @@ class Belt {
 
   explicit Belt(District& district) : district_(district) {}
 
-  /// Whether the next place for a chunk of that consignment is free.
-  bool has_room(const Consignment& consignment);
+  /// Whether there is no room now, but is hope of some. `give_up` ends that until the oldest chunk has been drained.
+  bool is_worth_awaiting(const Consignment& consignment) { return !has_room(consignment) && !is_stuck_; }
+  void give_up() { is_stuck_ = true; }
 
   /// A place for that chunk until it has been drained. Empty if there is no room or no memory.
   std::optional<std::uint16_t> take(const Consignment& consignment, int index);
@@ -31,8 +32,13 @@ class Belt {
     bool has_ended() const;
   };
 
+  bool has_room(const Consignment& consignment);
+
   District& district_;
-  std::deque<Lease> leases_;
+  std::array<Lease, bytes / Chunk::belt_unit_bytes> leases_{};
+  std::uint64_t oldest_lease_ = 0;
+  std::uint64_t next_lease_ = 0;
+  bool is_stuck_ = false;
   std::uint64_t head_ = 0;
 };
 

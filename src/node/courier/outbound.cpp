@@ -134,7 +134,7 @@ bool Outbound::suits_belt(const Outgoing& message) const {
 bool Outbound::should_stage(Outgoing& message, const Survey& survey) {
   const Consignment& consignment = *message.consignment_;
   const bool is_on_device = consignment.source_reach == Reach::device;
-  const bool awaits_belt = suits_belt(message) && !belt_.has_room(consignment);
+  const bool awaits_belt = suits_belt(message) && belt_.is_worth_awaiting(consignment);
   if (is_on_device) {
     if (consignment.wants_staging.get() || survey.in_stage + survey.arrived > 0) return true;
   } else {
@@ -149,7 +149,9 @@ bool Outbound::should_stage(Outgoing& message, const Survey& survey) {
     const std::size_t bytes = std::max<std::size_t>(consignment.bytes, awaits_belt ? Belt::bytes : 0);
     message.deadline_ = now + patience_for(bytes) + (is_on_device ? device_patience : Clock::duration{});
   }
-  return now > message.deadline_;
+  if (now <= message.deadline_) return false;
+  if (awaits_belt) belt_.give_up();
+  return true;
 }
 
 std::uint16_t Outbound::place_for(Outgoing& message, int index) {

@@ -8,7 +8,7 @@ namespace tutti::mpi {
 
 struct Request;
 
-/// The buffers of receives, by their start. The standard forbids pending receives to share one, but benchmarks of
+/// The buffers of pending receives, by their start. The standard forbids two to share one, but benchmarks of
 /// bandwidth post a whole window into the same, where each envelope would overwrite the one before.
 class Landings {
  public:
@@ -18,13 +18,18 @@ class Landings {
     Request* first = nullptr;  ///< the one whose envelope lands in the buffer, while it is there
   };
 
-  /// Null if another buffer has its place, and it goes unnoticed.
+  /// Null if other buffers have all its places, and it goes unnoticed.
   Entry* enter(const std::byte* start, Request& request) {
-    Entry& entry = entries_[hash_of(start) >> (64 - bits)];
-    if (entry.users == 0) entry = {start, 0, &request};
-    if (entry.start != start) return nullptr;
-    ++entry.users;
-    return &entry;
+    Entry* found = nullptr;
+    for (Entry& entry : sets_[hash_of(start) >> (64 - bits)]) {
+      if (entry.users > 0 && entry.start == start) {
+        ++entry.users;
+        return &entry;
+      }
+      if (entry.users == 0) found = &entry;
+    }
+    if (found != nullptr) *found = {start, 1, &request};
+    return found;
   }
 
   static void leave(Entry& entry, const Request& request) {
@@ -35,7 +40,7 @@ class Landings {
  private:
   static constexpr int bits = 8;
 
-  std::array<Entry, 1U << bits> entries_{};
+  std::array<std::array<Entry, 4>, 1U << bits> sets_{};
 };
 
 }  // namespace tutti::mpi

@@ -66,7 +66,10 @@ class KeptBuffer : public Buffer {
 class Bounce {
  public:
   std::byte* reserve(std::size_t bytes) {
-    if (bytes > bytes_) data_ = std::make_unique_for_overwrite<std::byte[]>(bytes_ = bytes);
+    if (bytes > bytes_) {
+      data_ = std::make_unique_for_overwrite<std::byte[]>(bytes);
+      bytes_ = bytes;
+    }
     return data_.get();
   }
 

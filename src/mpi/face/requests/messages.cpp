@@ -35,7 +35,9 @@ int conclude(Requests& requests, Request& request, const Result& result, Turn& t
 
 void add_receive(Runtime& state, Request& request, const Communicator& communicator, const Message& message,
                  const Buffer& data) {
-  state.requests.add_receive(request, {message.comm, communicator.serial, message.peer, message.tag}, data);
+  request.receives = true;
+  request.receiving.prepare({message.comm, communicator.serial, message.peer, message.tag}, data,
+                            state.requests.carriers());
 }
 
 /// The receiver of a message that may travel as an envelope: by its rank on this node, or else in the job.

@@ -7,12 +7,12 @@
 
 namespace tutti::mpi {
 
-void Receiving::prepare(const Pattern& pattern, const Buffer& data, Carriers carriers, bool is_shared) {
+void Receiving::prepare(const Pattern& pattern, const Buffer& data, Carriers carriers) {
   pattern_ = pattern;
   data_.keep(data);
   device_ = devices != nullptr ? incoming_end_of(data) : nullptr;
   carriers_ = carriers;
-  landing_ = data.is_run() && !is_shared ? data.data : bounce_.reserve(data.bytes);
+  landing_ = data.is_run() ? data.data : bounce_.reserve(data.bytes);
 }
 
 void Receiving::make_persistent(Outcome& outcome) {
@@ -22,11 +22,12 @@ void Receiving::make_persistent(Outcome& outcome) {
   }));
 }
 
-void Receiving::start(Outcome& outcome, Backlog* backlog) {
+void Receiving::start(Outcome& outcome, Backlog* backlog, bool is_shared) {
+  if (data_.is_run()) landing_ = is_shared ? bounce_.reserve(data_.bytes) : data_.data;
   if (backlog != nullptr && !backlog->is_empty()) [[unlikely]] {
     if (const std::optional<Matched> matched = backlog->take(pattern_)) return start_with(outcome, *matched);
   }
-  if (persistent_ != host.null_request) {
+  if (persistent_ != host.null_request && !is_shared) {
     request_.start(outcome, persistent_);
     return;
   }

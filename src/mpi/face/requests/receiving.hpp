@@ -9,18 +9,19 @@ namespace tutti::mpi {
 /// plain bytes, since an envelope need not end between two of its elements.
 class Receiving {
  public:
-  /// `is_shared` says that another receive has the same buffer, so that the host must write elsewhere.
-  void prepare(const Pattern& pattern, const Buffer& data, Carriers carriers, bool is_shared);
+  void prepare(const Pattern& pattern, const Buffer& data, Carriers carriers);
 
   /// Makes the host's request, which also keeps the communicator alive.
   void make_persistent(Outcome& outcome);
 
-  /// `backlog` may be null.
-  void start(Outcome& outcome, Backlog* backlog);
+  /// `backlog` may be null. `is_shared` says that a pending receive has the same buffer, so that the host must write
+  /// elsewhere.
+  void start(Outcome& outcome, Backlog* backlog, bool is_shared);
   void start_with(Outcome& outcome, Matched matched);
 
   bool is_unmatched() const { return request_.is_pending(); }
   bool awaits_chunks() const { return arrival_.far != nullptr; }
+  const Buffer& buffer() const { return data_; }
   std::size_t room_bytes() const { return data_.bytes; }
 
   /// Whether it has ended. `matched` runs before Tutti writes to the buffer.

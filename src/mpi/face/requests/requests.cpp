@@ -73,7 +73,7 @@ void Requests::put_back(Request& request) {
   unwatch(request);
   if (request.sends) request.sending.reset();
   if (request.receives) request.receiving.reset();
-  if (request.landing != nullptr) Landings::leave(*std::exchange(request.landing, nullptr), request);
+  free_buffer(request);
   request.board.reset();
   request.probation.reset();
   request.escort.reset();
@@ -81,12 +81,6 @@ void Requests::put_back(Request& request) {
   request.sends = request.receives = request.is_persistent = false;
   spares_.push_back(&request);
   live_.store(live_.load(std::memory_order_relaxed) - 1, std::memory_order_relaxed);
-}
-
-void Requests::add_receive(Request& request, const Pattern& pattern, const Buffer& data) {
-  request.receives = true;
-  if (data.is_run() && data.bytes >= Outbound::least_bytes) request.landing = landings_.enter(data.data, request);
-  request.receiving.prepare(pattern, data, carriers(), request.landing != nullptr && request.landing->users > 1);
 }
 
 MPI_Request Requests::lend(Request& request) {
@@ -102,6 +96,16 @@ void Requests::activate(Request& request) const {
   request.outcome = {empty_status_};
 }
 
+void Requests::start_receive(Request& request) {
+  const Buffer& data = request.receiving.buffer();
+  if (data.is_run() && data.bytes >= Outbound::least_bytes) request.landing = landings_.enter(data.data, request);
+  request.receiving.start(request.outcome, backlog(), request.landing != nullptr && request.landing->users > 1);
+}
+
+void Requests::free_buffer(Request& request) {
+  if (request.landing != nullptr) Landings::leave(*std::exchange(request.landing, nullptr), request);
+}
+
 void Requests::start(Request& request, Presence presence) {
   activate(request);
   if (request.board) return request.board->start(request.errand);
@@ -109,7 +113,7 @@ void Requests::start(Request& request, Presence presence) {
   if (request.escort) return request.escort->start(outcome);
   // A buffer that is to be replaced must have left before the host can write to it.
   if (request.sends && presence == Presence::hurries) request.sending.start(outcome, presence);
-  if (request.receives && outcome.code == MPI_SUCCESS) request.receiving.start(outcome, backlog());
+  if (request.receives && outcome.code == MPI_SUCCESS) start_receive(request);
   // A compressed message waits with its sender until its envelope has been seen.
   if (freight_ && request.receives && request.receiving.room_bytes() >= Freight::least_bytes) watch(request);
   if (request.sends && presence != Presence::hurries && outcome.code == MPI_SUCCESS) {
@@ -167,8 +171,10 @@ bool Requests::advance(Request& request) {
   if (request.probation) is_done = request.probation->advance(outcome);
   if (request.escort) is_done = request.escort->advance(outcome);
   if (request.watched_at && !request.receiving.is_unmatched()) unwatch(request);
-  if (is_done) request.state = State::done;
-  return is_done;
+  if (!is_done) return false;
+  request.state = State::done;
+  free_buffer(request);
+  return true;
 }
 
 bool Requests::polls_in_vain(std::span<const MPI_Request> handles) {

@@ -79,8 +79,6 @@ class Requests {
   Request& take(MPI_Comm comm);
   void put_back(Request& request);
 
-  void add_receive(Request& request, const Pattern& pattern, const Buffer& data);
-
   /// The handle for the program.
   MPI_Request lend(Request& request);
   Request* find(MPI_Request handle) const { return tokens_.find(handle); }
@@ -175,6 +173,8 @@ class Requests {
 
   static void poll_host();
   bool work(unsigned& idle_polls);
+  void start_receive(Request& request);
+  static void free_buffer(Request& request);
   void await_chunks(Request& request);
   void watch(Request& request);
   void unwatch(Request& request);
