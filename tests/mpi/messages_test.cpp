@@ -139,11 +139,12 @@ TEST_F(Messages, AWindowOfReceivesMayShareOneBuffer) {
       if (is_persistent) MPI_Startall(window, receives.data());
       std::vector<MPI_Request> sends(window);
       for (MPI_Request& request : sends) request = start_send(out);
-      for (auto request = receives.rbegin(); request != receives.rend(); ++request) {
+      std::ranges::reverse(receives);
+      for (MPI_Request& request : receives) {
         MPI_Status status{};
-        MPI_Wait(&*request, &status);
+        MPI_Wait(&request, &status);
         expect_status(status, bytes, 0);
-        if (is_persistent) MPI_Request_free(&*request);
+        if (is_persistent) MPI_Request_free(&request);
       }
       MPI_Waitall(window, sends.data(), MPI_STATUSES_IGNORE);
       in.resize(bytes);
