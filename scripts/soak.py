@@ -80,10 +80,10 @@ class Dealer:
         info = subprocess.check_output([build / "bin/tutti", "info"], text=True)
         algorithms, schedules = re.findall(r"^(?:Algorithms|Schedules).*\n((?:  .*\n)+)", info, re.MULTILINE)
         self.algorithms = {
-            collective: re.findall(r"^.{24}(\w+)", rows, re.MULTILINE)
+            collective: re.findall(r"^.{23} (\w+)", rows, re.MULTILINE)
             for rows, collective in re.findall(r"^(  (\w+).*\n(?:   .*\n)*)", algorithms, re.MULTILINE)
         }
-        names = set(re.findall(r"^.{24}(\w+)", schedules, re.MULTILINE))
+        names = set(re.findall(r"^.{23} (\w+)", schedules, re.MULTILINE))
         self.schedules = sorted(names - {"leaders", "multicast", "in_network"})
 
     def deal(self, dice: random.Random) -> Job:

@@ -29,7 +29,11 @@ namespace tutti::tools {
 namespace {
 
 void heading(std::string_view title) { fmt::print("\n{}\n", title); }
-void row(std::string_view label, std::string_view text) { fmt::print("  {:<22}{}\n", label, text); }
+void row(std::string_view label, std::string_view text) {
+  constexpr std::size_t width = 22;
+  if (label.size() >= width) fmt::print("  {}\n", std::exchange(label, ""));
+  fmt::print("  {:<{}}{}\n", label, width, text);
+}
 
 /// Shows what `probe` returns, or why it failed.
 template <class Probe>

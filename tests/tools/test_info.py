@@ -44,3 +44,7 @@ def test_what_is_missing_is_explained(copy_of_tutti):
     assert "no launcher on the PATH; Tutti is not built for it" in text
     assert re.search(r"GPU buffers \(CUDA\) +no: Tutti was built without", text)
     assert re.search(r"preloading +no: .*libtutti.so is missing", text)
+
+
+def test_a_long_label_does_not_run_into_its_text(tutti):
+    assert f"  barrier, bcast, allreduce\n{'':24}leaders " in tutti("info").stdout
