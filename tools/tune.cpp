@@ -183,7 +183,8 @@ void tune(TuneOptions options) {
   const Invocation launch = launch_command({.command = driver_command("tune", family, {options.seconds}, agenda.calls),
                                             .ranks = agenda.ranks,
                                             .mpi_flags = options.mpi_flags,
-                                            .settings = settings_for_trials(choices.given)});
+                                            .settings = settings_for_trials(choices.given),
+                                            .has_one_thread = true});
   Answer answer;
   Progress progress;
   const int status = read_lines(launch, [&](const std::string& line) { answer.read(line, progress); });

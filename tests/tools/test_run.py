@@ -96,7 +96,6 @@ def test_signals_reach_the_launcher(tutti):
 
 VERSION_4 = "OMPI_MCA_rmaps_base_oversubscribe"
 VERSION_5 = "PRTE_MCA_rmaps_default_mapping_policy"
-CORE = "core" if len(os.sched_getaffinity(0)) == os.cpu_count() else None
 
 
 @pytest.mark.parametrize(
@@ -110,11 +109,9 @@ CORE = "core" if len(os.sched_getaffinity(0)) == os.cpu_count() else None
         ("orterun", TOO_MANY, "", {VERSION_5: "numa"}, {VERSION_5: "numa"}),
         ("orterun", TOO_MANY, "--nooversubscribe", {}, {VERSION_4: None, VERSION_5: None}),
         ("orterun", TOO_MANY, "--hostfile nodes", {}, {VERSION_4: None, VERSION_5: None}),
-        ("mpiexec.hydra", 1, "", {}, {"HYDRA_BINDING": CORE, "OMPI_ALLOW_RUN_AS_ROOT": None}),
-        ("mpiexec.hydra", TOO_MANY, "", {}, {"HYDRA_BINDING": None}),
-        ("mpiexec.hydra", 1, "-bind-to numa", {}, {"HYDRA_BINDING": None}),
-        ("mpiexec.hydra", 1, "", {"HYDRA_BINDING": "none"}, {"HYDRA_BINDING": "none"}),
-        ("mpiexec.hydra", 1, "", {"OMP_NUM_THREADS": 4}, {"HYDRA_BINDING": None}),
+        ("mpiexec.hydra", 1, "", {}, {"HYDRA_BINDING": None, "OMPI_ALLOW_RUN_AS_ROOT": None}),
+        ("mpiexec.hydra", 1, "", {"HYDRA_BINDING": "numa"}, {"HYDRA_BINDING": "numa"}),
+        ("mpiexec.hydra", 1, "", {"OMP_NUM_THREADS": 1}, {"HYDRA_BINDING": None}),
     ],
 )
 def test_launcher_defaults_yield_to_the_user(tutti, launcher, ranks, flags, given, expected):

@@ -19,7 +19,8 @@ Job driver_job(const BenchPlan& plan) {
                                     plan.cells),
           .ranks = plan.ranks,
           .mpi_flags = plan.mpi_flags,
-          .settings = plan.choices.given};
+          .settings = plan.choices.given,
+          .has_one_thread = true};
   job.settings["summary"] = "on";  // the evidence that Tutti served the calls
   return job;
 }

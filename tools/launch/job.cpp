@@ -62,9 +62,8 @@ Invocation launch_command(const Job& job) {
   launch.words.insert(launch.words.end(), flags.begin(), flags.end());
   launch.words.insert(launch.words.end(), {"-n", std::to_string(job.ranks)});
   for (const std::string& word : rank_command(job, program)) launch.words.push_back(word);
-  for (const Family& family : families) {
-    if (launcher.family.value_or(family) == family) add_launcher_defaults(launch, family, job.ranks, flags);
-  }
+  if (launcher.family.value_or(open_mpi) == open_mpi) add_open_mpi_defaults(launch, job.ranks, flags);
+  if (job.has_one_thread && launcher.family.value_or(mpich) == mpich) bind_to_cores(launch, job.ranks, flags);
   if (launcher.family == open_mpi && !has_host_list(flags)) spare_fabrics(launch, launcher.path, flags);
   return launch;
 }

@@ -22,6 +22,8 @@ void set_default(Invocation& launch, const char* variable, const char* value) {
   if (!any_set({variable})) launch.variables.emplace_back(variable, value);
 }
 
+}  // namespace
+
 void add_open_mpi_defaults(Invocation& launch, int ranks, const Flags& flags) {
   if (geteuid() == 0) {
     set_default(launch, "OMPI_ALLOW_RUN_AS_ROOT", "1");
@@ -36,29 +38,19 @@ void add_open_mpi_defaults(Invocation& launch, int ranks, const Flags& flags) {
   set_default(launch, "PRTE_MCA_rmaps_default_mapping_policy", ":oversubscribe");  // version 5
 }
 
-/// Hydra binds nothing by default, and ranks that wander lose their caches.
-void add_mpich_defaults(Invocation& launch, int ranks, const Flags& flags) {
+void bind_to_cores(Invocation& launch, int ranks, const Flags& flags) {
   const bool user_decided =
       mentions(flags, {"-bind", "-map-by", "hydra_binding"}) || any_set({"HYDRA_MAPPING", "HYDRA_CONFIG_FILE"});
-  const std::string threads = environment("OMP_NUM_THREADS");
-  const bool wants_threads = !threads.empty() && threads != "1";
   // Hydra counts cores from the machine's first, and would leave the CPUs that taskset gave.
   const bool confined = static_cast<long>(allowed_cpus().count()) < sysconf(_SC_NPROCESSORS_ONLN);
-  if (user_decided || wants_threads || confined || has_host_list(flags) || ranks > usable_cores()) return;
+  if (user_decided || confined || has_host_list(flags) || ranks > usable_cores()) return;
   set_default(launch, "HYDRA_BINDING", "core");
 }
-
-}  // namespace
 
 bool has_host_list(const Flags& flags) {
   return mentions(flags, {"-host", "-machinefile", " -h ", " -f "}) ||
          any_set({"HYDRA_HOST_FILE", "OMPI_MCA_orte_default_hostfile", "PRTE_MCA_prte_default_hostfile", "SLURM_JOB_ID",
                   "PBS_NODEFILE", "LSB_JOBID", "PE_HOSTFILE"});
-}
-
-void add_launcher_defaults(Invocation& launch, const Family& family, int ranks, const Flags& flags) {
-  if (family == open_mpi) add_open_mpi_defaults(launch, ranks, flags);
-  if (family == mpich) add_mpich_defaults(launch, ranks, flags);
 }
 
 }  // namespace tutti::tools
