@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Times collectives within a node with the program behind `tutti bench`: beside the MPI under Tutti, and beside others.
 
-`hosts` and `field` need `scripts/install-hosts build-hosts`; `latency` and `nonblocking` the target `benchmarks`.
+`hosts` and `field` need `scripts/install-hosts build-hosts`; the last three cases the target `benchmarks`.
 """
 
 import math
@@ -165,5 +165,15 @@ def nonblocking() -> None:
     table(["Call", *map(size_name, rows["Ibcast"])], ([call, *cells.values()] for call, cells in rows.items()))
 
 
+def waiting() -> None:
+    rows = []
+    for mpi, launcher in LAUNCHERS.items():
+        for name, layer in (("alone", []), ("with Tutti", tutti())):
+            runs = [output(*launcher, "-n", 2, *layer, BENCHMARKS / f"waiting_{mpi}").split() for _ in range(5)]
+            share, *times = (statistics.median(map(float, column)) for column in zip(*runs, strict=True))
+            rows.append([f"{TITLES[mpi]} {name}", f"{share:.0%}", *(rounded(time, "ms") for time in times)])
+    table(["", "Share of a core, idle", "30,000 fetch-and-adds", "1,000, 200 µs apart", "Strided send, 128 MiB"], rows)
+
+
 if __name__ == "__main__":
-    main(__doc__, plot, hosts, field, checked, latency, nonblocking)
+    main(__doc__, plot, hosts, field, checked, latency, nonblocking, waiting)

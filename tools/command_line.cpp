@@ -65,7 +65,8 @@ void add_file(CLI::App& app, const std::string& flag, std::string& target, const
 
 /// The options that bear on the choice of an algorithm.
 void add_choices(CLI::App& app, SharedOptions& options) {
-  app.add_flag("--shared-heap", options.shared_heap, "Put large blocks from malloc where other ranks can reach them");
+  app.add_flag("--shared-heap", options.shared_heap,
+               "Put MPI_Alloc_mem and large blocks from malloc where other ranks can reach them");
   app.add_flag("--reproducible", options.reproducible, "Give reductions the same bits wherever the ranks run");
   app.add_option("--set", options.assignments, "Change a setting; may be repeated. `tutti info` lists them")
       ->type_name("NAME=VALUE")

@@ -30,6 +30,8 @@ void preload(Invocation& invocation, const Settings& settings) {
     for (std::string& library : libraries) library = std::filesystem::path(library).filename();
   }
   prepend(invocation, "LD_PRELOAD", join(libraries, ":"));
+  // libtutti.so tells AddressSanitizer the same, but a program may have default options of its own.
+  prepend(invocation, "ASAN_OPTIONS", "verify_asan_link_order=0");
 }
 
 }  // namespace

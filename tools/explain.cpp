@@ -45,7 +45,7 @@ Venue venue_for(int ranks, int nodes, const Settings& settings) {
   } catch (const Error&) {
     // A job goes on without the topology too.
   }
-  return {situation_of(places, {crowded, true, settings.cma}, settings), ranks, nodes};
+  return {situation_of(places, {crowded, settings.shared_heap, settings.cma}, settings), ranks, nodes};
 }
 
 std::string origin_of(const TunedRule& rule) {

@@ -145,9 +145,10 @@ std::vector<Setting> declare_settings() {
   declare("arena", "128 MiB", size_kind(&Settings::arena_bytes, 2 * mib, 4 * kib * mib),
           "Most shared memory per rank, for all its communicators; those that no longer fit use the host");
   declare("shared_heap", "off", switch_kind(&Settings::shared_heap),
-          "Put blocks of 4 KiB or more from malloc and new where the node's other ranks can reach them");
+          "Put MPI_Alloc_mem's blocks, and those of 4 KiB or more from malloc and new, where the node's other ranks "
+          "can reach them");
   declare("heap_size", "auto", size_kind(&Settings::heap_bytes, mib, 64 * mib * mib, "auto"),
-          "Most memory per rank in the shared heap, which also serves MPI_Alloc_mem; auto is the machine's memory");
+          "Most memory per rank in the shared heap; auto is the machine's memory");
   declare("p2p", "off", switch_kind(&Settings::p2p),
           "Move messages of 4 KiB or more between a node's ranks, and run neighbourhood collectives");
   declare("nonblocking", "on", switch_kind(&Settings::nonblocking),
@@ -174,8 +175,9 @@ std::vector<Setting> declare_settings() {
           "Take buffers in a GPU's memory, if the machine has NVIDIA's driver");
   declare("gpu_ipc", "64 KiB", size_kind(&Settings::gpu_ipc_bytes, 1, kib * mib, "off"),
           "Smallest block that goes straight from GPU to GPU within a node");
-  declare("gpu_aware", "auto", choice_kind(&Settings::gpu_aware, {"auto", "on", "off"}),
-          "Whether the MPI takes device pointers in the calls that are left to it; auto asks it");
+  declare(
+      "gpu_aware", "auto", choice_kind(&Settings::gpu_aware, {"auto", "on", "off"}),
+      "Whether the MPI takes device pointers; auto asks it. If Tutti cannot recognise those, all calls stay with it");
   declare("network", "on", switch_kind(&Settings::network), "Run blocking collectives that span nodes");
   declare("schedule", "auto", text_kind(&Settings::schedule, "auto or a schedule's name"),
           "Algorithm between nodes, wherever it applies");

@@ -1,8 +1,10 @@
 #include "base/waiter.hpp"
 
 #include <sched.h>
+#include <sys/resource.h>
 
 #include <algorithm>
+#include <atomic>
 #include <thread>
 
 namespace tutti {
@@ -14,11 +16,37 @@ using namespace std::chrono_literals;
 constexpr unsigned plain_yields = 8;
 /// A sleep overshoots by the kernel's timer slack, about 50 us, which is small only beside a wait this long.
 constexpr auto sleep_after = 2ms;
-constexpr auto longest_sleep = 1ms;
+constexpr auto longest_sleep = 500us;
 /// Sleeps last this fraction of the wait so far, which bounds the delay that they add.
 constexpr int sleep_fraction = 64;
 /// A yield that takes longer than this gave the CPU to another thread.
 constexpr auto lone_yield = 3us;
+constexpr auto longest_watchdog_interval = 100ms;
+
+// No MPI tells whether a poll has found work, but a busy poll takes longer than an idle one. A burst of polls has a few
+// rounds of a pause, a poll that takes what has come meanwhile, and a second one that mostly finds nothing.
+constexpr int burst_rounds = 3;
+constexpr auto burst_pause = 1500ns;
+/// Work may add as little as this, beyond a quarter. So may noise, but not to the first poll of every round.
+constexpr auto small_work = 40ns;
+/// Noise seldom adds this much, beyond a half, to any poll.
+constexpr auto large_work = 300ns;
+/// No idle poll takes this long, so it shows work even if all polls of a burst are alike.
+constexpr auto surely_busy_poll = 8us;
+/// Each burst that finds work puts off sleep by this much. Interrupts look like work, but come less often than that.
+constexpr auto awake_per_work = 128us;
+constexpr auto longest_awake = 2ms;
+/// A peer on another node answers only after a burst has ended, so every so many sleeps count as work.
+constexpr unsigned sleeps_per_probe = 16;
+
+/// Threads that poll at once disturb each other's times.
+std::atomic_flag is_timing_polls;
+
+long context_switches() {
+  rusage usage{};
+  getrusage(RUSAGE_THREAD, &usage);
+  return usage.ru_nvcsw + usage.ru_nivcsw;
+}
 
 }  // namespace
 
@@ -36,14 +64,66 @@ void Waiter::rest(Patience& patience) {
   }
   const auto now = Clock::now();
   if (rests == unclocked) patience.start = now;
-  poll_host();
-  if (const auto waited = now - patience.start; options_.sleeps && waited > sleep_after) {
+  const auto waited = now - patience.start;
+  if (watchdog && waited > sleep_after && now >= patience.watchdog_due) {
+    patience.watchdog_due = now + std::min<Clock::duration>(waited, longest_watchdog_interval);
+    watchdog();
+  }
+  const bool may_sleep = options_.sleeps && waited > sleep_after;
+  if (!may_sleep) poll_host();
+  if (may_sleep && sleeps_now(patience, now)) {
     std::this_thread::sleep_for(std::min<Clock::duration>(waited / sleep_fraction, longest_sleep));
+    if (++patience.sleeps % sleeps_per_probe == 0 && options_.poll_host != nullptr)
+      patience.awake_until = Clock::now() + awake_per_work;
   } else if (options_.crowded) {
     sched_yield();
   } else {
     yield_and_learn();
   }
+}
+
+/// Polls the host, and tells whether it has been idle for a while.
+bool Waiter::sleeps_now(Patience& patience, Clock::time_point now) const {
+  // Right after a sleep, code that only some polls run is cold, which looks like work once.
+  if (options_.poll_host != nullptr && polls_find_work() && (now < patience.awake_until || polls_find_work())) {
+    now = Clock::now();
+    patience.awake_until = std::min(std::max(patience.awake_until, now) + awake_per_work, now + longest_awake);
+  }
+  return now >= patience.awake_until;
+}
+
+/// Makes a burst of polls. The first poll is not timed, since a system call or a sleep leaves the caches cold.
+bool Waiter::polls_find_work() const {
+  if (is_timing_polls.test_and_set(std::memory_order_acquire)) {
+    poll_host();
+    return false;
+  }
+  struct Release {
+    ~Release() { is_timing_polls.clear(std::memory_order_release); }
+  } const release;
+
+  const long switches = context_switches();
+  poll_host();
+  const auto timed_poll = [&] {
+    const auto start = Clock::now();
+    poll_host();
+    return Clock::now() - start;
+  };
+  auto shortest_first = Clock::duration::max();
+  auto shortest = Clock::duration::max();
+  auto longest = Clock::duration::zero();
+  for (int round = 0; round < burst_rounds; ++round) {
+    for (const auto end = Clock::now() + burst_pause; Clock::now() < end;) relax();
+    const auto first = timed_poll();
+    const auto second = timed_poll();
+    shortest_first = std::min(shortest_first, first);
+    shortest = std::min({shortest, first, second});
+    longest = std::max({longest, first, second});
+  }
+  const bool shows_work = shortest_first > shortest + shortest / 4 + small_work ||
+                          longest > shortest + shortest / 2 + large_work || longest > surely_busy_poll;
+  // On a crowded node the host's own poll may yield, to another rank that waits.
+  return shows_work && context_switches() == switches;
 }
 
 /// The ranks' own threads, or another job, can crowd a CPU that looked free at set-up. A slow yield shows that.

@@ -1,13 +1,14 @@
 #pragma once
 
 #include <chrono>
+#include <functional>
 
 #include "base/function_ref.hpp"
 
 namespace tutti {
 
-/// Waits for other ranks. It spins briefly, then yields and polls the host's progress, and sleeps during long waits.
-/// One thread uses a Waiter at a time.
+/// Waits for other ranks. It spins briefly, then yields and polls the host's progress, and sleeps during long waits
+/// for as long as the host has no work. One thread uses a Waiter at a time.
 class Waiter {
  public:
   struct Options {
@@ -39,6 +40,9 @@ class Waiter {
   /// If set, other work of this thread's that needs polling. It tells whether it got on, which puts off sleeping.
   const FunctionRef<bool()>* meanwhile = nullptr;
 
+  /// If set, a long wait calls it now and then. It may throw.
+  std::function<void()> watchdog;
+
  private:
   using Clock = std::chrono::steady_clock;
   static constexpr int full_spins = 512;
@@ -46,7 +50,10 @@ class Waiter {
   /// The state of one wait that outlasted the spinning.
   struct Patience {
     unsigned rests = 0;
+    unsigned sleeps = 0;
     Clock::time_point start;
+    Clock::time_point awake_until;
+    Clock::time_point watchdog_due;
   };
 
   static void relax() {
@@ -58,6 +65,8 @@ class Waiter {
   }
 
   void rest(Patience& patience);
+  bool sleeps_now(Patience& patience, Clock::time_point now) const;
+  bool polls_find_work() const;
   void yield_and_learn();
 
   Options options_;

@@ -14,20 +14,11 @@ constexpr std::size_t most_groups = 8;
 constexpr std::size_t most_callers = 3;
 constexpr std::size_t most_earlier_calls = 3;
 
-constexpr std::array<std::string_view, no_operator> operator_names = {"MPI_SUM",
-                                                                      "MPI_PROD",
-                                                                      "MPI_MIN",
-                                                                      "MPI_MAX",
-                                                                      "MPI_LAND",
-                                                                      "MPI_LOR",
-                                                                      "MPI_LXOR",
-                                                                      "MPI_BAND",
-                                                                      "MPI_BOR",
-                                                                      "MPI_BXOR",
-                                                                      "MPI_MINLOC",
-                                                                      "MPI_MAXLOC",
-                                                                      "a commutative operator of the program's",
-                                                                      "a non-commutative operator of the program's"};
+std::string_view name_of_operator(std::uint32_t op) {
+  if (op < operator_count) return operator_names[op];
+  return op == commuting_operator ? "a commutative operator of the program's"
+                                  : "a non-commutative operator of the program's";
+}
 
 /// Ranks of which the same is to be said.
 struct Group {
@@ -77,7 +68,7 @@ class Report {
     } else if (record.block()) {
       arguments = {record.block().text()};
     }
-    if (record.op != no_operator) arguments.emplace_back(operator_names[record.op]);
+    if (record.op != no_operator) arguments.emplace_back(name_of_operator(record.op));
     if (record.root != no_root) arguments.push_back("root " + std::to_string(record.root));
     return function(record.site) + (arguments.empty() ? "" : '(' + join(arguments, ", ") + ')');
   }

@@ -14,18 +14,18 @@ class Flattener {
 
   /// Where the list of the layout's parts starts.
   std::uint32_t enter(const Layout& layout) {
-    const std::span<const Layout> parts = layout.parts();
-    const auto [known, is_new] = starts_.try_emplace(parts.data(), table_.size());
+    const auto [known, is_new] = starts_.try_emplace(layout.identity().get(), table_.size());
     const std::uint32_t first = known->second;
     if (!is_new) return first;
-    table_.resize(first + parts.size());
+    table_.resize(first + layout.part_count());
     std::uint64_t start = 0;
-    for (std::size_t i = 0; i < parts.size(); start += parts[i++].bytes()) {
-      const Layout& part = parts[i];
+    for (std::size_t i = 0; i < layout.part_count(); ++i) {
+      const Layout part = layout.part(i);
       bits |= bits_of(part) | part.offset();
-      const std::uint32_t inner = part.parts().empty() ? 0 : enter(part);
+      const std::uint32_t inner = part.part_count() == 0 ? 0 : enter(part);
       table_[first + i] = {start, part.offset(), Loop::of(part.item_bytes(), part.stride()), inner,
-                           static_cast<std::uint32_t>(part.parts().size())};
+                           static_cast<std::uint32_t>(part.part_count())};
+      start += part.bytes();
     }
     return first;
   }
@@ -34,7 +34,7 @@ class Flattener {
 
  private:
   std::vector<Part>& table_;
-  std::unordered_map<const Layout*, std::uint32_t> starts_;
+  std::unordered_map<const void*, std::uint32_t> starts_;
 };
 
 }  // namespace
@@ -64,7 +64,7 @@ Place irregular_place(const Buffer& buffer, Address parts, std::uint16_t table_g
   const Layout& layout = *buffer.layout;
   return {.address = reinterpret_cast<Address>(shifted(buffer.data, layout.offset())),
           .parts = parts,
-          .part_count = static_cast<std::uint32_t>(layout.parts().size()),
+          .part_count = static_cast<std::uint32_t>(layout.part_count()),
           .depth = 1,
           .grain_bytes = grain_of(table_grain_bytes | bits_of(layout)),
           .loops = {Loop::of(layout.item_bytes(), layout.stride())}};

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <deque>
+#include <span>
 
 #include "gpu/gpu.hpp"
 #include "kernels/device_memory.hpp"

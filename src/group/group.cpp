@@ -52,6 +52,8 @@ Group::Group(Founding founding)
   NodeSeat seat = roster_->take_seat(settings, nullptr);
   // A wire may have threads of its own, which need the CPU.
   seat.yields |= spans_nodes;
+  // The watch does that, and compares sizes too.
+  seat.reports_mismatches = false;
   if (spans_nodes) {
     wire_ = founding.connect(ranks);
     wire_->describe_to(founding.tuning);

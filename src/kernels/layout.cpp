@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstdlib>
 #include <cstring>
+#include <span>
 #include <utility>
 
 #include "base/arithmetic.hpp"
@@ -16,9 +17,11 @@ struct Layout::Parts {
     std::size_t bytes;
   };
 
-  std::vector<Layout> layouts;    ///< none is empty
+  // No part is empty. They are in `runs` if each is one, and else in `layouts`.
+  std::vector<Layout> layouts;
   std::vector<std::size_t> ends;  ///< the message position after each
-  std::vector<Run> runs;          ///< the same in short, if each is one run
+  std::vector<Run> runs;
+  int depth = 1;  ///< of the lists within lists
 };
 
 namespace {
@@ -105,7 +108,12 @@ Layout Layout::run(std::size_t bytes) {
   return layout;
 }
 
-std::span<const Layout> Layout::parts() const { return parts_ ? parts_->layouts : std::span<const Layout>(); }
+std::size_t Layout::part_count() const { return parts_ ? parts_->ends.size() : 0; }
+
+Layout Layout::part(std::size_t index) const {
+  return parts_->runs.empty() ? parts_->layouts[index]
+                              : run(parts_->runs[index].bytes).moved(parts_->runs[index].offset);
+}
 
 Layout Layout::moved(std::ptrdiff_t bytes) const {
   Layout layout = *this;
@@ -113,30 +121,51 @@ Layout Layout::moved(std::ptrdiff_t bytes) const {
   return layout;
 }
 
+Layout::Builder::Builder() : list_(std::make_shared<Parts>()) {}
+
+void Layout::Builder::append(const Layout& part) {
+  // Only sequences can nest this deeply, since each loop at least doubles the bytes.
+  constexpr int deepest = 64;
+  part.parts_&& part.parts_->depth >= deepest ? append_flat(part) : append_whole(part);
+}
+
+void Layout::Builder::append_flat(const Layout& part) {
+  if (part.count_ > 1 || !part.parts_) return append_whole(part);
+  for (std::size_t index = 0; index < part.part_count(); ++index) append_flat(part.part(index).moved(part.offset_));
+}
+
+void Layout::Builder::append_whole(const Layout& part) {
+  if (part.bytes() == 0) return;
+  auto& [layouts, ends, runs, depth] = *list_;
+  const std::size_t end = (ends.empty() ? 0 : ends.back()) + part.bytes();
+  const auto extends = [&](std::ptrdiff_t offset, std::size_t& bytes) {
+    if (!part.is_run() || offset + static_cast<std::ptrdiff_t>(bytes) != part.offset_) return false;
+    bytes += part.bytes();
+    ends.back() = end;
+    return true;
+  };
+  if (!runs.empty() && extends(runs.back().offset, runs.back().bytes)) return;
+  if (!layouts.empty() && layouts.back().is_run() && extends(layouts.back().offset_, layouts.back().item_bytes_))
+    return;
+
+  ends.push_back(end);
+  if (layouts.empty() && part.is_run()) return runs.push_back({part.offset_, part.bytes()});
+  for (const Parts::Run& earlier : std::exchange(runs, {})) layouts.push_back(run(earlier.bytes).moved(earlier.offset));
+  layouts.push_back(part);
+  if (part.parts_) depth = std::max(depth, part.parts_->depth + 1);
+}
+
+Layout Layout::Builder::finish() {
+  if (list_->ends.empty()) return {};
+  Layout layout = run(list_->ends.back());
+  layout.parts_ = std::move(list_);
+  return layout.part_count() == 1 ? layout.part(0) : layout;
+}
+
 Layout Layout::sequence(const std::vector<Layout>& parts) {
-  auto list = std::make_shared<Parts>();
-  std::size_t total = 0;
-  for (const Layout& part : parts) {
-    if (part.bytes() == 0) continue;
-    total += part.bytes();
-    Layout* last = list->layouts.empty() ? nullptr : &list->layouts.back();
-    if (last != nullptr && last->is_run() && part.is_run() &&
-        last->offset_ + static_cast<std::ptrdiff_t>(last->bytes()) == part.offset_) {
-      last->item_bytes_ += part.bytes();
-      list->ends.back() = total;
-    } else {
-      list->layouts.push_back(part);
-      list->ends.push_back(total);
-    }
-  }
-  if (list->layouts.size() == 1) return list->layouts.front();
-  if (std::ranges::all_of(list->layouts, &Layout::is_run)) {
-    list->runs.reserve(list->layouts.size());
-    for (const Layout& part : list->layouts) list->runs.push_back({part.offset_, part.bytes()});
-  }
-  Layout layout = run(total);
-  if (total > 0) layout.parts_ = std::move(list);
-  return layout;
+  Builder builder;
+  for (const Layout& part : parts) builder.append(part);
+  return builder.finish();
 }
 
 Layout Layout::repeated(std::size_t count, std::ptrdiff_t stride) const {
@@ -150,7 +179,7 @@ Layout Layout::repeated(std::size_t count, std::ptrdiff_t stride) const {
   } else {
     if (count_ > 1) {
       layout = run(bytes());
-      layout.parts_ = std::make_shared<Parts>(Parts{{*this}, {bytes()}});
+      layout.parts_ = std::make_shared<Parts>(Parts{{*this}, {bytes()}, {}, parts_ ? parts_->depth + 1 : 1});
     }
     layout.count_ = count;
     layout.stride_ = stride;
@@ -171,7 +200,7 @@ std::optional<Grid> Layout::grid(std::size_t total_bytes) const {
       std::reverse_copy(from_outside.begin(), from_outside.begin() + depth, grid.loops.begin());
       return grid;
     }
-    if (layout->parts_->layouts.size() > 1) break;
+    if (layout->part_count() > 1) break;
   }
   return std::nullopt;
 }
@@ -183,12 +212,18 @@ void Layout::walk_item(std::byte* item, std::size_t position, std::size_t bytes,
   std::size_t index = position == 0 ? 0 : std::upper_bound(ends.begin(), ends.end(), position) - ends.begin();
   if (index > 0) position -= ends[index - 1];
   for (; bytes > 0; ++index, position = 0) {
-    if (position == 0 && bytes >= parts_->layouts[index].bytes() && !parts_->runs.empty()) {
+    if (position == 0 && !parts_->runs.empty() && bytes >= parts_->runs[index].bytes) {
       const std::size_t start = index > 0 ? ends[index - 1] : 0;
       const std::size_t end = std::upper_bound(ends.begin(), ends.end(), start + bytes) - ends.begin();
       mover.lists(item, std::span(parts_->runs).subspan(index, end - index), 1, 0);
       bytes -= ends[end - 1] - start;
       index = end - 1;
+      continue;
+    }
+    if (!parts_->runs.empty()) {
+      const std::size_t some = std::min(bytes, parts_->runs[index].bytes - position);
+      mover.run(shifted(item, parts_->runs[index].offset + position), some);
+      bytes -= some;
       continue;
     }
     const Layout& part = parts_->layouts[index];

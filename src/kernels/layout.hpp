@@ -3,7 +3,6 @@
 #include <cstddef>
 #include <memory>
 #include <optional>
-#include <span>
 #include <vector>
 
 #include "kernels/grid.hpp"
@@ -18,6 +17,7 @@ class Layout {
   Layout() = default;
 
   static Layout run(std::size_t bytes);
+  class Builder;
   static Layout sequence(const std::vector<Layout>& parts);
   Layout repeated(std::size_t count, std::ptrdiff_t stride) const;
   Layout moved(std::ptrdiff_t bytes) const;
@@ -28,8 +28,9 @@ class Layout {
 
   std::size_t item_bytes() const { return item_bytes_; }
   std::ptrdiff_t stride() const { return stride_; }
-  /// Empty if an item is one run.
-  std::span<const Layout> parts() const;
+  /// 0 if an item is one run.
+  std::size_t part_count() const;
+  Layout part(std::size_t index) const;
   /// What all copies of a layout with parts have in common.
   std::shared_ptr<const void> identity() const { return parts_; }
 
@@ -54,6 +55,21 @@ class Layout {
   std::ptrdiff_t stride_ = 0;
   std::size_t item_bytes_ = 0;
   std::shared_ptr<const Parts> parts_;  ///< null if an item is one run
+};
+
+/// Makes a sequence part by part. Its nesting stays shallow, since walking and destroying a layout recurse.
+class Layout::Builder {
+ public:
+  Builder();
+
+  void append(const Layout& part);
+  Layout finish();
+
+ private:
+  void append_flat(const Layout& part);
+  void append_whole(const Layout& part);
+
+  std::shared_ptr<Parts> list_;
 };
 
 }  // namespace tutti

@@ -1,7 +1,9 @@
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
+#include <string_view>
 
 #include "kernels/simd.hpp"
 
@@ -10,6 +12,10 @@ namespace tutti {
 enum class Operator : std::uint8_t { sum, prod, min, max, land, lor, lxor, band, bor, bxor, minloc, maxloc };
 
 inline constexpr std::size_t operator_count = static_cast<std::size_t>(Operator::maxloc) + 1;
+
+inline constexpr std::array<std::string_view, operator_count> operator_names = {
+    "MPI_SUM",  "MPI_PROD", "MPI_MIN", "MPI_MAX",  "MPI_LAND",   "MPI_LOR",
+    "MPI_LXOR", "MPI_BAND", "MPI_BOR", "MPI_BXOR", "MPI_MINLOC", "MPI_MAXLOC"};
 
 /// What a kernel reduces. A pair is a value and an index packed with no padding, so `f64_i32` has 12 bytes.
 enum class Element : std::uint8_t {

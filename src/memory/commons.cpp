@@ -9,15 +9,17 @@
 
 namespace tutti {
 
-bool Commons::is_ample() const {
+bool Commons::keep_reserve() const {
   const auto machine_bytes = static_cast<std::size_t>(sysconf(_SC_PHYS_PAGES)) * getpagesize();
-  return is_open() && peers_->visible_heap.bytes >= std::min(machine_bytes / 2, 16 * kib * mib);
+  const std::size_t bytes = peers_->visible_heap.bytes;
+  return is_open() && bytes >= std::min(machine_bytes / 2, 16 * kib * mib) &&
+         heap_->reserve_from(bytes - std::min(bytes / 4, 2 * kib * mib));
 }
 
 std::byte* Commons::demand(std::size_t bytes) const {
   constexpr int most_tries = 30'000;
   for (int tries = 0; tries < most_tries; ++tries) {
-    if (std::byte* block = allocate(bytes)) return block;
+    if (std::byte* block = if_visible(heap_->allocate_from_all(bytes), bytes)) return block;
     std::this_thread::sleep_for(std::chrono::milliseconds(1));
   }
   throw std::bad_alloc();

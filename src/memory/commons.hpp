@@ -18,14 +18,15 @@ class Commons {
   /// Whether this rank has a heap, and reaches all others.
   bool is_open() const { return heap_ != nullptr && peers_->has_heaps; }
 
-  /// Whether the heap is unlikely to run out before the machine's memory does.
-  bool is_ample() const;
+  /// Keeps a part of the heap for `demand`, whatever else fills it. False if it is too small or too full for that.
+  bool keep_reserve() const;
 
   /// A block that peers can reach, or null.
   std::byte* allocate(std::size_t bytes) const { return if_visible(heap_->allocate(bytes), bytes); }
   std::byte* allocate_zeroed(std::size_t bytes) const { return if_visible(heap_->allocate_zeroed(bytes), bytes); }
 
-  /// `allocate` for a caller with no other way. It outlasts another thread's `fork`, and throws std::bad_alloc.
+  /// `allocate` for a caller with no other way, which keeps within the reserve. It waits for another thread's `fork`.
+  /// Throws std::bad_alloc.
   std::byte* demand(std::size_t bytes) const;
 
   void release(void* block) const { heap_->release(block); }
@@ -37,7 +38,7 @@ class Commons {
 
   /// Where this process finds that offset of a rank's heap, of which it will touch what lies before `end`.
   std::byte* at(int rank, std::uint64_t offset, std::uint64_t end) const {
-    HeapView* view = peers_->memory[rank].heap;
+    const Segment* view = peers_->memory[rank].heap;
     if (view == nullptr) return shifted(nullptr, peers_->visible_heap.start + offset);
     view->open(end);
     return shifted(view->data(), offset);

@@ -21,14 +21,14 @@ namespace tutti {
 /// library with a copy of this code may use. A forked child gets a private copy.
 class Heap {
  public:
-  /// Freed pages are kept for reuse up to this many bytes, plus an eighth of what is allocated.
+  /// By default, freed pages are kept for reuse up to this many bytes, plus an eighth of what is allocated.
   static constexpr std::size_t cache_bytes = 64 * mib;
 
   /// Shorter blocks would be staged anyway, so the allocators in front of a heap leave them to the usual one.
   static constexpr std::size_t least_block_bytes = 4 * kib;
 
   /// Null if the system or a limit of this process refuses. A heap lives until the process ends.
-  static Heap* create(std::size_t capacity_bytes);
+  static Heap* create(std::size_t capacity_bytes, std::size_t kept_bytes = cache_bytes);
 
   /// The capacity nearest to `wanted_bytes` that the machine's memory and this process's limits allow. 0 asks for the
   /// most.
@@ -46,7 +46,11 @@ class Heap {
   /// while another thread is inside `fork`.
   void* allocate(std::size_t bytes, std::size_t alignment = line_bytes);
 
-  /// The same, filled with zeros. Pages that are known to hold zeros stay untouched.
+  /// Keeps all from this offset on for `allocate_from_all`. False if some of it has been in use.
+  bool reserve_from(std::size_t offset);
+  void* allocate_from_all(std::size_t bytes);
+
+  /// `allocate`, filled with zeros. Pages that are known to hold zeros stay untouched.
   void* allocate_zeroed(std::size_t bytes);
 
   /// Grows or shrinks a block where it is. False if it would have to move.
@@ -65,12 +69,12 @@ class Heap {
   class Lock;
   friend class heap_parts::ForkHandlers;
 
-  explicit Heap(const HeapFile& file);
+  Heap(const HeapFile& file, std::size_t kept_bytes);
 
   std::size_t offset_of(const void* address) const {
     return reinterpret_cast<std::uintptr_t>(address) - reinterpret_cast<std::uintptr_t>(base());
   }
-  Ledger::Grant take(std::size_t bytes, std::size_t alignment);
+  Ledger::Grant take(std::size_t bytes, std::size_t alignment, bool may_use_reserve = false);
   void retire(Span* block);
   void defer(Span* block);
   void trim(Lock& lock);
@@ -80,6 +84,8 @@ class Heap {
   void after_fork_in_child();
 
   HeapFile file_;
+  std::size_t kept_bytes_;
+  std::size_t reserve_start_ = SIZE_MAX;
   heap_parts::Snapshot snapshot_;
   Heap* older_ = nullptr;  ///< in the list of ForkHandlers
 

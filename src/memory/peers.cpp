@@ -1,9 +1,11 @@
 #include "memory/peers.hpp"
 
+#include <link.h>
 #include <sys/stat.h>
 #include <sys/uio.h>
 
 #include <algorithm>
+#include <cstring>
 
 #include "base/arithmetic.hpp"
 #include "base/error.hpp"
@@ -44,7 +46,9 @@ bool map_heaps(Peers& peers, const std::vector<Introduction>& all, int rank) try
     if (peer == static_cast<std::size_t>(rank)) continue;
     Descriptor file = open_through_proc(all[peer].file);
     if (!file) return false;
-    HeapView& mapping = peers.mappings.emplace_back(std::move(file), std::min(all[peer].heap.bytes, most_bytes));
+    Segment& mapping =
+        peers.mappings.emplace_back(std::move(file), std::min(all[peer].heap.bytes, most_bytes), PROT_NONE);
+    mapping.close_descriptor();
     peers.memory[peer].heap = &mapping;
     peers.memory[peer].heap_shift = reinterpret_cast<std::uintptr_t>(mapping.data()) - all[peer].heap.start;
   }
@@ -58,25 +62,13 @@ bool cma_works(const Peers& peers, const std::vector<Introduction>& all, int ran
   const ino_t own = all[rank].pid_namespace;
   if (own == 0 || std::any_of(all.begin(), all.end(), [&](auto& peer) { return peer.pid_namespace != own; }))
     return false;
+  if (std::ranges::any_of(all, &Introduction::is_under_memcheck)) return false;
   const std::size_t next = (rank + 1) % all.size();
   pid_t found = 0;
   return peers.memory[next].read(&found, all[next].own_pid, sizeof found) && found == all[next].file.process;
 }
 
 }  // namespace
-
-HeapView::HeapView(Descriptor file, std::size_t bytes) : mapping_(std::move(file), bytes, PROT_NONE) {
-  mapping_.close_descriptor();
-  // Now that the mapping has its two parts, moving their boundary needs nothing that could run out.
-  open_more(1);
-}
-
-void HeapView::open_more(std::size_t bytes) {
-  bytes = round_up(bytes, 2 * mib);
-  if (mprotect(data(), std::min(bytes, mapping_.bytes()), PROT_READ | PROT_WRITE) != 0)
-    throw_errno("cannot open a peer's heap");
-  open_bytes_.store(bytes, std::memory_order_release);
-}
 
 bool PeerMemory::read(void* local, const void* remote, std::size_t bytes) const {
   return copy_all(process_vm_readv, process, local, remote, bytes);
@@ -91,10 +83,18 @@ OfferedHeap offer_heap(Heap* heap) {
   return {{reinterpret_cast<std::uintptr_t>(heap->base()), heap->capacity_bytes()}, heap->descriptor(), heap};
 }
 
+bool is_under_memcheck() {
+  const auto is_its_library = [](dl_phdr_info* object, std::size_t, void*) {
+    return std::strstr(object->dlpi_name, "/vgpreload_memcheck") != nullptr ? 1 : 0;
+  };
+  return dl_iterate_phdr(is_its_library, nullptr) != 0;
+}
+
 Introduction introduce(const OfferedHeap& heap) {
   static std::atomic<pid_t> own_pid;
   own_pid = getpid();
-  return {offer_file(heap.descriptor), heap.range, address_allowance_bytes(), pid_namespace(), &own_pid};
+  return {offer_file(heap.descriptor), heap.range, address_allowance_bytes(), pid_namespace(), &own_pid,
+          is_under_memcheck()};
 }
 
 Peers reach_peers(const std::vector<Introduction>& all, int rank, bool try_cma) {

@@ -2,7 +2,6 @@
 
 #include <sys/types.h>
 
-#include <atomic>
 #include <cstddef>
 #include <cstdint>
 #include <list>
@@ -36,30 +35,10 @@ struct OfferedHeap {
 /// Empty if `heap` is null.
 OfferedHeap offer_heap(Heap* heap);
 
-/// A mapping of a peer's heap. Only the part that has been needed is accessible, or `mlockall` would commit it all.
-class HeapView {
- public:
-  HeapView(Descriptor file, std::size_t bytes);
-
-  std::byte* data() const { return mapping_.data(); }
-
-  /// Makes the first `bytes` accessible. Thread-safe.
-  void open(std::size_t bytes) {
-    if (bytes > open_bytes_.load(std::memory_order_acquire)) [[unlikely]]
-      open_more(bytes);
-  }
-
- private:
-  void open_more(std::size_t bytes);
-
-  Segment mapping_;
-  std::atomic<std::size_t> open_bytes_ = 0;
-};
-
 /// How to reach the memory of one rank.
 struct PeerMemory {
   std::ptrdiff_t heap_shift = 0;  ///< from an address in its heap to the same byte in this process
-  HeapView* heap = nullptr;       ///< null if nothing has to be opened
+  const Segment* heap = nullptr;  ///< null if nothing has to be opened
   pid_t process = 0;
 
   /// Copy through the kernel. `remote` is an address in the peer. False if the kernel refuses.
@@ -74,7 +53,11 @@ struct Introduction {
   std::size_t allowance_bytes;
   ino_t pid_namespace;
   const void* own_pid;  ///< a word to try the kernel's copies on
+  bool is_under_memcheck;
 };
+
+/// Valgrind's memcheck does not see what other processes write, and would take received bytes for undefined.
+bool is_under_memcheck();
 
 Introduction introduce(const OfferedHeap& heap);
 
@@ -84,7 +67,7 @@ struct Peers {
   bool has_cma = false;
   AddressRange visible_heap;  ///< the part of this rank's heap that the others map
   std::vector<PeerMemory> memory;
-  std::list<HeapView> mappings;
+  std::list<Segment> mappings;
 };
 
 /// Maps every rank's heap or none, and tries the kernel's copies if `try_cma`.

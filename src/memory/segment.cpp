@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <fstream>
 
+#include "base/arithmetic.hpp"
 #include "base/error.hpp"
 #include "memory/limits.hpp"
 
@@ -42,7 +43,7 @@ Segment Segment::create(std::size_t bytes) {
 
 Segment Segment::extension(std::size_t bytes) {
   resize(file_, bytes_ + bytes);
-  Segment more(std::move(file_), bytes, PROT_READ | PROT_WRITE, bytes_);
+  Segment more(std::move(file_), bytes, PROT_NONE, bytes_);
   more.close_descriptor();
   return more;
 }
@@ -55,10 +56,21 @@ Segment::Segment(Descriptor file, std::size_t bytes, int protection, std::size_t
   // A child has no business with it, and a core dump would commit every untouched page.
   madvise(address, bytes, MADV_DONTFORK);
   madvise(address, bytes, MADV_DONTDUMP);
+  // Once a mapping has its two parts, moving their boundary needs nothing that could run out.
+  protection == PROT_NONE ? open_more(1) : open_bytes_.store(bytes);
+}
+
+void Segment::open_more(std::size_t bytes) const {
+  bytes = round_up(bytes, 2 * mib);
+  if (mprotect(data_, std::min(bytes, bytes_), PROT_READ | PROT_WRITE) != 0) throw_errno("cannot open shared memory");
+  open_bytes_.store(bytes, std::memory_order_release);
 }
 
 Segment::Segment(Segment&& other) noexcept
-    : file_(std::move(other.file_)), data_(std::exchange(other.data_, nullptr)), bytes_(other.bytes_) {}
+    : file_(std::move(other.file_)),
+      data_(std::exchange(other.data_, nullptr)),
+      bytes_(other.bytes_),
+      open_bytes_(other.open_bytes_.load()) {}
 
 Segment::~Segment() {
   if (data_ != nullptr) munmap(data_, bytes_);

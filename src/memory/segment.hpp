@@ -2,6 +2,7 @@
 
 #include <sys/mman.h>
 
+#include <atomic>
 #include <cstddef>
 
 #include "base/descriptor.hpp"
@@ -15,7 +16,7 @@ class Segment {
   /// Throws Error if the system or a limit of this process refuses.
   static Segment create(std::size_t bytes);
 
-  /// Maps the segment that another process made.
+  /// Maps the segment that another process made. `protection` may also be PROT_NONE.
   Segment(Descriptor file, std::size_t bytes, int protection = PROT_READ | PROT_WRITE, std::size_t offset = 0);
   Segment(Segment&& other) noexcept;
   Segment& operator=(Segment&&) = delete;
@@ -24,16 +25,24 @@ class Segment {
   std::byte* data() const { return data_; }
   std::size_t bytes() const { return bytes_; }
   int descriptor() const { return file_.get(); }
-  /// Makes the file `bytes` longer than this mapping, and maps that part. All who do so must give the same size. It
-  /// uses up the descriptor.
+  /// Makes the file `bytes` longer than this mapping, and maps that part, with no access as yet. All who do so must
+  /// give the same size. It uses up the descriptor.
   Segment extension(std::size_t bytes);
+  /// Makes the first `bytes` accessible. `mlockall` commits all that is. Thread-safe; throws Error.
+  void open(std::size_t bytes) const {
+    if (bytes > open_bytes_.load(std::memory_order_acquire)) [[unlikely]]
+      open_more(bytes);
+  }
   /// The mapping stays.
   void close_descriptor() { file_ = Descriptor(); }
 
  private:
+  void open_more(std::size_t bytes) const;
+
   Descriptor file_;
   std::byte* data_ = nullptr;
   std::size_t bytes_ = 0;
+  mutable std::atomic<std::size_t> open_bytes_ = 0;
 };
 
 /// The most that one part of Tutti may map while leaving the program most of its address space.

@@ -1,8 +1,10 @@
-# These libraries bring no C++ runtime, export only what exports.map names, and never link to an MPI.
+# These libraries bring no C++ runtime, export only what exports.map names, never link to an MPI, and destroy nothing at
+# exit.
 function(tutti_quiet_library target)
+  target_sources(${target} PRIVATE ${PROJECT_SOURCE_DIR}/src/mpi/no_destructors.cpp)
   target_include_directories(${target} PRIVATE ${PROJECT_SOURCE_DIR}/src)
   target_link_libraries(${target} PRIVATE ${CMAKE_DL_LIBS} Threads::Threads)
-  target_link_options(${target} PRIVATE -static-libstdc++ -static-libgcc
+  target_link_options(${target} PRIVATE -static-libstdc++ -static-libgcc LINKER:--wrap=__cxa_atexit
     LINKER:--version-script=${PROJECT_SOURCE_DIR}/src/mpi/exports.map,--gc-sections,--as-needed,-z,defs)
 endfunction()
 

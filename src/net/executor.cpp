@@ -15,7 +15,7 @@ void Executor::start(int lane, Run run) {
 void Executor::post(bool sends, int lane, int tag, int rank, std::span<std::byte> data) {
   if (data.empty()) return;
   const int mailbox = addresses_[sends ? rank : rank_].mailbox;
-  const Network::Transfer transfer{addresses_[rank].job_rank, mailbox * most_lanes + tag, data, lane};
+  const Network::Transfer transfer{addresses_[rank].job_rank, tag_offset + mailbox * most_lanes + tag, data, lane};
   sends ? network_.send(transfer) : network_.receive(transfer);
   ++lanes_[lane].pending;
   ++pending_;

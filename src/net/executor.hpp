@@ -67,6 +67,9 @@ class Executor {
   /// Drops all schedules and transfers, after a failure.
   void clear();
 
+  /// Added to all tags. It changes only between calls, and alike on all ranks.
+  int tag_offset = 0;
+
  private:
   struct Lane {
     Run run;

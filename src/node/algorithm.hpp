@@ -46,6 +46,7 @@ struct Algorithm {
 /// Runs a whole call of the engine's own, which no tuning changes.
 inline void run_aside(Context& context, const Algorithm& algorithm, const Call& call) {
   context.knobs = {};
+  context.channel.begin_call({});
   algorithm.run(context, call);
   context.channel.finish_call();
 }
@@ -56,6 +57,8 @@ constexpr Algorithm suspendable(std::string_view name, std::string_view summary,
   const auto run = [](Context& context, const Call& call) {
     Task task = start(context, call);
     while (!task.done()) context.channel.waiter().until([&] { return task.advance(); });
+    // A run of long calls need not have one wait that is long enough to poll.
+    if (std::max(call.send.first.bytes, call.receive.first.bytes) >= 64 * kib) context.channel.waiter().poll_host();
     return task.status();
   };
   return {.name = name, .summary = summary, .run = run, .start = start, .traits = traits};

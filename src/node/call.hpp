@@ -41,6 +41,7 @@ struct Call {
   Reduction reduction;
   int root = 0;
   bool in_place = false;
+  std::uint8_t op = 0;  ///< the Operator's number, or `operator_count` for the program's; only ever compared
 };
 
 enum class Status : std::uint8_t {

@@ -11,7 +11,8 @@ Channel::Channel(int rank, std::span<Ring* const> rings, std::uint64_t first_cal
       size_(static_cast<int>(rings.size())),
       peers_(size_),
       waiter_(options.waiting),
-      lines_migrate_(options.lines_migrate) {
+      lines_migrate_(options.lines_migrate),
+      reports_mismatches_(options.reports_mismatches) {
   others_.reserve(size_);
   for (int distance = 1; distance < size_; ++distance) others_.push_back((rank + distance) % size_);
   renew(rings, first_call);
@@ -20,6 +21,9 @@ Channel::Channel(int rank, std::span<Ring* const> rings, std::uint64_t first_cal
 void Channel::renew(std::span<Ring* const> rings, std::uint64_t first_call) {
   call_ = first_call;
   stamp_ = 0;
+  first_offset_ = offset_of_first(call_);
+  next_first_offset_ = offset_of_first(call_ + 1);
+  rank_names.clear();
   own_ = rings[rank_];
   // Nobody reads this ring any more, so every lease from before has ended.
   for (int peer = 0; peer < size_; ++peer) peers_[peer] = {rings[peer], {first_call, 0}};
@@ -31,6 +35,20 @@ void Channel::renew(std::span<Ring* const> rings, std::uint64_t first_call) {
   if (has_shuttles) shuttles_ = {own_->shuttle, rings[1 - rank_]->shuttle};
   held_ = shuttles_;
   held_count_ = has_shuttles;
+}
+
+void Channel::watch_for_mismatches() {
+  if (!reports_mismatches_) return;
+  waiter_.watchdog = [this] {
+    const auto name = [&](int rank) { return rank_names.empty() ? rank : rank_names[rank]; };
+    for (const int peer : others_) {
+      const std::uint64_t key = key_of(peer);
+      if (key == key_ || key >> Fingerprint::bits != key_ >> Fingerprint::bits) continue;
+      // Ranks whose handlers return from the error stay in step.
+      finish_call();
+      throw Mismatch({name(rank_), Fingerprint::in(key_)}, {name(peer), Fingerprint::in(key)}, false);
+    }
+  };
 }
 
 void Channel::await_end(const Lease& lease) {

@@ -4,6 +4,7 @@
 #include <array>
 #include <cstdint>
 #include <span>
+#include <utility>
 #include <vector>
 
 #include "base/waiter.hpp"
@@ -24,7 +25,8 @@ class Channel {
  public:
   struct Options {
     Waiter::Options waiting;
-    bool lines_migrate = false;  ///< as `do_lines_migrate`; it need not be the same on all ranks
+    bool lines_migrate = false;      ///< as `do_lines_migrate`; it need not be the same on all ranks
+    bool reports_mismatches = true;  ///< false if something else finds and reports the calls that never end
   };
 
   /// `rings` has one ring per rank, and `first_call` exceeds every call that any of them has seen.
@@ -39,8 +41,26 @@ class Channel {
   Ring& own_ring() const { return *own_; }
   Waiter& waiter() { return waiter_; }
 
-  /// The first note of this call carries the stamp, and this rank sees only those with a like one. So it never takes
-  /// data from a peer that means another call.
+  /// From now on this rank sees only the flags of peers that have begun the same call.
+  [[gnu::always_inline]] void begin_call(Fingerprint fingerprint) {
+    key_ = call_key(call_, fingerprint);
+    own_->keys[call_ % Ring::remembered_calls].store(key_, std::memory_order_relaxed);
+  }
+
+  /// What this call's flags carry.
+  Ticket ticket(std::uint32_t step) const { return {key_, step}; }
+
+  /// For a peer that is known to have begun a call with this number.
+  bool has_same_call(int peer) const { return key_of(peer) == key_; }
+
+  /// Makes long waits throw Mismatch if a peer has made another call. The channel must not move afterwards.
+  void watch_for_mismatches();
+
+  /// What a mismatch calls the team's ranks, if not by their numbers in it.
+  std::vector<int> rank_names;
+
+  /// Adds to the fingerprint, for a call that runs in one step: its first note carries the stamp, and this rank sees
+  /// only those with a like one.
   void stamp(std::uint32_t value) { stamp_ = value; }
 
   /// The other ranks, starting after this one, so that not everyone turns to the same peer first.
@@ -84,6 +104,7 @@ class Channel {
   struct NoteWanted {
     const Note& note;
     Ticket ticket;
+    std::uint64_t call;
     Ticket& known;
     std::size_t fetch_bytes;
     std::uint32_t stamp;
@@ -95,7 +116,7 @@ class Channel {
     }
     const Note& result() const {
       // The sender has finished all earlier calls, which mostly saves a look at its progress line.
-      if (known.call < ticket.call) known = {ticket.call, 0};
+      if (known.call < call) known = {call, 0};
       return note;
     }
   };
@@ -118,8 +139,9 @@ class Channel {
   /// A payload of a few lines, if the caller expects one, is fetched along with the flag rather than after it.
   [[gnu::always_inline]] NoteWanted note(int peer, std::uint32_t step, std::size_t expected_bytes = 0) {
     peers_[peer].contact = {.watched = true, .read = true};
-    return {peers_[peer].ring->note({call_, step}),
-            {call_, step},
+    return {step == 0 ? first_slot(*peers_[peer].ring).note : peers_[peer].ring->note({call_, step}),
+            ticket(step),
+            call_,
             peers_[peer].known,
             sizeof(Note) + expected_bytes,
             stamp_};
@@ -128,7 +150,7 @@ class Channel {
   /// Takes the line of the next call's flag out of the peers' caches, so that raising it will not have to. That pays if
   /// payloads fit on that line; otherwise a reader would take it back while the rest is being written.
   void claim_next_flag(std::size_t payload_bytes) const {
-    if (sizeof(Note) + payload_bytes <= line_bytes) prefetch_for_writing(&own_->first[Ring::first_index(call_ + 1)]);
+    if (sizeof(Note) + payload_bytes <= line_bytes) prefetch_for_writing(shifted(own_->first, next_first_offset_));
   }
 
   template <class Wanted>
@@ -140,7 +162,7 @@ class Channel {
   /// Posts the payload written to the last `room`.
   void publish(Label label, Ranks readers) {
     *draft_.lease = {{call_, draft_.step}, readers};
-    draft_.note->post({call_, draft_.step == 0 ? stamp_ : draft_.step}, label, draft_.payload);
+    draft_.note->post(ticket(draft_.step == 0 ? stamp_ : draft_.step), label, draft_.payload);
     if (draft_.staged_bytes > 0) commit_stage(*draft_.lease);
     held_count_ -= draft_.in_shuttle;
   }
@@ -148,14 +170,14 @@ class Channel {
   /// `room` and `publish` in one, for a call's first note if its payload stays within `Ring::inline_bytes`.
   template <class Fill>
   [[gnu::always_inline]] void post_first(Label label, Ranks readers, Fill fill) {
-    const Ticket ticket{call_, 0};
-    Lease& lease = first_leases_[Ring::first_index(ticket.call)];
-    auto& slot = own_->first[Ring::first_index(ticket.call)];
+    const std::uint64_t call = call_;
+    Lease& lease = first_leases_[Ring::first_index(call)];
+    auto& slot = first_slot(*own_);
     if (!has_ended(lease)) [[unlikely]]
       await_end(lease);
     fill(slot.data);
-    slot.note.post({call_, stamp_}, label, slot.data);
-    lease = {ticket, readers};
+    slot.note.post(ticket(stamp_), label, slot.data);
+    lease = {{call, 0}, readers};
   }
 
   /// This rank needs no note of this step or earlier ones any more.
@@ -177,8 +199,9 @@ class Channel {
   void finish_call() {
     own_->progress.store({++call_, 0});
     stamp_ = 0;
+    first_offset_ = std::exchange(next_first_offset_, offset_of_first(call_ + 1));
     // A rank that never has to wait still owes the host some progress.
-    if (call_ % 1024 == 0) waiter_.poll_host();
+    if (call_ % 256 == 0) waiter_.poll_host();
   }
 
  private:
@@ -239,6 +262,17 @@ class Channel {
     return try_slot(own_->later[index], later_leases_[index], room);
   }
 
+  using FirstSlot = Slot<Ring::inline_bytes>;
+
+  static std::size_t offset_of_first(std::uint64_t call) { return Ring::first_index(call) * sizeof(FirstSlot); }
+  FirstSlot& first_slot(const Ring& ring) const {
+    return *reinterpret_cast<FirstSlot*>(shifted(ring.first, first_offset_));
+  }
+
+  std::uint64_t key_of(int peer) const {
+    return peers_[peer].ring->keys[call_ % Ring::remembered_calls].load(std::memory_order_relaxed);
+  }
+
   void await_end(const Lease& lease);
   /// Forgets the stretches that lie where this one would. False if one is still being read.
   bool try_clear(std::uint64_t start, std::size_t bytes);
@@ -248,12 +282,17 @@ class Channel {
   int rank_;
   int size_;
   std::uint64_t call_ = 0;
+  std::uint64_t key_ = 0;
   std::uint32_t stamp_ = 0;
+  // Where this call and the next have their first slot in any ring, which a short call would work out several times.
+  std::size_t first_offset_ = 0;
+  std::size_t next_first_offset_ = 0;
   Ring* own_ = nullptr;
   std::vector<Peer> peers_;
   std::vector<int> others_;
   Waiter waiter_;
   bool lines_migrate_;
+  bool reports_mismatches_;
   std::array<std::byte*, 2> shuttles_{};  ///< null if the team has none
   std::array<std::byte*, 2> held_{};      ///< the one read last comes last
   std::size_t held_count_ = 0;

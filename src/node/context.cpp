@@ -19,7 +19,9 @@ Context::Context(Channel&& team_channel, const Settings& settings, Surroundings 
       result_copier(settings.stores, Copier::for_results()),
       chunk_bytes(settings.chunk_bytes),
       inputs(channel.size()),
-      sources(channel.size()) {}
+      sources(channel.size()) {
+  channel.watch_for_mismatches();
+}
 
 std::size_t Context::piece_bytes(std::size_t total_bytes, std::size_t readers, std::size_t unit_bytes) const {
   // On a crowded node the readers seldom run beside the sender, and every step may cost a turn of the run queue.

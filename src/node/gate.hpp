@@ -38,7 +38,7 @@ class Gate {
  private:
   Passage pass_up(Tree::Family up, bool hand) {
     last_ = {channel_.call(), last_.call == channel_.call() ? last_.step + 1 : 0};
-    return {*this, last_, up, hand};
+    return {*this, channel_.ticket(last_.step), up, hand};
   }
 
   bool advance(Passage& passage) {

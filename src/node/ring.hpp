@@ -7,6 +7,7 @@
 #include <optional>
 
 #include "base/arithmetic.hpp"
+#include "node/fingerprint.hpp"
 
 // The shared memory of one rank in one team. Only its owner writes to it, but for the shuttle. Every atomic of the
 // on-node algorithms is in this file.
@@ -23,6 +24,12 @@ struct Ticket {
     return a.call < b.call || (a.call == b.call && a.step < b.step);
   }
 };
+
+/// A call's number, followed by its fingerprint. Flags carry it in place of the number, and are only ever compared for
+/// equality, so the number's highest bits can go.
+constexpr std::uint64_t call_key(std::uint64_t call, Fingerprint fingerprint) {
+  return call << Fingerprint::bits | fingerprint.value();
+}
 
 /// A ticket that other ranks read. The step is stored first and loaded last, so a reader never combines a call with
 /// the step of an earlier one.
@@ -157,6 +164,7 @@ struct alignas(4 * kib) Ring {
   static constexpr std::size_t inline_bytes = 2 * kib + line_bytes - sizeof(Note);
   static constexpr std::size_t first_slots = 32;
   static constexpr std::size_t later_slots = 256;
+  static constexpr std::size_t remembered_calls = 2 * first_slots;
   /// Unless lines migrate, writing one is much slower while a reader still caches it, so the stage is larger than a
   /// core's own cache.
   static constexpr std::size_t stage_bytes = 3 * mib / 2;
@@ -173,6 +181,8 @@ struct alignas(4 * kib) Ring {
   alignas(2 * line_bytes) Signal released;
   /// The owner has had its turn at a root's memory.
   alignas(2 * line_bytes) Signal turn;
+  /// The keys of the owner's latest calls, by their number.
+  alignas(2 * line_bytes) std::atomic<std::uint64_t> keys[remembered_calls];
   /// How much of the stage is in use. It only grows. Private to the owner.
   alignas(2 * line_bytes) std::size_t window_bytes;
   alignas(2 * line_bytes) Slot<inline_bytes> first[first_slots];

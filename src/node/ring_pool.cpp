@@ -7,8 +7,9 @@ namespace tutti {
 RingPool::RingPool(std::shared_ptr<const Segment> arena, int node_rank, int node_size)
     : arena_(std::move(arena)),
       first_(arena_ ? reinterpret_cast<Ring*>(arena_->data()) : nullptr),
-      share_(arena_ ? arena_->bytes() / sizeof(Ring) / node_size : 0),
-      unused_(first_ + node_rank * share_, share_) {
+      node_rank_(node_rank),
+      node_size_(node_size),
+      share_(arena_ ? arena_->bytes() / sizeof(Ring) / node_size : 0) {
   retired_.reserve(share_);
 }
 
@@ -27,16 +28,13 @@ Ring* RingPool::take_retired() {
 
 Ring* RingPool::take_spare() {
   const std::scoped_lock lock(mutex_);
-  return unused_.size() + retired_.size() > share_ / 2 ? take_retired() : nullptr;
+  return share_ - used_ + retired_.size() > share_ / 2 ? take_retired() : nullptr;
 }
 
 Ring* RingPool::take() {
   const std::scoped_lock lock(mutex_);
   if (Ring* ring = take_retired()) return ring;
-  if (unused_.empty()) return nullptr;
-  Ring* ring = unused_.data();
-  unused_ = unused_.subspan(1);
-  return ring;
+  return used_ < share_ ? at(used_++ * node_size_ + node_rank_) : nullptr;
 }
 
 void RingPool::retire(Ring* ring, std::vector<Ring*> team, std::uint64_t end_call) {

@@ -2,7 +2,6 @@
 
 #include <memory>
 #include <mutex>
-#include <span>
 #include <vector>
 
 #include "memory/segment.hpp"
@@ -14,7 +13,8 @@ namespace tutti {
 /// in the memory near it and no lock is shared between processes. Thread-safe.
 class RingPool {
  public:
-  /// The arena is divided evenly among `node_size` ranks. Without one there are no rings.
+  /// The `node_size` ranks own the arena's rings in turns, so those in use lie at its start. Without an arena there are
+  /// no rings.
   RingPool(std::shared_ptr<const Segment> arena, int node_rank, int node_size);
 
   /// A ring that no peer reads any more, or null if all are taken.
@@ -28,9 +28,12 @@ class RingPool {
 
   /// Rings are named between processes by their index in the arena.
   std::size_t index_of(const Ring* ring) const { return ring - first_; }
-  Ring* at(std::size_t index) const { return first_ + index; }
+  Ring* at(std::size_t index) const {
+    arena_->open((index + 1) * sizeof(Ring));
+    return first_ + index;
+  }
   /// The node rank whose share holds this ring.
-  int owner_of(const Ring* ring) const { return static_cast<int>(index_of(ring) / share_); }
+  int owner_of(const Ring* ring) const { return static_cast<int>(index_of(ring) % node_size_); }
 
  private:
   struct Retired {
@@ -43,9 +46,11 @@ class RingPool {
 
   std::shared_ptr<const Segment> arena_;
   Ring* first_;
+  int node_rank_;
+  int node_size_;
   std::size_t share_;
   std::mutex mutex_;
-  std::span<Ring> unused_;
+  std::size_t used_ = 0;
   std::vector<Retired> retired_;
 };
 

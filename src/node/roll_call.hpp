@@ -25,8 +25,9 @@ class RollCall {
     bool ready() {
       if (passage) return passage->ready();
       for (; unanimous && heard < channel.others().size(); ++heard) {
-        const auto answer = channel.watch(channel.others()[heard]).exposure.answer.to(channel.call(), question);
-        if (!answer) return false;
+        const int peer = channel.others()[heard];
+        const auto answer = channel.watch(peer).exposure.answer.to(channel.call(), question);
+        if (!answer || (*answer && !channel.has_same_call(peer))) return false;
         unanimous = *answer;
       }
       return true;

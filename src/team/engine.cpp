@@ -38,7 +38,7 @@ Engine::Engine(Settings settings, const NodeSeat& seat, void (*poll_host)(), Tun
     : settings_(std::move(settings)),
       tuning_(std::move(tuning)),
       rings_(seat.arena, seat.rank, seat.size),
-      channel_options_{{seat.yields, poll_host}, seat.lines_migrate},
+      channel_options_{{seat.yields, poll_host}, seat.lines_migrate, seat.reports_mismatches},
       seat_(seat),
       commons_(seat.heap, seat.peers),
       anchors_(commons_),

@@ -24,6 +24,8 @@ struct NodeSeat {
   bool crowded = false;                  ///< this rank shares its CPUs, so its teams select for that
   bool yields = false;                   ///< it waits without spinning
   bool lines_migrate = false;
+  bool reports_mismatches = true;   ///< as in Channel::Options
+  bool has_buffers_in_heap = true;  ///< false if its heap holds nothing of the program's
   std::vector<Place> places;
   std::shared_ptr<const Peers> peers;
   Heap* heap = nullptr;  ///< the one that its peers map
@@ -64,7 +66,9 @@ class Engine {
   Courier::Options courier_options() const {
     return {seat_.rank, seat_.signposts, settings_.stores, seat_.crowded, seat_.lines_migrate};
   }
-  Conditions conditions() const { return {seat_.crowded, seat_.peers->has_heaps, seat_.peers->has_cma}; }
+  Conditions conditions() const {
+    return {seat_.crowded, seat_.peers->has_heaps && seat_.has_buffers_in_heap, seat_.peers->has_cma};
+  }
 
   /// For the team whose ranks own these rings. It may be one that an earlier team of the same ranks has put away.
   std::unique_ptr<Outfit> outfit(std::span<Ring* const> rings, std::uint64_t first_call, Conditions conditions);

@@ -138,15 +138,18 @@ std::unique_ptr<Team> Team::divide(Part part) {
   return accept(engine_, own, offers, part.size);
 }
 
-std::shared_ptr<Board> Team::make_board() {
+std::shared_ptr<Board> Team::make_board(std::size_t bytes) {
   if (!outfit_) return nullptr;
   Channel& channel = context().channel;
-  const Stake own = stake(engine_, &channel.own_ring());
+  const bool has_memory = engine_.anchors().reserve(bytes);
+  const Stake own = has_memory ? stake(engine_, &channel.own_ring()) : Stake{&channel.own_ring()};
   const std::vector<Offer> offers =
       exchange(context(), offer(engine_, own, {.rank = channel.rank(), .size = channel.size()}));
   const std::vector<Board::Member> members = accept_anchors(engine_, own.anchor, offers);
+  if (members.empty() && has_memory) engine_.anchors().end_reservation(bytes);
   if (members.empty()) return nullptr;
-  return std::make_shared<Board>(engine_.commons(), engine_.anchors(), channel.rank(), members, context().stage_copier);
+  return std::make_shared<Board>(engine_.commons(), engine_.anchors(), channel.rank(), members, context().stage_copier,
+                                 bytes);
 }
 
 }  // namespace tutti

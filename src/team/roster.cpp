@@ -106,7 +106,9 @@ NodeSeat Roster::take_seat(const Settings& settings, void (*poll_host)()) const 
           .arena = arena_,
           .crowded = crowded,
           .yields = crowded,
-          .lines_migrate = do_lines_migrate(),
+          // Memcheck would not see that a peer has overwritten undefined bytes in a shuttle.
+          .lines_migrate = do_lines_migrate() && !is_under_memcheck(),
+          .reports_mismatches = !settings.check,
           .places = column(residents(), &Resident::place),
           .peers = std::move(peers),
           .heap = heap_,

@@ -67,10 +67,16 @@ class Team {
     const Call& call;
   };
 
-  /// Runs a call with a choice that is not the host's, or with those after it if it declines.
+  /// Runs a call with a choice that is not the host's, or with those after it if it declines. Throws Mismatch.
   [[gnu::always_inline]] Status run(const Plan::Choice& choice, const Request& request) {
+    return run(choice, request, {request.collective, request.call});
+  }
+
+  /// The same as a step of a larger call.
+  [[gnu::always_inline]] Status run(const Plan::Choice& choice, const Request& request, Fingerprint fingerprint) {
     if (!outfit_) [[unlikely]]
       return run_alone(request.collective, choice, request.call);
+    context().channel.begin_call(fingerprint);
     const Status status = choice.may_decline ? run_from(choice, Request(request)) : run_surely(choice, request.call);
     context().channel.finish_call();
     return status;
@@ -80,8 +86,12 @@ class Team {
   /// other rank.
   const std::shared_ptr<Board>& board();
 
-  /// A board for calls that start in an order of their own. Collective. Null on all ranks or on none.
-  std::shared_ptr<Board> make_board();
+  /// A board for a persistent request, whose calls start in an order of their own, and which needs this much memory.
+  /// Collective. Null on all ranks or on none.
+  std::shared_ptr<Board> make_board(std::size_t bytes = 0);
+
+  /// Whether its ranks' heaps suit boards.
+  bool can_have_boards() const { return !anchors_.empty(); }
 
   /// Adds up a few words over the ranks, in a way that no setting changes and no summary counts. Collective.
   void add_up(std::span<const std::uint64_t> own, std::span<std::uint64_t> sums);

@@ -41,7 +41,7 @@ def assert_said_once(done, part):
 @pytest.mark.parametrize(
     ("options", "expected"),
     [
-        ([], ONLY_ALLOC_MEM),
+        ([], "early=0 late=0 alloc_mem=0 large=0\n"),
         (["--shared-heap"], ALL_IN_HEAP),
         (["--shared-heap", "--set", "heap_size=64M"], "early=1 late=1 alloc_mem=1 large=0\n"),
     ],
@@ -85,10 +85,9 @@ def test_open_mpi_with_ucx_and_its_memory_hooks(tutti, program, host):
     assert output(tutti("run", "--shared-heap", "--mpi-flags", flags, "-n", 2, program())) == ALL_IN_HEAP
 
 
-@pytest.mark.parametrize(("binding", "shared"), [("mpifh", False), ("mpi", False), ("f08", False), ("f08", True)])
-def test_fortran(tutti, program, binding, shared):
-    options = ["--shared-heap"] if shared else []
-    assert output(tutti("run", *options, "-n", 1, program(f"fortran_{binding}_{{}}.out"))) == f"allocate={shared:d}\n"
+@pytest.mark.parametrize("binding", ["mpifh", "mpi", "f08"])
+def test_fortran(tutti, program, binding):
+    assert output(tutti("run", "--shared-heap", "-n", 1, program(f"fortran_{binding}_{{}}.out"))) == "allocate=1\n"
 
 
 def test_numpy_with_multiprocessing(tutti):

@@ -53,13 +53,17 @@ function(add_programs host directory)
   target_include_directories(face_test_${host} PRIVATE ${PROJECT_SOURCE_DIR}/src)
   target_link_libraries(face_test_${host} PRIVATE spy_${host} program_memory GTest::gtest Threads::Threads ${CMAKE_DL_LIBS})
 
-  set(programs cancelling_sum counted_poll counted_sum failing_peer finalize_callback late mistakes narrow_sums
-               one_of_each own_wait refused_late single_copy spawn sum sum_at_exit sum_until_stopped threads_left
-               weak_large_count)
+  set(programs cancelling_sum counted_poll counted_sum failing_peer finalize_callback freed_sends late logicals
+               mismatched mistakes narrow_sums one_of_each own_wait received_bytes refused_late sessions single_copy spawn
+               sum sum_at_exit sum_until_stopped threads_left weak_large_count)
   foreach(program IN LISTS programs)
     add_executable(${program}_${host} programs/${program}.c)
-    target_link_libraries(${program}_${host} PRIVATE spy_${host})
+    target_link_libraries(${program}_${host} PRIVATE spy_${host} Threads::Threads ${CMAKE_DL_LIBS})
   endforeach()
+
+  add_executable(sanitized_${host} programs/sum.c)
+  target_link_libraries(sanitized_${host} PRIVATE spy_${host} -fsanitize=address)
+  target_compile_options(sanitized_${host} PRIVATE -fsanitize=address)
 
   add_executable(throwing_handler_${host} programs/throwing_handler.cpp)
   target_link_libraries(throwing_handler_${host} PRIVATE tutti::${host})
@@ -68,18 +72,17 @@ function(add_programs host directory)
     target_compile_options(${program} PRIVATE -O0 -g)
     # The addr2line of binutils 2.40 takes the first lines of a unit for those of its main file.
     set_target_properties(${program} PROPERTIES UNITY_BUILD OFF)
-    target_link_libraries(${program} PRIVATE Threads::Threads)
   endforeach()
 
   add_executable(load_module_${host} programs/load_module.c)
   target_link_libraries(load_module_${host} PRIVATE ${CMAKE_DL_LIBS})
-  set(modules module scarce tool)
+  set(modules module other_build scarce tool)
   foreach(module IN LISTS modules)
     add_library(${module}_${host} MODULE programs/${module}.c)
     target_link_libraries(${module}_${host} PRIVATE tutti::${host})
   endforeach()
 
-  foreach(program ${programs} ${modules} face_test load_module throwing_handler)
+  foreach(program ${programs} ${modules} face_test load_module sanitized throwing_handler)
     set_target_properties(${program}_${host} PROPERTIES OUTPUT_NAME ${program} PREFIX "")
     add_dependencies(mpi_tests ${program}_${host})
   endforeach()
@@ -147,6 +150,8 @@ function(add_jobs host directory)
   add_job(${host} threads 2 SUITES Threads OPTIONS --threads)
   set(p2p Messages Probes Requests Neighbours Nonblocking)
   add_job(${host} nonblocking 3 SUITES Nonblocking)
+  add_job(${host} nonblocking_memory 2 SUITES NonblockingMemory)
+  add_job(${host} full_heap 2 SUITES FullHeap SETTINGS SHARED_HEAP=on)
   add_job(${host} p2p_2 2 SUITES ${p2p} Progress SETTINGS P2P=on)
   add_job(${host} p2p_3 3 SUITES ${p2p} SETTINGS P2P=on CMA=off)
   add_job(${host} p2p_heap 2 SUITES ${p2p} SETTINGS P2P=on SHARED_HEAP=on)
@@ -171,7 +176,8 @@ function(add_jobs host directory)
   add_job(${host} huge 2 SUITES Huge)
   set_tests_properties(mpi.${host}.huge PROPERTIES RUN_SERIAL TRUE)
 
-  foreach(topic algorithms check confinement fault_tolerance fortran lifetime p2p profile settings stacking tuning)
+  foreach(topic algorithms check confinement debugging fault_tolerance fortran lifetime mismatch other_builds p2p profile
+                settings stacking tuning)
     add_pytest(${host}.${topic} 2 test_${topic}.py --mpiexec=${TUTTI_${host}_MPIEXEC} --programs=${directory})
   endforeach()
   if(CMAKE_BUILD_TYPE STREQUAL "Release" AND CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64"

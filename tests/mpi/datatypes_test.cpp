@@ -1,6 +1,7 @@
 // A datatype's layout is each rank's own affair: only the sequence of its elements has to match.
 
 #include <gtest/gtest.h>
+#include <malloc.h>
 
 #include <array>
 
@@ -50,6 +51,60 @@ TEST(Datatypes, NestingHasNoLimit) {
     nested = pool.make(MPI_Type_create_struct, 2, lengths.data(), offsets.data(), members.data());
   }
   check_against(MPI_INT, nested, {Collective::allgather}, 3 * bytes_in(nested));
+}
+
+TEST(Datatypes, DeepNestingWorksWithAbsoluteAddresses) {
+  static int far = 0;
+  std::vector<int> near(400);
+  TypePool pool;
+  MPI_Datatype nested = MPI_INT;
+  for (std::size_t i = 0; i < near.size(); i += 2) {
+    const std::array lengths = {1, 1};
+    std::array<MPI_Aint, 2> offsets{};
+    if (i == 0) MPI_Get_address(&far, offsets.data());
+    MPI_Get_address(&near[i], &offsets[1]);
+    const std::array<MPI_Datatype, 2> members = {nested, MPI_INT};
+    nested = pool.make(MPI_Type_create_struct, 2, lengths.data(), offsets.data(), members.data());
+  }
+  far = rank_in();
+  std::ranges::fill(near, rank_in());
+  MPI_Bcast(MPI_BOTTOM, 1, nested, 0, MPI_COMM_WORLD);
+  expect_path(Path::tutti);
+  EXPECT_EQ(far, 0);
+  for (std::size_t i = 0; i < near.size(); ++i) EXPECT_EQ(near[i], i % 2 == 0 ? 0 : rank_in());
+}
+
+// Visiting it once for each use would take 2^40 steps.
+TEST(Datatypes, ASubtypeThatIsUsedTwiceIsDecodedOnce) {
+  if (!host_version().starts_with("Open MPI")) GTEST_SKIP() << "the MPICH family takes as long to make such a type";
+  TypePool pool;
+  MPI_Datatype nested = MPI_INT;
+  for (int depth = 0; depth < 40; ++depth) {
+    const std::array lengths = {1, 0};
+    const std::array<MPI_Aint, 2> offsets{};
+    const std::array<MPI_Datatype, 2> members = {pool.make(MPI_Type_contiguous, 1, nested), nested};
+    nested = pool.make(MPI_Type_create_struct, 2, lengths.data(), offsets.data(), members.data());
+  }
+  check_against(MPI_INT, nested, {Collective::bcast}, sizeof(int));
+}
+
+TEST(Datatypes, ALongListCostsLittleMemoryForEachBlock) {
+  constexpr int blocks = 100'000;
+  const std::vector<int> lengths(blocks, 1);
+  std::vector<MPI_Aint> offsets(blocks);
+  std::vector<MPI_Datatype> members(blocks);
+  for (int i = 0; i < blocks; ++i) {
+    offsets[i] = MPI_Aint{8} * i;
+    members[i] = i % 2 == 0 ? MPI_INT : MPI_FLOAT;
+  }
+  TypePool pool;
+  const MPI_Datatype list = pool.make(MPI_Type_create_struct, blocks, lengths.data(), offsets.data(), members.data());
+  MPI_Barrier(MPI_COMM_WORLD);
+  const auto held_bytes = [] { return static_cast<long>(mallinfo2().uordblks + mallinfo2().hblkhd); };
+  const long before = held_bytes();
+  MPI_Bcast(offsets.data(), 0, list, 0, MPI_COMM_WORLD);
+  EXPECT_LT(held_bytes() - before, 40 * blocks);
+  check_movement({Collective::bcast}, bytes_in(list), {list, list});
 }
 
 TEST(Datatypes, AnUndistributedDimensionWithSeveralProcessesMeansWhatTheHostSays) {

@@ -245,6 +245,7 @@ TEST_F(Errors, ElementsOfDifferentSizesInAReductionAreAnErrorAndNoWrongResult) {
 
 TEST_F(Errors, AFailureInANonblockingCallReachesItsOwnCommunicator) {
   if (size_of() != 2) GTEST_SKIP() << "needs two ranks";
+  if (!host_packs_darrays()) GTEST_SKIP() << "the host refuses such a type";
   TypePool pool;
   const MPI_Datatype type = unreadable_type(pool);
   MPI_Request request = MPI_REQUEST_NULL;

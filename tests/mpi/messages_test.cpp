@@ -208,7 +208,7 @@ TEST_F(Messages, AnInvalidTagIsReportedAndLeavesNothingBehind) {
 }
 
 TEST_F(Messages, AFailureInTheFirstCallOnACommunicatorReachesItsHandler) {
-  if (options().bare) GTEST_SKIP();
+  if (options().bare || !host_packs_darrays()) GTEST_SKIP();
   MPI_Group group = MPI_GROUP_NULL;
   MPI_Comm fresh = MPI_COMM_NULL;
   MPI_Comm_group(comm, &group);

@@ -1,8 +1,12 @@
 // What is particular to nonblocking collectives. `--form` checks the results of each.
 
 #include <gtest/gtest.h>
+#include <unistd.h>
+
+#include <filesystem>
 
 #include "mpi/support/check.hpp"
+#include "mpi/support/usage.hpp"
 
 namespace tutti::mpi_test {
 namespace {
@@ -97,7 +101,104 @@ TEST_F(Nonblocking, GoToTheHostWithoutATeamOrBeyondTheirLimit) {
   MPI_Comm_free(&fresh);
 }
 
+TEST_F(Nonblocking, AListPollsItsFileRequestWhileACollectiveIsUnfinished) {
+  int id = getpid();
+  MPI_Bcast(&id, 1, MPI_INT, 0, MPI_COMM_WORLD);
+  const std::string path = std::filesystem::temp_directory_path() / ("file_request." + std::to_string(id));
+  MPI_Info hints = MPI_INFO_NULL;
+  MPI_Info_create(&hints);
+  MPI_Info_set(hints, "romio_cb_write", "enable");
+  MPI_File file = MPI_FILE_NULL;
+  MPI_File_open(MPI_COMM_WORLD, path.c_str(), MPI_MODE_CREATE | MPI_MODE_RDWR | MPI_MODE_DELETE_ON_CLOSE, hints, &file);
+  TypePool pool;
+  MPI_File_set_view(file, MPI_Offset{64} * rank_in(), MPI_INT,
+                    pool.make(MPI_Type_vector, 256, 16, 16 * size_of(), MPI_INT), "native", hints);
+  const std::vector<int> data(4096);
+  for (const bool waits : {true, false}) {
+    std::array<MPI_Request, 2> list{};
+    MPI_File_iwrite_at_all(file, 0, data.data(), 4096, MPI_INT, &list[0]);
+    if (rank_in() != 0) MPI_Wait(&list[0], MPI_STATUS_IGNORE);
+    Sum sum(MPI_COMM_WORLD, 1, 1);
+    list[1] = std::exchange(sum.request, MPI_REQUEST_NULL);
+    if (waits) MPI_Waitall(2, list.data(), MPI_STATUSES_IGNORE);
+    for (int flag = 0; flag == 0;) MPI_Testall(2, list.data(), &flag, MPI_STATUSES_IGNORE);
+    sum.check();
+  }
+  MPI_File_close(&file);
+  MPI_Info_free(&hints);
+}
+
+class NonblockingMemory : public Nonblocking {};
+
+TEST_F(NonblockingMemory, CallsPastTheCapGoToTheHostAndTheCopiesComeBack) {
+  constexpr int count = 1 << 19;
+  constexpr long most_bytes = 20 << 20;
+  std::array comms = {duplicate(), duplicate(), duplicate()};
+  for (MPI_Comm comm : comms) {
+    MPI_Barrier(comm);
+    std::vector<Sum> sums;
+    sums.reserve(24);
+    for (int i = 0; i < 24; ++i) {
+      sums.emplace_back(comm, count, i);
+      expect_path(i < 4 ? Path::tutti : i > 8 ? Path::host : Path::either);
+    }
+    // No rank may end a call before all have started theirs, or there would be room again.
+    MPI_Barrier(comm);
+    // The others end theirs while this rank still needs their copies.
+    if (rank_in() == 0) sleep_microseconds(20'000);
+    for (Sum& sum : sums) sum.check();
+    for (int i = 0; i < 2; ++i) MPI_Barrier(MPI_COMM_WORLD);
+    EXPECT_LT(measure_usage().shared_heap_resident_bytes, most_bytes * size_of());
+  }
+  for (MPI_Comm& comm : comms) MPI_Comm_free(&comm);
+}
+
+TEST_F(NonblockingMemory, ARootThatRunsAheadStaysUnderTheCap) {
+  Bytes block(4 << 20);
+  for (int call = 0; call < 30; ++call) {
+    MPI_Request request = MPI_REQUEST_NULL;
+    if (rank_in() == 1) sleep_microseconds(3000);
+    MPI_Ibcast(block.data(), static_cast<int>(block.size()), MPI_BYTE, 0, MPI_COMM_WORLD, &request);
+    expect_path(Path::tutti);
+    MPI_Wait(&request, MPI_STATUS_IGNORE);
+  }
+}
+
+TEST(FullHeap, LeavesRoomForNonblockingCalls) {
+  MPI_Barrier(MPI_COMM_WORLD);
+  std::vector<void*> blocks;
+  // Untouched, these cost nothing. The last ones may be the MPI's.
+  const MPI_Aint bytes = sysconf(_SC_PHYS_PAGES) * getpagesize();
+  for (MPI_Aint piece = bytes / 2; piece > 100'000; piece /= 2) {
+    for (int twice = 0; twice < 2; ++twice)
+      MPI_Alloc_mem(piece, MPI_INFO_NULL, static_cast<void*>(&blocks.emplace_back()));
+  }
+  Sum(MPI_COMM_WORLD, 1 << 19, 1).check();
+  expect_path(Path::tutti);
+  for (void* block : blocks) MPI_Free_mem(block);
+}
+
 #if MPI_VERSION >= 4
+TEST_F(NonblockingMemory, PersistentOnesPastTheirCapGoToTheHostUntilSomeAreFreed) {
+  std::vector<int> values(1 << 20);
+  for (int round = 0; round < 2; ++round) {
+    std::array<MPI_Request, 10> requests{};
+    for (std::size_t i = 0; i < requests.size(); ++i) {
+      MPI_Allreduce_init(MPI_IN_PLACE, values.data(), 1 << 20, MPI_INT, MPI_SUM, MPI_COMM_WORLD, MPI_INFO_NULL,
+                         &requests[i]);
+      expect_path(i < 7 ? Path::tutti : Path::host);
+    }
+    for (MPI_Request& request : requests) {
+      std::ranges::fill(values, rank_in() + 1);
+      MPI_Start(&request);
+      MPI_Wait(&request, MPI_STATUS_IGNORE);
+      EXPECT_EQ(std::ranges::count(values, triangle(size_of())), 1 << 20);
+      MPI_Request_free(&request);
+    }
+    MPI_Barrier(MPI_COMM_WORLD);
+  }
+}
+
 TEST_F(Nonblocking, PersistentOnesStartInAnotherOrderOnEachRank) {
   std::array<int, 2> inputs{};
   std::array<int, 2> sums{};

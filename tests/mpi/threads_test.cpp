@@ -2,6 +2,7 @@
 
 #include <gtest/gtest.h>
 
+#include <atomic>
 #include <thread>
 
 #include "mpi/support/check.hpp"
@@ -33,6 +34,33 @@ TEST(Threads, TwoCommunicatorsMayStartInOppositeOrders) {
         check({.collective = collective, .comm = comm, .salt = thread}, bytes);
     }
   });
+}
+
+TEST(Threads, ATypeMayBeFreedWhileAnotherThreadIsInACollectiveWithIt) {
+  constexpr int count = 1000;
+  MPI_Barrier(MPI_COMM_WORLD);
+  MPI_Datatype spaced = MPI_DATATYPE_NULL;
+  MPI_Type_vector(count, 1, 2, MPI_INT, &spaced);
+  MPI_Type_commit(&spaced);
+  std::vector<int> values(2 * count, rank_in());
+  std::atomic<bool> has_called = false;
+  std::thread caller([&, type = spaced] {
+    if (rank_in() == 0) MPI_Recv(nullptr, 0, MPI_BYTE, 1, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+    has_called = true;
+    MPI_Bcast(values.data(), 1, type, 0, MPI_COMM_WORLD);
+  });
+  if (rank_in() == 1) {
+    while (!has_called) sleep_microseconds(100);
+    sleep_microseconds(200'000);
+    MPI_Type_free(&spaced);
+    // Another type would take the place of its record.
+    TypePool pool;
+    check_movement({Collective::bcast, MPI_COMM_SELF}, 16, {spaced_int(pool), spaced_int(pool)});
+    MPI_Send(nullptr, 0, MPI_BYTE, 0, 0, MPI_COMM_WORLD);
+  }
+  caller.join();
+  if (rank_in() != 1) MPI_Type_free(&spaced);
+  for (int i = 0; i < 2 * count; ++i) EXPECT_EQ(values[i], i % 2 == 0 ? 0 : rank_in());
 }
 
 TEST(Threads, MakeAndFreeTypesWhileOthersUseTheirs) {

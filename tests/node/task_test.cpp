@@ -27,6 +27,7 @@ class Player {
     if (next_ == calls.size()) return false;
     if (!task_) {
       trial_.emplace(calls[next_].second, context_.channel.rank(), context_.channel.size());
+      context_.channel.begin_call({});
       task_.emplace(calls[next_].first->start(context_, trial_->call()));
     }
     const bool moved = task_->advance();

@@ -60,12 +60,12 @@ std::size_t Heap::allowed_capacity_bytes(std::size_t wanted_bytes) {
                    soft_limit(RLIMIT_DATA) / address_space_share});
 }
 
-Heap* Heap::create(std::size_t capacity_bytes) {
+Heap* Heap::create(std::size_t capacity_bytes, std::size_t kept_bytes) {
   const KeepErrno keep;
   HeapFile file;
   if (!file.create(capacity_bytes)) return nullptr;
   if (std::byte* memory = map_private(sizeof(Heap) + Ledger::table_bytes)) {
-    Heap* heap = new (memory) Heap(file);
+    Heap* heap = new (memory) Heap(file, kept_bytes);
     if (ForkHandlers::watch(*heap)) return heap;
     unmap(memory, sizeof(Heap) + Ledger::table_bytes);
   }
@@ -73,9 +73,10 @@ Heap* Heap::create(std::size_t capacity_bytes) {
   return nullptr;
 }
 
-Heap::Heap(const HeapFile& file) : file_(file), ledger_(file.base(), file.bytes(), this + 1) {}
+Heap::Heap(const HeapFile& file, std::size_t kept_bytes)
+    : file_(file), kept_bytes_(kept_bytes), ledger_(file.base(), file.bytes(), this + 1) {}
 
-Ledger::Grant Heap::take(std::size_t bytes, std::size_t alignment) {
+Ledger::Grant Heap::take(std::size_t bytes, std::size_t alignment, bool may_use_reserve) {
   if (bytes > capacity_bytes() || alignment > capacity_bytes()) return {};
   // Padding cannot shift blocks that must start on a page.
   const bool on_page = alignment >= 4 * kib && bytes != 0;
@@ -83,13 +84,26 @@ Ledger::Grant Heap::take(std::size_t bytes, std::size_t alignment) {
   const Lock lock(*this);
   if (lock.frozen()) return {};
   const Ledger::Grant grant = ledger_.take(room, std::max(alignment, line_bytes));
-  if (grant.block == nullptr || file_.open_up_to(grant.block->range.end)) return grant;
+  if (grant.block == nullptr) return grant;
+  const std::size_t end = grant.block->range.end;
+  if ((may_use_reserve || end <= reserve_start_) && file_.open_up_to(end)) return grant;
   ledger_.give_back(grant.block);
   return {};
 }
 
 void* Heap::allocate(std::size_t bytes, std::size_t alignment) {
   const Span* block = take(bytes, alignment).block;
+  return block != nullptr ? base() + block->range.begin : nullptr;
+}
+
+bool Heap::reserve_from(std::size_t offset) {
+  const Lock lock(*this);
+  if (file_.open_bytes() <= offset) reserve_start_ = std::min(reserve_start_, offset);
+  return reserve_start_ <= offset;
+}
+
+void* Heap::allocate_from_all(std::size_t bytes) {
+  const Span* block = take(bytes, line_bytes, true).block;
   return block != nullptr ? base() + block->range.begin : nullptr;
 }
 
@@ -111,7 +125,8 @@ bool Heap::resize(void* block, std::size_t bytes) {
   if (span == nullptr) return false;
   const std::size_t room = padded(bytes);
   if (bytes > span->range.bytes()) {
-    if (lock.frozen() || !ledger_.can_grow(*span, room) || !file_.open_up_to(span->range.begin + room)) return false;
+    const std::size_t end = span->range.begin + room;
+    if (lock.frozen() || end > reserve_start_ || !ledger_.can_grow(*span, room) || !file_.open_up_to(end)) return false;
     ledger_.grow(*span, room);
   } else if (room < span->range.bytes() && !lock.frozen()) {
     if (Span* tail = ledger_.cut(*span, room)) retire(tail);
@@ -152,10 +167,10 @@ void Heap::defer(Span* block) {
 
 /// Returns the pages beyond the cache to the system, those freed longest ago first.
 void Heap::trim(Lock& lock) {
-  const std::size_t most = cache_bytes + ledger_.allocated_bytes() / 8;
+  const std::size_t most = kept_bytes_ + ledger_.allocated_bytes() / 8;
   if (ledger_.cached_bytes() <= most) return;
   // Going somewhat below the bound spares the next releases a system call each.
-  const std::size_t goal = most - cache_bytes / 8;
+  const std::size_t goal = most - kept_bytes_ / 8;
   while (ledger_.cached_bytes() > goal) {
     Span* pages = ledger_.take_cached(ledger_.cached_bytes() - goal);
     if (pages == nullptr) return;

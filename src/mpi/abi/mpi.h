@@ -43,6 +43,8 @@ struct MPI_Status {
 #define MPI_CART 211
 #define MPI_GRAPH 212
 #define MPI_DIST_GRAPH 213
+#define MPI_TAG_UB 501
+#define MPI_MAX_ERROR_STRING 512
 #define MPI_MAX_OBJECT_NAME 128
 #define MPI_MAX_LIBRARY_VERSION_STRING 8192
 #define MPI_PROC_NULL (-3)
@@ -151,6 +153,7 @@ struct MPI_Status {
 #define MPI_ERR_TRUNCATE 15
 #define MPI_ERR_OTHER 16
 #define MPI_ERR_INTERN 17
+#define MPI_ERR_PENDING 18
 #define MPI_ERR_IN_STATUS 19
 #define MPI_ERR_NO_MEM 39
 #define MPI_ORDER_FORTRAN 15
@@ -198,6 +201,8 @@ int PMPI_Comm_call_errhandler(MPI_Comm, int);
 int PMPI_Comm_create_keyval(AbiCopier<MPI_Comm>*, AbiDeleter<MPI_Comm>*, int*, void*);
 int PMPI_Comm_dup(MPI_Comm, MPI_Comm*);
 int PMPI_Comm_free(MPI_Comm*);
+int PMPI_Comm_get_attr(MPI_Comm, int, void*, int*);
+int PMPI_Comm_get_errhandler(MPI_Comm, MPI_Errhandler*);
 int PMPI_Comm_get_name(MPI_Comm, char*, int*);
 int PMPI_Comm_get_parent(MPI_Comm*);
 int PMPI_Comm_group(MPI_Comm, MPI_Group*);
@@ -211,7 +216,9 @@ int PMPI_Comm_size(MPI_Comm, int*);
 int PMPI_Comm_test_inter(MPI_Comm, int*);
 int PMPI_Dist_graph_neighbors(MPI_Comm, int, int*, int*, int, int*, int*);
 int PMPI_Dist_graph_neighbors_count(MPI_Comm, int*, int*, int*);
+int PMPI_Errhandler_free(MPI_Errhandler*);
 int PMPI_Error_class(int, int*);
+int PMPI_Error_string(int, char*, int*);
 int PMPI_File_get_errhandler(MPI_File, MPI_Errhandler*);
 int PMPI_Finalized(int*);
 int PMPI_Get_count(const MPI_Status*, MPI_Datatype, int*);

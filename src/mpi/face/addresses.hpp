@@ -12,6 +12,9 @@ class Addresses {
  public:
   static constexpr int elsewhere = -1;
 
+  /// With every rank elsewhere.
+  Addresses() = default;
+
   /// `node` holds the node's ranks, of which this is `own_rank`.
   Addresses(MPI_Comm comm, MPI_Group node, int own_rank, bool wants_far_ranks = false);
 

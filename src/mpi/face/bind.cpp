@@ -36,6 +36,17 @@ constexpr Shape::Kind kind_of(tutti::Collective collective) {
   return collective == reduce_scatter ? Shape::Kind::reduce_scatter : Shape::Kind::everywhere;
 }
 
+/// Null for any other function, and where all communicators descend from the world.
+template <Function function>
+void* bind_constructor(Form form, void* next) {
+  constexpr Rule rule = rules[static_cast<std::size_t>(function)];
+  if constexpr ((rule.role == Rule::Role::constructor && !rule.is_nonblocking) ||
+                rule.role == Rule::Role::group_constructor) {
+    if (host.has_sessions) return bind<function, ConstructorWrapper<function>, false>(form, next);
+  }
+  return nullptr;
+}
+
 }  // namespace
 
 [[gnu::visibility("default")]] bool tutti_attach(void* library) {
@@ -72,7 +83,9 @@ constexpr Shape::Kind kind_of(tutti::Collective collective) {
 #define TUTTI_MESSAGE_CALL(...)
 #define TUTTI_PROBE_CALL(...)
 #define TUTTI_REQUEST_CALL(...)
-#define TUTTI_WATCHED_CALL(...)
+#define TUTTI_WATCHED_CALL(Name, ...) \
+  case Function::Name:                \
+    return bind_constructor<Function::Name>(form, next);
 #define TUTTI_PASSED_CALL(...)
 #include "mpi/calls.def"
     default:

@@ -47,7 +47,9 @@ class CallBuilder {
   [[gnu::always_inline]] bool take_in_place(const void* buffer) { return call.in_place = buffer == MPI_IN_PLACE; }
 
   /// Null if the handle is not that of a committed type.
-  [[gnu::always_inline]] const Datatype* type(MPI_Datatype handle) { return runtime_.datatypes.find(handle); }
+  [[gnu::always_inline]] const Datatype* type(MPI_Datatype handle) {
+    return references_.hold(runtime_.datatypes.find(handle), handle);
+  }
 
   /// `count` elements, `displacement` bytes after `base`.
   [[gnu::always_inline]] Buffer buffer(const void* base, MPI_Count count, const Datatype* of,
@@ -107,6 +109,7 @@ class CallBuilder {
     reduced_type = handle;
     const Datatype* of = type(handle);
     const std::size_t kind = runtime_.predefined.classify(op);
+    call.op = static_cast<std::uint8_t>(kind);
     if (kind > operator_count || op == MPI_Op{}) [[unlikely]] {
       reject(MPI_ERR_OP);
     } else if (of == nullptr) [[unlikely]] {
@@ -133,6 +136,7 @@ class CallBuilder {
 
   Runtime& runtime_;
   Communicator& communicator_;
+  TypeReferences references_;
 };
 
 }  // namespace tutti::mpi

@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include <bit>
 #include <climits>
 
 #include "base/error.hpp"
@@ -15,11 +16,19 @@ namespace tutti::mpi {
 namespace {
 
 /// Every MPI has this many.
-constexpr int least_tags = 32768;
+constexpr unsigned least_tags = 32768;
 
 Fabric::Seat seat_in_job(const Roster& roster) {
+  int* highest_tag = nullptr;
+  int is_set = 0;
+  require(host.Comm_get_attr(MPI_COMM_WORLD, MPI_TAG_UB, static_cast<void*>(&highest_tag), &is_set),
+          "MPI_Comm_get_attr");
+  const unsigned tags = is_set != 0 ? std::bit_floor(*highest_tag + 1U) : least_tags;
+  // Where tags are few, telling the collectives apart comes before having many communicators.
+  const unsigned classes = std::max(tags / least_tags, 1U << Fingerprint::collective_bits);
   const std::vector<int> neighbours = roster.job_ranks();
-  return {neighbours[roster.rank()], neighbours.front(), least_tags / Executor::most_lanes};
+  return {neighbours[roster.rank()], neighbours.front(), static_cast<int>(tags / classes / Executor::most_lanes),
+          static_cast<int>(classes)};
 }
 
 Costs read_costs(const std::string& path) {

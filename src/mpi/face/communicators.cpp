@@ -44,7 +44,10 @@ Communicators::Communicators(LazyEngine& engine) : engine_(engine) {
     all.registry_.erase(handle);
     return MPI_SUCCESS;
   };
-  require(host.Comm_create_keyval(copy_no_attribute<MPI_Comm>, forget, &keyval_, this), "MPI_Comm_create_keyval");
+  require(host.Comm_create_keyval(copy_attribute, forget, &keyval_, this), "MPI_Comm_create_keyval");
+  if (!host.has_sessions) return;
+  add_attribute(world_);
+  add_attribute(MPI_COMM_SELF);
 }
 
 void Communicators::close() {
@@ -59,11 +62,29 @@ Refusal Communicators::refusal_for(MPI_Comm handle, int size) const {
   return is_within(handle, size, node_group_) ? Refusal::none : Refusal::beyond_node;
 }
 
+bool Communicators::has_attribute(MPI_Comm handle) const {
+  void* value = nullptr;
+  int is_set = 0;
+  host.Comm_get_attr(handle, keyval_, static_cast<void*>(&value), &is_set);
+  return is_set != 0;
+}
+
+void Communicators::add_attribute(MPI_Comm handle) {
+  if (!has_attribute(handle)) require(host.Comm_set_attr(handle, keyval_, nullptr), "MPI_Comm_set_attr");
+}
+
+bool Communicators::descends_from_world(MPI_Comm handle) const { return !host.has_sessions || has_attribute(handle); }
+
+void Communicators::note_child(MPI_Comm parent, MPI_Comm child) {
+  if (host.has_sessions && child != host.null_comm && descends_from_world(parent)) add_attribute(child);
+}
+
 Communicator* Communicators::admit(MPI_Comm handle) {
   Communicator communicator;
   const int code = host.Comm_size(handle, &communicator.size);
   if (code_by_result(code, communicator.size > 0) != MPI_SUCCESS) return nullptr;
   if (name_of(handle).ends_with(freed_mark)) return &being_freed_;
+  if (!descends_from_world(handle)) return &of_session_;
   host.Comm_rank(handle, &communicator.rank);
   communicator.refusal = refusal_for(handle, communicator.size);
   return enter(handle, std::move(communicator));
@@ -73,7 +94,7 @@ Communicator* Communicators::enter(MPI_Comm handle, Communicator communicator) {
   communicator.serial = ++last_serial_;
   const auto [admitted, is_new] = registry_.insert(handle, std::move(communicator));
   // The world is never freed, and an attribute on it would slow down every dup.
-  if (is_new && handle != world_) require(host.Comm_set_attr(handle, keyval_, nullptr), "MPI_Comm_set_attr");
+  if (is_new && handle != world_) add_attribute(handle);
   return admitted;
 }
 

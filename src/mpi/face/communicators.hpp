@@ -37,6 +37,9 @@ struct Communicator {
   std::vector<Buffer> send_blocks;
   std::vector<Buffer> receive_blocks;
   HostOperator user_operator;
+
+  /// Whether it is the one record of all communicators with its refusal, and so knows nothing else.
+  bool is_shared() const { return refusal == Refusal::being_freed || refusal == Refusal::session; }
 };
 
 /// The rank in the group of each of its `size` members, or MPI_UNDEFINED.
@@ -73,6 +76,11 @@ class Communicators {
   /// Gives the communicator its team, or else a refusal. Collective.
   void form_team(Communicator& communicator, MPI_Comm handle);
 
+  /// Tutti serves only what descends from MPI_COMM_WORLD or MPI_COMM_SELF, since a session may outlive MPI_Finalize and
+  /// have another thread level. No MPI call tells them apart, so each constructor's result is noted. A duplicate
+  /// inherits the note.
+  void note_child(MPI_Comm parent, MPI_Comm child);
+
   /// Gives `child`, just made from the ranks of `parent` with this colour, its team if that is cheap. Collective over
   /// the parent.
   void divide(MPI_Comm parent, int colour, MPI_Comm child);
@@ -107,6 +115,9 @@ class Communicators {
   };
 
  private:
+  bool has_attribute(MPI_Comm handle) const;
+  void add_attribute(MPI_Comm handle);
+  bool descends_from_world(MPI_Comm handle) const;
   Communicator* admit(MPI_Comm handle);
   Communicator* enter(MPI_Comm handle, Communicator communicator);
   const Addresses& find_addresses(Communicator& communicator, MPI_Comm handle);
@@ -115,6 +126,7 @@ class Communicators {
   Registry<MPI_Comm, Communicator> registry_;
   Communicator being_freed_{.refusal = Refusal::being_freed};
   Communicator revoked_{.refusal = Refusal::revoked};
+  Communicator of_session_{.refusal = Refusal::session, .addresses = Addresses()};
   LazyEngine& engine_;
   MPI_Comm world_ = MPI_COMM_WORLD;
   MPI_Group node_group_{};

@@ -1,8 +1,5 @@
 #include "mpi/face/datatypes.hpp"
 
-#include "base/error.hpp"
-#include "mpi/face/probe_type.hpp"
-
 namespace tutti::mpi {
 
 Datatypes::Datatypes(const Predefined& predefined, const PrivateComm& private_comm, bool wants_signatures)
@@ -15,20 +12,36 @@ Datatypes::Datatypes(const Predefined& predefined, const PrivateComm& private_co
   require(host.Type_create_keyval(copy_no_attribute<MPI_Datatype>, forget, &keyval_, this), "MPI_Type_create_keyval");
 }
 
+struct TypeReferences::Reference {
+  MPI_Datatype handle;
+  Reference* next;
+  MPI_Datatype referrer{};
+};
+
+TypeReferences::Reference* TypeReferences::add(Reference* list, MPI_Datatype handle) {
+  if (list != nullptr && list->handle == handle) return list;
+  auto added = std::make_unique<Reference>(Reference{handle, list});
+  // A derived type refers to those that it is made of. A duplicate would call the program's attribute callbacks.
+  require(host.Type_contiguous(1, handle, &added->referrer), "MPI_Type_contiguous");
+  return added.release();
+}
+
+void TypeReferences::drop(Reference* list) {
+  while (const std::unique_ptr<Reference> first{list}) {
+    host.Type_free(&first->referrer);
+    list = first->next;
+  }
+}
+
 const Datatype* Datatypes::admit(MPI_Datatype handle) {
   if (handle == host.null_type || handle == MPI_Datatype{} || !private_comm_.accepts(handle)) return nullptr;
   Datatype type{measure(handle)};
-  Layout element;
-  try {
-    element = decode_type(handle);
-  } catch (const Error&) {
-    // Only this rank may have such a type, so the call cannot go to the host.
-    element = probe_type(handle, type, private_comm_);
-  }
+  const Layout element = decode_type(handle, private_comm_);
   type.element_is_run = element.is_run();
   type.array = element.repeated(2, type.extent);
   const int combiner = combiner_of(handle);
   if (is_predefined(combiner)) static_cast<Arithmetic&>(type) = predefined_.arithmetic_of(handle, combiner, type.bytes);
+  type.may_be_freed_in_use = has_threads_ && !is_predefined(combiner);
   type.rounds_once = type.bytes == 2 && type.kernels[static_cast<std::size_t>(Operator::band)] == nullptr;
   if (wants_signatures_) type.real_bytes = check::real_bytes_of(type.signature = signature_of(handle));
 

@@ -11,10 +11,11 @@ namespace tutti::mpi {
 /// A committed datatype.
 struct Datatype : TypeMeasures, Arithmetic {
   bool element_is_run = false;
-  Layout array;                 ///< of any number of elements
-  bool rounds_once = false;     ///< a 16-bit float, which is accumulated in a wider one
-  check::Signature signature;   ///< only if calls are checked, or compression may lose bits
-  std::uint8_t real_bytes = 0;  ///< then also: of its numbers, if all are floats or all doubles
+  bool may_be_freed_in_use = false;  ///< by another thread, during a blocking call
+  Layout array;                      ///< of any number of elements
+  bool rounds_once = false;          ///< a 16-bit float, which is accumulated in a wider one
+  check::Signature signature;        ///< only if calls are checked, or compression may lose bits
+  std::uint8_t real_bytes = 0;       ///< then also: of its numbers, if all are floats or all doubles
 
   /// `count` elements at `base`.
   [[gnu::always_inline]] Buffer buffer(const void* base, std::size_t count) const {
@@ -23,6 +24,33 @@ struct Datatype : TypeMeasures, Arithmetic {
     }
     return {shifted(base, 0), count * bytes, &array};
   }
+};
+
+/// Keeps the types of a call, and with them their records, alive even if another thread frees them meanwhile.
+class TypeReferences {
+ public:
+  TypeReferences() = default;
+  TypeReferences(const TypeReferences&) = delete;
+  TypeReferences& operator=(const TypeReferences&) = delete;
+  [[gnu::always_inline]] ~TypeReferences() {
+    if (held_ != nullptr) [[unlikely]]
+      drop(held_);
+  }
+
+  /// Returns `type`, which may be null. Throws Error.
+  [[gnu::always_inline]] const Datatype* hold(const Datatype* type, MPI_Datatype handle) {
+    if (type != nullptr && type->may_be_freed_in_use) [[unlikely]]
+      held_ = add(held_, handle);
+    return type;
+  }
+
+ private:
+  struct Reference;
+
+  static Reference* add(Reference* list, MPI_Datatype handle);
+  static void drop(Reference* list);
+
+  Reference* held_ = nullptr;
 };
 
 /// The datatypes that the program has used. Each is decoded once, and forgotten when the host frees it.
@@ -46,6 +74,7 @@ class Datatypes {
   const Predefined& predefined_;
   const PrivateComm& private_comm_;
   bool wants_signatures_;
+  bool has_threads_ = has_threads_in_mpi();
   int keyval_ = 0;
 };
 

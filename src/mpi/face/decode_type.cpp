@@ -1,89 +1,13 @@
 #include "mpi/face/decode_type.hpp"
 
 #include <algorithm>
-#include <cstdint>
-#include <span>
 #include <vector>
 
 #include "base/error.hpp"
+#include "mpi/face/probe_type.hpp"
 
 namespace tutti::mpi {
 namespace {
-
-using Number = std::int64_t;
-using Numbers = std::span<const Number>;
-
-// MPI 4.1's pairs from MPI_Type_get_value_index. A face built for an older MPICH meets them in later ones.
-#ifdef TUTTI_STANDARD_ABI
-constexpr int value_index_combiner = MPI_COMBINER_VALUE_INDEX;
-#else
-constexpr int value_index_combiner = is_open_mpi ? -1 : 20;
-#endif
-
-struct Recipe {
-  MPI_Count integers = 0;
-  MPI_Count addresses = 0;
-  MPI_Count large_counts = 0;
-  MPI_Count types = 0;
-  int combiner = 0;
-};
-
-Recipe recipe_of(MPI_Datatype type) {
-  Recipe e;
-  if (host.Type_get_envelope_c != nullptr) {
-    require(host.Type_get_envelope_c(type, &e.integers, &e.addresses, &e.large_counts, &e.types, &e.combiner),
-            "MPI_Type_get_envelope_c");
-    return e;
-  }
-  int integers = 0;
-  int addresses = 0;
-  int types = 0;
-  require(host.Type_get_envelope(type, &integers, &addresses, &types, &e.combiner), "MPI_Type_get_envelope");
-  return {integers, addresses, 0, types, e.combiner};
-}
-
-/// The arguments of the constructor that made a type, read in the order of its C prototype.
-class Arguments {
- public:
-  Arguments(MPI_Datatype type, const Recipe& e) : types_(e.types) {
-    // One spare entry each, as a host may refuse a null array.
-    std::vector<int> integers(e.integers + 1);
-    std::vector<MPI_Aint> addresses(e.addresses + 1);
-    std::vector<MPI_Count> large(e.large_counts + 1);
-    require(host.Type_get_contents_c != nullptr
-                ? host.Type_get_contents_c(type, e.integers, e.addresses, e.large_counts, e.types, integers.data(),
-                                           addresses.data(), large.data(), types_.data())
-                : host.Type_get_contents(type, e.integers, e.addresses, e.types, integers.data(), addresses.data(),
-                                         types_.data()),
-            "MPI_Type_get_contents");
-    // A large-count constructor moves its sizes out of the integers, and they go back where they stood.
-    const MPI_Count before_large = e.combiner == MPI_COMBINER_SUBARRAY ? 1 : e.combiner == MPI_COMBINER_DARRAY ? 3 : 0;
-    numbers_.assign(integers.begin(), integers.end() - 1);
-    numbers_.insert(numbers_.begin() + before_large, large.begin(), large.end() - 1);
-    numbers_.insert(numbers_.end(), addresses.begin(), addresses.end() - 1);
-  }
-  Arguments(const Arguments&) = delete;
-  Arguments& operator=(const Arguments&) = delete;
-
-  ~Arguments() {  // NOLINT(bugprone-exception-escape): the host has just handed out these types
-    for (MPI_Datatype& type : types_) {
-      if (!is_predefined(combiner_of(type))) host.Type_free(&type);
-    }
-  }
-
-  Number next() { return next(1).front(); }
-  Numbers next(std::size_t count) {
-    if (read_ + count > numbers_.size()) throw Error("the host describes a datatype with too few arguments");
-    read_ += count;
-    return Numbers(numbers_).subspan(read_ - count, count);
-  }
-  MPI_Datatype type(std::size_t index) const { return types_.at(index); }
-
- private:
-  std::vector<MPI_Datatype> types_;
-  std::vector<Number> numbers_;
-  std::size_t read_ = 0;
-};
 
 /// A layout, and how far apart successive ones lie in an array.
 struct Spaced {
@@ -93,7 +17,7 @@ struct Spaced {
   Layout block(Number count, Number first = 0) const { return layout.repeated(count, extent).moved(first * extent); }
 };
 
-Spaced decode_spaced(MPI_Datatype type) { return {decode_type(type), measure(type).extent}; }
+using Arguments = TypeWalk<Spaced>::Arguments;
 
 /// The only predefined types with a gap are the pairs, whose index is their last four bytes.
 Layout predefined_layout(const TypeMeasures& measures) {
@@ -104,7 +28,7 @@ Layout predefined_layout(const TypeMeasures& measures) {
 }
 
 Layout decode_vector(Arguments& arguments, bool stride_in_bytes) {
-  const Spaced old = decode_spaced(arguments.type(0));
+  const Spaced& old = arguments.type(0);
   const Number count = arguments.next();
   const Number length = arguments.next();
   const Number stride = arguments.next();
@@ -119,21 +43,18 @@ Layout decode_list(Arguments& arguments, int combiner) {
   const Numbers lengths = arguments.next(one_length ? 1 : count);
   const Numbers displacements = arguments.next(count);
 
-  std::vector<Layout> parts(count);
-  Spaced old;
+  Layout::Builder sequence;
   for (std::size_t i = 0; i < count; ++i) {
-    if (i == 0 || (combiner == MPI_COMBINER_STRUCT && arguments.type(i) != arguments.type(i - 1))) {
-      old = decode_spaced(arguments.type(i));
-    }
-    parts[i] = old.block(lengths[one_length ? 0 : i]).moved(displacements[i] * (in_extents ? old.extent : 1));
+    const Spaced& old = arguments.type(combiner == MPI_COMBINER_STRUCT ? i : 0);
+    sequence.append(old.block(lengths[one_length ? 0 : i]).moved(displacements[i] * (in_extents ? old.extent : 1)));
   }
-  return Layout::sequence(parts);
+  return sequence.finish();
 }
 
 /// Builds an array's layout from its fastest dimension outwards. `select(d, row)` picks from dimension d.
 template <class Select>
-Layout decode_array(MPI_Datatype element, Numbers sizes, Number order, Select select) {
-  Spaced row = decode_spaced(element);
+Layout decode_array(const Spaced& element, Numbers sizes, Number order, Select select) {
+  Spaced row = element;
   for (std::size_t i = 0; i < sizes.size(); ++i) {
     const std::size_t d = order == MPI_ORDER_FORTRAN ? i : sizes.size() - 1 - i;
     row = {select(d, row), row.extent * sizes[d]};
@@ -185,9 +106,9 @@ Layout decode_derived(Arguments& arguments, int combiner) {
   switch (combiner) {
     case MPI_COMBINER_DUP:
     case MPI_COMBINER_RESIZED:
-      return decode_type(arguments.type(0));
+      return arguments.type(0).layout;
     case MPI_COMBINER_CONTIGUOUS:
-      return decode_spaced(arguments.type(0)).block(arguments.next());
+      return arguments.type(0).block(arguments.next());
     case MPI_COMBINER_VECTOR:
     case MPI_COMBINER_HVECTOR:
       return decode_vector(arguments, combiner == MPI_COMBINER_HVECTOR);
@@ -206,88 +127,48 @@ Layout decode_derived(Arguments& arguments, int combiner) {
   }
 }
 
-/// Bounds the recursion of decoding, and so that of every later use of the layout.
-class Nesting {
- public:
-  Nesting() {
-    if (depth == deepest) throw Error("a datatype is nested too deeply");
-    ++depth;
-  }
-  Nesting(const Nesting&) = delete;
-  Nesting& operator=(const Nesting&) = delete;
-  ~Nesting() { --depth; }
-
- private:
-  static constexpr int deepest = 100;
-  static inline thread_local int depth = 0;
-};
-
 }  // namespace
 
-TypeMeasures measure(MPI_Datatype type) {
-  MPI_Count bytes = 0;
-  MPI_Count lower_bound = 0;
-  MPI_Count extent = 0;
-  MPI_Count true_lower_bound = 0;
-  MPI_Count true_extent = 0;
-  require(host.Type_size_x(type, &bytes), "MPI_Type_size_x");
-  require(host.Type_get_extent_x(type, &lower_bound, &extent), "MPI_Type_get_extent_x");
-  require(host.Type_get_true_extent_x(type, &true_lower_bound, &true_extent), "MPI_Type_get_true_extent_x");
-  return {static_cast<std::size_t>(bytes), extent, true_lower_bound, true_extent};
+Layout decode_type(MPI_Datatype whole, const PrivateComm& comm) {
+  const auto decode = [&](MPI_Datatype type, int combiner, Arguments& arguments) -> Spaced {
+    const TypeMeasures measures = measure(type);
+    if (measures.bytes == 0) return {{}, measures.extent};
+    std::optional<Layout> layout;
+    try {
+      // The host alone knows where the index of such a pair is.
+      if (combiner != value_index_combiner)
+        layout = is_predefined(combiner) ? predefined_layout(measures) : decode_derived(arguments, combiner);
+    } catch (const Error&) {
+      // Only this rank may have such a type, so the call cannot go to the host.
+    }
+    return {layout && layout->bytes() == measures.bytes ? *layout : probe_type(type, measures, comm), measures.extent};
+  };
+  return TypeWalk<Spaced>().value_of(whole, decode).layout;
 }
 
-int combiner_of(MPI_Datatype type) {
-  const int combiner = recipe_of(type).combiner;
-#ifdef TUTTI_STANDARD_ABI
-  // Intel MPI gives these three each other's numbers, so an example of each tells which is meant.
-  if (combiner >= MPI_COMBINER_F90_REAL && combiner <= MPI_COMBINER_F90_INTEGER) {
-    MPI_Datatype example{};
-    require(host.Type_create_f90_real(1, MPI_UNDEFINED, &example), "MPI_Type_create_f90_real");
-    if (combiner == recipe_of(example).combiner) return MPI_COMBINER_F90_REAL;
-    require(host.Type_create_f90_integer(1, &example), "MPI_Type_create_f90_integer");
-    return combiner == recipe_of(example).combiner ? MPI_COMBINER_F90_INTEGER : MPI_COMBINER_F90_COMPLEX;
-  }
-#endif
-  return combiner;
-}
-
-bool is_predefined(int combiner) {
-  return combiner == value_index_combiner || combiner == MPI_COMBINER_NAMED || combiner == MPI_COMBINER_F90_INTEGER ||
-         combiner == MPI_COMBINER_F90_REAL || combiner == MPI_COMBINER_F90_COMPLEX;
-}
-
-Layout decode_type(MPI_Datatype type) {
-  const TypeMeasures measures = measure(type);
-  if (measures.bytes == 0) return {};
-  const Recipe recipe = recipe_of(type);
-  if (recipe.combiner == value_index_combiner) throw Error("the host alone knows where a pair's index is");
-  if (is_predefined(recipe.combiner)) return predefined_layout(measures);
-  const Nesting nesting;
-  Arguments arguments(type, recipe);
-  Layout layout = decode_derived(arguments, recipe.combiner);
-  if (layout.bytes() != measures.bytes) throw Error("Tutti and the host disagree on the size of a datatype");
-  return layout;
-}
-
-check::Signature signature_of(MPI_Datatype type) try {
-  const Recipe recipe = recipe_of(type);
-  if (is_predefined(recipe.combiner)) {
-    char name[MPI_MAX_OBJECT_NAME] = {};
-    int length = 0;
-    host.Type_get_name(type, name, &length);
-    return check::predefined_signature(name, measure(type).bytes);
-  }
-  const Nesting nesting;
-  Arguments arguments(type, recipe);
-  if (recipe.combiner != MPI_COMBINER_STRUCT) return signature_of(arguments.type(0));
-  check::Concatenation whole;
-  check::Signature part;
-  const Numbers lengths = arguments.next(arguments.next());
-  for (std::size_t i = 0; i < lengths.size(); ++i) {
-    if (i == 0 || arguments.type(i) != arguments.type(i - 1)) part = signature_of(arguments.type(i));
-    whole.add(part, lengths[i] * measure(arguments.type(i)).bytes);
-  }
-  return whole.result();
+check::Signature signature_of(MPI_Datatype whole) try {
+  struct Sized {
+    check::Signature signature;
+    std::size_t bytes;
+  };
+  const auto sign = [](MPI_Datatype type, int combiner, TypeWalk<Sized>::Arguments& arguments) -> Sized {
+    const std::size_t bytes = measure(type).bytes;
+    if (is_predefined(combiner)) {
+      char name[MPI_MAX_OBJECT_NAME] = {};
+      int length = 0;
+      host.Type_get_name(type, name, &length);
+      return {check::predefined_signature(name, bytes), bytes};
+    }
+    if (combiner != MPI_COMBINER_STRUCT) return {arguments.type(0).signature, bytes};
+    check::Concatenation all;
+    const Numbers lengths = arguments.next(arguments.next());
+    for (std::size_t i = 0; i < lengths.size(); ++i) {
+      const Sized& part = arguments.type(i);
+      all.add(part.signature, lengths[i] * part.bytes);
+    }
+    return {all.result(), bytes};
+  };
+  return TypeWalk<Sized>().value_of(whole, sign).signature;
 } catch (const Error&) {
   return {};
 }

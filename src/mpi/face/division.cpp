@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "mpi/face/observed/operands.hpp"
 #include "mpi/face/serve.hpp"
 
 namespace tutti::mpi {
@@ -18,7 +19,8 @@ bool is_bad_argument(int code) {
 
 }  // namespace
 
-Division::Division(MPI_Comm parent) : parent_(parent), outer_(std::exchange(innermost, this)) {}
+Division::Division(Function function, MPI_Comm parent)
+    : function_(function), parent_(parent), outer_(std::exchange(innermost, this)) {}
 
 Division::~Division() { innermost = outer_; }
 
@@ -27,12 +29,25 @@ void Division::finish(int code, int colour, MPI_Comm child) const {
   if (runtime == nullptr || (outer_ != nullptr && outer_->parent_ == parent_) || is_bad_argument(code)) return;
   if (code != MPI_SUCCESS && is_revoked(parent_)) return;
   try {
+    runtime->communicators.note_child(parent_, child);
     runtime->communicators.divide(parent_, colour, child);
     return;
   } catch (const std::exception& exception) {
     code = error_class_of(exception);
   }
-  host.Comm_call_errhandler(parent_, code);
+  raise_error(parent_, code, function_);
+}
+
+int construct(const Target& target, const Words& words) {
+  if (runtime == nullptr) return target(words);
+  const Operands operands(target.form, words);
+  const MPI_Comm parent = operands.comm(0);
+  const int result_at = rules[static_cast<std::size_t>(target.function)].arguments - 1;
+  if (!operands.are_references() && words[result_at] != 0) *operands.get<MPI_Comm*>(result_at) = host.null_comm;
+  const int code = code_of(target, words, target);
+  if (code == MPI_SUCCESS && words[result_at] != 0)
+    runtime->communicators.note_child(parent, operands.comm_behind(result_at));
+  return code;
 }
 
 }  // namespace tutti::mpi

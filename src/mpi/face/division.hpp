@@ -1,6 +1,6 @@
 #pragma once
 
-#include "mpi/face/host.hpp"
+#include "mpi/face/errors.hpp"
 
 namespace tutti::mpi {
 
@@ -8,7 +8,7 @@ namespace tutti::mpi {
 /// costs far less than an exchange through the host.
 class Division {
  public:
-  explicit Division(MPI_Comm parent);
+  Division(Function function, MPI_Comm parent);
   Division(const Division&) = delete;
   Division& operator=(const Division&) = delete;
   ~Division();
@@ -18,8 +18,12 @@ class Division {
   void finish(int code, int colour, MPI_Comm child) const;
 
  private:
+  Function function_;
   MPI_Comm parent_;
   const Division* outer_;
 };
+
+/// Calls another constructor, and notes that its result descends from its first argument.
+int construct(const Target& target, const Words& words);
 
 }  // namespace tutti::mpi

@@ -36,6 +36,9 @@ void* buffer_from_fortran(void* address);
 /// The same for a status, or an array of them. Fortran's is laid out like C's.
 MPI_Status* status_from_fortran(void* address);
 
+/// Turns a flag that has been set as in C into a LOGICAL of the compiler that built the MPI's bindings.
+void flag_to_fortran(void* flag);
+
 /// An array of Fortran's type handles. Entries are converted when read, since others may be garbage.
 struct FortranTypes {
   const MPI_Fint* handles;

@@ -23,7 +23,7 @@ struct Loans {
   std::unordered_set<void*> blocks;
 };
 
-/// Never destroyed, as a program may free memory in its last moments.
+/// Null unless MPI_Alloc_mem uses the heap.
 Loans* loans = nullptr;
 
 void explain(bool library_is_loaded) {
@@ -38,11 +38,14 @@ Heap* choose_heap(const Settings& settings) {
   const auto ask = reinterpret_cast<decltype(&tutti_shared_heap)>(dlsym(RTLD_DEFAULT, "tutti_shared_heap"));
   dlerror();  // the program must not find the text of a failed lookup of ours
   Heap* heap = ask != nullptr ? ask() : nullptr;
+  const bool is_wanted = settings.shared_heap || heap != nullptr;
   if (heap == nullptr || heap->descriptor() < 0) {
     if (settings.shared_heap) explain(ask != nullptr);
-    heap = Heap::create(Heap::allowed_capacity_bytes(settings.heap_bytes));
+    heap =
+        Heap::create(Heap::allowed_capacity_bytes(settings.heap_bytes),
+                     is_wanted || settings.p2p ? Heap::cache_bytes : Admission::cap_bytes + Admission::cap_bytes / 8);
   }
-  if (heap != nullptr) loans = new Loans{*heap};
+  if (heap != nullptr && is_wanted) loans = new Loans{*heap};
   return heap;
 }
 
@@ -52,6 +55,8 @@ Heap* process_heap(const Settings& settings) {
   static Heap* const heap = choose_heap(settings);
   return heap;
 }
+
+bool is_heap_shared_with_program() { return loans != nullptr; }
 
 int allocate_memory(MPI_Aint bytes, MPI_Info info, void* result) noexcept {
   if (runtime == nullptr || loans == nullptr || bytes <= 0 || info == MPI_Info{} || result == nullptr) return declined;

@@ -10,7 +10,10 @@ namespace tutti::mpi {
 /// first call, which needs the host to be up, decides. If `shared_heap` is on in vain, the job's first rank says why.
 Heap* process_heap(const Settings& settings);
 
-/// MPI_Alloc_mem from that heap. Returns an MPI error code, or `declined`.
+/// Whether the program has asked for its own buffers to be in that heap.
+bool is_heap_shared_with_program();
+
+/// MPI_Alloc_mem from that heap, if so. Returns an MPI error code, or `declined`.
 int allocate_memory(MPI_Aint bytes, MPI_Info info, void* result) noexcept;
 
 /// MPI_Free_mem. False if the block did not come from `allocate_memory`.

@@ -37,6 +37,9 @@ bool attach_host(void* library) {
   look_up(host.Request_get_status_any, "PMPI_Request_get_status_any");
   look_up(host.Request_get_status_some, "PMPI_Request_get_status_some");
   look_up(host.Comm_is_revoked, "PMPIX_Comm_is_revoked");
+  // Its arguments change in the version that has large counts.
+  if (is_open_mpi && host.Type_get_contents_c == nullptr) look_up(host.original_contents, "ompi_datatype_get_args");
+  host.has_sessions = dlsym(library, "PMPI_Session_init") != nullptr;
   host.null_request = MPI_REQUEST_NULL;
   host.null_message = MPI_MESSAGE_NULL;
   host.byte_type = MPI_BYTE;

@@ -51,7 +51,8 @@ inline constexpr bool is_standard_abi = false;
   X(Testsome) X(Topo_test) X(Type_commit) X(Type_contiguous) X(Type_create_keyval) X(Type_create_struct)              \
   X(Type_free) X(Type_get_contents) X(Type_get_envelope) X(Type_get_extent_x) X(Type_get_true_extent_x)               \
   X(Type_set_attr) X(Type_size_x) X(Wait) X(Waitall) X(Waitany) X(Waitsome) X(Abort) X(Comm_idup) X(Ibarrier)        \
-  X(Issend) X(Type_get_name) X(Comm_get_parent) TUTTI_FAMILY_FUNCTIONS(X)
+  X(Issend) X(Type_get_name) X(Comm_get_parent) X(Comm_get_attr) X(Comm_get_errhandler) X(Errhandler_free)            \
+  X(Error_string) TUTTI_FAMILY_FUNCTIONS(X)
 // clang-format on
 
 /// The host's PMPI functions, and the handles that hot code needs.
@@ -69,6 +70,12 @@ struct Host {
   decltype(&PMPI_Testall) Request_get_status_all = nullptr;
   decltype(&PMPI_Testany) Request_get_status_any = nullptr;
   decltype(&PMPI_Testsome) Request_get_status_some = nullptr;
+
+  /// Open MPI's own form of MPI_Type_get_contents up to version 5, which gives the original types and no copies of
+  /// them. May be null.
+  int (*original_contents)(MPI_Datatype, int which, int*, int*, int*, MPI_Aint*, int*, MPI_Datatype*, int*) = nullptr;
+
+  bool has_sessions = false;
 
   // From Open MPI 5 on. May be null.
   int (*Comm_is_revoked)(MPI_Comm, int*) = nullptr;
@@ -110,13 +117,20 @@ int class_of(int code);
 /// Tests it once. Throws Error if it has failed.
 bool has_ended(MPI_Request& request);
 
-/// Whether several threads may be in MPI at once.
+/// Whether several threads may be in MPI at once, other than on the communicators of a session.
 bool has_threads_in_mpi();
 
 /// The rank in `to` of each member of `from`, or MPI_UNDEFINED.
 std::vector<int> translate(MPI_Group from, MPI_Group to);
 
-/// The copy callback of an attribute that a duplicate does not inherit.
+/// The copy callback of an attribute that a duplicate inherits.
+inline int copy_attribute(MPI_Comm /*old*/, int /*keyval*/, void* /*state*/, void* in, void* out, int* copied) {
+  *static_cast<void**>(out) = in;
+  *copied = 1;
+  return MPI_SUCCESS;
+}
+
+/// The same for one that it does not.
 template <class Handle>
 int copy_no_attribute(Handle /*old*/, int /*keyval*/, void* /*state*/, void* /*in*/, void* /*out*/, int* copied) {
   *copied = 0;

@@ -13,10 +13,16 @@ class HostBootstrap final : public Bootstrap {
   /// Replaces each value by its maximum over all ranks.
   void maximize(std::span<std::int64_t> values);
 
-  /// The host's blocking calls would spin on a whole core for as long as a rank is late. `meanwhile` may be empty.
+  /// Unlike the host's blocking calls it yields the CPU. It never sleeps, since the request moves only while it is
+  /// polled. `meanwhile` may be empty.
   static void await(MPI_Request request, const std::function<void()>& meanwhile);
 
+  /// While this is set, an exchange that some rank does not join is explained, and later ends the job. For the first
+  /// ones after the host's MPI_Init, which all ranks leave at about the same time.
+  bool expects_all_soon = false;
+
  private:
+  void finish(MPI_Request request);
   void broadcast_bytes(void* data, std::size_t bytes) override;
   void allgather_bytes(const void* mine, void* all, std::size_t bytes) override;
 

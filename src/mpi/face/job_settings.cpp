@@ -1,13 +1,16 @@
 #include "mpi/face/job_settings.hpp"
 
 #include <array>
+#include <bit>
 #include <functional>
+#include <limits>
 #include <vector>
 
 #include "base/error.hpp"
 #include "base/log.hpp"
 #include "model/links_file.hpp"
 #include "model/tuning_file.hpp"
+#include "mpi/face/gpu/awareness.hpp"
 #include "mpi/face/interposition.hpp"
 #include "team/algorithms.hpp"
 #include "team/tuned.hpp"
@@ -16,6 +19,9 @@
 
 namespace tutti::mpi {
 namespace {
+
+constexpr std::int64_t data_representation =
+    std::numeric_limits<long double>::digits * 2 + (std::endian::native == std::endian::little ? 0 : 1);
 
 std::int64_t digest_of(const std::string& text) {
   return static_cast<std::int64_t>(std::hash<std::string>{}(text) >> 1);
@@ -52,21 +58,37 @@ JobSettings::JobSettings() {
   }
 }
 
-bool JobSettings::agree(HostBootstrap& world, bool is_seated) {
+bool JobSettings::agree(HostBootstrap& world, bool is_seated, bool has_cuda_plug_in) {
   std::string text;
   for (const Setting& setting : setting_table()) text += shared_text(setting, values, links_text);
   const std::int64_t seniority = world.size() - world.rank();
   const Interposition taken(values.has_envelopes());
   const std::int64_t own_tuning = digest_of(print_tuning(tuning, false));
-  std::array<std::int64_t, 9> facts = {digest_of(text), -digest_of(text),     fault.empty() ? 0 : seniority,
-                                       values.summary,  taken.takes_requests, taken.takes_messages,
-                                       !is_seated,      own_tuning,           -own_tuning};
+  const bool touches_buffers = values.collectives || values.has_envelopes();
+  const std::string gpu_memory = touches_buffers ? unrecognised_gpu_memory(values, has_cuda_plug_in) : "";
+  std::array<std::int64_t, 12> facts = {digest_of(text),
+                                        -digest_of(text),
+                                        fault.empty() ? 0 : seniority,
+                                        values.summary,
+                                        taken.takes_requests,
+                                        taken.takes_messages,
+                                        !is_seated,
+                                        own_tuning,
+                                        -own_tuning,
+                                        gpu_memory.empty() ? 0 : seniority,
+                                        data_representation,
+                                        -data_representation};
   world.maximize(facts);
   const auto [digest, negative_digest, first_at_fault, any_summary, requests_are_taken, messages_are_taken,
-              any_unseated, tuning_digest, negative_tuning_digest] = facts;
+              any_unseated, tuning_digest, negative_tuning_digest, first_with_gpu_memory, representation,
+              negative_representation] = facts;
 
   if (first_at_fault != 0) {
     if (first_at_fault == seniority) say(fault + "; running without Tutti");
+    return false;
+  }
+  if (representation != -negative_representation) {
+    if (world.rank() == 0) say("the nodes represent numbers differently, and Tutti moves bytes; running without Tutti");
     return false;
   }
   if (digest != -negative_digest) {
@@ -81,6 +103,11 @@ bool JobSettings::agree(HostBootstrap& world, bool is_seated) {
   }
   if (const std::string warning = world.rank() == 0 ? warning_about(tuning, values) : ""; !warning.empty())
     say(warning);
+  if (first_with_gpu_memory == seniority)
+    say("the MPI takes " + gpu_memory +
+        " buffers, which Tutti cannot tell from host memory here, so all calls stay with the MPI; if the program "
+        "passes it none, use `--set gpu_aware=off`");
+  if (first_with_gpu_memory != 0) values.collectives = values.p2p = values.compresses_messages = false;
   values.summary = any_summary != 0;
   if (any_unseated != 0) values.network = false;
   if (values.check && any_unseated != 0) {

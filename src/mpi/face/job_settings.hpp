@@ -15,7 +15,7 @@ struct JobSettings {
 
   /// Whether all ranks have valid settings, and the same where that matters. If not, one rank says why. Collective: no
   /// rank leaves before all have come. `is_seated` is false on a rank that runs without Tutti in any case.
-  bool agree(HostBootstrap& world, bool is_seated);
+  bool agree(HostBootstrap& world, bool is_seated, bool has_cuda_plug_in);
 
   Settings values;
   Tuning tuning;

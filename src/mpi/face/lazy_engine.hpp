@@ -5,6 +5,7 @@
 #include <optional>
 #include <vector>
 
+#include "mpi/face/heap.hpp"
 #include "team/algorithms.hpp"
 #include "team/roster.hpp"
 
@@ -20,7 +21,9 @@ class LazyEngine {
 
   Engine& get() {
     std::call_once(built_, [&] {
-      engine_.emplace(settings_, roster_->take_seat(settings_, poll_host_), poll_host_, std::move(tuning_));
+      NodeSeat seat = roster_->take_seat(settings_, poll_host_);
+      seat.has_buffers_in_heap = is_heap_shared_with_program();
+      engine_.emplace(settings_, seat, poll_host_, std::move(tuning_));
     });
     return *engine_;
   }

@@ -1,8 +1,13 @@
 #include "mpi/face/predefined.hpp"
 
 #include <algorithm>
+#include <bit>
+#include <cstring>
+#include <functional>
 #include <initializer_list>
 #include <vector>
+
+#include "base/arithmetic.hpp"
 
 namespace tutti::mpi {
 namespace {
@@ -133,6 +138,37 @@ std::vector<Group> make_groups() {
   };
 }
 
+/// Whether the MPI's logical reductions on this type give -1 for true, as the compilers of Intel and NVIDIA want it.
+bool has_negative_true(MPI_Datatype type, std::size_t bytes) {
+  static_assert(std::endian::native == std::endian::little);
+  const std::uint64_t one = 1;
+  std::uint64_t result = 1;
+  return type != MPI_C_BOOL && type != MPI_CXX_BOOL && bytes <= sizeof result &&
+         host.Reduce_local(&one, &result, 1, type, MPI_LOR) == MPI_SUCCESS && result != 1;
+}
+
+template <class Logical, class Combine>
+void reduce_to_negative_true(void* out, const void* const* inputs, std::size_t input_count, std::size_t elements) {
+  for (std::size_t at = 0; at < elements * sizeof(Logical); at += sizeof(Logical)) {
+    const auto is_true = [&](std::size_t input) {
+      Logical value = 0;
+      std::memcpy(&value, shifted(inputs[input], at), sizeof value);
+      return value != 0;
+    };
+    bool total = is_true(0);
+    for (std::size_t input = 1; input < input_count; ++input) total = Combine()(total, is_true(input));
+    std::memset(shifted(out, at), total ? -1 : 0, sizeof(Logical));
+  }
+}
+
+template <class Logical>
+void use_negative_true(Kernels& kernels, std::size_t bytes) {
+  if (bytes != sizeof(Logical)) return;
+  kernels[static_cast<std::size_t>(O::land)] = reduce_to_negative_true<Logical, std::logical_and<>>;
+  kernels[static_cast<std::size_t>(O::lor)] = reduce_to_negative_true<Logical, std::logical_or<>>;
+  kernels[static_cast<std::size_t>(O::lxor)] = reduce_to_negative_true<Logical, std::not_equal_to<>>;
+}
+
 }  // namespace
 
 Predefined::Predefined(Simd simd)
@@ -153,7 +189,14 @@ Arithmetic Predefined::arithmetic_of(MPI_Datatype type, int combiner, std::size_
         if ((group.operators >> op & 1U) != 0)
           found.kernels[op] = find_reduce_kernel(static_cast<Operator>(op), element, simd_);
       }
+      found.has_negative_true = group.operators == logical && has_negative_true(type, bytes);
     }
+  }
+  if (found.has_negative_true) {
+    use_negative_true<std::int8_t>(found.kernels, bytes);
+    use_negative_true<std::int16_t>(found.kernels, bytes);
+    use_negative_true<std::int32_t>(found.kernels, bytes);
+    use_negative_true<std::int64_t>(found.kernels, bytes);
   }
   return found;
 }

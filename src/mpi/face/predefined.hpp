@@ -12,7 +12,8 @@ using Kernels = std::array<ReduceKernel, operator_count>;
 
 struct Arithmetic {
   Kernels kernels{};
-  Element element = Element::u8;  ///< if it has any
+  Element element = Element::u8;   ///< if it has any
+  bool has_negative_true = false;  ///< a Fortran LOGICAL whose kernels give -1 for true, unlike those of its element
 };
 
 /// MPI's predefined operators and types, and which of them go together.

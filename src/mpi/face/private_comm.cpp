@@ -10,12 +10,15 @@ namespace tutti::mpi {
 PrivateComm::PrivateComm() : barriers_poll_(!library_version().starts_with("Intel")) {
   comm_ = private_copy(MPI_COMM_SELF);
   // Testing a receive makes every host progress, which a probe on this communicator does not.
-  require(host.Irecv(nullptr, 0, MPI_BYTE, 0, 0, comm_, &never_matched_), "MPI_Irecv");
+  for (MPI_Request* request : {&never_matched_, &endless_})
+    require(host.Irecv(nullptr, 0, MPI_BYTE, 0, 0, comm_, request), "MPI_Irecv");
 }
 
 PrivateComm::~PrivateComm() {
-  host.Cancel(&never_matched_);
-  host.Wait(&never_matched_, MPI_STATUS_IGNORE);
+  for (MPI_Request* request : {&never_matched_, &endless_}) {
+    host.Cancel(request);
+    host.Wait(request, MPI_STATUS_IGNORE);
+  }
   host.Comm_free(&comm_);
 }
 
@@ -69,7 +72,12 @@ bool PrivateComm::accepts(MPI_Datatype type) const {
 void PrivateComm::pack(const void* base, MPI_Datatype type, std::span<std::uint8_t> packed) const {
   const int bytes = static_cast<int>(packed.size());
   int position = 0;
-  require(host.Pack(base, 1, type, packed.data(), bytes, &position, comm_), "MPI_Pack");
+  MPI_Datatype committed{};
+  require(host.Type_contiguous(1, type, &committed), "MPI_Type_contiguous");
+  host.Type_commit(&committed);
+  const int code = host.Pack(base, 1, committed, packed.data(), bytes, &position, comm_);
+  host.Type_free(&committed);
+  require(code, "MPI_Pack");
   if (position != bytes) throw Error("the host packs a datatype to another size than it reports");
 }
 

@@ -27,6 +27,9 @@ class PrivateComm {
   /// only once after it, or use a buffered send's space again.
   bool barriers_poll() const { return barriers_poll_; }
 
+  /// A receive that never ends, for one thread at a time.
+  MPI_Request endless_request() const { return endless_; }
+
   /// A persistent request that is never to be started. Throws Error.
   MPI_Request make_request() const;
 
@@ -37,7 +40,7 @@ class PrivateComm {
   /// Whether the host would take this type in a message, which it does not before the type is committed.
   bool accepts(MPI_Datatype type) const;
 
-  /// Packs one element, which must fill `packed`. Throws Error.
+  /// Packs one element, which must fill `packed`. The type need not be committed. Throws Error.
   void pack(const void* base, MPI_Datatype type, std::span<std::uint8_t> packed) const;
 
   /// Whether the host refuses this collective if its input is its output. That depends on its version, build and
@@ -49,6 +52,7 @@ class PrivateComm {
 
   MPI_Comm comm_{};
   MPI_Request never_matched_{};
+  MPI_Request endless_{};
   std::atomic_flag polling_;
   bool barriers_poll_;
   std::mutex asking_;  ///< threads must not call collectives on one communicator at once

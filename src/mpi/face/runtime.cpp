@@ -7,7 +7,7 @@
 #include "base/log.hpp"
 #include "mpi/face/check/observer.hpp"
 #include "mpi/face/fault_tolerance.hpp"
-#include "mpi/face/gpu/hooks.hpp"
+#include "mpi/face/gpu/devices.hpp"
 #include "mpi/face/heap.hpp"
 #include "mpi/face/host_bootstrap.hpp"
 #include "mpi/face/job_settings.hpp"
@@ -17,9 +17,23 @@
 namespace tutti::mpi {
 namespace {
 
+/// It stays reachable after MPI_Finalize, or a leak checker would report it.
+Runtime* volatile kept_runtime = nullptr;
 bool wants_summary = false;
 std::atomic<bool> absence_is_explained = false;
 std::atomic<bool> started = false;
+
+/// A barrier of the MPI's own delivers what was queued before it, such as the acknowledgements of sends whose requests
+/// were freed, and MPICH's MPI_Finalize can hang on those. The program's last barrier may have been Tutti's.
+void drain_host() {
+  static MPI_Request request{};
+  if (host.Ibarrier(MPI_COMM_WORLD, &request) != MPI_SUCCESS) return;
+  const auto poll = [] {
+    int is_done = 0;
+    if (host.Test(&request, &is_done, MPI_STATUS_IGNORE) != MPI_SUCCESS) request = host.null_request;
+  };
+  Waiter({.crowded = true, .poll_host = poll}).until([] { return request == host.null_request; });
+}
 
 /// MPI_Finalize begins by deleting MPI_COMM_SELF's attributes, the oldest last, while all of MPI still works. So this
 /// runs after the program's own callbacks, whichever binding finalizes.
@@ -27,6 +41,7 @@ int stop(MPI_Comm /*self*/, int /*keyval*/, void* /*value*/, void* /*state*/) no
   std::optional<Summary> summary;
   stop_checking();
   stop_profiling();
+  if (!is_open_mpi) drain_host();
   if (Runtime* ending = std::exchange(runtime, nullptr)) {
     ending->requests.close();
     ending->communicators.close();
@@ -86,6 +101,12 @@ void open_cluster(HostBootstrap& world) {
   runtime->requests.open_freight(std::move(freight));
 }
 
+/// Tutti reads the arguments of Open MPI's Fortran bindings itself. An MPI without those has integers of no size.
+bool has_other_fortran_integers() {
+  const std::size_t bytes = is_open_mpi ? measure(MPI_INTEGER).bytes : 0;
+  return bytes != 0 && bytes != sizeof(std::int32_t);
+}
+
 bool host_is_up() {
   int initialized = 0;
   int finalized = 0;
@@ -135,18 +156,26 @@ void start() noexcept {
       say("the MPI's fault tolerance is on, and Tutti would wait for failed ranks; running without Tutti");
     return;
   }
+  if (has_other_fortran_integers()) {
+    if (world.rank() == 0) say("the MPI's Fortran integers do not have 4 bytes; running without Tutti");
+    return;
+  }
   JobSettings settings;
+  std::unique_ptr<gpu::Gpus> gpus = settings.values.gpu ? load_gpu_plug_in() : nullptr;
+  world.expects_all_soon = true;
   std::unique_ptr<Roster> roster = join_node(world, settings);
-  if (!settings.agree(world, roster != nullptr)) return;
+  if (!settings.agree(world, roster != nullptr, gpus != nullptr)) return;
+  world.expects_all_soon = false;
   wants_summary = settings.values.summary;
   if (roster) {
     roster->close(settings.values);
     // NOLINTNEXTLINE(bugprone-unhandled-exception-at-new): the other ranks count on this one, so it cannot drop out
     runtime = new Runtime(std::move(settings.values), std::move(settings.tuning), std::move(roster));
+    kept_runtime = runtime;
     if (runtime->settings.p2p) open_courier(world);
     if (runtime->settings.network && std::ssize(runtime->engine.roster().job_ranks()) < world.size())
       open_cluster(world);
-    if (runtime->settings.gpu) start_devices(settings.lends_requests);
+    if (gpus) start_devices(std::move(gpus), settings.lends_requests);
     if (runtime->settings.check) start_checking(world, settings.lends_requests);
     if (runtime->settings.is_profiled()) start_profiling(world);
   }

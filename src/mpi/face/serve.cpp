@@ -38,7 +38,7 @@ int decline(CallKind kind, Refusal reason) {
 int error_class_of(const std::exception& exception) {
   if (dynamic_cast<const std::bad_alloc*>(&exception) != nullptr) return MPI_ERR_NO_MEM;
   say(exception.what());
-  return MPI_ERR_INTERN;
+  return dynamic_cast<const Mismatch*>(&exception) != nullptr ? MPI_ERR_OTHER : MPI_ERR_INTERN;
 }
 
 int error_class_of(Status status) {
@@ -51,6 +51,11 @@ int error_class_of(Status status) {
   }();
   if (host_objects) return MPI_ERR_OTHER;
   return MPI_SUCCESS;
+}
+
+int error_class_of(const Board& board, const Errand& errand) {
+  return errand.other_call ? error_class_of(Mismatch({board.rank(), errand.fingerprint}, *errand.other_call, true))
+                           : error_class_of(errand.status);
 }
 
 bool host_forbids_aliasing(Collective collective, const Call& call, bool counts_are_shared) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "mpi/face/call_builder.hpp"
+#include "mpi/face/errors.hpp"
 
 namespace tutti::mpi {
 
@@ -20,6 +21,9 @@ int error_class_of(const std::exception& exception);
 /// The error class for a call that the engine found fault with. It is MPI_SUCCESS for a fault that the host lets
 /// through.
 int error_class_of(Status status);
+
+/// The same for a call on a board.
+int error_class_of(const Board& board, const Errand& errand);
 
 /// Whether the host would refuse this call, in which a rank's own input and output start at the same address without
 /// MPI_IN_PLACE. The standard forbids that, but programs rely on whatever their host lets through.
@@ -87,14 +91,14 @@ template <Collective collective, class Describe>
     Communicator* communicator = state->communicators.find_for_collective(comm);
     if (communicator == nullptr) return MPI_ERR_COMM;
     code = serve_on<collective>(*state, *communicator, comm, describe);
-    if (state->requests.has_orphans()) [[unlikely]]
-      state->requests.settle_orphans();
+    if (state->requests.needs_cleanup()) [[unlikely]]
+      state->requests.clean_up();
   } catch (const std::exception& exception) {
     code = error_class_of(exception);
   }
   // The handler runs out here because it may throw.
   if (code > MPI_SUCCESS) [[unlikely]]
-    host.Comm_call_errhandler(comm, code);
+    raise_error(comm, code);
   return code;
 }
 

@@ -34,7 +34,7 @@ Communicator* on_trial(const void* comm) {
 [[gnu::visibility("default")]] void tutti_impose(const void* comm, tutti::Collective collective, const char* algorithm,
                                                  tutti::Knobs knobs) {
   using namespace tutti::mpi;
-  static auto& impositions = *new std::map<std::uint64_t, Imposition>;
+  static std::map<std::uint64_t, Imposition> impositions;
   Communicator& communicator = *on_trial(comm);
   auto& [rules, plan] = impositions[communicator.serial];
   rules = {{{.collective = collective, .method = {algorithm, knobs}}}};

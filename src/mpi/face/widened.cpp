@@ -32,7 +32,7 @@ int Narrower::prepare(Shape::Kind kind, MPI_Comm comm, int root) {
 
 void Narrower::keep_for(MPI_Request request) {
   static std::mutex mutex;
-  static auto& kept = *new std::map<MPI_Request, decltype(arrays_)>;
+  static std::map<MPI_Request, decltype(arrays_)> kept;
   const std::lock_guard lock(mutex);
   if (!arrays_.empty()) kept[request] = std::move(arrays_);
 }

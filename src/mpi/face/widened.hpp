@@ -76,7 +76,7 @@ template <Function function, const auto& description, Shape shape, class... Plai
 struct WidenedWrapper<function, description, shape, int(Plain...), int(Parameters...)> {
   template <Form form>
   static int c(Parameters... arguments) {
-    if (const int code = description(arguments...); code != declined) return code;
+    if (const int code = description(arguments...); code != declined) return end_call(function, code);
 
     using enum Shape::Kind;
     const std::tuple all(arguments...);
@@ -89,7 +89,7 @@ struct WidenedWrapper<function, description, shape, int(Plain...), int(Parameter
     if (const int code = narrow.prepare(shape.kind, comm, root); code != MPI_SUCCESS) return code;
     const std::tuple<Plain...> narrowed{narrow.to<Plain>(arguments)...};
     if (!narrow.all_fit()) {
-      host.Comm_call_errhandler(comm, MPI_ERR_COUNT);
+      raise_error(comm, MPI_ERR_COUNT, function);
       return MPI_ERR_COUNT;
     }
     const int code = std::apply(call_next<function, form, int, Plain...>, narrowed);

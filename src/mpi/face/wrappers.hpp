@@ -7,6 +7,7 @@
 #include "mpi/face/division.hpp"
 #include "mpi/face/fortran.hpp"
 #include "mpi/face/heap.hpp"
+#include "mpi/face/observed/catalogue.hpp"
 #include "mpi/face/serve.hpp"
 
 // The shapes of wrapper. Each has `c` and `fortran` entry points, and `call_next` passes a call on unchanged to what
@@ -22,6 +23,15 @@ Result call_next(Arguments... arguments) {
   return reinterpret_cast<Result (*)(Arguments...)>(next_target<function, form>.load())(arguments...);
 }
 
+/// Which of its arguments is a flag that it sets, or -1.
+constexpr int flag_position(Function function) {
+  using enum Function;
+  if (function == Test || function == Request_get_status) return 1;
+  if (function == Testall || function == Request_get_status_all) return 2;
+  return function == Testany || function == Request_get_status_any || function == Iprobe || function == Improbe ? 3
+                                                                                                                : -1;
+}
+
 /// A call whose C prototype is `Prototype`, and which `description` serves or declines.
 template <Function function, const auto& description, class Prototype>
 struct CallWrapper;
@@ -34,7 +44,9 @@ struct CallWrapper<function, description, int(Parameters...)> {
   template <Form form>
   static int c(Parameters... arguments) {
     const int code = description(arguments...);
-    return code == declined ? call_next<function, form, int>(arguments...) : code;
+    if (code == MPI_SUCCESS) [[likely]]
+      return code;
+    return code == declined ? call_next<function, form, int>(arguments...) : end_call(function, code);
   }
 
   /// mpi_f08 passes the same references as the older bindings, but `error` may be absent.
@@ -46,6 +58,8 @@ struct CallWrapper<function, description, int(Parameters...)> {
   template <Form form>
   static void end_fortran(int code, Reference<Parameters>... arguments, MPI_Fint* error) {
     if (code == declined) return call_next<function, form, void>(arguments..., error);
+    end_call(function, code);
+    if constexpr (flag_position(function) >= 0) flag_to_fortran(std::array{arguments...}[flag_position(function)]);
     if (error != nullptr) *error = code;
   }
 
@@ -128,7 +142,7 @@ struct DivisionWrapper {
 
   template <Form form>
   static int c(MPI_Comm parent, Keys... keys, MPI_Comm* result) {
-    const Division division(parent);
+    const Division division(function, parent);
     if (result != nullptr) *result = host.null_comm;
     const int code = call_next<function, form, int>(parent, keys..., result);
     const MPI_Comm child = code == MPI_SUCCESS && result != nullptr ? *result : host.null_comm;
@@ -139,12 +153,33 @@ struct DivisionWrapper {
   template <Form form>
   static void fortran(MPI_Fint* parent, Keys*... keys, MPI_Fint* result, MPI_Fint* error) {
     if (runtime == nullptr) return call_next<function, form, void>(parent, keys..., result, error);
-    const Division division(comm_from_fortran(*parent));
+    const Division division(function, comm_from_fortran(*parent));
     const int colour = colour_of(*keys...);
     MPI_Fint code = MPI_SUCCESS;
     call_next<function, form, void>(parent, keys..., result, &code);
     division.finish(code, colour, code == MPI_SUCCESS ? comm_from_fortran(*result) : host.null_comm);
     if (error != nullptr) *error = code;
+  }
+};
+
+/// The other constructors of communicators, of which Tutti only notes parent and child. `indices` number the arguments.
+template <Function function,
+          class Indices = std::make_index_sequence<rules[static_cast<std::size_t>(function)].arguments>>
+struct ConstructorWrapper;
+
+template <Function function, std::size_t... indices>
+struct ConstructorWrapper<function, std::index_sequence<indices...>> {
+  template <std::size_t>
+  using Argument = Word;
+
+  template <Form form>
+  static int c(Argument<indices>... arguments) {
+    return construct({function, form, next_target<function, form>}, {arguments...});
+  }
+
+  template <Form form>
+  static void fortran(Argument<indices>... arguments, Word error) {
+    construct({function, form, next_target<function, form>}, {arguments..., error});
   }
 };
 

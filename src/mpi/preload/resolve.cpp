@@ -132,3 +132,7 @@ void* resolve(const char* name, Function function, Form form) {
 }
 
 }  // namespace tutti::mpi
+
+/// AddressSanitizer refuses to start behind a preloaded library, in case that has taken `malloc`. This one has not.
+// NOLINTNEXTLINE(bugprone-reserved-identifier, readability-identifier-naming): the sanitizer names it
+extern "C" [[gnu::visibility("default")]] const char* __asan_default_options() { return "verify_asan_link_order=0"; }

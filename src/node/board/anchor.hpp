@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "memory/commons.hpp"
+#include "node/board/admission.hpp"
 #include "node/board/posting.hpp"
 
 namespace tutti {
@@ -22,13 +23,16 @@ struct Anchor {
   /// The owner's latest call, and the latest of which it has read all that it needs.
   alignas(line_bytes) std::atomic<std::uint64_t> started;
   std::atomic<std::uint64_t> finished;
+  /// All ranks use the first one's.
+  alignas(line_bytes) Admission::Log admissions;
   std::array<Posting, std::size_t{1} << first_table_bits> first_table;
 };
 
-/// Hands out one rank's anchors, and frees those of closed boards when no peer reads them any more. Thread-safe.
+/// Hands out one rank's anchors, frees those of closed boards when no peer reads them any more, and counts the memory
+/// of its boards. Thread-safe.
 class Anchors {
  public:
-  explicit Anchors(const Commons& commons) : commons_(commons), is_usable_(commons.is_ample()) {}
+  explicit Anchors(const Commons& commons) : commons_(commons), is_usable_(commons.keep_reserve()) {}
 
   /// Null if this rank cannot have boards.
   Anchor* take();
@@ -39,7 +43,16 @@ class Anchors {
   /// Frees the anchor and `blocks` after that many departures.
   void retire(Anchor* anchor, std::vector<void*> blocks, std::uint32_t peers);
 
+  /// Sets memory aside for a persistent request, unless that would exceed the cap for all of those.
+  bool reserve(std::size_t bytes);
+  void end_reservation(std::size_t bytes) { reserved_bytes_ -= bytes; }
+
+  /// The copies of nonblocking calls.
+  std::atomic<std::size_t> copied_bytes = 0;
+
  private:
+  static constexpr std::size_t persistent_cap_bytes = 64 * mib;
+
   struct Retired {
     Anchor* anchor;
     std::vector<void*> blocks;
@@ -51,6 +64,8 @@ class Anchors {
   std::mutex mutex_;
   std::vector<Anchor*> untouched_;
   std::vector<Retired> retired_;
+  std::size_t next_sweep_ = 0;  ///< the length of that list at which it is searched again
+  std::atomic<std::size_t> reserved_bytes_ = 0;
 };
 
 }  // namespace tutti

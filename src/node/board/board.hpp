@@ -25,10 +25,26 @@ class Board {
     std::uint64_t anchor;  ///< its offset
   };
 
-  Board(const Commons& commons, Anchors& anchors, int rank, std::span<const Member> members, const Copier& copier);
+  /// What a persistent request reserves for its board, if each start copies this much.
+  static std::size_t reservation_for(Collective collective, std::size_t copied_bytes);
+
+  /// It takes over the reservation, which is 0 unless it serves a persistent request.
+  Board(const Commons& commons, Anchors& anchors, int rank, std::span<const Member> members, const Copier& copier,
+        std::size_t reserved_bytes = 0);
   Board(const Board&) = delete;
   Board& operator=(const Board&) = delete;
   ~Board();
+
+  /// Whether there is memory for a nonblocking call that copies at most this much. All ranks ask for the same calls,
+  /// get the same answer, and start the call if it is yes.
+  bool admits(std::size_t copied_bytes);
+
+  /// Whether it holds copies that are worth freeing before its next call.
+  bool holds_much() const { return deposited_bytes_ > much_bytes; }
+  /// Frees those that no rank needs any more.
+  void free_copies();
+
+  int rank() const { return rank_; }
 
   /// The errand must stay where it is until it is done. Throws std::bad_alloc.
   void start(Errand& errand);
@@ -41,6 +57,11 @@ class Board {
   std::uint64_t blocks_delivered() const { return blocks_delivered_; }
 
  private:
+  static constexpr std::size_t much_bytes = 256 * kib;
+  /// A rank that needs nobody's data gets at most twice this many calls ahead, which bounds what it has posted. With a
+  /// copy of more than `much_bytes` it gets one ahead.
+  static constexpr std::uint64_t lead_calls = 8;
+
   struct Peer {
     int node_rank;
     Anchor* anchor;
@@ -60,6 +81,8 @@ class Board {
   // In giving.cpp.
   std::uint64_t finished_by_all(std::uint64_t wanted);
   void grow_table();
+  std::optional<Deposit> take_finished_deposit();
+  void count_copies();
   std::byte* allocate(std::size_t bytes);
   std::byte* lay_out(const Errand& errand, Posting& posting);
   void fill(std::byte* deposit, const Errand& errand, Posting& posting, bool shows_pieces);
@@ -79,6 +102,8 @@ class Board {
   Anchors& anchors_;
   int rank_;
   std::vector<Peer> peers_;
+  Admission admission_;
+  std::size_t reserved_bytes_;
   std::uint64_t started_ = 0;
   std::uint64_t finished_ = 0;
   std::deque<Errand*> pending_;
@@ -92,6 +117,7 @@ class Board {
   std::vector<std::byte> scratch_;
   std::deque<Deposit> deposits_;
   std::size_t deposited_bytes_ = 0;
+  std::size_t counted_bytes_ = 0;  ///< its part of `Anchors::copied_bytes`
   std::vector<void*> tables_;
 };
 

@@ -13,6 +13,7 @@ bool folds_whole_inputs(C collective) { return is_reduction(collective) && !deal
 
 void Errand::clear() {
   collective = C::alltoall;
+  fingerprint = {};
   gifts.clear();
   wishes.clear();
   reduction = {};
@@ -30,6 +31,7 @@ const Layout* Errand::keep(const Layout* layout) {
 void Errand::describe(Collective which, const Call& call, int rank, int ranks) {
   clear();
   collective = which;
+  fingerprint = {which, call};
   reduction = call.reduction;
   takes_slips = !is_reduction(which) || which == C::allreduce;
   const bool folds = reduction.kernel != nullptr;

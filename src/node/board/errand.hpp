@@ -1,9 +1,10 @@
 #pragma once
 
 #include <deque>
+#include <optional>
 #include <vector>
 
-#include "node/call.hpp"
+#include "node/fingerprint.hpp"
 
 namespace tutti {
 
@@ -38,6 +39,7 @@ class Errand {
   void wish(const Buffer& data, int source, int key = 0) { wishes.push_back({keep(data), source, key}); }
 
   Collective collective = Collective::alltoall;
+  Fingerprint fingerprint;
   std::vector<Gift> gifts;
   std::vector<Wish> wishes;
   Reduction reduction;  ///< with a kernel, all wishes are folded into the first one's buffer
@@ -51,6 +53,8 @@ class Errand {
 
   bool done = true;
   Status status = Status::ok;
+  /// Set if a source has made another call. The status is then not ok.
+  std::optional<Mismatch::Side> other_call;
 
  private:
   [[gnu::always_inline]] Buffer keep(const Buffer& data) {
@@ -65,5 +69,10 @@ class Errand {
 /// Whether a board suits a collective in which each rank has blocks of this size. Every input is copied whole, and a
 /// rank with a result reads all that go into it.
 bool suits_board(Collective collective, std::size_t block_bytes, int ranks);
+
+/// The most that a rank copies as it starts such a call.
+constexpr std::size_t copy_bytes_of(Collective collective, std::size_t block_bytes, int ranks) {
+  return block_bytes * (deals_blocks(collective) ? ranks : 1);
+}
 
 }  // namespace tutti

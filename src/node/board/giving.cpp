@@ -3,6 +3,7 @@
 #include <bit>
 #include <cstring>
 #include <memory>
+#include <utility>
 
 #include "node/board/board.hpp"
 
@@ -44,23 +45,50 @@ void Board::grow_table() {
   own.anchor->table.store(own.table_word, std::memory_order_release);
 }
 
+bool Board::admits(std::size_t copied_bytes) {
+  // A table doubles, and the old ones stay.
+  constexpr std::size_t table_bytes = 4 * sizeof(Posting);
+  const std::size_t elsewhere_bytes = anchors_.copied_bytes.load(std::memory_order_relaxed) - counted_bytes_;
+  const auto have_all_finished = [&](std::uint64_t call) { return finished_by_all(call) >= call; };
+  return admission_.admits(
+      copied_bytes + table_bytes,
+      {started_, Admission::cap_bytes - std::min(elsewhere_bytes, Admission::cap_bytes), have_all_finished});
+}
+
+std::optional<Board::Deposit> Board::take_finished_deposit() {
+  if (deposited_bytes_ < kept_bytes || finished_by_all(deposits_.front().call) < deposits_.front().call) return {};
+  const Deposit oldest = deposits_.front();
+  deposits_.pop_front();
+  deposited_bytes_ -= oldest.bytes;
+  return oldest;
+}
+
+/// The little that a board keeps between calls is left out, which spares small calls an atomic addition.
+void Board::count_copies() {
+  const std::size_t bytes = reserved_bytes_ == 0 && holds_much() ? deposited_bytes_ : 0;
+  if (bytes != counted_bytes_) anchors_.copied_bytes += bytes - std::exchange(counted_bytes_, bytes);
+}
+
+void Board::free_copies() {
+  while (const std::optional<Deposit> old = take_finished_deposit()) commons_.release(old->block);
+  count_copies();
+}
+
 /// A block that lasts until all ranks have finished the call that is about to start. If it can, it is an earlier
 /// call's.
 std::byte* Board::allocate(std::size_t bytes) {
   Deposit deposit{};
-  while (deposited_bytes_ >= kept_bytes && finished_by_all(deposits_.front().call) >= deposits_.front().call) {
-    const Deposit old = deposits_.front();
-    deposits_.pop_front();
-    deposited_bytes_ -= old.bytes;
-    if (deposit.block == nullptr && old.bytes >= bytes && old.bytes / 2 <= bytes) {
-      deposit = old;
+  while (const std::optional<Deposit> old = take_finished_deposit()) {
+    if (deposit.block == nullptr && old->bytes >= bytes && old->bytes / 2 <= bytes) {
+      deposit = *old;
     } else {
-      commons_.release(old.block);
+      commons_.release(old->block);
     }
   }
   if (deposit.block == nullptr) deposit = {.block = commons_.demand(bytes), .bytes = bytes};
   deposit.call = started_ + 1;
   deposited_bytes_ += deposit.bytes;
+  count_copies();
   return deposits_.emplace_back(deposit).block;
 }
 
@@ -68,7 +96,7 @@ std::byte* Board::allocate(std::size_t bytes) {
 std::byte* Board::lay_out(const Errand& errand, Posting& posting) {
   const bool is_listed = !errand.gifts.empty() && errand.gifts.front().reader != Errand::everyone;
   const std::size_t items = is_listed ? errand.gifts.size() : 0;
-  Posting::Head head{.bytes = items * sizeof(Posting::Item)};
+  Posting::Head head{.bytes = items * sizeof(Posting::Item), .fingerprint = errand.fingerprint.value()};
   for (const Errand::Gift& gift : errand.gifts) head.bytes = start_after(head.bytes, gift) + gift.data.bytes;
   place_slips(errand, head);
 
@@ -143,6 +171,7 @@ void Board::start(Errand& errand) {
   own.anchor->started.store(call, std::memory_order_release);
 
   errand.done = false;
+  errand.other_call.reset();
   errand.status = errand.own_from.bytes <= errand.own_to.bytes ? Status::ok : Status::truncated;
 }
 

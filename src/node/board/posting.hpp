@@ -6,6 +6,7 @@
 #include <cstdint>
 
 #include "base/arithmetic.hpp"
+#include "node/fingerprint.hpp"
 
 namespace tutti {
 
@@ -24,7 +25,8 @@ struct alignas(line_bytes) Posting {
   };
 
   struct Head {
-    std::uint64_t bytes;
+    std::uint64_t bytes : 64 - Fingerprint::bits;
+    std::uint64_t fingerprint : Fingerprint::bits;
     std::uint64_t slips : 48;  ///< their offset in the owner's heap
     std::uint64_t slip_count : 16;
   };

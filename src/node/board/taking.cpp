@@ -8,8 +8,6 @@
 namespace tutti {
 namespace {
 
-/// A rank that needs nobody's data gets at most twice this many calls ahead, which bounds what it has posted.
-constexpr std::uint64_t lead_calls = 8;
 /// A rank has time for others once it has found this often that a call cannot end, but not for many.
 constexpr unsigned polls_before_helping = 256;
 constexpr int most_helped = 2;
@@ -68,7 +66,8 @@ void Board::help(const Errand& errand) {
     const int reader = (rank_ + distance) % ranks;
     Peer& peer = peers_[reader];
     const Posting* posting = find_posting(peer, call);
-    Slip* slip = posting != nullptr ? find_slip(peer, *posting, rank_) : nullptr;
+    const bool is_alike = posting != nullptr && posting->head.fingerprint == errand.fingerprint.value();
+    Slip* slip = is_alike ? find_slip(peer, *posting, rank_) : nullptr;
     if (slip == nullptr) continue;
     const PostedBlock block = find_block(own, own.posting(call), reader, 0);
     const Buffer from =
@@ -128,6 +127,11 @@ bool Board::finish_oldest(Errand& errand, bool may_help) {
       Peer& peer = peers_[wish.source];
       const Posting* posting = find_posting(peer, call);
       if (posting == nullptr) return false;
+      if (posting->head.fingerprint != errand.fingerprint.value()) [[unlikely]] {
+        errand.other_call = {wish.source, Fingerprint::in(posting->head.fingerprint)};
+        errand.status = Status::truncated;
+        continue;
+      }
       block = find_block(peer, *posting, rank_, wish.key);
     }
     wish.sent_bytes = block.bytes;
@@ -140,10 +144,11 @@ bool Board::finish_oldest(Errand& errand, bool may_help) {
       return false;
     }
   }
+  const bool is_large = peers_[rank_].posting(call).head.bytes > much_bytes;
   const auto is_close = [&](const Peer& peer) {
-    return peer.anchor->started.load(std::memory_order_acquire) + lead_calls >= call;
+    return peer.anchor->started.load(std::memory_order_acquire) + (is_large ? 1 : lead_calls) >= call;
   };
-  if (call % lead_calls == 0 && !std::ranges::all_of(peers_, is_close)) return false;
+  if ((is_large || call % lead_calls == 0) && !std::ranges::all_of(peers_, is_close)) return false;
   if (folds && !errand.wishes.empty() && !fold(errand)) return false;
 
   if (may_help && idle_polls_ > polls_before_helping && errand.takes_slips && errand.status == Status::ok) help(errand);

@@ -22,7 +22,7 @@ constexpr std::size_t throttle_of(const Knobs& knobs) { return knobs.throttle > 
 struct Turn {
   Channel& channel;
   int ahead;
-  bool ready() const { return channel.watch(ahead).turn.is({channel.call(), 0}); }
+  bool ready() const { return channel.watch(ahead).turn.is(channel.ticket(0)); }
   void result() const {}
 };
 
@@ -55,7 +55,7 @@ Task start_cma_transfer(Context& context, const Call& call) {
   }
   KernelMover mover{context};
   const Status status = make_moves<collective>(channel, call, mover);
-  if (queues) channel.own_ring().turn.raise({channel.call(), 0}, false);
+  if (queues) channel.own_ring().turn.raise(channel.ticket(0), false);
 
   context.cma_refused = co_await own.while_waiting(context.gate.pass(mover.refused));
   if (context.cma_refused) co_return Status::declined;

@@ -7,6 +7,8 @@
 #include <set>
 
 #include "model/costs.hpp"
+#include "net/executor.hpp"
+#include "node/fingerprint.hpp"
 #include "team/league/ways.hpp"
 
 namespace tutti {
@@ -16,8 +18,9 @@ class Fabric {
  public:
   struct Seat {
     int job_rank;
-    int home;       ///< the same for the ranks of one node, and for no others
-    int mailboxes;  ///< as many as the network's tags allow
+    int home;             ///< the same for the ranks of one node, and for no others
+    int mailboxes;        ///< as many as the network's tags allow
+    int tag_classes = 1;  ///< how many tags there are for each lane of each mailbox
   };
 
   Fabric(const Settings& settings, Seat own_seat);
@@ -25,6 +28,11 @@ class Fabric {
   /// The lowest that is free, or -1.
   int take_mailbox();
   void put_back(int mailbox);
+
+  /// Added to the tags of a call's messages, so that those of another call do not match them.
+  int tag_offset(Fingerprint fingerprint) const {
+    return static_cast<int>(fingerprint.hash(seat.tag_classes)) * seat.mailboxes * Executor::most_lanes;
+  }
 
   /// Whether the settings leave this collective to the host.
   bool is_switched_off(Collective collective) const { return switched_off_[index_of(collective)]; }

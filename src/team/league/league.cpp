@@ -78,6 +78,9 @@ League::League(Engine& engine, Fabric& fabric, std::unique_ptr<Network> network,
   if (fabric.costs)
     costs_ = fabric.costs->among(from_badges<int>(badges, [](const Team::Badge& badge) { return badge.job_rank; }));
   line_up();
+  for (int member = 0; member < lineup().size() && !team_->is_alone(); ++member) {
+    if (homes_[member] == homes_[rank]) team_->context().channel.rank_names.push_back(member);
+  }
   if (engine.settings().links == "adapt" && lineup().nodes() <= Costs::most_hosts) drift_.emplace();
   const TeamShape own{.ranks = lineup().size(), .nodes = lineup().nodes()};
   rules_ = engine.tuning().rules_for(own);
@@ -87,7 +90,8 @@ League::League(Engine& engine, Fabric& fabric, std::unique_ptr<Network> network,
 }
 
 void League::line_up() {
-  best_.emplace(Lineup(homes_, costs_ ? &*costs_ : nullptr), *team_, executor_, engine_.settings(), rank_);
+  best_.emplace(Lineup(homes_, costs_ ? &*costs_ : nullptr), *team_, executor_, fingerprint_, engine_.settings(),
+                rank_);
   ordered_.reset();
   has_delegates_ = false;
   if (multicast_) multicast_->reset();
@@ -118,14 +122,14 @@ Play& League::flat() {
   std::vector<int> own_homes(homes_.size());
   std::iota(own_homes.begin(), own_homes.end(), 0);
   alone_.emplace(engine_).become_stage();
-  return flat_.emplace(Lineup(own_homes, nullptr), *alone_, executor_, engine_.settings(), rank_);
+  return flat_.emplace(Lineup(own_homes, nullptr), *alone_, executor_, fingerprint_, engine_.settings(), rank_);
 }
 
 Play& League::ordered() {
   if (lineup().keeps_order()) return *best_;
   if (!ordered_)
     ordered_.emplace(Lineup(homes_, costs_ ? &*costs_ : nullptr, Lineup::Ring::by_rank), *team_, executor_,
-                     engine_.settings(), rank_);
+                     fingerprint_, engine_.settings(), rank_);
   // Where ranks of different nodes take turns, no node's inputs can be folded ahead of the others'.
   return ordered_->lineup.keeps_order() ? *ordered_ : flat();
 }
@@ -222,6 +226,8 @@ Status League::run(const Team::Request& request, bool is_native, Feed* feed) {
   const bool is_watched = drift_ && request.block_bytes >= Drift::least_bytes;
   const Clock::time_point start = is_watched ? Clock::now() : Clock::time_point{};
   const Errands errands(*team_, executor_);
+  fingerprint_ = {request.collective, request.call};
+  executor_.tag_offset = fabric_.tag_offset(fingerprint_);
   network_->expect(request.collective);
   const Play& play = dispatch(request.collective, request.block_bytes, call, is_native, feed);
   const Status status = executor_.take_misfit() ? Status::truncated : play.status;

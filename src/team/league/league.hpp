@@ -70,6 +70,7 @@ class League {
   int mailbox_;
   std::vector<int> homes_;
   Executor executor_;
+  Fingerprint fingerprint_;  ///< of the latest call
   std::optional<Costs> costs_;
   NetworkShape shape_;  ///< unknown once there are costs, by which the nodes may be numbered anew
   std::optional<Play> best_;

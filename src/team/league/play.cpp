@@ -2,7 +2,8 @@
 
 namespace tutti {
 
-Play::Play(Lineup ranks, Team& node_team, Executor& network, const Settings& values, int own_rank)
+Play::Play(Lineup ranks, Team& node_team, Executor& network, const Fingerprint& fingerprint, const Settings& values,
+           int own_rank)
     : lineup(std::move(ranks)),
       executor(network),
       settings(values),
@@ -10,7 +11,8 @@ Play::Play(Lineup ranks, Team& node_team, Executor& network, const Settings& val
       node(lineup.node_of(own_rank)),
       outgoing(lineup.members(node).size()),
       incoming(outgoing.size()),
-      team_(node_team) {}
+      team_(node_team),
+      fingerprint_(fingerprint) {}
 
 const Tactic& Play::choose(const Demand& demand) {
   auto& [asked, ordered, tactic] = latest_[index_of(demand.collective)];
@@ -29,7 +31,8 @@ void Play::on_node(Collective collective, Call call) {
                    call.send[own].starts_like(call.receive[own]);
   const Buffer& block = collective == Collective::scatter ? call.receive.first : call.send.first;
   const std::size_t block_bytes = has_equal_blocks(collective) ? block.bytes : 0;
-  const Status outcome = team_.run(team_.choose(collective, block_bytes), {collective, block_bytes, call});
+  const Status outcome =
+      team_.run(team_.choose(collective, block_bytes), {collective, block_bytes, call}, fingerprint_);
   if (status == Status::ok) status = outcome;
 }
 

@@ -13,7 +13,9 @@ namespace tutti {
 /// What a league's algorithms work with: one lineup, the team of this rank's node in it, and the network.
 class Play {
  public:
-  Play(Lineup ranks, Team& node_team, Executor& network, const Settings& values, int own_rank);
+  /// `fingerprint` is always that of the league's current call.
+  Play(Lineup ranks, Team& node_team, Executor& network, const Fingerprint& fingerprint, const Settings& values,
+       int own_rank);
 
   /// As `choose_tactic`, under the orders.
   const Tactic& choose(const Demand& demand);
@@ -72,6 +74,7 @@ class Play {
 
  private:
   Team& team_;
+  const Fingerprint& fingerprint_;
   std::array<std::tuple<Demand, Orders, Tactic>, collective_count> latest_;
   std::array<std::vector<std::size_t>, Executor::most_lanes> offsets_;
 };

@@ -37,16 +37,17 @@ def paths_with(launcher, oddity, **settings):
     return {algorithm: calls for (_, algorithm), calls in result.paths().items()}
 
 
-def test_buffers_from_alloc_mem_are_copied_once(launcher):
-    assert paths_with(launcher, "nothing") == {"direct": 12}
+def test_buffers_from_alloc_mem_are_copied_once_only_with_the_shared_heap(launcher):
+    assert paths_with(launcher, "nothing", shared_heap="on") == {"direct": 12}
+    assert paths_with(launcher, "nothing", cma="off") == {"staged": 12}
 
 
 def test_one_rank_with_ordinary_buffers_takes_all_to_the_stage(launcher):
-    assert paths_with(launcher, "malloc", cma="off") == {"staged": 12}
+    assert paths_with(launcher, "mmap", cma="off", shared_heap="on") == {"staged": 12}
 
 
 def test_one_rank_that_cannot_open_the_heaps_takes_all_to_the_stage(launcher):
-    assert paths_with(launcher, "no_proc", cma="off") == {"staged": 12}
+    assert paths_with(launcher, "no_proc", cma="off", shared_heap="on") == {"staged": 12}
 
 
 @pytest.mark.usefixtures("with_cma")
@@ -57,13 +58,13 @@ def test_cma_refused_on_one_rank_later_on_takes_all_to_the_stage(launcher):
 def test_cma_refused_on_one_rank_from_the_start_is_used_by_none(launcher, monkeypatch):
     # UCX would take TCP for that rank's long messages, over which MPICH 4.0 hangs in MPI_Finalize by itself.
     monkeypatch.setenv("UCX_TLS", "self,sm")
-    assert paths_with(launcher, "no_cma", alltoall="cma") == {"direct": 12}
+    assert paths_with(launcher, "no_cma", alltoall="cma", shared_heap="on") == {"direct": 12}
 
 
-def test_locking_all_memory_commits_only_the_heaps_parts_in_use(launcher):
-    settings = {"heap_size": "256M", "arena": "2M"}
+def test_locking_all_memory_commits_only_the_shared_memory_in_use(launcher):
+    settings = {"heap_size": "256M"}
     ranks = launcher.ranks(1, "single_copy", **settings), launcher.ranks(1, "single_copy", "locked", **settings)
     mebibytes = int(launcher.finish(launcher.start(*ranks)).out)
     if mebibytes < 0:
         pytest.skip("this user may not lock so much memory")
-    assert 0 < mebibytes <= 8
+    assert 0 < mebibytes <= 16

@@ -20,11 +20,11 @@ def namespaces():
         pytest.skip("this machine allows no network namespaces with shaped links")
 
 
-def start(launcher, hosts, *program, rates="none", before=(), **settings):
+def start(launcher, hosts, *program, rates="none", before=(), seconds=SECONDS, **settings):
     """Each digit of `hosts` is the host of one rank."""
     command = ["env", "-u", "OMPI_MCA_btl_tcp_if_include", f"PLACEMENT={','.join(hosts)}", CLUSTER, max(hosts), rates]
     ranks = launcher.ranks(len(hosts), *program, summary="on", **settings)
-    return launcher.spawn([*command, *before, "timeout", "--kill-after=5", SECONDS, launcher.mpiexec, *ranks])
+    return launcher.spawn([*command, *before, "timeout", "--kill-after=5", seconds, launcher.mpiexec, *ranks])
 
 
 def run(launcher, hosts, *program, **settings):
@@ -39,6 +39,20 @@ def ways_between_nodes(result):
 def test_every_collective_is_right_on_uneven_hosts(launcher, hosts, settings):
     result = run(launcher, hosts, "face_test", f"--gtest_filter={RESULTS}", "--largest=40000", **settings)
     assert len({collective for collective, _ in ways_between_nodes(result)}) == 17
+
+
+@pytest.mark.parametrize("kind", ["collective", "operator"])
+def test_a_mismatch_between_nodes_never_becomes_data(launcher, kind):
+    job = start(launcher, "12", "mismatched", kind, 1, seconds=4)
+    result = launcher.wait(job)
+    assert result.status != 0
+    assert "got data" not in result.out
+
+
+def test_a_mismatch_within_a_node_names_the_ranks_of_the_whole_communicator(launcher):
+    result = launcher.wait(start(launcher, "122", "mismatched", "operator", 1))
+    assert "rank 1 called Allreduce (MPI_SUM)" in result.err
+    assert "rank 2 called Allreduce (MPI_MAX)" in result.err
 
 
 def test_a_tuning_file_brings_its_networks_shape(launcher, tmp_path):
@@ -73,7 +87,7 @@ def test_reproducible_sums_have_the_same_bits_on_any_placement_and_under_any_set
 
 
 def test_a_collective_works_in_a_handler_of_exit(launcher):
-    assert run(launcher, "12", "sum_at_exit").calls(on_host=False) == {"allreduce": 4}
+    assert run(launcher, "12", "sum_at_exit").calls(on_host=False) == {"allreduce": 6}
 
 
 def test_the_network_can_be_left_to_the_host(launcher):

@@ -7,7 +7,7 @@ import subprocess
 import pytest
 
 GLIBC = re.compile(r"(libc|libm|libdl|libpthread|librt|ld-linux[\w-]*)\.so\.\d+")
-OWN_NAME = re.compile(r"(MPIX?_|mpi_|tutti_)\w+")
+OWN_NAME = re.compile(r"(MPIX?_|mpi_|tutti_)\w+|__asan_default_options")
 
 
 def output_of(*command):
@@ -35,6 +35,11 @@ def test_they_need_only_glibc(libraries):
 def test_they_export_only_mpis_names_and_their_own(libraries):
     for path in libraries:
         assert sorted(name for name in exports(path) if not OWN_NAME.fullmatch(name)) == [], path
+
+
+def test_they_destroy_nothing_when_the_program_exits(libraries):
+    for path in libraries:
+        assert "atexit" not in output_of("nm", "--dynamic", "--undefined-only", path), path
 
 
 def test_the_preloaded_one_does_not_pass_for_an_mpi(library):

@@ -1,6 +1,7 @@
 """How a job starts, ends, dies and lives beside another."""
 
 import os
+import select
 import signal
 import tempfile
 import time
@@ -36,6 +37,32 @@ def test_collectives_work_in_a_callback_of_finalize(launcher):
     result = launcher.run(2, "finalize_callback")
     assert result.lines() == ["sums in the callback: 4"] * 2
     assert result.messages() == []
+
+
+def test_collectives_work_in_a_handler_of_exit(launcher):
+    assert launcher.run(2, "sum_at_exit", summary="on").calls(on_host=False) == {"allreduce": 6}
+
+
+@pytest.mark.parametrize("threads", [[], ["threads"]], ids=["alone", "with_threads"])
+def test_a_session_outlives_the_world_and_stays_with_the_mpi(launcher, threads):
+    if threads and launcher.programs.name == "mpich":
+        pytest.skip("MPICH 4.0 keeps the world's thread level, and aborts by itself")
+    result = launcher.run(2, "sessions", *threads, summary="on")
+    if "no sessions" in result.out:
+        pytest.skip("the host has no sessions")
+    assert result.lines() == ["sum after MPI_Finalize: 2"] * 2
+    assert result.calls(on_host=False)["allreduce"] == 2 <= result.calls(on_host=True)["allreduce"]
+    assert result.paths()["iallreduce", "board"] == result.paths()["iallreduce", "host"]
+
+
+def test_a_job_ends_after_many_freed_sends(launcher):
+    assert launcher.run(2, "freed_sends", summary="on").calls(on_host=False) == {"barrier": 4}
+
+
+def test_a_program_that_runs_without_tutti_is_named_as_the_cause(launcher):
+    job = launcher.start(launcher.ranks(1, "sum"), ["-n", 1, launcher.programs / "sum"])
+    assert select.select([job.stderr], [], [], 60)[0]
+    assert "without Tutti" in next(line for line in job.stderr if line.startswith("tutti:"))
 
 
 @pytest.mark.parametrize("child_has_tutti", [False, True])

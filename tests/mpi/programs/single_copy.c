@@ -51,13 +51,13 @@ static long lock_memory(void) {
   if (mlockall(MCL_CURRENT) != 0) return -1;
   FILE* maps = fopen("/proc/self/smaps", "r");
   long total_kib = 0;
-  int in_heap = 0;
+  int is_tuttis = 0;
   for (char line[512]; fgets(line, sizeof line, maps) != NULL;) {
     long kib = 0;
-    in_heap |= strstr(line, "tutti-heap") != NULL;
-    if (!in_heap || sscanf(line, "Rss: %ld", &kib) != 1) continue;
+    is_tuttis |= strstr(line, "memfd:tutti") != NULL;
+    if (!is_tuttis || sscanf(line, "Rss: %ld", &kib) != 1) continue;
     total_kib += kib;
-    in_heap = 0;
+    is_tuttis = 0;
   }
   fclose(maps);
   return total_kib / 1024;
@@ -72,8 +72,8 @@ int main(int argc, char** argv) {
   const int rank = rank_in(MPI_COMM_WORLD);
   const int total = count * size_of(MPI_COMM_WORLD);
   int* sent = NULL;
-  if (strcmp(oddity, "malloc") == 0) {
-    sent = malloc(2 * total * sizeof(int));
+  if (strcmp(oddity, "mmap") == 0) {
+    sent = mmap(NULL, 2 * total * sizeof(int), PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   } else {
     MPI_Alloc_mem(2 * total * sizeof(int), MPI_INFO_NULL, &sent);
   }

@@ -1,4 +1,4 @@
-// Makes its last collective, and finalizes, in a handler of exit.
+// Makes its last collectives, and finalizes, in a handler of exit. They are its first on their type and communicator.
 
 #include <stdlib.h>
 
@@ -6,6 +6,12 @@
 
 static void finish(void) {
   check_sum(MPI_COMM_WORLD, 2);
+  MPI_Comm comm;
+  MPI_Comm_dup(MPI_COMM_WORLD, &comm);
+  double sum = 1;
+  MPI_Allreduce(MPI_IN_PLACE, &sum, 1, MPI_DOUBLE, MPI_SUM, comm);
+  if (sum != size_of(comm)) MPI_Abort(MPI_COMM_WORLD, 1);
+  MPI_Comm_free(&comm);
   MPI_Finalize();
 }
 

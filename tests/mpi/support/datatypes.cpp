@@ -86,9 +86,13 @@ MPI_Datatype TypePool::keep(MPI_Datatype type) {
 }
 
 MPI_Datatype unreadable_type(TypePool& pool) {
-  MPI_Datatype type = pool.make(MPI_Type_create_hvector, 2, 1, MPI_Aint{1} << 30, MPI_INT);
-  for (int depth = 0; depth < 110; ++depth) type = pool.make(MPI_Type_contiguous, 1, type);
-  return type;
+  const MPI_Datatype wide = pool.make(MPI_Type_create_resized, MPI_INT, 0, MPI_Aint{1} << 29);
+  const int size = 4;
+  const int distribution = MPI_DISTRIBUTE_NONE;
+  const int block = MPI_DISTRIBUTE_DFLT_DARG;
+  const int processes = 2;
+  return pool.make(MPI_Type_create_darray, processes, 0, 1, &size, &distribution, &block, &processes, MPI_ORDER_C,
+                   wide);
 }
 
 bool host_packs_darrays() { return !host_version().starts_with("Intel"); }

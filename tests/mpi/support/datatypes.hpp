@@ -40,7 +40,7 @@ class TypePool {
   std::vector<MPI_Datatype> types_;
 };
 
-/// One that is nested too deeply for Tutti to decode, and too wide to probe.
+/// An erroneous one that Tutti cannot decode, and too wide to probe. It needs `host_packs_darrays`.
 MPI_Datatype unreadable_type(TypePool& pool);
 
 /// Intel MPI packs some distributed arrays without the gaps between their blocks, so it is no oracle for them.

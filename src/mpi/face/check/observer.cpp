@@ -52,7 +52,7 @@ class Observation {
   /// Reports a failure inside Tutti.
   int fail(MPI_Comm comm, const std::exception& exception) const {
     const int code = error_class_of(exception);
-    host.Comm_call_errhandler(comm, code);
+    raise_error(comm, code, target_.function);
     return return_code(target_, words_, code);
   }
 
@@ -102,9 +102,10 @@ class Observation {
     Team* stamped = nullptr;
     std::unique_ptr<DeferredVote> deferred;
     bool is_valid = true;
+    check::Record call{.site = visit_.site};
+    // It keeps the call's types alive through the vote.
+    Reading reading(*runtime, operands_, call, ledger.rank, ledger.size);
     try {
-      check::Record call{.site = visit_.site};
-      Reading reading(*runtime, operands_, call, ledger.rank, ledger.size);
       ledger.exchanges.clear();
       // An invalid call is the target's to report, and other ranks need not make it.
       is_valid = (rule_.role != Role::collective || ledger.remote_size != 0 || reading.read(rule_, ledger.exchanges)) &&

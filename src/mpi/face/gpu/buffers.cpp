@@ -40,8 +40,7 @@ void Buffers::read_message() {
 }
 
 void Buffers::read_neighbourhood() {
-  // All communicators that are being freed share one record.
-  const bool is_shared = communicator->refusal == Refusal::being_freed;
+  const bool is_shared = communicator->is_shared();
   if (!is_shared && !communicator->neighbours) communicator->neighbours = std::make_unique<Neighbours>(comm());
   const Neighbours& neighbours = is_shared ? passing_neighbours_.emplace(comm()) : *communicator->neighbours;
   receive.length = static_cast<int>((receive.edges = &neighbours.sources)->size());
@@ -58,7 +57,7 @@ void Buffers::read_collective() {
   int rank = communicator->rank;
   int size = communicator->size;
   int is_inter = communicator->refusal == Refusal::intercommunicator ? 1 : 0;
-  if (communicator->refusal == Refusal::being_freed) {
+  if (communicator->is_shared()) {
     host.Comm_rank(comm(), &rank);
     host.Comm_size(comm(), &size);
     host.Comm_test_inter(comm(), &is_inter);

@@ -1,7 +1,6 @@
 #include "mpi/face/gpu/devices.hpp"
 
-#include <dlfcn.h>
-
+#include "mpi/face/gpu/awareness.hpp"
 #include "mpi/face/runtime.hpp"
 
 namespace tutti::mpi {
@@ -15,29 +14,19 @@ DeviceEnd* if_behind(gpu::Shadow* shadow, const Buffer& buffer) {
 
 }  // namespace
 
-void start_devices(bool lends_requests) {
+std::unique_ptr<gpu::Gpus> load_gpu_plug_in() {
   std::string reason;
-  std::unique_ptr<gpu::Gpus> gpus = gpu::Gpus::load(face_folder(), reason);
-  if (!gpus) return;
+  return gpu::Gpus::load(face_folder(), reason);
+}
+
+void start_devices(std::unique_ptr<gpu::Gpus> gpus, bool lends_requests) {
   gpus->poll_host = [] {
     if (may_call_host && runtime != nullptr) runtime->private_comm->poll();
   };
-  devices = new Devices{std::move(gpus), lends_requests};
+  devices = new Devices{std::move(gpus), lends_requests, host_takes_cuda(runtime->settings)};
 }
 
 const gpu::Counts* device_counts() { return devices != nullptr ? &devices->gpus->counts : nullptr; }
-
-bool host_is_cuda_aware() {
-  static const bool answer = [] {
-    if (runtime->settings.gpu_aware != "auto") return runtime->settings.gpu_aware == "on";
-    const auto ask = reinterpret_cast<int (*)()>(host_variable("MPIX_Query_cuda_support"));
-    // Open MPI 4 answers by how it was built, even if that part is switched off.
-    const auto* is_switched_on = static_cast<const bool*>(host_variable("opal_cuda_support"));
-    dlerror();
-    return ask != nullptr && ask() != 0 && (is_switched_on == nullptr || *is_switched_on);
-  }();
-  return answer;
-}
 
 Leeway::Leeway(Terms terms) : outer_(std::exchange(current_terms, terms)) {}
 

@@ -9,13 +9,16 @@ namespace tutti::mpi {
 struct Devices {
   std::unique_ptr<gpu::Gpus> gpus;
   bool lends_requests;
+  bool is_host_aware;  ///< the host takes device pointers
 };
+
+/// Null without a driver.
+std::unique_ptr<gpu::Gpus> load_gpu_plug_in();
+
+void start_devices(std::unique_ptr<gpu::Gpus> gpus, bool lends_requests);
 
 /// True on threads that have called MPI, and so not on the courier's.
 inline constinit thread_local bool may_call_host = false;
-
-/// Whether the host takes device pointers.
-bool host_is_cuda_aware();
 
 /// What the hooks answer while it lives.
 class Leeway {

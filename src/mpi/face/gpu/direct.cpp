@@ -35,7 +35,7 @@ bool add_reduction(const Buffers& buffers, gpu::Job& job) {
   const auto count_at = buffers.receive.positions.count;
   const Datatype& type = *runtime->datatypes.find(buffers.operands.type(count_at + 1));
   const std::size_t op = runtime->predefined.classify(buffers.operands.op(count_at + 2));
-  if (op >= operator_count || type.kernels[op] == nullptr) return false;
+  if (op >= operator_count || type.kernels[op] == nullptr || type.has_negative_true) return false;
   job.op = static_cast<Operator>(op);
   job.element = type.element;
   if (job.op == Operator::sum && type.element == Element::complex_f32) job.element = Element::f32;
@@ -142,6 +142,7 @@ bool serve_over_ipc(const Buffers& buffers) {
         devices->gpus->driver, settings.segment_bytes != 0 ? settings.segment_bytes : usual_segment_bytes);
   }
   Context& context = communicator.team->context();
+  context.channel.begin_call({collective, {.root = job->root, .op = static_cast<std::uint8_t>(job->op)}});
   if (!context.channel.wait(context.roll_call.ask(Question::device, true))) return false;
   try {
     TeamMeeting meeting(context);
@@ -157,8 +158,9 @@ bool serve_over_ipc(const Buffers& buffers) {
 }
 
 bool host_takes_as_it_is(const Buffers& buffers) {
-  if (!host_is_cuda_aware()) return false;
+  if (!devices->is_host_aware) return false;
   const bool is_blocking = buffers.signature.mode == Mode::blocking;
+  if (!is_blocking && !devices->lends_requests) return true;
   if (buffers.signature.kind == Signature::Kind::message) return is_hosts_message(buffers);
   if (buffers.signature.kind == Signature::Kind::neighbourhood) return !is_blocking || !runtime->settings.p2p;
   // Hosts that move device memory cannot reduce it in all calls.

@@ -10,7 +10,7 @@ namespace {
 
 /// Runs a step of Tutti's own, and returns its error class. The handler of `comm()` runs out here because it may throw.
 template <class Comm, class Step>
-int guarded(Comm comm, Step step) {
+int guarded(Function function, Comm comm, Step step) {
   int code = MPI_SUCCESS;
   try {
     step();
@@ -19,7 +19,7 @@ int guarded(Comm comm, Step step) {
   } catch (const std::bad_alloc& error) {
     code = error_class_of(error);
   }
-  if (code != MPI_SUCCESS) host.Comm_call_errhandler(comm(), code);
+  if (code != MPI_SUCCESS) raise_error(comm(), code, function);
   return code;
 }
 
@@ -29,7 +29,7 @@ int call_on_device_memory(const Buffers& buffers, const Words& words) {
   const auto comm = [&] { return buffers.comm(); };
   bool is_served = false;
   std::unique_ptr<Staging> staging;
-  int code = guarded(comm, [&] {
+  int code = guarded(target.function, comm, [&] {
     is_served = serve_over_ipc(buffers);
     if (is_served || host_takes_as_it_is(buffers)) return;
     if (buffers.straddles)
@@ -51,7 +51,7 @@ int call_on_device_memory(const Buffers& buffers, const Words& words) {
     const Leeway leeway(staging->terms());
     code = code_of(target, staging->words(), target);
   }
-  const int own_code = guarded(comm, [&] {
+  const int own_code = guarded(target.function, comm, [&] {
     if (mode == Mode::blocking) staging->deliver(code, staging->status());
     if (mode != Mode::blocking && code == MPI_SUCCESS) escort_request(buffers, std::move(staging));
   });
@@ -62,18 +62,20 @@ int call_with_buffers(const Target& target, const Words& words) {
   Buffers buffers(target, words);
   bool has_device_memory = false;
   int code = MPI_SUCCESS;
-  const int own_code = guarded([&] { return buffers.comm(); }, [&] { code = buffers.read(has_device_memory); });
+  const int own_code = guarded(
+      target.function, [&] { return buffers.comm(); }, [&] { code = buffers.read(has_device_memory); });
   if (code != MPI_SUCCESS || own_code != MPI_SUCCESS) return return_code(target, words, std::max(code, own_code));
   return has_device_memory ? call_on_device_memory(buffers, words) : target(words);
 }
 
 /// Results are only queued where they arrive, so that those of one call share a launch and a wait.
-int settle() {
-  return guarded([] { return MPI_COMM_WORLD; },
-                 [] {
-                   if (runtime != nullptr && runtime->requests.has_orphans()) runtime->requests.settle_orphans();
-                   devices->gpus->finish();
-                 });
+int settle(Function function) {
+  return guarded(
+      function, [] { return MPI_COMM_WORLD; },
+      [] {
+        if (runtime != nullptr && runtime->requests.has_orphans()) runtime->requests.settle_orphans();
+        devices->gpus->finish();
+      });
 }
 
 int filter(const Target& target, const Words& words) {
@@ -84,10 +86,10 @@ int filter(const Target& target, const Words& words) {
     code = has_buffers ? call_with_buffers(target, words) : target(words);
   } catch (...) {
     // An error handler has thrown, and other requests of the call may have ended well.
-    settle();
+    settle(target.function);
     throw;
   }
-  const int own_code = target.function != Function::Finalize ? settle() : MPI_SUCCESS;
+  const int own_code = target.function != Function::Finalize ? settle(target.function) : MPI_SUCCESS;
   return own_code != MPI_SUCCESS ? return_code(target, words, own_code) : code;
 }
 

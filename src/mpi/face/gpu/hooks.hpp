@@ -15,8 +15,6 @@ struct Devices;
 /// Set if the machine has a driver.
 inline constinit Devices* devices = nullptr;
 
-void start_devices(bool lends_requests);
-
 /// Null without a driver.
 const gpu::Counts* device_counts();
 

@@ -20,7 +20,7 @@ MPI_Request Operands::swap_request(int at, MPI_Request token) const {
 [[gnu::always_inline]] inline check::Amount Reading::amount(MPI_Count count, MPI_Datatype type) {
   // Hosts need not look at the type of an empty message.
   if (count == 0) return {{}, 0};
-  const Datatype* of = count > 0 ? state_.datatypes.find(type) : nullptr;
+  const Datatype* of = count > 0 ? references.hold(state_.datatypes.find(type), type) : nullptr;
   is_valid_ &= of != nullptr;
   return of != nullptr ? check::Amount(of->signature, count * of->bytes) : check::Amount();
 }

@@ -95,6 +95,7 @@ struct Reading {
 
   /// False if the call may go to the host because of its operator.
   bool suits_engine = true;
+  TypeReferences references;
 
  private:
   check::Amount amount(MPI_Count count, MPI_Datatype type);

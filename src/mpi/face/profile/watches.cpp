@@ -85,7 +85,7 @@ Watch* Watches::admit(MPI_Comm handle) {
   if (handle == host.null_comm || handle == MPI_Comm{}) return nullptr;
   Communicator* communicator = communicators_.find(handle);
   if (communicator == nullptr) throw InvalidHandle{};
-  if (communicator->refusal == Refusal::being_freed) return nullptr;
+  if (communicator->is_shared()) return nullptr;
   const bool is_on_node = communicator->refusal == Refusal::none;
   return registry_
       .insert(handle,

@@ -50,7 +50,9 @@ template <class Test>
 template <class Test>
 [[gnu::always_inline]] inline int settle(int count, MPI_Request* handles, int* flag, Test test,
                                          Ending ending = Ending::retire) {
-  return runtime->requests.is_empty() ? declined : settle_list(count, handles, flag, test, ending);
+  return runtime->requests.has_part_in({handles, static_cast<std::size_t>(count)})
+             ? settle_list(count, handles, flag, test, ending)
+             : declined;
 }
 
 // Each of these is a Wait if `flag` is null, and else the Test of that name.

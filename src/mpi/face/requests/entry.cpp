@@ -4,7 +4,7 @@ namespace tutti::mpi {
 
 void report(const Fault& fault) {
   const bool is_alive = runtime != nullptr && runtime->communicators.knows(fault.comm);
-  host.Comm_call_errhandler(is_alive ? fault.comm : MPI_COMM_WORLD, fault.code);
+  raise_error(is_alive ? fault.comm : MPI_COMM_WORLD, fault.code);
 }
 
 int complete(Requests& requests, Request& request, MPI_Status* status, Fault& fault) {

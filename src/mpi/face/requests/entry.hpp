@@ -22,7 +22,7 @@ template <class Body>
     code = error_class_of(error);
   }
   if (has_thrown) [[unlikely]] {
-    host.Comm_call_errhandler(comm == MPI_Comm{} ? MPI_COMM_WORLD : comm, code);
+    raise_error(comm == MPI_Comm{} ? MPI_COMM_WORLD : comm, code);
   } else if (fault.code != MPI_SUCCESS) [[unlikely]] {
     report(fault);
   }

@@ -13,6 +13,12 @@ std::optional<std::size_t> common_block_bytes(Collective collective, const CallB
   return std::nullopt;
 }
 
+/// By any rank. Where that is not known to all, it is a guess.
+std::size_t most_copied_bytes(Collective collective, const CallBuilder& builder) {
+  const std::optional<std::size_t> bytes = common_block_bytes(collective, builder);
+  return bytes ? copy_bytes_of(collective, *bytes, builder.size()) : 64 * kib;
+}
+
 Refusal refusal_for(const Settings& settings, Collective collective, const CallBuilder& builder) {
   if (builder.refusal != Refusal::none) return builder.refusal;
   // The program may free its operator before the call ends.
@@ -50,11 +56,19 @@ int serve_later(Collective collective, MPI_Comm comm, Describer describer, bool 
 
     if (!communicator->team) state.communicators.form_team(*communicator, comm);
     if (!communicator->team) return decline(kind, communicator->refusal);
-    std::shared_ptr<Board> board = is_persistent ? communicator->team->make_board() : communicator->team->board();
-    if (!board) return decline(kind, Refusal::no_heap);
-
+    Team& team = *communicator->team;
+    if (!team.can_have_boards()) return decline(kind, Refusal::no_heap);
     Requests& requests = state.requests;
-    const Requests::Turn turn(requests);
+    if (requests.needs_cleanup()) requests.clean_up();
+    const std::size_t copied_bytes = most_copied_bytes(collective, builder);
+    std::shared_ptr<Board> board =
+        is_persistent ? team.make_board(Board::reservation_for(collective, copied_bytes)) : team.board();
+
+    std::optional<Requests::Turn> turn(requests);
+    if (!board || (!is_persistent && !board->admits(copied_bytes))) {
+      turn.reset();
+      return decline(kind, Refusal::no_memory);
+    }
     requests.attach(state.engine.get());
     Request& request = requests.take(comm);
     request.board = std::move(board);

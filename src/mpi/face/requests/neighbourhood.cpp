@@ -41,7 +41,7 @@ class Round {
            std::ranges::all_of(out_, [](const Transfer& out) { return out.outgoing.done; });
   }
 
-  Status status() const { return errand_.status; }
+  const Errand& errand() const { return errand_; }
 
  private:
   struct Transfer {
@@ -112,7 +112,8 @@ int serve_neighbours(MPI_Comm comm, NeighbourBlocks send, NeighbourBlocks receiv
     turn.reset();
     requests.wait_until(true, [&] { return round.advance(*board, requests.courier()); });
     count_call(neighbourhood_kind, Refusal::none);
-    return round.status() == Status::ok ? MPI_SUCCESS : (fault = {MPI_ERR_TRUNCATE, comm}).code;
+    return round.errand().status == Status::ok ? MPI_SUCCESS
+                                               : (fault = {error_class_of(*board, round.errand()), comm}).code;
   });
 }
 

@@ -53,6 +53,15 @@ bool RequestList::test(MPI_Status* status) {
   return flag != 0 || code != MPI_SUCCESS;
 }
 
+/// Polls the host's requests while some of Tutti's are unfinished. A failure ends the call and leaves those pending.
+bool RequestList::has_host_failed(MPI_Status* statuses) {
+  code = requests_.poll_without_ending(handles_, statuses);
+  for (int i = 0; code != MPI_SUCCESS && statuses != MPI_STATUSES_IGNORE && i < size(); ++i) {
+    if (started(i) != nullptr) statuses[i].MPI_ERROR = MPI_ERR_PENDING;
+  }
+  return code != MPI_SUCCESS;
+}
+
 bool RequestList::test_all(MPI_Status* statuses) {
   // A look at one that is unfinished drives the host, so a long list need not be gone through each time.
   constexpr int most_looks = 8;
@@ -62,7 +71,7 @@ bool RequestList::test_all(MPI_Status* statuses) {
     unfinished += request != nullptr && !requests_.advance(*request);
     if (unfinished == 0) first_unfinished_ = i + 1;
   }
-  if (unfinished > 0) return false;
+  if (unfinished > 0) return has_hosts_ && !keeps_ && has_host_failed(statuses);
 
   int flag = 1;
   if (has_idle_) code = (keeps_ ? host_status_all : host.Testall)(size(), handles_.data(), &flag, statuses);

@@ -31,6 +31,7 @@ class RequestList {
   /// Null unless it is Tutti's and started.
   Request* started(std::size_t index) const;
   int size() const { return static_cast<int>(handles_.size()); }
+  bool has_host_failed(MPI_Status* statuses);
   int retire(std::size_t index, Request& request, MPI_Status* status);
   void retire_among(std::size_t index, Request& request, MPI_Status* statuses, int place, int filled);
 

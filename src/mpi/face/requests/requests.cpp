@@ -74,7 +74,10 @@ void Requests::put_back(Request& request) {
   if (request.sends) request.sending.reset();
   if (request.receives) request.receiving.reset();
   free_buffer(request);
-  request.board.reset();
+  if (const std::shared_ptr<Board> board = std::move(request.board); board && board->holds_much()) {
+    if (std::ranges::count(boards_with_copies_, board) == 0) boards_with_copies_.push_back(board);
+    free_copies();
+  }
   request.probation.reset();
   request.escort.reset();
   request.state = State::spare;
@@ -166,7 +169,7 @@ bool Requests::advance(Request& request) {
   }
   if (request.board) {
     is_done = request.board->advance(request.errand, !is_crowded_.load(std::memory_order_relaxed));
-    if (is_done && request.errand.status != Status::ok) outcome.fail(error_class_of(request.errand.status));
+    if (is_done && request.errand.status != Status::ok) outcome.fail(error_class_of(*request.board, request.errand));
   }
   if (request.probation) is_done = request.probation->advance(outcome);
   if (request.escort) is_done = request.escort->advance(outcome);
@@ -211,7 +214,7 @@ int Requests::retire(Request& request, MPI_Status* status, Fault& fault) {
 void Requests::release(Request& request) {
   if (request.state != State::active || advance(request)) return put_back(request);
   orphans_.push_back(&request);
-  has_orphans_ = true;
+  needs_cleanup_ = has_orphans_ = true;
 }
 
 void Requests::await_chunks(Request& request) {
@@ -230,6 +233,33 @@ void Requests::settle_orphans() {
     advance(*orphan) ? put_back(*orphan) : orphans_.push_back(orphan);
   }
   has_orphans_ = !orphans_.empty();
+}
+
+void Requests::free_copies() {
+  std::erase_if(boards_with_copies_, [](const std::shared_ptr<Board>& board) {
+    board->free_copies();
+    return !board->holds_much();
+  });
+  needs_cleanup_.store(has_orphans() || !boards_with_copies_.empty(), std::memory_order_relaxed);
+}
+
+void Requests::clean_up() {
+  const Turn turn(*this);
+  if (has_orphans()) settle_orphans();
+  free_copies();
+}
+
+int Requests::poll_without_ending(std::span<MPI_Request> handles, MPI_Status* statuses) {
+  // MPI_Testall ends nothing while one request is pending, and MPI_Request_get_status does not move a file's.
+  polled_.assign(handles.begin(), handles.end());
+  polled_.push_back(private_comm_.endless_request());
+  polled_statuses_.resize(polled_.size());
+  int flag = 0;
+  const int code = host.Testall(static_cast<int>(polled_.size()), polled_.data(), &flag, polled_statuses_.data());
+  if (code == MPI_SUCCESS) return code;
+  std::copy_n(polled_.begin(), handles.size(), handles.begin());
+  if (statuses != MPI_STATUSES_IGNORE) std::copy_n(polled_statuses_.begin(), handles.size(), statuses);
+  return code;
 }
 
 void Requests::await_probations(MPI_Comm comm) {

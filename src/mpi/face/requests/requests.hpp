@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <atomic>
 #include <deque>
 #include <mutex>
@@ -62,6 +63,13 @@ class Requests {
 
   /// Whether there are no requests at all. It needs no Turn.
   bool is_empty() const { return live_.load(std::memory_order_relaxed) == 0; }
+
+  /// Whether a Wait or Test call on these may have work for Tutti. It needs no Turn, and is all that the threads of a
+  /// session touch, which may be many even if the world's thread level allows one.
+  bool has_part_in(std::span<const MPI_Request> handles) const {
+    return !is_empty() && (backlog_ != nullptr || has_orphans() ||
+                           std::ranges::any_of(handles, [&](MPI_Request handle) { return find(handle) != nullptr; }));
+  }
 
   /// Whether a Wait or Test call can go to the host unseen. It needs no Turn.
   bool has_nothing() const { return is_empty() && small_receives.is_empty(); }
@@ -149,6 +157,13 @@ class Requests {
   void settle_orphans();
   void await_orphans(MPI_Comm comm);
 
+  /// Whether there are orphans, or copies of ended collectives that peers were still reading. These need no Turn.
+  bool needs_cleanup() const { return needs_cleanup_.load(std::memory_order_relaxed); }
+  void clean_up();
+
+  /// Gives each of the host's requests in the list a turn, and ends none unless one has failed. Returns the error code.
+  int poll_without_ending(std::span<MPI_Request> handles, MPI_Status* statuses);
+
   /// Waits until the communicator's requests that the checker holds are done. It takes the Turn itself.
   void await_probations(MPI_Comm comm);
 
@@ -173,6 +188,7 @@ class Requests {
 
   static void poll_host();
   bool work(unsigned& idle_polls);
+  void free_copies();
   void start_receive(Request& request);
   static void free_buffer(Request& request);
   void await_chunks(Request& request);
@@ -202,6 +218,10 @@ class Requests {
   std::vector<Request*> orphans_;
   bool is_settling_ = false;
   std::atomic<bool> has_orphans_ = false;
+  std::vector<std::shared_ptr<Board>> boards_with_copies_;
+  std::atomic<bool> needs_cleanup_ = false;
+  std::vector<MPI_Request> polled_;
+  std::vector<MPI_Status> polled_statuses_;
   std::vector<Request*> watched_;
   std::size_t last_watched_ = 0;
 };

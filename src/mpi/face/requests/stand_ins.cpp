@@ -1,5 +1,6 @@
 #include "mpi/face/requests/stand_ins.hpp"
 
+#include "mpi/face/errors.hpp"
 #include "mpi/face/requests/message.hpp"
 
 namespace tutti::mpi {
@@ -30,7 +31,7 @@ struct Inquiry {
 
 /// Tutti serves every valid MPI_Isendrecv itself.
 int refuse_arguments() {
-  host.Comm_call_errhandler(MPI_COMM_WORLD, MPI_ERR_ARG);
+  raise_error(MPI_COMM_WORLD, MPI_ERR_ARG, Function::Isendrecv);
   return MPI_ERR_ARG;
 }
 

@@ -1,0 +1,57 @@
+#pragma once
+
+#include <array>
+#include <atomic>
+#include <cstdint>
+#include <deque>
+
+#include "base/arithmetic.hpp"
+#include "base/function_ref.hpp"
+
+namespace tutti {
+
+/// Keeps the copies of a board's pending calls under a cap. All ranks must send the same calls to the MPI, yet none may
+/// wait as it starts one, and each knows of other completions. So the first rank to reach a call decides for all, in a
+/// log that they share.
+class Admission {
+ public:
+  /// For all of a rank's nonblocking calls.
+  static constexpr std::size_t cap_bytes = 16 * mib;
+
+  /// Runs of admitted and of refused calls take turns. A word has the last call of its run so far, and in its lowest
+  /// bit whether the run has ended. It starts as zeros.
+  using Log = std::array<std::atomic<std::uint64_t>, 64>;
+
+  /// What this rank knows.
+  struct View {
+    std::uint64_t started;   ///< the board's latest call
+    std::size_t room_bytes;  ///< what its other boards leave of the cap
+    FunctionRef<bool(std::uint64_t call)> have_all_finished;
+  };
+
+  explicit Admission(Log& log) : log_(log) {}
+
+  /// Whether the next call, for which a rank needs at most this much, runs on the board. The same on all ranks.
+  bool admits(std::size_t bytes, const View& view);
+
+ private:
+  /// The memory of the calls since the last charge, up to this one.
+  struct Charge {
+    std::uint64_t call;
+    std::size_t bytes;
+  };
+
+  bool has_room(std::size_t bytes, const View& view);
+  bool agree(bool own_verdict);
+
+  Log& log_;
+  std::uint64_t asked_ = 0;  ///< calls so far, admitted or not
+  std::uint64_t run_ = 0;    ///< even if its calls are admitted
+  std::uint64_t run_start_ = 0;
+  bool admits_small_ = true;
+  std::deque<Charge> charges_;
+  std::size_t charged_bytes_ = 0;
+  std::size_t recent_bytes_ = 0;  ///< not yet among the charges
+};
+
+}  // namespace tutti

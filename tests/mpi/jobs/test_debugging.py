@@ -1,0 +1,19 @@
+"""Programs under AddressSanitizer and valgrind."""
+
+import pytest
+
+
+@pytest.mark.parametrize("settings", [{}, {"shared_heap": "on"}], ids=["plain", "shared_heap"])
+def test_a_program_with_address_sanitizer_is_served(launcher, monkeypatch, settings):
+    # The MPIs leak.
+    monkeypatch.setenv("ASAN_OPTIONS", "detect_leaks=0")
+    assert launcher.run(2, "sanitized", **settings).lines() == ["on the host: 0"] * 2
+
+
+def test_memcheck_takes_received_bytes_for_defined(launcher):
+    settings = {"gather": "cma", "summary": "on", "simd": "baseline"}
+    valgrind = ["valgrind", "--quiet", "--trace-children=yes"]
+    groups = [launcher.ranks(1, "received_bytes", under=under, **settings) for under in (valgrind, ())]
+    result = launcher.finish(launcher.start(*groups))
+    assert result.calls(on_host=False) == {"gather": 16}
+    assert "look_at_received" not in result.err
