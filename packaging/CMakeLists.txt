@@ -16,7 +16,7 @@ foreach(optional tutti_analyzer tutti_cuda tutti_simgrid)
 endforeach()
 install(PROGRAMS ${PROJECT_SOURCE_DIR}/scripts/demo DESTINATION lib/tutti)
 install(FILES tutti.1 DESTINATION share/man/man1)
-install(FILES ${PROJECT_SOURCE_DIR}/README.md DESTINATION share/doc/tutti)
+install(FILES ${PROJECT_SOURCE_DIR}/README.md ${PROJECT_SOURCE_DIR}/CHANGELOG.md DESTINATION share/doc/tutti)
 install(DIRECTORY ${PROJECT_SOURCE_DIR}/docs DESTINATION share/doc/tutti)
 
 install(EXPORT Tutti NAMESPACE Tutti:: FILE TuttiConfig.cmake DESTINATION lib/cmake/Tutti)
