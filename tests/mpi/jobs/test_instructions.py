@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-# With GCC 12 it is 469 on Open MPI and 467 on MPICH.
+# With GCC 12 it is 478 on Open MPI and 476 on MPICH.
 MOST_INSTRUCTIONS = 480
 
 
