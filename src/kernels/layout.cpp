@@ -131,7 +131,13 @@ void Layout::Builder::append(const Layout& part) {
 
 void Layout::Builder::append_flat(const Layout& part) {
   if (part.count_ > 1 || !part.parts_) return append_whole(part);
-  for (std::size_t index = 0; index < part.part_count(); ++index) append_flat(part.part(index).moved(part.offset_));
+  // Only the one deepest child is opened. Where there are several, the bytes double with each level.
+  const auto is_deepest = [&](const Layout& child) { return child.parts_ && child.parts_->depth + 1 == part.parts_->depth; };
+  const bool has_one_deepest = std::ranges::count_if(part.parts_->layouts, is_deepest) == 1;
+  for (std::size_t index = 0; index < part.part_count(); ++index) {
+    const Layout child = part.part(index).moved(part.offset_);
+    has_one_deepest && is_deepest(child) ? append_flat(child) : append_whole(child);
+  }
 }
 
 void Layout::Builder::append_whole(const Layout& part) {

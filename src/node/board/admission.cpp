@@ -19,7 +19,7 @@ bool Admission::admits(std::size_t bytes, const View& view) {
   bool verdict = admits_small_;
   if (opens_batch || bytes > small_bytes) {
     const std::uint64_t earlier_run = run_;
-    verdict = agree(has_room(bytes, view));
+    verdict = agree(make_room(bytes, view));
     if (opens_batch) admits_small_ = verdict;
     if (verdict && run_ != earlier_run) recent_bytes_ += run_bytes;
   }
@@ -27,7 +27,7 @@ bool Admission::admits(std::size_t bytes, const View& view) {
   return verdict;
 }
 
-bool Admission::has_room(std::size_t bytes, const View& view) {
+bool Admission::make_room(std::size_t bytes, const View& view) {
   if (recent_bytes_ > 0)
     charged_bytes_ += charges_.emplace_back(Charge{view.started, std::exchange(recent_bytes_, 0)}).bytes;
   while (charged_bytes_ + bytes > view.room_bytes) {

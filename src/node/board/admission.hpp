@@ -34,6 +34,12 @@ class Admission {
   /// Whether the next call, for which a rank needs at most this much, runs on the board. The same on all ranks.
   bool admits(std::size_t bytes, const View& view);
 
+  /// What any rank may still hold for the admitted calls, as far as this rank has looked.
+  std::size_t charged_bytes() const { return charged_bytes_ + recent_bytes_; }
+
+  /// Drops the charges of calls that all ranks have finished, until `bytes` more fit. False if they do not.
+  bool make_room(std::size_t bytes, const View& view);
+
  private:
   /// The memory of the calls since the last charge, up to this one.
   struct Charge {
@@ -41,7 +47,6 @@ class Admission {
     std::size_t bytes;
   };
 
-  bool has_room(std::size_t bytes, const View& view);
   bool agree(bool own_verdict);
 
   Log& log_;

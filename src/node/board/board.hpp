@@ -39,8 +39,8 @@ class Board {
   /// get the same answer, and start the call if it is yes.
   bool admits(std::size_t copied_bytes);
 
-  /// Whether it holds copies that are worth freeing before its next call.
-  bool holds_much() const { return deposited_bytes_ > much_bytes; }
+  /// Whether its ranks may hold copies that are worth freeing before its next call.
+  bool holds_much() const { return held_bytes() > much_bytes; }
   /// Frees those that no rank needs any more.
   void free_copies();
 
@@ -82,6 +82,8 @@ class Board {
   std::uint64_t finished_by_all(std::uint64_t wanted);
   void grow_table();
   std::optional<Deposit> take_finished_deposit();
+  /// A rank that only receives counts its peers' copies, since it may be the one that admits their next call.
+  std::size_t held_bytes() const { return std::max(deposited_bytes_, admission_.charged_bytes()); }
   void count_copies();
   std::byte* allocate(std::size_t bytes);
   std::byte* lay_out(const Errand& errand, Posting& posting);

@@ -50,9 +50,11 @@ bool Board::admits(std::size_t copied_bytes) {
   constexpr std::size_t table_bytes = 4 * sizeof(Posting);
   const std::size_t elsewhere_bytes = anchors_.copied_bytes.load(std::memory_order_relaxed) - counted_bytes_;
   const auto have_all_finished = [&](std::uint64_t call) { return finished_by_all(call) >= call; };
-  return admission_.admits(
+  const bool is_admitted = admission_.admits(
       copied_bytes + table_bytes,
       {started_, Admission::cap_bytes - std::min(elsewhere_bytes, Admission::cap_bytes), have_all_finished});
+  count_copies();
+  return is_admitted;
 }
 
 std::optional<Board::Deposit> Board::take_finished_deposit() {
@@ -65,12 +67,13 @@ std::optional<Board::Deposit> Board::take_finished_deposit() {
 
 /// The little that a board keeps between calls is left out, which spares small calls an atomic addition.
 void Board::count_copies() {
-  const std::size_t bytes = reserved_bytes_ == 0 && holds_much() ? deposited_bytes_ : 0;
+  const std::size_t bytes = reserved_bytes_ == 0 && holds_much() ? held_bytes() : 0;
   if (bytes != counted_bytes_) anchors_.copied_bytes += bytes - std::exchange(counted_bytes_, bytes);
 }
 
 void Board::free_copies() {
   while (const std::optional<Deposit> old = take_finished_deposit()) commons_.release(old->block);
+  admission_.make_room(0, {started_, 0, [&](std::uint64_t call) { return finished_by_all(call) >= call; }});
   count_copies();
 }
 
