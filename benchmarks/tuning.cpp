@@ -11,8 +11,8 @@
 
 #include "base/median.hpp"
 #include "model/tuning_file.hpp"
-#include "team/forecast.hpp"
-#include "team/tuned.hpp"
+#include "coll/hier/forecast.hpp"
+#include "coll/select/tuned.hpp"
 #include "tune/fit.hpp"
 #include "tune/mpi_lab.hpp"
 #include "tune/protocol.hpp"

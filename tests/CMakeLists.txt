@@ -8,12 +8,12 @@ if(NOT TUTTI_SANITIZE STREQUAL "thread")
   add_subdirectory(kernels)
 endif()
 
-file(GLOB engine_sources CONFIGURE_DEPENDS base/*.cpp group/*.cpp memory/*.cpp model/*.cpp node/*.cpp profile/*.cpp schedule/*.cpp
-     team/*.cpp topology/*.cpp support/*.cpp)
+file(GLOB engine_sources CONFIGURE_DEPENDS base/*.cpp group/*.cpp memory/*.cpp model/*.cpp coll/*.cpp p2p/*.cpp profile/*.cpp schedule/*.cpp
+     topology/*.cpp support/*.cpp)
 add_executable(engine_test ${engine_sources})
 # Each rank of these has its part to itself.
 if(NOT TUTTI_SANITIZE STREQUAL "thread" AND NOT CMAKE_CROSSCOMPILING_EMULATOR)
-  target_sources(engine_test PRIVATE net/compression_test.cpp net/multicast_test.cpp net/switchboard_test.cpp)
+  target_sources(engine_test PRIVATE transport/compression_test.cpp transport/multicast_test.cpp transport/reduction_server_test.cpp)
   target_link_libraries(engine_test PRIVATE tutti_links)
 endif()
 target_link_libraries(engine_test PRIVATE tutti_group tutti_profile GTest::gmock_main rapidcheck)

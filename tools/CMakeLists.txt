@@ -6,7 +6,7 @@ find_package(nlohmann_json REQUIRED)
 add_library(tutti_decisions STATIC bench/verdict.cpp tune/fit.cpp tune/fit_network.cpp tune/search.cpp)
 target_include_directories(tutti_decisions PUBLIC .)
 target_compile_options(tutti_decisions PRIVATE $<$<CONFIG:Release>:-O1>)
-target_link_libraries(tutti_decisions PUBLIC tutti_team)
+target_link_libraries(tutti_decisions PUBLIC tutti_coll)
 
 add_executable(tutti
   main.cpp command_line.cpp shared_options.cpp

@@ -7,8 +7,8 @@
 #include "base/text.hpp"
 #include "commands.hpp"
 #include "failure.hpp"
-#include "net/aggregation/sockets.hpp"
-#include "net/aggregation/switchboard.hpp"
+#include "transport/aggregation/sockets.hpp"
+#include "transport/aggregation/reduction_server.hpp"
 
 namespace tutti::tools {
 namespace {

@@ -9,12 +9,12 @@
 #include "drivers.hpp"
 #include "failure.hpp"
 #include "model/tuning_file.hpp"
-#include "team/algorithms.hpp"
-#include "team/engine.hpp"
-#include "team/forecast.hpp"
-#include "team/league/passage.hpp"
-#include "team/league/ways.hpp"
-#include "team/tuned.hpp"
+#include "coll/select/algorithms.hpp"
+#include "coll/select/engine.hpp"
+#include "coll/hier/forecast.hpp"
+#include "coll/hier/plan.hpp"
+#include "coll/select/hier_algorithms.hpp"
+#include "coll/select/tuned.hpp"
 #include "topology/machine.hpp"
 
 namespace tutti::tools {

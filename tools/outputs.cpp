@@ -1,7 +1,7 @@
 #include "outputs.hpp"
 
 #include "base/text.hpp"
-#include "team/tuned.hpp"
+#include "coll/select/tuned.hpp"
 
 namespace tutti::tools {
 

@@ -4,8 +4,8 @@
 
 #include "failure.hpp"
 #include "findings.hpp"
-#include "team/algorithms.hpp"
-#include "team/tuned.hpp"
+#include "coll/select/algorithms.hpp"
+#include "coll/select/tuned.hpp"
 
 namespace tutti::tools {
 

@@ -11,8 +11,8 @@
 #include "outputs.hpp"
 #include "simulator/processes.hpp"
 #include "simulator/study.hpp"
-#include "team/league/ways.hpp"
-#include "team/tuned.hpp"
+#include "coll/select/hier_algorithms.hpp"
+#include "coll/select/tuned.hpp"
 
 namespace tutti::tools {
 namespace {

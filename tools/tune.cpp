@@ -15,7 +15,7 @@
 #include "profile/file.hpp"
 #include "profile/wording.hpp"
 #include "progress.hpp"
-#include "team/tuned.hpp"
+#include "coll/select/tuned.hpp"
 
 namespace tutti::tools {
 namespace {

@@ -5,7 +5,7 @@
 
 #include "base/error.hpp"
 #include "base/text.hpp"
-#include "group/bulletin.hpp"
+#include "group/store.hpp"
 #include "group/queue.hpp"
 
 // Gloo says that a message has ended only to a thread that blocks on it. So each strand has a thread that does.

@@ -10,9 +10,9 @@
 #include "base/text.hpp"
 #include "gloo_wire.hpp"
 #include "mpi/wire/site_mpi.hpp"
-#include "store_bulletin.hpp"
-#include "team/algorithms.hpp"
-#include "team/tuned.hpp"
+#include "torch_store.hpp"
+#include "coll/select/algorithms.hpp"
+#include "coll/select/tuned.hpp"
 #include "tensor_heap.hpp"
 
 namespace tutti::python {

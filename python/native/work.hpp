@@ -2,7 +2,7 @@
 
 #include <torch/csrc/distributed/c10d/Work.hpp>
 
-#include "group/bulletin.hpp"
+#include "group/store.hpp"
 #include "tensors.hpp"
 
 namespace tutti::python {

@@ -5,7 +5,7 @@
 
 #include "base/arithmetic.hpp"
 #include "check/cell.hpp"
-#include "check/testimony.hpp"
+#include "check/snapshot.hpp"
 
 namespace tutti::check {
 

@@ -3,7 +3,7 @@
 #include <chrono>
 #include <string_view>
 
-#include "check/judge.hpp"
+#include "check/compare.hpp"
 
 // The text of reports. Every line starts with "tutti: ", and ranks are those of the job.
 

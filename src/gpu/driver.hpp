@@ -4,7 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 
-#include "gpu/kernels/fold.hpp"
+#include "gpu/kernels/reduce.hpp"
 #include "gpu/kernels/move.hpp"
 
 // What Tutti needs of a GPU's driver, and a plug-in gives. The plug-in has a C++ runtime of its own, so nothing that

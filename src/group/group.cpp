@@ -3,9 +3,9 @@
 #include "base/error.hpp"
 #include "group/pipes.hpp"
 #include "model/tuning_file.hpp"
-#include "node/barrier/flag.hpp"
-#include "team/algorithms.hpp"
-#include "team/league/scratch.hpp"
+#include "coll/shm/barrier/flag.hpp"
+#include "coll/select/algorithms.hpp"
+#include "coll/hier/scratch.hpp"
 
 namespace tutti {
 namespace {

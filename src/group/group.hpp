@@ -2,11 +2,11 @@
 
 #include <map>
 
-#include "group/post.hpp"
+#include "group/messages.hpp"
 #include "group/wire_network.hpp"
 #include "kernels/simd.hpp"
-#include "team/league/league.hpp"
-#include "team/roster.hpp"
+#include "coll/hier/hierarchical_team.hpp"
+#include "coll/select/node_map.hpp"
 
 namespace tutti {
 

@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "group/wire.hpp"
-#include "net/network.hpp"
+#include "transport/transport.hpp"
 
 namespace tutti {
 

@@ -21,7 +21,7 @@ target_include_directories(tutti::abi_headers INTERFACE ${CMAKE_CURRENT_SOURCE_D
 
 foreach(host ${TUTTI_HOSTS} abi)
   add_library(tutti_face_${host} MODULE ${face_sources})
-  target_link_libraries(tutti_face_${host} PRIVATE tutti_team tutti_check tutti_gpu tutti_links tutti_profile tutti::${host}_headers)
+  target_link_libraries(tutti_face_${host} PRIVATE tutti_coll tutti_check tutti_gpu tutti_links tutti_profile tutti::${host}_headers)
   target_compile_definitions(tutti_face_${host} PRIVATE TUTTI_VERSION="${PROJECT_VERSION}")
   # A wide load of fields that were just stored one by one stalls until all earlier stores have left the core.
   target_compile_options(tutti_face_${host} PRIVATE -fno-tree-slp-vectorize)

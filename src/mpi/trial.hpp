@@ -1,6 +1,6 @@
 #pragma once
 
-#include "team/candidates.hpp"
+#include "coll/select/candidates.hpp"
 
 // What the program behind `tutti tune` asks of a face. Both come from one build, and nothing here is public. `comm`
 // points to an MPI_Comm on which a collective has run.

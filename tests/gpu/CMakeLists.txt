@@ -2,7 +2,7 @@
 add_library(program_memory STATIC program_memory.cpp)
 target_link_libraries(program_memory PUBLIC ${CMAKE_DL_LIBS})
 
-add_executable(gpu_test itinerary_test.cpp kernels_test.cpp places_test.cpp)
+add_executable(gpu_test schedule_test.cpp kernels_test.cpp places_test.cpp)
 target_link_libraries(gpu_test PRIVATE tutti_gpu tutti_schedule program_memory GTest::gtest_main)
 add_test(NAME gpu.plans COMMAND gpu_test --gtest_filter=Itineraries.*:Places.*)
 if(NOT TARGET tutti_cuda)

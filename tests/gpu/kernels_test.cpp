@@ -6,7 +6,7 @@
 #include <deque>
 #include <random>
 
-#include "gpu/conveyor.hpp"
+#include "gpu/copy_pipeline.hpp"
 #include "gpu/gpus.hpp"
 #include "gpu/program_memory.hpp"
 

@@ -4,8 +4,8 @@
 
 #include "base/arithmetic.hpp"
 #include "base/error.hpp"
-#include "team/candidates.hpp"
-#include "team/tuned.hpp"
+#include "coll/select/candidates.hpp"
+#include "coll/select/tuned.hpp"
 
 namespace tutti {
 namespace {

@@ -5,7 +5,7 @@
 #include <mutex>
 
 #include "support/ranks.hpp"
-#include "team/league/league.hpp"
+#include "coll/hier/hierarchical_team.hpp"
 
 namespace tutti::test {
 

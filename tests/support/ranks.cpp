@@ -12,7 +12,7 @@
 #include <random>
 #include <thread>
 
-#include "team/algorithms.hpp"
+#include "coll/select/algorithms.hpp"
 
 namespace tutti::test {
 namespace {

@@ -3,7 +3,7 @@
 #include <functional>
 
 #include "base/bootstrap.hpp"
-#include "team/roster.hpp"
+#include "coll/select/node_map.hpp"
 
 // Runs a test's body once per rank, with no MPI.
 

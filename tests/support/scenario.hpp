@@ -8,7 +8,7 @@
 #include <random>
 #include <vector>
 
-#include "team/team.hpp"
+#include "coll/select/team.hpp"
 
 namespace tutti::test {
 

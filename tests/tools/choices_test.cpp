@@ -5,7 +5,7 @@
 #include <map>
 
 #include "bench/program.hpp"
-#include "team/forecast.hpp"
+#include "coll/hier/forecast.hpp"
 #include "tune/fit.hpp"
 #include "tune/search.hpp"
 

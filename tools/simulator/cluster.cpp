@@ -3,10 +3,10 @@
 #include <cmath>
 
 #include "schedule/catalogue.hpp"
-#include "team/forecast.hpp"
-#include "team/league/blocks.hpp"
-#include "team/league/direct.hpp"
-#include "team/league/ways.hpp"
+#include "coll/hier/forecast.hpp"
+#include "coll/hier/blocks.hpp"
+#include "coll/hier/direct.hpp"
+#include "coll/select/hier_algorithms.hpp"
 
 namespace tutti::tools {
 namespace {

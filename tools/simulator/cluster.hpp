@@ -4,7 +4,7 @@
 
 #include "network/graph.hpp"
 #include "simulator/sampling.hpp"
-#include "team/candidates.hpp"
+#include "coll/select/candidates.hpp"
 
 namespace tutti::tools {
 

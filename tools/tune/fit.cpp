@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "team/forecast.hpp"
+#include "coll/hier/forecast.hpp"
 #include "tune/fit_network.hpp"
 #include "tune/series.hpp"
 

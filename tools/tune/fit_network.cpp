@@ -4,7 +4,7 @@
 #include <bit>
 #include <cmath>
 
-#include "team/forecast.hpp"
+#include "coll/hier/forecast.hpp"
 #include "tune/series.hpp"
 
 namespace tutti::tools {

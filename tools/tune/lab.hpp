@@ -5,7 +5,7 @@
 
 #include "base/function_ref.hpp"
 #include "base/text.hpp"
-#include "team/candidates.hpp"
+#include "coll/select/candidates.hpp"
 
 namespace tutti::tools {
 

@@ -7,8 +7,8 @@
 #include <map>
 
 #include "base/text.hpp"
-#include "team/forecast.hpp"
-#include "team/league/ways.hpp"
+#include "coll/hier/forecast.hpp"
+#include "coll/select/hier_algorithms.hpp"
 
 namespace tutti::tools {
 namespace {

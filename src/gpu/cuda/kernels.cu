@@ -1,6 +1,6 @@
 // The kernels' entry points. The plug-in carries them as one image, and finds them by name.
 
-#include "gpu/kernels/fold.hpp"
+#include "gpu/kernels/reduce.hpp"
 #include "gpu/kernels/move.hpp"
 
 using namespace tutti::gpu;

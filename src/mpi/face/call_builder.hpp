@@ -1,7 +1,7 @@
 #pragma once
 
 #include "mpi/face/runtime.hpp"
-#include "node/call.hpp"
+#include "coll/call.hpp"
 
 namespace tutti::mpi {
 

@@ -12,7 +12,7 @@
 #include "mpi/face/refusal.hpp"
 #include "mpi/face/registry.hpp"
 #include "mpi/face/user_operator.hpp"
-#include "team/league/league.hpp"
+#include "coll/hier/hierarchical_team.hpp"
 
 namespace tutti::gpu {
 class Crew;

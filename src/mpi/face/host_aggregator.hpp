@@ -4,7 +4,7 @@
 #include <mutex>
 
 #include "mpi/face/network.hpp"
-#include "net/aggregator.hpp"
+#include "transport/aggregator.hpp"
 
 namespace tutti::mpi {
 

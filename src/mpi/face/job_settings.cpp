@@ -12,8 +12,8 @@
 #include "model/tuning_file.hpp"
 #include "mpi/face/gpu/awareness.hpp"
 #include "mpi/face/interposition.hpp"
-#include "team/algorithms.hpp"
-#include "team/tuned.hpp"
+#include "coll/select/algorithms.hpp"
+#include "coll/select/tuned.hpp"
 
 // A digest is the same on all ranks if its maximum mirrors that of its negative.
 

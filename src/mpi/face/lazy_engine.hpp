@@ -6,8 +6,8 @@
 #include <vector>
 
 #include "mpi/face/heap.hpp"
-#include "team/algorithms.hpp"
-#include "team/roster.hpp"
+#include "coll/select/algorithms.hpp"
+#include "coll/select/node_map.hpp"
 
 namespace tutti::mpi {
 

@@ -3,7 +3,7 @@
 #include <vector>
 
 #include "mpi/face/host.hpp"
-#include "net/network.hpp"
+#include "transport/transport.hpp"
 
 namespace tutti::mpi {
 

@@ -2,9 +2,9 @@
 
 #include "base/log.hpp"
 #include "base/random_key.hpp"
-#include "net/aggregation/client.hpp"
-#include "net/compression/compressing_network.hpp"
-#include "net/multicast/udp.hpp"
+#include "transport/aggregation/client.hpp"
+#include "transport/compression/compressing_transport.hpp"
+#include "transport/multicast/udp.hpp"
 
 namespace tutti::mpi {
 namespace {

@@ -3,8 +3,8 @@
 #include "mpi/face/communicators.hpp"
 #include "mpi/face/host_aggregator.hpp"
 #include "mpi/face/host_bootstrap.hpp"
-#include "net/aggregation/secret.hpp"
-#include "net/compression/freight.hpp"
+#include "transport/aggregation/secret.hpp"
+#include "transport/compression/compressed_messages.hpp"
 
 namespace tutti::mpi {
 

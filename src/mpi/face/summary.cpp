@@ -3,7 +3,7 @@
 #include "base/log.hpp"
 #include "mpi/face/host.hpp"
 #include "mpi/face/host_bootstrap.hpp"
-#include "team/algorithms.hpp"
+#include "coll/select/algorithms.hpp"
 
 namespace tutti::mpi {
 

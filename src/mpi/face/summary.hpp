@@ -9,9 +9,9 @@
 #include "base/collective.hpp"
 #include "gpu/counts.hpp"
 #include "mpi/face/refusal.hpp"
-#include "net/compression/compressor.hpp"
-#include "node/courier/district.hpp"
-#include "team/league/fabric.hpp"
+#include "transport/compression/compressor.hpp"
+#include "p2p/node_view.hpp"
+#include "coll/hier/network_context.hpp"
 
 namespace tutti::mpi {
 

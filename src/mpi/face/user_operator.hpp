@@ -3,7 +3,7 @@
 #include <memory>
 
 #include "mpi/face/datatypes.hpp"
-#include "node/call.hpp"
+#include "coll/call.hpp"
 
 namespace tutti::mpi {
 

@@ -2,7 +2,7 @@
 
 #include <list>
 
-#include "check/inquiry.hpp"
+#include "check/collector.hpp"
 #include "mpi/face/host.hpp"
 
 namespace tutti::mpi {

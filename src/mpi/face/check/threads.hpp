@@ -2,7 +2,7 @@
 
 #include <atomic>
 
-#include "check/court.hpp"
+#include "check/checker.hpp"
 #include "mpi/face/check/ledgers.hpp"
 
 namespace tutti::mpi {

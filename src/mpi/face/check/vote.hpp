@@ -2,7 +2,7 @@
 
 #include "mpi/face/check/checker.hpp"
 #include "mpi/face/requests/request.hpp"
-#include "team/team.hpp"
+#include "coll/select/team.hpp"
 
 // A **vote** adds up the members' ballots before a collective runs. It is the same exchange whatever the collective, so
 // it matches even where the program's calls do not. If it fails, it does on all ranks, and they stop the job.

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "gpu/gpus.hpp"
-#include "gpu/shadow.hpp"
+#include "gpu/staging_buffer.hpp"
 #include "mpi/face/gpu/hooks.hpp"
 
 namespace tutti::mpi {

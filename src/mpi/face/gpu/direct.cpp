@@ -1,6 +1,6 @@
 #include "mpi/face/gpu/direct.hpp"
 
-#include "gpu/crew.hpp"
+#include "gpu/gpu_team.hpp"
 #include "mpi/face/profile/hooks.hpp"
 
 namespace tutti::mpi {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "gpu/conveyor.hpp"
+#include "gpu/copy_pipeline.hpp"
 #include "mpi/face/gpu/buffers.hpp"
 #include "mpi/face/gpu/rewriting.hpp"
 

@@ -1,7 +1,7 @@
 #include "mpi/face/profile/paths.hpp"
 
-#include "team/algorithms.hpp"
-#include "team/league/ways.hpp"
+#include "coll/select/algorithms.hpp"
+#include "coll/select/hier_algorithms.hpp"
 
 namespace tutti::mpi {
 

@@ -4,7 +4,7 @@
 #include <map>
 #include <numeric>
 
-#include "base/wire.hpp"
+#include "base/serialization.hpp"
 #include "mpi/face/host_bootstrap.hpp"
 #include "mpi/face/profile/huddle.hpp"
 #include "mpi/face/profile/merging.hpp"

@@ -3,8 +3,8 @@
 #include <bit>
 
 #include "mpi/face/addresses.hpp"
-#include "net/compression/freight.hpp"
-#include "node/courier/inbound.hpp"
+#include "transport/compression/compressed_messages.hpp"
+#include "p2p/inbound.hpp"
 
 namespace tutti::mpi {
 

@@ -4,7 +4,7 @@
 #include <utility>
 
 #include "mpi/face/datatypes.hpp"
-#include "node/courier/consignment.hpp"
+#include "p2p/send_descriptor.hpp"
 
 namespace tutti::mpi {
 

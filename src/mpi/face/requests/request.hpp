@@ -3,7 +3,7 @@
 #include "mpi/face/requests/landings.hpp"
 #include "mpi/face/requests/receiving.hpp"
 #include "mpi/face/requests/sending.hpp"
-#include "node/board/board.hpp"
+#include "coll/nbc/engine.hpp"
 
 namespace tutti::mpi {
 

@@ -11,7 +11,7 @@
 #include "mpi/face/requests/request.hpp"
 #include "mpi/face/requests/small_receives.hpp"
 #include "mpi/face/requests/token_table.hpp"
-#include "team/engine.hpp"
+#include "coll/select/engine.hpp"
 
 namespace tutti::mpi {
 

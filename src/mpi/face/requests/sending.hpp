@@ -1,8 +1,8 @@
 #pragma once
 
 #include "mpi/face/requests/host_request.hpp"
-#include "net/compression/freight.hpp"
-#include "node/courier/outbound.hpp"
+#include "transport/compression/compressed_messages.hpp"
+#include "p2p/outbound.hpp"
 
 namespace tutti::mpi {
 

@@ -1,0 +1,178 @@
+#include "check/compare.hpp"
+
+#include <algorithm>
+#include <map>
+#include <tuple>
+#include <utility>
+
+namespace tutti::check {
+namespace {
+
+using Testimonies = std::span<const Testimony>;
+
+struct Entry {
+  const Record* record;
+  const Testimony* witness;
+
+  auto key() const { return std::tuple(record->comm, record->number, witness->head.rank); }
+};
+
+using Entries = std::span<const Entry>;
+
+/// Every call on record, once for each rank, by communicator and number.
+std::vector<Entry> entries_of(Testimonies testimonies) {
+  std::vector<Entry> entries;
+  for (const Testimony& witness : testimonies) {
+    const auto add = [&](const Record& record) {
+      if (record.comm != 0 && record.number != 0) entries.push_back({&record, &witness});
+    };
+    for (const Record& record : witness.trail) add(record);
+    for (const Seat& seat : witness.seats) add(seat.last);
+    add(witness.head.accused);
+    add(witness.head.stall.awaited);
+  }
+  std::sort(entries.begin(), entries.end(), [](const Entry& a, const Entry& b) { return a.key() < b.key(); });
+  const auto same = [](const Entry& a, const Entry& b) { return a.key() == b.key(); };
+  entries.erase(std::unique(entries.begin(), entries.end(), same), entries.end());
+  return entries;
+}
+
+Finding finding_of(Finding::Kind kind, Entries call) {
+  Finding finding{kind};
+  for (const auto& [record, witness] : call) finding.parties.push_back({witness, *record});
+  return finding;
+}
+
+bool amounts_differ(Entries call) {
+  Amount model;
+  for (const Entry& entry : call) {
+    for (const Amount& amount : {entry.record->sent, entry.record->expected}) {
+      if (amount && model && !amount.fits(model)) return true;
+      if (amount && model.flavour == 0) model = amount;
+    }
+  }
+  return false;
+}
+
+/// A sender and a receiver in a call with blocks of several sizes that differ on the block between them.
+std::optional<Finding> find_odd_block(Entries call) {
+  std::vector<Entry> shown;
+  std::copy_if(call.begin(), call.end(), std::back_inserter(shown), [](const Entry& entry) {
+    const Record& accused = entry.witness->head.accused;
+    return accused.comm == entry.record->comm && accused.number == entry.record->number;
+  });
+  for (const auto& [send, sender] : shown) {
+    for (const auto& [receive, receiver] : shown) {
+      if (receiver->head.own_place >= std::ssize(sender->exhibit) ||
+          sender->head.own_place >= std::ssize(receiver->exhibit))
+        continue;
+      const Amount& sent = sender->exhibit[receiver->head.own_place].to;
+      const Amount& expected = receiver->exhibit[sender->head.own_place].from;
+      if (sent.fits(expected)) continue;
+      return Finding{
+          Finding::Kind::amounts,
+          {{sender, *send, "sends " + sent.text() + " to rank " + std::to_string(receiver->head.rank)},
+           {receiver, *receive, "expects " + expected.text() + " from rank " + std::to_string(sender->head.rank)}}};
+    }
+  }
+  return std::nullopt;
+}
+
+std::optional<Finding> compare(Entries call) {
+  using enum Finding::Kind;
+  const auto differ = [&](auto field) {
+    return std::any_of(call.begin(), call.end(),
+                       [&](const Entry& entry) { return field(*entry.record) != field(*call.front().record); });
+  };
+  if (differ([](const Record& record) { return static_cast<int>(record.site.function); }))
+    return finding_of(collective, call);
+  if (differ([](const Record& record) { return record.root; })) return finding_of(root, call);
+  if (differ([](const Record& record) { return record.op; })) return finding_of(op, call);
+  if (amounts_differ(call)) return finding_of(amounts, call);
+  if (differ([](const Record& record) { return record.chain; })) return finding_of(earlier_call, call);
+  return find_odd_block(call);
+}
+
+/// The ranks that have left the communicator before this call, beside those that have made it.
+std::optional<Finding> find_leavers(Entries call, std::span<const Party> endings) {
+  const Record& made = *call.front().record;
+  const auto is_early = [&](const Party& ending) { return ending.call.number <= made.number; };
+  if (std::none_of(endings.begin(), endings.end(), is_early)) return std::nullopt;
+  Finding finding = finding_of(Finding::Kind::ending, call);
+  std::copy_if(endings.begin(), endings.end(), std::back_inserter(finding.parties), is_early);
+  return finding;
+}
+
+std::optional<Finding> find_mismatch(Testimonies testimonies) {
+  std::map<std::uint64_t, std::vector<Party>> endings;
+  for (const Testimony& witness : testimonies) {
+    for (const Seat& seat : witness.seats) {
+      if (seat.ender.address != 0)
+        endings[seat.last.comm].push_back({&witness, {seat.last.comm, seat.last.number + 1, 0, seat.ender}});
+    }
+  }
+  // A precise finding may yet come for a call whose chain differs.
+  std::optional<Finding> vague;
+  const std::vector<Entry> entries = entries_of(testimonies);
+  for (auto first = entries.begin(), end = first; first != entries.end(); first = end) {
+    const Record& model = *first->record;
+    while (end != entries.end() && end->record->comm == model.comm && end->record->number == model.number) ++end;
+    std::optional<Finding> finding = compare({first, end});
+    if (!finding) finding = find_leavers({first, end}, endings[model.comm]);
+    if (finding && finding->kind != Finding::Kind::earlier_call) return finding;
+    if (!vague) vague = finding;
+  }
+  return vague;
+}
+
+/// Whether `waiter` cannot go on before `other` has come to its call.
+bool waits_for(const Testimony& waiter, const Testimony& other) {
+  const Record& awaited = waiter.head.stall.awaited;
+  const Seat* seat = other.seat_in(awaited.comm);
+  return seat != nullptr && seat->last.number < awaited.number;
+}
+
+/// Ranks that wait in one call stand or fall together, so the graph has a vertex for each call.
+std::optional<Finding> find_cycle(Testimonies testimonies) {
+  using Company = std::vector<const Testimony*>;
+  std::map<std::pair<std::uint64_t, std::uint64_t>, Company> calls;
+  for (const Testimony& witness : testimonies) {
+    const Stall& stall = witness.head.stall;
+    if (stall.awaited.comm != 0 && stall.is_only_thread != 0)
+      calls[{stall.awaited.comm, stall.awaited.number}].push_back(&witness);
+  }
+  std::vector<const Company*> path;
+  std::map<const Company*, bool> seen;
+  const auto leads_to_cycle = [&](const auto& self, const Company& from) -> bool {
+    if (const auto start = std::find(path.begin(), path.end(), &from); start != path.end()) {
+      path.erase(path.begin(), start);
+      return true;
+    }
+    if (std::exchange(seen[&from], true)) return false;
+    path.push_back(&from);
+    for (const auto& [call, to] : calls) {
+      const auto is_awaited = [&](const Testimony* other) { return waits_for(*from.front(), *other); };
+      if (std::any_of(to.begin(), to.end(), is_awaited) && self(self, to)) return true;
+    }
+    path.pop_back();
+    return false;
+  };
+  for (const auto& [call, company] : calls) {
+    if (!leads_to_cycle(leads_to_cycle, company)) continue;
+    Finding finding{Finding::Kind::cycle};
+    for (const Company* waiting : path) {
+      for (const Testimony* witness : *waiting) finding.parties.push_back({witness, witness->head.stall.awaited});
+    }
+    return finding;
+  }
+  return std::nullopt;
+}
+
+}  // namespace
+
+std::optional<Finding> judge(Testimonies testimonies) {
+  std::optional<Finding> finding = find_mismatch(testimonies);
+  return finding ? finding : find_cycle(testimonies);
+}
+
+}  // namespace tutti::check

@@ -1,0 +1,95 @@
+#pragma once
+
+#include <tuple>
+
+#include "kernels/device_memory.hpp"
+#include "model/network_selection.hpp"
+#include "coll/hier/segmentation.hpp"
+#include "coll/hier/scratch.hpp"
+#include "coll/select/team.hpp"
+
+namespace tutti {
+
+/// What a league's algorithms work with: one lineup, the team of this rank's node in it, and the network.
+class Play {
+ public:
+  /// `fingerprint` is always that of the league's current call.
+  Play(Lineup ranks, Team& node_team, Executor& network, const Fingerprint& fingerprint, const Settings& values,
+       int own_rank);
+
+  /// As `choose_tactic`, under the orders.
+  const Tactic& choose(const Demand& demand);
+
+  /// Within half of the scratch space.
+  Cut cut(const Cut::Needs& needs) const { return Cut::within(budget_bytes(), needs); }
+  std::size_t budget_bytes() const { return Scratch::budget_for(settings.scratch_bytes); }
+
+  /// Runs a collective among this node's ranks. `call` numbers them within the node.
+  void on_node(Collective collective, Call call);
+  void bcast_on_node(std::byte* data, std::size_t bytes, int root_rank);
+  void reduce_on_node(const std::byte* input, std::byte* total, std::size_t bytes, const Reduction& reduction,
+                      int root_rank);
+
+  /// A lane's offsets, for this many cells.
+  std::size_t* offsets(int lane, int cells);
+
+  /// Calls `up(segment, lane)`, which brings a segment to its leader and may start its schedule, and once that has
+  /// ended `down`. The node's ranks all make these calls in one order, and the network moves other segments meanwhile.
+  template <class Up, class Down>
+  void pipeline(const Cut& cut, Up up, Down down) {
+    const std::size_t lanes = cut.lanes;
+    for (std::size_t next = 0; next < cut.segments + lanes; ++next) {
+      const int lane = static_cast<int>(next % lanes);
+      if (next >= lanes) {
+        executor.await(lane);
+        down(next - lanes, lane);
+        if (feed != nullptr) feed->offer(cut.span(next - lanes).end());
+      }
+      if (next < cut.segments && feed != nullptr) feed->need(cut.span(next).end());
+      if (next < cut.segments) up(next, lane);
+      if (next + 1 < cut.segments) executor.advance();
+    }
+  }
+
+  /// Notes a block that does not fit where it goes.
+  void check_fit(std::size_t sent_bytes, const Buffer& room) {
+    if (sent_bytes > room.bytes) status = Status::truncated;
+  }
+
+  const Lineup lineup;
+  Executor& executor;
+  const Settings& settings;
+  const int rank;
+  const int node;
+
+  // Of the current call.
+  Orders orders;
+  Status status = Status::ok;
+  std::string_view way;
+  Feed* feed = nullptr;  ///< if set, the pipeline's segments are stretches of the call's own blocks
+
+  /// Space for a stage's arguments, by rank on the node.
+  std::vector<Buffer> outgoing;
+  std::vector<Buffer> incoming;
+
+ private:
+  Team& team_;
+  const Fingerprint& fingerprint_;
+  std::array<std::tuple<Demand, Orders, Tactic>, collective_count> latest_;
+  std::array<std::vector<std::size_t>, Executor::most_lanes> offsets_;
+};
+
+/// Keeps the call's feed out of an exchange of the league's own, for as long as it lives.
+class Unfed {
+ public:
+  explicit Unfed(Play& play) : play_(play), feed_(std::exchange(play.feed, nullptr)) {}
+  Unfed(const Unfed&) = delete;
+  Unfed& operator=(const Unfed&) = delete;
+  ~Unfed() { play_.feed = feed_; }
+
+ private:
+  Play& play_;
+  Feed* feed_;
+};
+
+}  // namespace tutti

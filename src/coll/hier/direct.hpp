@@ -1,0 +1,30 @@
+#pragma once
+
+#include "coll/hier/context.hpp"
+
+// Long blocks go from rank to rank in pieces, with no copy unless they have gaps or are in place, while the node's team
+// moves those that stay on it. Ranks meet in pairs, round by round, so both ways of a pair are under way together.
+
+namespace tutti {
+
+constexpr int rounds_among(int ranks) { return (ranks - 1) | 1; }
+
+/// Whom a rank meets in one of those rounds. If the ranks are odd, each meets itself once.
+constexpr int partner_in(int round, int rank, int ranks) {
+  const int circle = rounds_among(ranks);
+  if (rank == circle) return (round + round % 2 * circle) / 2;
+  const int partner = (round - rank + circle) % circle;
+  return partner == rank && circle < ranks ? circle : partner;
+}
+
+/// What passes between this rank and one other.
+struct Trade {
+  Buffer out;
+  Buffer in;
+  std::size_t in_bytes = 0;  ///< what the other sends, which may not be what `in` has room for
+};
+
+/// Any form of gather, scatter or alltoall. It moves what `trade_with` names, which may be less than `call` does.
+void run_direct(Play& play, Collective collective, const Call& call, FunctionRef<Trade(int rank)> trade_with);
+
+}  // namespace tutti

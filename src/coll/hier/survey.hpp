@@ -1,0 +1,14 @@
+#pragma once
+
+#include "coll/hier/context.hpp"
+
+namespace tutti {
+
+/// Times the link between the first two nodes. Collective; all ranks get the same.
+float time_one_link(Play& play);
+
+/// Times each rank's way to another node, one rank of a node at a time, and then the links between all pairs of nodes,
+/// one pair per node at a time. Collective; all ranks get the same. Throws Error if there are too many nodes.
+Costs survey_links(Play& play);
+
+}  // namespace tutti

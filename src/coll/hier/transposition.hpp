@@ -1,0 +1,32 @@
+#pragma once
+
+#include "coll/hier/context.hpp"
+
+// An alltoall with one message for each pair of nodes. A node's leaders face a stretch of the nodes each. One collects
+// what its node's ranks have for those nodes, exchanges it with them, and deals out what comes back. So there are fewer
+// messages by the product of two nodes' sizes, and a slow rank sends none, at the price of four more copies.
+
+namespace tutti {
+
+/// What the leaders of an alltoall need.
+class Transposing {
+ public:
+  Transposing(const Lineup& lineup, const Tactic& tactic);
+
+  /// A schedule that forwards cells needs them all on one rank.
+  int agents(int node) const { return is_padded ? 1 : lineup_.agents(node); }
+  std::size_t areas() const { return is_padded ? area_count : 2; }
+  Cut::Needs needs(std::size_t block_bytes) const;
+
+  const bool is_padded;
+  std::size_t held_blocks = 0;  ///< no leader of any node holds more
+
+ private:
+  const Lineup& lineup_;
+  std::size_t segment_bytes_;
+};
+
+/// False, with nothing done on any rank, if a byte of each block would not fit in the scratch space.
+bool run_transposition(Play& play, std::size_t block_bytes, const Call& call);
+
+}  // namespace tutti

@@ -1,0 +1,168 @@
+#include "coll/hier/vectors.hpp"
+
+#include "coll/select/hier_algorithms.hpp"
+
+namespace tutti {
+namespace {
+
+/// Where each lane's segment is worked on.
+class VectorLanes {
+ public:
+  VectorLanes(Play& play, const Call& call, std::size_t wanted_bytes, std::size_t areas,
+              int most_lanes = Executor::most_lanes)
+      : cut(play.cut({call.send.first.bytes, wanted_bytes, areas, call.reduction.element_bytes, most_lanes})),
+        play_(play),
+        call_(call) {
+    Scratch scratch(Scratch::Half::pipeline, cut.lanes * areas * cut.piece_bytes);
+    for (int lane = 0; lane < cut.lanes; ++lane) {
+      for (std::size_t area = 0; area < areas; ++area) areas_[lane][area] = scratch.take(cut.piece_bytes);
+    }
+  }
+
+  std::byte* own(int lane, Area area) const { return areas_[lane][static_cast<std::size_t>(area)]; }
+
+  /// The segment's place in the result, unless that has gaps or is not this rank's.
+  std::byte* result(int lane, Span span) const {
+    return is_in_result() ? call_.receive.first.data + span.position : own(lane, Area::data);
+  }
+  void keep_result(int lane, Span span) const {
+    if (!is_in_result()) call_.receive.first.write_within(span, own(lane, Area::data));
+  }
+
+  /// Starts this node's schedule on the segment at `data`.
+  void start(const Tactic& tactic, std::size_t segment, int lane, std::byte* data, Cast cast, int root_node) const {
+    const std::size_t element_bytes = call_.reduction.element_bytes;
+    const std::size_t elements = cut.span(segment).bytes / element_bytes;
+    std::size_t* offsets = play_.offsets(lane, tactic.slices);
+    for (int cell = 0; cell <= tactic.slices; ++cell) offsets[cell] = elements * cell / tactic.slices * element_bytes;
+    const Seat seat{play_.node, play_.lineup.nodes(), root_node, tactic.slices, Seat::variant_of(segment)};
+    play_.executor.start(lane, {tactic.generate(seat),
+                                {{data, own(lane, Area::spare), own(lane, Area::extra)}, offsets},
+                                &play_.lineup,
+                                cast,
+                                &call_.reduction});
+  }
+
+  const Cut cut;
+
+ private:
+  bool is_in_result() const { return call_.receive.first.is_run() && call_.receive.first.bytes > 0; }
+
+  Play& play_;
+  const Call& call_;
+  std::array<std::array<std::byte*, area_count>, Executor::most_lanes> areas_;
+};
+
+/// `between(segment, lane, data, cast)` runs on the rank that speaks for its node. The root speaks for its own if
+/// `root_speaks`, and else hands its data to a leader first.
+template <class Between>
+void pass_vector(Play& play, Collective collective, const Call& call, const VectorLanes& lanes, bool root_speaks,
+                 std::size_t leaders, Between between) {
+  const Lineup& lineup = play.lineup;
+  const bool is_bcast = collective == Collective::bcast;
+  const bool is_root = play.rank == call.root;
+  const bool is_relayed = is_bcast && !root_speaks && lineup.node_of(call.root) == play.node;
+  const auto cast_of = [&](std::size_t segment) {
+    return Cast{static_cast<int>(segment % leaders), root_speaks ? call.root : -1};
+  };
+  const auto up = [&](std::size_t segment, int lane) {
+    const Span span = lanes.cut.span(segment);
+    const int leader = lineup.speaker(play.node, cast_of(segment));
+    std::byte* data = lanes.result(lane, span);
+    if (!is_bcast) {
+      const std::byte* input = call.send.first.view(span.position, span.bytes, lanes.own(lane, Area::extra));
+      play.reduce_on_node(input, data, span.bytes, call.reduction, leader);
+    } else if (is_root) {
+      call.send.first.view(span.position, span.bytes, data);
+    }
+    if (is_relayed) play.bcast_on_node(data, span.bytes, call.root);
+    if (play.rank == leader) between(segment, lane, data, cast_of(segment));
+  };
+  const auto down = [&](std::size_t segment, int lane) {
+    const Span span = lanes.cut.span(segment);
+    if (collective != Collective::reduce && !is_relayed)
+      play.bcast_on_node(lanes.result(lane, span), span.bytes, lineup.speaker(play.node, cast_of(segment)));
+    if (!is_bcast || !is_root) lanes.keep_result(lane, span);
+  };
+  play.pipeline(lanes.cut, up, down);
+}
+
+void maximize(Play& play, std::span<std::byte> values, Element element) {
+  const Unfed unfed(play);
+  const Buffer buffer{values.data(), values.size()};
+  const Reduction maximum{find_reduce_kernel(Operator::max, element, Simd::baseline), nullptr,
+                          static_cast<std::uint32_t>(element_bytes(element)), Order::any};
+  run_vector(play, Collective::allreduce,
+             {.send = {buffer}, .receive = {buffer}, .reduction = maximum, .in_place = true});
+}
+
+}  // namespace
+
+void run_vector(Play& play, Collective collective, const Call& call) {
+  const bool is_bcast = collective == Collective::bcast;
+  const Tactic& tactic = play.choose({collective, call.send.first.bytes, !is_bcast && !call.reduction.commutes()});
+  const VectorLanes lanes(play, call, tactic.segment_bytes, areas_for(collective));
+  const bool is_rooted = has_root(collective);
+  const int root_node = is_rooted ? play.lineup.node_of(call.root) : 0;
+  pass_vector(play, collective, call, lanes, is_rooted && !(is_bcast && play.lineup.is_slow(call.root)),
+              is_rooted ? 1 : play.orders.leaders(), [&](std::size_t segment, int lane, std::byte* data, Cast cast) {
+                lanes.start(tactic, segment, lane, data, cast, root_node);
+              });
+}
+
+void run_delegated(Play& play, Network& network, Collective collective, const Call& call) {
+  play.way = delegated_way.name;
+  const Collective stages = collective == Collective::barrier ? Collective::allreduce : collective;
+  // The host has a pipeline of its own.
+  const VectorLanes lanes(play, call, play.budget_bytes(), areas_for(stages));
+  pass_vector(play, stages, call, lanes, false, 1, [&](std::size_t segment, int, std::byte* data, Cast) {
+    network.delegate(collective, {data, lanes.cut.span(segment).bytes}, play.lineup.node_of(call.root));
+  });
+}
+
+void stream_bcast(Play& play, const Call& call, std::size_t segment_bytes,
+                  FunctionRef<void(std::span<std::byte>)> between) {
+  // The network goes on with what `between` has started, so one lane is pipeline enough.
+  const VectorLanes lanes(play, call, segment_bytes, 1, 1);
+  pass_vector(play, Collective::bcast, call, lanes, false, 1, [&](std::size_t segment, int, std::byte* data, Cast) {
+    between({data, lanes.cut.span(segment).bytes});
+  });
+}
+
+void run_scan(Play& play, Collective collective, const Call& call) {
+  const Buffer& input = call.send.first;
+  const Tactic& tactic = play.choose({Collective::exscan, input.bytes, true});
+  const VectorLanes lanes(play, call, tactic.segment_bytes, area_count);
+  const int leader = play.lineup.speaker(play.node, {});
+  const bool has_local_part = collective == Collective::scan || play.lineup.index_on_node(play.rank) > 0;
+
+  const auto up = [&](std::size_t segment, int lane) {
+    const Span span = lanes.cut.span(segment);
+    std::byte* total = lanes.own(lane, Area::data);
+    play.reduce_on_node(input.view(span.position, span.bytes, lanes.own(lane, Area::extra)), total, span.bytes,
+                        call.reduction, leader);
+    if (play.rank == leader) lanes.start(tactic, segment, lane, total, {}, 0);
+  };
+  const auto down = [&](std::size_t segment, int lane) {
+    const Span span = lanes.cut.span(segment);
+    const std::byte* own = input.view(span.position, span.bytes, lanes.own(lane, Area::data));
+    std::byte* local = lanes.own(lane, Area::spare);
+    std::byte* earlier = lanes.own(lane, Area::extra);
+    play.on_node(collective, {.send = {{shifted(own, 0), span.bytes}},
+                              .receive = {has_local_part ? Buffer{local, span.bytes} : Buffer{}},
+                              .reduction = call.reduction});
+    if (play.node > 0) play.bcast_on_node(earlier, span.bytes, leader);
+    const void* const operands[] = {earlier, local};
+    if (play.node > 0 && has_local_part) call.reduction.apply(local, operands, 2, span.bytes);
+    if (play.rank > 0 || has_local_part) call.receive.first.write_within(span, has_local_part ? local : earlier);
+  };
+  play.pipeline(lanes.cut, up, down);
+}
+
+void maximize(Play& play, std::span<float> values) { maximize(play, std::as_writable_bytes(values), Element::f32); }
+
+void maximize(Play& play, std::span<std::uint64_t> values) {
+  maximize(play, std::as_writable_bytes(values), Element::u64);
+}
+
+}  // namespace tutti

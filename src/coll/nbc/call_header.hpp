@@ -1,0 +1,70 @@
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <atomic>
+#include <cstdint>
+
+#include "base/arithmetic.hpp"
+#include "coll/fingerprint.hpp"
+
+namespace tutti {
+
+/// Announces what a rank has posted in one call: its **deposit**, which follows here if it is short.
+struct alignas(line_bytes) Posting {
+  /// A long deposit may be announced before it is complete, and then grows by pieces of this size.
+  static constexpr std::size_t piece_bytes = 16 * kib;
+  static constexpr std::uint32_t all_pieces = UINT32_MAX;
+
+  /// Of a deposit with blocks for several readers, which starts with a list of these.
+  struct Item {
+    std::int32_t reader;
+    std::int32_t key;
+    std::uint64_t start;
+    std::uint64_t bytes;
+  };
+
+  struct Head {
+    std::uint64_t bytes : 64 - Fingerprint::bits;
+    std::uint64_t fingerprint : Fingerprint::bits;
+    std::uint64_t slips : 48;  ///< their offset in the owner's heap
+    std::uint64_t slip_count : 16;
+  };
+
+  std::atomic<std::uint64_t> call;    ///< counts from 1
+  std::atomic<std::uint32_t> pieces;  ///< that are there
+  std::uint32_t items;                ///< 0 if all read the same
+  Head head;
+  /// The deposit if it fits, and else its offset in the owner's heap. An odd number of lines spreads the postings over
+  /// the cache's sets.
+  std::array<std::byte, 9 * line_bytes - 32> data;
+
+  bool holds_deposit() const { return head.bytes <= data.size(); }
+
+  /// Becomes a copy of one that is complete.
+  void take_after(const Posting& other) {
+    items = other.items;
+    head = other.head;
+    data = other.data;
+    pieces.store(all_pieces, std::memory_order_relaxed);
+    call.store(other.call.load(std::memory_order_relaxed), std::memory_order_release);
+  }
+};
+
+static_assert(sizeof(Posting) == 9 * line_bytes);
+
+/// What a deposit has for one reader.
+struct PostedBlock {
+  const std::byte* data = nullptr;
+  std::size_t bytes = 0;
+  const Posting* posting = nullptr;  ///< null if the block is known to be complete
+  std::size_t start = 0;             ///< in the deposit
+
+  std::size_t bytes_there() const {
+    const std::uint32_t pieces =
+        posting != nullptr ? posting->pieces.load(std::memory_order_acquire) : Posting::all_pieces;
+    return std::clamp(pieces * Posting::piece_bytes, start, start + bytes) - start;
+  }
+};
+
+}  // namespace tutti

@@ -1,0 +1,149 @@
+#include "coll/select/candidates.hpp"
+
+#include <bit>
+
+#include "base/error.hpp"
+#include "base/text.hpp"
+#include "memory/heap.hpp"
+#include "schedule/catalogue.hpp"
+#include "coll/select/algorithms.hpp"
+#include "coll/select/hier_algorithms.hpp"
+#include "coll/select/plan.hpp"
+
+namespace tutti {
+namespace {
+
+struct Offered {
+  std::string_view name;
+  Dials dials;
+};
+
+std::vector<Offered> offered_on_node(Collective collective) {
+  std::vector<Offered> offered;
+  if (!has_equal_blocks(collective) && collective != Collective::barrier) return offered;
+  for (const auto& [served, algorithm] : algorithm_table()) {
+    if (served == collective) offered.push_back({algorithm->name, algorithm->traits.dials});
+  }
+  return offered;
+}
+
+/// Without a venue, those of any.
+std::vector<Offered> offered_between_nodes(Collective collective, const Venue* venue = nullptr) {
+  using enum Collective;
+  std::vector<Offered> offered;
+  if (!has_equal_blocks(collective) && collective != barrier) return offered;
+  const bool takes_turns = collective == allreduce || collective == allgather || collective == reduce_scatter_block;
+  for (const auto& [served, algorithm] : catalogue()) {
+    if (served == scheduled_as(collective) && (venue == nullptr || algorithm->runs_on(&venue->network_shape)))
+      offered.push_back({algorithm->name, {.piece = true, .radix = algorithm->has_radix, .leaders = takes_turns}});
+  }
+  if (collective == gather || collective == scatter || collective == alltoall)
+    offered.push_back({direct_way.name, {.piece = true}});
+  if (may_be_delegated(collective)) offered.push_back({delegated_way.name});
+  return offered;
+}
+
+bool suits_malloc(const Algorithm& algorithm, const Situation& situation, std::size_t block_bytes) {
+  return block_bytes <= algorithm.max_bytes(situation.ranks) &&
+         (algorithm.traits.needs != Needs::heap || (situation.all_in_heap && block_bytes >= Heap::least_block_bytes));
+}
+
+/// Adds to the methods from `first` on a copy with each value for which `matters` holds.
+template <class Field, class Matters>
+void vary(std::vector<Method>& methods, std::size_t first, Field Knobs::*knob,
+          std::initializer_list<std::size_t> values, Matters matters) {
+  const std::size_t end = methods.size();
+  for (const std::size_t value : values) {
+    for (std::size_t i = first; i < end && matters(value); ++i) {
+      Method varied = methods[i];
+      varied.knobs.*knob = static_cast<Field>(value);
+      methods.push_back(std::move(varied));
+    }
+  }
+}
+
+void add_on_node(std::vector<Method>& methods, const Offered& offered, std::size_t ranks, const Occasion& call) {
+  const std::size_t first = methods.size();
+  const std::size_t sent_bytes = call.block_bytes * (deals_blocks(call.collective) ? ranks - 1 : 1);
+  methods.push_back({std::string(offered.name)});
+  vary(methods, first, &Knobs::piece_bytes, {4 * kib, 8 * kib, 16 * kib, 32 * kib, 64 * kib, 128 * kib},
+       [&](std::size_t bytes) { return offered.dials.piece && sent_bytes > 4 * kib && bytes < 2 * sent_bytes; });
+  vary(methods, first, &Knobs::radix, {2, 4, 8, 16, 32},
+       [&](std::size_t radix) { return offered.dials.radix && ranks > 2 && radix < 2 * ranks; });
+  vary(methods, first, &Knobs::throttle, {1, 2, 8, 16}, [&](std::size_t width) {
+    return offered.dials.throttle && ranks > 2 && width < (width < 4 ? 1 : 2) * (ranks - 1);
+  });
+}
+
+void add_between_nodes(std::vector<Method>& methods, const Offered& offered, const Venue& venue, const Occasion& call) {
+  const std::size_t first = methods.size();
+  const std::size_t nodes = venue.nodes;
+  const bool is_row = !works_on_a_vector(scheduled_as(call.collective)) && offered.name != direct_way.name;
+  const std::size_t row_bytes = call.block_bytes * (is_row ? venue.ranks : 1);
+  methods.push_back({std::string(offered.name)});
+  vary(methods, first, &Knobs::piece_bytes, {8 * kib, 32 * kib, 128 * kib, 512 * kib, 2 * mib}, [&](std::size_t bytes) {
+    return offered.dials.piece && row_bytes > 8 * kib && bytes < 4 * row_bytes && bytes * 256 >= row_bytes;
+  });
+  vary(methods, first, &Knobs::radix, {2, 8},
+       [&](std::size_t radix) { return offered.dials.radix && nodes > (radix < 4 ? 2 : 4); });
+  vary(methods, first, &Knobs::leaders, {1, 2, 8}, [&](std::size_t leaders) {
+    const std::size_t widest = venue.situation.ranks;
+    return offered.dials.leaders && row_bytes > 16 * kib && widest > std::min<std::size_t>(leaders, 4);
+  });
+}
+
+}  // namespace
+
+std::vector<std::string_view> default_algorithms(const Situation& situation, const Settings& settings,
+                                                 const Occasion& call) {
+  std::vector<std::string_view> names;
+  for (const Rule& rule : rules_for(call.collective, settings, situation, {})) {
+    if (call.block_bytes < rule.min_bytes || call.block_bytes > rule.max_bytes ||
+        !suits_malloc(*find_algorithm(call.collective, rule.algorithm).algorithm, situation, call.block_bytes))
+      continue;
+    names.push_back(rule.algorithm);
+    if (!rule.on_trial) break;
+  }
+  return names;
+}
+
+std::vector<Method> candidates(const Venue& venue, const Settings& settings, const Occasion& call) {
+  const Situation& situation = venue.situation;
+  const bool keeps_bits = settings.reproducible && is_reduction(call.collective);
+  std::vector<Method> methods(1);
+  if (venue.nodes == 1) {
+    for (const Offered& offered : offered_on_node(call.collective)) {
+      if (can_run(call.collective, offered.name, settings, situation) &&
+          suits_malloc(*find_algorithm(call.collective, offered.name).algorithm, situation, call.block_bytes))
+        add_on_node(methods, offered, situation.ranks, call);
+    }
+    if (const auto usual = default_algorithms(situation, settings, call); usual.size() == 1)
+      std::erase(methods, Method{std::string(usual.front())});
+  } else if (!keeps_bits) {
+    for (const Offered& offered : offered_between_nodes(call.collective, &venue)) {
+      if (offered.name != delegated_way.name || situation.ranks > 1) add_between_nodes(methods, offered, venue, call);
+    }
+  }
+  if (!keeps_bits) methods.push_back({"host"});
+  return methods;
+}
+
+void vet_rule(const TeamShape& shape, const TunedRule& rule) {
+  std::vector<Offered> offered =
+      shape.nodes > 1 ? offered_between_nodes(rule.collective) : offered_on_node(rule.collective);
+  offered.insert(offered.begin(), {{"auto"}, {"host"}});
+  const auto found = std::ranges::find(offered, rule.method.algorithm, &Offered::name);
+  if (found == offered.end()) {
+    std::vector<std::string_view> names(offered.size());
+    std::ranges::transform(offered, names.begin(), &Offered::name);
+    throw Error(std::string(name_of(rule.collective)) + " cannot be '" + rule.method.algorithm + "' " +
+                (shape.nodes > 1 ? "between nodes" : "within a node") + "; use one of " + join(names, ", "));
+  }
+  const Knobs& knobs = rule.method.knobs;
+  const Dials& dials = found->dials;
+  if ((knobs.piece_bytes > 0 && !dials.piece) || (knobs.radix > 0 && !dials.radix) ||
+      (knobs.throttle > 0 && !dials.throttle) || (knobs.leaders > 0 && !dials.leaders))
+    throw Error("a parameter has no effect on " + rule.method.algorithm + " in this collective; drop it");
+}
+
+}  // namespace tutti

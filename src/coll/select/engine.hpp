@@ -1,0 +1,100 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <span>
+#include <vector>
+
+#include "base/settings.hpp"
+#include "base/waiter.hpp"
+#include "coll/nbc/control_block.hpp"
+#include "p2p/rendezvous.hpp"
+#include "coll/shm/segment_pool.hpp"
+#include "coll/select/plan.hpp"
+
+namespace tutti {
+
+/// This rank's place on its node.
+struct NodeSeat {
+  int rank = 0;
+  int size = 1;
+  std::shared_ptr<const Segment> arena;  ///< may be null
+  bool crowded = false;                  ///< this rank shares its CPUs, so its teams select for that
+  bool yields = false;                   ///< it waits without spinning
+  bool lines_migrate = false;
+  bool reports_mismatches = true;   ///< as in Channel::Options
+  bool has_buffers_in_heap = true;  ///< false if its heap holds nothing of the program's
+  std::vector<Place> places;
+  std::shared_ptr<const Peers> peers;
+  Heap* heap = nullptr;  ///< the one that its peers map
+  District::Signposts signposts;
+};
+
+/// What holds for a rank, or for a team by what holds for its ranks.
+struct Conditions {
+  bool crowded = false;  ///< for any
+  bool heaps = false;    ///< for all
+  bool cma = false;      ///< for all
+};
+
+/// What selection knows of a team whose ranks run in these places.
+Situation situation_of(std::span<const Place> places, Conditions conditions, const Settings& settings);
+
+/// The part of a team that depends only on who its ranks are, and is dear to build.
+struct Outfit {
+  std::vector<int> members;  ///< their ranks on the node
+  Situation situation;
+  const Plan& plan;
+  Context context;
+  /// Served by all teams that have had it, for each entry of the algorithm table.
+  std::vector<std::uint64_t> calls;
+};
+
+/// What the teams of one rank have in common. Thread-safe.
+class Engine {
+ public:
+  Engine(Settings settings, const NodeSeat& seat, void (*poll_host)(), Tuning tuning = {});
+
+  const Settings& settings() const { return settings_; }
+  const Tuning& tuning() const { return tuning_; }
+  const Waiter::Options& waiting() const { return channel_options_.waiting; }
+  RingPool& rings() { return rings_; }
+  const Commons& commons() const { return commons_; }
+  Anchors& anchors() { return anchors_; }
+  Courier::Options courier_options() const {
+    return {seat_.rank, seat_.signposts, settings_.stores, seat_.crowded, seat_.lines_migrate};
+  }
+  Conditions conditions() const {
+    return {seat_.crowded, seat_.peers->has_heaps && seat_.has_buffers_in_heap, seat_.peers->has_cma};
+  }
+
+  /// For the team whose ranks own these rings. It may be one that an earlier team of the same ranks has put away.
+  std::unique_ptr<Outfit> outfit(std::span<Ring* const> rings, std::uint64_t first_call, Conditions conditions);
+  void put_away(std::unique_ptr<Outfit> outfit);
+
+  /// It lives as long as the engine.
+  const Plan& plan(const Situation& situation);
+
+  /// Calls served by teams that have ended, for each entry of the algorithm table.
+  std::vector<std::uint64_t> calls();
+  void add_calls(std::span<const std::uint64_t> calls);
+
+ private:
+  std::unique_ptr<Outfit> take_spare(std::span<Ring* const> rings, std::uint64_t first_call);
+
+  Settings settings_;
+  Tuning tuning_;
+  RingPool rings_;
+  Channel::Options channel_options_;
+  NodeSeat seat_;
+  Commons commons_;
+  Anchors anchors_;
+  std::mutex mutex_;
+  std::map<Situation, Plan> plans_;
+  std::vector<std::unique_ptr<Outfit>> spares_;  ///< the latest last
+  std::vector<std::uint64_t> calls_;
+};
+
+}  // namespace tutti

@@ -1,0 +1,71 @@
+#include "coll/select/hier_algorithms.hpp"
+
+#include "base/error.hpp"
+#include "base/text.hpp"
+#include "model/links_file.hpp"
+#include "schedule/catalogue.hpp"
+#include "coll/hier/scratch.hpp"
+
+namespace tutti {
+
+const std::vector<std::string_view>& way_names() {
+  static const std::vector<std::string_view> names = [] {
+    std::vector<std::string_view> all;
+    for (const CatalogueEntry& entry : catalogue()) {
+      if (std::ranges::count(all, entry.algorithm->name) == 0) all.push_back(entry.algorithm->name);
+    }
+    for (const Way& way : other_ways) all.push_back(way.name);
+    for (const Way& way : opt_in_ways) all.push_back(way.name);
+    return all;
+  }();
+  return names;
+}
+
+std::span<const std::string_view> schedule_names() {
+  return std::span(way_names()).first(way_names().size() - std::size(opt_in_ways));
+}
+
+std::size_t way_index(std::string_view name) { return std::ranges::find(way_names(), name) - way_names().begin(); }
+
+const TunedRule* rule_for(std::span<const TunedRule> rules, const Settings& settings, const Occasion& call) {
+  const auto found = std::ranges::find_if(
+      rules, [&](const TunedRule& rule) { return rule.covers(call.collective, call.block_bytes); });
+  return found != rules.end() && settings.schedule == "auto" ? &*found : nullptr;
+}
+
+Orders orders_under(const Settings& settings, const TunedRule* rule, const Prices& prices, const NetworkShape& shape) {
+  Orders orders{.schedule = settings.schedule, .prices = prices};
+  // Orders are kept for longer than a rule may be.
+  if (rule != nullptr && !rule->method.is_host() && rule->method.algorithm != "auto")
+    orders = {way_names()[way_index(rule->method.algorithm)], rule->method.knobs, prices};
+  if (settings.segment_bytes > 0) orders.knobs.piece_bytes = settings.segment_bytes;
+  orders.budget_bytes = Scratch::budget_for(settings.scratch_bytes);
+  if (shape.kind() != NetworkShape::Kind::unknown) orders.shape = &shape;
+  return orders;
+}
+
+NetworkShape shape_for(const Settings& settings, const Tuning& tuning, const TeamShape& team) {
+  if (const NetworkShape given = NetworkShape::parse(settings.network_shape); given.nodes() == team.nodes) return given;
+  const auto tuned = std::ranges::find_if(
+      tuning.teams, [&](const TunedTeam& one) { return one.shape == team && one.network_shape.nodes() > 1; });
+  return tuned != tuning.teams.end() ? tuned->network_shape : NetworkShape();
+}
+
+std::optional<Prices> prices_of(const Model& model) {
+  const auto [latency, overhead, gap, gap_per_byte] = model[Tier::network].log_gp();
+  if (!model[Tier::network].is_measured() || gap_per_byte == 0) return std::nullopt;
+  return Prices::from_seconds(latency + 2 * overhead, gap, gap_per_byte);
+}
+
+void check_league_settings(const Settings& settings) {
+  if (settings.schedule != "auto" && std::ranges::count(schedule_names(), settings.schedule) == 0)
+    throw Error("schedule cannot be '" + settings.schedule + "'; use one of auto, " + join(schedule_names(), ", "));
+  NetworkShape::parse(settings.network_shape);
+  if (settings.has_aggregation_server() && settings.aggregate_secret == "none")
+    throw Error("aggregate=" + settings.aggregate + " needs the server's secret; set aggregate_secret=FILE");
+  if (settings.links_file == "none") return;
+  if (settings.links == "measure") throw Error("links=measure and links_file both give the links' costs; drop one");
+  LinksFile::read(settings.links_file);
+}
+
+}  // namespace tutti

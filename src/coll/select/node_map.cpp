@@ -1,0 +1,118 @@
+#include "coll/select/node_map.hpp"
+
+#include <algorithm>
+#include <atomic>
+
+#include "base/cpus.hpp"
+#include "base/error.hpp"
+#include "base/log.hpp"
+
+namespace tutti {
+
+struct alignas(line_bytes) Roster::Head {
+  std::atomic<std::uint32_t> arrivals;
+  std::atomic<bool> has_surveyor;
+  std::atomic<bool> surveyed;  ///< the places are filled in
+};
+
+struct Roster::Resident {
+  int job_rank;
+  std::size_t allowance_bytes;
+  Introduction introduction;
+  CpuSet cpus;
+  Place place;
+};
+
+struct Roster::Entry : Resident {
+  Notice<std::uint64_t> signpost;
+};
+
+namespace {
+
+constexpr std::size_t most_residents = 4096;
+/// The arena follows the table in one file, at a multiple of any page size.
+constexpr std::size_t table_unit_bytes = 64 * kib;
+
+template <class Entry, class Resident, class Value>
+std::vector<Value> column(std::span<Entry> residents, Value Resident::*field) {
+  std::vector<Value> values;
+  values.reserve(residents.size());
+  for (const Resident& resident : residents) values.push_back(resident.*field);
+  return values;
+}
+
+}  // namespace
+
+Roster::Roster(Bootstrap& job, const OfferedHeap& heap, HandoverRoutes routes)
+    : capacity_(std::min<std::size_t>(job.size(), most_residents)),
+      handover_(std::in_place, job, round_up(sizeof(Head) + capacity_ * sizeof(Entry), table_unit_bytes), routes),
+      table_(handover_->take_segment()),
+      heap_(heap.allocator) {
+  const Resident own{job.rank(), segment_allowance_bytes(), introduce(heap), allowed_cpus()};
+  const std::uint32_t arrival = head().arrivals++;
+  if (arrival >= capacity_) throw Error("a node has more than " + std::to_string(most_residents) + " ranks");
+  rank_ = static_cast<int>(arrival);
+  static_cast<Resident&>(residents()[arrival]) = own;
+}
+
+Roster::Head& Roster::head() const { return *reinterpret_cast<Head*>(table_.data()); }
+
+std::span<Roster::Entry> Roster::residents() const {
+  return {reinterpret_cast<Entry*>(&head() + 1), std::min<std::size_t>(head().arrivals, capacity_)};
+}
+
+void Roster::close(const Settings& settings) {
+  handover_.reset();
+  const std::size_t ranks = residents().size();
+  std::size_t rings = settings.arena_bytes / sizeof(Ring);
+  for (const Resident& resident : residents()) {
+    rings =
+        std::min(rings, (std::max(resident.allowance_bytes, table_.bytes()) - table_.bytes()) / ranks / sizeof(Ring));
+  }
+  // Without an arena this rank has no ring to offer, which takes each of its communicators to the host.
+  try {
+    if (rings == 0) throw Error("a rank's limits leave no room for shared memory; raise `ulimit -v` or `-f`");
+    arena_ = std::make_shared<Segment>(table_.extension(rings * ranks * sizeof(Ring)));
+  } catch (const Error& error) {
+    if (rings > 0 || rank_ == 0) say(std::string(error.what()) + "; running without Tutti");
+  }
+  table_.close_descriptor();
+}
+
+void Roster::survey() const {
+  std::vector<Place> places(residents().size());
+  try {
+    if (places.size() > 1) places = place_ranks(read_machine(), column(residents(), &Resident::cpus));
+  } catch (const Error&) {
+    // Every algorithm is right wherever the ranks are, and `tutti info` tells what is missing.
+  }
+  for (std::size_t rank = 0; rank < places.size(); ++rank) residents()[rank].place = places[rank];
+  head().surveyed = true;
+}
+
+std::vector<int> Roster::job_ranks() const { return column(residents(), &Resident::job_rank); }
+
+NodeSeat Roster::take_seat(const Settings& settings, void (*poll_host)()) const {
+  const int size = static_cast<int>(residents().size());
+  // The quota may be this rank's alone, as in a container per rank; yielding then costs little.
+  const bool crowded = is_crowded(column(residents(), &Resident::cpus), rank_) || cpu_quota().value_or(size) < size;
+  auto peers = std::make_shared<Peers>(reach_peers(column(residents(), &Resident::introduction), rank_, settings.cma));
+  if (!head().has_surveyor.exchange(true)) survey();
+  Waiter({.crowded = true, .poll_host = poll_host}).until([&] { return head().surveyed.load(); });
+  District::Signposts signposts;
+  for (Entry& entry : residents()) signposts.push_back(&entry.signpost);
+  return {.rank = rank_,
+          .size = size,
+          .arena = arena_,
+          .crowded = crowded,
+          .yields = crowded,
+          // Memcheck would not see that a peer has overwritten undefined bytes in a shuttle.
+          .lines_migrate = do_lines_migrate() && !is_under_memcheck(),
+          .reports_mismatches = !settings.check,
+          .places = column(residents(), &Resident::place),
+          .peers = std::move(peers),
+          .heap = heap_,
+          .signposts = std::move(signposts)};
+}
+
+}  // namespace tutti

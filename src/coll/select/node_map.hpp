@@ -1,0 +1,50 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "memory/handover.hpp"
+#include "coll/select/engine.hpp"
+
+namespace tutti {
+
+/// The one table in which a node's ranks of a job tell of themselves. Joining takes two exchanges of a few words,
+/// whatever the job's size: a broadcast in the constructor, and one of the caller's before `close`.
+///
+/// A rank that fails to join is a stranger to the others, like one on another node.
+class Roster {
+ public:
+  /// Enters this rank. Collective over the job; it throws Error only on the ranks that fail.
+  Roster(Bootstrap& job, const OfferedHeap& heap, HandoverRoutes routes = {});
+
+  /// Maps the arena. To be called after an exchange that no rank of the job leaves before all have come.
+  void close(const Settings& settings);
+
+  int rank() const { return rank_; }
+
+  /// The node's ranks in the job, by their rank on the node.
+  std::vector<int> job_ranks() const;
+
+  /// Reaches for the other ranks' memory, without their help. The node's first rank to come here reads the topology.
+  NodeSeat take_seat(const Settings& settings, void (*poll_host)()) const;
+
+ private:
+  struct Head;
+  struct Resident;
+  struct Entry;
+
+  Head& head() const;
+  std::span<Entry> residents() const;
+  void survey() const;
+
+  std::size_t capacity_;
+  std::optional<Handover> handover_;
+  Segment table_;
+  int rank_ = 0;
+  Heap* heap_;
+  std::shared_ptr<const Segment> arena_;
+};
+
+}  // namespace tutti

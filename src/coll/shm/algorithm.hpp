@@ -1,0 +1,67 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <string_view>
+
+#include "model/work.hpp"
+#include "coll/call.hpp"
+#include "coll/shm/context.hpp"
+#include "coll/shm/task.hpp"
+
+namespace tutti {
+
+/// What must work on a node for an algorithm to run.
+enum class Needs : std::uint8_t { nothing, heap, cma };
+
+struct Traits {
+  /// One that needs something also holds a roll call, and declines unless all ranks' buffers suit it.
+  Needs needs = Needs::nothing;
+  /// Its sums are not folded in rank order in one pass. It declines operators that forbid what it does.
+  bool regroups = false;
+  /// It takes nothing from a peer before a note of the call's first step, which carries the stamp.
+  bool opens_with_note = false;
+  Dials dials;
+  /// Its critical path, for the model.
+  Work (*work)(const Load&) = nullptr;
+
+  constexpr bool may_decline() const { return needs != Needs::nothing || regroups; }
+};
+
+/// One way to run one collective on a node. All ranks of a team run the same one. If it declines, it does so on all,
+/// and they try the next; then each ends the call with `Channel::finish_call`.
+struct Algorithm {
+  std::string_view name;
+  std::string_view summary;
+  /// Runs the call to its end.
+  Status (*run)(Context&, const Call&) = nullptr;
+  /// Starts the call as a Task, which the tests interleave with others. Null for an algorithm that runs straight
+  /// through.
+  Task (*start)(Context&, const Call&) = nullptr;
+  /// The largest block that it takes in a team of this size.
+  std::size_t (*max_bytes)(int ranks) = [](int) { return SIZE_MAX; };
+  Traits traits;
+};
+
+/// Runs a whole call of the engine's own, which no tuning changes.
+inline void run_aside(Context& context, const Algorithm& algorithm, const Call& call) {
+  context.knobs = {};
+  context.channel.begin_call({});
+  algorithm.run(context, call);
+  context.channel.finish_call();
+}
+
+/// The algorithm that a coroutine implements.
+template <Task (*start)(Context&, const Call&)>
+constexpr Algorithm suspendable(std::string_view name, std::string_view summary, Traits traits) {
+  const auto run = [](Context& context, const Call& call) {
+    Task task = start(context, call);
+    while (!task.done()) context.channel.waiter().until([&] { return task.advance(); });
+    // A run of long calls need not have one wait that is long enough to poll.
+    if (std::max(call.send.first.bytes, call.receive.first.bytes) >= 64 * kib) context.channel.waiter().poll_host();
+    return task.status();
+  };
+  return {.name = name, .summary = summary, .run = run, .start = start, .traits = traits};
+}
+
+}  // namespace tutti

@@ -1,0 +1,98 @@
+#include "coll/shm/channel.hpp"
+
+#include <algorithm>
+#include <cassert>
+#include <cstdlib>
+
+namespace tutti {
+
+Channel::Channel(int rank, std::span<Ring* const> rings, std::uint64_t first_call, Options options)
+    : rank_(rank),
+      size_(static_cast<int>(rings.size())),
+      peers_(size_),
+      waiter_(options.waiting),
+      lines_migrate_(options.lines_migrate),
+      reports_mismatches_(options.reports_mismatches) {
+  others_.reserve(size_);
+  for (int distance = 1; distance < size_; ++distance) others_.push_back((rank + distance) % size_);
+  renew(rings, first_call);
+}
+
+void Channel::renew(std::span<Ring* const> rings, std::uint64_t first_call) {
+  call_ = first_call;
+  stamp_ = 0;
+  first_offset_ = offset_of_first(call_);
+  next_first_offset_ = offset_of_first(call_ + 1);
+  rank_names.clear();
+  own_ = rings[rank_];
+  // Nobody reads this ring any more, so every lease from before has ended.
+  for (int peer = 0; peer < size_; ++peer) peers_[peer] = {rings[peer], {first_call, 0}};
+  own_->progress.store({call_, 0});
+
+  const bool has_shuttles =
+      lines_migrate_ && size_ == 2 && std::abs(rings[1]->shuttle - rings[0]->shuttle) < Note::reach_bytes;
+  shuttles_ = {};
+  if (has_shuttles) shuttles_ = {own_->shuttle, rings[1 - rank_]->shuttle};
+  held_ = shuttles_;
+  held_count_ = has_shuttles;
+}
+
+void Channel::watch_for_mismatches() {
+  if (!reports_mismatches_) return;
+  waiter_.watchdog = [this] {
+    const auto name = [&](int rank) { return rank_names.empty() ? rank : rank_names[rank]; };
+    for (const int peer : others_) {
+      const std::uint64_t key = key_of(peer);
+      if (key == key_ || key >> Fingerprint::bits != key_ >> Fingerprint::bits) continue;
+      // Ranks whose handlers return from the error stay in step.
+      finish_call();
+      throw Mismatch({name(rank_), Fingerprint::in(key_)}, {name(peer), Fingerprint::in(key)}, false);
+    }
+  };
+}
+
+void Channel::await_end(const Lease& lease) {
+  waiter_.until([&] { return has_ended(lease); });
+}
+
+bool Channel::try_clear(std::uint64_t start, std::size_t bytes) {
+  for (; oldest_stretch_ != next_stretch_; ++oldest_stretch_) {
+    const Stretch& oldest = stretches_[oldest_stretch_ % stretches_.size()];
+    const bool in_the_way =
+        start + bytes > oldest.start + Ring::stage_bytes || next_stretch_ - oldest_stretch_ == stretches_.size();
+    if (!in_the_way) break;
+    if (!has_ended(oldest.lease)) return false;
+  }
+  return true;
+}
+
+bool Channel::try_stage(std::size_t bytes) {
+  assert(bytes <= Ring::step_bytes);
+  bytes = round_up(bytes, line_bytes);
+  std::size_t& window_bytes = own_->window_bytes;
+  window_bytes = std::max(window_bytes, bytes * Ring::steps_per_stage);
+  if (const std::size_t end = stage_head_ % Ring::stage_bytes + bytes; end > window_bytes) {
+    if (const std::uint64_t wrapped = round_up(stage_head_, Ring::stage_bytes); try_clear(wrapped, bytes)) {
+      stage_head_ = wrapped;
+    } else if (end <= Ring::stage_bytes) {
+      window_bytes = end;  // new pages cost less than waiting for a reader that has not come
+    } else {
+      return false;
+    }
+  }
+  if (!try_clear(stage_head_, bytes)) return false;
+  draft_.payload = own_->stage + stage_head_ % Ring::stage_bytes;
+  draft_.staged_bytes = bytes;
+  return true;
+}
+
+void Channel::commit_stage(const Lease& lease) {
+  stretches_[next_stretch_++ % stretches_.size()] = {stage_head_, lease};
+  stage_head_ += draft_.staged_bytes;
+  if (lines_migrate_) return;
+  // The first touch of a page costs as much as about ten passes over it, so traffic has to earn each new one.
+  constexpr std::size_t passes_per_new_page = 32;
+  own_->window_bytes = std::min(own_->window_bytes + draft_.staged_bytes / passes_per_new_page, Ring::stage_bytes);
+}
+
+}  // namespace tutti

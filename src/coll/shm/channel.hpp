@@ -1,0 +1,310 @@
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <cstdint>
+#include <span>
+#include <utility>
+#include <vector>
+
+#include "base/waiter.hpp"
+#include "kernels/copy.hpp"
+#include "coll/shm/team_segment.hpp"
+
+namespace tutti {
+
+/// Some ranks of a team. The list lives as long as the channel.
+using Ranks = std::span<const int>;
+
+/// One rank's end of a team's rings: the primitives in which the on-node algorithms are written.
+///
+/// In each step of a call a rank may post one note with a payload (`room`, then `publish`), read the notes that others
+/// posted in that step (`note`), and say that it has read them (`consumed`). A slot or a stretch of the stage is used
+/// again once the readers named in `publish` are past it, so no call needs a closing barrier and a sender runs ahead.
+class Channel {
+ public:
+  struct Options {
+    Waiter::Options waiting;
+    bool lines_migrate = false;      ///< as `do_lines_migrate`; it need not be the same on all ranks
+    bool reports_mismatches = true;  ///< false if something else finds and reports the calls that never end
+  };
+
+  /// `rings` has one ring per rank, and `first_call` exceeds every call that any of them has seen.
+  Channel(int rank, std::span<Ring* const> rings, std::uint64_t first_call, Options options);
+
+  /// Starts over on other rings of the same ranks. `first_call` must also exceed `call()`.
+  void renew(std::span<Ring* const> rings, std::uint64_t first_call);
+
+  int rank() const { return rank_; }
+  int size() const { return size_; }
+  std::uint64_t call() const { return call_; }
+  Ring& own_ring() const { return *own_; }
+  Waiter& waiter() { return waiter_; }
+
+  /// From now on this rank sees only the flags of peers that have begun the same call.
+  [[gnu::always_inline]] void begin_call(Fingerprint fingerprint) {
+    key_ = call_key(call_, fingerprint);
+    own_->keys[call_ % Ring::remembered_calls].store(key_, std::memory_order_relaxed);
+  }
+
+  /// What this call's flags carry.
+  Ticket ticket(std::uint32_t step) const { return {key_, step}; }
+
+  /// For a peer that is known to have begun a call with this number.
+  bool has_same_call(int peer) const { return key_of(peer) == key_; }
+
+  /// Makes long waits throw Mismatch if a peer has made another call. The channel must not move afterwards.
+  void watch_for_mismatches();
+
+  /// What a mismatch calls the team's ranks, if not by their numbers in it.
+  std::vector<int> rank_names;
+
+  /// Adds to the fingerprint, for a call that runs in one step: its first note carries the stamp, and this rank sees
+  /// only those with a like one.
+  void stamp(std::uint32_t value) { stamp_ = value; }
+
+  /// The other ranks, starting after this one, so that not everyone turns to the same peer first.
+  Ranks others() const { return others_; }
+  Ranks higher() const { return others().first(size_ - 1 - rank_); }
+  Ranks lower() const { return others().last(rank_); }
+  Ranks only(int peer) const { return others().subspan(place(rank_, peer), 1); }
+  /// The index of `reader` in `sender`'s `others()`.
+  std::size_t place(int sender, int reader) const { return reader - sender - 1 + (reader < sender ? size_ : 0); }
+
+  /// What this rank has ever done with a peer's ring, by which the algorithms' traffic is counted.
+  struct Contact {
+    bool watched = false;  ///< polled one of its flags
+    bool read = false;     ///< took data from it
+  };
+  Contact contact(int peer) const { return peers_[peer].contact; }
+
+  /// A peer's ring, to poll one of its signals.
+  const Ring& watch(int peer) {
+    peers_[peer].contact.watched = true;
+    return *peers_[peer].ring;
+  }
+
+  /// A peer's ring, to read what is known to be there.
+  const Ring& inspect(int peer) {
+    peers_[peer].contact.read = true;
+    return *peers_[peer].ring;
+  }
+
+  // What an algorithm can wait for, by `co_await` or `wait`. Each has `ready` and then `result`.
+
+  struct RoomWanted {
+    Channel& channel;
+    std::uint32_t step;
+    std::size_t bytes;
+    bool gives_away;
+    [[gnu::always_inline]] bool ready() const { return channel.try_reserve(*this); }
+    std::byte* result() const { return channel.draft_.payload; }
+  };
+
+  struct NoteWanted {
+    const Note& note;
+    Ticket ticket;
+    std::uint64_t call;
+    Ticket& known;
+    std::size_t fetch_bytes;
+    std::uint32_t stamp;
+    bool ready() const {
+      if (fetch_bytes > line_bytes && fetch_bytes <= 8 * line_bytes) {
+        for (std::size_t at = line_bytes; at < fetch_bytes; at += line_bytes) __builtin_prefetch(shifted(&note, at));
+      }
+      return ticket.step == 0 ? note.ticket.is_stamped(ticket.call, stamp) : note.ticket.is(ticket);
+    }
+    const Note& result() const {
+      // The sender has finished all earlier calls, which mostly saves a look at its progress line.
+      if (known.call < call) known = {call, 0};
+      return note;
+    }
+  };
+
+  /// Space for this step's payload, of at most `Ring::step_bytes`.
+  RoomWanted room(std::uint32_t step, std::size_t bytes) { return {*this, step, bytes, false}; }
+
+  /// The same for a payload that this rank will not look at again, which may therefore travel in a shuttle.
+  RoomWanted room_to_give(std::uint32_t step, std::size_t bytes) { return {*this, step, bytes, true}; }
+
+  /// Takes over the note's shuttle, if it came in one. This rank must finish reading it before it next asks for room.
+  void take_shuttle(const Note& note) {
+    for (std::byte* shuttle : shuttles_) {
+      if (note.payload() == shuttle) held_[held_count_++] = shuttle;
+    }
+  }
+  std::size_t shuttles_held() const { return held_count_; }
+
+  /// The note that `peer` posts in this step. It stays valid until `consumed(step)`.
+  /// A payload of a few lines, if the caller expects one, is fetched along with the flag rather than after it.
+  [[gnu::always_inline]] NoteWanted note(int peer, std::uint32_t step, std::size_t expected_bytes = 0) {
+    peers_[peer].contact = {.watched = true, .read = true};
+    return {step == 0 ? first_slot(*peers_[peer].ring).note : peers_[peer].ring->note({call_, step}),
+            ticket(step),
+            call_,
+            peers_[peer].known,
+            sizeof(Note) + expected_bytes,
+            stamp_};
+  }
+
+  /// Takes the line of the next call's flag out of the peers' caches, so that raising it will not have to. That pays if
+  /// payloads fit on that line; otherwise a reader would take it back while the rest is being written.
+  void claim_next_flag(std::size_t payload_bytes) const {
+    if (sizeof(Note) + payload_bytes <= line_bytes) prefetch_for_writing(shifted(own_->first, next_first_offset_));
+  }
+
+  template <class Wanted>
+  [[gnu::always_inline]] decltype(auto) wait(Wanted wanted) {
+    waiter_.until([&]() __attribute__((always_inline)) { return wanted.ready(); });
+    return wanted.result();
+  }
+
+  /// Posts the payload written to the last `room`.
+  void publish(Label label, Ranks readers) {
+    *draft_.lease = {{call_, draft_.step}, readers};
+    draft_.note->post(ticket(draft_.step == 0 ? stamp_ : draft_.step), label, draft_.payload);
+    if (draft_.staged_bytes > 0) commit_stage(*draft_.lease);
+    held_count_ -= draft_.in_shuttle;
+  }
+
+  /// `room` and `publish` in one, for a call's first note if its payload stays within `Ring::inline_bytes`.
+  template <class Fill>
+  [[gnu::always_inline]] void post_first(Label label, Ranks readers, Fill fill) {
+    const std::uint64_t call = call_;
+    Lease& lease = first_leases_[Ring::first_index(call)];
+    auto& slot = first_slot(*own_);
+    if (!has_ended(lease)) [[unlikely]]
+      await_end(lease);
+    fill(slot.data);
+    slot.note.post(ticket(stamp_), label, slot.data);
+    lease = {{call, 0}, readers};
+  }
+
+  /// This rank needs no note of this step or earlier ones any more.
+  void consumed(std::uint32_t step) { own_->progress.store({call_, step + 1}); }
+
+  /// This rank needs no more notes of this call. Senders with more steps to post wait for that.
+  void consumed_all() { own_->progress.store({call_, UINT32_MAX}); }
+
+  bool have_consumed(Ranks ranks, std::uint32_t step) { return has_ended({{call_, step}, ranks}); }
+
+  /// All ranks are known to have consumed the steps before this one, which saves looking at their progress.
+  void note_all_reached(std::uint32_t step) {
+    for (Peer& peer : peers_) peer.known = std::max(peer.known, Ticket{call_, step});
+  }
+
+  /// Says no to every question of this call, for peers that have chosen another algorithm from other counts.
+  void abstain() { own_->exposure.answer.give(call_, Question::none, false); }
+
+  void finish_call() {
+    own_->progress.store({++call_, 0});
+    stamp_ = 0;
+    first_offset_ = std::exchange(next_first_offset_, offset_of_first(call_ + 1));
+    // A rank that never has to wait still owes the host some progress.
+    if (call_ % 256 == 0) waiter_.poll_host();
+  }
+
+ private:
+  struct Peer {
+    const Ring* ring;
+    Ticket known;  ///< its progress, or something earlier
+    Contact contact;
+  };
+
+  /// Who may still be reading a slot or a stretch of the stage.
+  struct Lease {
+    Ticket ticket;
+    Ranks readers;
+  };
+
+  struct Stretch {
+    std::uint64_t start;  ///< counts bytes without wrapping
+    Lease lease;
+  };
+
+  /// The note between `room` and `publish`.
+  struct Draft {
+    Note* note;
+    Lease* lease;
+    std::byte* payload;
+    std::size_t staged_bytes;
+    std::uint32_t step;
+    bool in_shuttle;
+  };
+
+  [[gnu::always_inline]] bool has_ended(const Lease& lease) {
+    for (const int reader : lease.readers) {
+      Peer& peer = peers_[reader];
+      if (lease.ticket < peer.known) [[likely]]
+        continue;
+      peer.known = watch(reader).progress.load();
+      if (!(lease.ticket < peer.known)) return false;
+    }
+    return true;
+  }
+
+  template <std::size_t capacity>
+  [[gnu::always_inline]] bool try_slot(Slot<capacity>& slot, Lease& lease, const RoomWanted& room) {
+    if (!has_ended(lease)) return false;
+    draft_ = {&slot.note, &lease, slot.data, 0, room.step, false};
+    if (room.bytes <= capacity) return true;
+    draft_.in_shuttle = room.gives_away && held_count_ > 0 && room.bytes <= sizeof(Ring::shuttle);
+    if (draft_.in_shuttle) draft_.payload = held_[held_count_ - 1];
+    return draft_.in_shuttle || try_stage(room.bytes);
+  }
+
+  [[gnu::always_inline]] bool try_reserve(const RoomWanted& room) {
+    if (room.step == 0) {
+      const std::size_t index = Ring::first_index(call_);
+      return try_slot(own_->first[index], first_leases_[index], room);
+    }
+    const std::size_t index = Ring::later_index({call_, room.step});
+    return try_slot(own_->later[index], later_leases_[index], room);
+  }
+
+  using FirstSlot = Slot<Ring::inline_bytes>;
+
+  static std::size_t offset_of_first(std::uint64_t call) { return Ring::first_index(call) * sizeof(FirstSlot); }
+  FirstSlot& first_slot(const Ring& ring) const {
+    return *reinterpret_cast<FirstSlot*>(shifted(ring.first, first_offset_));
+  }
+
+  std::uint64_t key_of(int peer) const {
+    return peers_[peer].ring->keys[call_ % Ring::remembered_calls].load(std::memory_order_relaxed);
+  }
+
+  void await_end(const Lease& lease);
+  /// Forgets the stretches that lie where this one would. False if one is still being read.
+  bool try_clear(std::uint64_t start, std::size_t bytes);
+  bool try_stage(std::size_t bytes);
+  void commit_stage(const Lease& lease);
+
+  int rank_;
+  int size_;
+  std::uint64_t call_ = 0;
+  std::uint64_t key_ = 0;
+  std::uint32_t stamp_ = 0;
+  // Where this call and the next have their first slot in any ring, which a short call would work out several times.
+  std::size_t first_offset_ = 0;
+  std::size_t next_first_offset_ = 0;
+  Ring* own_ = nullptr;
+  std::vector<Peer> peers_;
+  std::vector<int> others_;
+  Waiter waiter_;
+  bool lines_migrate_;
+  bool reports_mismatches_;
+  std::array<std::byte*, 2> shuttles_{};  ///< null if the team has none
+  std::array<std::byte*, 2> held_{};      ///< the one read last comes last
+  std::size_t held_count_ = 0;
+  Draft draft_{};
+  std::array<Lease, Ring::first_slots> first_leases_{};
+  std::array<Lease, Ring::later_slots> later_leases_{};
+
+  // The stage is a queue of stretches, each taken at `stage_head_`.
+  std::array<Stretch, 128> stretches_{};
+  std::uint64_t oldest_stretch_ = 0;
+  std::uint64_t next_stretch_ = 0;
+  std::uint64_t stage_head_ = 0;
+};
+
+}  // namespace tutti

@@ -1,0 +1,40 @@
+#include "coll/shm/context.hpp"
+
+#include <algorithm>
+#include <bit>
+
+#include "model/work.hpp"
+
+namespace tutti {
+
+static_assert(most_usual_piece_bytes <= Ring::scratch_bytes);
+
+Context::Context(Channel&& team_channel, const Settings& settings, Surroundings surroundings)
+    : Surroundings(std::move(surroundings)),
+      channel(std::move(team_channel)),
+      neighbours(places, channel.rank()),
+      gate(channel, neighbours),
+      roll_call(channel, gate, wide),
+      stage_copier(settings.stores, Copier::for_staging(crowded)),
+      result_copier(settings.stores, Copier::for_results()),
+      chunk_bytes(settings.chunk_bytes),
+      inputs(channel.size()),
+      sources(channel.size()) {
+  channel.watch_for_mismatches();
+}
+
+std::size_t Context::piece_bytes(std::size_t total_bytes, std::size_t readers, std::size_t unit_bytes) const {
+  // On a crowded node the readers seldom run beside the sender, and every step may cost a turn of the run queue.
+  if (crowded) total_bytes = any_length;
+  const std::size_t wish = chunk_bytes > 0 ? chunk_bytes : knobs.piece_bytes;
+  std::size_t piece = wish == 0 ? usual_piece_bytes(total_bytes) : wish / readers;
+  // This leaves room for labels and padding.
+  constexpr std::size_t most_step_bytes = Ring::step_bytes * 2 / 3;
+  if (piece * readers > most_step_bytes) piece = most_step_bytes / readers;
+  if (std::has_single_bit(unit_bytes) && unit_bytes <= line_bytes && piece >= line_bytes) {
+    return round_down(piece, line_bytes);
+  }
+  return std::max(round_down(piece, unit_bytes), unit_bytes);
+}
+
+}  // namespace tutti

@@ -1,0 +1,80 @@
+#pragma once
+
+#include <cstddef>
+#include <vector>
+
+#include "base/knobs.hpp"
+#include "base/settings.hpp"
+#include "memory/peers.hpp"
+#include "coll/call.hpp"
+#include "coll/shm/channel.hpp"
+#include "kernels/copier.hpp"
+#include "coll/shm/tree_barrier.hpp"
+#include "coll/shm/tree_peers.hpp"
+#include "coll/shm/vote.hpp"
+
+namespace tutti {
+
+/// The most ranks in a team: a step must hold a label and a cache line for each.
+inline constexpr int max_team_size = 2048;
+
+/// Where a team's ranks are, by their rank in it.
+struct Surroundings {
+  std::vector<Place> places;
+  std::vector<PeerMemory> peers;
+  AddressRange visible_heap;
+  bool crowded = false;  ///< the same on all ranks
+  bool wide = false;     ///< too many ranks for each to watch all; the same on all ranks
+};
+
+/// Copies into the result of one call.
+struct Delivery {
+  Copier* copier;  ///< null if the result fits in the cache
+
+  void operator()(std::byte* to, const std::byte* from, std::size_t bytes) const {
+    copier != nullptr ? copier->copy(to, from, bytes) : copy_bytes(to, from, bytes);
+  }
+};
+
+/// What an algorithm works with: the channel, and scratch space that is reserved so that a call allocates nothing.
+struct Context : Surroundings {
+  Context(Channel&& team_channel, const Settings& settings, Surroundings surroundings);
+
+  /// The bytes that one reader gets per step, when its message has `total_bytes` in units of `unit_bytes` and a step
+  /// carries different pieces for `readers` ranks.
+  std::size_t piece_bytes(std::size_t total_bytes, std::size_t readers, std::size_t unit_bytes) const;
+
+  /// As `total_bytes`: where all ranks both send and receive, no core idles while a pipeline fills, and the largest
+  /// pieces are best.
+  static constexpr std::size_t any_length = SIZE_MAX;
+
+  /// Copies outgoing data into this rank's stage.
+  [[gnu::always_inline]] void stage(std::byte* to, const Buffer& from, Span span) {
+    if (!from.is_run()) return from.read(span.position, to, span.bytes);
+    stage_copier.copy(to, shifted(from.data, span.position), span.bytes);
+  }
+
+  /// Whether data of this size comes from memory. It shares the cache with an input and with the program's other data.
+  bool overflows_cache(std::size_t bytes) const { return bytes > places[channel.rank()].cache_bytes / 4; }
+
+  /// A result that overflows the cache may be written past it.
+  Delivery delivery(const Call& call) {
+    return {overflows_cache(call.receive.total_bytes(channel.size())) ? &result_copier : nullptr};
+  }
+
+  Knobs knobs;  ///< of the current call
+  Channel channel;
+  Neighbourhood neighbours;
+  Gate gate;
+  RollCall roll_call;
+  Copier stage_copier;
+  Copier result_copier;
+  std::size_t chunk_bytes;   ///< the setting; 0 is automatic
+  bool cma_refused = false;  ///< the same on all ranks
+  std::vector<const void*> inputs;
+  std::vector<int> sources;
+  /// Holds the running Task.
+  alignas(line_bytes) std::byte frame[2 * kib];
+};
+
+}  // namespace tutti

@@ -1,0 +1,98 @@
+#pragma once
+
+#include <algorithm>
+#include <cstring>
+#include <utility>
+
+#include "coll/call.hpp"
+#include "coll/shm/context.hpp"
+#include "coll/shm/route.hpp"
+
+// How messages are cut into the payloads of successive steps, and found there again.
+
+namespace tutti {
+
+/// The stretch that travels in `step`; empty after the message's end.
+[[gnu::always_inline]] inline Span span_of(const Label& label, std::uint32_t step) {
+  return Span::piece(step, label.piece_bytes, label.total_bytes);
+}
+
+/// What one reader finds in one note.
+struct Piece : Span {
+  const std::byte* data = nullptr;
+  std::size_t total_bytes = 0;
+
+  bool is_last() const { return position + bytes == total_bytes; }
+
+  /// `store`, for a result that may be large.
+  void deliver(const Buffer& buffer, Delivery delivery) const {
+    total_bytes > buffer.bytes || !buffer.is_run() ? store(buffer)
+                                                   : delivery(shifted(buffer.data, position), data, bytes);
+  }
+
+  /// Stores as much as fits.
+  [[gnu::always_inline]] void store(const Buffer& buffer) const { buffer.write_within(*this, data); }
+};
+
+/// This rank's piece of the note that `sender` posted in `step`.
+[[gnu::always_inline]] inline Piece open_note(const Channel& channel, const Note& note, int sender,
+                                              std::uint32_t step) {
+  const std::size_t place = channel.place(sender, channel.rank());
+  Label label = note.label;
+  std::size_t offset = place * label.stride;
+  if (label.stride == Label::directory) {
+    std::memcpy(&label, note.payload() + place * sizeof label, sizeof label);
+    offset = label.stride;
+  }
+  return {span_of(label, step), note.payload() + offset, label.total_bytes};
+}
+
+/// Posts blocks of equal size whole, as the call's only note: one block for all `readers`, or one for each if `deals`.
+template <bool deals>
+[[gnu::always_inline]] inline void post_whole(Channel& channel, const Blocks& blocks, Ranks readers) {
+  if (readers.empty()) return;
+  const auto bytes = static_cast<std::uint32_t>(blocks.first.bytes);
+  channel.post_first({bytes, bytes, deals ? bytes : 0}, readers, [&](std::byte* payload) {
+    if (!deals) return blocks.first.read(0, payload, bytes);
+    for (const int reader : readers) blocks.evenly(reader).read(0, std::exchange(payload, payload + bytes), bytes);
+  });
+}
+
+/// This rank's block from a sender that uses `post_whole`. Null if the sender's count differs, which is an error.
+template <bool deals>
+[[gnu::always_inline]] inline const std::byte* await_whole(Channel& channel, int sender, std::size_t bytes) {
+  const Note& note = channel.wait(channel.note(sender, 0, deals ? bytes * channel.others().size() : bytes));
+  if (note.label.total_bytes != bytes) [[unlikely]]
+    return nullptr;
+  return note.payload() + (deals ? channel.place(sender, channel.rank()) * bytes : 0);
+}
+
+/// The largest block for `post_whole` that stays beside the flag.
+template <bool deals>
+std::size_t whole_block_limit(int ranks) {
+  return Ring::inline_bytes / (deals ? std::max(ranks - 1, 1) : 1);
+}
+
+/// Posts a rank's outgoing blocks piece by piece: `post(co_await room(step), step)` for each step that it `has`. A
+/// sender that deals has all other ranks as its readers.
+class Outbox {
+ public:
+  Outbox(Context& context, const Call& call, Ranks readers, Collective collective);
+
+  bool has(std::uint32_t step) const { return step < steps_; }
+  Channel::RoomWanted room(std::uint32_t step) const;
+  void post(std::byte* payload, std::uint32_t step) const;
+
+  /// How a message of `total_bytes` is cut.
+  Label label_for(std::size_t total_bytes) const { return {total_bytes, label_.piece_bytes}; }
+
+ private:
+  Context& context_;
+  Channel& channel_;
+  const Blocks& blocks_;
+  Ranks readers_;
+  Label label_;
+  std::uint32_t steps_ = 0;
+};
+
+}  // namespace tutti

@@ -1,0 +1,131 @@
+#pragma once
+
+#include "coll/shm/algorithm.hpp"
+#include "coll/shm/reduction/reduce.hpp"
+
+// Reduce and allreduce with every rank as the leader of a share. Within a cache domain, leader j folds share j of the
+// members' inputs; the leaders of a share in neighbouring domains divide it again, and so on up to the whole team. The
+// results are gathered back down the same way. Two steps per level and O(log P) flags per rank; a rank reads about 2n
+// bytes, and n leave and n enter each domain. It wins with medium and large blocks in wide teams. It reorders operands,
+// so it declines an operator that need not commute.
+
+namespace tutti {
+
+/// One stretch of the vector on its way up and down the levels. `context.inputs` holds each rank's share of it.
+class SharedRound {
+ public:
+  SharedRound(Context& context, const Call& call, Span span)
+      : context_(context), call_(call), bytes_(span.bytes), unit_(cutting_unit(call.reduction)) {}
+
+  Span stretch(const Share& share) const {
+    const std::size_t start = cut(share.index, share.count);
+    return {start, cut(share.index + 1, share.count) - start};
+  }
+
+  /// Folds this rank's share in the group from the shares in its parts.
+  void fold(const Shares::Level& level, std::byte* out) const {
+    const Span own = stretch(level.in_group);
+    std::size_t next[Shares::width] = {};
+    const void* inputs[Shares::width];
+    for (std::size_t position = own.position; position < own.end();) {
+      std::size_t end = own.end();
+      for (std::size_t part = 0; part < level.below.size(); ++part) {
+        while (stretch(level.below[part][next[part]]).end() <= position) ++next[part];
+        const Share& share = level.below[part][next[part]];
+        inputs[part] = at(share, position);
+        end = std::min(end, stretch(share).end());
+      }
+      call_.reduction.apply(out + (position - own.position), inputs, level.below.size(), end - position);
+      position = end;
+    }
+  }
+
+  /// Collects this rank's share in its part from the shares in the group, at `position` of `out`.
+  void collect(const Shares::Level& level, const Buffer& out, std::size_t position) const {
+    const Span own = stretch(level.in_part);
+    for (const Share& share : level.above) {
+      const std::size_t start = std::max(stretch(share).position, own.position);
+      const std::size_t end = std::min(stretch(share).end(), own.end());
+      if (start < end) out.write(position + start - own.position, at(share, start), end - start);
+    }
+  }
+
+ private:
+  std::size_t cut(int index, int count) const {
+    return std::min(divide_up(bytes_, unit_) * index / count * unit_, bytes_);
+  }
+  const std::byte* at(const Share& share, std::size_t position) const {
+    return shifted(context_.inputs[share.rank], position - stretch(share).position);
+  }
+
+  Context& context_;
+  const Call& call_;
+  std::size_t bytes_;
+  std::size_t unit_;
+};
+
+template <Collective collective>
+Task start_multileader_reduction(Context& context, const Call& call) {
+  if (call.reduction.order != Order::any) co_return Status::declined;
+  Channel& channel = context.channel;
+  const auto& levels = context.neighbours.shares.levels();
+  const std::uint32_t height = context.neighbours.shares.height();
+  const int root_position = context.neighbours.by_place.position_of(call.root);
+  const Label label{call.send.first.bytes, static_cast<std::uint32_t>(context.piece_bytes(
+                                               Context::any_length, 1, call.reduction.element_bytes))};
+
+  for (std::uint32_t index = 0; span_of(label, index).bytes > 0; ++index) {
+    const Span span = span_of(label, index);
+    const SharedRound round(context, call, span);
+    // A rank with fewer levels than others skips the round's first and last steps.
+    std::uint32_t step = (2 * index + 1) * height - levels.size();
+    std::byte* own = co_await channel.room(step, span.bytes);
+    context.stage(own, call.send.first, span);
+
+    for (const Shares::Level& level : levels) {
+      channel.publish(label, level.above_ranks);
+      context.inputs[channel.rank()] = own;
+      for (const int peer : level.below_ranks) {
+        const Note& note = co_await channel.note(peer, step);
+        if (note.label != label) co_return Status::truncated;
+        context.inputs[peer] = note.payload();
+      }
+      own = co_await channel.room(step + 1, round.stretch(level.in_group).bytes);
+      round.fold(level, own);
+      channel.consumed(step++);
+    }
+    for (std::size_t i = levels.size(); i-- > 0;) {
+      const Shares::Level& level = levels[i];
+      channel.publish(label, level.below_ranks);
+      if (collective == Collective::reduce && !level.part.holds(root_position)) break;
+      context.inputs[channel.rank()] = own;
+      for (const int peer : level.above_ranks) {
+        const Note& note = co_await channel.note(peer, step);
+        context.inputs[peer] = note.payload();
+      }
+      if (i > 0) own = co_await channel.room(step + 1, round.stretch(level.in_part).bytes);
+      i > 0 ? round.collect(level, {own}, 0) : round.collect(level, call.receive.first, span.position);
+      channel.consumed(step++);
+    }
+    channel.consumed((2 * index + 2) * height - 1);
+  }
+  co_return Status::ok;
+}
+
+inline Work multileader_work(const Load& load) {
+  const double depth = tree_depth(load.ranks, Shares::width);
+  const double others_bytes = load.bytes - load.bytes / load.ranks;
+  return {.both_ways_bytes = 2 * others_bytes,
+          .copied_bytes = 2 * load.bytes / load.ranks,
+          .folded_bytes = others_bytes,
+          .hops = 2 * depth,
+          .flags = 2 * depth * (std::min<double>(load.ranks, Shares::width) - 1),
+          .busy_ranks = load.ranks};
+}
+
+template <Collective collective>
+inline constexpr Algorithm multileader_reduction = suspendable<start_multileader_reduction<collective>>(
+    "multileader", "each rank leads a share, within its domain and then across domains",
+    {.regroups = true, .dials = {.piece = true}, .work = multileader_work});
+
+}  // namespace tutti

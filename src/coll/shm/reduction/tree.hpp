@@ -1,0 +1,87 @@
+#pragma once
+
+#include "coll/shm/algorithm.hpp"
+#include "coll/shm/reduction/reduce.hpp"
+
+// Reduce and allreduce up the inward tree: a leader folds its children's pieces with its own and posts the outcome for
+// its parent. An allreduce's result comes down the outward tree. O(log P) steps and flags per rank, and the data leaves
+// and enters each domain once. It wins with small blocks in wide teams. An operator that need not commute gets a tree
+// in rank order.
+
+namespace tutti {
+
+template <Collective collective>
+Task start_tree_reduction(Context& context, const Call& call) {
+  if (call.reduction.order == Order::one_pass) co_return Status::declined;
+  Channel& channel = context.channel;
+  Neighbourhood& neighbours = context.neighbours;
+  const Tree& tree = neighbours.with_radix(
+      call.reduction.order == Order::any ? neighbours.inward : neighbours.inward_by_rank, context.knobs.radix);
+  const int root = collective == Collective::reduce ? call.root : tree.first();
+  const Tree::Family up = tree.family(root);
+  const Tree::Family down = neighbours.outward.family(root);
+  const Buffer& input = call.send.first;
+  const Label label{input.bytes,
+                    static_cast<std::uint32_t>(context.piece_bytes(input.bytes, 1, call.reduction.element_bytes))};
+  const std::size_t input_count = up.children.size() + 1;
+  const std::size_t own =
+      std::count_if(up.children.begin(), up.children.end(), [&](int child) { return tree.precedes(child); });
+
+  for (std::uint32_t round = 0; span_of(label, round).bytes > 0; ++round) {
+    const Span span = span_of(label, round);
+    const std::uint32_t rise = 2 * round;
+    const std::uint32_t fall = rise + 1;
+    if (input_count > 1) context.inputs[own] = input.view(span.position, span.bytes, channel.own_ring().packed_input);
+    for (std::size_t left = own, right = own; const int child : up.children) {
+      const Note& note = co_await channel.note(child, rise);
+      if (note.label != label) co_return Status::truncated;
+      context.inputs[tree.precedes(child) ? --left : ++right] = note.payload();
+    }
+
+    if (up.parent == Tree::nobody && collective == Collective::reduce) {
+      fold_into_result(context, call, input_count, span, false);
+    } else {
+      std::byte* folded = co_await channel.room(up.parent == Tree::nobody ? fall : rise, span.bytes);
+      input_count > 1 ? call.reduction.apply(folded, context.inputs.data(), input_count, span.bytes)
+                      : context.stage(folded, input, span);
+      channel.publish(label, up.parent == Tree::nobody ? down.children : channel.only(up.parent));
+      if (up.parent == Tree::nobody) call.receive.first.write(span.position, folded, span.bytes);
+    }
+
+    if (collective == Collective::allreduce && down.parent != Tree::nobody) {
+      const Note& note = co_await channel.note(down.parent, fall);
+      const std::byte* result = note.payload();
+      if (!down.children.empty()) {
+        std::byte* payload = co_await channel.room(fall, span.bytes);
+        copy_bytes(payload, std::exchange(result, payload), span.bytes);
+        channel.publish(label, down.children);
+      }
+      call.receive.first.write(span.position, result, span.bytes);
+    }
+    channel.consumed(fall);
+  }
+  co_return Status::ok;
+}
+
+inline Work tree_reduction_work(const Load& load) {
+  const int radix = load.knobs.radix > 0 ? load.knobs.radix : usual_fan_in;
+  const double depth = tree_depth(load.ranks, radix);
+  const double children = std::min(depth * (radix - 1), load.ranks - 1);
+  Work work{.one_way_bytes = children * load.bytes,
+            .folded_bytes = children * load.bytes,
+            .hops = depth,
+            .flags = children,
+            .busy_ranks = load.ranks};
+  if (load.collective == Collective::reduce) return work;
+  // A piece has come down again before the next goes up.
+  work.hops_per_piece = work.hops += tree_depth(load.ranks, usual_fan_out);
+  work.one_way_bytes += 2 * load.bytes;
+  return work;
+}
+
+template <Collective collective>
+inline constexpr Algorithm tree_reduction = suspendable<start_tree_reduction<collective>>(
+    "tree", "folded up the tree of caches, NUMA domains and sockets",
+    {.regroups = true, .dials = {.piece = true, .radix = true}, .work = tree_reduction_work});
+
+}  // namespace tutti

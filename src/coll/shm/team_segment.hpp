@@ -1,0 +1,208 @@
+#pragma once
+
+#include <atomic>
+#include <compare>
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+
+#include "base/arithmetic.hpp"
+#include "coll/fingerprint.hpp"
+
+// The shared memory of one rank in one team. Only its owner writes to it, but for the shuttle. Every atomic of the
+// on-node algorithms is in this file.
+
+namespace tutti {
+
+/// A place in a team's history. Calls are numbered alike on all ranks, and their numbers only ever rise, also when a
+/// ring passes to another team. Steps count within a call, and ranks need not take equally many.
+struct Ticket {
+  std::uint64_t call = 0;
+  std::uint32_t step = 0;
+
+  friend bool operator<(const Ticket& a, const Ticket& b) {
+    return a.call < b.call || (a.call == b.call && a.step < b.step);
+  }
+};
+
+/// A call's number, followed by its fingerprint. Flags carry it in place of the number, and are only ever compared for
+/// equality, so the number's highest bits can go.
+constexpr std::uint64_t call_key(std::uint64_t call, Fingerprint fingerprint) {
+  return call << Fingerprint::bits | fingerprint.value();
+}
+
+/// A ticket that other ranks read. The step is stored first and loaded last, so a reader never combines a call with
+/// the step of an earlier one.
+class SharedTicket {
+ public:
+  void store(Ticket ticket) {
+    step_.store(ticket.step, std::memory_order_release);
+    call_.store(ticket.call, std::memory_order_release);
+  }
+  Ticket load() const {
+    const std::uint64_t call = call_.load(std::memory_order_acquire);
+    return {call, step_.load(std::memory_order_acquire)};
+  }
+  bool is(Ticket ticket) const {
+    return call_.load(std::memory_order_acquire) == ticket.call && step_.load(std::memory_order_acquire) == ticket.step;
+  }
+
+  /// `is` for a call's first note, which has a stamp in place of its step. The lower half of a stamp counts only if
+  /// neither side's is 0.
+  bool is_stamped(std::uint64_t call, std::uint32_t stamp) const {
+    if (call_.load(std::memory_order_acquire) != call) return false;
+    const std::uint32_t found = step_.load(std::memory_order_acquire);
+    if (found == stamp) [[likely]]
+      return true;
+    return found >> 16 == stamp >> 16 && ((found & 0xffff) == 0 || (stamp & 0xffff) == 0);
+  }
+
+ private:
+  std::atomic<std::uint64_t> call_;
+  std::atomic<std::uint32_t> step_;
+
+ public:
+  /// Free for the enclosing note; it would be padding otherwise.
+  std::uint32_t spare;
+};
+
+/// How a sender cuts up its message. Readers follow it, so they need not have chosen alike.
+struct Label {
+  std::uint64_t total_bytes = 0;  ///< of the whole message to one reader
+  std::uint32_t piece_bytes = 0;  ///< of each step's piece but the last
+  std::uint32_t stride = 0;       ///< from one reader's piece to the next one's; 0 if all read the same
+
+  friend bool operator==(const Label&, const Label&) = default;
+
+  /// A stride saying that the payload starts with a label for each reader, whose stride is the offset of its piece.
+  static constexpr std::uint32_t directory = UINT32_MAX;
+};
+
+/// Announces one step's payload. A small payload follows on the same cache line.
+struct Note {
+  SharedTicket ticket;  ///< its spare word is the signed distance from this note to the payload, in notes
+  Label label;
+
+  void post(Ticket when, Label how, const std::byte* data) {
+    label = how;
+    ticket.spare = reinterpret_cast<const Note*>(data) - this;
+    ticket.store(when);
+  }
+
+  const std::byte* payload() const {
+    return reinterpret_cast<const std::byte*>(this + static_cast<std::int32_t>(ticket.spare));
+  }
+
+  /// How far from its note a payload can lie.
+  static constexpr std::ptrdiff_t reach_bytes = std::ptrdiff_t{1} << 35;
+};
+
+/// A flag that carries one bit. Its owner raises it again only after all its readers have read it.
+class Signal {
+ public:
+  void raise(Ticket ticket, bool hand) {
+    ticket_.spare = hand;
+    ticket_.store(ticket);
+  }
+  bool is(Ticket ticket) const { return ticket_.is(ticket); }
+  bool hand() const { return ticket_.spare != 0; }
+
+ private:
+  SharedTicket ticket_;
+};
+
+/// What the ranks may ask each other at the start of a call, in the order in which they do.
+enum class Question : std::uint8_t { device, morton, heap, trial, cma, none };
+
+/// A rank's latest answer. It only rises, so passing a question over says no.
+class Answer {
+ public:
+  void give(std::uint64_t call, Question question, bool yes) {
+    word_.store(no(call, question) + yes, std::memory_order_release);
+  }
+
+  /// Empty if the rank has not got that far.
+  std::optional<bool> to(std::uint64_t call, Question question) const {
+    const std::uint64_t word = word_.load(std::memory_order_acquire);
+    return word < no(call, question) ? std::nullopt : std::optional(word == no(call, question) + 1);
+  }
+
+ private:
+  static std::uint64_t no(std::uint64_t call, Question question) { return call * 16 + 2 * static_cast<int>(question); }
+
+  std::atomic<std::uint64_t> word_;
+};
+
+/// Blocks at an address of the ring's owner.
+struct Region {
+  const std::byte* address = nullptr;
+  std::size_t bytes = 0;
+  std::ptrdiff_t stride = 0;
+
+  /// A stride saying that the owner's scratch holds a Region for each rank.
+  static constexpr std::ptrdiff_t directory = PTRDIFF_MIN;
+};
+
+/// The buffers of the owner's call, on one line with the answer that puts them on show.
+struct Exposure {
+  Answer answer;
+  Region send;
+  Region receive;
+  std::uint32_t element_bytes;
+  std::uint32_t reach_mib;  ///< how far into the owner's heap they go
+};
+
+template <std::size_t capacity>
+struct alignas(line_bytes) Slot {
+  Note note;
+  std::byte data[capacity];
+};
+
+struct alignas(4 * kib) Ring {
+  /// The largest payload that travels in the slot of a call's first note. The slot's size is an odd number of lines,
+  /// which spreads the flags over the cache's sets.
+  static constexpr std::size_t inline_bytes = 2 * kib + line_bytes - sizeof(Note);
+  static constexpr std::size_t first_slots = 32;
+  static constexpr std::size_t later_slots = 256;
+  static constexpr std::size_t remembered_calls = 2 * first_slots;
+  /// Unless lines migrate, writing one is much slower while a reader still caches it, so the stage is larger than a
+  /// core's own cache.
+  static constexpr std::size_t stage_bytes = 3 * mib / 2;
+  /// With this many payloads to a stage, a rank can always post ahead of what it reads.
+  static constexpr std::size_t steps_per_stage = 4;
+  static constexpr std::size_t step_bytes = stage_bytes / steps_per_stage;
+  static constexpr std::size_t scratch_bytes = 128 * kib;
+
+  /// The owner has finished reading everything before this ticket.
+  alignas(2 * line_bytes) SharedTicket progress;
+  alignas(2 * line_bytes) Exposure exposure;
+  /// The two halves of the gate.
+  alignas(2 * line_bytes) Signal arrived;
+  alignas(2 * line_bytes) Signal released;
+  /// The owner has had its turn at a root's memory.
+  alignas(2 * line_bytes) Signal turn;
+  /// The keys of the owner's latest calls, by their number.
+  alignas(2 * line_bytes) std::atomic<std::uint64_t> keys[remembered_calls];
+  /// How much of the stage is in use. It only grows. Private to the owner.
+  alignas(2 * line_bytes) std::size_t window_bytes;
+  alignas(2 * line_bytes) Slot<inline_bytes> first[first_slots];
+  Slot<line_bytes - sizeof(Note)> later[later_slots];
+  alignas(4 * kib) std::byte stage[stage_bytes];
+  /// Scratch for packed operands, or the directories of an exposure.
+  std::byte packed_input[scratch_bytes];
+  std::byte packed_output[scratch_bytes];
+  /// Carries payloads to and fro in a team of two. It belongs to the rank that has last read it.
+  std::byte shuttle[scratch_bytes];
+
+  static std::size_t first_index(std::uint64_t call) { return call % first_slots; }
+  /// Successive calls start apart, so that one seldom needs a slot that the last has just used.
+  static std::size_t later_index(Ticket ticket) { return (ticket.call * 16 + ticket.step) % later_slots; }
+
+  const Note& note(Ticket ticket) const {
+    return ticket.step == 0 ? first[first_index(ticket.call)].note : later[later_index(ticket)].note;
+  }
+};
+
+static_assert(sizeof(Note) == 32 && sizeof(Exposure) <= line_bytes && sizeof(Ring) <= 2 * mib);
+
+}  // namespace tutti

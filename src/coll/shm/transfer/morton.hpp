@@ -1,0 +1,44 @@
+#pragma once
+
+#include "coll/shm/algorithm.hpp"
+#include "coll/shm/transfer/moves.hpp"
+
+// Allgather and alltoall between buffers in the shared heap. The P x P blocks are walked in Morton order, and each rank
+// copies one stretch of that curve, wherever its blocks come from or go. It then touches about the root of P buffers on
+// each side and uses their lines and pages whole, where a row touches all P. It wins with small blocks in wide teams,
+// and declines unless every rank's buffers are runs in the heap.
+
+namespace tutti {
+
+template <Collective collective>
+Task start_morton_transfer(Context& context, const Call& call) {
+  const bool willing = can_move<collective>(call) && call.send.first.bytes == call.receive.first.bytes;
+  const bool agreed = co_await expose(context, call, Question::morton, willing);
+  if (!agreed) co_return Status::declined;
+
+  const Delivery deliver = context.delivery(call);
+  bool fits = true;
+  for (const Cell cell : context.neighbours.cells) {
+    const Buffer from = in_heap(context, cell.from).send(cell.to);
+    const Buffer to = in_heap(context, cell.to).receive(cell.from);
+    fits &= from.bytes <= to.bytes;
+    if (to.data != from.data) deliver(to.data, from.data, std::min(from.bytes, to.bytes));
+  }
+  // No rank sees all of its own blocks, so all hear of one that is too long.
+  const bool truncated = co_await context.gate.pass(!fits);
+  co_return truncated ? Status::truncated : Status::ok;
+}
+
+inline Work morton_work(const Load& load) {
+  Work work = single_copy_work<Term::direct>(load);
+  work.hops += tree_depth(load.ranks, usual_fan_in);
+  work.flags /= 2;
+  return work;
+}
+
+template <Collective collective>
+inline constexpr Algorithm morton_transfer = suspendable<start_morton_transfer<collective>>(
+    "morton", "one copy in the shared heap, each rank taking a tile of the blocks",
+    {.needs = Needs::heap, .work = morton_work});
+
+}  // namespace tutti

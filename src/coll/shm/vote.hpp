@@ -1,0 +1,67 @@
+#pragma once
+
+#include <optional>
+
+#include "coll/shm/tree_barrier.hpp"
+
+namespace tutti {
+
+/// Finds out whether all ranks can take a path that depends on their own buffers, and holds them until all have left
+/// it.
+///
+/// In a small team each rank reads every answer, and one that says no waits for nobody, so the question costs a program
+/// nothing unless it can use the path. A wide team asks through the gate.
+class RollCall {
+ public:
+  RollCall(Channel& channel, Gate& gate, bool wide) : channel_(channel), gate_(gate), wide_(wide) {}
+
+  struct Answers {
+    Channel& channel;
+    Question question;
+    bool unanimous;
+    std::optional<Gate::Passage> passage;
+    std::size_t heard = 0;
+
+    bool ready() {
+      if (passage) return passage->ready();
+      for (; unanimous && heard < channel.others().size(); ++heard) {
+        const int peer = channel.others()[heard];
+        const auto answer = channel.watch(peer).exposure.answer.to(channel.call(), question);
+        if (!answer || (*answer && !channel.has_same_call(peer))) return false;
+        unanimous = *answer;
+      }
+      return true;
+    }
+    bool result() const { return passage ? !passage->result() : unanimous; }
+  };
+
+  struct Departures {
+    Channel& channel;
+    std::optional<Gate::Passage> passage;
+
+    bool ready() { return passage ? passage->ready() : channel.have_consumed(channel.others(), 0); }
+    void result() const {}
+  };
+
+  /// Whether all say yes. If they do, each must then `close` or pass the gate, which keeps its answer up until all have
+  /// read it. A call asks its questions in their order.
+  Answers ask(Question question, bool yes) {
+    if (wide_) return {channel_, question, yes, gate_.pass(!yes)};
+    channel_.own_ring().exposure.answer.give(channel_.call(), question, yes);
+    return {channel_, question, yes};
+  }
+
+  /// Ends the call once all ranks have.
+  Departures close() {
+    if (wide_) return {channel_, gate_.pass()};
+    channel_.consumed(0);
+    return {channel_};
+  }
+
+ private:
+  Channel& channel_;
+  Gate& gate_;
+  bool wide_;
+};
+
+}  // namespace tutti

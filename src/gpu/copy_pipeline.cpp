@@ -1,0 +1,52 @@
+#include "gpu/copy_pipeline.hpp"
+
+#include <utility>
+
+#include "base/error.hpp"
+
+namespace tutti::gpu {
+namespace {
+
+/// Results share the queue with the input, so that is not all asked for at once.
+constexpr std::size_t chunks_ahead = 4;
+
+}  // namespace
+
+Conveyor::Conveyor(Shadow* input, Shadow* output, std::size_t chunk_bytes)
+    : input_(input),
+      output_(output),
+      chunk_bytes_(chunk_bytes),
+      input_bytes_(input != nullptr ? input->longest_bytes() : 0) {}
+
+Conveyor::~Conveyor() {
+  try {
+    for (void* event : events_) input_->home().await(event);
+  } catch (const Error&) {
+    // The call has failed already, and whoever next waits for the GPU hears of this.
+  }
+}
+
+void Conveyor::need(std::size_t end) {
+  const bool is_paced = end != SIZE_MAX;
+  end = std::min(end, input_bytes_);
+  for (; ordered_ < std::min(end + chunks_ahead * chunk_bytes_, input_bytes_); ordered_ += chunk_bytes_) {
+    input_->fetch({ordered_, chunk_bytes_});
+    events_.push_back(input_->home().mark());
+  }
+  for (; arrived_ < end; arrived_ += chunk_bytes_) {
+    void* event = events_.front();
+    events_.pop_front();
+    input_->home().await(event);
+    input_->home().counts.fed += arrived_ > 0 && is_paced;
+  }
+}
+
+void Conveyor::offer(std::size_t end) {
+  end = round_down(end, chunk_bytes_);
+  if (output_ == nullptr || end <= std::exchange(offered_, end)) return;
+  ++output_->home().counts.fed;
+  output_->drain(end);
+  output_->home().launch();
+}
+
+}  // namespace tutti::gpu

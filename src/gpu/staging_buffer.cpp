@@ -1,0 +1,130 @@
+#include "gpu/staging_buffer.hpp"
+
+#include <bit>
+#include <utility>
+
+#include "gpu/exported_buffer.hpp"
+
+namespace tutti::gpu {
+namespace {
+
+constexpr Span everything{0, SIZE_MAX};
+
+/// The part of a stretch that lies before `end`.
+Span before(std::size_t end, Span span) {
+  return {span.position, span.position < end ? std::min(span.bytes, end - span.position) : 0};
+}
+
+}  // namespace
+
+Shadow::Shadow(Gpu& home, std::span<const Piece> pieces) : home_(home) {
+  std::size_t bytes = 0;
+  for (const Piece& piece : pieces) {
+    const std::size_t offset = std::exchange(bytes, bytes + piece.buffer.bytes);
+    if (piece.input_bytes == 0 && piece.output_bytes == 0) continue;
+    Kept& kept = pieces_.emplace_back(Kept{piece});
+    kept.offset = offset;
+    if (!piece.buffer.is_run()) kept.buffer.layout = &(kept.layout = *piece.buffer.layout);
+    if (piece.gpu != nullptr) kept.end = piece.gpu->end_of(piece.buffer);
+  }
+  packed_ = home.pinned.take(bytes);
+}
+
+std::size_t Shadow::longest_bytes() const {
+  std::size_t longest = 0;
+  for (const Kept& piece : pieces_) longest = std::max(longest, piece.buffer.bytes);
+  return longest;
+}
+
+std::ptrdiff_t Shadow::mirror(const std::byte* begin, const std::byte* end) {
+  // Pages in the gaps are never touched, and so cost nothing.
+  mirror_ = std::make_unique_for_overwrite<std::byte[]>(end - begin + line_bytes);
+  return mirror_shift_ =
+             static_cast<std::ptrdiff_t>(round_up(address_of(mirror_.get()) - address_of(begin), line_bytes));
+}
+
+Buffer Shadow::mirrored() const {
+  Buffer buffer = pieces_.front().buffer;
+  buffer.data = shifted(buffer.data, mirror_shift_);
+  return buffer;
+}
+
+void Shadow::fetch(Span span) {
+  for (const Kept& piece : pieces_) {
+    const Span part = before(piece.input_bytes, span);
+    if (piece.gpu != nullptr) {
+      piece.gpu->copy(End::in(packed_, piece.offset), piece.end, part);
+    } else if (part.bytes > 0) {
+      piece.buffer.read(part.position, data() + piece.offset + part.position, part.bytes);
+    }
+  }
+}
+
+void Shadow::deliver(Span span) {
+  for (const Kept& piece : pieces_) {
+    const Span part = before(piece.output_bytes, span);
+    if (mirror_ && part.bytes > 0) mirrored().read(part.position, data() + part.position, part.bytes);
+    if (piece.gpu != nullptr) {
+      piece.gpu->copy(piece.end, End::in(packed_, piece.offset), part);
+    } else if (part.bytes > 0) {
+      piece.buffer.write(part.position, data() + piece.offset + part.position, part.bytes);
+    }
+  }
+}
+
+void Shadow::renew() {
+  state_ = State::empty;
+  delivered_ = 0;
+}
+
+void Shadow::start_filling() {
+  if (state_ != State::empty) return;
+  fetch(everything);
+  state_ = State::filling;
+}
+
+void Shadow::fill() {
+  const std::scoped_lock lock(filling_);
+  if (state_ == State::filled) return;
+  start_filling();
+  for (const Kept& piece : pieces_) {
+    if (piece.gpu != nullptr && piece.input_bytes > 0 && piece.gpu->is_busy()) piece.gpu->finish();
+    if (mirror_) mirrored().write(0, data(), piece.input_bytes);
+  }
+  state_ = State::filled;
+}
+
+void Shadow::drain(std::size_t end) {
+  if (end <= delivered_) return;
+  deliver({delivered_, end - delivered_});
+  delivered_ = end;
+}
+
+bool Shadow::show(Pass& pass) {
+  const Kept& piece = pieces_.front();
+  std::optional<Exhibit> exhibit = Exhibit::of(home_, piece.buffer);
+  if (!exhibit) {
+    try {
+      if (!outbox_) outbox_ = home_.scratch.take(piece.buffer.bytes);
+    } catch (const std::bad_alloc&) {
+      return false;
+    }
+    exhibit = Exhibit::of(home_, {outbox_.get(), piece.buffer.bytes});
+    if (!exhibit) return false;
+    home_.copy(End::in(outbox_), piece.end, {0, piece.buffer.bytes});
+  }
+  home_.finish();
+  pass = std::bit_cast<Pass>(*exhibit);
+  return true;
+}
+
+bool Shadow::start_pull(const Pass& pass, std::size_t bytes) {
+  const std::optional<End> source = home_.has_kernels() ? std::bit_cast<Exhibit>(pass).open(home_) : std::nullopt;
+  if (!source) return false;
+  home_.copy(pieces_.front().end, *source, {0, bytes}, Gpu::Distance::far);
+  delivered_ = SIZE_MAX;
+  ++home_.counts.pulled;
+  return true;
+}
+
+}  // namespace tutti::gpu

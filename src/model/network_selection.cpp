@@ -1,0 +1,113 @@
+#include "model/network_selection.hpp"
+
+#include <cmath>
+
+#include "schedule/catalogue.hpp"
+
+// Times are in bytes: what a link would carry meanwhile. A message of N bytes in segments of s takes
+//
+//     hops * latency + fill * s + load * (N - s) + (N / s) * messages * overhead
+
+namespace tutti {
+namespace {
+
+constexpr double least_message_bytes = 8 * kib;
+
+double best_segment_bytes(double bytes, const Effort& effort, const Prices& prices) {
+  // The two stages on a node are part of the pipeline that has to fill.
+  const double depth = effort.fill - effort.load + 2;
+  const double best = std::sqrt(bytes * effort.messages * prices.overhead_bytes / depth);
+  const double least = least_message_bytes * std::max(effort.messages / std::max(effort.load, 1.0), 1.0);
+  return bytes / std::max(std::floor(bytes / std::max(best, least)), 1.0);
+}
+
+double time_of(double bytes, double segment_bytes, const Effort& effort, const Prices& prices) {
+  return effort.hops * prices.latency_bytes + effort.fill * segment_bytes + effort.load * (bytes - segment_bytes) +
+         bytes / segment_bytes * effort.messages * prices.overhead_bytes;
+}
+
+/// A torus has no switch that brings all nodes equally near, so a schedule that ignores it goes over many links.
+Effort astray_on(const NetworkShape& torus, Effort effort) {
+  double links = 0;
+  for (const NodeLine& line : torus.lines()) links += line.length / 4.0;
+  const double detour = std::max((2 + links) / 3, 1.0);
+  return {effort.hops * detour, effort.messages, effort.load * std::sqrt(detour), effort.fill * std::sqrt(detour)};
+}
+
+/// An alltoall that forwards cells has one leader, which also copies the whole row twice, and pads all nodes to the
+/// widest. In any other the leaders of a node share the messages.
+Effort with_leaders(Effort effort, const NetworkAlgorithm& algorithm, const Lineup& lineup) {
+  if (!algorithm.needs_equal_cells) return {effort.hops, effort.messages / lineup.agents(0), effort.load, effort.fill};
+  const double padding = 1.0 * lineup.widest() * lineup.nodes() / lineup.size();
+  const double copies = 2 * others_share(lineup.widest());
+  return {effort.hops, effort.messages, (effort.load + copies) * padding, (effort.fill + copies) * padding};
+}
+
+}  // namespace
+
+Tactic choose_tactic(const Demand& demand, const Lineup& lineup, const Orders& orders) {
+  std::string_view wish = orders.schedule;
+  const auto bytes = static_cast<double>(demand.bytes);
+  const bool is_long = bytes > 2 * std::max(least_message_bytes, orders.prices.latency_bytes);
+  bool has_levels = !lineup.groups().empty() && !demand.needs_order && works_on_a_vector(demand.collective);
+  // Round the ring, data that flows one way crosses each slow link once anyway.
+  if (has_levels && is_long && demand.collective != Collective::allreduce) {
+    has_levels = false;
+    if (wish == "auto") wish = "chain";
+  }
+  const int nodes = has_levels ? static_cast<int>(lineup.groups().size()) - 1 : lineup.nodes();
+  const bool fits = orders.shape != nullptr && orders.shape->nodes() == nodes && !has_levels;
+  const NetworkShape* shape = fits ? orders.shape : nullptr;
+  // Of a row that outgrows the scratch space, each part has to go all the way before the next can start.
+  const bool has_waves = demand.collective == Collective::allgather || demand.collective == Collective::reduce_scatter;
+  const double waves =
+      has_waves ? bytes * static_cast<double>(areas_for(demand.collective)) / static_cast<double>(orders.budget_bytes)
+                : 0;
+
+  Tactic best;
+  double least_time = 0;
+  for (const auto& [collective, algorithm] : catalogue()) {
+    if (collective != demand.collective || (demand.needs_order && !algorithm->keeps_order) ||
+        !algorithm->runs_on(shape))
+      continue;
+    Tactic tactic{.algorithm = algorithm, .slices = algorithm->slices(nodes), .radix = orders.knobs.radix};
+    if (algorithm->uses(shape)) tactic.shape = shape;
+    Effort effort = tactic.shape != nullptr ? algorithm->shaped_effort(*shape) : algorithm->effort(nodes);
+    if (fits && tactic.shape == nullptr && shape->kind() == NetworkShape::Kind::torus)
+      effort = astray_on(*shape, effort);
+    if (has_levels) {
+      tactic.levels = Levels{collective, lineup.groups(), algorithm, is_long};
+      effort = effort + tactic.levels->inner_effort();
+    }
+    const double segment_bytes = best_segment_bytes(bytes, effort, orders.prices);
+    tactic.segment_bytes =
+        orders.knobs.piece_bytes > 0 ? orders.knobs.piece_bytes : static_cast<std::size_t>(std::ceil(segment_bytes));
+    if (algorithm->name == wish) return tactic;
+    if (collective == Collective::alltoall) effort = with_leaders(effort, *algorithm, lineup);
+    const double time = std::max(time_of(bytes, segment_bytes, effort, orders.prices),
+                                 waves * effort.hops * orders.prices.latency_bytes);
+    if (best.algorithm != nullptr && time >= least_time) continue;
+    best = tactic;
+    least_time = time;
+  }
+  return best;
+}
+
+std::size_t piece_bytes_between_ranks(std::size_t bytes, const Orders& orders) {
+  if (orders.knobs.piece_bytes > 0) return orders.knobs.piece_bytes;
+  return static_cast<std::size_t>(
+      std::ceil(best_segment_bytes(static_cast<double>(bytes), {1, 1, 1, 1}, orders.prices)));
+}
+
+bool reduces_flatly(std::size_t bytes, const Lineup& lineup, const Orders& orders) {
+  return lineup.size() <= Seat().radix && !lineup.has_slow_ranks() &&
+         static_cast<double>(bytes) <= orders.prices.overhead_bytes;
+}
+
+bool goes_directly(std::size_t block_bytes, const Lineup& lineup, const Orders& orders) {
+  if (orders.schedule != "auto") return orders.schedule == "direct";
+  return !lineup.has_slow_ranks() &&
+         static_cast<double>(block_bytes) >= std::max(4 * orders.prices.overhead_bytes, 2.0 * kib);
+}
+
+}  // namespace tutti

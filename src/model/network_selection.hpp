@@ -1,0 +1,64 @@
+#pragma once
+
+#include <optional>
+
+#include "base/knobs.hpp"
+#include "model/node_layout.hpp"
+#include "schedule/levels.hpp"
+
+namespace tutti {
+
+/// What a call asks of the network. All its ranks ask the same.
+struct Demand {
+  Collective collective = Collective::barrier;  ///< as in the catalogue
+  std::size_t bytes = 0;                        ///< of a node's whole row of cells
+  bool needs_order = false;
+
+  friend bool operator==(const Demand&, const Demand&) = default;
+};
+
+/// What the settings and the tuning want of a call.
+struct Orders {
+  std::string_view schedule = "auto";  ///< to use if it applies
+  Knobs knobs;
+  Prices prices;
+  const NetworkShape* shape = nullptr;  ///< if it is known
+  std::size_t budget_bytes = 16 * mib;  ///< of scratch space, for the segments that are under way
+
+  /// Without a root, segments go to this many leaders by turns. A few cores fill a node's link, and each more opens
+  /// more connections.
+  std::size_t leaders() const { return knobs.leaders > 0 ? knobs.leaders : 4; }
+
+  friend bool operator==(const Orders&, const Orders&) = default;
+};
+
+struct Tactic {
+  const NetworkAlgorithm* algorithm = nullptr;
+  std::optional<Levels> levels;  ///< if set, the algorithm runs among their heads
+  int slices = 1;
+  std::size_t segment_bytes = 0;
+  int radix = 0;
+  const NetworkShape* shape = nullptr;
+
+  Schedule generate(Seat seat) const {
+    if (radix > 0) seat.radix = radix;
+    seat.shape = shape;
+    return levels ? levels->generate(seat) : algorithm->generate(seat);
+  }
+};
+
+/// The one that a model of latency and bandwidth takes for the fastest, as far as the orders leave a choice. The
+/// result refers to the lineup and the shape.
+Tactic choose_tactic(const Demand& demand, const Lineup& lineup, const Orders& orders);
+
+/// The pieces in which one rank sends another this many bytes.
+std::size_t piece_bytes_between_ranks(std::size_t bytes, const Orders& orders);
+
+/// Whether a reduce is so short, and has so few ranks, that each had better send to the root at once than wait for its
+/// node.
+bool reduces_flatly(std::size_t bytes, const Lineup& lineup, const Orders& orders);
+
+/// Whether blocks of this size go straight from rank to rank, since collecting them would save nothing.
+bool goes_directly(std::size_t block_bytes, const Lineup& lineup, const Orders& orders);
+
+}  // namespace tutti

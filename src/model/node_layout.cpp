@@ -1,0 +1,81 @@
+#include "model/node_layout.hpp"
+
+#include <numeric>
+#include <unordered_map>
+
+#include "model/sites.hpp"
+
+namespace tutti {
+namespace {
+
+/// A rank is slow if it takes this many times as long as the best on its node.
+constexpr float slow_factor = 2;
+
+std::vector<std::vector<int>> ranks_by_home(std::span<const int> homes) {
+  std::vector<std::vector<int>> nodes;
+  std::unordered_map<int, std::size_t> numbers;
+  for (std::size_t rank = 0; rank < homes.size(); ++rank) {
+    const auto [entry, is_new] = numbers.try_emplace(homes[rank], nodes.size());
+    if (is_new) nodes.emplace_back();
+    nodes[entry->second].push_back(static_cast<int>(rank));
+  }
+  return nodes;
+}
+
+}  // namespace
+
+Lineup::Lineup(std::span<const int> homes, const Costs* costs, Ring ring) : node_of_(homes.size()) {
+  const std::vector<std::vector<int>> by_home = ranks_by_home(homes);
+  Tour tour{std::vector<int>(by_home.size())};
+  std::iota(tour.nodes.begin(), tour.nodes.end(), 0);
+  if (costs != nullptr && ring == Ring::cheapest) {
+    // A piece of a pipeline feels both the latency and the rate.
+    tour = plan_tour(static_cast<int>(by_home.size()), [&](int from, int to) {
+      return costs->between(by_home[from].front(), by_home[to].front()).seconds_for(64 * kib);
+    });
+  }
+  groups_ = tour.groups;
+
+  const auto slowness = [&](int rank) { return costs != nullptr ? costs->slowness[rank] : 1; };
+  for (const int home : tour.nodes) {
+    const std::vector<int>& residents = by_home[home];
+    const float best = slowness(std::ranges::min(residents, {}, slowness));
+    for (const int rank : residents) {
+      node_of_[rank] = nodes();
+      ranks_.push_back(rank);
+      if (slowness(rank) <= slow_factor * best) leaders_.push_back(rank);
+    }
+    starts_.push_back(size());
+    leader_starts_.push_back(static_cast<int>(leaders_.size()));
+    widest_ = std::max(widest_, static_cast<int>(residents.size()));
+  }
+  keeps_order_ = std::ranges::is_sorted(ranks_);
+  if (costs != nullptr && nodes() > 1) price(*costs);
+}
+
+void Lineup::price(const Costs& costs) {
+  Link worst;
+  float least_latency = costs.between(speaker(0, {}), speaker(1, {})).latency_seconds;
+  for (int node = 0; node < nodes(); ++node) {
+    const Link& link = costs.between(speaker(node, {}), speaker((node + 1) % nodes(), {}));
+    worst = {std::max(worst.latency_seconds, link.latency_seconds),
+             std::max(worst.seconds_per_byte, link.seconds_per_byte)};
+    least_latency = std::min(least_latency, link.latency_seconds);
+  }
+  prices_ = Prices::from_seconds(worst.latency_seconds, least_latency / 2, worst.seconds_per_byte);
+}
+
+std::string Lineup::describe() const {
+  std::string text = "leaders round the ring:";
+  for (int node = 0; node < nodes(); ++node) {
+    text += std::ranges::binary_search(groups_, node) ? " (" : " ";
+    text += std::to_string(speaker(node, {})) + (std::ranges::binary_search(groups_, node + 1) ? ")" : "");
+  }
+  if (has_slow_ranks()) text += "; slow ranks:";
+  for (int rank = 0; rank < size(); ++rank) {
+    if (is_slow(rank)) text.append(" ").append(std::to_string(rank));
+  }
+  return text;
+}
+
+}  // namespace tutti

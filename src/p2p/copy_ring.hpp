@@ -1,0 +1,45 @@
+#pragma once
+
+#include <array>
+#include <optional>
+
+#include "p2p/node_view.hpp"
+
+namespace tutti {
+
+/// Memory that the chunks of all of a sender's messages take in turn. With many messages on their way it stays in the
+/// cache, where their own stages would not.
+class Belt {
+ public:
+  static constexpr std::size_t bytes = 2 * mib;
+
+  explicit Belt(District& district) : district_(district) {}
+
+  /// Whether there is no room now, but is hope of some. `give_up` ends that until the oldest chunk has been drained.
+  bool is_worth_awaiting(const Consignment& consignment) { return !has_room(consignment) && !is_stuck_; }
+  void give_up() { is_stuck_ = true; }
+
+  /// A place for that chunk until it has been drained. Empty if there is no room or no memory.
+  std::optional<std::uint16_t> take(const Consignment& consignment, int index);
+
+ private:
+  struct Lease {
+    const Consignment* consignment;
+    std::uint64_t serial;
+    int index;
+    std::uint64_t start;  ///< counts bytes without wrapping
+
+    bool has_ended() const;
+  };
+
+  bool has_room(const Consignment& consignment);
+
+  District& district_;
+  std::array<Lease, bytes / Chunk::belt_unit_bytes> leases_{};
+  std::uint64_t oldest_lease_ = 0;
+  std::uint64_t next_lease_ = 0;
+  bool is_stuck_ = false;
+  std::uint64_t head_ = 0;
+};
+
+}  // namespace tutti

@@ -1,0 +1,114 @@
+#pragma once
+
+#include <chrono>
+
+#include "kernels/copier.hpp"
+#include "p2p/copy_ring.hpp"
+#include "p2p/progress_thread.hpp"
+#include "p2p/staging_buffers.hpp"
+
+namespace tutti {
+
+/// A message that this rank sends. It must stay where it is until it is done.
+struct Outgoing {
+  Envelope envelope;
+  bool done = true;  ///< its buffer is the program's again
+
+ private:
+  friend class Outbound;
+
+  Buffer data_;
+  DeviceEnd* device_ = nullptr;  ///< if set, `data_` may have yet to be filled
+  Consignment* consignment_ = nullptr;
+  // Copies of what the consignment says, whose line the receiver is polling.
+  Reach reach_ = Reach::none;
+  std::size_t chunk_bytes_ = 0;
+  std::byte* stage_ = nullptr;
+
+  int next_reused_ = 0;  ///< the first chunk whose place it has not used again
+  int seen_arrived_ = 0;
+  std::chrono::steady_clock::time_point deadline_;
+};
+
+/// For how long the sender of a message keeps calling the courier.
+enum class Presence : std::uint8_t {
+  stays,    ///< until the message is done
+  leaves,   ///< perhaps never again
+  hurries,  ///< the same, and it needs the buffer back at once
+};
+
+/// The sending half of a courier.
+///
+/// A sender never depends on its receiver, which may be blocked elsewhere: if that takes no chunk for a while, the rest
+/// is staged. Nor does a receiver depend on a sender that leaves: its message is staged whole unless the receiver can
+/// reach the source.
+class Outbound {
+ public:
+  /// Hosts send less in one piece, which beats an envelope.
+  static constexpr std::size_t least_bytes = 4 * kib;
+  static constexpr std::size_t most_bytes = Stages::most_bytes / 4;
+
+  struct Options {
+    std::string_view stores;  ///< the setting
+    bool crowded;
+    bool lines_migrate;
+  };
+
+  Outbound(District& district, Stages& stages, const Options& options);
+
+  /// Writes the message's envelope, for the caller to send. False if the message has to go another way. With `device`,
+  /// `data` is one run that is filled only if it is needed.
+  bool consign(Outgoing& message, int receiver, int tag, const Buffer& data, Presence presence,
+               DeviceEnd* device = nullptr);
+
+  /// To be called once the envelope is on its way, with the same `presence` and before any other call.
+  void dispatch(Outgoing& message, Presence presence);
+
+  /// Takes back a message whose envelope will never arrive.
+  void withdraw(Outgoing& message);
+
+  bool is_busy() const { return !active_.empty(); }
+
+  // Each of these does one step of work, or returns false.
+
+  /// Stages a chunk that a receiver is about to need, or that it has left for too long. Also ends messages. Where
+  /// the kernel's one copy beats two, it leaves a long message to that unless this rank `is_idle`.
+  bool stage(bool is_idle);
+  /// Delivers a chunk from the source to a receiver that has invited it; through the kernel only if this rank
+  /// `is_idle`.
+  bool push(bool is_idle);
+  /// The same for a chunk that is already staged, which only spares the receiver work.
+  bool oblige();
+
+  /// Stages all that is left.
+  void flush();
+
+  /// The same, and ends the thread that could keep the process alive.
+  void close() {
+    flush();
+    rescuer_.dismiss();
+  }
+
+ private:
+  static std::size_t warm_bytes_of(const Outgoing& message);
+  bool is_left_to_kernel(const Outgoing& message) const;
+  bool suits_belt(const Outgoing& message) const;
+  bool should_stage(Outgoing& message, const Survey& survey);
+  std::uint16_t place_for(Outgoing& message, int index);
+  bool stage_chunk(Outgoing& message, Survey::Find chunk);
+  void stage_rest(Outgoing& message);
+  void finish(Outgoing& message);
+
+  District& district_;
+  Stages& stages_;
+  Belt belt_;
+  Rescuer rescuer_;
+  Copier copier_;
+  bool crowded_;
+  bool stages_cold_;            ///< in lines that have left the reader's cache, which also beats the kernel's copy
+  std::size_t warm_bytes_ = 0;  ///< of all active messages
+  std::uint64_t last_serial_ = 0;
+  std::vector<Outgoing*> active_;
+};
+
+}  // namespace tutti

@@ -1,0 +1,180 @@
+#include "transport/aggregation/client.hpp"
+
+#include <poll.h>
+
+#include <algorithm>
+#include <map>
+
+#include "base/log.hpp"
+
+namespace tutti::aggregation {
+namespace {
+
+using Clock = std::chrono::steady_clock;
+
+constexpr std::chrono::seconds greeting_patience(3);
+/// The server speaks every second to a member that waits for others.
+constexpr std::chrono::seconds result_patience(30);
+/// About a round trip on a quiet network.
+constexpr std::chrono::microseconds longest_spin(50);
+
+using Formula = std::pair<Operator, Element>;
+
+/// What a kernel does. Null for those that another kind of processor would read differently.
+const Formula* formula_of(ReduceKernel kernel) {
+  static const auto& all = *[] {
+    auto* made = new std::map<ReduceKernel, Formula>;
+    for (std::size_t index = 0; index < operator_count * element_count; ++index) {
+      const auto op = static_cast<Operator>(index / element_count);
+      const auto element = static_cast<Element>(index % element_count);
+      if (element == Element::long_double || element == Element::complex_long_double ||
+          element == Element::long_double_i32)
+        continue;
+      for (const Simd simd : supported_simd()) made->try_emplace(find_reduce_kernel(op, element, simd), op, element);
+    }
+    made->erase(nullptr);
+    return made;
+  }();
+  const auto found = all.find(kernel);
+  return found != all.end() ? &found->second : nullptr;
+}
+
+/// A stranger's text must not steer the terminal.
+std::string printable(Bytes bytes) {
+  std::string text;
+  for (const std::byte byte : bytes.first(std::min(bytes.size(), most_greeting_bytes)))
+    text += byte >= std::byte{' '} && byte <= std::byte{'~'} ? static_cast<char>(byte) : '?';
+  return text;
+}
+
+}  // namespace
+
+bool Client::takes(const Reduction& reduction, bool /*is_native*/) const {
+  return formula_of(reduction.kernel) != nullptr;
+}
+
+void Client::connect() {
+  const Addresses addresses = resolve(endpoint_);
+  int fault = 0;
+  for (const addrinfo* address = addresses.get(); address != nullptr; address = address->ai_next) {
+    socket_ = make_socket(*address);
+    tune_socket(socket_.get());
+    fault = ::connect(socket_.get(), address->ai_addr, address->ai_addrlen) == 0 ? 0 : errno;
+    if (fault == EINPROGRESS) {
+      const Clock::time_point deadline = Clock::now() + greeting_patience;
+      pollfd watch{socket_.get(), POLLOUT};
+      waiter_.until([&] { return poll(&watch, 1, 0) > 0 || Clock::now() > deadline; });
+      socklen_t length = sizeof fault;
+      fault = ETIMEDOUT;
+      if (watch.revents != 0) getsockopt(socket_.get(), SOL_SOCKET, SO_ERROR, &fault, &length);
+    }
+    if (fault == 0) return;
+  }
+  throw Error(std::generic_category().message(fault));
+}
+
+Frame Client::next_frame(std::size_t most_bytes, std::chrono::seconds patience) {
+  for (;;) {
+    if (const std::optional<Frame> frame = input_.take_frame(std::max(most_bytes, most_greeting_bytes))) {
+      if (frame->head.kind == Kind::refusal) throw Error(printable(frame->body));
+      if (frame->head.kind != Kind::alive || awaited_.empty()) return *frame;
+      continue;
+    }
+    const Clock::time_point start = Clock::now();
+    waiter_.until([&] {
+      const Clock::duration waited = Clock::now() - start;
+      const bool is_late = waited > patience;
+      // What it has said before a loss is still there to read.
+      flush(socket_.get(), output_);
+      // Ranks that only yield would leave a server on their CPUs no more than its share.
+      if (waited > longest_spin) {
+        pollfd watch{socket_.get(), static_cast<short>(output_.bytes().empty() ? POLLIN : POLLIN | POLLOUT)};
+        poll(&watch, 1, 1);
+      }
+      const std::optional<Bytes> bytes = read_some(socket_.get());
+      if (!bytes) throw Error("it has closed the connection");
+      if (bytes->empty() && is_late) throw Error("it has not answered for " + std::to_string(patience.count()) + " s");
+      input_.add(*bytes);
+      return !bytes->empty();
+    });
+  }
+}
+
+Welcome Client::greet(Hello hello) {
+  leave();
+  connect();
+  hello.nonce = Secret::random();
+  hello.proof = secret_.prove(hello, next_frame(0, greeting_patience).as<Digest>(Kind::challenge));
+  output_.add({.kind = Kind::hello}, bytes_of(hello));
+  const auto welcome = next_frame(0, greeting_patience).as<Welcome>(Kind::welcome);
+  if (!secret_.confirms(welcome, hello.nonce)) throw Error("it does not have the secret");
+  if (welcome.piece_bytes < 64 || welcome.piece_bytes > most_piece_bytes || welcome.pieces == 0 ||
+      welcome.pieces > most_pieces)
+    throw Error("its limits make no sense");
+  welcome.ticket != 0 ? void(member_ = static_cast<int>(hello.member)) : leave();
+  return welcome;
+}
+
+void Client::try_server() try { greet({}); } catch (const Error& error) {
+  throw Error("the aggregation server at " + endpoint_ + " cannot be used: " + error.what());
+}
+
+Aggregator::Bid Client::bid(Seat seat, double busyness) {
+  if (is_unreachable_) return {.objects = 1};
+  if (seat.member != 0 || member_ == 0) return {};
+  try {
+    const Welcome welcome = greet({.members = static_cast<std::uint32_t>(seat.members), .busyness = busyness});
+    return {welcome.ticket, {welcome.piece_bytes, welcome.pieces}, welcome.ticket == 0 ? 1U : 0U};
+  } catch (const Error&) {
+    is_unreachable_ = true;
+    return {.objects = 1};
+  }
+}
+
+bool Client::join(Seat seat, std::uint64_t ticket) {
+  if (seat.member <= 0) return true;
+  try {
+    return greet({.ticket = ticket,
+                  .members = static_cast<std::uint32_t>(seat.members),
+                  .member = static_cast<std::uint32_t>(seat.member)})
+               .ticket != 0;
+  } catch (const Error& error) {
+    is_unreachable_ = true;
+    say("a node cannot use the aggregation server at " + endpoint_ + ": " + error.what() +
+        "; its communicator goes on without");
+    return false;
+  }
+}
+
+void Client::leave() {
+  socket_ = Descriptor();
+  input_ = output_ = {};
+  member_ = -1;
+  awaited_.clear();
+}
+
+void Client::start(const Piece& piece) {
+  const auto [op, element] = *formula_of(piece.reduction->kernel);
+  const bool wants_result = piece.collective != Collective::reduce || piece.root == member_;
+  const auto flags =
+      static_cast<std::uint8_t>((piece.is_last ? Head::ends_call : 0) | (wants_result ? 0 : Head::wants_no_result));
+  output_.add({.kind = Kind::part, .op = op, .element = element, .flags = flags}, piece.data);
+  awaited_.push_back({piece.data.first(wants_result ? piece.data.size() : 0), piece.is_first});
+  flush(socket_.get(), output_);
+}
+
+bool Client::finish() try {
+  const Awaited awaited = awaited_.front();
+  const Frame frame = next_frame(awaited.result.size(), result_patience);
+  if (frame.head.kind == Kind::revoked && awaited.is_first) return false;
+  if (frame.head.kind != Kind::result || frame.body.size() != awaited.result.size())
+    throw Error("a frame is out of place");
+  std::ranges::copy(frame.body, awaited.result.begin());
+  awaited_.pop_front();
+  return true;
+} catch (const Error& error) {
+  is_unreachable_ = true;
+  throw Error("the aggregation server at " + endpoint_ + " has failed in a reduction: " + error.what());
+}
+
+}  // namespace tutti::aggregation

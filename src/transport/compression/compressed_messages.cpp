@@ -1,0 +1,131 @@
+#include "transport/compression/compressed_messages.hpp"
+
+#include <numeric>
+
+#include "base/error.hpp"
+
+namespace tutti {
+namespace {
+
+using Clock = std::chrono::steady_clock;
+
+constexpr int most_messages = 1024;
+/// A host keeps up to 64 KiB of each chunk that nobody has asked for yet.
+constexpr std::size_t most_chunks = 64;
+constexpr std::chrono::milliseconds sender_patience(250);
+
+}  // namespace
+
+struct Freight::Load {
+  Buffer data;
+  std::size_t bytes;
+  std::size_t pending_chunks;
+  // Of a send.
+  int receiver = -1;
+  int tag = 0;
+  std::uint8_t real_bytes = 0;
+  Clock::time_point last_news = Clock::time_point::max() - sender_patience;  ///< never, until all chunks have started
+  /// Of a receive whose buffer has gaps, is too short or is shared.
+  std::unique_ptr<std::byte[]> bounce;
+};
+
+Freight::Freight(std::unique_ptr<Network> network, int job_rank, Seal seal, Compression& shared,
+                 std::size_t chunk_bytes)
+    : network_(std::move(network)),
+      job_rank_(job_rank),
+      seal_(seal),
+      shared_(shared),
+      compressor_(shared),
+      chunk_bytes_(chunk_bytes),
+      free_tags_(most_messages) {
+  std::iota(free_tags_.begin(), free_tags_.end(), 0);
+}
+
+std::size_t Freight::chunk_bytes_for(std::size_t bytes) const {
+  // Hosts send up to 64 KiB without first asking the receiver.
+  const std::size_t wanted = chunk_bytes_ > 0 ? chunk_bytes_ : std::clamp(bytes / 8, 16 * kib, 64 * kib);
+  return round_up(std::max(wanted, divide_up(bytes, most_chunks)), 128);
+}
+
+Freight::Ticket Freight::consign(Waybill& waybill, int receiver, const Buffer& data, std::uint8_t real_bytes) {
+  poll();
+  if (data.bytes < least_bytes || free_tags_.empty() || held_bytes_ + data.bytes > most_bytes) return nullptr;
+  if (!compressor_.codec.allows_loss()) real_bytes = 0;
+  // The ends of a field are often a boundary, and unlike the rest.
+  const auto sample = [&] {
+    scratch_.resize(std::max(scratch_.size(), Compressor::sample_bytes));
+    const std::size_t position = round_down((data.bytes - Compressor::sample_bytes) / 2, line_bytes);
+    return std::span(data.view(position, Compressor::sample_bytes, scratch_.data()), Compressor::sample_bytes);
+  };
+  if (!compressor_.pays({data.bytes, real_bytes}, data.bytes, sample)) return nullptr;
+  waybill = {job_rank_, free_tags_.back(), data.bytes, seal_};
+  const std::size_t chunks = divide_up(data.bytes, chunk_bytes_for(data.bytes));
+  return std::make_shared<Load>(Load{data, data.bytes, chunks, receiver, waybill.tag, real_bytes});
+}
+
+void Freight::dispatch(const Ticket& ticket, FunctionRef<void()> meanwhile) {
+  std::erase(free_tags_, ticket->tag);
+  held_bytes_ += ticket->bytes;
+  ++shared_.messages;
+  const std::size_t chunk_bytes = chunk_bytes_for(ticket->bytes);
+  for (std::size_t position = 0; position < ticket->bytes; position += chunk_bytes) {
+    const std::size_t bytes = std::min(chunk_bytes, ticket->bytes - position);
+    if (!ticket->data.is_run()) scratch_.resize(std::max(scratch_.size(), bytes));
+    const std::span plain(ticket->data.view(position, bytes, scratch_.data()), bytes);
+    std::span<const std::byte> chosen = compressor_.pack({ticket->bytes, ticket->real_bytes}, plain);
+    if (chosen.empty()) chosen = plain;
+    const int slot = chunks_.add({ticket, {chosen.begin(), chosen.end()}});
+    // The tag is free again only when the receiver has asked for all chunks.
+    network_->send({ticket->receiver, ticket->tag, chunks_[slot].copy, slot, position + bytes == ticket->bytes});
+    poll();
+    meanwhile();
+  }
+  ticket->last_news = Clock::now();
+}
+
+std::optional<std::size_t> Freight::length_of(const Waybill& bytes) const {
+  return bytes.seal == seal_ ? std::optional(bytes.bytes) : std::nullopt;
+}
+
+Freight::Ticket Freight::accept(const Waybill& waybill, const Buffer& data, bool is_shared) {
+  const std::size_t chunk_bytes = chunk_bytes_for(waybill.bytes);
+  auto ticket = std::make_shared<Load>(Load{data, waybill.bytes, divide_up(waybill.bytes, chunk_bytes)});
+  if (!data.is_run() || data.bytes < waybill.bytes || is_shared)
+    ticket->bounce = std::make_unique_for_overwrite<std::byte[]>(waybill.bytes);
+  const std::span whole(ticket->bounce ? ticket->bounce.get() : data.data, waybill.bytes);
+  for (std::size_t position = 0; position < whole.size(); position += chunk_bytes) {
+    const int slot = chunks_.add({ticket, {}, whole.subspan(position, std::min(chunk_bytes, whole.size() - position))});
+    network_->receive({waybill.sender, waybill.tag, chunks_[slot].landing, slot, false, &chunks_[slot].arrived_bytes});
+  }
+  return ticket;
+}
+
+void Freight::poll() {
+  bool is_damaged = false;
+  network_->poll([&](int slot, bool is_plain) {
+    const Chunk chunk = chunks_.take(slot);
+    Load& load = *chunk.load;
+    --load.pending_chunks;
+    if (load.receiver >= 0) {
+      load.last_news = std::max(load.last_news, Clock::now());
+      if (load.pending_chunks > 0) return;
+      free_tags_.push_back(load.tag);
+      held_bytes_ -= load.bytes;
+      return;
+    }
+    is_damaged |= !is_plain && !compressor_.codec.unpack(chunk.landing, chunk.arrived_bytes);
+    if (!load.bounce) return;
+    const auto position = static_cast<std::size_t>(chunk.landing.data() - load.bounce.get());
+    load.data.write_within({position, chunk.landing.size()}, chunk.landing.data());
+  });
+  if (is_damaged) throw Error("a compressed message has arrived damaged");
+}
+
+bool Freight::advance(Ticket& ticket) {
+  poll();
+  if (ticket->pending_chunks == 0 || (ticket->receiver >= 0 && Clock::now() > ticket->last_news + sender_patience))
+    ticket.reset();
+  return !ticket;
+}
+
+}  // namespace tutti

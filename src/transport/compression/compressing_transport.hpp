@@ -1,0 +1,46 @@
+#pragma once
+
+#include <memory>
+
+#include "transport/compression/compressor.hpp"
+#include "transport/transport.hpp"
+#include "transport/slots.hpp"
+
+namespace tutti {
+
+/// Compresses the transfers of the collectives that move data unchanged, without loss. Their segments are the pipeline.
+class CompressingNetwork final : public Network {
+ public:
+  CompressingNetwork(std::unique_ptr<Network> inner, Compression& shared)
+      : inner_(std::move(inner)), compressor_(shared) {}
+
+  void expect(Collective collective) override {
+    is_on_ = collective != Collective::barrier && !is_reduction(collective);
+  }
+  void send(const Transfer& transfer) override;
+  void receive(const Transfer& transfer) override;
+  void poll(FunctionRef<void(int lane, bool fits)> ended) override;
+  void abandon() override { inner_->abandon(); }
+  bool can_delegate() const override { return inner_->can_delegate(); }
+  void convene(int place) override { inner_->convene(place); }
+  void delegate(Collective collective, std::span<std::byte> data, int root_place) override {
+    inner_->delegate(collective, data, root_place);
+  }
+
+ private:
+  struct Pending {
+    int lane;
+    std::span<std::byte> landing;  ///< of a receive that may get a compressed chunk
+    std::size_t arrived_bytes = 0;
+    std::vector<std::byte> packed;
+  };
+
+  bool applies_to(const Transfer& transfer) const;
+
+  std::unique_ptr<Network> inner_;
+  Compressor compressor_;
+  bool is_on_ = false;
+  Slots<Pending> pending_;
+};
+
+}  // namespace tutti

@@ -1,0 +1,81 @@
+#include "coll/select/node_map.hpp"
+
+#include <gmock/gmock.h>
+#include <sys/resource.h>
+
+#include "base/error.hpp"
+#include "support/ranks.hpp"
+#include "support/scenario.hpp"
+
+namespace tutti::test {
+namespace {
+
+void limit_files_to(rlim_t bytes) {
+  const rlimit both{bytes, bytes};
+  ASSERT_EQ(setrlimit(RLIMIT_FSIZE, &both), 0);
+}
+
+/// Counts the exchanges of another, and the bytes that a rank gives to each.
+class Metered final : public Bootstrap {
+ public:
+  explicit Metered(Bootstrap& inner) : Bootstrap(inner.rank(), inner.size()), inner_(inner) {}
+  std::vector<std::size_t> exchanges;
+
+ private:
+  void broadcast_bytes(void* data, std::size_t bytes) override {
+    exchanges.push_back(bytes);
+    inner_.broadcast(std::span(static_cast<std::byte*>(data), bytes));
+  }
+  void allgather_bytes(const void*, void*, std::size_t) override { ADD_FAILURE() << "its size grows with the job"; }
+
+  Bootstrap& inner_;
+};
+
+TEST(Roster, TakesOneShortBroadcastWhateverTheJobsSize) {
+  for (const int ranks : {1, 2, 24}) {
+    run_processes(ranks, [](Bootstrap& group) {
+      Metered job(group);
+      Roster roster(job, {}, {.socket = false});
+      meet(group);
+      Settings settings;
+      settings.set("arena", "2M");
+      roster.close(settings);
+      EXPECT_EQ(roster.take_seat(settings, nullptr).size, group.size());
+      EXPECT_THAT(job.exchanges, testing::ElementsAre(testing::Le(64)));
+    });
+  }
+}
+
+TEST(Roster, ARankThatCannotJoinIsAStrangerToTheOthers) {
+  run_processes(3, [](Bootstrap& group) {
+    if (group.rank() == 1) {
+      EXPECT_THROW(Roster(group, {}, {.proc = false, .socket = false}), Error);
+      return meet(group);
+    }
+    Roster roster(group, {});
+    meet(group);
+    roster.close(Settings());
+    EXPECT_THAT(roster.job_ranks(), testing::UnorderedElementsAre(0, 2));
+  });
+}
+
+TEST(Roster, ArenaShrinksToTheTightestRanksLimit) {
+  run_processes(2, [](Bootstrap& group) {
+    if (group.rank() == 1) limit_files_to(16 * mib);
+    const NodeSeat seat = join_node(group, Settings());
+    EXPECT_LE(seat.arena->bytes(), 16 * mib);
+    Engine engine(Settings(), seat, nullptr);
+    run_and_verify(*Team::form(engine, group), {.collective = Collective::alltoall, .words = 100'000}, group);
+  });
+}
+
+TEST(Roster, NoTeamFormsIfALimitLeavesNoRoomForRings) {
+  run_processes(2, [](Bootstrap& group) {
+    if (group.rank() == 1) limit_files_to(mib);
+    Engine engine(Settings(), join_node(group, Settings()), nullptr);
+    EXPECT_EQ(Team::form(engine, group), nullptr);
+  });
+}
+
+}  // namespace
+}  // namespace tutti::test

@@ -1,0 +1,155 @@
+#include "coll/select/team.hpp"
+
+#include <gtest/gtest.h>
+
+#include <atomic>
+#include <numeric>
+#include <thread>
+
+#include "support/ranks.hpp"
+#include "support/scenario.hpp"
+
+namespace tutti::test {
+namespace {
+
+Buffer buffer_of(std::vector<int>& values, std::size_t count) {
+  return {reinterpret_cast<std::byte*>(values.data()), count * sizeof(int)};
+}
+
+TEST(Team, RootRunsAheadOfReadersThatHaveNotCome) {
+  run_engines({3}, Settings(), [](Engine& engine, Bootstrap& group) {
+    const auto team = Team::form(engine, group);
+    if (group.rank() != 0) meet(group);
+    for (std::uint32_t i = 0; i < Ring::first_slots; ++i) {
+      run_and_verify(*team, {.collective = Collective::bcast, .words = 1 + 100 * i, .seed = i}, group);
+    }
+    if (group.rank() == 0) meet(group);
+  });
+}
+
+TEST(Team, SendersOfAGathervLeaveBeforeTheRootComes) {
+  run_engines({4}, Settings(), [](Engine& engine, Bootstrap& group) {
+    const auto team = Team::form(engine, group);
+    if (group.rank() == 0) meet(group);
+    run_and_verify(*team, {.collective = Collective::gatherv, .words = 20000}, group);
+    if (group.rank() != 0) meet(group);
+  });
+}
+
+TEST(Team, WaitingPollsTheHost) {
+  static std::atomic<int> polls;
+  polls = 0;
+  for (const int ranks : {2, 3}) {
+    const ThreadNode node({ranks});
+    run_threads(ranks, [&](Bootstrap& group) {
+      Engine engine(Settings(), node.seat(group.rank()), [] { ++polls; });
+      const auto team = Team::form(engine, group);
+      // Rank 0 stands for one that is stuck in the host until its peers progress.
+      for (const int enough = polls + 100; group.rank() == 0 && polls < enough;) std::this_thread::yield();
+      run_and_verify(*team, {}, group);
+    });
+  }
+  EXPECT_GE(polls, 200);
+}
+
+TEST(Team, ShortBufferIsTruncatedAndTheTeamStaysUsable) {
+  for (const std::size_t sent : {4, 100000}) {
+    run_engines({2}, Settings(), [&](Engine& engine, Bootstrap& group) {
+      const auto team = Team::form(engine, group);
+      const bool is_root = group.rank() == 0;
+      std::vector<int> values(sent, is_root ? 7 : -1);
+      const Blocks blocks{buffer_of(values, is_root ? sent : 3)};
+      EXPECT_EQ(run_call(*team, Collective::bcast, {blocks, blocks}), is_root ? Status::ok : Status::truncated);
+      EXPECT_EQ(values[2], 7);
+      EXPECT_EQ(values[3], is_root ? 7 : -1);
+      run_and_verify(*team, {.collective = Collective::allreduce, .words = 5000}, group);
+    });
+  }
+}
+
+TEST(Team, LongBufferOfABroadcastIsUnderfilled) {
+  for (const char* algorithm : {"flag", "staged", "tree", "cma"}) {
+    Settings settings;
+    settings.set("bcast", algorithm);
+    run_engines({3}, settings, [&](Engine& engine, Bootstrap& group) {
+      const auto team = Team::form(engine, group);
+      const bool is_last = group.rank() == 2;
+      std::vector<int> values(4, group.rank());
+      const Blocks blocks{buffer_of(values, is_last ? 4 : 3)};
+      EXPECT_EQ(run_call(*team, Collective::bcast, {blocks, blocks}), is_last ? Status::underfilled : Status::ok)
+          << algorithm;
+      EXPECT_EQ(values, (std::vector{0, 0, 0, group.rank()}));
+    });
+  }
+}
+
+TEST(Team, ReductionOfUnequalLengthsFailsOnAllRanks) {
+  for (const char* algorithm : {"flag", "staged", "sliced", "gated", "direct"}) {
+    Settings settings;
+    settings.set("allreduce", algorithm);
+    run_engines({.ranks = 3, .heaps = true}, settings, [&](Engine& engine, Bootstrap& group) {
+      const auto team = Team::form(engine, group);
+      std::vector<int> values(100);
+      const Blocks blocks{buffer_of(values, group.rank() == 1 ? 100 : 50)};
+      const Reduction sum{.kernel = find_reduce_kernel(Operator::sum, Element::i32, Simd::baseline),
+                          .element_bytes = 4};
+      EXPECT_EQ(run_call(*team, Collective::allreduce, {blocks, blocks, sum}), Status::truncated) << algorithm;
+      run_and_verify(*team, {.collective = Collective::allreduce, .words = 50}, group);
+    });
+  }
+}
+
+TEST(Team, AllRanksGoWithoutWhenOneHasNoRingLeft) {
+  run_engines({3}, Settings(), [](Engine& engine, Bootstrap& group) {
+    const auto first = Team::form(engine, group);
+    Ring* hoarded = group.rank() == 1 ? engine.rings().take() : nullptr;
+    EXPECT_EQ(Team::form(engine, group), nullptr);
+
+    if (hoarded != nullptr) engine.rings().retire(hoarded, {}, 0);
+    const auto second = Team::form(engine, group);
+    ASSERT_NE(second, nullptr);
+    run_and_verify(*second, {.collective = Collective::alltoall, .words = 9}, group);
+  });
+}
+
+TEST(Team, RingIsNotReusedWhileAReaderIsBehind) {
+  run_engines({2}, Settings(), [](Engine& engine, Bootstrap& group) {
+    const Scenario early{.collective = Collective::bcast, .words = 3000, .seed = 1};
+    auto old_team = Team::form(engine, group);
+    if (group.rank() == 0) {
+      run_and_verify(*old_team, early, group);
+      old_team.reset();
+    }
+    const auto new_team = Team::form(engine, group);
+    for (std::uint32_t i = 0; i < 2 * Ring::first_slots; ++i) {
+      run_and_verify(*new_team, {.collective = Collective::bcast, .words = 3000, .seed = 2 + i}, group);
+    }
+    if (group.rank() == 1) run_and_verify(*old_team, early, group);
+  });
+}
+
+TEST(Team, ARankThatNeverWaitsStillDrivesTheHost) {
+  static int polls = 0;
+  const auto ring = std::make_unique<Ring>();
+  Channel channel(0, std::array{ring.get()}, 1, {.waiting = {.poll_host = [] { ++polls; }}});
+  for (int round = 0; round < 3; ++round) {
+    const int before = polls;
+    for (int call = 0; call < 2000; ++call) channel.finish_call();
+    EXPECT_GT(polls, before);
+  }
+}
+
+TEST(Team, TwoRingsServeAnyNumberOfSuccessiveTeams) {
+  run_engines({3}, Settings(), [](Engine& engine, Bootstrap& group) {
+    for (std::uint32_t round = 0; round < 500; ++round) {
+      const auto team = Team::form(engine, group);
+      ASSERT_NE(team, nullptr);
+      run_and_verify(*team, {.collective = Collective::bcast, .words = 1 + round % 5 * 300, .seed = round}, group);
+    }
+    const auto calls = engine.calls();
+    EXPECT_EQ(std::accumulate(calls.begin(), calls.end(), std::uint64_t{0}), 500);
+  });
+}
+
+}  // namespace
+}  // namespace tutti::test
