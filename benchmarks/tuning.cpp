@@ -10,9 +10,9 @@
 #include <map>
 
 #include "base/median.hpp"
-#include "model/tuning_file.hpp"
 #include "coll/hier/forecast.hpp"
 #include "coll/select/tuned.hpp"
+#include "model/tuning_file.hpp"
 #include "tune/fit.hpp"
 #include "tune/mpi_lab.hpp"
 #include "tune/protocol.hpp"
@@ -28,10 +28,11 @@ double median_percent(const std::vector<double>& errors) { return 100 * median(e
 /// Every algorithm with its default knobs, at sizes that are no powers of two.
 std::vector<Experiment> unseen_calls(const MpiLab& lab, Collective collective) {
   std::vector<Experiment> experiments;
-  const bool is_spread = lab.venue().nodes > 1;
-  const std::size_t most_bytes = is_spread ? 1500000 / (collective < C::gather ? 1 : lab.venue().ranks / 2) : 6000000;
+  const bool is_spread = lab.placement().nodes > 1;
+  const std::size_t most_bytes =
+      is_spread ? 1500000 / (collective < C::gather ? 1 : lab.placement().ranks / 2) : 6000000;
   for (std::size_t bytes = 44; bytes <= most_bytes; bytes *= is_spread ? 7 : 5) {
-    for (const Method& method : candidates(lab.venue(), lab.settings(), {collective, bytes})) {
+    for (const Method& method : candidates(lab.placement(), lab.settings(), {collective, bytes})) {
       if (method.knobs == Knobs{} && !method.is_host() && method.algorithm != "leaders" &&
           !(is_spread && method.is_default()))
         experiments.push_back({{}, {collective, bytes}, method});
@@ -52,7 +53,8 @@ void judge_model(MpiLab& lab, const Model& model) {
       const auto& [party, call, method] = experiments[i];
       std::printf("%-34s%-12s%11.2f us:", describe(call).c_str(), method.algorithm.c_str(), samples[i].slowest * 1e6);
       for (std::size_t kind = 0; kind < models.size(); ++kind) {
-        const double ratio = *forecast(models[kind], lab.venue(), lab.settings(), call, method) / samples[i].slowest;
+        const double ratio =
+            *forecast(models[kind], lab.placement(), lab.settings(), call, method) / samples[i].slowest;
         std::printf("%7.2f", ratio);
         for (const std::string_view group : {name_of(collective), std::string_view("(all)"),
                                              std::string_view(call.block_bytes < 8 * kib ? "(short)" : "(long)")})
@@ -70,8 +72,8 @@ void judge_model(MpiLab& lab, const Model& model) {
 
 /// The winner of a race among dozens is partly lucky, so it is timed again beside the tuned method and the default.
 void judge_search(MpiLab& lab) {
-  std::vector<Occasion> wanted(collective_count);
-  std::ranges::transform(all_collectives, wanted.begin(), [](Collective collective) { return Occasion{collective}; });
+  std::vector<CallShape> wanted(collective_count);
+  std::ranges::transform(all_collectives, wanted.begin(), [](Collective collective) { return CallShape{collective}; });
   const Findings findings = search(lab, fit_model(lab), wanted, default_tune_seconds);
   const std::size_t pruned = std::exchange(lab.measurements, 0);
   const double pruned_seconds = lab.seconds();
@@ -81,10 +83,10 @@ void judge_search(MpiLab& lab) {
   std::array<double, 2> behind{};
   lab.is_patient = true;
   for (const TunedRule& rule : findings.rules) {
-    for (const std::size_t bytes : tuning_sizes(lab.venue(), rule.collective)) {
+    for (const std::size_t bytes : tuning_sizes(lab.placement(), rule.collective)) {
       if (!rule.covers(rule.collective, has_equal_blocks(rule.collective) ? bytes : 0)) continue;
-      const Occasion call{rule.collective, bytes};
-      const std::vector<Method> methods = candidates(lab.venue(), lab.settings(), call);
+      const CallShape call{rule.collective, bytes};
+      const std::vector<Method> methods = candidates(lab.placement(), lab.settings(), call);
       const std::vector<double> all = lab.race(call, methods);
       exhaustive += methods.size();
       const std::array finalists = {methods[std::ranges::min_element(all) - all.begin()], rule.method, Method{}};

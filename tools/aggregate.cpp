@@ -1,4 +1,4 @@
-// `tutti aggregate`: the sockets around the switchboard.
+// `tutti aggregate`: the sockets around the reduction server.
 #include <fmt/core.h>
 #include <poll.h>
 #include <sys/resource.h>
@@ -7,8 +7,8 @@
 #include "base/text.hpp"
 #include "commands.hpp"
 #include "failure.hpp"
-#include "transport/aggregation/sockets.hpp"
 #include "transport/aggregation/reduction_server.hpp"
+#include "transport/aggregation/sockets.hpp"
 
 namespace tutti::tools {
 namespace {
@@ -41,7 +41,7 @@ Descriptor listen_on(const std::string& endpoint) {
 
 class Server {
  public:
-  Server(Descriptor listener, Secret secret, Switchboard::Limits limits)
+  Server(Descriptor listener, Secret secret, ReductionServer::Limits limits)
       : listener_(std::move(listener)),
         board_(secret, limits, [this](int number, const std::string& text) { log(number, text); }) {}
 
@@ -99,7 +99,7 @@ class Server {
   }
 
   Descriptor listener_;
-  Switchboard board_;
+  ReductionServer board_;
   std::map<int, std::pair<Descriptor, std::string>> peers_;
   std::vector<pollfd> watches_;
   Clock::time_point now_;
@@ -115,7 +115,7 @@ void aggregate(const AggregateOptions& options) {
     throw_usage("the server lacks its address or its secret; give --listen ADDRESS:PORT and --secret FILE");
   if (!parse_endpoint(options.listen))
     throw_usage("--listen cannot be '" + options.listen + "'; use ADDRESS:PORT, such as 10.0.0.1:7070");
-  Switchboard::Limits limits{.contexts = static_cast<std::size_t>(options.contexts)};
+  ReductionServer::Limits limits{.contexts = static_cast<std::size_t>(options.contexts)};
   const std::optional<std::size_t> buffer = parse_bytes(options.buffer);
   if (!buffer || *buffer < 8 * kib || *buffer > limits.pieces * most_piece_bytes)
     throw_usage("--buffer cannot be '" + options.buffer + "'; use a size from 8K to 8M");

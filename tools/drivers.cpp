@@ -40,7 +40,7 @@ std::vector<Collective> parse_collectives(const std::vector<std::string>& names)
 }
 
 std::vector<std::string> driver_command(std::string_view driver, const Family& family,
-                                        const std::vector<double>& options, const std::vector<Occasion>& cells) {
+                                        const std::vector<double>& options, const std::vector<CallShape>& cells) {
   require_preload();
   require_face(family);
   std::vector<std::string> command = {driver_path(driver, family)};

@@ -22,7 +22,7 @@ std::vector<Collective> parse_collectives(const std::vector<std::string>& names)
 
 /// The driver's path, its options, and a pair of arguments for each cell. Throws Error if it is not built.
 std::vector<std::string> driver_command(std::string_view driver, const Family& family,
-                                        const std::vector<double>& options, const std::vector<Occasion>& cells);
+                                        const std::vector<double>& options, const std::vector<CallShape>& cells);
 
 /// The fields after `tag`. It need not start the line, since launchers can be asked to label their ranks' output.
 std::optional<std::istringstream> fields_after(std::string_view tag, const std::string& line);

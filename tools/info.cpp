@@ -7,6 +7,9 @@
 #include "base/cpus.hpp"
 #include "base/error.hpp"
 #include "base/text.hpp"
+#include "coll/select/algorithms.hpp"
+#include "coll/select/hier_algorithms.hpp"
+#include "coll/select/tuned.hpp"
 #include "commands.hpp"
 #include "gpu/gpus.hpp"
 #include "installation.hpp"
@@ -15,15 +18,12 @@
 #include "memory/heap.hpp"
 #include "memory/peers.hpp"
 #include "memory/segment.hpp"
-#include "transport/aggregation/secret.hpp"
-#include "transport/compression/codec.hpp"
 #include "process.hpp"
 #include "schedule/catalogue.hpp"
 #include "simulator/processes.hpp"
-#include "coll/select/algorithms.hpp"
-#include "coll/select/hier_algorithms.hpp"
-#include "coll/select/tuned.hpp"
 #include "topology/machine.hpp"
+#include "transport/aggregation/secret.hpp"
+#include "transport/compression/codec.hpp"
 
 namespace tutti::tools {
 namespace {
@@ -148,7 +148,7 @@ void show_tuning() {
     for (const TunedTeam& team : tuning.teams)
       row("measured",
           fmt::format("{} ranks on {} node{}{}{}; {}", team.shape.ranks, team.shape.nodes,
-                      team.shape.nodes > 1 ? "s" : "", team.shape.crowded ? ", crowded" : "",
+                      team.shape.nodes > 1 ? "s" : "", team.shape.oversubscribed ? ", crowded" : "",
                       team.shape.shared_heap ? ", with the shared heap" : "", team.mpi.empty() ? "any MPI" : team.mpi));
     for (std::size_t tier = 0; tier < tier_names.size(); ++tier) {
       if (const Level& level = tuning.model.levels[tier]; level.is_measured())
@@ -177,8 +177,10 @@ void show_schedules() {
         fmt::format("{:<15}{}", algorithm->name, algorithm->summary));
     previous = collective;
   }
-  for (const Way& way : other_ways) row(way.collectives, fmt::format("{:<15}{}", way.name, way.summary));
-  for (const Way& way : opt_in_ways) row(way.collectives, fmt::format("{:<15}{}", way.name, way.summary));
+  for (const HierAlgorithm& algorithm : other_algorithms)
+    row(algorithm.collectives, fmt::format("{:<15}{}", algorithm.name, algorithm.summary));
+  for (const HierAlgorithm& algorithm : opt_in_algorithms)
+    row(algorithm.collectives, fmt::format("{:<15}{}", algorithm.name, algorithm.summary));
 }
 
 /// Reads each variable alone, so that a bad one spoils only its own line.

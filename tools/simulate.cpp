@@ -4,6 +4,8 @@
 #include <set>
 
 #include "base/input_file.hpp"
+#include "coll/select/hier_algorithms.hpp"
+#include "coll/select/tuned.hpp"
 #include "commands.hpp"
 #include "link_options.hpp"
 #include "model/tuning_file.hpp"
@@ -11,8 +13,6 @@
 #include "outputs.hpp"
 #include "simulator/processes.hpp"
 #include "simulator/study.hpp"
-#include "coll/select/hier_algorithms.hpp"
-#include "coll/select/tuned.hpp"
 
 namespace tutti::tools {
 namespace {
@@ -92,7 +92,7 @@ std::vector<Workload> workloads_for(const SimulateOptions& options) {
 std::vector<std::string> algorithms_for(const SimulateOptions& options) {
   std::vector<std::string_view> known = {"all"};
   for (const std::string_view name : schedule_names()) {
-    if (name != delegated_way.name && name != one_pass_way.name) known.push_back(name);
+    if (name != delegated_algorithm.name && name != one_pass_algorithm.name) known.push_back(name);
   }
   std::vector<std::string> names;
   for (const std::string& name : options.algorithms) {
@@ -119,11 +119,11 @@ Study study_for(const SimulateOptions& options) {
 }
 
 /// What the file holds, unless that has such a job on another network.
-Tuning tuning_to_extend(const OutputFile& file, const Venue& venue) {
+Tuning tuning_to_extend(const OutputFile& file, const Placement& placement) {
   Tuning tuning = earlier_tuning(file);
   for (const TunedTeam& team : tuning.teams) {
-    if (team.shape == venue.shape() && team.network_shape.nodes() > 1 &&
-        team.network_shape.print() != venue.network_shape.print())
+    if (team.shape == placement.shape() && team.network_shape.nodes() > 1 &&
+        team.network_shape.print() != placement.network_shape.print())
       throw_usage(fmt::format("{} is for {}; give another --output", file.path().string(), team.network_shape.print()));
   }
   return tuning;
@@ -140,8 +140,8 @@ void simulate(const SimulateOptions& options) {
   const OutputFile* rules = outputs.reserve("--output", options.output);
   for (const Network& network : study.networks) outputs.spare(network.graph.title);
   outputs.spare(options.profile);
-  const Venue venue = study.networks[0].venue(study.hardware);
-  if (rules != nullptr) tuning_to_extend(*rules, venue);
+  const Placement placement = study.networks[0].placement(study.hardware);
+  if (rules != nullptr) tuning_to_extend(*rules, placement);
 
   const Forecasts forecasts = run_study(study, rules != nullptr);
   std::fputs(to_table(forecasts).c_str(), stdout);
@@ -149,14 +149,14 @@ void simulate(const SimulateOptions& options) {
   if (json != nullptr) json->write(to_json(forecasts));
   if (plot != nullptr) plot->write(to_svg(forecasts));
   if (rules == nullptr) return;
-  Tuning tuning = tuning_to_extend(*rules, venue);
+  Tuning tuning = tuning_to_extend(*rules, placement);
   Tuning simulated = to_tuning(forecasts);
   simulated.machine = tuning.machine;
   tuning.update(simulated);
   rules->write(print_tuning(tuning));
   fmt::print("\nSaved in {}; pass it to --tuning\n", rules->path().string());
   for (const TunedTeam& team : tuning.teams) {
-    if (team.shape == venue.shape() && !team.mpi.empty())
+    if (team.shape == placement.shape() && !team.mpi.empty())
       fmt::print("Under {} its measured rules apply instead\n", team.mpi);
   }
 }

@@ -7,6 +7,7 @@
 
 #include "base/text.hpp"
 #include "bench/protocol.hpp"
+#include "coll/select/tuned.hpp"
 #include "commands.hpp"
 #include "drivers.hpp"
 #include "failure.hpp"
@@ -15,7 +16,6 @@
 #include "profile/file.hpp"
 #include "profile/wording.hpp"
 #include "progress.hpp"
-#include "coll/select/tuned.hpp"
 
 namespace tutti::tools {
 namespace {
@@ -29,7 +29,7 @@ constexpr std::size_t most_total_bytes = 256 * mib;
 /// What to tune.
 struct Agenda {
   int ranks = 0;
-  std::vector<Occasion> calls;  ///< a size of 0 stands for all
+  std::vector<CallShape> calls;  ///< a size of 0 stands for all
 };
 
 Agenda agenda_from(const profile::Profile& profile, int wanted_ranks) {
@@ -67,10 +67,10 @@ Agenda agenda_from(const profile::Profile& profile, int wanted_ranks) {
   for (const auto& [call, sum] : by_size) {
     const double most_bytes = static_cast<double>(most_total_bytes) / agenda.ranks;
     const auto mean_bytes = static_cast<std::size_t>(std::min(sum.bytes / std::max(sum.calls, 1.0), most_bytes));
-    const Occasion mean{call.first, call.first == Collective::barrier
-                                        ? 0
-                                        : std::max(round_down(mean_bytes, element_bytes), element_bytes)};
-    const auto is_alike = [&](const Occasion& other) {
+    const CallShape mean{call.first, call.first == Collective::barrier
+                                         ? 0
+                                         : std::max(round_down(mean_bytes, element_bytes), element_bytes)};
+    const auto is_alike = [&](const CallShape& other) {
       return other.collective == mean.collective &&
              std::bit_width(other.block_bytes) == std::bit_width(mean.block_bytes);
     };
@@ -88,8 +88,8 @@ Agenda agenda_for(const TuneOptions& options, const Settings& settings) {
   } else {
     agenda = agenda_from(as_usage([&] { return profile::read_profile(options.profile); }), options.ranks);
   }
-  std::erase_if(agenda.calls, [&](const Occasion& call) {
-    return settings.wish_for(call.collective) != "auto" || std::ranges::count(collectives, call.collective) == 0;
+  std::erase_if(agenda.calls, [&](const CallShape& call) {
+    return settings.algorithm_for(call.collective) != "auto" || std::ranges::count(collectives, call.collective) == 0;
   });
   if (agenda.calls.empty())
     throw_usage("no collective is left to tune; check --ops, and the settings that fix an algorithm");

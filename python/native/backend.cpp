@@ -112,7 +112,7 @@ WorkPointer Backend::submit(Submission submission, std::function<void(Turn&)> bo
 }
 
 WorkPointer Backend::transfer(bool is_sent, const at::Tensor& tensor, int peer, int tag) {
-  TORCH_CHECK_VALUE(tag >= 0 && tag <= Post::most_tag, "a tag cannot be ", tag, "; use 0 to ", Post::most_tag);
+  TORCH_CHECK_VALUE(tag >= 0 && tag <= Messages::most_tag, "a tag cannot be ", tag, "; use 0 to ", Messages::most_tag);
   const std::shared_ptr<Group> group = open_group();
   TORCH_CHECK_VALUE(peer != rank_ || group->nodes() == 1, "a rank cannot send to itself in a group that spans nodes");
   auto work = c10::make_intrusive<Work>(rank_, is_sent ? c10d::OpType::SEND : c10d::OpType::RECV,
@@ -135,11 +135,11 @@ WorkPointer Backend::transfer(bool is_sent, const at::Tensor& tensor, int peer, 
     work->end(nullptr, other);
   };
   try {
-    const std::shared_ptr<Post::Slip> slip =
+    const std::shared_ptr<Messages::Request> request =
         group->post().start({is_sent, peer, tag, {buffer.data, buffer.bytes}}, end);
-    work->lend_a_hand = [weak = std::weak_ptr(group), slip, usual = timeout_.load()](Patience limit) {
+    work->lend_a_hand = [weak = std::weak_ptr(group), request, usual = timeout_.load()](Patience limit) {
       if (const std::shared_ptr<Group> alive = weak.lock())
-        alive->post().await(*slip, limit > Patience::zero() ? limit : usual);
+        alive->post().await(*request, limit > Patience::zero() ? limit : usual);
     };
   } catch (const Error& error) {
     throw_backend_error(error.what());

@@ -8,12 +8,12 @@
 #include "base/error.hpp"
 #include "base/log.hpp"
 #include "base/text.hpp"
-#include "gloo_wire.hpp"
-#include "mpi/wire/site_mpi.hpp"
-#include "torch_store.hpp"
 #include "coll/select/algorithms.hpp"
 #include "coll/select/tuned.hpp"
+#include "gloo_wire.hpp"
+#include "mpi/wire/site_mpi.hpp"
 #include "tensor_heap.hpp"
+#include "torch_store.hpp"
 
 namespace tutti::python {
 namespace {
@@ -40,19 +40,19 @@ std::unique_ptr<Wire> connect(Bootstrap& ranks, const Connectors& connectors) {
 BackendPointer create_backend(const c10::intrusive_ptr<c10d::Store>& store, int rank, int size, Patience timeout,
                               std::function<mpi::SiteMpi*()> open_mpi, std::function<BackendPointer()> make_gloo) {
   const Connectors connectors{std::move(open_mpi), std::move(make_gloo)};
-  Group::Founding founding{std::make_unique<StoreBulletin>(store), rank, size, timeout};
-  founding.settings.read_environment();
-  check_settings(founding.settings);
-  founding.tuning = load_tuning(founding.settings);
-  if (const std::string warning = warning_about(founding.tuning, founding.settings);
+  Group::Setup setup{std::make_unique<TorchStore>(store), rank, size, timeout};
+  setup.settings.read_environment();
+  check_settings(setup.settings);
+  setup.tuning = load_tuning(setup.settings);
+  if (const std::string warning = warning_about(setup.tuning, setup.settings);
       !warning.empty() && rank == 0 && live_backends.empty())
     say(warning);
-  founding.heap = tensor_heap(founding.settings);
-  founding.connect = [&](Bootstrap& ranks) { return connect(ranks, connectors); };
+  setup.heap = tensor_heap(setup.settings);
+  setup.connect = [&](Bootstrap& ranks) { return connect(ranks, connectors); };
   c10::intrusive_ptr<Backend> backend;
   {
     const py::gil_scoped_release released;
-    backend = c10::make_intrusive<Backend>(std::make_shared<Group>(std::move(founding)), timeout);
+    backend = c10::make_intrusive<Backend>(std::make_shared<Group>(std::move(setup)), timeout);
   }
   std::erase_if(live_backends, [](const auto& weak) { return weak.expired(); });
   live_backends.emplace_back(backend);

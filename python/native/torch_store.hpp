@@ -6,10 +6,10 @@
 
 namespace tutti::python {
 
-/// PyTorch's store as a bulletin.
-class StoreBulletin final : public Bulletin {
+/// PyTorch's store as a store.
+class TorchStore final : public Store {
  public:
-  explicit StoreBulletin(c10::intrusive_ptr<c10d::Store> store) : store_(std::move(store)) {}
+  explicit TorchStore(c10::intrusive_ptr<c10d::Store> store) : store_(std::move(store)) {}
 
   void post(const std::string& key, const std::string& value) override { store_->set(key, value); }
   bool has(const std::vector<std::string>& keys) override { return store_->check(keys); }

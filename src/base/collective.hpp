@@ -109,11 +109,11 @@ constexpr bool flows(Collective collective, int root, int from, int to) {
 }
 
 /// One collective at one size.
-struct Occasion {
+struct CallShape {
   Collective collective = Collective::barrier;
   std::size_t block_bytes = 0;
 
-  friend bool operator==(const Occasion&, const Occasion&) = default;
+  friend bool operator==(const CallShape&, const CallShape&) = default;
 };
 
 inline constexpr auto all_collectives = [] {

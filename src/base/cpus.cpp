@@ -60,7 +60,7 @@ int usable_cpus() {
   return std::max(static_cast<int>(std::min(allowed, cpu_quota().value_or(allowed))), 1);
 }
 
-bool is_crowded(std::span<const CpuSet> sets, int rank) {
+bool is_oversubscribed(std::span<const CpuSet> sets, int rank) {
   const CpuSet& mine = sets[rank];
   double load = 0;  // each rank spreads evenly over its own set
   for (const CpuSet& set : sets) load += static_cast<double>((set & mine).count()) / static_cast<double>(set.count());

@@ -19,7 +19,7 @@ std::optional<double> cpu_quota(const std::string& root = "");
 int usable_cpus();
 
 /// Whether ranks that may run on `sets` outnumber the CPUs of `sets[rank]`.
-bool is_crowded(std::span<const CpuSet> sets, int rank);
+bool is_oversubscribed(std::span<const CpuSet> sets, int rank);
 
 /// The processor's name and model, found without reading of all its CPUs.
 std::string processor_name();

@@ -59,7 +59,7 @@ struct Settings {
   bool has_aggregation_server() const { return aggregate != "off" && aggregate != "mpi"; }
 
   /// What is wanted for a collective: "auto", "host" or the name of an algorithm.
-  std::string_view wish_for(Collective collective) const {
+  std::string_view algorithm_for(Collective collective) const {
     return collectives ? std::string_view(algorithm[index_of(collective)]) : "host";
   }
 

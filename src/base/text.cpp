@@ -75,7 +75,7 @@ std::string format_seconds(double seconds) {
   return text;
 }
 
-std::string describe(const Occasion& call) {
+std::string describe(const CallShape& call) {
   const std::string name(name_of(call.collective));
   return call.block_bytes == 0 ? name : name + ' ' + format_bytes(call.block_bytes);
 }

@@ -20,7 +20,7 @@ std::optional<std::size_t> parse_bytes(std::string_view text);
 std::string format_bytes(std::size_t bytes);
 
 /// Such as "allreduce 4 KiB".
-std::string describe(const Occasion& call);
+std::string describe(const CallShape& call);
 
 /// Reads on, yes, true or 1, or the opposite of one, in lower case.
 std::optional<bool> parse_switch(std::string_view text);

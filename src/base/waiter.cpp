@@ -12,7 +12,7 @@ namespace {
 
 using namespace std::chrono_literals;
 
-/// On a crowded node most waits end within a few turns of the run queue, and a poll may itself yield.
+/// On an oversubscribed node most waits end within a few turns of the run queue, and a poll may itself yield.
 constexpr unsigned plain_yields = 8;
 /// A sleep overshoots by the kernel's timer slack, about 50 us, which is small only beside a wait this long.
 constexpr auto sleep_after = 2ms;
@@ -55,7 +55,7 @@ void Waiter::rest(Patience& patience) {
     patience = {};
     return;
   }
-  const unsigned unclocked = options_.crowded ? plain_yields : 0;
+  const unsigned unclocked = options_.oversubscribed ? plain_yields : 0;
   const unsigned rests = patience.rests;
   if (rests <= unclocked) ++patience.rests;
   if (rests < unclocked) {
@@ -70,12 +70,12 @@ void Waiter::rest(Patience& patience) {
     watchdog();
   }
   const bool may_sleep = options_.sleeps && waited > sleep_after;
-  if (!may_sleep) poll_host();
+  if (!may_sleep) poll_mpi();
   if (may_sleep && sleeps_now(patience, now)) {
     std::this_thread::sleep_for(std::min<Clock::duration>(waited / sleep_fraction, longest_sleep));
-    if (++patience.sleeps % sleeps_per_probe == 0 && options_.poll_host != nullptr)
+    if (++patience.sleeps % sleeps_per_probe == 0 && options_.poll_mpi != nullptr)
       patience.awake_until = Clock::now() + awake_per_work;
-  } else if (options_.crowded) {
+  } else if (options_.oversubscribed) {
     sched_yield();
   } else {
     yield_and_learn();
@@ -85,7 +85,7 @@ void Waiter::rest(Patience& patience) {
 /// Polls the host, and tells whether it has been idle for a while.
 bool Waiter::sleeps_now(Patience& patience, Clock::time_point now) const {
   // Right after a sleep, code that only some polls run is cold, which looks like work once.
-  if (options_.poll_host != nullptr && polls_find_work() && (now < patience.awake_until || polls_find_work())) {
+  if (options_.poll_mpi != nullptr && polls_find_work() && (now < patience.awake_until || polls_find_work())) {
     now = Clock::now();
     patience.awake_until = std::min(std::max(patience.awake_until, now) + awake_per_work, now + longest_awake);
   }
@@ -95,7 +95,7 @@ bool Waiter::sleeps_now(Patience& patience, Clock::time_point now) const {
 /// Makes a burst of polls. The first poll is not timed, since a system call or a sleep leaves the caches cold.
 bool Waiter::polls_find_work() const {
   if (is_timing_polls.test_and_set(std::memory_order_acquire)) {
-    poll_host();
+    poll_mpi();
     return false;
   }
   struct Release {
@@ -103,10 +103,10 @@ bool Waiter::polls_find_work() const {
   } const release;
 
   const long switches = context_switches();
-  poll_host();
+  poll_mpi();
   const auto timed_poll = [&] {
     const auto start = Clock::now();
-    poll_host();
+    poll_mpi();
     return Clock::now() - start;
   };
   auto shortest_first = Clock::duration::max();
@@ -122,7 +122,7 @@ bool Waiter::polls_find_work() const {
   }
   const bool shows_work = shortest_first > shortest + shortest / 4 + small_work ||
                           longest > shortest + shortest / 2 + large_work || longest > surely_busy_poll;
-  // On a crowded node the host's own poll may yield, to another rank that waits.
+  // On an oversubscribed node the host's own poll may yield, to another rank that waits.
   return shows_work && context_switches() == switches;
 }
 

@@ -12,12 +12,12 @@ namespace tutti {
 class Waiter {
  public:
   struct Options {
-    bool crowded = false;           ///< ranks outnumber CPUs, so spinning only delays the rank that is awaited
-    void (*poll_host)() = nullptr;  ///< advances the host's pending work; callable from any rank's thread
-    bool sleeps = true;             ///< false if what is awaited advances only while it is polled
+    bool oversubscribed = false;   ///< ranks outnumber CPUs, so spinning only delays the rank that is awaited
+    void (*poll_mpi)() = nullptr;  ///< advances the host's pending work; callable from any rank's thread
+    bool sleeps = true;            ///< false if what is awaited advances only while it is polled
   };
 
-  explicit Waiter(Options options) : options_(options), spins_(options.crowded ? 0 : full_spins) {}
+  explicit Waiter(Options options) : options_(options), spins_(options.oversubscribed ? 0 : full_spins) {}
 
   template <class Ready>
   [[gnu::always_inline]] void until(Ready ready) {
@@ -33,8 +33,8 @@ class Waiter {
     }
   }
 
-  void poll_host() const {
-    if (options_.poll_host != nullptr) options_.poll_host();
+  void poll_mpi() const {
+    if (options_.poll_mpi != nullptr) options_.poll_mpi();
   }
 
   /// If set, other work of this thread's that needs polling. It tells whether it got on, which puts off sleeping.

@@ -12,7 +12,7 @@ namespace tutti::check {
 namespace {
 
 using namespace std::chrono_literals;
-using Purpose = Inquiry::Purpose;
+using Purpose = Collector::Purpose;
 
 constexpr auto watch_period = 200ms;
 /// If no rank has taken up the watcher's alarm by then, none is in a collective.
@@ -20,7 +20,7 @@ constexpr auto alarm_patience = 1s;
 constexpr auto service_period = 1ms;
 /// A wait counts as a stall after this.
 constexpr auto stall_after = 50ms;
-constexpr auto first_inquiry_after = 2s;
+constexpr auto first_query_after = 2s;
 /// In this time the other ranks of a failed vote show their calls.
 constexpr auto settling_time = 200ms;
 constexpr auto routine_patience = 250ms;
@@ -49,131 +49,134 @@ void flush_output() {
 
 }  // namespace
 
-Court::Court(const Archive& archive, Scribe& scribe, Post& post, Options options)
-    : archive_(archive), scribe_(scribe), inquiry_(archive, post, options.job_size), options_(std::move(options)) {}
+Checker::Checker(const NodeJournals& node_journals, JournalWriter& journal_writer, Post& post, Options options)
+    : node_journals_(node_journals),
+      journal_writer_(journal_writer),
+      collector_(node_journals, post, options.job_size),
+      options_(std::move(options)) {}
 
-void Court::open() {
-  if (!archive_.is_first()) return;
+void Checker::open() {
+  if (!node_journals_.is_first()) return;
   watcher_ = start_quiet_thread([this] { watch(); });
 }
 
-void Court::adjourn() {
+void Checker::close() {
   if (!watcher_.joinable()) return;
   {
     const std::lock_guard lock(mutex_);
-    is_adjourned_ = true;
+    is_closed_ = true;
   }
-  adjourned_.notify_one();
+  closed_.notify_one();
   watcher_.join();
 }
 
-void Court::watch() {
+void Checker::watch() {
   std::unique_lock lock(mutex_);
-  const auto sleep = [&](Clock::duration time) {
-    return !adjourned_.wait_for(lock, time, [&] { return is_adjourned_; });
-  };
+  const auto sleep = [&](Clock::duration time) { return !closed_.wait_for(lock, time, [&] { return is_closed_; }); };
   std::uint64_t judged = 0;
   while (sleep(watch_period)) {
     std::uint64_t news = 0;
-    for (const Journal& journal : archive_.journals()) news += journal.records + journal.stall.version();
+    for (const Journal& journal : node_journals_.journals()) news += journal.records + journal.stall.version();
     if (std::exchange(judged, news) == news) continue;
-    const std::vector<Testimony> testimonies = archive_.testimonies();
-    const std::optional<Finding> finding = judge(testimonies);
+    const std::vector<Snapshot> snapshots = node_journals_.snapshots();
+    const std::optional<Finding> finding = compare(snapshots);
     if (!finding) continue;
-    archive_.head().alarm = true;
+    node_journals_.head().alarm = true;
     std::this_thread::sleep_for(alarm_patience);
     let_lower_nodes_go_first();
-    if (!archive_.head().error_report.take(1, archive_.rank())) return;
-    pronounce(*finding);
+    if (!node_journals_.head().error_report.take(1, node_journals_.rank())) return;
+    print_finding(*finding);
     _exit(stopped_status);
   }
 }
 
-void Court::attend(Vigil* vigil) {
+void Checker::poll(PendingWait* pending_wait) {
   const Clock::time_point now = Clock::now();
-  const bool waits = vigil != nullptr && vigil->call != nullptr;
+  const bool waits = pending_wait != nullptr && pending_wait->call != nullptr;
   if (now >= next_service_.load(std::memory_order_relaxed)) {
     next_service_.store(now + service_period, std::memory_order_relaxed);
-    inquiry_.serve();
-    if (archive_.head().alarm) prosecute(waits ? *vigil->call : Record{}, "ranks have made different collective calls");
+    collector_.serve();
+    if (node_journals_.head().alarm)
+      stop_job(waits ? *pending_wait->call : Record{}, "ranks have made different collective calls");
   }
   if (!waits) return;
-  if (vigil->start == Clock::time_point{}) {
-    vigil->start = now;
-    vigil->next_inquiry = first_inquiry_after + stagger(archive_.rank(), 50ms);
+  if (pending_wait->start == Clock::time_point{}) {
+    pending_wait->start = now;
+    pending_wait->next_query = first_query_after + stagger(node_journals_.rank(), 50ms);
   }
-  const Clock::duration waited = now - vigil->start;
+  const Clock::duration waited = now - pending_wait->start;
   if (waited < stall_after) return;
-  if (vigil->blocks && !std::exchange(vigil->is_shown, true)) scribe_.stall(*vigil->call, options_.is_only_thread());
-  if (waited >= vigil->next_inquiry && inquiry_.spans_nodes()) look_abroad(*vigil, waited);
-  if (vigil->blocks && options_.hang_after > 0s) tell_of_hang(*vigil, waited);
+  if (pending_wait->blocks && !std::exchange(pending_wait->is_shown, true))
+    journal_writer_.stall(*pending_wait->call, options_.is_only_thread());
+  if (waited >= pending_wait->next_query && collector_.spans_nodes()) look_other_nodes(*pending_wait, waited);
+  if (pending_wait->blocks && options_.hang_after > 0s) tell_of_hang(*pending_wait, waited);
 }
 
-void Court::look_abroad(Vigil& vigil, Clock::duration waited) {
-  vigil.next_inquiry = 2 * waited;
-  if (archive_.head().last_inquiry.load() > vigil.start + waited / 2) return;
-  if (judge(inquiry_.gather(Purpose::routine, routine_patience).value()))
-    prosecute(*vigil.call, "ranks have made different collective calls");
+void Checker::look_other_nodes(PendingWait& pending_wait, Clock::duration waited) {
+  pending_wait.next_query = 2 * waited;
+  if (node_journals_.head().last_query.load() > pending_wait.start + waited / 2) return;
+  if (compare(collector_.gather(Purpose::routine, routine_patience).value()))
+    stop_job(*pending_wait.call, "ranks have made different collective calls");
 }
 
 /// A report covers all waits that have begun by then, and the next one takes a wait twice as long.
-void Court::tell_of_hang(const Vigil& vigil, Clock::duration waited) {
-  Archive::Head& head = archive_.head();
+void Checker::tell_of_hang(const PendingWait& pending_wait, Clock::duration waited) {
+  NodeJournals::Head& head = node_journals_.head();
   const std::uint32_t reports = head.hang_report.round();
   const std::chrono::seconds limit = options_.hang_after * (1 << std::min(reports, 12U));
-  if (waited < limit + stagger(archive_.rank(), 10ms) || vigil.start <= head.last_hang_report.load() ||
-      !head.hang_report.take(reports + 1, archive_.rank()))
+  if (waited < limit + stagger(node_journals_.rank(), 10ms) || pending_wait.start <= head.last_hang_report.load() ||
+      !head.hang_report.take(reports + 1, node_journals_.rank()))
     return;
   head.last_hang_report = Clock::now();
-  const std::optional<std::vector<Testimony>> testimonies = inquiry_.gather(Purpose::hang_report, hang_patience);
-  if (!testimonies) return;
-  if (judge(*testimonies)) prosecute(*vigil.call, "ranks have made different collective calls");
-  print(report_hang({*vigil.call, vigil.members, limit}, *testimonies, options_.vocabulary));
+  const std::optional<std::vector<Snapshot>> snapshots = collector_.gather(Purpose::hang_report, hang_patience);
+  if (!snapshots) return;
+  if (compare(*snapshots)) stop_job(*pending_wait.call, "ranks have made different collective calls");
+  print(report_hang({*pending_wait.call, pending_wait.members, limit}, *snapshots, options_.vocabulary));
 }
 
-void Court::prosecute(const Record& call, const std::string& cause) {
-  if (call.comm != 0) scribe_.stall(call, options_.is_only_thread());
+void Checker::stop_job(const Record& call, const std::string& cause) {
+  if (call.comm != 0) journal_writer_.stall(call, options_.is_only_thread());
   flush_output();
-  if (!archive_.head().error_report.take(1, archive_.rank())) stand_by(true);
+  if (!node_journals_.head().error_report.take(1, node_journals_.rank())) stand_by(true);
   for (const Clock::time_point end = Clock::now() + settling_time; Clock::now() < end;) {
-    inquiry_.serve();
+    collector_.serve();
     std::this_thread::sleep_for(service_period);
   }
-  const std::optional<std::vector<Testimony>> testimonies = inquiry_.gather(Purpose::error_report, error_patience);
-  if (!testimonies) stand_by(true);
-  const Testimony own = archive_.own().testify();
+  const std::optional<std::vector<Snapshot>> snapshots = collector_.gather(Purpose::error_report, error_patience);
+  if (!snapshots) stand_by(true);
+  const Snapshot own = node_journals_.own().take_snapshot();
   Finding fallback{Finding::Kind::other, {}, cause};
-  if (call.comm != 0) fallback.parties.push_back({&own, call});
-  pronounce(judge(*testimonies).value_or(fallback));
+  if (call.comm != 0) fallback.participants.push_back({&own, call});
+  print_finding(compare(*snapshots).value_or(fallback));
   options_.abort();
   _exit(stopped_status);
 }
 
-void Court::denounce(const std::string& cause, std::vector<Party> parties) {
+void Checker::stop_job_alone(const std::string& cause, std::vector<Participant> participants) {
   flush_output();
-  const Testimony own = archive_.own().testify();
-  for (Party& party : parties) party.witness = &own;
+  const Snapshot own = node_journals_.own().take_snapshot();
+  for (Participant& participant : participants) participant.witness = &own;
   let_lower_nodes_go_first();
-  if (!archive_.head().error_report.take(1, archive_.rank())) stand_by(false);
-  pronounce({Finding::Kind::other, std::move(parties), cause});
+  if (!node_journals_.head().error_report.take(1, node_journals_.rank())) stand_by(false);
+  print_finding({Finding::Kind::other, std::move(participants), cause});
   options_.abort();
   _exit(stopped_status);
 }
 
 /// Without messages nodes cannot agree on who reports, so they give the launcher time to end the job.
-void Court::let_lower_nodes_go_first() const {
+void Checker::let_lower_nodes_go_first() const {
   constexpr int nodes_with_own_turns = 8;
-  const int node = archive_.head().node;
+  const int node = node_journals_.head().node;
   std::this_thread::sleep_for(std::min(node, nodes_with_own_turns) * 2s + stagger(node / nodes_with_own_turns, 2s));
 }
 
-void Court::stand_by(bool serves) {
+void Checker::stand_by(bool serves) {
   for (;; std::this_thread::sleep_for(service_period)) {
-    if (serves) inquiry_.serve();
+    if (serves) collector_.serve();
   }
 }
 
-void Court::pronounce(const Finding& finding) const {
+void Checker::print_finding(const Finding& finding) const {
   print(report_error(finding, options_.vocabulary) + "tutti: stopping the job\n");
   std::this_thread::sleep_for(output_time);
 }

@@ -9,44 +9,44 @@ namespace tutti::check {
 /// Messages between the ranks of a job, which the face lends. Nothing here waits. One thread uses it at a time.
 class Post {
  public:
-  struct Letter {
+  struct Message {
     int peer;
     std::vector<std::byte> bytes;
   };
 
-  virtual void send(Letter letter) = 0;
-  virtual std::optional<Letter> receive() = 0;
+  virtual void send(Message message) = 0;
+  virtual std::optional<Message> receive() = 0;
 
  protected:
   ~Post() = default;
 };
 
-/// Gathers the testimonies of a job. Those of this node are at hand. For another, the first of its ranks that gets to
+/// Gathers the snapshots of a job. Those of this node are at hand. For another, the first of its ranks that gets to
 /// the query answers, so a node is silent only if none of them comes by. Thread-safe.
-class Inquiry {
+class Collector {
  public:
-  Inquiry(const Archive& archive, Post& post, int job_size);
+  Collector(const NodeJournals& node_journals, Post& post, int job_size);
 
   enum class Purpose : std::uint8_t { routine, hang_report, error_report };
 
-  bool spans_nodes() const { return std::ssize(archive_.journals()) < job_size_; }
+  bool spans_nodes() const { return std::ssize(node_journals_.journals()) < job_size_; }
 
   /// Answers the queries that have come, unless another thread is at it.
   void serve();
 
-  /// The testimonies that come in time. For a report this rank must hold its node's claim, which each node that answers
+  /// The snapshots that come in time. For a report this rank must hold its node's claim, which each node that answers
   /// then takes for it. Empty if one is held by a lower rank, which will report instead.
-  std::optional<std::vector<Testimony>> gather(Purpose purpose, Clock::duration patience);
+  std::optional<std::vector<Snapshot>> gather(Purpose purpose, Clock::duration patience);
 
  private:
   struct Header;
-  struct Harvest;
+  struct Answers;
 
-  Archive::Claim* claim_for(Purpose purpose) const;
-  void read_letters(Harvest* harvest);
+  NodeJournals::Claim* claim_for(Purpose purpose) const;
+  void read_messages(Answers* answers);
   void answer(int asker, Header query);
 
-  const Archive& archive_;
+  const NodeJournals& node_journals_;
   Post& post_;
   int job_size_;
   std::mutex mutex_;

@@ -8,11 +8,11 @@
 namespace tutti::check {
 namespace {
 
-using Testimonies = std::span<const Testimony>;
+using Snapshots = std::span<const Snapshot>;
 
 struct Entry {
   const Record* record;
-  const Testimony* witness;
+  const Snapshot* witness;
 
   auto key() const { return std::tuple(record->comm, record->number, witness->head.rank); }
 };
@@ -20,14 +20,14 @@ struct Entry {
 using Entries = std::span<const Entry>;
 
 /// Every call on record, once for each rank, by communicator and number.
-std::vector<Entry> entries_of(Testimonies testimonies) {
+std::vector<Entry> entries_of(Snapshots snapshots) {
   std::vector<Entry> entries;
-  for (const Testimony& witness : testimonies) {
+  for (const Snapshot& witness : snapshots) {
     const auto add = [&](const Record& record) {
       if (record.comm != 0 && record.number != 0) entries.push_back({&record, &witness});
     };
     for (const Record& record : witness.trail) add(record);
-    for (const Seat& seat : witness.seats) add(seat.last);
+    for (const Position& position : witness.positions) add(position.last);
     add(witness.head.accused);
     add(witness.head.stall.awaited);
   }
@@ -39,7 +39,7 @@ std::vector<Entry> entries_of(Testimonies testimonies) {
 
 Finding finding_of(Finding::Kind kind, Entries call) {
   Finding finding{kind};
-  for (const auto& [record, witness] : call) finding.parties.push_back({witness, *record});
+  for (const auto& [record, witness] : call) finding.participants.push_back({witness, *record});
   return finding;
 }
 
@@ -94,26 +94,27 @@ std::optional<Finding> compare(Entries call) {
 }
 
 /// The ranks that have left the communicator before this call, beside those that have made it.
-std::optional<Finding> find_leavers(Entries call, std::span<const Party> endings) {
+std::optional<Finding> find_leavers(Entries call, std::span<const Participant> endings) {
   const Record& made = *call.front().record;
-  const auto is_early = [&](const Party& ending) { return ending.call.number <= made.number; };
+  const auto is_early = [&](const Participant& ending) { return ending.call.number <= made.number; };
   if (std::none_of(endings.begin(), endings.end(), is_early)) return std::nullopt;
   Finding finding = finding_of(Finding::Kind::ending, call);
-  std::copy_if(endings.begin(), endings.end(), std::back_inserter(finding.parties), is_early);
+  std::copy_if(endings.begin(), endings.end(), std::back_inserter(finding.participants), is_early);
   return finding;
 }
 
-std::optional<Finding> find_mismatch(Testimonies testimonies) {
-  std::map<std::uint64_t, std::vector<Party>> endings;
-  for (const Testimony& witness : testimonies) {
-    for (const Seat& seat : witness.seats) {
-      if (seat.ender.address != 0)
-        endings[seat.last.comm].push_back({&witness, {seat.last.comm, seat.last.number + 1, 0, seat.ender}});
+std::optional<Finding> find_mismatch(Snapshots snapshots) {
+  std::map<std::uint64_t, std::vector<Participant>> endings;
+  for (const Snapshot& witness : snapshots) {
+    for (const Position& position : witness.positions) {
+      if (position.ender.address != 0)
+        endings[position.last.comm].push_back(
+            {&witness, {position.last.comm, position.last.number + 1, 0, position.ender}});
     }
   }
   // A precise finding may yet come for a call whose chain differs.
   std::optional<Finding> vague;
-  const std::vector<Entry> entries = entries_of(testimonies);
+  const std::vector<Entry> entries = entries_of(snapshots);
   for (auto first = entries.begin(), end = first; first != entries.end(); first = end) {
     const Record& model = *first->record;
     while (end != entries.end() && end->record->comm == model.comm && end->record->number == model.number) ++end;
@@ -126,17 +127,17 @@ std::optional<Finding> find_mismatch(Testimonies testimonies) {
 }
 
 /// Whether `waiter` cannot go on before `other` has come to its call.
-bool waits_for(const Testimony& waiter, const Testimony& other) {
+bool waits_for(const Snapshot& waiter, const Snapshot& other) {
   const Record& awaited = waiter.head.stall.awaited;
-  const Seat* seat = other.seat_in(awaited.comm);
-  return seat != nullptr && seat->last.number < awaited.number;
+  const Position* position = other.position_in(awaited.comm);
+  return position != nullptr && position->last.number < awaited.number;
 }
 
 /// Ranks that wait in one call stand or fall together, so the graph has a vertex for each call.
-std::optional<Finding> find_cycle(Testimonies testimonies) {
-  using Company = std::vector<const Testimony*>;
+std::optional<Finding> find_cycle(Snapshots snapshots) {
+  using Company = std::vector<const Snapshot*>;
   std::map<std::pair<std::uint64_t, std::uint64_t>, Company> calls;
-  for (const Testimony& witness : testimonies) {
+  for (const Snapshot& witness : snapshots) {
     const Stall& stall = witness.head.stall;
     if (stall.awaited.comm != 0 && stall.is_only_thread != 0)
       calls[{stall.awaited.comm, stall.awaited.number}].push_back(&witness);
@@ -151,7 +152,7 @@ std::optional<Finding> find_cycle(Testimonies testimonies) {
     if (std::exchange(seen[&from], true)) return false;
     path.push_back(&from);
     for (const auto& [call, to] : calls) {
-      const auto is_awaited = [&](const Testimony* other) { return waits_for(*from.front(), *other); };
+      const auto is_awaited = [&](const Snapshot* other) { return waits_for(*from.front(), *other); };
       if (std::any_of(to.begin(), to.end(), is_awaited) && self(self, to)) return true;
     }
     path.pop_back();
@@ -161,7 +162,7 @@ std::optional<Finding> find_cycle(Testimonies testimonies) {
     if (!leads_to_cycle(leads_to_cycle, company)) continue;
     Finding finding{Finding::Kind::cycle};
     for (const Company* waiting : path) {
-      for (const Testimony* witness : *waiting) finding.parties.push_back({witness, witness->head.stall.awaited});
+      for (const Snapshot* witness : *waiting) finding.participants.push_back({witness, witness->head.stall.awaited});
     }
     return finding;
   }
@@ -170,9 +171,9 @@ std::optional<Finding> find_cycle(Testimonies testimonies) {
 
 }  // namespace
 
-std::optional<Finding> judge(Testimonies testimonies) {
-  std::optional<Finding> finding = find_mismatch(testimonies);
-  return finding ? finding : find_cycle(testimonies);
+std::optional<Finding> compare(Snapshots snapshots) {
+  std::optional<Finding> finding = find_mismatch(snapshots);
+  return finding ? finding : find_cycle(snapshots);
 }
 
 }  // namespace tutti::check

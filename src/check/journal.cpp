@@ -12,7 +12,7 @@ namespace tutti::check {
 namespace {
 
 /// How many communicators that a rank has freed stay on show.
-constexpr std::size_t remembered_seats = 64;
+constexpr std::size_t remembered_positions = 64;
 
 template <class Value, std::size_t capacity>
 std::vector<Value> load_cells(const std::array<Cell<Value>, capacity>& cells, std::size_t first, std::size_t end) {
@@ -43,11 +43,11 @@ decltype(Stall::callers) callers_of(std::uint64_t site) {
 
 }  // namespace
 
-Testimony Journal::testify(std::size_t most_records) const {
-  Testimony made;
+Snapshot Journal::take_snapshot(std::size_t most_records) const {
+  Snapshot made;
   const std::uint64_t stall_version = stall.version();
   made.head = {rank, 0, presence, stall.load().value_or(Stall{}), accused.load().value_or(Record{})};
-  made.seats = load_cells(seats, 0, seats_used);
+  made.positions = load_cells(positions, 0, positions_used);
   if (stall.version() != stall_version) made.head.stall = {};
   const std::size_t end = records;
   made.trail = load_cells(trail, end - std::min(end, most_records), end);
@@ -59,22 +59,22 @@ Testimony Journal::testify(std::size_t most_records) const {
   return made;
 }
 
-Cell<Seat>* Scribe::take_seat() {
+Cell<Position>* JournalWriter::take_position() {
   const auto turn = take_turn();
-  const bool is_full = journal_.seats_used == journal_.seats.size();
-  if (left_seats_.size() <= (is_full ? 0 : remembered_seats))
-    return is_full ? nullptr : &journal_.seats[journal_.seats_used++];
-  Cell<Seat>* seat = left_seats_.front();
-  left_seats_.pop_front();
-  return seat;
+  const bool is_full = journal_.positions_used == journal_.positions.size();
+  if (left_positions_.size() <= (is_full ? 0 : remembered_positions))
+    return is_full ? nullptr : &journal_.positions[journal_.positions_used++];
+  Cell<Position>* position = left_positions_.front();
+  left_positions_.pop_front();
+  return position;
 }
 
-void Scribe::leave_seat(Cell<Seat>* seat) {
+void JournalWriter::leave_position(Cell<Position>* position) {
   const auto turn = take_turn();
-  left_seats_.push_back(seat);
+  left_positions_.push_back(position);
 }
 
-void Scribe::stall(const Record& awaited, bool is_only_thread) {
+void JournalWriter::stall(const Record& awaited, bool is_only_thread) {
   Stall made{.awaited = awaited, .is_only_thread = is_only_thread};
   if (awaited.comm != 0) made.callers = callers_of(awaited.site.address);
   for (const std::uint64_t caller : made.callers) {
@@ -84,7 +84,7 @@ void Scribe::stall(const Record& awaited, bool is_only_thread) {
   journal_.stall.store(made);
 }
 
-void Scribe::accuse(const Record& record, int own_place, std::span<const Exchange> exchanges) {
+void JournalWriter::record_failure(const Record& record, int own_place, std::span<const Exchange> exchanges) {
   const auto turn = take_turn();
   if (journal_.accused.version() != 0) return;
   if (exchanges.size() > journal_.exhibit.size()) exchanges = exchanges.first(journal_.exhibit.size());
@@ -94,7 +94,7 @@ void Scribe::accuse(const Record& record, int own_place, std::span<const Exchang
   journal_.accused.store(record);
 }
 
-void Scribe::find_module(std::uint64_t address) {
+void JournalWriter::find_module(std::uint64_t address) {
   // A call from a thread that should make none comes here too.
   const std::lock_guard turn(mutex_);
   const auto holds = [&](const Range& range) { return address - range.start < range.bytes; };

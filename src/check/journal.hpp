@@ -15,27 +15,27 @@ struct alignas(4 * kib) Journal {
   static constexpr std::size_t trail_length = 128;
 
   /// `most_records` limits the trail.
-  Testimony testify(std::size_t most_records = trail_length) const;
+  Snapshot take_snapshot(std::size_t most_records = trail_length) const;
 
   std::atomic<int> rank;
   std::atomic<int> own_place;
   std::atomic<Site> presence;
   std::atomic<std::size_t> records;
-  std::atomic<std::size_t> seats_used;
+  std::atomic<std::size_t> positions_used;
   std::atomic<std::size_t> modules_used;
   std::atomic<std::size_t> exhibit_length;
   Cell<Stall> stall;
   Cell<Record> accused;
   std::array<Cell<Record>, trail_length> trail;
-  std::array<Cell<Seat>, 4096> seats;
+  std::array<Cell<Position>, 4096> positions;
   std::array<Cell<Module>, 64> modules;
   std::array<Cell<Exchange>, 1024> exhibit;
 };
 
 /// Writes a rank's journal. Thread-safe if it is told so.
-class Scribe {
+class JournalWriter {
  public:
-  Scribe(Journal& journal, bool is_threaded) : journal_(journal), is_threaded_(is_threaded) {}
+  JournalWriter(Journal& journal, bool is_threaded) : journal_(journal), is_threaded_(is_threaded) {}
 
   [[gnu::always_inline]] void show(Site presence) {
     if (presence.is_current) note_module(presence.address);
@@ -50,16 +50,16 @@ class Scribe {
     journal_.records.store(count + 1, std::memory_order_release);
   }
 
-  /// Null if there is no room. One thread writes a seat at a time.
-  Cell<Seat>* take_seat();
+  /// Null if there is no room. One thread writes a position at a time.
+  Cell<Position>* take_position();
   /// It stays on show for a while.
-  void leave_seat(Cell<Seat>* seat);
+  void leave_position(Cell<Position>* position);
 
   /// Shows that this thread waits in the call, with the callers of its current one. A default Record ends that.
   void stall(const Record& awaited, bool is_only_thread);
 
   /// Keeps the first call whose vote has failed.
-  void accuse(const Record& record, int own_place, std::span<const Exchange> exchanges);
+  void record_failure(const Record& record, int own_place, std::span<const Exchange> exchanges);
 
  private:
   std::unique_lock<std::mutex> take_turn() {
@@ -80,7 +80,7 @@ class Scribe {
   Journal& journal_;
   bool is_threaded_;
   std::mutex mutex_;
-  std::deque<Cell<Seat>*> left_seats_;
+  std::deque<Cell<Position>*> left_positions_;
   std::deque<Range> modules_ = {{0, 0}};
   std::atomic<const Range*> last_module_ = &modules_.front();
 };

@@ -78,10 +78,10 @@ struct Exchange {
 };
 
 /// One rank's share of a sum over the communicator, which shows whether all have made the same call.
-struct Ballot {
+struct Fingerprint {
   /// `exchanges` is empty if blocks are equal.
-  Ballot(const Record& record, std::span<const Exchange> exchanges, int rank, int size);
-  Ballot() = default;
+  Fingerprint(const Record& record, std::span<const Exchange> exchanges, int rank, int size);
+  Fingerprint() = default;
 
   std::uint64_t chain = 0;
   // What is sent counts for, and what is expected against.
@@ -90,20 +90,20 @@ struct Ballot {
   std::uint32_t open_types = 0;  ///< ranks with a type that matches anything
   std::uint32_t hands = 0;       ///< the face's own question
 
-  /// Whether this sum of `voters` ballots agrees with the rank's own.
-  bool confirms(const Ballot& own, int voters) const {
+  /// Whether this sum of `voters` fingerprints agrees with the rank's own.
+  bool confirms(const Fingerprint& own, int voters) const {
     return chain == own.chain * voters && bytes == 0 && (flavours == 0 || open_types > 0);
   }
 
   static constexpr int words = 4;
 };
 
-static_assert(sizeof(Ballot) == Ballot::words * sizeof(std::uint64_t));
+static_assert(sizeof(Fingerprint) == Fingerprint::words * sizeof(std::uint64_t));
 
 /// Factors that add up to 0 over a communicator, so that a value which all members share cancels out.
 constexpr std::uint64_t counterweight(bool is_first, int size) { return is_first ? 1 - size : 1; }
 
-inline Ballot::Ballot(const Record& record, std::span<const Exchange> exchanges, int rank, int size)
+inline Fingerprint::Fingerprint(const Record& record, std::span<const Exchange> exchanges, int rank, int size)
     : chain(record.chain),
       flavours(counterweight(rank == 0, size) * scramble(record.flavour())),
       open_types(record.flavour() == 0 && record.block().bytes > 0) {
@@ -118,7 +118,7 @@ inline Ballot::Ballot(const Record& record, std::span<const Exchange> exchanges,
 }
 
 /// A rank's place in one communicator.
-struct Seat {
+struct Position {
   Record last;
   Site maker;  ///< its address is 0 for a predefined communicator
   Site ender;  ///< its address is 0 while the rank uses the communicator

@@ -23,7 +23,7 @@ std::string_view name_of_operator(std::uint32_t op) {
 /// Ranks of which the same is to be said.
 struct Group {
   std::string text;
-  const Party* model;
+  const Participant* model;
   std::vector<int> ranks;
 };
 
@@ -49,16 +49,16 @@ class Report {
 
   std::string function(Site site) const { return std::string(vocabulary_.functions[site.function]); }
 
-  std::string place(const Testimony& witness, std::uint64_t address) {
+  std::string place(const Snapshot& witness, std::uint64_t address) {
     return text_of(frames_at(witness, address).front());
   }
 
-  std::string comm(const Testimony& witness, std::uint64_t id) {
-    const Seat* seat = witness.seat_in(id);
-    if (seat == nullptr) return "a communicator";
-    if (seat->maker.address == 0) return seat->last.comm == world_id ? "MPI_COMM_WORLD" : "MPI_COMM_SELF";
-    return "the communicator from " + function(seat->maker) + " at " +
-           frames_at(witness, seat->maker.address).front().place;
+  std::string comm(const Snapshot& witness, std::uint64_t id) {
+    const Position* position = witness.position_in(id);
+    if (position == nullptr) return "a communicator";
+    if (position->maker.address == 0) return position->last.comm == world_id ? "MPI_COMM_WORLD" : "MPI_COMM_SELF";
+    return "the communicator from " + function(position->maker) + " at " +
+           frames_at(witness, position->maker.address).front().place;
   }
 
   std::string call(const Record& record) const {
@@ -73,19 +73,19 @@ class Report {
     return function(record.site) + (arguments.empty() ? "" : '(' + join(arguments, ", ") + ')');
   }
 
-  /// A line for each group of parties that `describe` says the same of, with the background of its first.
+  /// A line for each group of participants that `describe` says the same of, with the background of its first.
   template <class Describe>
-  void list(std::span<const Party> parties, Describe describe) {
+  void list(std::span<const Participant> participants, Describe describe) {
     std::vector<Group> groups;
-    for (const Party& party : parties) {
+    for (const Participant& participant : participants) {
       // Types may differ where their texts do not.
-      const std::string text = describe(party);
+      const std::string text = describe(participant);
       const auto is_alike = [&](const Group& group) {
-        return group.text == text && group.model->call.flavour() == party.call.flavour();
+        return group.text == text && group.model->call.flavour() == participant.call.flavour();
       };
       auto group = std::find_if(groups.begin(), groups.end(), is_alike);
-      if (group == groups.end()) group = groups.insert(group, {text, &party});
-      group->ranks.push_back(party.witness->head.rank);
+      if (group == groups.end()) group = groups.insert(group, {text, &participant});
+      group->ranks.push_back(participant.witness->head.rank);
     }
     for (const Group& group : std::span(groups).first(std::min(groups.size(), most_groups))) {
       line(1, name_ranks(group.ranks) + ": " + group.text);
@@ -95,9 +95,9 @@ class Report {
     if (groups.size() > most_groups) line(1, "and " + std::to_string(groups.size() - most_groups) + " more variants");
   }
 
-  /// The party's call, which the static checker is asked about.
-  std::string deed(const Party& party, bool names_comm) {
-    const auto& [witness, record, remark] = party;
+  /// The participant's call, which the static checker is asked about.
+  std::string deed(const Participant& participant, bool names_comm) {
+    const auto& [witness, record, remark] = participant;
     for (const Locator::Frame& frame : frames_at(*witness, record.site.address)) places_.insert(frame.place);
     return call(record) + (names_comm && record.comm != 0 ? " on " + comm(*witness, record.comm) + ',' : "") + ' ' +
            place(*witness, record.site.address) + (remark.empty() ? "" : ", " + remark);
@@ -105,7 +105,7 @@ class Report {
 
  private:
   /// Of the call that returns to `address`.
-  const std::vector<Locator::Frame>& frames_at(const Testimony& witness, std::uint64_t address) {
+  const std::vector<Locator::Frame>& frames_at(const Snapshot& witness, std::uint64_t address) {
     const auto found = std::ranges::find_if(
         witness.modules, [&](const Module& each) { return address >= each.start && address < each.end; });
     const Module module = found != witness.modules.end() ? *found : Module{};
@@ -116,12 +116,12 @@ class Report {
     return (frame.function.empty() ? "" : "in " + frame.function + ' ') + "at " + frame.place;
   }
 
-  void callers(const Party& party) {
-    const Testimony& witness = *party.witness;
-    const std::vector<Locator::Frame>& own = frames_at(witness, party.call.site.address);
+  void callers(const Participant& participant) {
+    const Snapshot& witness = *participant.witness;
+    const std::vector<Locator::Frame>& own = frames_at(witness, participant.call.site.address);
     std::vector<Locator::Frame> frames(own.begin() + 1, own.end());
     const Stall& stall = witness.head.stall;
-    if (stall.awaited.comm == party.call.comm && stall.awaited.number == party.call.number) {
+    if (stall.awaited.comm == participant.call.comm && stall.awaited.number == participant.call.number) {
       for (const std::uint64_t caller : stall.callers) {
         if (caller == 0) break;
         const std::vector<Locator::Frame>& more = frames_at(witness, caller);
@@ -138,9 +138,9 @@ class Report {
     }
   }
 
-  void earlier_calls(const Party& party) {
-    const Testimony& witness = *party.witness;
-    const Record& own = party.call;
+  void earlier_calls(const Participant& participant) {
+    const Snapshot& witness = *participant.witness;
+    const Record& own = participant.call;
     auto at = std::find_if(witness.trail.rbegin(), witness.trail.rend(), [&](const Record& record) {
       return record.comm == own.comm && record.number == own.number;
     });
@@ -188,21 +188,21 @@ std::string cause_of(const Finding& finding, const std::string& which) {
   return finding.text;
 }
 
-std::string name_call(Report& report, const Testimony& witness, const Record& call) {
+std::string name_call(Report& report, const Snapshot& witness, const Record& call) {
   return "collective call " + std::to_string(call.number) + " on " + report.comm(witness, call.comm);
 }
 
 /// The record of a call that a rank is known to have made.
-Record find_call(const Testimony& witness, const Record& model) {
+Record find_call(const Snapshot& witness, const Record& model) {
   const auto is_it = [&](const Record& record) { return record.comm == model.comm && record.number == model.number; };
   if (is_it(witness.head.stall.awaited)) return witness.head.stall.awaited;
   const auto found = std::find_if(witness.trail.begin(), witness.trail.end(), is_it);
   return found != witness.trail.end() ? *found : Record{};
 }
 
-std::string whereabouts(Report& report, const Party& party) {
-  const auto& [witness, call, remark] = party;
-  if (call.comm != 0) return "waiting in " + report.deed(party, true);
+std::string whereabouts(Report& report, const Participant& participant) {
+  const auto& [witness, call, remark] = participant;
+  if (call.comm != 0) return "waiting in " + report.deed(participant, true);
   if (call.site.address == 0) return "outside MPI since MPI_Init";
   return (call.site.is_current ? "in " : "outside MPI since ") + report.function(call.site) + ' ' +
          report.place(*witness, call.site.address);
@@ -215,23 +215,24 @@ std::string report_error(const Finding& finding, const Vocabulary& vocabulary) {
   const bool names_comms = finding.kind == Finding::Kind::cycle || finding.kind == Finding::Kind::other;
   return report.compose([&] {
     const std::string which =
-        names_comms ? "" : name_call(report, *finding.parties.front().witness, finding.parties.front().call);
+        names_comms ? "" : name_call(report, *finding.participants.front().witness, finding.participants.front().call);
     report.line(0, "error: " + cause_of(finding, which));
-    report.list(finding.parties, [&](const Party& party) { return report.deed(party, names_comms); });
+    report.list(finding.participants,
+                [&](const Participant& participant) { return report.deed(participant, names_comms); });
   });
 }
 
-std::string report_hang(const Hang& hang, std::span<const Testimony> testimonies, const Vocabulary& vocabulary) {
+std::string report_hang(const Hang& hang, std::span<const Snapshot> snapshots, const Vocabulary& vocabulary) {
   std::set<int> unheard(hang.members.begin(), hang.members.end());
   std::vector<int> present;
   std::vector<int> absent;
-  std::vector<Party> callers;
-  std::vector<Party> elsewhere;
-  for (const Testimony& witness : testimonies) {
+  std::vector<Participant> callers;
+  std::vector<Participant> elsewhere;
+  for (const Snapshot& witness : snapshots) {
     if (unheard.erase(witness.head.rank) == 0) continue;
-    const Seat* seat = witness.seat_in(hang.call.comm);
+    const Position* position = witness.position_in(hang.call.comm);
     const Record call = find_call(witness, hang.call);
-    const bool has_come = call.comm != 0 || (seat != nullptr && seat->last.number >= hang.call.number);
+    const bool has_come = call.comm != 0 || (position != nullptr && position->last.number >= hang.call.number);
     (has_come ? present : absent).push_back(witness.head.rank);
     if (call.comm != 0) callers.push_back({&witness, call});
     const Record& awaited = witness.head.stall.awaited;
@@ -245,9 +246,9 @@ std::string report_hang(const Hang& hang, std::span<const Testimony> testimonies
     report.line(0, "warning: " + name_call(report, *callers.front().witness, hang.call) + " has waited " +
                        std::to_string(hang.waited.count()) + " s; the job goes on");
     report.line(0, "arrived: " + name_ranks(present));
-    report.list(callers, [&](const Party& party) { return report.deed(party, false); });
+    report.list(callers, [&](const Participant& participant) { return report.deed(participant, false); });
     report.line(0, "not arrived: " + name_ranks(absent));
-    report.list(elsewhere, [&](const Party& party) { return whereabouts(report, party); });
+    report.list(elsewhere, [&](const Participant& participant) { return whereabouts(report, participant); });
     if (!unheard.empty())
       report.line(1, name_ranks({unheard.begin(), unheard.end()}) +
                          ": no answer; all ranks of that node compute, or are blocked in a call that is no collective");

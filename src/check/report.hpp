@@ -24,6 +24,6 @@ struct Hang {
 };
 
 /// Which members have come to the call, and where the others are. Empty if all have come.
-std::string report_hang(const Hang& hang, std::span<const Testimony> testimonies, const Vocabulary& vocabulary);
+std::string report_hang(const Hang& hang, std::span<const Snapshot> snapshots, const Vocabulary& vocabulary);
 
 }  // namespace tutti::check

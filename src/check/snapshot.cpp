@@ -6,18 +6,19 @@
 
 namespace tutti::check {
 
-const Seat* Testimony::seat_in(std::uint64_t comm) const {
-  const auto found = std::find_if(seats.begin(), seats.end(), [&](const Seat& seat) { return seat.last.comm == comm; });
-  return found != seats.end() ? &*found : nullptr;
+const Position* Snapshot::position_in(std::uint64_t comm) const {
+  const auto found = std::find_if(positions.begin(), positions.end(),
+                                  [&](const Position& position) { return position.last.comm == comm; });
+  return found != positions.end() ? &*found : nullptr;
 }
 
-void Testimony::append_to(std::vector<std::byte>& message) const {
-  append(message, head, trail, seats, modules, exhibit);
+void Snapshot::append_to(std::vector<std::byte>& message) const {
+  append(message, head, trail, positions, modules, exhibit);
 }
 
-Testimony Testimony::take_from(std::span<const std::byte>& message) {
-  Testimony made;
-  take(message, made.head, made.trail, made.seats, made.modules, made.exhibit);
+Snapshot Snapshot::take_from(std::span<const std::byte>& message) {
+  Snapshot made;
+  take(message, made.head, made.trail, made.positions, made.modules, made.exhibit);
   return made;
 }
 

@@ -44,7 +44,7 @@ struct Call {
   std::uint8_t op = 0;  ///< the Operator's number, or `operator_count` for the program's; only ever compared
 };
 
-enum class Status : std::uint8_t {
+enum class Result : std::uint8_t {
   ok,
   truncated,    ///< a peer sent more than fits, or the lengths or elements in a reduction differ
   underfilled,  ///< a broadcast brought less than this rank has room for
@@ -52,9 +52,9 @@ enum class Status : std::uint8_t {
 };
 
 /// Sets `status` if a block of `sent` bytes does not suit a rank with room for `room`.
-constexpr void check_length(Status& status, Collective collective, std::size_t sent, std::size_t room) {
-  if (sent > room) status = Status::truncated;
-  if (sent < room && collective == Collective::bcast) status = Status::underfilled;
+constexpr void check_length(Result& status, Collective collective, std::size_t sent, std::size_t room) {
+  if (sent > room) status = Result::truncated;
+  if (sent < room && collective == Collective::bcast) status = Result::underfilled;
 }
 
 }  // namespace tutti

@@ -12,13 +12,13 @@ constexpr std::size_t chunks_ahead = 4;
 
 }  // namespace
 
-Conveyor::Conveyor(Shadow* input, Shadow* output, std::size_t chunk_bytes)
+CopyPipeline::CopyPipeline(StagingBuffer* input, StagingBuffer* output, std::size_t chunk_bytes)
     : input_(input),
       output_(output),
       chunk_bytes_(chunk_bytes),
       input_bytes_(input != nullptr ? input->longest_bytes() : 0) {}
 
-Conveyor::~Conveyor() {
+CopyPipeline::~CopyPipeline() {
   try {
     for (void* event : events_) input_->home().await(event);
   } catch (const Error&) {
@@ -26,7 +26,7 @@ Conveyor::~Conveyor() {
   }
 }
 
-void Conveyor::need(std::size_t end) {
+void CopyPipeline::need(std::size_t end) {
   const bool is_paced = end != SIZE_MAX;
   end = std::min(end, input_bytes_);
   for (; ordered_ < std::min(end + chunks_ahead * chunk_bytes_, input_bytes_); ordered_ += chunk_bytes_) {
@@ -41,7 +41,7 @@ void Conveyor::need(std::size_t end) {
   }
 }
 
-void Conveyor::offer(std::size_t end) {
+void CopyPipeline::offer(std::size_t end) {
   end = round_down(end, chunk_bytes_);
   if (output_ == nullptr || end <= std::exchange(offered_, end)) return;
   ++output_->home().counts.fed;

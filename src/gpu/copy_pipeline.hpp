@@ -5,20 +5,20 @@
 namespace tutti::gpu {
 
 /// Stages a collective in chunks, so that one is on its way from the GPU and one back while the network has a third.
-/// Both shadows have one GPU, and no mirror. Either may be null, and in place they are the same.
-class Conveyor final : public Feed {
+/// Both staging buffers have one GPU, and no mirror. Either may be null, and in place they are the same.
+class CopyPipeline final : public Feed {
  public:
-  Conveyor(Shadow* input, Shadow* output, std::size_t chunk_bytes);
-  Conveyor(const Conveyor&) = delete;
-  Conveyor& operator=(const Conveyor&) = delete;
-  ~Conveyor();
+  CopyPipeline(StagingBuffer* input, StagingBuffer* output, std::size_t chunk_bytes);
+  CopyPipeline(const CopyPipeline&) = delete;
+  CopyPipeline& operator=(const CopyPipeline&) = delete;
+  ~CopyPipeline();
 
   void need(std::size_t end) override;
   void offer(std::size_t end) override;
 
  private:
-  Shadow* input_;
-  Shadow* output_;
+  StagingBuffer* input_;
+  StagingBuffer* output_;
   std::size_t chunk_bytes_;
   std::size_t input_bytes_;
   std::size_t ordered_ = 0;

@@ -4,8 +4,8 @@
 #include <cstddef>
 #include <cstdint>
 
-#include "gpu/kernels/reduce.hpp"
 #include "gpu/kernels/move.hpp"
+#include "gpu/kernels/reduce.hpp"
 
 // What Tutti needs of a GPU's driver, and a plug-in gives. The plug-in has a C++ runtime of its own, so nothing that
 // crosses here throws or owns memory. Everything is thread-safe.
@@ -49,7 +49,7 @@ class Queue {
 
   virtual Failure copy(Address to, Address from, std::size_t bytes) = 0;
   virtual Failure run(const Moves& moves, unsigned count, unsigned blocks_per_move) = 0;
-  virtual Failure run(const Fold& fold, unsigned blocks) = 0;
+  virtual Failure run(const Reduce& reduce, unsigned blocks) = 0;
 
   /// An event that passes when all work so far has ended. It is gone once `test` has seen that, or has failed.
   virtual Failure mark(void*& event) = 0;

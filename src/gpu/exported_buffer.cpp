@@ -8,7 +8,7 @@ constexpr std::size_t sector_bytes = 32;
 
 }  // namespace
 
-std::optional<Exhibit> Exhibit::of(Gpu& gpu, const Buffer& first, std::ptrdiff_t stride, int blocks) {
+std::optional<ExportedBuffer> ExportedBuffer::of(Gpu& gpu, const Buffer& first, std::ptrdiff_t stride, int blocks) {
   const std::optional<Grid> grid = first.grid();
   if (!gpu.has_kernels() || !grid || (grid->run_bytes < sector_bytes && grid->run_bytes < first.bytes))
     return std::nullopt;
@@ -18,12 +18,12 @@ std::optional<Exhibit> Exhibit::of(Gpu& gpu, const Buffer& first, std::ptrdiff_t
   Address base = 0;
   const std::optional<Offer> offer = gpu.offer(begin, end, base);
   if (!offer) return std::nullopt;
-  Exhibit exhibit{*offer, *regular_place(first), stride};
-  exhibit.place.address -= base;
-  return exhibit;
+  ExportedBuffer exported_buffer{*offer, *regular_place(first), stride};
+  exported_buffer.place.address -= base;
+  return exported_buffer;
 }
 
-std::optional<End> Exhibit::open(Gpu& gpu) const {
+std::optional<End> ExportedBuffer::open(Gpu& gpu) const {
   const View view = gpu.views.open(offer);
   if (!view) return std::nullopt;
   End end{place, view};

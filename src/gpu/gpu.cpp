@@ -19,14 +19,14 @@ constexpr std::uint64_t most_blocks = 16384;
 
 }  // namespace
 
-Gpu::Gpu(Driver& driver, Queue& queue, Counts& all_counts, void (*poll_host)())
+Gpu::Gpu(Driver& driver, Queue& queue, Counts& all_counts, void (*poll_mpi)())
     : counts(all_counts),
       pinned(queue, Space::pinned, 1024 * mib),
       scratch(queue, Space::device, 256 * mib),
       views(queue, all_counts),
       driver_(driver),
       queue_(queue),
-      poll_host_(poll_host),
+      poll_mpi_(poll_mpi),
       offers_(driver, queue) {}
 
 void Gpu::require(Failure failure) {
@@ -91,18 +91,18 @@ void Gpu::launch_moves() {
   require(queue_.run(waiting_, count, std::min(turns, most_blocks / count)));
 }
 
-void Gpu::fold(Fold fold) {
-  if (fold.elements == 0) return;
+void Gpu::reduce(Reduce reduce) {
+  if (reduce.elements == 0) return;
   const auto joined = [](const Address* addresses, int count) {
     return std::reduce(addresses, addresses + count, Address{0}, std::bit_or{});
   };
-  fold.is_aligned = grain_of(fold.carry_in | fold.carry_out | joined(fold.sources, fold.source_count) |
-                             joined(fold.targets, fold.target_count)) == Place::widest_bytes;
-  const std::uint64_t packs = divide_up(fold.elements * element_bytes(fold.element), Place::widest_bytes);
+  reduce.is_aligned = grain_of(reduce.carry_in | reduce.carry_out | joined(reduce.sources, reduce.source_count) |
+                               joined(reduce.targets, reduce.target_count)) == Place::widest_bytes;
+  const std::uint64_t packs = divide_up(reduce.elements * element_bytes(reduce.element), Place::widest_bytes);
   const std::scoped_lock lock(mutex_);
   launch_moves();
   is_busy_ = true;
-  require(queue_.run(fold, std::min(divide_up(packs, Worker::per_block), most_blocks)));
+  require(queue_.run(reduce, std::min(divide_up(packs, Worker::per_block), most_blocks)));
 }
 
 void Gpu::launch() {
@@ -119,7 +119,7 @@ void* Gpu::mark() {
 }
 
 void Gpu::await(void* event) {
-  Waiter({.poll_host = poll_host_}).until([&] {
+  Waiter({.poll_mpi = poll_mpi_}).until([&] {
     bool has_passed = false;
     require(queue_.test(event, has_passed));
     return has_passed;

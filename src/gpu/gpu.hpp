@@ -22,7 +22,7 @@ struct End {
 /// that wait together run in no order. It is thread-safe, and throws Error if the driver fails.
 class Gpu {
  public:
-  Gpu(Driver& driver, Queue& queue, Counts& all_counts, void (*poll_host)());
+  Gpu(Driver& driver, Queue& queue, Counts& all_counts, void (*poll_mpi)());
 
   BusId bus_id() const { return queue_.bus_id(); }
   /// Without them it copies only single runs.
@@ -36,7 +36,7 @@ class Gpu {
   void copy(const End& to, const End& from, Span span, Distance distance = Distance::near);
 
   /// It runs after the copies so far. The caller keeps the memory until `finish`.
-  void fold(Fold fold);
+  void reduce(Reduce reduce);
 
   /// Starts the copies so far.
   void launch();
@@ -73,7 +73,7 @@ class Gpu {
 
   Driver& driver_;
   Queue& queue_;
-  void (*poll_host_)();
+  void (*poll_mpi_)();
   Offers offers_;
   std::recursive_mutex mutex_;
   Moves waiting_;

@@ -5,7 +5,7 @@
 namespace tutti::gpu {
 namespace {
 
-/// What a rank tells the others before it knows the itinerary.
+/// What a rank tells the others before it knows the schedule.
 struct Introduction {
   BusId bus_id;
   std::uint64_t digest;
@@ -15,11 +15,13 @@ struct Introduction {
 struct Board {
   Introduction introduction;
   Wiring wiring;
-  Trip::Exhibits exhibits;
+  Run::ExportedBuffers exported_buffers;
 };
 
-Board& own_board(Meeting& meeting) { return *reinterpret_cast<Board*>(meeting.own_board()); }
-const Board& board_of(Meeting& meeting, int rank) { return *reinterpret_cast<const Board*>(meeting.board_of(rank)); }
+Board& own_shared_area(HostBarrier& barrier) { return *reinterpret_cast<Board*>(barrier.own_shared_area()); }
+const Board& shared_area_of(HostBarrier& barrier, int rank) {
+  return *reinterpret_cast<const Board*>(barrier.shared_area_of(rank));
+}
 
 /// Ranks that disagree on these have made a mistake, which the other ways report.
 std::uint64_t digest_of(const Job& job) {
@@ -44,51 +46,51 @@ bool attempt(std::exception_ptr& failure, Step step) {
 
 }  // namespace
 
-const Itinerary& Crew::itinerary_for(const Job& job, Meeting& meeting, const std::vector<BusId>& bus_ids) {
+const Schedule& GpuTeam::schedule_for(const Job& job, HostBarrier& barrier, const std::vector<BusId>& bus_ids) {
   if (bus_ids != bus_ids_) {
     // One rank asks for all, since containers may show each something else.
-    if (meeting.rank() == 0) {
-      Wiring& wiring = own_board(meeting).wiring = {meeting.size()};
+    if (barrier.rank() == 0) {
+      Wiring& wiring = own_shared_area(barrier).wiring = {barrier.size()};
       for (int from = 0; from < wiring.ranks; ++from) {
         for (int to = 0; to < from; ++to)
           wiring.links[from][to] = wiring.links[to][from] = driver_.link(bus_ids[from], bus_ids[to]);
       }
     }
-    meeting.pass(false);
-    wiring_ = board_of(meeting, 0).wiring;
+    barrier.pass(false);
+    wiring_ = shared_area_of(barrier, 0).wiring;
     bus_ids_ = bus_ids;
-    itineraries_.clear();
+    schedules_.clear();
   }
-  return itineraries_.try_emplace({job.collective, job.root}, job.collective, wiring_, job.root).first->second;
+  return schedules_.try_emplace({job.collective, job.root}, job.collective, wiring_, job.root).first->second;
 }
 
-bool Crew::run(Meeting& meeting, Gpu& gpu, const Job& job) {
-  own_board(meeting).introduction = {gpu.bus_id(), digest_of(job)};
-  meeting.pass(false);
+bool GpuTeam::run(HostBarrier& barrier, Gpu& gpu, const Job& job) {
+  own_shared_area(barrier).introduction = {gpu.bus_id(), digest_of(job)};
+  barrier.pass(false);
   std::vector<BusId> bus_ids;
   bool all_agree = true;
-  for (int rank = 0; rank < meeting.size(); ++rank) {
-    const Introduction& heard = board_of(meeting, rank).introduction;
+  for (int rank = 0; rank < barrier.size(); ++rank) {
+    const Introduction& heard = shared_area_of(barrier, rank).introduction;
     bus_ids.push_back(heard.bus_id);
-    all_agree &= heard.digest == own_board(meeting).introduction.digest;
+    all_agree &= heard.digest == own_shared_area(barrier).introduction.digest;
   }
-  const Itinerary& itinerary = itinerary_for(job, meeting, bus_ids);
+  const Schedule& schedule = schedule_for(job, barrier, bus_ids);
 
   // Staging reports what goes wrong before a buffer is written, if it goes wrong there too.
   std::exception_ptr failure;
-  Trip trip(gpu, job, itinerary, meeting.rank(), segment_bytes_);
-  const auto prepare = [&] { return trip.prepare(own_board(meeting).exhibits); };
-  if (meeting.pass(!all_agree || !itinerary.is_possible || !attempt(failure, prepare))) return false;
-  const auto exhibits_of = [&](int rank) { return &board_of(meeting, rank).exhibits; };
-  is_hopeless_ = meeting.pass(!attempt(failure, [&] { return trip.reach(exhibits_of); }));
+  Run run(gpu, job, schedule, barrier.rank(), segment_bytes_);
+  const auto prepare = [&] { return run.prepare(own_shared_area(barrier).exported_buffers); };
+  if (barrier.pass(!all_agree || !schedule.is_possible || !attempt(failure, prepare))) return false;
+  const auto exported_buffers_of = [&](int rank) { return &shared_area_of(barrier, rank).exported_buffers; };
+  is_hopeless_ = barrier.pass(!attempt(failure, [&] { return run.reach(exported_buffers_of); }));
   if (is_hopeless_) return false;
 
-  for (std::size_t tick = 0; tick < trip.ticks(); ++tick) {
-    if (!meeting.pass(!attempt(failure, [&] { return trip.work(tick), true; }))) continue;
+  for (std::size_t tick = 0; tick < run.ticks(); ++tick) {
+    if (!barrier.pass(!attempt(failure, [&] { return run.work(tick), true; }))) continue;
     if (failure) std::rethrow_exception(failure);
     throw Error("the GPU of another rank has failed");
   }
-  trip.end();
+  run.end();
   return true;
 }
 

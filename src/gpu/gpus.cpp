@@ -26,7 +26,7 @@ Gpu& Gpus::gpu_for(const Allocation& allocation) {
   Queue* queue = nullptr;
   if (const Failure failure = driver.make_queue(allocation.context, queue))
     throw Error(std::string("cannot use the GPU that holds this buffer: ") + failure);
-  return (newest_ = new Entry{allocation.context_id, {driver, *queue, counts, poll_host}, newest_})->gpu;
+  return (newest_ = new Entry{allocation.context_id, {driver, *queue, counts, poll_mpi}, newest_})->gpu;
 }
 
 Gpu& Gpus::start(int turn) {

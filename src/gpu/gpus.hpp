@@ -30,7 +30,7 @@ class Gpus {
   Driver& driver;
   Counts counts;
   /// Called now and then in a long wait for a GPU. To be set before the first is used.
-  void (*poll_host)() = nullptr;
+  void (*poll_mpi)() = nullptr;
 
  private:
   struct Entry {

@@ -14,7 +14,7 @@ struct Job {
     int blocks = 1;
   };
 
-  Collective collective;  ///< one that has an itinerary
+  Collective collective;  ///< one that has a schedule
   int root = 0;
   Side input;  ///< empty in a bcast, and one run in a reduction
   Side output;
@@ -23,21 +23,21 @@ struct Job {
   std::vector<std::size_t> block_ends;  ///< in the input of a reduce-scatter
 };
 
-/// One rank's part in one itinerary. Where that has several phases, the message is cut into segments that follow each
+/// One rank's part in one schedule. Where that has several phases, the message is cut into segments that follow each
 /// other through them: in tick t, phase p works on segment t - p.
-class Trip {
+class Run {
  public:
-  using Exhibits = std::array<Exhibit, store_count>;
+  using ExportedBuffers = std::array<ExportedBuffer, store_count>;
 
-  Trip(Gpu& gpu, const Job& job, const Itinerary& itinerary, int rank, std::size_t segment_bytes);
+  Run(Gpu& gpu, const Job& job, const Schedule& schedule, int rank, std::size_t segment_bytes);
 
   /// Puts this rank's buffers on show, or packed copies of those that will not do as they are. False if it cannot.
-  bool prepare(Exhibits& exhibits);
+  bool prepare(ExportedBuffers& exported_buffers);
 
-  /// Opens the buffers that this rank's legs need. False if one is out of reach.
-  bool reach(FunctionRef<const Exhibits*(int rank)> exhibits_of);
+  /// Opens the buffers that this rank's steps need. False if one is out of reach.
+  bool reach(FunctionRef<const ExportedBuffers*(int rank)> exported_buffers_of);
 
-  std::size_t ticks() const { return segments_ + itinerary_.phases - 1; }
+  std::size_t ticks() const { return segments_ + schedule_.phases - 1; }
 
   /// All ranks end a tick before any starts the next.
   void work(std::size_t tick);
@@ -58,14 +58,14 @@ class Trip {
   bool may_show(Store store) const;
   Blocks blocks_of(const Job::Side& side) const;
   void copy_blocks(const Blocks& to, const Blocks& from, const Job::Side& side) const;
-  bool prepare(Store store, const Job::Side& side, Exhibit& exhibit);
+  bool prepare(Store store, const Job::Side& side, ExportedBuffer& exported_buffer);
   Blocks& at(int rank, Store store) { return stores_[rank][static_cast<std::size_t>(store)]; }
-  Address address_in(const Spot& spot, std::size_t segment);
-  void run(const Leg& leg, std::size_t segment);
+  Address address_in(const Location& location, std::size_t segment);
+  void run(const Step& step, std::size_t segment);
 
   Gpu& gpu_;
   const Job& job_;
-  const Itinerary& itinerary_;
+  const Schedule& schedule_;
   int rank_;
   std::size_t piece_bytes_;  ///< of a cell in a segment
   std::size_t segments_;

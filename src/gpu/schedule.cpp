@@ -8,47 +8,47 @@ namespace {
 
 class Planner {
  public:
-  Planner(const Wiring& wiring, std::vector<Leg>& legs)
-      : wiring_(wiring), groups_(wiring.groups()), duties_(wiring.ranks), legs_(legs) {}
+  Planner(const Wiring& wiring, std::vector<Step>& steps)
+      : wiring_(wiring), groups_(wiring.groups()), duties_(wiring.ranks), steps_(steps) {}
 
   int widest_group() const { return std::ranges::max(groups_, {}, &Wiring::Group::size).size(); }
   const Wiring::Group& group_of(int rank) const { return groups_[index_of_group(rank)]; }
 
   void allreduce(int cell) {
-    const std::vector<int> keepers = keepers_from(groups_[0].first + cell % groups_[0].size());
-    const int last = fold_along(keepers, cell);
-    legs_.back().to = outputs_beyond(keepers, last, last, cell);
-    legs_.back().to.push_back({keepers[last], Store::output, cell});
-    spread(keepers, last, last, cell);
+    const std::vector<int> owners = owners_from(groups_[0].first + cell % groups_[0].size());
+    const int last = reduce_along(owners, cell);
+    steps_.back().to = outputs_beyond(owners, last, last, cell);
+    steps_.back().to.push_back({owners[last], Store::output, cell});
+    spread(owners, last, last, cell);
   }
 
   void reduce_scatter(int rank) {
-    fold_along(keepers_from(rank), rank);
-    legs_.back().to = {{rank, Store::output, rank}};
+    reduce_along(owners_from(rank), rank);
+    steps_.back().to = {{rank, Store::output, rank}};
   }
 
   void allgather(int rank) {
-    const std::vector<int> keepers = keepers_from(rank);
+    const std::vector<int> owners = owners_from(rank);
     const int home = index_of_group(rank);
-    legs_.push_back({0, rank, {{rank, Store::input, rank}}, outputs_beyond(keepers, home, home, rank)});
-    legs_.back().to.push_back({rank, Store::output, rank});
-    spread(keepers, home, 0, rank);
+    steps_.push_back({0, rank, {{rank, Store::input, rank}}, outputs_beyond(owners, home, home, rank)});
+    steps_.back().to.push_back({rank, Store::output, rank});
+    spread(owners, home, 0, rank);
   }
 
   /// The root keeps no cell, since its links have to carry the whole message as it is.
   void bcast(int root, int cell) {
     const Wiring::Group& group = group_of(root);
     const int others = std::max(group.size() - 1, 1);
-    const int keeper = group.first + (root - group.first + 1 + cell % others) % group.size();
-    const std::vector<int> keepers = keepers_from(keeper);
+    const int owner = group.first + (root - group.first + 1 + cell % others) % group.size();
+    const std::vector<int> owners = owners_from(owner);
     const int home = index_of_group(root);
-    const Spot kept{keeper, Store::output, cell};
-    const int phase = keeper != root ? 1 : 0;
-    if (keeper != root) legs_.push_back({0, keeper, {{root, Store::output, cell}}, {kept}});
-    std::vector<Spot> targets = outputs_beyond(keepers, home, home, cell);
-    std::erase_if(targets, [&](const Spot& spot) { return spot.rank == root; });
-    if (!targets.empty()) legs_.push_back({phase, keeper, {kept}, targets});
-    spread(keepers, home, phase, cell);
+    const Location kept{owner, Store::output, cell};
+    const int phase = owner != root ? 1 : 0;
+    if (owner != root) steps_.push_back({0, owner, {{root, Store::output, cell}}, {kept}});
+    std::vector<Location> targets = outputs_beyond(owners, home, home, cell);
+    std::erase_if(targets, [&](const Location& location) { return location.rank == root; });
+    if (!targets.empty()) steps_.push_back({phase, owner, {kept}, targets});
+    spread(owners, home, phase, cell);
   }
 
   void alltoall(int from, int to) {
@@ -65,7 +65,7 @@ class Planner {
       if (merit(relay) > merit(worker)) worker = relay;
     }
     ++duties_[worker];
-    legs_.push_back({0, worker, {{from, Store::input, to}}, {{to, Store::output, from}}});
+    steps_.push_back({0, worker, {{from, Store::input, to}}, {{to, Store::output, from}}});
   }
 
  private:
@@ -73,68 +73,68 @@ class Planner {
     return static_cast<int>(std::ranges::upper_bound(groups_, rank, {}, &Wiring::Group::end) - groups_.begin());
   }
 
-  /// A cell's keeper in each group, given one. The next is the best linked, and of those the least busy.
-  std::vector<int> keepers_from(int first) {
+  /// A cell's owner in each group, given one. The next is the best linked, and of those the least busy.
+  std::vector<int> owners_from(int first) {
     const int home = index_of_group(first);
-    std::vector<int> keepers(groups_.size(), first);
+    std::vector<int> owners(groups_.size(), first);
     for (const int way : {-1, 1}) {
       for (int group = home + way; group >= 0 && group < std::ssize(groups_); group += way) {
         const auto merit = [&](int rank) {
-          return std::pair(wiring_.between(keepers[group - way], rank), -duties_[rank]);
+          return std::pair(wiring_.between(owners[group - way], rank), -duties_[rank]);
         };
-        int& keeper = keepers[group] = groups_[group].first;
-        for (int rank = keeper; rank < groups_[group].end; ++rank) {
-          if (merit(rank) > merit(keeper)) keeper = rank;
+        int& owner = owners[group] = groups_[group].first;
+        for (int rank = owner; rank < groups_[group].end; ++rank) {
+          if (merit(rank) > merit(owner)) owner = rank;
         }
-        ++duties_[keeper];
+        ++duties_[owner];
       }
     }
-    return keepers;
+    return owners;
   }
 
-  /// Returns the last group, whose leg is the latest and has yet to be given its targets.
-  int fold_along(const std::vector<int>& keepers, int cell) {
+  /// Returns the last group, whose step is the latest and has yet to be given its targets.
+  int reduce_along(const std::vector<int>& owners, int cell) {
     for (int group = 0; group < std::ssize(groups_); ++group) {
-      Leg& leg = legs_.emplace_back(Leg{group, keepers[group], {}, {{keepers[group], Store::carry, cell}}});
-      if (group > 0) leg.from.push_back({keepers[group - 1], Store::carry, cell});
+      Step& step = steps_.emplace_back(Step{group, owners[group], {}, {{owners[group], Store::carry, cell}}});
+      if (group > 0) step.from.push_back({owners[group - 1], Store::carry, cell});
       for (int rank = groups_[group].first; rank < groups_[group].end; ++rank)
-        leg.from.push_back({rank, Store::input, cell});
+        step.from.push_back({rank, Store::input, cell});
     }
     return static_cast<int>(groups_.size()) - 1;
   }
 
-  /// Whom a group's keeper hands a cell on to, which has come from the group `home`.
-  std::vector<Spot> outputs_beyond(const std::vector<int>& keepers, int group, int home, int cell) const {
-    std::vector<Spot> spots;
+  /// Whom a group's owner hands a cell on to, which has come from the group `home`.
+  std::vector<Location> outputs_beyond(const std::vector<int>& owners, int group, int home, int cell) const {
+    std::vector<Location> locations;
     for (int rank = groups_[group].first; rank < groups_[group].end; ++rank) {
-      if (rank != keepers[group]) spots.push_back({rank, Store::output, cell});
+      if (rank != owners[group]) locations.push_back({rank, Store::output, cell});
     }
-    if (group <= home && group > 0) spots.push_back({keepers[group - 1], Store::output, cell});
-    if (group >= home && group + 1 < std::ssize(groups_)) spots.push_back({keepers[group + 1], Store::output, cell});
-    return spots;
+    if (group <= home && group > 0) locations.push_back({owners[group - 1], Store::output, cell});
+    if (group >= home && group + 1 < std::ssize(groups_)) locations.push_back({owners[group + 1], Store::output, cell});
+    return locations;
   }
 
-  /// The legs of the other groups' keepers, once that of `home` has handed the cell on in `phase`.
-  void spread(const std::vector<int>& keepers, int home, int phase, int cell) {
+  /// The steps of the other groups' owners, once that of `home` has handed the cell on in `phase`.
+  void spread(const std::vector<int>& owners, int home, int phase, int cell) {
     for (int group = 0; group < std::ssize(groups_); ++group) {
-      std::vector<Spot> targets = outputs_beyond(keepers, group, home, cell);
+      std::vector<Location> targets = outputs_beyond(owners, group, home, cell);
       if (group != home && !targets.empty())
-        legs_.push_back(
-            {phase + std::abs(group - home), keepers[group], {{keepers[group], Store::output, cell}}, targets});
+        steps_.push_back(
+            {phase + std::abs(group - home), owners[group], {{owners[group], Store::output, cell}}, targets});
     }
   }
 
   const Wiring& wiring_;
   std::vector<Wiring::Group> groups_;
   std::vector<int> duties_;
-  std::vector<Leg>& legs_;
+  std::vector<Step>& steps_;
 };
 
 }  // namespace
 
-Itinerary::Itinerary(Collective collective, const Wiring& wiring, int root) {
+Schedule::Schedule(Collective collective, const Wiring& wiring, int root) {
   using enum Collective;
-  Planner planner(wiring, legs);
+  Planner planner(wiring, steps);
   cells = wiring.ranks;
   if (collective == allreduce) cells = planner.widest_group();
   if (collective == bcast) cells = std::max(planner.group_of(root).size() - 1, 1);
@@ -145,10 +145,11 @@ Itinerary::Itinerary(Collective collective, const Wiring& wiring, int root) {
     if (collective == bcast) planner.bcast(root, cell);
     for (int to = 0; collective == alltoall && to < wiring.ranks; ++to) planner.alltoall(cell, to);
   }
-  for (const Leg& leg : legs) {
-    phases = std::max(phases, leg.phase + 1);
-    for (const auto* spots : {&leg.from, &leg.to}) {
-      for (const Spot& spot : *spots) is_possible &= wiring.between(leg.worker, spot.rank) != Link::none;
+  for (const Step& step : steps) {
+    phases = std::max(phases, step.phase + 1);
+    for (const auto* locations : {&step.from, &step.to}) {
+      for (const Location& location : *locations)
+        is_possible &= wiring.between(step.worker, location.rank) != Link::none;
     }
   }
 }

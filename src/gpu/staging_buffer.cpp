@@ -17,7 +17,7 @@ Span before(std::size_t end, Span span) {
 
 }  // namespace
 
-Shadow::Shadow(Gpu& home, std::span<const Piece> pieces) : home_(home) {
+StagingBuffer::StagingBuffer(Gpu& home, std::span<const Piece> pieces) : home_(home) {
   std::size_t bytes = 0;
   for (const Piece& piece : pieces) {
     const std::size_t offset = std::exchange(bytes, bytes + piece.buffer.bytes);
@@ -30,26 +30,26 @@ Shadow::Shadow(Gpu& home, std::span<const Piece> pieces) : home_(home) {
   packed_ = home.pinned.take(bytes);
 }
 
-std::size_t Shadow::longest_bytes() const {
+std::size_t StagingBuffer::longest_bytes() const {
   std::size_t longest = 0;
   for (const Kept& piece : pieces_) longest = std::max(longest, piece.buffer.bytes);
   return longest;
 }
 
-std::ptrdiff_t Shadow::mirror(const std::byte* begin, const std::byte* end) {
+std::ptrdiff_t StagingBuffer::mirror(const std::byte* begin, const std::byte* end) {
   // Pages in the gaps are never touched, and so cost nothing.
   mirror_ = std::make_unique_for_overwrite<std::byte[]>(end - begin + line_bytes);
   return mirror_shift_ =
              static_cast<std::ptrdiff_t>(round_up(address_of(mirror_.get()) - address_of(begin), line_bytes));
 }
 
-Buffer Shadow::mirrored() const {
+Buffer StagingBuffer::mirrored() const {
   Buffer buffer = pieces_.front().buffer;
   buffer.data = shifted(buffer.data, mirror_shift_);
   return buffer;
 }
 
-void Shadow::fetch(Span span) {
+void StagingBuffer::fetch(Span span) {
   for (const Kept& piece : pieces_) {
     const Span part = before(piece.input_bytes, span);
     if (piece.gpu != nullptr) {
@@ -60,7 +60,7 @@ void Shadow::fetch(Span span) {
   }
 }
 
-void Shadow::deliver(Span span) {
+void StagingBuffer::deliver(Span span) {
   for (const Kept& piece : pieces_) {
     const Span part = before(piece.output_bytes, span);
     if (mirror_ && part.bytes > 0) mirrored().read(part.position, data() + part.position, part.bytes);
@@ -72,18 +72,18 @@ void Shadow::deliver(Span span) {
   }
 }
 
-void Shadow::renew() {
+void StagingBuffer::renew() {
   state_ = State::empty;
   delivered_ = 0;
 }
 
-void Shadow::start_filling() {
+void StagingBuffer::start_filling() {
   if (state_ != State::empty) return;
   fetch(everything);
   state_ = State::filling;
 }
 
-void Shadow::fill() {
+void StagingBuffer::fill() {
   const std::scoped_lock lock(filling_);
   if (state_ == State::filled) return;
   start_filling();
@@ -94,32 +94,33 @@ void Shadow::fill() {
   state_ = State::filled;
 }
 
-void Shadow::drain(std::size_t end) {
+void StagingBuffer::drain(std::size_t end) {
   if (end <= delivered_) return;
   deliver({delivered_, end - delivered_});
   delivered_ = end;
 }
 
-bool Shadow::show(Pass& pass) {
+bool StagingBuffer::show(Pass& pass) {
   const Kept& piece = pieces_.front();
-  std::optional<Exhibit> exhibit = Exhibit::of(home_, piece.buffer);
-  if (!exhibit) {
+  std::optional<ExportedBuffer> exported_buffer = ExportedBuffer::of(home_, piece.buffer);
+  if (!exported_buffer) {
     try {
       if (!outbox_) outbox_ = home_.scratch.take(piece.buffer.bytes);
     } catch (const std::bad_alloc&) {
       return false;
     }
-    exhibit = Exhibit::of(home_, {outbox_.get(), piece.buffer.bytes});
-    if (!exhibit) return false;
+    exported_buffer = ExportedBuffer::of(home_, {outbox_.get(), piece.buffer.bytes});
+    if (!exported_buffer) return false;
     home_.copy(End::in(outbox_), piece.end, {0, piece.buffer.bytes});
   }
   home_.finish();
-  pass = std::bit_cast<Pass>(*exhibit);
+  pass = std::bit_cast<Pass>(*exported_buffer);
   return true;
 }
 
-bool Shadow::start_pull(const Pass& pass, std::size_t bytes) {
-  const std::optional<End> source = home_.has_kernels() ? std::bit_cast<Exhibit>(pass).open(home_) : std::nullopt;
+bool StagingBuffer::start_pull(const Pass& pass, std::size_t bytes) {
+  const std::optional<End> source =
+      home_.has_kernels() ? std::bit_cast<ExportedBuffer>(pass).open(home_) : std::nullopt;
   if (!source) return false;
   home_.copy(pieces_.front().end, *source, {0, bytes}, Gpu::Distance::far);
   delivered_ = SIZE_MAX;

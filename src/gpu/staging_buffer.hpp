@@ -10,7 +10,7 @@ namespace tutti::gpu {
 
 /// One side of a call in pinned memory, where the CPU and the network can work on it. Its blocks lie there packed, one
 /// after the other.
-class Shadow final : public DeviceEnd {
+class StagingBuffer final : public DeviceMemory {
  public:
   struct Piece {
     Buffer buffer;
@@ -21,10 +21,10 @@ class Shadow final : public DeviceEnd {
   };
 
   /// `home` lends the memory. The pieces' layouts need not last.
-  Shadow(Gpu& home, std::span<const Piece> pieces);
-  Shadow(const Shadow&) = delete;
-  Shadow& operator=(const Shadow&) = delete;
-  ~Shadow() = default;
+  StagingBuffer(Gpu& home, std::span<const Piece> pieces);
+  StagingBuffer(const StagingBuffer&) = delete;
+  StagingBuffer& operator=(const StagingBuffer&) = delete;
+  ~StagingBuffer() = default;
 
   std::byte* data() const { return packed_.get(); }
   Gpu& home() const { return home_; }

@@ -26,7 +26,7 @@ struct Wiring {
   /// The best link between two different GPUs.
   Link best() const;
 
-  /// In the order of their ranks, which lets a sum pass from group to group and still be folded in that order.
+  /// In the order of their ranks, which lets a sum pass from group to group and still be reduced in that order.
   std::vector<Group> groups() const;
 };
 

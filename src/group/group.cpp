@@ -1,20 +1,20 @@
 #include "group/group.hpp"
 
 #include "base/error.hpp"
+#include "coll/hier/scratch.hpp"
+#include "coll/select/algorithms.hpp"
+#include "coll/shm/barrier/flag.hpp"
 #include "group/pipes.hpp"
 #include "model/tuning_file.hpp"
-#include "coll/shm/barrier/flag.hpp"
-#include "coll/select/algorithms.hpp"
-#include "coll/hier/scratch.hpp"
 
 namespace tutti {
 namespace {
 
 /// Of the collective in which this thread is.
-thread_local Watch* current_watch = nullptr;
+thread_local Watchdog* current_watchdog = nullptr;
 
 void look_out() {
-  if (current_watch != nullptr) current_watch->look();
+  if (current_watchdog != nullptr) current_watchdog->look();
 }
 
 /// Also makes sure that all ranks have come.
@@ -31,68 +31,66 @@ void compare_settings(Bootstrap& ranks, const Settings& settings, const Tuning& 
 
 }  // namespace
 
-Group::Group(Founding founding)
-    : bulletin_(std::move(founding.bulletin)),
-      rank_(founding.rank),
-      size_(founding.size),
-      simd_(choose_simd(founding.settings.simd)) {
-  Settings& settings = founding.settings;
+Group::Group(Setup setup)
+    : store_(std::move(setup.store)), rank_(setup.rank), size_(setup.size), simd_(choose_simd(setup.settings.simd)) {
+  Settings& settings = setup.settings;
   // It has one team.
-  settings.arena_bytes = sizeof(Ring);
-  BulletinBootstrap ranks(*bulletin_, rank_, size_, founding.patience);
-  roster_.emplace(ranks, offer_heap(founding.heap));
-  compare_settings(ranks, settings, founding.tuning);
-  roster_->close(settings);
-  std::vector<int> residents = roster_->job_ranks();
+  settings.arena_bytes = sizeof(TeamSegment);
+  StoreBootstrap ranks(*store_, rank_, size_, setup.patience);
+  node_map_.emplace(ranks, offer_heap(setup.heap));
+  compare_settings(ranks, settings, setup.tuning);
+  node_map_->close(settings);
+  std::vector<int> residents = node_map_->job_ranks();
   std::ranges::sort(residents);
   const int home = residents.front();
   const bool spans_nodes = std::ssize(residents) < size_;
   share_memory(ranks, std::move(residents));
 
-  NodeSeat seat = roster_->take_seat(settings, nullptr);
+  NodePosition position = node_map_->take_position(settings, nullptr);
   // A wire may have threads of its own, which need the CPU.
-  seat.yields |= spans_nodes;
+  position.yields |= spans_nodes;
   // The watch does that, and compares sizes too.
-  seat.reports_mismatches = false;
+  position.reports_mismatches = false;
   if (spans_nodes) {
-    wire_ = founding.connect(ranks);
-    wire_->describe_to(founding.tuning);
+    wire_ = setup.connect(ranks);
+    wire_->describe_to(setup.tuning);
   }
-  engine_.emplace(settings, seat, look_out, std::move(founding.tuning));
+  engine_.emplace(settings, position, look_out, std::move(setup.tuning));
   if (spans_nodes) {
     auto network = std::make_unique<WireNetwork>(*wire_);
-    watch_->awaited = [lent = network.get()] { return lent->awaited(); };
-    league_ =
-        League::form(*engine_, fabric_.emplace(settings, Fabric::Seat{rank_, home, 1}), ranks, std::move(network));
+    watchdog_->awaited = [lent = network.get()] { return lent->awaited(); };
+    hier_team_ =
+        HierarchicalTeam::form(*engine_, network_context_.emplace(settings, NetworkContext::Position{rank_, home, 1}),
+                               ranks, std::move(network));
   } else {
-    wire_ = std::make_unique<Pipes>(memory_->data() + Watch::bytes_for(size_), rank_, size_);
-    if ((team_ = Team::form(*engine_, ranks))) team_->become_stage();
+    wire_ = std::make_unique<Pipes>(memory_->data() + Watchdog::bytes_for(size_), rank_, size_);
+    if ((team_ = Team::form(*engine_, ranks))) team_->become_subteam();
   }
-  if (!team_ && !league_) throw Error("a rank has no shared memory for the group; raise `ulimit -v` or `-f`");
-  post_.emplace(*wire_, *watch_, seat.yields);
-  // Rank 0 may keep the bulletin and end at once, so it must be the last to need it.
-  run({Collective::barrier, 0, {}}, founding.patience);
+  if (!team_ && !hier_team_) throw Error("a rank has no shared memory for the group; raise `ulimit -v` or `-f`");
+  messages_.emplace(*wire_, *watchdog_, position.yields);
+  // Rank 0 may keep the store and end at once, so it must be the last to need it.
+  run({Collective::barrier, 0, {}}, setup.patience);
 }
 
 void Group::share_memory(Bootstrap& ranks, std::vector<int> residents) {
   const int widest = std::ranges::max(ranks.allgather(static_cast<int>(residents.size())));
   const auto place = static_cast<int>(std::ranges::find(residents, rank_) - residents.begin());
-  Handover handover(ranks, Watch::bytes_for(widest) + (widest == size_ ? Pipes::bytes_for(size_) : 0));
+  Handover handover(ranks, Watchdog::bytes_for(widest) + (widest == size_ ? Pipes::bytes_for(size_) : 0));
   memory_.emplace(handover.take_segment());
   ranks.allgather(char{});
   // Its lock comes last, since closing any descriptor of the file would release that.
-  watch_.emplace(*memory_, std::move(residents), place, widest < size_ ? bulletin_.get() : nullptr);
+  watchdog_.emplace(*memory_, std::move(residents), place, widest < size_ ? store_.get() : nullptr);
 }
 
-Status Group::run_on_engine(const Team::Request& request) {
-  if (league_) return league_->run(request);
+Result Group::run_on_engine(const Team::Request& request) {
+  if (hier_team_) return hier_team_->run(request);
   const Plan::Choice& choice = team_->choose(request.collective, request.block_bytes);
   if (team_->is_alone()) return team_->run(choice, request);
   // A rank that has made another call then waits, until the watch sees that, and takes no wrong data.
-  const std::uint64_t digest = watch_->packed_call() * 0x9e3779b97f4a7c15U;
+  const std::uint64_t digest = watchdog_->packed_call() * 0x9e3779b97f4a7c15U;
   const auto stamp = static_cast<std::uint32_t>(digest >> 48 | 1) << 16;
   Context& context = team_->context();
-  if (context.wide || !algorithm_table()[choice.entry].algorithm->traits.opens_with_note) {
+  if (context.wide || !algorithm_table()[choice.entry].algorithm->traits.opens_with_header) {
     context.channel.stamp(stamp);
     run_aside(context, flag_barrier, {});
   }
@@ -103,30 +101,30 @@ Status Group::run_on_engine(const Team::Request& request) {
 void Group::run(const Team::Request& request, Patience patience) {
   is_stranded_ = false;
   if (has_equal_blocks(request.collective) && request.block_bytes == 0) return;
-  watch_->begin({request.collective, request.block_bytes}, has_root(request.collective) ? request.call.root : 0,
-                patience);
-  current_watch = &*watch_;
-  Status status = Status::ok;
+  watchdog_->begin({request.collective, request.block_bytes}, has_root(request.collective) ? request.call.root : 0,
+                   patience);
+  current_watchdog = &*watchdog_;
+  Result status = Result::ok;
   try {
     status = run_on_engine(request);
   } catch (const std::exception& error) {
-    current_watch = nullptr;
+    current_watchdog = nullptr;
     is_stranded_ = true;
     Scratch::forsake();
-    throw Error(watch_->fail(error.what()));
+    throw Error(watchdog_->fail(error.what()));
   }
-  current_watch = nullptr;
-  watch_->end();
+  current_watchdog = nullptr;
+  watchdog_->end();
   ++calls_[{request.collective,
-            league_ ? league_->latest_way() : algorithm_table()[team_->latest_entry()].algorithm->name}];
-  if (status != Status::ok)
+            hier_team_ ? hier_team_->latest_algorithm() : algorithm_table()[team_->latest_entry()].algorithm->name}];
+  if (status != Result::ok)
     throw Error("the ranks' sizes or types in " + std::string(name_of(request.collective)) + " do not match on rank " +
                 std::to_string(rank_));
 }
 
 void Group::abort() {
-  watch_->abort();
-  post_->close("the group was aborted");
+  watchdog_->abort();
+  messages_->close("the group was aborted");
 }
 
 }  // namespace tutti

@@ -2,20 +2,21 @@
 
 #include <map>
 
+#include "coll/hier/hierarchical_team.hpp"
+#include "coll/select/node_map.hpp"
 #include "group/messages.hpp"
 #include "group/wire_network.hpp"
 #include "kernels/simd.hpp"
-#include "coll/hier/hierarchical_team.hpp"
-#include "coll/select/node_map.hpp"
 
 namespace tutti {
 
-/// The engine's side of a process group that has no MPI around it: its node's memory, a team or a league, and its
-/// messages. A wait ends with an Error when a rank dies or takes too long, and every later collective then fails too.
+/// The engine's side of a process group that has no MPI around it: its node's memory, a team or a hierarchical team,
+/// and its messages. A wait ends with an Error when a rank dies or takes too long, and every later collective then
+/// fails too.
 class Group {
  public:
-  struct Founding {
-    std::unique_ptr<Bulletin> bulletin;
+  struct Setup {
+    std::unique_ptr<Store> store;
     int rank = 0;
     int size = 1;
     Patience patience{};
@@ -27,11 +28,11 @@ class Group {
   };
 
   /// Collective. Throws Error.
-  explicit Group(Founding founding);
+  explicit Group(Setup setup);
 
   int rank() const { return rank_; }
   int size() const { return size_; }
-  int nodes() const { return league_ ? league_->lineup().nodes() : 1; }
+  int nodes() const { return hier_team_ ? hier_team_->node_layout().nodes() : 1; }
   Simd simd() const { return simd_; }
   std::string_view wire_name() const { return wire_->name(); }
 
@@ -42,7 +43,7 @@ class Group {
   /// read and write its buffers, so they must never be freed.
   bool may_use_buffers_of_failed_call() const { return is_stranded_; }
 
-  Post& post() { return *post_; }
+  Messages& post() { return *messages_; }
 
   /// Ends what waits. Any thread may call it.
   void abort();
@@ -52,22 +53,22 @@ class Group {
 
  private:
   void share_memory(Bootstrap& ranks, std::vector<int> residents);
-  Status run_on_engine(const Team::Request& request);
+  Result run_on_engine(const Team::Request& request);
 
-  std::unique_ptr<Bulletin> bulletin_;
+  std::unique_ptr<Store> store_;
   int rank_;
   int size_;
   Simd simd_;
   bool is_stranded_ = false;
-  std::optional<Roster> roster_;
+  std::optional<NodeMap> node_map_;
   std::optional<Segment> memory_;
-  std::optional<Watch> watch_;
+  std::optional<Watchdog> watchdog_;
   std::unique_ptr<Wire> wire_;
   std::optional<Engine> engine_;
-  std::optional<Fabric> fabric_;
+  std::optional<NetworkContext> network_context_;
   std::unique_ptr<Team> team_;
-  std::unique_ptr<League> league_;
-  std::optional<Post> post_;
+  std::unique_ptr<HierarchicalTeam> hier_team_;
+  std::optional<Messages> messages_;
   std::map<std::pair<Collective, std::string_view>, std::uint64_t> calls_;
 };
 

@@ -14,7 +14,7 @@ namespace tutti {
 
 /// A group's sends and receives. Whoever waits for one moves all of them on, and so does a thread of its own while
 /// any is under way. After one has timed out, all fail. Thread-safe.
-class Post {
+class Messages {
  public:
   /// Programs may use tags from 0 up to this.
   static constexpr int most_tag = (1 << 30) - 1;
@@ -22,37 +22,38 @@ class Post {
   /// Called once, on any thread and with no lock held. `failure` is empty if there was none.
   using Ending = std::function<void(int peer, const std::string& failure)>;
 
-  class Slip;
+  class Request;
 
-  Post(Wire& wire, const Watch& watch, bool crowded) : wire_(wire), watch_(watch), waiting_{.crowded = crowded} {}
-  ~Post();
+  Messages(Wire& wire, const Watchdog& watchdog, bool oversubscribed)
+      : wire_(wire), watchdog_(watchdog), waiting_{.oversubscribed = oversubscribed} {}
+  ~Messages();
 
-  std::shared_ptr<Slip> start(Wire::Parcel parcel, Ending ending);
+  std::shared_ptr<Request> start(Wire::Parcel parcel, Ending ending);
 
   /// Until its ending has been called, or is being.
-  void await(const Slip& slip, Patience patience);
+  void await(const Request& request, Patience patience);
 
   /// Fails all that is under way, and all that follows.
   void close(const std::string& cause);
 
  private:
-  using Slips = std::list<std::shared_ptr<Slip>>;
+  using Requests = std::list<std::shared_ptr<Request>>;
 
   /// Tells whether anything is left.
   bool advance();
-  bool has_ended(Slip& slip, bool looks_for_peer) const;
+  bool has_ended(Request& request, bool looks_for_peer) const;
   void keep_going();
 
   Wire& wire_;
-  const Watch& watch_;
+  const Watchdog& watchdog_;
   Waiter::Options waiting_;
   std::mutex mutex_;
   std::condition_variable has_work_;
-  Slips pending_;
+  Requests pending_;
   std::string closure_;
   std::chrono::steady_clock::time_point next_look_;
   std::atomic<int> waiters_ = 0;
-  std::thread postman_;
+  std::thread progress_thread_;
 };
 
 }  // namespace tutti

@@ -63,9 +63,9 @@ class Pipes::Pipe {
   std::size_t capacity_;
 };
 
-class Pipes::Letter final : public Transfer {
+class Pipes::Message final : public Transfer {
  public:
-  Letter(Pipes& pipes, const Parcel& parcel)
+  Message(Pipes& pipes, const Parcel& parcel)
       : Transfer(parcel.peer), tag(parcel.tag), data(parcel.data), pipes_(pipes) {}
 
   bool is_done() override {
@@ -86,9 +86,9 @@ class Pipes::Letter final : public Transfer {
     is_over_ = true;
   }
 
-  void take(const Stray& stray) {
-    std::copy_n(stray.data.begin(), std::min(stray.data.size(), data.size()), data.begin());
-    end(stray.sender, stray.data.size());
+  void take(const UnexpectedMessage& unexpected_message) {
+    std::copy_n(unexpected_message.data.begin(), std::min(unexpected_message.data.size(), data.size()), data.begin());
+    end(unexpected_message.sender, unexpected_message.data.size());
   }
 
   const int tag;
@@ -112,17 +112,20 @@ Pipes::Pipe Pipes::pipe(int from, int to) const {
 }
 
 std::shared_ptr<Transfer> Pipes::start(const Parcel& parcel) {
-  auto letter = std::make_shared<Letter>(*this, parcel);
-  const auto is_match = [&](const Stray& stray) { return letter->matches(stray.sender, stray.tag); };
+  auto message = std::make_shared<Message>(*this, parcel);
+  const auto is_match = [&](const UnexpectedMessage& unexpected_message) {
+    return message->matches(unexpected_message.sender, unexpected_message.tag);
+  };
   if (parcel.is_sent) {
-    outboxes_[parcel.peer].push_back(letter);
-  } else if (const auto stray = std::ranges::find_if(strays_, is_match); stray != strays_.end()) {
-    letter->take(*stray);
-    strays_.erase(stray);
+    outboxes_[parcel.peer].push_back(message);
+  } else if (const auto unexpected_message = std::ranges::find_if(unexpected_messages_, is_match);
+             unexpected_message != unexpected_messages_.end()) {
+    message->take(*unexpected_message);
+    unexpected_messages_.erase(unexpected_message);
   } else {
-    receives_.push_back(letter);
+    receives_.push_back(message);
   }
-  return letter;
+  return message;
 }
 
 void Pipes::advance() {
@@ -134,43 +137,44 @@ void Pipes::advance() {
 
 void Pipes::push(int receiver) {
   for (auto& outbox = outboxes_[receiver]; !outbox.empty(); outbox.pop_front()) {
-    Letter& letter = *outbox.front();
-    const Header header{letter.tag, letter.data.size()};
+    Message& message = *outbox.front();
+    const Header header{message.tag, message.data.size()};
     const Pipe out = pipe(rank_, receiver);
-    if (!out.write(std::as_bytes(std::span(&header, 1)), letter.header_done) ||
-        !out.write(letter.data, letter.data_done))
+    if (!out.write(std::as_bytes(std::span(&header, 1)), message.header_done) ||
+        !out.write(message.data, message.data_done))
       return;
-    letter.end(receiver, letter.data.size());
+    message.end(receiver, message.data.size());
   }
 }
 
-std::shared_ptr<Pipes::Letter> Pipes::claim_receive(int sender, int tag, std::size_t least_bytes) {
-  const auto found = std::ranges::find_if(receives_, [&](const auto& letter) { return letter->matches(sender, tag); });
+std::shared_ptr<Pipes::Message> Pipes::claim_receive(int sender, int tag, std::size_t least_bytes) {
+  const auto found =
+      std::ranges::find_if(receives_, [&](const auto& message) { return message->matches(sender, tag); });
   if (found == receives_.end() || (*found)->data.size() < least_bytes) return nullptr;
-  std::shared_ptr<Letter> letter = std::move(*found);
+  std::shared_ptr<Message> message = std::move(*found);
   receives_.erase(found);
-  return letter;
+  return message;
 }
 
 void Pipes::pull(int sender) {
   Inbox& inbox = inboxes_[sender];
-  const auto is_expected = [&](const auto& letter) { return letter->peer == sender || letter->peer == any_rank; };
+  const auto is_expected = [&](const auto& message) { return message->peer == sender || message->peer == any_rank; };
   while (inbox.header_done > 0 || std::ranges::any_of(receives_, is_expected)) {
     const Pipe in = pipe(sender, rank_);
     const auto& [tag, bytes] = inbox.header;
     if (inbox.header_done < sizeof inbox.header) {
       if (!in.read(std::as_writable_bytes(std::span(&inbox.header, 1)), inbox.header_done)) return;
       inbox.receive = claim_receive(sender, static_cast<int>(tag), bytes);
-      if (!inbox.receive) inbox.stray.resize(bytes);
+      if (!inbox.receive) inbox.unexpected_message.resize(bytes);
     }
-    if (!in.read(inbox.receive ? inbox.receive->data.first(bytes) : inbox.stray, inbox.data_done)) return;
+    if (!in.read(inbox.receive ? inbox.receive->data.first(bytes) : inbox.unexpected_message, inbox.data_done)) return;
     if (inbox.receive) {
       inbox.receive->end(sender, bytes);
-    } else if (Stray stray{sender, static_cast<int>(tag), std::move(inbox.stray)};
-               const std::shared_ptr<Letter> late = claim_receive(sender, stray.tag, 0)) {
-      late->take(stray);
+    } else if (UnexpectedMessage unexpected_message{sender, static_cast<int>(tag), std::move(inbox.unexpected_message)};
+               const std::shared_ptr<Message> late = claim_receive(sender, unexpected_message.tag, 0)) {
+      late->take(unexpected_message);
     } else {
-      strays_.push_back(std::move(stray));
+      unexpected_messages_.push_back(std::move(unexpected_message));
     }
     inbox = {};
   }

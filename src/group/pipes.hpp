@@ -23,7 +23,7 @@ class Pipes final : public Wire {
 
  private:
   class Pipe;
-  class Letter;
+  class Message;
 
   struct Header {
     std::int64_t tag;
@@ -31,7 +31,7 @@ class Pipes final : public Wire {
   };
 
   /// A message that came before its receive.
-  struct Stray {
+  struct UnexpectedMessage {
     int sender;
     int tag;
     std::vector<std::byte> data;
@@ -42,8 +42,8 @@ class Pipes final : public Wire {
     Header header{};
     std::size_t header_done = 0;
     std::size_t data_done = 0;
-    std::shared_ptr<Letter> receive;
-    std::vector<std::byte> stray;
+    std::shared_ptr<Message> receive;
+    std::vector<std::byte> unexpected_message;
   };
 
   Pipe pipe(int from, int to) const;
@@ -51,15 +51,15 @@ class Pipes final : public Wire {
   void push(int receiver);
   void pull(int sender);
   /// Takes the first that matches out of the list, if any.
-  std::shared_ptr<Letter> claim_receive(int sender, int tag, std::size_t least_bytes);
+  std::shared_ptr<Message> claim_receive(int sender, int tag, std::size_t least_bytes);
 
   std::byte* memory_;
   int rank_;
   int ranks_;
-  std::vector<std::deque<std::shared_ptr<Letter>>> outboxes_;
+  std::vector<std::deque<std::shared_ptr<Message>>> outboxes_;
   std::vector<Inbox> inboxes_;
-  std::list<std::shared_ptr<Letter>> receives_;
-  std::list<Stray> strays_;
+  std::list<std::shared_ptr<Message>> receives_;
+  std::list<UnexpectedMessage> unexpected_messages_;
 };
 
 }  // namespace tutti

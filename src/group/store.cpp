@@ -8,18 +8,18 @@
 
 namespace tutti {
 
-void BulletinBootstrap::exchange(const void* mine, void* all, std::size_t bytes, int speakers) {
+void StoreBootstrap::exchange(const void* mine, void* all, std::size_t bytes, int speakers) {
   using namespace std::chrono;
   const std::string prefix = "exchange/" + std::to_string(exchanges_++) + '/';
   std::vector<std::string> keys(speakers);
   for (int speaker = 0; speaker < speakers; ++speaker) keys[speaker] = prefix + std::to_string(speaker);
-  if (rank() < speakers) bulletin_.post(keys[rank()], {static_cast<const char*>(mine), bytes});
-  for (const auto start = steady_clock::now(); !bulletin_.has(keys);) {
+  if (rank() < speakers) store_.post(keys[rank()], {static_cast<const char*>(mine), bytes});
+  for (const auto start = steady_clock::now(); !store_.has(keys);) {
     if (meanwhile) meanwhile();
     const auto waited = steady_clock::now() - start;
     std::vector<int> missing;
     for (int speaker = 0; waited > patience_ && speaker < speakers; ++speaker) {
-      if (!bulletin_.has({keys[speaker]})) missing.push_back(speaker);
+      if (!store_.has({keys[speaker]})) missing.push_back(speaker);
     }
     if (!missing.empty())
       throw Error(name_ranks(missing) + " did not join the group within " +
@@ -27,7 +27,7 @@ void BulletinBootstrap::exchange(const void* mine, void* all, std::size_t bytes,
     std::this_thread::sleep_for(std::clamp<steady_clock::duration>(waited / 8, 100us, 20ms));
   }
   auto* next = static_cast<char*>(all);
-  for (const std::string& value : bulletin_.read(keys)) {
+  for (const std::string& value : store_.read(keys)) {
     if (value.size() != bytes) throw Error("the ranks run different versions of Tutti; install one on all hosts");
     next = std::ranges::copy(value, next).out;
   }

@@ -11,9 +11,9 @@ namespace tutti {
 using Patience = std::chrono::milliseconds;
 
 /// Notices that all ranks of a group can read, wherever they are. A face lends one. No call waits for another rank.
-class Bulletin {
+class Store {
  public:
-  virtual ~Bulletin() = default;
+  virtual ~Store() = default;
 
   virtual void post(const std::string& key, const std::string& value) = 0;
   virtual bool has(const std::vector<std::string>& keys) = 0;
@@ -21,11 +21,11 @@ class Bulletin {
   virtual std::vector<std::string> read(const std::vector<std::string>& keys) = 0;
 };
 
-/// Exchanges over a bulletin. One that outlasts the patience throws Error, naming the ranks that have not come.
-class BulletinBootstrap final : public Bootstrap {
+/// Exchanges over a store. One that outlasts the patience throws Error, naming the ranks that have not come.
+class StoreBootstrap final : public Bootstrap {
  public:
-  BulletinBootstrap(Bulletin& bulletin, int rank, int size, Patience patience)
-      : Bootstrap(rank, size), bulletin_(bulletin), patience_(patience) {}
+  StoreBootstrap(Store& store, int rank, int size, Patience patience)
+      : Bootstrap(rank, size), store_(store), patience_(patience) {}
 
  private:
   void broadcast_bytes(void* data, std::size_t bytes) override { exchange(data, data, bytes, 1); }
@@ -33,7 +33,7 @@ class BulletinBootstrap final : public Bootstrap {
   /// The first `speakers` ranks post.
   void exchange(const void* mine, void* all, std::size_t bytes, int speakers);
 
-  Bulletin& bulletin_;
+  Store& store_;
   Patience patience_;
   int exchanges_ = 0;
 };

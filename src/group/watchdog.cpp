@@ -15,7 +15,7 @@ namespace {
 using namespace std::chrono_literals;
 
 constexpr auto between_looks = 20ms;
-/// The bulletin serves all ranks.
+/// The store serves all ranks.
 constexpr auto between_looks_abroad = 500ms;
 /// How long a rank that is overdue gives the others to say that they wait too, and then to name a cause.
 constexpr auto grace = 1500ms;
@@ -30,7 +30,7 @@ std::string waiting_key(int rank) { return "waiting/" + std::to_string(rank); }
 
 }  // namespace
 
-struct alignas(2 * line_bytes) Watch::Seat {
+struct alignas(2 * line_bytes) Watchdog::Position {
   std::atomic<std::uint64_t> begun;
   std::atomic<std::uint64_t> ended;
   /// The latest ones, by their number. A root runs ahead of its readers by fewer.
@@ -39,43 +39,44 @@ struct alignas(2 * line_bytes) Watch::Seat {
   std::array<char, 480> cause;
 };
 
-std::size_t Watch::bytes_for(int ranks) { return ranks * sizeof(Seat); }
+std::size_t Watchdog::bytes_for(int ranks) { return ranks * sizeof(Position); }
 
-Watch::Watch(const Segment& memory, std::vector<int> residents, int place, Bulletin* bulletin)
-    : seats_(reinterpret_cast<Seat*>(memory.data())),
+Watchdog::Watchdog(const Segment& memory, std::vector<int> residents, int place, Store* store)
+    : positions_(reinterpret_cast<Position*>(memory.data())),
       descriptor_(memory.descriptor()),
       residents_(std::move(residents)),
       place_(place),
-      bulletin_(bulletin) {
+      store_(store) {
   if (struct flock lock = lock_on(place); fcntl(descriptor_, F_SETLK, &lock) != 0)
     throw_errno("cannot lock the group's shared memory");
 }
 
-bool Watch::is_gone(int rank) const {
+bool Watchdog::is_gone(int rank) const {
   const auto place = static_cast<int>(std::ranges::find(residents_, rank) - residents_.begin());
   struct flock lock = lock_on(place);
   return place != place_ && place < std::ssize(residents_) && fcntl(descriptor_, F_GETLK, &lock) == 0 &&
          lock.l_type == F_UNLCK;
 }
 
-void Watch::begin(const Occasion& call, int root, Patience patience) {
+void Watchdog::begin(const CallShape& call, int root, Patience patience) {
   // A peer that has given up on this call may still show its buffers, and has since put them to other uses.
   for (std::size_t place = 0; place < residents_.size() && failure_.empty(); ++place) {
-    const Seat& seat = seats_[place];
-    if (seat.has_failed.load(std::memory_order_acquire) && seat.ended.load() <= number_) fail(seat.cause.data());
+    const Position& position = positions_[place];
+    if (position.has_failed.load(std::memory_order_acquire) && position.ended.load() <= number_)
+      fail(position.cause.data());
   }
   if (!failure_.empty()) throw Error(failure_);
   call_ = call;
   packed_call_ = call.block_bytes << 20 | static_cast<std::uint64_t>(root & 0xfff) << 8 | index_of(call.collective);
   patience_ = patience;
   first_look_.reset();
-  seats_[place_].calls[++number_ % remembered_calls].store(packed_call_, std::memory_order_release);
-  seats_[place_].begun.store(number_, std::memory_order_release);
+  positions_[place_].calls[++number_ % remembered_calls].store(packed_call_, std::memory_order_release);
+  positions_[place_].begun.store(number_, std::memory_order_release);
 }
 
-void Watch::end() { seats_[place_].ended.store(number_, std::memory_order_release); }
+void Watchdog::end() { positions_[place_].ended.store(number_, std::memory_order_release); }
 
-void Watch::look() {
+void Watchdog::look() {
   if (is_aborted_) throw Error("the group was aborted on rank " + std::to_string(residents_[place_]));
   const Clock::time_point now = Clock::now();
   if (!first_look_) {
@@ -88,52 +89,52 @@ void Watch::look() {
   // In milliseconds, since a patience may be too long for the clock's own unit.
   const Patience overdue = std::chrono::duration_cast<Patience>(now - *first_look_) - patience_;
   look_on_node(overdue > 0ms);
-  if (bulletin_ == nullptr && overdue > 0ms) throw Error("all ranks have come to " + waited() + ", but it did not end");
-  if (bulletin_ == nullptr || now < next_look_abroad_) return;
+  if (store_ == nullptr && overdue > 0ms) throw Error("all ranks have come to " + waited() + ", but it did not end");
+  if (store_ == nullptr || now < next_look_abroad_) return;
   next_look_abroad_ = now + between_looks_abroad;
   look_abroad(std::max(overdue, 0ms));
 }
 
-std::string Watch::waited() const {
+std::string Watchdog::waited() const {
   return describe(call_) + " within " + format_seconds(std::chrono::duration<double>(patience_).count());
 }
 
-void Watch::compare_calls(std::size_t place) const {
-  const Seat& seat = seats_[place];
-  if (seat.begun.load() < number_) return;
-  const std::uint64_t call = seat.calls[number_ % remembered_calls].load();
-  if (call == packed_call_ || seat.begun.load() + 1 >= number_ + remembered_calls) return;
-  const Occasion other{static_cast<Collective>(call & 0xff), call >> 20};
+void Watchdog::compare_calls(std::size_t place) const {
+  const Position& position = positions_[place];
+  if (position.begun.load() < number_) return;
+  const std::uint64_t call = position.calls[number_ % remembered_calls].load();
+  if (call == packed_call_ || position.begun.load() + 1 >= number_ + remembered_calls) return;
+  const CallShape other{static_cast<Collective>(call & 0xff), call >> 20};
   const std::string own_rank = name_ranks({residents_[place_]});
   throw Error(name_ranks({residents_[place]}) + " has called " + describe(other) +
               (other == call_ ? " with another root than " + own_rank
                               : " where " + own_rank + " has called " + describe(call_)));
 }
 
-void Watch::look_on_node(bool is_overdue) const {
+void Watchdog::look_on_node(bool is_overdue) const {
   std::vector<int> missing;
   for (std::size_t place = 0; place < residents_.size(); ++place) {
-    const Seat& seat = seats_[place];
+    const Position& position = positions_[place];
     const int rank = residents_[place];
     // One that has done its part may go.
-    const auto has_done_its_part = [&] { return seat.ended.load(std::memory_order_acquire) >= number_; };
+    const auto has_done_its_part = [&] { return position.ended.load(std::memory_order_acquire) >= number_; };
     compare_calls(place);
     if (has_done_its_part()) continue;
     const bool has_gone = is_gone(rank);
-    if (seat.has_failed.load(std::memory_order_acquire)) throw Error(seat.cause.data());
+    if (position.has_failed.load(std::memory_order_acquire)) throw Error(position.cause.data());
     if (has_gone && !has_done_its_part()) throw Error(name_ranks({rank}) + " has died or left the group");
-    if (seat.begun.load(std::memory_order_acquire) < number_) missing.push_back(rank);
+    if (position.begun.load(std::memory_order_acquire) < number_) missing.push_back(rank);
   }
   if (is_overdue && !missing.empty()) throw Error(name_ranks(missing) + " did not come to " + waited());
 }
 
-void Watch::look_abroad(Clock::duration overdue) {
+void Watchdog::look_abroad(Clock::duration overdue) {
   if (const std::optional<std::string> cause = posted_cause()) throw Error(*cause);
   if (overdue == 0ms) return;
   std::vector<int> silent = awaited();
   try {
-    bulletin_->post(waiting_key(residents_[place_]), "yes");
-    std::erase_if(silent, [&](int rank) { return bulletin_->has({waiting_key(rank)}); });
+    store_->post(waiting_key(residents_[place_]), "yes");
+    std::erase_if(silent, [&](int rank) { return store_->has({waiting_key(rank)}); });
   } catch (const std::exception&) {
     // It has gone with the rank that kept it.
   }
@@ -142,23 +143,23 @@ void Watch::look_abroad(Clock::duration overdue) {
     throw Error("the ranks wait for each other in " + waited() + "; check that all make the same calls");
 }
 
-std::optional<std::string> Watch::posted_cause() const try {
-  if (bulletin_ == nullptr || !bulletin_->has({cause_key})) return std::nullopt;
-  return bulletin_->read({cause_key}).front();
+std::optional<std::string> Watchdog::posted_cause() const try {
+  if (store_ == nullptr || !store_->has({cause_key})) return std::nullopt;
+  return store_->read({cause_key}).front();
 } catch (const std::exception&) {
   return std::nullopt;
 }
 
-std::string Watch::fail(const std::string& cause) {
+std::string Watchdog::fail(const std::string& cause) {
   if (!failure_.empty()) return failure_;
   // A rank that has given up closes its connections, which is not the cause.
   const std::optional<std::string> earlier = posted_cause();
   failure_ = earlier.value_or(cause);
-  Seat& seat = seats_[place_];
-  failure_.copy(seat.cause.data(), seat.cause.size() - 1);
-  seat.has_failed.store(true, std::memory_order_release);
+  Position& position = positions_[place_];
+  failure_.copy(position.cause.data(), position.cause.size() - 1);
+  position.has_failed.store(true, std::memory_order_release);
   try {
-    if (bulletin_ != nullptr && !earlier) bulletin_->post(cause_key, failure_);
+    if (store_ != nullptr && !earlier) store_->post(cause_key, failure_);
   } catch (const std::exception&) {
     // The other nodes then find out by themselves.
   }

@@ -11,23 +11,23 @@ namespace tutti {
 
 /// Ends a collective that waits in vain, and says for whom. The ranks of a node show each other how far they have got,
 /// and that they live by a lock on the file of their memory, which the kernel releases when a process ends and a forked
-/// child does not inherit. Between nodes, the first rank to know a cause posts it on the bulletin.
-class Watch {
+/// child does not inherit. Between nodes, the first rank to know a cause posts it on the store.
+class Watchdog {
  public:
   /// Of zeroed memory that the ranks of a node share.
   static std::size_t bytes_for(int ranks);
 
   /// `residents` are the node's ranks in the group, in their order, and `place` is this one's index there. `memory`
-  /// must keep its descriptor, of which the process may close no copy. `bulletin` is null if there is one node.
-  Watch(const Segment& memory, std::vector<int> residents, int place, Bulletin* bulletin);
-  Watch(const Watch&) = delete;
-  Watch& operator=(const Watch&) = delete;
+  /// must keep its descriptor, of which the process may close no copy. `store` is null if there is one node.
+  Watchdog(const Segment& memory, std::vector<int> residents, int place, Store* store);
+  Watchdog(const Watchdog&) = delete;
+  Watchdog& operator=(const Watchdog&) = delete;
 
   // One thread calls these at a time.
 
   /// Throws the Error with which an earlier call has failed, or this one on a rank of the node. `root` is 0 if
   /// there is none.
-  void begin(const Occasion& call, int root, Patience patience);
+  void begin(const CallShape& call, int root, Patience patience);
   /// What all ranks' current calls must have in common.
   std::uint64_t packed_call() const { return packed_call_; }
   void end();
@@ -47,7 +47,7 @@ class Watch {
 
  private:
   using Clock = std::chrono::steady_clock;
-  struct Seat;
+  struct Position;
 
   void compare_calls(std::size_t place) const;
   void look_on_node(bool is_overdue) const;
@@ -55,16 +55,16 @@ class Watch {
   std::optional<std::string> posted_cause() const;
   std::string waited() const;
 
-  Seat* seats_;
+  Position* positions_;
   int descriptor_;
   std::vector<int> residents_;
   int place_;
-  Bulletin* bulletin_;
+  Store* store_;
   std::atomic<bool> is_aborted_ = false;
   std::string failure_;
   // Of the current call.
   std::uint64_t number_ = 0;
-  Occasion call_;
+  CallShape call_;
   std::uint64_t packed_call_ = 0;
   Patience patience_{};
   std::optional<Clock::time_point> first_look_;

@@ -8,13 +8,13 @@
 
 namespace tutti {
 
-/// Lends a league a wire.
-class WireNetwork final : public Network {
+/// Lends a hierarchical team a wire.
+class WireNetwork final : public Transport {
  public:
   explicit WireNetwork(Wire& wire) : wire_(wire) {}
 
-  void send(const Network::Transfer& transfer) override { start(true, transfer); }
-  void receive(const Network::Transfer& transfer) override { start(false, transfer); }
+  void send(const Transport::Transfer& transfer) override { start(true, transfer); }
+  void receive(const Transport::Transfer& transfer) override { start(false, transfer); }
 
   void poll(FunctionRef<void(int lane, bool fits)> ended) override {
     std::erase_if(pending_, [&](const Pending& pending) {
@@ -46,7 +46,7 @@ class WireNetwork final : public Network {
     int lane;
   };
 
-  void start(bool is_sent, const Network::Transfer& transfer) {
+  void start(bool is_sent, const Transport::Transfer& transfer) {
     pending_.push_back(
         {wire_.start({is_sent, transfer.job_rank, transfer.tag, transfer.data, transfer.lane}), transfer.lane});
   }

@@ -3,7 +3,7 @@ find_path(TUTTI_HIGHWAY_INCLUDE_DIR hwy/highway.h REQUIRED)
 # Each of these selects its instruction set in its own source, and is empty on other architectures.
 set(vector_sources target_avx2.cpp target_avx512.cpp target_neon.cpp)
 
-add_library(tutti_kernels STATIC copy.cpp layout.cpp reduce.cpp reduce_baseline.cpp simd.cpp ${vector_sources})
+add_library(tutti_kernels STATIC copier.cpp copy.cpp layout.cpp reduce.cpp reduce_baseline.cpp simd.cpp ${vector_sources})
 target_link_libraries(tutti_kernels PUBLIC tutti_base)
 target_include_directories(tutti_kernels SYSTEM PRIVATE ${TUTTI_HIGHWAY_INCLUDE_DIR})
 

@@ -16,7 +16,7 @@ constexpr std::size_t bytes_per_sampled_byte = 64;
 constexpr StoreChoice::Handicap warm_handicap{.seconds_per_byte = 0.04e-9};
 /// Where a reader takes a line over, a cached store seldom has to fetch it back.
 constexpr StoreChoice::Handicap migrating_handicap{.factor = 2.5};
-/// For data that would mostly have left the cache anyway: a large result, and a crowded node's stages.
+/// For data that would mostly have left the cache anyway: a large result, and an oversubscribed node's stages.
 constexpr StoreChoice::Handicap cold_handicap{.factor = 1.3};
 
 void copy_with(bool streaming, std::byte* to, const std::byte* from, std::size_t bytes) {
@@ -41,8 +41,8 @@ void StoreChoice::record(bool streaming, double seconds_per_byte) {
       streamed_.back() > 0 && median(cached_) > handicap_.factor * median(streamed_) + handicap_.seconds_per_byte;
 }
 
-Copier::Trials Copier::for_staging(bool crowded) {
-  return {crowded ? cold_handicap : do_lines_migrate() ? migrating_handicap : warm_handicap, 8 * kib, true};
+Copier::Trials Copier::for_staging(bool oversubscribed) {
+  return {oversubscribed ? cold_handicap : do_lines_migrate() ? migrating_handicap : warm_handicap, 8 * kib, true};
 }
 
 Copier::Trials Copier::for_results() { return {cold_handicap, 128 * kib, false}; }

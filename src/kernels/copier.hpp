@@ -49,7 +49,7 @@ class Copier {
   };
 
   /// For data that other ranks are about to read, and for a result that overflows the cache.
-  static Trials for_staging(bool crowded);
+  static Trials for_staging(bool oversubscribed);
   static Trials for_results();
 
   /// `stores` is the value of that setting.

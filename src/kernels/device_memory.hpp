@@ -24,7 +24,7 @@ class Feed {
 };
 
 /// One end of a message.
-class DeviceEnd {
+class DeviceMemory {
  public:
   /// What lets another process of the node read it.
   using Pass = std::array<std::uint64_t, 25>;
@@ -41,7 +41,7 @@ class DeviceEnd {
   virtual void finish_pull() = 0;
 
  protected:
-  ~DeviceEnd() = default;
+  ~DeviceMemory() = default;
 };
 
 }  // namespace tutti

@@ -13,7 +13,7 @@ namespace {
 
 /// Reduces `Count` elements at a time from byte `at` for as long as they fit below `end`, and returns where it stopped.
 template <Operator Op, class T, std::size_t Count>
-std::size_t fold(void* out, const void* const* inputs, std::size_t input_count, std::size_t at, std::size_t end) {
+std::size_t reduce_at(void* out, const void* const* inputs, std::size_t input_count, std::size_t at, std::size_t end) {
   constexpr std::size_t bytes = Format<T>::bytes;
   for (; end - at >= Count * bytes; at += Count * bytes) {
     typename Format<T>::Value values[Count];
@@ -41,9 +41,9 @@ struct BaselineKernels {
     const std::size_t end = elements * Format<T>::bytes;
     std::size_t at = 0;
     if constexpr (std::is_arithmetic_v<Value> && sizeof(Value) <= sizeof(std::uint64_t)) {
-      at = fold<Op, T, 64 / sizeof(Value)>(out, inputs, input_count, at, end);
+      at = reduce_at<Op, T, 64 / sizeof(Value)>(out, inputs, input_count, at, end);
     }
-    fold<Op, T, 1>(out, inputs, input_count, at, end);
+    reduce_at<Op, T, 1>(out, inputs, input_count, at, end);
   }
 };
 

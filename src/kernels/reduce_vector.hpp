@@ -2,9 +2,9 @@
 
 // The loops of the vector kernels, for the one Highway target that the including file has chosen.
 //
-// A step folds all inputs into registers and only then stores, which is why `out` may be an input. Steps shrink towards
-// the end of the buffer, down to single elements: masked loads cannot take data from pending stores, masked stores are
-// slow on AMD, and a last vector that overlapped the one before would reduce an in-place result twice.
+// A step reduces all inputs into registers and only then stores, which is why `out` may be an input. Steps shrink
+// towards the end of the buffer, down to single elements: masked loads cannot take data from pending stores, masked
+// stores are slow on AMD, and a last vector that overlapped the one before would reduce an in-place result twice.
 
 #include <cstddef>
 #include <cstdint>
@@ -24,7 +24,7 @@ struct Operands {
 };
 
 template <class L, std::size_t... Index>
-HWY_INLINE void fold_step(const Operands& operands, std::size_t at, std::index_sequence<Index...>) {
+HWY_INLINE void reduce_step(const Operands& operands, std::size_t at, std::index_sequence<Index...>) {
   const auto* from = static_cast<const std::uint8_t*>(operands.inputs[0]) + at;
   typename L::Value values[] = {L::load(from + Index * L::bytes)...};
   std::size_t input = 1;
@@ -37,18 +37,18 @@ HWY_INLINE void fold_step(const Operands& operands, std::size_t at, std::index_s
 
 /// Takes steps of `Unroll` times the lanes L from byte `at` for as long as they fit, and returns where it stopped.
 template <class L, std::size_t Unroll = 1>
-HWY_INLINE std::size_t fold(const Operands& operands, std::size_t at) {
+HWY_INLINE std::size_t reduce_at(const Operands& operands, std::size_t at) {
   for (; at + Unroll * L::bytes <= operands.bytes; at += Unroll * L::bytes) {
-    fold_step<L>(operands, at, std::make_index_sequence<Unroll>());
+    reduce_step<L>(operands, at, std::make_index_sequence<Unroll>());
   }
   return at;
 }
 
-/// Folds two inputs from the start. No store can alias the copies of their addresses, so those stay in registers.
+/// Reduces two inputs from the start. No store can alias the copies of their addresses, so those stay in registers.
 template <class L, std::size_t Unroll = 1>
-HWY_INLINE std::size_t fold_two(const Operands& operands) {
+HWY_INLINE std::size_t reduce_two(const Operands& operands) {
   const void* const inputs[] = {operands.inputs[0], operands.inputs[1]};
-  return fold<L, Unroll>({.out = operands.out, .inputs = inputs, .input_count = 2, .bytes = operands.bytes}, 0);
+  return reduce_at<L, Unroll>({.out = operands.out, .inputs = inputs, .input_count = 2, .bytes = operands.bytes}, 0);
 }
 
 struct VectorKernels {
@@ -63,7 +63,7 @@ struct VectorKernels {
   static void reduce(void* out, const void* const* inputs, std::size_t input_count, std::size_t elements) {
     const std::size_t bytes = elements * Format<T>::bytes;
     if (HWY_LIKELY(input_count == 2 && elements <= few_elements)) {
-      fold_two<OneLane<Op, T>>({.out = out, .inputs = inputs, .input_count = 2, .bytes = bytes});
+      reduce_two<OneLane<Op, T>>({.out = out, .inputs = inputs, .input_count = 2, .bytes = bytes});
     } else {
       reduce_many<Op, T>(out, inputs, input_count, bytes);
     }
@@ -76,10 +76,10 @@ struct VectorKernels {
                                        std::size_t bytes) {
     using Wide = Lanes<Op, T, HWY_MAX_BYTES>;
     const Operands operands = {.out = out, .inputs = inputs, .input_count = input_count, .bytes = bytes};
-    std::size_t at = input_count == 2 ? fold_two<Wide, unroll>(operands) : fold<Wide, unroll>(operands, 0);
-    at = fold<Wide>(operands, at);
-    if constexpr (HWY_MAX_BYTES > 16) at = fold<Lanes<Op, T, 16>>(operands, at);
-    fold<OneLane<Op, T>>(operands, at);
+    std::size_t at = input_count == 2 ? reduce_two<Wide, unroll>(operands) : reduce_at<Wide, unroll>(operands, 0);
+    at = reduce_at<Wide>(operands, at);
+    if constexpr (HWY_MAX_BYTES > 16) at = reduce_at<Lanes<Op, T, 16>>(operands, at);
+    reduce_at<OneLane<Op, T>>(operands, at);
   }
 };
 

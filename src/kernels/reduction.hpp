@@ -19,8 +19,8 @@ class UserOperator {
 
 /// What an algorithm may do with the operands of a reduction.
 enum class Order : std::uint8_t {
-  one_pass,  ///< only fold them all at once, in rank order, as partial results would be rounded
-  ranks,     ///< also fold neighbours first
+  one_pass,  ///< only reduce them all at once, in rank order, as partial results would be rounded
+  ranks,     ///< also reduce neighbours first
   any,
 };
 

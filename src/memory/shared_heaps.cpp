@@ -9,14 +9,14 @@
 
 namespace tutti {
 
-bool Commons::keep_reserve() const {
+bool SharedHeaps::keep_reserve() const {
   const auto machine_bytes = static_cast<std::size_t>(sysconf(_SC_PHYS_PAGES)) * getpagesize();
   const std::size_t bytes = peers_->visible_heap.bytes;
   return is_open() && bytes >= std::min(machine_bytes / 2, 16 * kib * mib) &&
          heap_->reserve_from(bytes - std::min(bytes / 4, 2 * kib * mib));
 }
 
-std::byte* Commons::demand(std::size_t bytes) const {
+std::byte* SharedHeaps::demand(std::size_t bytes) const {
   constexpr int most_tries = 30'000;
   for (int tries = 0; tries < most_tries; ++tries) {
     if (std::byte* block = if_visible(heap_->allocate_from_all(bytes), bytes)) return block;
@@ -25,7 +25,7 @@ std::byte* Commons::demand(std::size_t bytes) const {
   throw std::bad_alloc();
 }
 
-std::byte* Commons::if_visible(void* block, std::size_t bytes) const {
+std::byte* SharedHeaps::if_visible(void* block, std::size_t bytes) const {
   if (block == nullptr || holds(block, bytes)) return static_cast<std::byte*>(block);
   release(block);
   return nullptr;

@@ -10,10 +10,10 @@ namespace tutti {
 
 /// The heaps of a node's ranks, as a place for data that outlasts the call which puts it there. Ranks name a byte by
 /// its owner and its offset. Thread-safe.
-class Commons {
+class SharedHeaps {
  public:
   /// `heap` is this rank's, or null.
-  Commons(Heap* heap, std::shared_ptr<const Peers> peers) : heap_(heap), peers_(std::move(peers)) {}
+  SharedHeaps(Heap* heap, std::shared_ptr<const Peers> peers) : heap_(heap), peers_(std::move(peers)) {}
 
   /// Whether this rank has a heap, and reaches all others.
   bool is_open() const { return heap_ != nullptr && peers_->has_heaps; }

@@ -37,9 +37,9 @@ class Curve {
   std::vector<Point> points_;
 };
 
-/// The smallest part of the machine that holds two ranks. A crowded node, whose ranks take turns on its CPUs, is a case
-/// of its own.
-enum class Tier : std::uint8_t { cache, numa, socket, node, crowded, network };
+/// The smallest part of the machine that holds two ranks. An oversubscribed node, whose ranks take turns on its CPUs,
+/// is a case of its own.
+enum class Tier : std::uint8_t { cache, numa, socket, node, oversubscribed, network };
 inline constexpr auto tier_names =
     std::to_array<std::string_view>({"cache", "numa", "socket", "node", "crowded", "network"});
 
@@ -57,7 +57,7 @@ enum class Term : std::uint8_t {
   piece,  ///< one step of a long pipeline, by the size of its pieces
   piece_both,
   copy,      ///< within a rank
-  fold,      ///< what folding adds to copying
+  reduce,    ///< what reducing adds to copying
   crowd,     ///< what each further busy rank adds; between nodes, a message's time on what all nodes share
   overhead,  ///< a message's time on its sender's CPU
   gap,       ///< its time on a link

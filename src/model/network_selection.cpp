@@ -36,26 +36,27 @@ Effort astray_on(const NetworkShape& torus, Effort effort) {
 
 /// An alltoall that forwards cells has one leader, which also copies the whole row twice, and pads all nodes to the
 /// widest. In any other the leaders of a node share the messages.
-Effort with_leaders(Effort effort, const NetworkAlgorithm& algorithm, const Lineup& lineup) {
-  if (!algorithm.needs_equal_cells) return {effort.hops, effort.messages / lineup.agents(0), effort.load, effort.fill};
-  const double padding = 1.0 * lineup.widest() * lineup.nodes() / lineup.size();
-  const double copies = 2 * others_share(lineup.widest());
+Effort with_leaders(Effort effort, const NetworkAlgorithm& algorithm, const NodeLayout& node_layout) {
+  if (!algorithm.needs_equal_cells)
+    return {effort.hops, effort.messages / node_layout.agents(0), effort.load, effort.fill};
+  const double padding = 1.0 * node_layout.widest() * node_layout.nodes() / node_layout.size();
+  const double copies = 2 * others_share(node_layout.widest());
   return {effort.hops, effort.messages, (effort.load + copies) * padding, (effort.fill + copies) * padding};
 }
 
 }  // namespace
 
-Tactic choose_tactic(const Demand& demand, const Lineup& lineup, const Orders& orders) {
+NetworkSelection choose_selection(const Demand& demand, const NodeLayout& node_layout, const Preferences& orders) {
   std::string_view wish = orders.schedule;
   const auto bytes = static_cast<double>(demand.bytes);
   const bool is_long = bytes > 2 * std::max(least_message_bytes, orders.prices.latency_bytes);
-  bool has_levels = !lineup.groups().empty() && !demand.needs_order && works_on_a_vector(demand.collective);
+  bool has_levels = !node_layout.groups().empty() && !demand.needs_order && works_on_a_vector(demand.collective);
   // Round the ring, data that flows one way crosses each slow link once anyway.
   if (has_levels && is_long && demand.collective != Collective::allreduce) {
     has_levels = false;
     if (wish == "auto") wish = "chain";
   }
-  const int nodes = has_levels ? static_cast<int>(lineup.groups().size()) - 1 : lineup.nodes();
+  const int nodes = has_levels ? static_cast<int>(node_layout.groups().size()) - 1 : node_layout.nodes();
   const bool fits = orders.shape != nullptr && orders.shape->nodes() == nodes && !has_levels;
   const NetworkShape* shape = fits ? orders.shape : nullptr;
   // Of a row that outgrows the scratch space, each part has to go all the way before the next can start.
@@ -64,49 +65,49 @@ Tactic choose_tactic(const Demand& demand, const Lineup& lineup, const Orders& o
       has_waves ? bytes * static_cast<double>(areas_for(demand.collective)) / static_cast<double>(orders.budget_bytes)
                 : 0;
 
-  Tactic best;
+  NetworkSelection best;
   double least_time = 0;
   for (const auto& [collective, algorithm] : catalogue()) {
     if (collective != demand.collective || (demand.needs_order && !algorithm->keeps_order) ||
         !algorithm->runs_on(shape))
       continue;
-    Tactic tactic{.algorithm = algorithm, .slices = algorithm->slices(nodes), .radix = orders.knobs.radix};
-    if (algorithm->uses(shape)) tactic.shape = shape;
-    Effort effort = tactic.shape != nullptr ? algorithm->shaped_effort(*shape) : algorithm->effort(nodes);
-    if (fits && tactic.shape == nullptr && shape->kind() == NetworkShape::Kind::torus)
+    NetworkSelection selection{.algorithm = algorithm, .slices = algorithm->slices(nodes), .radix = orders.knobs.radix};
+    if (algorithm->uses(shape)) selection.shape = shape;
+    Effort effort = selection.shape != nullptr ? algorithm->shaped_effort(*shape) : algorithm->effort(nodes);
+    if (fits && selection.shape == nullptr && shape->kind() == NetworkShape::Kind::torus)
       effort = astray_on(*shape, effort);
     if (has_levels) {
-      tactic.levels = Levels{collective, lineup.groups(), algorithm, is_long};
-      effort = effort + tactic.levels->inner_effort();
+      selection.levels = Levels{collective, node_layout.groups(), algorithm, is_long};
+      effort = effort + selection.levels->inner_effort();
     }
     const double segment_bytes = best_segment_bytes(bytes, effort, orders.prices);
-    tactic.segment_bytes =
+    selection.segment_bytes =
         orders.knobs.piece_bytes > 0 ? orders.knobs.piece_bytes : static_cast<std::size_t>(std::ceil(segment_bytes));
-    if (algorithm->name == wish) return tactic;
-    if (collective == Collective::alltoall) effort = with_leaders(effort, *algorithm, lineup);
+    if (algorithm->name == wish) return selection;
+    if (collective == Collective::alltoall) effort = with_leaders(effort, *algorithm, node_layout);
     const double time = std::max(time_of(bytes, segment_bytes, effort, orders.prices),
                                  waves * effort.hops * orders.prices.latency_bytes);
     if (best.algorithm != nullptr && time >= least_time) continue;
-    best = tactic;
+    best = selection;
     least_time = time;
   }
   return best;
 }
 
-std::size_t piece_bytes_between_ranks(std::size_t bytes, const Orders& orders) {
+std::size_t piece_bytes_between_ranks(std::size_t bytes, const Preferences& orders) {
   if (orders.knobs.piece_bytes > 0) return orders.knobs.piece_bytes;
   return static_cast<std::size_t>(
       std::ceil(best_segment_bytes(static_cast<double>(bytes), {1, 1, 1, 1}, orders.prices)));
 }
 
-bool reduces_flatly(std::size_t bytes, const Lineup& lineup, const Orders& orders) {
-  return lineup.size() <= Seat().radix && !lineup.has_slow_ranks() &&
+bool reduces_flatly(std::size_t bytes, const NodeLayout& node_layout, const Preferences& orders) {
+  return node_layout.size() <= Position().radix && !node_layout.has_slow_ranks() &&
          static_cast<double>(bytes) <= orders.prices.overhead_bytes;
 }
 
-bool goes_directly(std::size_t block_bytes, const Lineup& lineup, const Orders& orders) {
+bool goes_directly(std::size_t block_bytes, const NodeLayout& node_layout, const Preferences& orders) {
   if (orders.schedule != "auto") return orders.schedule == "direct";
-  return !lineup.has_slow_ranks() &&
+  return !node_layout.has_slow_ranks() &&
          static_cast<double>(block_bytes) >= std::max(4 * orders.prices.overhead_bytes, 2.0 * kib);
 }
 

@@ -18,7 +18,7 @@ struct Demand {
 };
 
 /// What the settings and the tuning want of a call.
-struct Orders {
+struct Preferences {
   std::string_view schedule = "auto";  ///< to use if it applies
   Knobs knobs;
   Prices prices;
@@ -29,10 +29,10 @@ struct Orders {
   /// more connections.
   std::size_t leaders() const { return knobs.leaders > 0 ? knobs.leaders : 4; }
 
-  friend bool operator==(const Orders&, const Orders&) = default;
+  friend bool operator==(const Preferences&, const Preferences&) = default;
 };
 
-struct Tactic {
+struct NetworkSelection {
   const NetworkAlgorithm* algorithm = nullptr;
   std::optional<Levels> levels;  ///< if set, the algorithm runs among their heads
   int slices = 1;
@@ -40,25 +40,25 @@ struct Tactic {
   int radix = 0;
   const NetworkShape* shape = nullptr;
 
-  Schedule generate(Seat seat) const {
-    if (radix > 0) seat.radix = radix;
-    seat.shape = shape;
-    return levels ? levels->generate(seat) : algorithm->generate(seat);
+  Schedule generate(Position position) const {
+    if (radix > 0) position.radix = radix;
+    position.shape = shape;
+    return levels ? levels->generate(position) : algorithm->generate(position);
   }
 };
 
 /// The one that a model of latency and bandwidth takes for the fastest, as far as the orders leave a choice. The
-/// result refers to the lineup and the shape.
-Tactic choose_tactic(const Demand& demand, const Lineup& lineup, const Orders& orders);
+/// result refers to the node layout and the shape.
+NetworkSelection choose_selection(const Demand& demand, const NodeLayout& node_layout, const Preferences& orders);
 
 /// The pieces in which one rank sends another this many bytes.
-std::size_t piece_bytes_between_ranks(std::size_t bytes, const Orders& orders);
+std::size_t piece_bytes_between_ranks(std::size_t bytes, const Preferences& orders);
 
 /// Whether a reduce is so short, and has so few ranks, that each had better send to the root at once than wait for its
 /// node.
-bool reduces_flatly(std::size_t bytes, const Lineup& lineup, const Orders& orders);
+bool reduces_flatly(std::size_t bytes, const NodeLayout& node_layout, const Preferences& orders);
 
 /// Whether blocks of this size go straight from rank to rank, since collecting them would save nothing.
-bool goes_directly(std::size_t block_bytes, const Lineup& lineup, const Orders& orders);
+bool goes_directly(std::size_t block_bytes, const NodeLayout& node_layout, const Preferences& orders);
 
 }  // namespace tutti

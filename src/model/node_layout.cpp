@@ -24,7 +24,7 @@ std::vector<std::vector<int>> ranks_by_home(std::span<const int> homes) {
 
 }  // namespace
 
-Lineup::Lineup(std::span<const int> homes, const Costs* costs, Ring ring) : node_of_(homes.size()) {
+NodeLayout::NodeLayout(std::span<const int> homes, const Costs* costs, Ring ring) : node_of_(homes.size()) {
   const std::vector<std::vector<int>> by_home = ranks_by_home(homes);
   Tour tour{std::vector<int>(by_home.size())};
   std::iota(tour.nodes.begin(), tour.nodes.end(), 0);
@@ -53,7 +53,7 @@ Lineup::Lineup(std::span<const int> homes, const Costs* costs, Ring ring) : node
   if (costs != nullptr && nodes() > 1) price(*costs);
 }
 
-void Lineup::price(const Costs& costs) {
+void NodeLayout::price(const Costs& costs) {
   Link worst;
   float least_latency = costs.between(speaker(0, {}), speaker(1, {})).latency_seconds;
   for (int node = 0; node < nodes(); ++node) {
@@ -65,7 +65,7 @@ void Lineup::price(const Costs& costs) {
   prices_ = Prices::from_seconds(worst.latency_seconds, least_latency / 2, worst.seconds_per_byte);
 }
 
-std::string Lineup::describe() const {
+std::string NodeLayout::describe() const {
   std::string text = "leaders round the ring:";
   for (int node = 0; node < nodes(); ++node) {
     text += std::ranges::binary_search(groups_, node) ? " (" : " ";

@@ -9,7 +9,7 @@
 namespace tutti {
 
 /// Says which of a node's ranks speaks for it in one run of a schedule.
-struct Cast {
+struct Leaders {
   int turn = 0;     ///< counts through its leaders
   int root = -1;    ///< a rank that speaks for its own node
   int facing = -1;  ///< if set, its leaders have a stretch of the nodes each, and it is the one with this node
@@ -31,12 +31,12 @@ struct Prices {
 };
 
 /// How a communicator's ranks face the network. Nodes are numbered round the ring.
-class Lineup {
+class NodeLayout {
  public:
   enum class Ring : bool { cheapest, by_rank };
 
   /// Ranks with the same `home` are on one node. Without `costs` all links and ranks count as alike.
-  Lineup(std::span<const int> homes, const Costs* costs, Ring ring = Ring::cheapest);
+  NodeLayout(std::span<const int> homes, const Costs* costs, Ring ring = Ring::cheapest);
 
   int size() const { return static_cast<int>(ranks_.size()); }
   int nodes() const { return static_cast<int>(starts_.size()) - 1; }
@@ -59,7 +59,7 @@ class Lineup {
   bool has_slow_ranks() const { return leaders_.size() < ranks_.size(); }
   bool is_slow(int rank) const { return has_slow_ranks() && !std::ranges::binary_search(leaders(node_of(rank)), rank); }
 
-  int speaker(int node, const Cast& cast) const {
+  int speaker(int node, const Leaders& cast) const {
     if (cast.root >= 0 && node_of(cast.root) == node) return cast.root;
     const std::span<const int> all = leaders(node);
     return cast.facing >= 0 ? all[static_cast<long>(cast.facing) * agents(node) / nodes()]

@@ -42,7 +42,7 @@ class Replay {
       } else if (event.kind == Event::start) {
         const int segment = event.subject / traffic_.nodes;
         runs_[event.subject].schedule = traffic_.generate(
-            {event.subject % traffic_.nodes, traffic_.nodes, 0, traffic_.cells, Seat::variant_of(segment)});
+            {event.subject % traffic_.nodes, traffic_.nodes, 0, traffic_.cells, Position::variant_of(segment)});
         resume(event.time, event.subject);
       } else {
         busy_flows_ -= --flows_[{event.other, event.subject % traffic_.nodes}].under_way == 0;

@@ -8,7 +8,7 @@ namespace tutti {
 
 /// A call between nodes that are all alike.
 struct Traffic {
-  FunctionRef<Schedule(Seat)> generate;
+  FunctionRef<Schedule(Position)> generate;
   int nodes;
   int cells;  ///< of equal size
   double row_bytes;

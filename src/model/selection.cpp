@@ -9,10 +9,10 @@ namespace {
 using C = Collective;
 using Rules = std::vector<Rule>;
 
-/// From here on a saved copy outweighs a second meeting of all ranks. On a crowded node a meeting takes a turn of the
-/// run queue, and a root that stages need not meet the others at all.
+/// From here on a saved copy outweighs a second meeting of all ranks. On an oversubscribed node a meeting takes a turn
+/// of the run queue, and a root that stages need not meet the others at all.
 std::size_t direct_bytes(C collective, const Situation& situation) {
-  if (!situation.crowded) return 4 * kib;
+  if (!situation.oversubscribed) return 4 * kib;
   return has_root(collective) || collective == C::scan || collective == C::exscan ? 64 * kib : 16 * kib;
 }
 
@@ -21,7 +21,7 @@ void add_single_copies(Rules& rules, C collective, const Situation& situation, b
   // A broadcast saves only one copy in P, and while it fits in the stage its root need wait for nobody.
   const std::size_t floor = collective == C::bcast ? 512 * kib : 0;
   // Yet it pays at any size if the buffers are sure to suit, and the readers run beside the root.
-  const bool pays_early = situation.all_in_heap && !situation.crowded;
+  const bool pays_early = situation.all_in_heap && !situation.oversubscribed;
   const std::size_t least = std::max(pays_early ? 0 : floor, direct_bytes(collective, situation));
   // A wide team has to meet just to learn that its buffers are elsewhere.
   const bool is_long_shot = situation.is_wide() && !situation.all_in_heap;
@@ -36,10 +36,10 @@ Rules reduction_rules(C collective, const Situation& situation) {
   if (situation.is_wide()) return {{"tree", 4 * kib}, {"multileader"}, {"tree"}, {"gated"}};
 
   // Slicing saves a rank from reading P - 1 whole inputs, and costs it a second wait for all others. Slicing a reduce
-  // spreads the root's work but adds to the total, which is all that counts on a crowded node.
+  // spreads the root's work but adds to the total, which is all that counts on an oversubscribed node.
   const int ranks = situation.ranks;
-  const bool slices = collective == C::allreduce ? ranks > 2 : ranks > 3 && !situation.crowded;
-  const std::size_t unsliced = slices ? (situation.crowded ? 32 * kib : 8 * kib) / (ranks - 2) : SIZE_MAX;
+  const bool slices = collective == C::allreduce ? ranks > 2 : ranks > 3 && !situation.oversubscribed;
+  const std::size_t unsliced = slices ? (situation.oversubscribed ? 32 * kib : 8 * kib) / (ranks - 2) : SIZE_MAX;
   Rules rules = {{"flag", unsliced}};
   add_single_copies(rules, collective, situation, false);
   rules.insert(rules.end(), {{"staged", unsliced}, {"sliced"}});
@@ -54,8 +54,8 @@ std::size_t morton_bytes(C collective, const Situation& situation) {
 
 }  // namespace
 
-// The loads of a few flags overlap. On a crowded node every level of a tree costs a turn of the run queue.
-bool Situation::is_wide() const { return crowded ? ranks > 64 : ranks > 16 || (ranks > 8 && domains > 2); }
+// The loads of a few flags overlap. On an oversubscribed node every level of a tree costs a turn of the run queue.
+bool Situation::is_wide() const { return oversubscribed ? ranks > 64 : ranks > 16 || (ranks > 8 && domains > 2); }
 
 std::vector<Rule> default_rules(Collective collective, const Situation& situation) {
   const bool wide = situation.is_wide();
@@ -64,15 +64,15 @@ std::vector<Rule> default_rules(Collective collective, const Situation& situatio
   if (collective == C::reduce || collective == C::allreduce) return reduction_rules(collective, situation);
 
   const bool gated = wide && !has_root(collective);
-  const bool folds = collective == C::reduce_scatter || collective == C::reduce_scatter_block ||
-                     collective == C::scan || collective == C::exscan;
+  const bool reduces = collective == C::reduce_scatter || collective == C::reduce_scatter_block ||
+                       collective == C::scan || collective == C::exscan;
   Rules rules;
   if (has_equal_blocks(collective) && !gated) rules.push_back({"flag"});
   if (gated && situation.all_in_heap && (collective == C::allgather || collective == C::alltoall)) {
     rules.push_back({"morton", morton_bytes(collective, situation), divide_up(4 * kib, situation.ranks)});
   }
-  // A wide team's roll call needs every rank, so none can skip it on account of its own counts.
-  if (has_equal_blocks(collective) || !wide) add_single_copies(rules, collective, situation, !folds);
+  // A wide team's vote needs every rank, so none can skip it on account of its own counts.
+  if (has_equal_blocks(collective) || !wide) add_single_copies(rules, collective, situation, !reduces);
   rules.push_back({gated ? "gated" : "staged"});
   return rules;
 }

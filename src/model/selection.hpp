@@ -16,14 +16,14 @@ namespace tutti {
 /// What selection knows of a team. All its ranks know the same.
 struct Situation {
   int ranks = 1;
-  bool crowded = false;               ///< one of its ranks has to share its CPUs
+  bool oversubscribed = false;        ///< one of its ranks has to share its CPUs
   int domains = 1;                    ///< in how many sockets, NUMA domains or caches its ranks run
   Tier tier = Tier::cache;            ///< the level of the model that prices its calls
   std::size_t cache_bytes = 2 * mib;  ///< the least share of the cache that one of them has
   bool heaps = false;                 ///< ranks can reach each other's heaps
   bool all_in_heap = false;           ///< and every large block is allocated there
   bool cma = false;
-  bool is_stage = false;  ///< it is a part of a communicator that spans nodes, so the host cannot stand in
+  bool is_subteam = false;  ///< it is a part of a communicator that spans nodes, so the host cannot stand in
 
   /// Whether it has too many ranks, or has them too far apart, for each to watch all others.
   bool is_wide() const;

@@ -12,10 +12,10 @@ using Groups = std::vector<std::vector<int>>;
 
 /// Measured costs that differ by less may be the same.
 constexpr double clear_factor = 1.5;
-/// Links that are this much dearer than the next cheaper ones lie between sites.
+/// Links that are this much more expensive than the next cheaper ones lie between sites.
 constexpr double site_factor = 2.5;
 
-/// The first candidate that is not clearly dearer than the cheapest.
+/// The first candidate that is not clearly more expensive than the cheapest.
 template <class Price>
 int cheap_one(const std::vector<int>& candidates, Price price) {
   const double least = price(std::ranges::min(candidates, {}, price));

@@ -42,7 +42,7 @@ struct TeamShape {
   int ranks = 0;
   int nodes = 1;
   // Within a node only.
-  bool crowded = false;
+  bool oversubscribed = false;
   bool shared_heap = false;
 
   friend bool operator==(const TeamShape&, const TeamShape&) = default;

@@ -128,7 +128,7 @@ class TuningReader {
       index_in(names, name, "property");
       if (name == "ranks") shape.ranks = static_cast<int>(size_in(value, 2, 16 * mib, name));
       if (name == "nodes") shape.nodes = static_cast<int>(size_in(value, 1, 16 * mib, name));
-      if (name == "crowded") shape.crowded = switch_in(value, name);
+      if (name == "crowded") shape.oversubscribed = switch_in(value, name);
       if (name == "shared_heap") shape.shared_heap = switch_in(value, name);
       if (name == "mpi") team.mpi = value;
       if (name == "network_shape") team.network_shape = NetworkShape::parse(value);
@@ -136,7 +136,7 @@ class TuningReader {
     if (shape.ranks < shape.nodes) throw Error("a team needs a rank for each node; write team ranks=N [nodes=N]");
     if (const int nodes = team.network_shape.nodes(); nodes > 1 && nodes != shape.nodes)
       throw Error("its network_shape has " + std::to_string(nodes) + " nodes; make that the team's number");
-    if (shape.nodes > 1 && (shape.crowded || shape.shared_heap))
+    if (shape.nodes > 1 && (shape.oversubscribed || shape.shared_heap))
       throw Error("crowded and shared_heap are for teams on one node; drop them");
     if (std::ranges::any_of(tuning_.teams, [&](auto& each) { return each.shape == shape && each.mpi == team.mpi; }))
       throw Error("an earlier line has the same team; join the two");
@@ -209,9 +209,9 @@ std::string print_level(const Level& level, std::string_view name, bool with_com
 }
 
 std::string print_team(const TunedTeam& team, bool with_comments) {
-  const auto& [ranks, nodes, crowded, shared_heap] = team.shape;
+  const auto& [ranks, nodes, oversubscribed, shared_heap] = team.shape;
   std::string text = "\nteam ranks=" + std::to_string(ranks) + " nodes=" + std::to_string(nodes) +
-                     (crowded ? " crowded=yes" : "") + (shared_heap ? " shared_heap=yes" : "") +
+                     (oversubscribed ? " crowded=yes" : "") + (shared_heap ? " shared_heap=yes" : "") +
                      (team.mpi.empty() ? "" : " mpi=" + team.mpi) +
                      (team.network_shape.nodes() > 1 ? " network_shape=" + team.network_shape.print() : "") + '\n';
   if (with_comments) text += "# collective          from    below   method\n";

@@ -52,7 +52,7 @@ Work through_rings(Term path, const Load& load) {
   const double others_bytes = (ranks - 1) * bytes;
   Work work{.path = path,
             .copied_bytes = keeps_own_block(collective) ? bytes : 0,
-            .folded_bytes = is_reduction(collective) ? others_bytes - (collective == C::exscan ? bytes : 0) : 0,
+            .reduced_bytes = is_reduction(collective) ? others_bytes - (collective == C::exscan ? bytes : 0) : 0,
             .flags = collective == C::bcast || collective == C::scatter ? 1 : ranks - 1,
             .busy_ranks = ranks};
   if (collective == C::allgather || collective == C::allreduce) {
@@ -81,7 +81,7 @@ Work between_buffers(Term path, const Load& load) {
   } else {
     work.both_ways_bytes = collective == C::allreduce ? 2 * others_bytes / ranks : others_bytes;
   }
-  if (collective == C::reduce || collective == C::allreduce) work.folded_bytes /= ranks;
+  if (collective == C::reduce || collective == C::allreduce) work.reduced_bytes /= ranks;
   return work;
 }
 
@@ -97,7 +97,7 @@ double time_on_node(const Level& level, const Work& work, const Knobs& knobs) {
   const auto unless_empty = [&](Term term, double bytes) { return bytes > 0 ? level[term](bytes) : 0; };
   double seconds = (work.hops + further_flag * (work.flags - 1)) * level[Term::latency](0) +
                    transfer_seconds(level, work, knobs, true) + transfer_seconds(level, work, knobs, false) +
-                   unless_empty(Term::copy, work.copied_bytes) + unless_empty(Term::fold, work.folded_bytes);
+                   unless_empty(Term::copy, work.copied_bytes) + unless_empty(Term::reduce, work.reduced_bytes);
   if (level.has_contention) {
     const Curve& crowd = level[Term::crowd];
     seconds += std::max(work.busy_ranks - 2, 0.0) *

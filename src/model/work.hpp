@@ -35,7 +35,7 @@ struct Work {
   double one_way_bytes = 0;
   double both_ways_bytes = 0;  ///< sent while as many are received
   double copied_bytes = 0;
-  double folded_bytes = 0;
+  double reduced_bytes = 0;
   double hops = 1;   ///< flags that wait for each other
   double flags = 1;  ///< that one rank watches
   double busy_ranks = 2;
@@ -53,7 +53,7 @@ constexpr double tree_depth(double ranks, int radix) {
 Work through_rings(Term path, const Load& load);
 
 template <Term path>
-Work ring_work(const Load& load) {
+Work segment_work(const Load& load) {
   return through_rings(path, load);
 }
 

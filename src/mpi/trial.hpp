@@ -9,7 +9,7 @@ extern "C" {
 
 /// Fills in where the ranks are, as far as this rank's node shows it, and the number of that node. False if Tutti does
 /// not serve the communicator.
-bool tutti_survey(const void* comm, tutti::Venue* venue, int* node);
+bool tutti_survey(const void* comm, tutti::Placement* placement, int* node);
 
 /// From now on the communicator's calls of this collective take this method, whatever their size. All its ranks impose
 /// the same between the same two calls.

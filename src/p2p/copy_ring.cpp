@@ -2,13 +2,13 @@
 
 namespace tutti {
 
-bool Belt::Lease::has_ended() const {
-  return consignment->serial.get() != serial || consignment->chunks[index].load().state == Chunk::drained;
+bool CopyRing::Lease::has_ended() const {
+  return send_descriptor->serial.get() != serial || send_descriptor->chunks[index].load().state == Chunk::drained;
 }
 
-bool Belt::has_room(const Consignment& consignment) {
+bool CopyRing::has_room(const SendDescriptor& send_descriptor) {
   // A chunk's size is a power of two, so none crosses the end.
-  const std::uint64_t end = round_up(head_, consignment.chunk_bytes) + consignment.chunk_bytes;
+  const std::uint64_t end = round_up(head_, send_descriptor.chunk_bytes) + send_descriptor.chunk_bytes;
   for (; oldest_lease_ != next_lease_; ++oldest_lease_) {
     const Lease& oldest = leases_[oldest_lease_ % leases_.size()];
     if (end <= oldest.start + bytes) break;
@@ -18,19 +18,19 @@ bool Belt::has_room(const Consignment& consignment) {
   return true;
 }
 
-std::optional<std::uint16_t> Belt::take(const Consignment& consignment, int index) {
-  Notice<std::uint64_t>& offset = district_.own_depot()->belt;
+std::optional<std::uint16_t> CopyRing::take(const SendDescriptor& send_descriptor, int index) {
+  SharedValue<std::uint64_t>& offset = node_view_.own_descriptor_table()->copy_ring;
   if (offset.get() == 0) {
     // Its first line stays empty, since an offset of 0 means none.
-    const std::byte* memory = district_.commons.allocate(line_bytes + bytes);
+    const std::byte* memory = node_view_.shared_heaps.allocate(line_bytes + bytes);
     if (memory == nullptr) return std::nullopt;
-    offset.set(district_.commons.offset_of(memory) + line_bytes);
+    offset.set(node_view_.shared_heaps.offset_of(memory) + line_bytes);
   }
-  if (!has_room(consignment)) return std::nullopt;
-  const std::uint64_t start = round_up(head_, consignment.chunk_bytes);
-  leases_[next_lease_++ % leases_.size()] = {&consignment, consignment.serial.get(), index, start};
-  head_ = start + consignment.chunk_bytes;
-  return Chunk::first_on_belt + start % bytes / Chunk::belt_unit_bytes;
+  if (!has_room(send_descriptor)) return std::nullopt;
+  const std::uint64_t start = round_up(head_, send_descriptor.chunk_bytes);
+  leases_[next_lease_++ % leases_.size()] = {&send_descriptor, send_descriptor.serial.get(), index, start};
+  head_ = start + send_descriptor.chunk_bytes;
+  return Chunk::first_on_copy_ring + start % bytes / Chunk::copy_ring_unit_bytes;
 }
 
 }  // namespace tutti

@@ -18,130 +18,134 @@ constexpr std::size_t most_fetched_bytes = 256 * kib;
 
 }  // namespace
 
-Consignment* Inbound::open(const Envelope& bytes) {
-  if (bytes.sender >= static_cast<std::uint32_t>(district_.size()) || bytes.slot >= Depot::slot_count) return nullptr;
-  Depot* depot = district_.depot(static_cast<int>(bytes.sender));
-  if (depot == nullptr || depot->seal != bytes.seal || bytes.serial == 0) return nullptr;
-  Consignment& consignment = depot->slots[bytes.slot];
-  const bool is_open = consignment.serial.get() == bytes.serial && consignment.receiver.get() == district_.rank();
-  return is_open ? &consignment : nullptr;
+SendDescriptor* Inbound::open(const RequestToSend& bytes) {
+  if (bytes.sender >= static_cast<std::uint32_t>(node_view_.size()) || bytes.slot >= DescriptorTable::slot_count)
+    return nullptr;
+  DescriptorTable* descriptor_table = node_view_.descriptor_table(static_cast<int>(bytes.sender));
+  if (descriptor_table == nullptr || descriptor_table->seal != bytes.seal || bytes.serial == 0) return nullptr;
+  SendDescriptor& send_descriptor = descriptor_table->slots[bytes.slot];
+  const bool is_open =
+      send_descriptor.serial.get() == bytes.serial && send_descriptor.receiver.get() == node_view_.rank();
+  return is_open ? &send_descriptor : nullptr;
 }
 
-std::optional<std::size_t> Inbound::length_of(const Envelope& bytes) {
-  const Consignment* consignment = open(bytes);
-  return consignment != nullptr ? std::optional<std::size_t>(consignment->bytes) : std::nullopt;
+std::optional<std::size_t> Inbound::length_of(const RequestToSend& bytes) {
+  const SendDescriptor* send_descriptor = open(bytes);
+  return send_descriptor != nullptr ? std::optional<std::size_t>(send_descriptor->bytes) : std::nullopt;
 }
 
 bool Inbound::may_expect(int sender, int tag) {
-  const Depot* depot = district_.depot(sender);
-  return depot != nullptr &&
-         std::ranges::any_of(std::span(depot->slots).first(depot->slots_used.get()), [&](const Consignment& slot) {
-           return slot.serial.get() != 0 && slot.receiver.get() == district_.rank() && slot.tag.get() == tag;
-         });
+  const DescriptorTable* descriptor_table = node_view_.descriptor_table(sender);
+  return descriptor_table != nullptr &&
+         std::ranges::any_of(std::span(descriptor_table->slots).first(descriptor_table->slots_used.get()),
+                             [&](const SendDescriptor& slot) {
+                               return slot.serial.get() != 0 && slot.receiver.get() == node_view_.rank() &&
+                                      slot.tag.get() == tag;
+                             });
 }
 
-bool Inbound::accept(Incoming& message, const Envelope& bytes, const Buffer& data, DeviceEnd* device) {
-  Consignment* consignment = open(bytes);
-  if (consignment == nullptr) return false;
+bool Inbound::accept(Incoming& message, const RequestToSend& bytes, const Buffer& data, DeviceMemory* device) {
+  SendDescriptor* send_descriptor = open(bytes);
+  if (send_descriptor == nullptr) return false;
   active_.push_back(&message);
   message = {};
-  message.sent_bytes = consignment->bytes;
+  message.sent_bytes = send_descriptor->bytes;
   message.done = false;
   message.data_ = data;
   message.device_ = device;
-  message.consignment_ = consignment;
+  message.send_descriptor_ = send_descriptor;
   message.origin_ = {static_cast<std::uint16_t>(bytes.sender), static_cast<std::uint8_t>(bytes.slot), true};
 
   // Between two heaps, any core copies as fast as this one.
-  const int chunks = consignment->chunk_count.get();
-  if (consignment->source_reach == Reach::heap && chunks > 1) {
-    message.reach_ = district_.expose(data, consignment->target);
+  const int chunks = send_descriptor->chunk_count.get();
+  if (send_descriptor->source_reach == Reach::heap && chunks > 1) {
+    message.reach_ = node_view_.expose(data, send_descriptor->target);
     if (message.reach_ == Reach::heap) invite(message);
-    if (message.reach_ == Reach::heap && chunks >= least_chunks_for_helpers && district_.size() > 2)
-      district_.own_depot()->plea.set(message.origin_);
+    if (message.reach_ == Reach::heap && chunks >= least_chunks_for_helpers && node_view_.size() > 2)
+      node_view_.own_descriptor_table()->help_request.set(message.origin_);
   }
   return true;
 }
 
 void Inbound::invite(Incoming& message) {
-  Consignment& consignment = *message.consignment_;
-  if (!message.reach_) message.reach_ = district_.expose(message.data_, consignment.target);
+  SendDescriptor& send_descriptor = *message.send_descriptor_;
+  if (!message.reach_) message.reach_ = node_view_.expose(message.data_, send_descriptor.target);
   // Once it has been shown, a sender may be reading this.
-  if (!std::exchange(message.has_invited_, true)) consignment.room_bytes = message.data_.bytes;
-  consignment.invitation.set(*message.reach_);
+  if (!std::exchange(message.has_invited_, true)) send_descriptor.room_bytes = message.data_.bytes;
+  send_descriptor.invitation.set(*message.reach_);
 }
 
 void Inbound::leave() {
   for (Incoming* message : active_) {
-    if (message->consignment_->invitation.get() == Reach::none) invite(*message);
+    if (message->send_descriptor_->invitation.get() == Reach::none) invite(*message);
   }
 }
 
-bool Inbound::pull(Incoming& message, Survey::Find last, std::size_t most_bytes) {
-  Consignment& consignment = *message.consignment_;
+bool Inbound::pull(Incoming& message, ChunkScan::Find last, std::size_t most_bytes) {
+  SendDescriptor& send_descriptor = *message.send_descriptor_;
   const Chunk::Value in_source{Chunk::in_source};
   int first = last.index + 1;
-  while (first > 0 && (last.index + 1 - first) * std::size_t{consignment.chunk_bytes} < most_bytes &&
-         consignment.chunks[first - 1].claim(in_source))
+  while (first > 0 && (last.index + 1 - first) * std::size_t{send_descriptor.chunk_bytes} < most_bytes &&
+         send_descriptor.chunks[first - 1].claim(in_source))
     --first;
   if (first > last.index) return false;
-  const std::size_t position = consignment.span_of(first, message.data_.bytes).position;
-  const Span span{position, consignment.span_of(last.index, message.data_.bytes).end() - position};
-  const bool pulled = district_.pull(consignment, message.origin_.sender, message.data_, span);
+  const std::size_t position = send_descriptor.span_of(first, message.data_.bytes).position;
+  const Span span{position, send_descriptor.span_of(last.index, message.data_.bytes).end() - position};
+  const bool pulled = node_view_.pull(send_descriptor, message.origin_.sender, message.data_, span);
   for (int index = first; index <= last.index; ++index)
-    consignment.chunks[index].store(pulled ? Chunk::Value{Chunk::delivered} : in_source);
+    send_descriptor.chunks[index].store(pulled ? Chunk::Value{Chunk::delivered} : in_source);
   return true;
 }
 
 bool Inbound::drain(Incoming& message) {
-  Consignment& consignment = *message.consignment_;
+  SendDescriptor& send_descriptor = *message.send_descriptor_;
   // This rank is back, and copies faster than the kernel.
-  if (message.reach_ == Reach::kernel && consignment.invitation.get() != Reach::none)
-    consignment.invitation.set(Reach::none);
+  if (message.reach_ == Reach::kernel && send_descriptor.invitation.get() != Reach::none)
+    send_descriptor.invitation.set(Reach::none);
 
-  const int chunks = consignment.chunk_count.get();
-  Survey survey(consignment);
-  const Survey::Find chunk = survey.first_staged;
-  if (chunk && (!message.has_invited_ || consignment.chunks[chunk.index].claim(chunk.value))) {
-    const Span span = consignment.span_of(chunk.index, message.data_.bytes);
-    message.data_.write(span.position, district_.stage_of(consignment, chunk.value.place), span.bytes);
-    consignment.chunks[chunk.index].store({Chunk::drained, chunk.value.place});
-    ++survey.arrived;
-  } else if (consignment.source_reach == Reach::heap && pull(message, survey.first_in_source, 1)) {
-    ++survey.arrived;
-  } else if (survey.arrived < chunks) {
+  const int chunks = send_descriptor.chunk_count.get();
+  ChunkScan scan(send_descriptor);
+  const ChunkScan::Find chunk = scan.first_staged;
+  if (chunk && (!message.has_invited_ || send_descriptor.chunks[chunk.index].claim(chunk.value))) {
+    const Span span = send_descriptor.span_of(chunk.index, message.data_.bytes);
+    message.data_.write(span.position, node_view_.stage_of(send_descriptor, chunk.value.place), span.bytes);
+    send_descriptor.chunks[chunk.index].store({Chunk::drained, chunk.value.place});
+    ++scan.arrived;
+  } else if (send_descriptor.source_reach == Reach::heap && pull(message, scan.first_in_source, 1)) {
+    ++scan.arrived;
+  } else if (scan.arrived < chunks) {
     return false;
   }
-  if (survey.arrived == chunks) finish(message);
+  if (scan.arrived == chunks) finish(message);
   return true;
 }
 
 bool Inbound::start_pull(Incoming& message) {
-  Consignment& consignment = *message.consignment_;
-  const int chunks = message.device_ != nullptr ? consignment.chunk_count.get() : 0;
+  SendDescriptor& send_descriptor = *message.send_descriptor_;
+  const int chunks = message.device_ != nullptr ? send_descriptor.chunk_count.get() : 0;
   int claimed = 0;
   for (; claimed < chunks; ++claimed) {
-    Chunk& chunk = consignment.chunks[claimed];
+    Chunk& chunk = send_descriptor.chunks[claimed];
     // Others may hold one for a moment, only to look at it.
     while (chunk.load().state == Chunk::leaving_source) std::this_thread::yield();
     if (!chunk.claim({Chunk::in_source})) break;
   }
   const std::size_t bytes = std::min(message.sent_bytes, message.data_.bytes);
   try {
-    if (chunks > 0 && claimed == chunks && message.device_->start_pull(consignment.pass, bytes)) return true;
+    if (chunks > 0 && claimed == chunks && message.device_->start_pull(send_descriptor.pass, bytes)) return true;
   } catch (const Error&) {
     // A GPU that has failed will do so again when the staged message is brought to it.
   }
-  while (claimed > 0) consignment.chunks[--claimed].store({Chunk::in_source});
-  consignment.wants_staging.set(message.has_rung_ = true);
-  district_.depot(message.origin_.sender)->alarm.ring();
+  while (claimed > 0) send_descriptor.chunks[--claimed].store({Chunk::in_source});
+  send_descriptor.wants_staging.set(message.has_rung_ = true);
+  node_view_.descriptor_table(message.origin_.sender)->doorbell.ring();
   return false;
 }
 
 bool Inbound::pull_from_devices() {
   bool has_pulled = false;
   for (Incoming* message : active_) {
-    if (message->consignment_->source_reach == Reach::device && !message->has_rung_ && !message->is_pulled_)
+    if (message->send_descriptor_->source_reach == Reach::device && !message->has_rung_ && !message->is_pulled_)
       has_pulled |= message->is_pulled_ = start_pull(*message);
   }
   if (!has_pulled) return false;
@@ -154,21 +158,22 @@ bool Inbound::pull_from_devices() {
     } catch (const Error&) {
       failure = std::current_exception();
     }
-    Consignment& consignment = *message->consignment_;
-    for (int index = consignment.chunk_count.get(); index > 0;) consignment.chunks[--index].store({Chunk::delivered});
+    SendDescriptor& send_descriptor = *message->send_descriptor_;
+    for (int index = send_descriptor.chunk_count.get(); index > 0;)
+      send_descriptor.chunks[--index].store({Chunk::delivered});
   }
   if (failure) std::rethrow_exception(failure);
   return true;
 }
 
 bool Inbound::fetch(Incoming& message) {
-  if (message.consignment_->source_reach != Reach::kernel) return false;
-  if (!district_.own_depot()->copies_by_kernel.get()) {
-    if (!std::exchange(message.has_rung_, true)) district_.depot(message.origin_.sender)->alarm.ring();
+  if (message.send_descriptor_->source_reach != Reach::kernel) return false;
+  if (!node_view_.own_descriptor_table()->copies_by_kernel.get()) {
+    if (!std::exchange(message.has_rung_, true)) node_view_.descriptor_table(message.origin_.sender)->doorbell.ring();
     return false;
   }
-  const Survey survey(*message.consignment_);
-  return survey.leaving_source == 0 && !survey.first_staged && pull(message, survey.last_in_source, most_fetched_bytes);
+  const ChunkScan scan(*message.send_descriptor_);
+  return scan.leaving_source == 0 && !scan.first_staged && pull(message, scan.last_in_source, most_fetched_bytes);
 }
 
 bool Inbound::work() {
@@ -183,10 +188,11 @@ bool Inbound::work() {
 }
 
 void Inbound::finish(Incoming& message) {
-  Consignment& consignment = *message.consignment_;
-  if (consignment.stage.is_shuttle) stages_.keep_shuttle(message.origin_.sender, consignment.stage);
-  if (message.reach_ == Reach::heap && district_.size() > 2) district_.own_depot()->plea.set({});
-  consignment.serial.set(0);
+  SendDescriptor& send_descriptor = *message.send_descriptor_;
+  if (send_descriptor.stage.is_ping_pong)
+    staging_buffers_.keep_ping_pong(message.origin_.sender, send_descriptor.stage);
+  if (message.reach_ == Reach::heap && node_view_.size() > 2) node_view_.own_descriptor_table()->help_request.set({});
+  send_descriptor.serial.set(0);
   message.done = true;
   std::erase(active_, &message);
 }

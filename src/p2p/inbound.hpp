@@ -13,29 +13,29 @@ struct Incoming {
   friend class Inbound;
 
   Buffer data_;
-  DeviceEnd* device_ = nullptr;
-  Consignment* consignment_ = nullptr;
-  Depot::Plea origin_{};
+  DeviceMemory* device_ = nullptr;
+  SendDescriptor* send_descriptor_ = nullptr;
+  DescriptorTable::HelpRequest origin_{};
   std::optional<Reach> reach_;  ///< of its buffer, once that is on show
   bool has_invited_ = false;
   bool has_rung_ = false;
   bool is_pulled_ = false;  ///< straight to its device
 };
 
-/// The receiving half of a courier.
+/// The receiving half of a rendezvous protocol.
 class Inbound {
  public:
-  Inbound(District& district, Stages& stages) : district_(district), stages_(stages) {}
+  Inbound(NodeView& node_view, StagingBuffers& stages) : node_view_(node_view), staging_buffers_(stages) {}
 
-  /// The length of the message that these bytes stand for. Empty unless they are an open envelope for this rank.
-  std::optional<std::size_t> length_of(const Envelope& bytes);
+  /// The length of the message that these bytes stand for. Empty unless they are an open request to send for this rank.
+  std::optional<std::size_t> length_of(const RequestToSend& bytes);
 
   /// Whether that rank has a message with this tag on its way here.
   bool may_expect(int sender, int tag);
 
   /// Starts to receive the message that these bytes stand for. False if they stand for none. With `device`, `data` is
   /// left as it is if the message can come straight from another device.
-  bool accept(Incoming& message, const Envelope& bytes, const Buffer& data, DeviceEnd* device = nullptr);
+  bool accept(Incoming& message, const RequestToSend& bytes, const Buffer& data, DeviceMemory* device = nullptr);
 
   bool is_busy() const { return !active_.empty(); }
 
@@ -46,21 +46,21 @@ class Inbound {
   void leave();
 
  private:
-  Consignment* open(const Envelope& bytes);
+  SendDescriptor* open(const RequestToSend& bytes);
   /// Copies one chunk that needs no system call, or ends the message.
   bool drain(Incoming& message);
   /// Has the kernel copy some chunks from a sender that is not staging.
   bool fetch(Incoming& message);
   /// Takes that chunk from the source, and those before it until it has `most_bytes`.
-  bool pull(Incoming& message, Survey::Find last, std::size_t most_bytes);
+  bool pull(Incoming& message, ChunkScan::Find last, std::size_t most_bytes);
   /// Has the GPU copy all messages that are on others.
   bool pull_from_devices();
   bool start_pull(Incoming& message);
   void invite(Incoming& message);
   void finish(Incoming& message);
 
-  District& district_;
-  Stages& stages_;
+  NodeView& node_view_;
+  StagingBuffers& staging_buffers_;
   std::vector<Incoming*> active_;
 };
 

@@ -23,65 +23,67 @@ void copy_with_peer(const Buffer& own, GridCursor peers, Span span) {
 
 }  // namespace
 
-District::District(const Commons& node_commons, int rank, Signposts signposts)
-    : commons(node_commons),
+NodeView::NodeView(const SharedHeaps& node_shared_heaps, int rank, TableOffsets table_offsets)
+    : shared_heaps(node_shared_heaps),
       rank_(rank),
-      signposts_(std::move(signposts)),
-      depots_(signposts_.size()),
+      table_offsets_(std::move(table_offsets)),
+      descriptor_tables_(table_offsets_.size()),
       last_asked_(rank) {
   Seal seal{};
-  if (!commons.is_open() || getentropy(seal.data(), sizeof seal) != 0) return;
-  std::byte* memory = commons.allocate_zeroed(sizeof(Depot) + alignof(Depot));
+  if (!shared_heaps.is_open() || getentropy(seal.data(), sizeof seal) != 0) return;
+  std::byte* memory = shared_heaps.allocate_zeroed(sizeof(DescriptorTable) + alignof(DescriptorTable));
   if (memory == nullptr) return;
-  const std::uint64_t offset = round_up(commons.offset_of(memory) + 1, alignof(Depot));
-  Depot& depot = *(depots_[rank] = commons.object_at<Depot>(rank, offset));
-  depot.seal = seal;
-  depot.copies_by_kernel.set(commons.peers().has_cma);
-  signposts_[rank]->set(offset);
+  const std::uint64_t offset = round_up(shared_heaps.offset_of(memory) + 1, alignof(DescriptorTable));
+  DescriptorTable& descriptor_table =
+      *(descriptor_tables_[rank] = shared_heaps.object_at<DescriptorTable>(rank, offset));
+  descriptor_table.seal = seal;
+  descriptor_table.copies_by_kernel.set(shared_heaps.peers().has_cma);
+  table_offsets_[rank]->set(offset);
 }
 
-Depot* District::find_depot(int owner) {
-  const std::uint64_t offset = signposts_[owner]->get();
-  if (offset != 0 && own_depot() != nullptr) depots_[owner] = commons.object_at<Depot>(owner, offset);
-  return depots_[owner];
+DescriptorTable* NodeView::find_descriptor_table(int owner) {
+  const std::uint64_t offset = table_offsets_[owner]->get();
+  if (offset != 0 && own_descriptor_table() != nullptr)
+    descriptor_tables_[owner] = shared_heaps.object_at<DescriptorTable>(owner, offset);
+  return descriptor_tables_[owner];
 }
 
-std::byte* District::stage_of(const Consignment& consignment, std::size_t place) const {
-  const Stage& stage = consignment.stage;
-  if (place >= Chunk::first_on_belt) {
-    const std::uint64_t offset =
-        depots_[stage.owner]->belt.get() + (place - Chunk::first_on_belt) * Chunk::belt_unit_bytes;
-    return commons.at(stage.owner, offset, offset + consignment.chunk_bytes);
+std::byte* NodeView::stage_of(const SendDescriptor& send_descriptor, std::size_t place) const {
+  const StagingBuffer& stage = send_descriptor.stage;
+  if (place >= Chunk::first_on_copy_ring) {
+    const std::uint64_t offset = descriptor_tables_[stage.owner]->copy_ring.get() +
+                                 (place - Chunk::first_on_copy_ring) * Chunk::copy_ring_unit_bytes;
+    return shared_heaps.at(stage.owner, offset, offset + send_descriptor.chunk_bytes);
   }
-  return commons.at(stage.owner, stage.offset + place * consignment.chunk_bytes,
-                    stage.offset + round_up(consignment.bytes, consignment.chunk_bytes));
+  return shared_heaps.at(stage.owner, stage.offset + place * send_descriptor.chunk_bytes,
+                         stage.offset + round_up(send_descriptor.bytes, send_descriptor.chunk_bytes));
 }
 
-Reach District::expose(const Buffer& buffer, Site& site) const {
+Reach NodeView::expose(const Buffer& buffer, BufferSite& site) const {
   const std::optional<Grid> grid = buffer.grid();
   if (!grid || grid->run_bytes < least_direct_run_bytes) return Reach::none;
-  if (commons.holds(shifted(buffer.data, grid->begin()), grid->end() - grid->begin())) {
-    site = {commons.offset_of(buffer.data), *grid};
+  if (shared_heaps.holds(shifted(buffer.data, grid->begin()), grid->end() - grid->begin())) {
+    site = {shared_heaps.offset_of(buffer.data), *grid};
     return Reach::heap;
   }
   site.address = reinterpret_cast<std::uintptr_t>(buffer.data);
   return buffer.is_run() ? Reach::kernel : Reach::none;
 }
 
-GridCursor District::cursor_in(int owner, const Site& site, std::size_t position) const {
-  return {site.grid, commons.at(owner, site.address, site.address + site.grid.end()), position};
+GridCursor NodeView::cursor_in(int owner, const BufferSite& site, std::size_t position) const {
+  return {site.grid, shared_heaps.at(owner, site.address, site.address + site.grid.end()), position};
 }
 
-bool District::note_kernel_copy(bool worked) {
-  if (!worked) own_depot()->copies_by_kernel.set(false);
+bool NodeView::note_kernel_copy(bool worked) {
+  if (!worked) own_descriptor_table()->copies_by_kernel.set(false);
   counts.by_kernel += worked;
   return worked;
 }
 
-bool District::pull(const Consignment& consignment, int sender, const Buffer& to, Span span) {
-  const Site& source = consignment.source;
+bool NodeView::pull(const SendDescriptor& send_descriptor, int sender, const Buffer& to, Span span) {
+  const BufferSite& source = send_descriptor.source;
   if (span.bytes == 0) return true;
-  if (consignment.source_reach == Reach::heap) {
+  if (send_descriptor.source_reach == Reach::heap) {
     copy_with_peer<true>(to, cursor_in(sender, source, span.position), span);
     ++counts.direct;
     return true;
@@ -89,47 +91,49 @@ bool District::pull(const Consignment& consignment, int sender, const Buffer& to
   if (!to.is_run()) scratch_.resize(std::max(scratch_.size(), span.bytes));
   std::byte* landing = to.is_run() ? to.data + span.position : scratch_.data();
   const void* from = shifted(nullptr, source.address + span.position);
-  if (!note_kernel_copy(commons.peers().memory[sender].read(landing, from, span.bytes))) return false;
+  if (!note_kernel_copy(shared_heaps.peers().memory[sender].read(landing, from, span.bytes))) return false;
   if (!to.is_run()) to.write(span.position, landing, span.bytes);
   return true;
 }
 
-bool District::push(const Consignment& consignment, Reach reach, const Buffer& from, Span span) {
-  const int receiver = consignment.receiver.get();
-  const Site& target = consignment.target;
+bool NodeView::push(const SendDescriptor& send_descriptor, Reach reach, const Buffer& from, Span span) {
+  const int receiver = send_descriptor.receiver.get();
+  const BufferSite& target = send_descriptor.target;
   if (span.bytes == 0) return true;
   if (reach == Reach::heap) {
     copy_with_peer<false>(from, cursor_in(receiver, target, span.position), span);
     ++counts.direct;
   } else {
     void* to = shifted(nullptr, target.address + span.position);
-    if (!note_kernel_copy(commons.peers().memory[receiver].write(to, shifted(from.data, span.position), span.bytes)))
+    if (!note_kernel_copy(
+            shared_heaps.peers().memory[receiver].write(to, shifted(from.data, span.position), span.bytes)))
       return false;
   }
   ++counts.for_others;
   return true;
 }
 
-bool District::help() {
+bool NodeView::help() {
   last_asked_ = (last_asked_ + 1) % size();
-  const Depot* asker = last_asked_ != rank_ ? depot(last_asked_) : nullptr;
-  const Depot::Plea plea = asker != nullptr ? asker->plea.get() : Depot::Plea{};
-  if (!plea.is_open || plea.sender == rank_) return false;
+  const DescriptorTable* asker = last_asked_ != rank_ ? descriptor_table(last_asked_) : nullptr;
+  const DescriptorTable::HelpRequest help_request =
+      asker != nullptr ? asker->help_request.get() : DescriptorTable::HelpRequest{};
+  if (!help_request.is_open || help_request.sender == rank_) return false;
 
   // The slot may serve another message by now. Only a claim holds it still.
-  Consignment& consignment = depot(plea.sender)->slots[plea.slot];
-  const Survey::Find chunk = Survey(consignment).last_in_source;
-  if (!chunk || chunk.value.state != Chunk::in_source || !consignment.chunks[chunk.index].claim(chunk.value))
+  SendDescriptor& send_descriptor = descriptor_table(help_request.sender)->slots[help_request.slot];
+  const ChunkScan::Find chunk = ChunkScan(send_descriptor).last_in_source;
+  if (!chunk || chunk.value.state != Chunk::in_source || !send_descriptor.chunks[chunk.index].claim(chunk.value))
     return false;
-  if (consignment.source_reach != Reach::heap || consignment.invitation.get() != Reach::heap) {
-    consignment.chunks[chunk.index].store(chunk.value);
+  if (send_descriptor.source_reach != Reach::heap || send_descriptor.invitation.get() != Reach::heap) {
+    send_descriptor.chunks[chunk.index].store(chunk.value);
     return false;
   }
-  if (const Span span = consignment.span_of(chunk.index, consignment.room_bytes); span.bytes > 0) {
-    copy(cursor_in(consignment.receiver.get(), consignment.target, span.position),
-         cursor_in(plea.sender, consignment.source, span.position), span.bytes);
+  if (const Span span = send_descriptor.span_of(chunk.index, send_descriptor.room_bytes); span.bytes > 0) {
+    copy(cursor_in(send_descriptor.receiver.get(), send_descriptor.target, span.position),
+         cursor_in(help_request.sender, send_descriptor.source, span.position), span.bytes);
   }
-  consignment.chunks[chunk.index].store({Chunk::delivered});
+  send_descriptor.chunks[chunk.index].store({Chunk::delivered});
   ++counts.direct;
   ++counts.for_others;
   return true;

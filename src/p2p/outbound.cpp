@@ -11,15 +11,15 @@ using Clock = std::chrono::steady_clock;
 
 // A pipeline fills in one chunk's time, so a message has several, each large beside the cost of its flag.
 constexpr std::size_t chunks_per_message = 8;
-constexpr std::size_t least_chunk_bytes = Chunk::belt_unit_bytes;
+constexpr std::size_t least_chunk_bytes = Chunk::copy_ring_unit_bytes;
 constexpr std::size_t usual_most_chunk_bytes = 64 * kib;
 
 /// Up to here a message is staged in one go, and no place of its stage is used twice.
 constexpr std::size_t most_short_bytes = 256 * kib;
 /// Unless lines migrate, writing one is slow while its reader still caches it. So the stage in use outgrows that cache.
 constexpr std::size_t cold_window_bytes = mib;
-/// With one more message's window, what is staged of those on their way together fits on the belt.
-constexpr std::size_t most_warm_bytes = Belt::bytes - cold_window_bytes;
+/// With one more message's window, what is staged of those on their way together fits on the copy ring.
+constexpr std::size_t most_warm_bytes = CopyRing::bytes - cold_window_bytes;
 /// From here on a saved copy is worth a sender's waiting for its receiver.
 constexpr std::size_t least_direct_bytes = 8 * kib;
 /// Up to here staging at once costs a sender less than the kernel's copy would cost its receiver.
@@ -29,7 +29,7 @@ std::size_t chunk_bytes_for(std::size_t bytes, Presence presence) {
   // A sender that does not wait is mostly a receiver too, and then no core idles while a pipeline fills.
   const std::size_t least = presence == Presence::stays ? least_chunk_bytes : 4 * least_chunk_bytes;
   const std::size_t usual = std::clamp(bytes / chunks_per_message, least, usual_most_chunk_bytes);
-  return std::bit_ceil(std::max(usual, divide_up(bytes, Consignment::most_chunks)));
+  return std::bit_ceil(std::max(usual, divide_up(bytes, SendDescriptor::most_chunks)));
 }
 
 /// About as long as staging the message takes, so waiting in vain at most doubles its cost.
@@ -40,14 +40,14 @@ constexpr std::chrono::microseconds device_patience(50);
 
 }  // namespace
 
-Outbound::Outbound(District& district, Stages& stages, const Options& options)
-    : district_(district),
-      stages_(stages),
-      belt_(district),
-      copier_(options.stores, Copier::for_staging(options.crowded)),
-      crowded_(options.crowded),
-      stages_cold_(!options.lines_migrate && !options.crowded) {
-  active_.reserve(Depot::slot_count);
+Outbound::Outbound(NodeView& node_view, StagingBuffers& stages, const Options& options)
+    : node_view_(node_view),
+      staging_buffers_(stages),
+      copy_ring_(node_view),
+      copier_(options.stores, Copier::for_staging(options.oversubscribed)),
+      oversubscribed_(options.oversubscribed),
+      stages_cold_(!options.lines_migrate && !options.oversubscribed) {
+  active_.reserve(DescriptorTable::slot_count);
 }
 
 /// What staging it would touch. 0 if its receiver cannot do without that.
@@ -56,53 +56,55 @@ std::size_t Outbound::warm_bytes_of(const Outgoing& message) {
   return is_reached ? std::min(message.data_.bytes, cold_window_bytes) : 0;
 }
 
-bool Outbound::consign(Outgoing& message, int receiver, int tag, const Buffer& data, Presence presence,
-                       DeviceEnd* device) {
-  const Depot* far_depot = district_.depot(receiver);
+bool Outbound::describe(Outgoing& message, int receiver, int tag, const Buffer& data, Presence presence,
+                        DeviceMemory* device) {
+  const DescriptorTable* far_descriptor_table = node_view_.descriptor_table(receiver);
   // These may throw, so they come before a slot is taken.
-  DeviceEnd::Pass pass;
-  if (device != nullptr && (far_depot == nullptr || data.bytes > most_bytes || !device->show(pass)))
+  DeviceMemory::Pass pass;
+  if (device != nullptr && (far_descriptor_table == nullptr || data.bytes > most_bytes || !device->show(pass)))
     std::exchange(device, nullptr)->fill();
   const std::size_t chunk_bytes = chunk_bytes_for(data.bytes, presence);
   const std::size_t chunks = divide_up(data.bytes, chunk_bytes);
-  const std::optional<std::size_t> slot =
-      far_depot != nullptr && data.bytes <= most_bytes ? stages_.take(receiver, chunks * chunk_bytes) : std::nullopt;
-  ++(slot ? district_.counts.sent : district_.counts.refused);
+  const std::optional<std::size_t> slot = far_descriptor_table != nullptr && data.bytes <= most_bytes
+                                              ? staging_buffers_.take(receiver, chunks * chunk_bytes)
+                                              : std::nullopt;
+  ++(slot ? node_view_.counts.sent : node_view_.counts.refused);
   if (!slot) return false;
 
-  Depot& depot = *district_.own_depot();
-  Consignment& consignment = depot.slots[*slot];
-  consignment.bytes = data.bytes;
-  consignment.chunk_bytes = chunk_bytes;
-  std::byte* stage = district_.stage_of(consignment, 0);
+  DescriptorTable& descriptor_table = *node_view_.own_descriptor_table();
+  SendDescriptor& send_descriptor = descriptor_table.slots[*slot];
+  send_descriptor.bytes = data.bytes;
+  send_descriptor.chunk_bytes = chunk_bytes;
+  std::byte* stage = node_view_.stage_of(send_descriptor, 0);
   Reach reach = Reach::none;
   if (device != nullptr) {
-    consignment.source.address = reinterpret_cast<std::uintptr_t>(data.data);
-    consignment.pass = pass;
-    consignment.wants_staging.set(false);
-    if (rescuer_.stand_by(depot, *slot, stage, device)) reach = Reach::device;
+    send_descriptor.source.address = reinterpret_cast<std::uintptr_t>(data.data);
+    send_descriptor.pass = pass;
+    send_descriptor.wants_staging.set(false);
+    if (progress_thread_.prepare(descriptor_table, *slot, stage, device)) reach = Reach::device;
   } else if (presence != Presence::hurries && data.bytes >= least_direct_bytes) {
-    reach = district_.expose(data, consignment.source);
+    reach = node_view_.expose(data, send_descriptor.source);
     const bool kernel_pays =
-        presence == Presence::leaves && data.bytes > most_eager_bytes && far_depot->copies_by_kernel.get();
-    if (reach == Reach::kernel && !(kernel_pays && rescuer_.stand_by(depot, *slot, stage))) reach = Reach::none;
+        presence == Presence::leaves && data.bytes > most_eager_bytes && far_descriptor_table->copies_by_kernel.get();
+    if (reach == Reach::kernel && !(kernel_pays && progress_thread_.prepare(descriptor_table, *slot, stage)))
+      reach = Reach::none;
   }
-  consignment.source_reach = reach;
-  consignment.tag.set(tag);
-  consignment.receiver.set(static_cast<std::int16_t>(receiver));
-  consignment.invitation.set(Reach::none);
-  consignment.chunk_count.set(chunks);
+  send_descriptor.source_reach = reach;
+  send_descriptor.tag.set(tag);
+  send_descriptor.receiver.set(static_cast<std::int16_t>(receiver));
+  send_descriptor.invitation.set(Reach::none);
+  send_descriptor.chunk_count.set(chunks);
   for (std::size_t i = 0; i < chunks; ++i)
-    consignment.chunks[i].store({reach == Reach::none ? Chunk::held : Chunk::in_source});
-  consignment.serial.set(++last_serial_);
+    send_descriptor.chunks[i].store({reach == Reach::none ? Chunk::held : Chunk::in_source});
+  send_descriptor.serial.set(++last_serial_);
 
   message = {};
-  message.envelope = {static_cast<std::uint32_t>(district_.rank()), static_cast<std::uint32_t>(*slot), last_serial_,
-                      depot.seal};
+  message.rts = {static_cast<std::uint32_t>(node_view_.rank()), static_cast<std::uint32_t>(*slot), last_serial_,
+                 descriptor_table.seal};
   message.done = false;
   message.data_ = data;
   message.device_ = device;
-  message.consignment_ = &consignment;
+  message.send_descriptor_ = &send_descriptor;
   message.reach_ = reach;
   message.chunk_bytes_ = chunk_bytes;
   message.stage_ = stage;
@@ -120,76 +122,78 @@ void Outbound::dispatch(Outgoing& message, Presence presence) {
 }
 
 void Outbound::withdraw(Outgoing& message) {
-  Consignment& consignment = *message.consignment_;
+  SendDescriptor& send_descriptor = *message.send_descriptor_;
   if (!message.done) stage_rest(message);  // which no helper can undo
-  for (int i = 0; i < consignment.chunk_count.get(); ++i) consignment.chunks[i].store({Chunk::delivered});
-  if (consignment.stage.is_shuttle) stages_.keep_shuttle(consignment.receiver.get(), consignment.stage);
-  consignment.serial.set(0);
+  for (int i = 0; i < send_descriptor.chunk_count.get(); ++i) send_descriptor.chunks[i].store({Chunk::delivered});
+  if (send_descriptor.stage.is_ping_pong)
+    staging_buffers_.keep_ping_pong(send_descriptor.receiver.get(), send_descriptor.stage);
+  send_descriptor.serial.set(0);
 }
 
-bool Outbound::suits_belt(const Outgoing& message) const {
-  return stages_cold_ && warm_bytes_of(message) > 0 && !message.consignment_->stage.is_shuttle;
+bool Outbound::suits_copy_ring(const Outgoing& message) const {
+  return stages_cold_ && warm_bytes_of(message) > 0 && !message.send_descriptor_->stage.is_ping_pong;
 }
 
-bool Outbound::should_stage(Outgoing& message, const Survey& survey) {
-  const Consignment& consignment = *message.consignment_;
-  const bool is_on_device = consignment.source_reach == Reach::device;
-  const bool awaits_belt = suits_belt(message) && belt_.is_worth_awaiting(consignment);
+bool Outbound::should_stage(Outgoing& message, const ChunkScan& scan) {
+  const SendDescriptor& send_descriptor = *message.send_descriptor_;
+  const bool is_on_device = send_descriptor.source_reach == Reach::device;
+  const bool awaits_copy_ring = suits_copy_ring(message) && copy_ring_.is_worth_awaiting(send_descriptor);
   if (is_on_device) {
-    if (consignment.wants_staging.get() || survey.in_stage + survey.arrived > 0) return true;
+    if (send_descriptor.wants_staging.get() || scan.in_stage + scan.arrived > 0) return true;
   } else {
-    if (message.device_ == nullptr && district_.can_push(consignment.invitation.get(), message.data_)) return false;
+    if (message.device_ == nullptr && node_view_.can_push(send_descriptor.invitation.get(), message.data_))
+      return false;
     const std::size_t lead_bytes = stages_cold_ ? cold_window_bytes : most_short_bytes;
-    const bool is_near = survey.in_stage * std::size_t{consignment.chunk_bytes} < lead_bytes;
-    if (crowded_ || (consignment.source_reach != Reach::heap && is_near && !awaits_belt)) return true;
+    const bool is_near = scan.in_stage * std::size_t{send_descriptor.chunk_bytes} < lead_bytes;
+    if (oversubscribed_ || (send_descriptor.source_reach != Reach::heap && is_near && !awaits_copy_ring)) return true;
   }
   const Clock::time_point now = Clock::now();
-  if (message.deadline_ == Clock::time_point{} || survey.arrived != message.seen_arrived_) {
-    message.seen_arrived_ = survey.arrived;
-    const std::size_t bytes = std::max<std::size_t>(consignment.bytes, awaits_belt ? Belt::bytes : 0);
+  if (message.deadline_ == Clock::time_point{} || scan.arrived != message.seen_arrived_) {
+    message.seen_arrived_ = scan.arrived;
+    const std::size_t bytes = std::max<std::size_t>(send_descriptor.bytes, awaits_copy_ring ? CopyRing::bytes : 0);
     message.deadline_ = now + patience_for(bytes) + (is_on_device ? device_patience : Clock::duration{});
   }
   if (now <= message.deadline_) return false;
-  if (awaits_belt) belt_.give_up();
+  if (awaits_copy_ring) copy_ring_.give_up();
   return true;
 }
 
 std::uint16_t Outbound::place_for(Outgoing& message, int index) {
-  const Consignment& consignment = *message.consignment_;
-  if (suits_belt(message)) {
-    if (const std::optional<std::uint16_t> place = belt_.take(consignment, index)) return *place;
+  const SendDescriptor& send_descriptor = *message.send_descriptor_;
+  if (suits_copy_ring(message)) {
+    if (const std::optional<std::uint16_t> place = copy_ring_.take(send_descriptor, index)) return *place;
   }
   // A short message gains less from a warm place than it loses by looking for one.
   const int resting = stages_cold_ ? static_cast<int>(cold_window_bytes / message.chunk_bytes_) : 0;
   while (message.data_.bytes > most_short_bytes && message.next_reused_ + resting < index) {
-    const Chunk::Value earlier = consignment.chunks[message.next_reused_].load();
+    const Chunk::Value earlier = send_descriptor.chunks[message.next_reused_].load();
     if (earlier.state != Chunk::drained && earlier.state != Chunk::delivered) break;
     ++message.next_reused_;
-    if (earlier.state == Chunk::drained && earlier.place < Chunk::first_on_belt) return earlier.place;
+    if (earlier.state == Chunk::drained && earlier.place < Chunk::first_on_copy_ring) return earlier.place;
   }
   return index;
 }
 
-bool Outbound::stage_chunk(Outgoing& message, Survey::Find chunk) {
-  Consignment& consignment = *message.consignment_;
+bool Outbound::stage_chunk(Outgoing& message, ChunkScan::Find chunk) {
+  SendDescriptor& send_descriptor = *message.send_descriptor_;
   if (message.device_ != nullptr) message.device_->fill();
-  if (!consignment.chunks[chunk.index].claim(chunk.value)) return false;
+  if (!send_descriptor.chunks[chunk.index].claim(chunk.value)) return false;
 
   const std::uint16_t place = place_for(message, chunk.index);
   const Buffer& data = message.data_;
   const Span span = Span::piece(chunk.index, message.chunk_bytes_, data.bytes);
-  std::byte* to = place < Chunk::first_on_belt ? message.stage_ + place * message.chunk_bytes_
-                                               : district_.stage_of(consignment, place);
+  std::byte* to = place < Chunk::first_on_copy_ring ? message.stage_ + place * message.chunk_bytes_
+                                                    : node_view_.stage_of(send_descriptor, place);
   data.is_run() ? copier_.copy(to, data.data + span.position, span.bytes) : data.read(span.position, to, span.bytes);
-  consignment.chunks[chunk.index].store({Chunk::staged, place});
-  ++district_.counts.staged;
+  send_descriptor.chunks[chunk.index].store({Chunk::staged, place});
+  ++node_view_.counts.staged;
   return true;
 }
 
 void Outbound::stage_rest(Outgoing& message) {
-  const Consignment& consignment = *message.consignment_;
-  for (Survey survey(consignment); survey.needs_source(); survey = Survey(consignment)) {
-    if (!survey.first_in_source || !stage_chunk(message, survey.first_in_source)) std::this_thread::yield();
+  const SendDescriptor& send_descriptor = *message.send_descriptor_;
+  for (ChunkScan scan(send_descriptor); scan.needs_source(); scan = ChunkScan(send_descriptor)) {
+    if (!scan.first_in_source || !stage_chunk(message, scan.first_in_source)) std::this_thread::yield();
   }
   finish(message);
 }
@@ -198,7 +202,7 @@ void Outbound::finish(Outgoing& message) {
   message.done = true;
   warm_bytes_ -= warm_bytes_of(message);
   std::erase(active_, &message);
-  stages_.retire(message.envelope.slot);
+  staging_buffers_.retire(message.rts.slot);
 }
 
 bool Outbound::is_left_to_kernel(const Outgoing& message) const {
@@ -213,13 +217,13 @@ bool Outbound::stage(bool is_idle) {
     const bool is_queued = warm_bytes_of(*message) > 0 && ahead_bytes >= most_warm_bytes;
     ahead_bytes += warm_bytes_of(*message);
     const bool is_left = is_queued || (!is_idle && is_left_to_kernel(*message));
-    if (is_left && message->consignment_->serial.get() != 0) continue;
-    const Survey survey(*message->consignment_);
-    if (!survey.needs_source()) {
+    if (is_left && message->send_descriptor_->serial.get() != 0) continue;
+    const ChunkScan scan(*message->send_descriptor_);
+    if (!scan.needs_source()) {
       finish(*message);
       return true;
     }
-    if (survey.first_in_source && should_stage(*message, survey) && stage_chunk(*message, survey.first_in_source))
+    if (scan.first_in_source && should_stage(*message, scan) && stage_chunk(*message, scan.first_in_source))
       return true;
   }
   return false;
@@ -227,31 +231,31 @@ bool Outbound::stage(bool is_idle) {
 
 bool Outbound::push(bool is_idle) {
   return std::ranges::any_of(active_, [&](const Outgoing* message) {
-    Consignment& consignment = *message->consignment_;
-    const Reach reach = consignment.invitation.get();
-    if (!district_.can_push(reach, message->data_) || (reach == Reach::kernel && !is_idle) ||
+    SendDescriptor& send_descriptor = *message->send_descriptor_;
+    const Reach reach = send_descriptor.invitation.get();
+    if (!node_view_.can_push(reach, message->data_) || (reach == Reach::kernel && !is_idle) ||
         message->device_ != nullptr)
       return false;
-    const Survey::Find chunk = Survey(consignment).last_in_source;
-    if (!chunk || !consignment.chunks[chunk.index].claim(chunk.value)) return false;
-    const Span span = consignment.span_of(chunk.index, consignment.room_bytes);
-    const bool pushed = district_.push(consignment, reach, message->data_, span);
-    consignment.chunks[chunk.index].store(pushed ? Chunk::Value{Chunk::delivered} : chunk.value);
+    const ChunkScan::Find chunk = ChunkScan(send_descriptor).last_in_source;
+    if (!chunk || !send_descriptor.chunks[chunk.index].claim(chunk.value)) return false;
+    const Span span = send_descriptor.span_of(chunk.index, send_descriptor.room_bytes);
+    const bool pushed = node_view_.push(send_descriptor, reach, message->data_, span);
+    send_descriptor.chunks[chunk.index].store(pushed ? Chunk::Value{Chunk::delivered} : chunk.value);
     return true;
   });
 }
 
-bool Outbound::oblige() {
-  return std::ranges::any_of(stages_.retired(), [&](std::size_t slot) {
-    Consignment& consignment = district_.own_depot()->slots[slot];
-    const Reach reach = consignment.invitation.get();
-    if (!district_.can_push(reach, {})) return false;
-    const Survey::Find chunk = Survey(consignment).last_staged;
-    if (!chunk || !consignment.chunks[chunk.index].claim(chunk.value)) return false;
-    const Span span = consignment.span_of(chunk.index, consignment.room_bytes);
-    const Buffer staged{shifted(district_.stage_of(consignment, chunk.value.place), -span.position), span.end()};
-    const bool pushed = district_.push(consignment, reach, staged, span);
-    consignment.chunks[chunk.index].store({pushed ? Chunk::drained : Chunk::staged, chunk.value.place});
+bool Outbound::deliver_staged() {
+  return std::ranges::any_of(staging_buffers_.retired(), [&](std::size_t slot) {
+    SendDescriptor& send_descriptor = node_view_.own_descriptor_table()->slots[slot];
+    const Reach reach = send_descriptor.invitation.get();
+    if (!node_view_.can_push(reach, {})) return false;
+    const ChunkScan::Find chunk = ChunkScan(send_descriptor).last_staged;
+    if (!chunk || !send_descriptor.chunks[chunk.index].claim(chunk.value)) return false;
+    const Span span = send_descriptor.span_of(chunk.index, send_descriptor.room_bytes);
+    const Buffer staged{shifted(node_view_.stage_of(send_descriptor, chunk.value.place), -span.position), span.end()};
+    const bool pushed = node_view_.push(send_descriptor, reach, staged, span);
+    send_descriptor.chunks[chunk.index].store({pushed ? Chunk::drained : Chunk::staged, chunk.value.place});
     return true;
   });
 }

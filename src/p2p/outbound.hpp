@@ -11,16 +11,16 @@ namespace tutti {
 
 /// A message that this rank sends. It must stay where it is until it is done.
 struct Outgoing {
-  Envelope envelope;
+  RequestToSend rts;
   bool done = true;  ///< its buffer is the program's again
 
  private:
   friend class Outbound;
 
   Buffer data_;
-  DeviceEnd* device_ = nullptr;  ///< if set, `data_` may have yet to be filled
-  Consignment* consignment_ = nullptr;
-  // Copies of what the consignment says, whose line the receiver is polling.
+  DeviceMemory* device_ = nullptr;  ///< if set, `data_` may have yet to be filled
+  SendDescriptor* send_descriptor_ = nullptr;
+  // Copies of what the send descriptor says, whose line the receiver is polling.
   Reach reach_ = Reach::none;
   std::size_t chunk_bytes_ = 0;
   std::byte* stage_ = nullptr;
@@ -30,41 +30,41 @@ struct Outgoing {
   std::chrono::steady_clock::time_point deadline_;
 };
 
-/// For how long the sender of a message keeps calling the courier.
+/// For how long the sender of a message keeps calling the rendezvous protocol.
 enum class Presence : std::uint8_t {
   stays,    ///< until the message is done
   leaves,   ///< perhaps never again
   hurries,  ///< the same, and it needs the buffer back at once
 };
 
-/// The sending half of a courier.
+/// The sending half of a rendezvous protocol.
 ///
 /// A sender never depends on its receiver, which may be blocked elsewhere: if that takes no chunk for a while, the rest
 /// is staged. Nor does a receiver depend on a sender that leaves: its message is staged whole unless the receiver can
 /// reach the source.
 class Outbound {
  public:
-  /// Hosts send less in one piece, which beats an envelope.
+  /// Hosts send less in one piece, which beats a request to send.
   static constexpr std::size_t least_bytes = 4 * kib;
-  static constexpr std::size_t most_bytes = Stages::most_bytes / 4;
+  static constexpr std::size_t most_bytes = StagingBuffers::most_bytes / 4;
 
   struct Options {
     std::string_view stores;  ///< the setting
-    bool crowded;
+    bool oversubscribed;
     bool lines_migrate;
   };
 
-  Outbound(District& district, Stages& stages, const Options& options);
+  Outbound(NodeView& node_view, StagingBuffers& stages, const Options& options);
 
-  /// Writes the message's envelope, for the caller to send. False if the message has to go another way. With `device`,
-  /// `data` is one run that is filled only if it is needed.
-  bool consign(Outgoing& message, int receiver, int tag, const Buffer& data, Presence presence,
-               DeviceEnd* device = nullptr);
+  /// Writes the message's request to send, for the caller to send. False if the message has to go another way. With
+  /// `device`, `data` is one run that is filled only if it is needed.
+  bool describe(Outgoing& message, int receiver, int tag, const Buffer& data, Presence presence,
+                DeviceMemory* device = nullptr);
 
-  /// To be called once the envelope is on its way, with the same `presence` and before any other call.
+  /// To be called once the request to send is on its way, with the same `presence` and before any other call.
   void dispatch(Outgoing& message, Presence presence);
 
-  /// Takes back a message whose envelope will never arrive.
+  /// Takes back a message whose request to send will never arrive.
   void withdraw(Outgoing& message);
 
   bool is_busy() const { return !active_.empty(); }
@@ -78,7 +78,7 @@ class Outbound {
   /// `is_idle`.
   bool push(bool is_idle);
   /// The same for a chunk that is already staged, which only spares the receiver work.
-  bool oblige();
+  bool deliver_staged();
 
   /// Stages all that is left.
   void flush();
@@ -86,25 +86,25 @@ class Outbound {
   /// The same, and ends the thread that could keep the process alive.
   void close() {
     flush();
-    rescuer_.dismiss();
+    progress_thread_.stop();
   }
 
  private:
   static std::size_t warm_bytes_of(const Outgoing& message);
   bool is_left_to_kernel(const Outgoing& message) const;
-  bool suits_belt(const Outgoing& message) const;
-  bool should_stage(Outgoing& message, const Survey& survey);
+  bool suits_copy_ring(const Outgoing& message) const;
+  bool should_stage(Outgoing& message, const ChunkScan& scan);
   std::uint16_t place_for(Outgoing& message, int index);
-  bool stage_chunk(Outgoing& message, Survey::Find chunk);
+  bool stage_chunk(Outgoing& message, ChunkScan::Find chunk);
   void stage_rest(Outgoing& message);
   void finish(Outgoing& message);
 
-  District& district_;
-  Stages& stages_;
-  Belt belt_;
-  Rescuer rescuer_;
+  NodeView& node_view_;
+  StagingBuffers& staging_buffers_;
+  CopyRing copy_ring_;
+  ProgressThread progress_thread_;
   Copier copier_;
-  bool crowded_;
+  bool oversubscribed_;
   bool stages_cold_;            ///< in lines that have left the reader's cache, which also beats the kernel's copy
   std::size_t warm_bytes_ = 0;  ///< of all active messages
   std::uint64_t last_serial_ = 0;

@@ -12,7 +12,7 @@ namespace tutti {
 namespace {
 
 /// No call of the program's is there to take the error, and the receiver would wait for ever.
-void fill_or_abort(DeviceEnd& device) {
+void fill_or_abort(DeviceMemory& device) {
   try {
     device.fill();
   } catch (const std::exception& error) {
@@ -23,46 +23,49 @@ void fill_or_abort(DeviceEnd& device) {
 
 }  // namespace
 
-void Rescuer::dismiss() {
+void ProgressThread::stop() {
   if (!thread_.joinable()) return;
-  is_dismissed_.set(true);
-  depot_->alarm.ring();
+  is_stopped_.set(true);
+  descriptor_table_->doorbell.ring();
   thread_.join();
 }
 
-bool Rescuer::stand_by(Depot& depot, std::size_t slot, std::byte* stage, DeviceEnd* device) {
-  stages_[slot] = stage;
+bool ProgressThread::prepare(DescriptorTable& descriptor_table, std::size_t slot, std::byte* stage,
+                             DeviceMemory* device) {
+  staging_buffers_[slot] = stage;
   devices_[slot] = device;
-  if (std::exchange(depot_, &depot) != nullptr) return thread_.joinable();
+  if (std::exchange(descriptor_table_, &descriptor_table) != nullptr) return thread_.joinable();
   // Without it, every message is staged by its sender.
-  thread_ = start_quiet_thread([this, &depot] { run(depot); });
+  thread_ = start_quiet_thread([this, &descriptor_table] { run(descriptor_table); });
   return thread_.joinable();
 }
 
-void Rescuer::run(Depot& depot) {
-  for (std::uint32_t heard = 0; !is_dismissed_.get();) {
-    heard = depot.alarm.await_more_than(heard);
-    for (std::size_t slot = 0; slot < depot.slots_used.get() && !is_dismissed_.get(); ++slot) {
-      for (int index = 0; index < depot.slots[slot].chunk_count.get(); ++index) rescue(depot.slots[slot], slot, index);
+void ProgressThread::run(DescriptorTable& descriptor_table) {
+  for (std::uint32_t heard = 0; !is_stopped_.get();) {
+    heard = descriptor_table.doorbell.await_more_than(heard);
+    for (std::size_t slot = 0; slot < descriptor_table.slots_used.get() && !is_stopped_.get(); ++slot) {
+      for (int index = 0; index < descriptor_table.slots[slot].chunk_count.get(); ++index)
+        stage_chunk(descriptor_table.slots[slot], slot, index);
     }
   }
 }
 
-void Rescuer::rescue(Consignment& consignment, std::size_t slot, int index) const {
-  Chunk& chunk = consignment.chunks[index];
+void ProgressThread::stage_chunk(SendDescriptor& send_descriptor, std::size_t slot, int index) const {
+  Chunk& chunk = send_descriptor.chunks[index];
   // Another's claim may come to nothing.
   while (!chunk.claim({Chunk::in_source})) {
     const Chunk::State state = chunk.load().state;
     if (state != Chunk::in_source && state != Chunk::leaving_source) return;
     std::this_thread::yield();
   }
-  if (consignment.source_reach == Reach::device && consignment.wants_staging.get()) {
+  if (send_descriptor.source_reach == Reach::device && send_descriptor.wants_staging.get()) {
     fill_or_abort(*devices_[slot]);
-  } else if (consignment.source_reach != Reach::kernel) {
+  } else if (send_descriptor.source_reach != Reach::kernel) {
     return chunk.store({Chunk::in_source});
   }
-  const Span span = consignment.span_of(index, SIZE_MAX);
-  copy_bytes(stages_[slot] + span.position, shifted(nullptr, consignment.source.address + span.position), span.bytes);
+  const Span span = send_descriptor.span_of(index, SIZE_MAX);
+  copy_bytes(staging_buffers_[slot] + span.position, shifted(nullptr, send_descriptor.source.address + span.position),
+             span.bytes);
   chunk.store({Chunk::staged, static_cast<std::uint16_t>(index)});
 }
 

@@ -8,27 +8,28 @@ namespace tutti {
 
 /// A thread that sleeps for as long as the kernel or a GPU copies between processes. A receiver that is refused wakes
 /// it, and it stages what this rank has left in its buffers, since the rank itself may be blocked where it cannot.
-class Rescuer {
+class ProgressThread {
  public:
-  Rescuer() = default;
-  Rescuer(const Rescuer&) = delete;
-  Rescuer& operator=(const Rescuer&) = delete;
-  ~Rescuer() { dismiss(); }
+  ProgressThread() = default;
+  ProgressThread(const ProgressThread&) = delete;
+  ProgressThread& operator=(const ProgressThread&) = delete;
+  ~ProgressThread() { stop(); }
 
   /// Ends the thread for good.
-  void dismiss();
+  void stop();
 
-  /// Starts it if need be, and tells it where the stage of the slot's next consignment is. False if there is no thread.
-  bool stand_by(Depot& depot, std::size_t slot, std::byte* stage, DeviceEnd* device = nullptr);
+  /// Starts it if need be, and tells it where the stage of the slot's next send descriptor is. False if there is no
+  /// thread.
+  bool prepare(DescriptorTable& descriptor_table, std::size_t slot, std::byte* stage, DeviceMemory* device = nullptr);
 
  private:
-  void run(Depot& depot);
-  void rescue(Consignment& consignment, std::size_t slot, int index) const;
+  void run(DescriptorTable& descriptor_table);
+  void stage_chunk(SendDescriptor& send_descriptor, std::size_t slot, int index) const;
 
-  Depot* depot_ = nullptr;
-  std::array<std::byte*, Depot::slot_count> stages_{};
-  std::array<DeviceEnd*, Depot::slot_count> devices_{};
-  Notice<bool> is_dismissed_;
+  DescriptorTable* descriptor_table_ = nullptr;
+  std::array<std::byte*, DescriptorTable::slot_count> staging_buffers_{};
+  std::array<DeviceMemory*, DescriptorTable::slot_count> devices_{};
+  SharedValue<bool> is_stopped_;
   std::thread thread_;
 };
 

@@ -12,7 +12,7 @@
 #include "kernels/device_memory.hpp"
 #include "kernels/grid.hpp"
 
-// The shared memory of point-to-point transfers. Every atomic of the courier is in this file.
+// The shared memory of point-to-point transfers. Every atomic of the rendezvous protocol is in this file.
 
 namespace tutti {
 
@@ -20,7 +20,7 @@ using Seal = std::array<std::uint64_t, 2>;
 
 /// What travels in place of a message. The seal is random and never shown to the program, and comes last so that a
 /// truncated receive cannot show it either.
-struct Envelope {
+struct RequestToSend {
   std::uint32_t sender = 0;  ///< its rank on the node
   std::uint32_t slot = 0;
   std::uint64_t serial = 0;
@@ -31,23 +31,23 @@ struct Envelope {
 enum class Reach : std::uint8_t { none, kernel, heap, device };
 
 /// One end of a transfer.
-struct Site {
+struct BufferSite {
   std::uint64_t address = 0;  ///< in its process, or as an offset in its heap
   Grid grid;
 };
 
 /// Memory in some rank's heap.
-struct Stage {
+struct StagingBuffer {
   std::uint64_t offset = 0;
   std::int32_t owner = 0;
-  bool is_shuttle = false;  ///< it passes to the receiver
+  bool is_ping_pong = false;  ///< it passes to the receiver
 };
 
 /// Where one chunk of a message is. A claim lasts for one copy; only a refused copy takes a chunk back a state.
 class Chunk {
  public:
   enum State : std::uint16_t {
-    delivered,       ///< straight from the source. A consignment that is not in use has only this and `drained`
+    delivered,       ///< straight from the source. A send descriptor that is not in use has only this and `drained`
     held,            ///< in the source, and only the sender may take it
     in_source,       ///< and anyone who reaches it may
     leaving_source,  ///< claimed
@@ -58,12 +58,12 @@ class Chunk {
 
   struct Value {
     State state : 4;
-    std::uint16_t place : 12;  ///< in the stage, in chunks; or on the sender's belt
+    std::uint16_t place : 12;  ///< in the stage, in chunks; or on the sender's copy ring
   };
 
-  static constexpr std::uint16_t first_on_belt = 256;
+  static constexpr std::uint16_t first_on_copy_ring = 256;
   /// No chunk is smaller.
-  static constexpr std::size_t belt_unit_bytes = 8 * kib;
+  static constexpr std::size_t copy_ring_unit_bytes = 8 * kib;
 
   Value load() const { return value_.load(std::memory_order_acquire); }
   void store(Value value) { value_.store(value, std::memory_order_release); }
@@ -81,7 +81,7 @@ class Chunk {
 
 /// A value that one rank sets, after what it announces, and others poll.
 template <class Value>
-class Notice {
+class SharedValue {
  public:
   Value get() const { return value_.load(std::memory_order_acquire); }
   void set(Value value) { value_.store(value, std::memory_order_release); }
@@ -91,7 +91,7 @@ class Notice {
 };
 
 /// Wakes a thread of another process.
-class Alarm {
+class Doorbell {
  public:
   void ring() {
     ++rings_;
@@ -109,29 +109,29 @@ class Alarm {
 };
 
 /// One message on its way. The first line holds all that a small one needs.
-struct alignas(2 * line_bytes) Consignment {
-  static constexpr std::size_t most_chunks = Chunk::first_on_belt;
+struct alignas(2 * line_bytes) SendDescriptor {
+  static constexpr std::size_t most_chunks = Chunk::first_on_copy_ring;
 
-  /// As in its envelope. The receiver clears it when it needs the consignment no more.
-  Notice<std::uint64_t> serial;
-  Stage stage;
-  Notice<std::int32_t> tag;
-  Notice<std::int16_t> receiver;
-  Notice<std::uint16_t> chunk_count;
+  /// As in its request to send. The receiver clears it when it needs the send descriptor no more.
+  SharedValue<std::uint64_t> serial;
+  StagingBuffer stage;
+  SharedValue<std::int32_t> tag;
+  SharedValue<std::int16_t> receiver;
+  SharedValue<std::uint16_t> chunk_count;
   std::uint32_t bytes;
   std::uint32_t chunk_bytes;
   Reach source_reach;
   /// Unless `none`, the receiver asks others to deliver chunks to `target`.
-  Notice<Reach> invitation;
+  SharedValue<Reach> invitation;
   std::array<Chunk, most_chunks> chunks;
 
-  alignas(line_bytes) Site source;
-  alignas(line_bytes) Site target;
+  alignas(line_bytes) BufferSite source;
+  alignas(line_bytes) BufferSite target;
   std::uint64_t room_bytes;  ///< in the target
 
   /// Of a source on a device, which the receiver takes whole or not at all.
-  DeviceEnd::Pass pass;
-  Notice<bool> wants_staging;
+  DeviceMemory::Pass pass;
+  SharedValue<bool> wants_staging;
 
   /// The part of a chunk that fits in a buffer with room for `room`.
   Span span_of(int chunk, std::size_t room) const {
@@ -139,8 +139,8 @@ struct alignas(2 * line_bytes) Consignment {
   }
 };
 
-/// One look at all chunks of a consignment.
-struct Survey {
+/// One look at all chunks of a send descriptor.
+struct ChunkScan {
   struct Find {
     int index = -1;
     Chunk::Value value{};
@@ -156,9 +156,9 @@ struct Survey {
   int in_stage = 0;
   int arrived = 0;
 
-  explicit Survey(const Consignment& consignment) {
-    for (int index = 0, count = consignment.chunk_count.get(); index < count; ++index) {
-      const Find find{index, consignment.chunks[index].load()};
+  explicit ChunkScan(const SendDescriptor& send_descriptor) {
+    for (int index = 0, count = send_descriptor.chunk_count.get(); index < count; ++index) {
+      const Find find{index, send_descriptor.chunks[index].load()};
       const Chunk::State state = find.value.state;
       if (state == Chunk::held || state == Chunk::in_source) note(find, first_in_source, last_in_source);
       if (state == Chunk::staged) note(find, first_staged, last_staged);
@@ -177,24 +177,24 @@ struct Survey {
   }
 };
 
-/// The consignments that one rank sends. It lies in that rank's heap, and starts as zeros.
-struct Depot {
+/// The send descriptors that one rank sends. It lies in that rank's heap, and starts as zeros.
+struct DescriptorTable {
   static constexpr std::size_t slot_count = 128;
 
-  struct Plea {
+  struct HelpRequest {
     std::uint16_t sender;
     std::uint8_t slot;
     bool is_open;
   };
 
   Seal seal;
-  Notice<bool> copies_by_kernel;     ///< the owner can pull from other processes
-  Notice<std::uint32_t> slots_used;  ///< the later ones are untouched
-  Notice<std::uint64_t> belt;        ///< its offset, or 0
-  Alarm alarm;                       ///< of the owner's rescuer
+  SharedValue<bool> copies_by_kernel;     ///< the owner can pull from other processes
+  SharedValue<std::uint32_t> slots_used;  ///< the later ones are untouched
+  SharedValue<std::uint64_t> copy_ring;   ///< its offset, or 0
+  Doorbell doorbell;                      ///< of the owner's progress thread
   /// A transfer to the owner with which any idle rank can help.
-  alignas(2 * line_bytes) Notice<Plea> plea;
-  std::array<Consignment, slot_count> slots;
+  alignas(2 * line_bytes) SharedValue<HelpRequest> help_request;
+  std::array<SendDescriptor, slot_count> slots;
 };
 
 }  // namespace tutti

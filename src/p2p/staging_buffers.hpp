@@ -10,14 +10,14 @@ namespace tutti {
 
 /// One rank's free slots, and the memory in which its messages wait for their receivers. A stage is as long as its
 /// message, so that a sender can always finish alone, but only the pages in use are committed.
-class Stages {
+class StagingBuffers {
  public:
   /// Of all stages together.
   static constexpr std::size_t most_bytes = 256 * mib;
 
-  Stages(District& district, bool lines_migrate);
+  StagingBuffers(NodeView& node_view, bool lines_migrate);
 
-  /// A slot whose consignment has a stage of `bytes`, unless slots or memory have run out.
+  /// A slot whose send descriptor has a stage of `bytes`, unless slots or memory have run out.
   std::optional<std::size_t> take(int receiver, std::size_t bytes);
 
   /// The sender is done with the slot. It is used again once its receiver is too.
@@ -26,8 +26,8 @@ class Stages {
   /// The slots whose messages may not have been received.
   const std::vector<std::size_t>& retired() const { return retired_; }
 
-  /// Keeps a shuttle that this rank has read, for its next message to `peer`.
-  void keep_shuttle(int peer, const Stage& stage) { routes_[peer].held.push_back(stage); }
+  /// Keeps a ping-pong buffer that this rank has read, for its next message to `peer`.
+  void keep_ping_pong(int peer, const StagingBuffer& stage) { routes_[peer].held.push_back(stage); }
 
  private:
   struct Block {
@@ -36,19 +36,19 @@ class Stages {
   };
 
   struct Route {
-    std::vector<Stage> held;
+    std::vector<StagingBuffer> held;
     int made = 0;
   };
 
   void collect();
-  std::optional<Stage> take_shuttle(int receiver);
+  std::optional<StagingBuffer> take_ping_pong(int receiver);
   bool provide(Block& block, std::size_t bytes);
   void release(Block& block);
 
-  District& district_;
-  int shuttles_left_;
+  NodeView& node_view_;
+  int ping_pongs_left_;
   std::vector<Route> routes_;
-  std::array<Block, Depot::slot_count> blocks_;
+  std::array<Block, DescriptorTable::slot_count> blocks_;
   std::size_t total_bytes_ = 0;
   std::vector<std::size_t> free_;  ///< the latest last
   std::vector<std::size_t> retired_;

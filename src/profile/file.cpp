@@ -33,7 +33,8 @@ void for_each_field(Part& part, Visit visit) {
     TUTTI_FIELD(host), TUTTI_FIELD(run_seconds), TUTTI_FIELD(mpi_seconds), TUTTI_FIELD(waiting_seconds);
     TUTTI_FIELD(caused_seconds), TUTTI_FIELD(compared_calls), TUTTI_FIELD(late_calls);
   } else {
-    TUTTI_FIELD(tutti_version), TUTTI_FIELD(command), TUTTI_FIELD(mpi), TUTTI_FIELD(nodes), TUTTI_FIELD(crowded);
+    TUTTI_FIELD(tutti_version), TUTTI_FIELD(command), TUTTI_FIELD(mpi), TUTTI_FIELD(nodes);
+    visit("crowded", part.oversubscribed);
     TUTTI_FIELD(tuned), TUTTI_FIELD(settings), TUTTI_FIELD(ranks), TUTTI_FIELD(entries);
   }
 #undef TUTTI_FIELD

@@ -40,7 +40,7 @@ std::optional<Collective> Entry::blocking_collective() const {
 
 void Profile::absorb(Profile later) {
   nodes += later.nodes;
-  crowded |= later.crowded;
+  oversubscribed |= later.oversubscribed;
   std::ranges::move(later.ranks, std::back_inserter(ranks));
   std::ranges::move(later.entries, std::back_inserter(entries));
   std::ranges::sort(entries, {}, identity_of);

@@ -64,7 +64,7 @@ struct Profile {
   std::vector<std::string> command;
   std::string mpi;
   int nodes = 1;
-  bool crowded = false;
+  bool oversubscribed = false;
   bool tuned = false;
   std::map<std::string, std::string> settings;  ///< those that differ from their defaults
   std::vector<Rank> ranks;
@@ -73,7 +73,7 @@ struct Profile {
   /// Takes in the ranks that follow its own, with their entries. Like entries become one.
   void absorb(Profile later);
 
-  /// Once it has all ranks: looks up the sites, blames the ranks, and puts the dearest entries first.
+  /// Once it has all ranks: looks up the sites, blames the ranks, and puts the most expensive entries first.
   void complete();
 
   bool is_on(const std::string& setting) const { return settings.contains(setting) && settings.at(setting) == "on"; }

@@ -35,9 +35,9 @@ constexpr int slice_per_node(int nodes) { return nodes; }
 struct NetworkAlgorithm {
   std::string_view name;
   std::string_view summary;
-  Schedule (*generate)(Seat);
+  Schedule (*generate)(Position);
   Effort (*effort)(int nodes) = nullptr;  ///< null if it cannot run without its shape
-  /// It folds only neighbours, with the lower on the left.
+  /// It reduces only neighbours, with the lower on the left.
   bool keeps_order = false;
   /// Into how many cells it cuts a vector. A collective with a block for each node has that many cells anyway.
   int (*slices)(int nodes) = one_slice;

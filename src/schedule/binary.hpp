@@ -24,11 +24,14 @@ Family search_family(int own, int low, int high, int top, Middle middle) {
   return family;
 }
 
-inline Family binary_family(const Seat& seat) {
-  return search_family(seat.node, 0, seat.nodes, seat.root, [](int low, int high) { return (low + high) / 2; });
+inline Family binary_family(const Position& position) {
+  return search_family(position.node, 0, position.nodes, position.root,
+                       [](int low, int high) { return (low + high) / 2; });
 }
 
-inline Family centred_binary_family(const Seat& seat) { return binary_family({seat.node, seat.nodes, seat.nodes / 2}); }
+inline Family centred_binary_family(const Position& position) {
+  return binary_family({position.node, position.nodes, position.nodes / 2});
+}
 
 /// The number in [low, high) with the most trailing zeros. An odd one is thus always a leaf.
 constexpr int roundest_in(int low, int high) {
@@ -36,25 +39,25 @@ constexpr int roundest_in(int low, int high) {
 }
 
 /// One tree numbers the nodes from 0, and the other from 1.
-inline Family double_family(const Seat& seat) {
-  const int low = seat.variant % 2;
-  const int high = low + seat.nodes;
-  return search_family(low + seat.node, low, high, roundest_in(low, high), roundest_in).renumbered([&](int number) {
+inline Family double_family(const Position& position) {
+  const int low = position.variant % 2;
+  const int high = low + position.nodes;
+  return search_family(low + position.node, low, high, roundest_in(low, high), roundest_in).renumbered([&](int number) {
     return number - low;
   });
 }
 
 /// The root stands above both trees of the other nodes.
-inline Family rooted_double_family(const Seat& seat) {
-  const int others = seat.nodes - 1;
-  const auto node_of = [&](int other) { return seat.after_root(other + 1); };
+inline Family rooted_double_family(const Position& position) {
+  const int others = position.nodes - 1;
+  const auto node_of = [&](int other) { return position.after_root(other + 1); };
   Family family;
-  if (seat.node != seat.root) {
-    family =
-        double_family({.node = seat.from_root() - 1, .nodes = others, .variant = seat.variant}).renumbered(node_of);
-    if (family.parent == Family::nobody) family.parent = seat.root;
+  if (position.node != position.root) {
+    family = double_family({.node = position.from_root() - 1, .nodes = others, .variant = position.variant})
+                 .renumbered(node_of);
+    if (family.parent == Family::nobody) family.parent = position.root;
   } else if (others > 0) {
-    const int low = seat.variant % 2;
+    const int low = position.variant % 2;
     family.adopt(node_of(roundest_in(low, low + others) - low));
   }
   return family;
@@ -65,11 +68,12 @@ constexpr Effort double_effort(int nodes) {
   return {ceil_log2(nodes) + 1.0, 1, scattered_load, 2.0 * ceil_log2(nodes) + 1};
 }
 
-constexpr NetworkAlgorithm binary(Schedule (*generate)(Seat), Effort (*effort)(int)) {
+constexpr NetworkAlgorithm binary(Schedule (*generate)(Position), Effort (*effort)(int)) {
   return {"binary", "a pipeline through a binary tree in node order", generate, effort, true};
 }
 
-constexpr NetworkAlgorithm double_tree(Schedule (*generate)(Seat), Effort (*effort)(int), bool keeps_order = false) {
+constexpr NetworkAlgorithm double_tree(Schedule (*generate)(Position), Effort (*effort)(int),
+                                       bool keeps_order = false) {
   return {"double", "two binary trees, of which each has the other's leaves inside", generate, effort, keeps_order};
 }
 

@@ -7,20 +7,22 @@
 
 namespace tutti {
 
-inline Schedule allgather_by_bruck(Seat seat) {
-  for (int distance = 1; distance < seat.nodes; distance *= 2) {
-    const int count = std::min(distance, seat.nodes - distance);
-    for (const Cells part : seat.round_from(seat.at(distance), count)) co_yield Step::receive(seat.at(distance), part);
-    for (const Cells part : seat.round_from(seat.node, count)) co_yield Step::send(seat.at(-distance), part);
+inline Schedule allgather_by_bruck(Position position) {
+  for (int distance = 1; distance < position.nodes; distance *= 2) {
+    const int count = std::min(distance, position.nodes - distance);
+    for (const Cells part : position.round_from(position.at(distance), count))
+      co_yield Step::receive(position.at(distance), part);
+    for (const Cells part : position.round_from(position.node, count))
+      co_yield Step::send(position.at(-distance), part);
     co_yield Step::wait();
   }
 }
 
 /// Cell i of `extra` holds a block whose whole way is i long. Messages are packed in the halves of `spare`.
-inline Schedule alltoall_by_bruck(Seat seat) {
-  const int nodes = seat.nodes;
-  co_yield Step::copy({0, nodes - seat.node, Area::extra}, {seat.node, nodes - seat.node});
-  co_yield Step::copy({nodes - seat.node, seat.node, Area::extra}, {0, seat.node});
+inline Schedule alltoall_by_bruck(Position position) {
+  const int nodes = position.nodes;
+  co_yield Step::copy({0, nodes - position.node, Area::extra}, {position.node, nodes - position.node});
+  co_yield Step::copy({nodes - position.node, position.node, Area::extra}, {0, position.node});
   for (int distance = 1; distance < nodes; distance *= 2) {
     int packed = 0;
     for (int first = distance; first < nodes; first += 2 * distance) {
@@ -28,8 +30,8 @@ inline Schedule alltoall_by_bruck(Seat seat) {
       co_yield Step::copy({packed, count, Area::spare}, {first, count, Area::extra});
       packed += count;
     }
-    co_yield Step::receive(seat.at(-distance), {packed, packed, Area::spare});
-    co_yield Step::send(seat.at(distance), {0, packed, Area::spare});
+    co_yield Step::receive(position.at(-distance), {packed, packed, Area::spare});
+    co_yield Step::send(position.at(distance), {0, packed, Area::spare});
     co_yield Step::wait();
     for (int first = distance; first < nodes; first += 2 * distance) {
       const int count = std::min(distance, nodes - first);
@@ -37,7 +39,7 @@ inline Schedule alltoall_by_bruck(Seat seat) {
       packed += count;
     }
   }
-  for (int way = 0; way < nodes; ++way) co_yield Step::copy({seat.at(-way), 1, Area::spare}, {way, 1, Area::extra});
+  for (int way = 0; way < nodes; ++way) co_yield Step::copy({position.at(-way), 1, Area::spare}, {way, 1, Area::extra});
 }
 
 constexpr Effort bruck_effort(int nodes, double load) {

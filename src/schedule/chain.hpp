@@ -8,32 +8,33 @@
 
 namespace tutti {
 
-inline Family chain_family(const Seat& seat) {
-  Family family{.parent = seat.node == seat.root ? Family::nobody : seat.at(-1)};
-  if (seat.at(1) != seat.root) family.adopt(seat.at(1));
+inline Family chain_family(const Position& position) {
+  Family family{.parent = position.node == position.root ? Family::nobody : position.at(-1)};
+  if (position.at(1) != position.root) family.adopt(position.at(1));
   return family;
 }
 
 /// Towards the root in the direction of the ring, which is the one that was chosen for its speed.
-inline Family inward_chain_family(const Seat& seat) {
-  Family family{.parent = seat.node == seat.root ? Family::nobody : seat.at(1)};
-  if (seat.at(-1) != seat.root) family.adopt(seat.at(-1));
+inline Family inward_chain_family(const Position& position) {
+  Family family{.parent = position.node == position.root ? Family::nobody : position.at(1)};
+  if (position.at(-1) != position.root) family.adopt(position.at(-1));
   return family;
 }
 
-inline Schedule exscan_along_chain(Seat seat) {
-  if (seat.node > 0) {
-    co_yield Step::receive(seat.node - 1, seat.all(Area::extra));
+inline Schedule exscan_along_chain(Position position) {
+  if (position.node > 0) {
+    co_yield Step::receive(position.node - 1, position.all(Area::extra));
     co_yield Step::wait();
   }
-  if (seat.node + 1 == seat.nodes) co_return;
-  if (seat.node > 0) co_yield Step::fold(seat.all(), true, Area::extra);
-  co_yield Step::send(seat.node + 1, seat.all());
+  if (position.node + 1 == position.nodes) co_return;
+  if (position.node > 0) co_yield Step::reduce(position.all(), true, Area::extra);
+  co_yield Step::send(position.node + 1, position.all());
 }
 
 constexpr Effort chain_effort(int nodes) { return {nodes - 1.0, 1, 1, nodes - 1.0}; }
 
-constexpr NetworkAlgorithm chain(Schedule (*generate)(Seat), bool keeps_order, Effort (*effort)(int) = chain_effort) {
+constexpr NetworkAlgorithm chain(Schedule (*generate)(Position), bool keeps_order,
+                                 Effort (*effort)(int) = chain_effort) {
   return {"chain", "a pipeline from each node to the next", generate, effort, keeps_order};
 }
 

@@ -8,51 +8,52 @@
 namespace tutti {
 
 /// Runs an allreduce that needs a power of two of nodes. Each node beyond that lets its left neighbour stand for it.
-template <Schedule (*core)(Seat)>
-Schedule on_a_power_of_two(Seat seat) {
-  const int pairs = seat.nodes - power_of_two_in(seat.nodes);
-  const bool is_paired = seat.node < 2 * pairs;
-  if (is_paired && seat.node % 2 == 1) {
-    co_yield Step::send(seat.node - 1, seat.all());
+template <Schedule (*core)(Position)>
+Schedule on_a_power_of_two(Position position) {
+  const int pairs = position.nodes - power_of_two_in(position.nodes);
+  const bool is_paired = position.node < 2 * pairs;
+  if (is_paired && position.node % 2 == 1) {
+    co_yield Step::send(position.node - 1, position.all());
     co_yield Step::wait();
-    co_yield Step::receive(seat.node - 1, seat.all());
+    co_yield Step::receive(position.node - 1, position.all());
     co_return;
   }
   if (is_paired) {
-    co_yield Step::receive(seat.node + 1, seat.all(Area::spare));
+    co_yield Step::receive(position.node + 1, position.all(Area::spare));
     co_yield Step::wait();
-    co_yield Step::fold(seat.all(), false);
+    co_yield Step::reduce(position.all(), false);
   }
-  const Seat within{
-      .node = is_paired ? seat.node / 2 : seat.node - pairs, .nodes = seat.nodes - pairs, .cells = seat.cells};
+  const Position within{.node = is_paired ? position.node / 2 : position.node - pairs,
+                        .nodes = position.nodes - pairs,
+                        .cells = position.cells};
   Schedule inner = among(core(within), [pairs](int peer) { return peer + std::min(peer, pairs); });
   while (const Step* step = inner.next()) co_yield *step;
-  if (is_paired) co_yield Step::send(seat.node + 1, seat.all());
+  if (is_paired) co_yield Step::send(position.node + 1, position.all());
 }
 
 /// What the nodes beyond a power of two add.
 constexpr Effort pairing_effort(int nodes) { return nodes == power_of_two_in(nodes) ? Effort{} : Effort{2, 1, 1, 2}; }
 
-inline Schedule allreduce_by_doubling(Seat seat) {
-  for (int distance = 1; distance < seat.nodes; distance *= 2) {
-    const int partner = seat.node ^ distance;
-    co_yield Step::receive(partner, seat.all(Area::spare));
-    co_yield Step::send(partner, seat.all());
+inline Schedule allreduce_by_doubling(Position position) {
+  for (int distance = 1; distance < position.nodes; distance *= 2) {
+    const int partner = position.node ^ distance;
+    co_yield Step::receive(partner, position.all(Area::spare));
+    co_yield Step::send(partner, position.all());
     co_yield Step::wait();
-    co_yield Step::fold(seat.all(), partner < seat.node);
+    co_yield Step::reduce(position.all(), partner < position.node);
   }
 }
 
-inline Schedule exscan_by_doubling(Seat seat) {
-  for (int distance = 1; distance < seat.nodes; distance *= 2) {
-    const bool hears = seat.node >= distance;
-    if (hears) co_yield Step::receive(seat.node - distance, seat.all(Area::spare));
-    if (seat.node + distance < seat.nodes) co_yield Step::send(seat.node + distance, seat.all());
+inline Schedule exscan_by_doubling(Position position) {
+  for (int distance = 1; distance < position.nodes; distance *= 2) {
+    const bool hears = position.node >= distance;
+    if (hears) co_yield Step::receive(position.node - distance, position.all(Area::spare));
+    if (position.node + distance < position.nodes) co_yield Step::send(position.node + distance, position.all());
     co_yield Step::wait();
     if (!hears) continue;
-    co_yield distance == 1 ? Step::copy(seat.all(Area::extra), seat.all(Area::spare))
-                           : Step::fold(seat.all(Area::extra), true);
-    if (seat.node + 2 * distance < seat.nodes) co_yield Step::fold(seat.all(), true);
+    co_yield distance == 1 ? Step::copy(position.all(Area::extra), position.all(Area::spare))
+                           : Step::reduce(position.all(Area::extra), true);
+    if (position.node + 2 * distance < position.nodes) co_yield Step::reduce(position.all(), true);
   }
 }
 
@@ -61,7 +62,7 @@ constexpr Effort doubling_effort(int nodes) {
   return {steps, steps, steps, steps};
 }
 
-constexpr NetworkAlgorithm doubling(Schedule (*generate)(Seat), Effort (*effort)(int)) {
+constexpr NetworkAlgorithm doubling(Schedule (*generate)(Position), Effort (*effort)(int)) {
   return {"doubling", "exchanges of everything, at distances 1, 2, 4 and so on", generate, effort, true};
 }
 

@@ -10,7 +10,7 @@ struct Family {
 
   int parent = nobody;
   int child_count = 0;
-  std::array<int, 48> children{};  ///< in the order in which they are folded
+  std::array<int, 48> children{};  ///< in the order in which they are reduced
 
   void adopt(int child) { children[child_count++] = child; }
 
@@ -22,40 +22,40 @@ struct Family {
   }
 };
 
-using TreeShape = Family (*)(const Seat&);
+using TreeShape = Family (*)(const Position&);
 
-inline Schedule spread_down(TreeShape shape, Seat seat) {
-  const Family family = shape(seat);
+inline Schedule spread_down(TreeShape shape, Position position) {
+  const Family family = shape(position);
   if (family.parent != Family::nobody) {
-    co_yield Step::receive(family.parent, seat.all());
+    co_yield Step::receive(family.parent, position.all());
     co_yield Step::wait();
   }
-  for (int i = family.child_count; i-- > 0;) co_yield Step::send(family.children[i], seat.all());
+  for (int i = family.child_count; i-- > 0;) co_yield Step::send(family.children[i], position.all());
 }
 
-inline Schedule fold_up(TreeShape shape, Seat seat) {
-  const Family family = shape(seat);
+inline Schedule reduce_up(TreeShape shape, Position position) {
+  const Family family = shape(position);
   for (int i = 0; i < family.child_count; ++i) {
-    co_yield Step::receive(family.children[i], seat.all(Area::spare));
+    co_yield Step::receive(family.children[i], position.all(Area::spare));
     co_yield Step::wait();
-    co_yield Step::fold(seat.all(), family.children[i] < seat.node);
+    co_yield Step::reduce(position.all(), family.children[i] < position.node);
   }
-  if (family.parent != Family::nobody) co_yield Step::send(family.parent, seat.all());
+  if (family.parent != Family::nobody) co_yield Step::send(family.parent, position.all());
 }
 
 template <TreeShape shape>
-Schedule bcast_over(Seat seat) {
-  return spread_down(shape, seat);
+Schedule bcast_over(Position position) {
+  return spread_down(shape, position);
 }
 
 template <TreeShape shape>
-Schedule reduce_over(Seat seat) {
-  return fold_up(shape, seat);
+Schedule reduce_over(Position position) {
+  return reduce_up(shape, position);
 }
 
 template <TreeShape shape>
-Schedule allreduce_over(Seat seat) {
-  return one_after_the_other(fold_up(shape, seat), spread_down(shape, seat));
+Schedule allreduce_over(Position position) {
+  return one_after_the_other(reduce_up(shape, position), spread_down(shape, position));
 }
 
 }  // namespace tutti

@@ -14,17 +14,18 @@ namespace tutti {
 inline NetworkShape one_group(int nodes) { return {NetworkShape::Kind::groups, {&nodes, 1}}; }
 inline NetworkShape square_groups(int nodes) { return even_sides(NetworkShape::Kind::groups, nodes, 2); }
 
-inline Schedule allreduce_by_groups(Seat seat) {
-  return run_rings({(seat.shape != nullptr ? *seat.shape : one_group(seat.nodes)).refined()}, seat.node, true, true);
+inline Schedule allreduce_by_groups(Position position) {
+  return run_rings({(position.shape != nullptr ? *position.shape : one_group(position.nodes)).refined()}, position.node,
+                   true, true);
 }
 
 /// A node has to end with its own cell, so the longest messages go farthest, and a shape would gain nothing.
-inline Schedule reduce_scatter_by_groups(Seat seat) {
-  return run_rings({one_group(seat.nodes).refined(), -1, -1}, seat.node, true, false);
+inline Schedule reduce_scatter_by_groups(Position position) {
+  return run_rings({one_group(position.nodes).refined(), -1, -1}, position.node, true, false);
 }
 
-inline Schedule alltoall_by_groups(Seat seat) {
-  return alltoall_on_lines(seat.shape != nullptr ? *seat.shape : square_groups(seat.nodes), seat.node);
+inline Schedule alltoall_by_groups(Position position) {
+  return alltoall_on_lines(position.shape != nullptr ? *position.shape : square_groups(position.nodes), position.node);
 }
 
 inline Effort grouped_tree_effort(const NetworkShape& shape) {
@@ -40,7 +41,7 @@ inline Effort grouped_allreduce_effort(const NetworkShape& shape) {
 
 inline constexpr std::string_view grouped_summary = "within each group of nodes, and between the groups";
 
-constexpr NetworkAlgorithm grouped_tree(Schedule (*generate)(Seat)) {
+constexpr NetworkAlgorithm grouped_tree(Schedule (*generate)(Position)) {
   return {.name = "grouped",
           .summary = grouped_summary,
           .generate = generate,

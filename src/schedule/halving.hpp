@@ -17,19 +17,19 @@ constexpr Cells half_kept(int node, int distance, int cells) {
   return kept;
 }
 
-inline Schedule allreduce_by_halving(Seat seat) {
-  for (int distance = 1; distance < seat.nodes; distance *= 2) {
-    const int partner = seat.node ^ distance;
-    const Cells own = half_kept(seat.node, 2 * distance, seat.cells);
+inline Schedule allreduce_by_halving(Position position) {
+  for (int distance = 1; distance < position.nodes; distance *= 2) {
+    const int partner = position.node ^ distance;
+    const Cells own = half_kept(position.node, 2 * distance, position.cells);
     co_yield Step::receive(partner, own.in(Area::spare));
-    co_yield Step::send(partner, half_kept(partner, 2 * distance, seat.cells));
+    co_yield Step::send(partner, half_kept(partner, 2 * distance, position.cells));
     co_yield Step::wait();
-    co_yield Step::fold(own, partner < seat.node);
+    co_yield Step::reduce(own, partner < position.node);
   }
-  for (int distance = seat.nodes / 2; distance > 0; distance /= 2) {
-    const int partner = seat.node ^ distance;
-    co_yield Step::receive(partner, half_kept(partner, 2 * distance, seat.cells));
-    co_yield Step::send(partner, half_kept(seat.node, 2 * distance, seat.cells));
+  for (int distance = position.nodes / 2; distance > 0; distance /= 2) {
+    const int partner = position.node ^ distance;
+    co_yield Step::receive(partner, half_kept(partner, 2 * distance, position.cells));
+    co_yield Step::send(partner, half_kept(position.node, 2 * distance, position.cells));
     co_yield Step::wait();
   }
 }

@@ -10,48 +10,50 @@
 namespace tutti {
 
 /// The nodes in the subtree of the one at this distance from the root.
-constexpr int knomial_reach(int distance, const Seat& seat) {
+constexpr int knomial_reach(int distance, const Position& position) {
   int reach = 1;
-  while (reach < seat.nodes && distance % (reach * seat.radix) == 0) reach *= seat.radix;
-  return std::min(reach, seat.nodes - distance);
+  while (reach < position.nodes && distance % (reach * position.radix) == 0) reach *= position.radix;
+  return std::min(reach, position.nodes - distance);
 }
 
-inline Family knomial_family(const Seat& seat) {
-  const int own = seat.from_root();
+inline Family knomial_family(const Position& position) {
+  const int own = position.from_root();
   Family family;
-  for (int stride = 1; stride < seat.nodes && family.parent == Family::nobody; stride *= seat.radix) {
-    if (const int digit = own % (stride * seat.radix); digit != 0) {
+  for (int stride = 1; stride < position.nodes && family.parent == Family::nobody; stride *= position.radix) {
+    if (const int digit = own % (stride * position.radix); digit != 0) {
       family.parent = own - digit;
       continue;
     }
-    for (int child = own + stride; child < std::min(own + stride * seat.radix, seat.nodes); child += stride)
+    for (int child = own + stride; child < std::min(own + stride * position.radix, position.nodes); child += stride)
       family.adopt(child);
   }
-  return family.renumbered([&](int distance) { return seat.after_root(distance); });
+  return family.renumbered([&](int distance) { return position.after_root(distance); });
 }
 
-inline std::array<Cells, 2> knomial_subtree(const Seat& seat, int node) {
-  return seat.round_from(node, knomial_reach((node - seat.root + seat.nodes) % seat.nodes, seat));
+inline std::array<Cells, 2> knomial_subtree(const Position& position, int node) {
+  return position.round_from(node, knomial_reach((node - position.root + position.nodes) % position.nodes, position));
 }
 
-inline Schedule gather_knomially(Seat seat) {
-  const Family family = knomial_family(seat);
+inline Schedule gather_knomially(Position position) {
+  const Family family = knomial_family(position);
   for (int i = 0; i < family.child_count; ++i) {
-    for (const Cells part : knomial_subtree(seat, family.children[i])) co_yield Step::receive(family.children[i], part);
+    for (const Cells part : knomial_subtree(position, family.children[i]))
+      co_yield Step::receive(family.children[i], part);
   }
   if (family.parent == Family::nobody) co_return;
   co_yield Step::wait();
-  for (const Cells part : knomial_subtree(seat, seat.node)) co_yield Step::send(family.parent, part);
+  for (const Cells part : knomial_subtree(position, position.node)) co_yield Step::send(family.parent, part);
 }
 
-inline Schedule scatter_knomially(Seat seat) {
-  const Family family = knomial_family(seat);
+inline Schedule scatter_knomially(Position position) {
+  const Family family = knomial_family(position);
   if (family.parent != Family::nobody) {
-    for (const Cells part : knomial_subtree(seat, seat.node)) co_yield Step::receive(family.parent, part);
+    for (const Cells part : knomial_subtree(position, position.node)) co_yield Step::receive(family.parent, part);
     co_yield Step::wait();
   }
   for (int i = family.child_count; i-- > 0;) {
-    for (const Cells part : knomial_subtree(seat, family.children[i])) co_yield Step::send(family.children[i], part);
+    for (const Cells part : knomial_subtree(position, family.children[i]))
+      co_yield Step::send(family.children[i], part);
   }
 }
 
@@ -66,7 +68,7 @@ inline Effort knomial_block_effort(int nodes) {
   return {tree.hops, tree.messages, others_share(nodes), others_share(nodes)};
 }
 
-constexpr NetworkAlgorithm knomial(Schedule (*generate)(Seat), Effort (*effort)(int), bool keeps_order = false) {
+constexpr NetworkAlgorithm knomial(Schedule (*generate)(Position), Effort (*effort)(int), bool keeps_order = false) {
   return {"knomial", "a tree of radix 4", generate, effort, keeps_order, one_slice, false, true};
 }
 

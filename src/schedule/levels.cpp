@@ -5,27 +5,28 @@
 
 namespace tutti {
 
-Schedule Levels::generate(Seat seat) const {
+Schedule Levels::generate(Position position) const {
   const auto group_of = [&](int node) {
     return static_cast<int>(std::ranges::upper_bound(groups, node) - groups.begin()) - 1;
   };
-  const int group = group_of(seat.node);
-  const int root_group = group_of(seat.root);
-  const auto head_of = [root_group, root = seat.root, starts = groups](int some) {
+  const int group = group_of(position.node);
+  const int root_group = group_of(position.root);
+  const auto head_of = [root_group, root = position.root, starts = groups](int some) {
     return some == root_group ? root : starts[some];
   };
   const int first = groups[group];
-  const Seat within{seat.node - first, groups[group + 1] - first, head_of(group) - first, seat.cells};
+  const Position within{position.node - first, groups[group + 1] - first, head_of(group) - first, position.cells};
   const auto member = [first](int index) { return first + index; };
   const TreeShape shape = is_long ? chain_family : knomial_family;
 
   Schedule schedule;
-  if (seat.node == head_of(group)) {
+  if (position.node == head_of(group)) {
     const int count = static_cast<int>(groups.size()) - 1;
-    schedule = among(outer->generate({group, count, root_group, seat.cells, seat.variant, seat.radix}), head_of);
+    schedule =
+        among(outer->generate({group, count, root_group, position.cells, position.variant, position.radix}), head_of);
   }
   if (collective != Collective::bcast)
-    schedule = one_after_the_other(among(fold_up(shape, within), member), std::move(schedule));
+    schedule = one_after_the_other(among(reduce_up(shape, within), member), std::move(schedule));
   if (collective != Collective::reduce)
     schedule = one_after_the_other(std::move(schedule), among(spread_down(shape, within), member));
   return schedule;

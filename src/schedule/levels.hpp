@@ -15,7 +15,7 @@ struct Levels {
   const NetworkAlgorithm* outer;
   bool is_long = false;  ///< the tree is a chain, and else k-nomial
 
-  Schedule generate(Seat seat) const;
+  Schedule generate(Position position) const;
 
   /// What the trees add.
   Effort inner_effort() const;

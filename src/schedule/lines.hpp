@@ -9,7 +9,7 @@
 namespace tutti {
 
 /// Runs `inner` among the nodes of one line, on a stretch of cells of which each of them has an equal part.
-inline Schedule along(NodeLine line, int node, Cells stretch, bool is_backwards, Schedule (*inner)(Seat)) {
+inline Schedule along(NodeLine line, int node, Cells stretch, bool is_backwards, Schedule (*inner)(Position)) {
   const auto turned = [&](int first, int count = 1) { return is_backwards ? line.length - first - count : first; };
   const int part = stretch.count / line.length;
   Schedule schedule = inner({.node = turned(line.place_of(node)), .nodes = line.length, .cells = line.length});
@@ -43,9 +43,9 @@ struct RingsOnLines {
   }
 };
 
-inline Schedule run_rings(RingsOnLines rings, int node, bool folds, bool gathers) {
+inline Schedule run_rings(RingsOnLines rings, int node, bool reduces, bool gathers) {
   const int count = static_cast<int>(rings.shape.lines().size());
-  for (int stage = folds ? 0 : count; stage < (gathers ? 2 * count : count); ++stage) {
+  for (int stage = reduces ? 0 : count; stage < (gathers ? 2 * count : count); ++stage) {
     const int turn = stage < count ? stage : 2 * count - 1 - stage;
     Schedule schedule = along(rings.line(turn), node, rings.kept_before(turn, node), rings.is_backwards,
                               stage < count ? reduce_scatter_round_ring : allgather_round_ring);
@@ -84,12 +84,14 @@ inline Effort line_alltoall_effort(const NetworkShape& shape) {
 
 /// The root's tree on the last line, from each of its nodes one on the line before, and so on.
 template <TreeShape on_a_line>
-Family family_on_lines(const Seat& seat) {
+Family family_on_lines(const Position& position) {
   Family family;
-  for (const NodeLine& line : seat.shape->lines()) {
-    const Seat within{
-        .node = line.place_of(seat.node), .nodes = line.length, .root = line.place_of(seat.root), .radix = seat.radix};
-    const Family part = on_a_line(within).renumbered([&](int place) { return line.at(place, seat.node); });
+  for (const NodeLine& line : position.shape->lines()) {
+    const Position within{.node = line.place_of(position.node),
+                          .nodes = line.length,
+                          .root = line.place_of(position.root),
+                          .radix = position.radix};
+    const Family part = on_a_line(within).renumbered([&](int place) { return line.at(place, position.node); });
     for (int i = 0; i < part.child_count; ++i) family.adopt(part.children[i]);
     family.parent = part.parent;
     if (family.parent != Family::nobody) break;

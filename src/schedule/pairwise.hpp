@@ -9,34 +9,35 @@ namespace tutti {
 /// So many exchanges are under way at once.
 inline constexpr int pairwise_batch = 16;
 
-inline Schedule alltoall_pairwise(Seat seat) {
-  for (int distance = 1; distance < seat.nodes; ++distance) {
-    co_yield Step::receive(seat.at(-distance), {seat.at(-distance), 1, Area::spare});
-    co_yield Step::send(seat.at(distance), {seat.at(distance), 1});
+inline Schedule alltoall_pairwise(Position position) {
+  for (int distance = 1; distance < position.nodes; ++distance) {
+    co_yield Step::receive(position.at(-distance), {position.at(-distance), 1, Area::spare});
+    co_yield Step::send(position.at(distance), {position.at(distance), 1});
     if (distance % pairwise_batch == 0) co_yield Step::wait();
   }
-  co_yield Step::copy({seat.node, 1, Area::spare}, {seat.node, 1});
+  co_yield Step::copy({position.node, 1, Area::spare}, {position.node, 1});
 }
 
 /// A node hears from the nearest on both sides first, which keeps their order.
-inline Schedule reduce_scatter_pairwise(Seat seat) {
-  const Cells own{seat.node, 1};
-  for (int lower = seat.node - 1, higher = seat.node + 1; lower >= 0 || higher < seat.nodes; --lower, ++higher) {
+inline Schedule reduce_scatter_pairwise(Position position) {
+  const Cells own{position.node, 1};
+  for (int lower = position.node - 1, higher = position.node + 1; lower >= 0 || higher < position.nodes;
+       --lower, ++higher) {
     if (lower >= 0) {
       co_yield Step::receive(lower, own.in(Area::spare));
       co_yield Step::send(lower, {lower, 1});
     }
-    if (higher < seat.nodes) {
+    if (higher < position.nodes) {
       co_yield Step::receive(higher, own.in(Area::extra));
       co_yield Step::send(higher, {higher, 1});
     }
     co_yield Step::wait();
-    if (lower >= 0) co_yield Step::fold(own, true);
-    if (higher < seat.nodes) co_yield Step::fold(own, false, Area::extra);
+    if (lower >= 0) co_yield Step::reduce(own, true);
+    if (higher < position.nodes) co_yield Step::reduce(own, false, Area::extra);
   }
 }
 
-constexpr NetworkAlgorithm pairwise(Schedule (*generate)(Seat), Effort (*effort)(int)) {
+constexpr NetworkAlgorithm pairwise(Schedule (*generate)(Position), Effort (*effort)(int)) {
   return {.name = "pairwise",
           .summary = "one message for each pair of nodes",
           .generate = generate,

@@ -7,31 +7,31 @@
 
 namespace tutti {
 
-inline Schedule reduce_scatter_round_ring(Seat seat) {
-  for (int step = 1; step < seat.nodes; ++step) {
-    const Cells arriving{seat.at(-step - 1), 1};
-    co_yield Step::receive(seat.at(-1), arriving.in(Area::spare));
-    co_yield Step::send(seat.at(1), {seat.at(-step), 1});
+inline Schedule reduce_scatter_round_ring(Position position) {
+  for (int step = 1; step < position.nodes; ++step) {
+    const Cells arriving{position.at(-step - 1), 1};
+    co_yield Step::receive(position.at(-1), arriving.in(Area::spare));
+    co_yield Step::send(position.at(1), {position.at(-step), 1});
     co_yield Step::wait();
-    co_yield Step::fold(arriving, true);
+    co_yield Step::reduce(arriving, true);
   }
 }
 
-inline Schedule allgather_round_ring(Seat seat) {
-  for (int step = 1; step < seat.nodes; ++step) {
-    co_yield Step::receive(seat.at(-1), {seat.at(-step), 1});
-    co_yield Step::send(seat.at(1), {seat.at(1 - step), 1});
+inline Schedule allgather_round_ring(Position position) {
+  for (int step = 1; step < position.nodes; ++step) {
+    co_yield Step::receive(position.at(-1), {position.at(-step), 1});
+    co_yield Step::send(position.at(1), {position.at(1 - step), 1});
     co_yield Step::wait();
   }
 }
 
-inline Schedule allreduce_round_ring(Seat seat) {
-  return one_after_the_other(reduce_scatter_round_ring(seat), allgather_round_ring(seat));
+inline Schedule allreduce_round_ring(Position position) {
+  return one_after_the_other(reduce_scatter_round_ring(position), allgather_round_ring(position));
 }
 
 constexpr Effort ring_effort(int nodes) { return {nodes - 1.0, nodes - 1.0, others_share(nodes), others_share(nodes)}; }
 
-constexpr NetworkAlgorithm ring(Schedule (*generate)(Seat), Effort (*effort)(int)) {
+constexpr NetworkAlgorithm ring(Schedule (*generate)(Position), Effort (*effort)(int)) {
   return {.name = "ring",
           .summary = "each node passes a slice to the next",
           .generate = generate,

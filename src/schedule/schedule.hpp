@@ -10,8 +10,8 @@
 #include "base/per_thread.hpp"
 #include "schedule/shape.hpp"
 
-// A network algorithm is a pure function from a node's seat to that node's steps. It knows no sizes: it works on a row
-// of cells, which the caller maps to bytes. Nor does it know of pipelining, which is running it on several segments
+// A network algorithm is a pure function from a node's position to that node's steps. It knows no sizes: it works on a
+// row of cells, which the caller maps to bytes. Nor does it know of pipelining, which is running it on several segments
 // of a message at once.
 
 namespace tutti {
@@ -33,25 +33,25 @@ struct Cells {
 /// Sends and receives are only started, and their cells are in use until the next `wait` or the end. Between two nodes
 /// they match in order. A send may not end before its receive has started.
 struct Step {
-  enum class Kind : std::uint8_t { wait, send, receive, copy, fold_left, fold_right };
+  enum class Kind : std::uint8_t { wait, send, receive, copy, reduce_left, reduce_right };
 
   Kind kind = Kind::wait;
   int peer = 0;
   Cells cells;
-  Cells source;  ///< of a copy, or the operand that a fold puts on that side of `cells`
+  Cells source;  ///< of a copy, or the operand that a reduce puts on that side of `cells`
 
   static Step wait() { return {}; }
   static Step send(int to, Cells cells) { return {Kind::send, to, cells}; }
   static Step receive(int from, Cells cells) { return {Kind::receive, from, cells}; }
   static Step copy(Cells to, Cells from) { return {Kind::copy, 0, to, from}; }
-  static Step fold(Cells total, bool on_the_left, Area operand = Area::spare) {
-    return {on_the_left ? Kind::fold_left : Kind::fold_right, 0, total, total.in(operand)};
+  static Step reduce(Cells total, bool on_the_left, Area operand = Area::spare) {
+    return {on_the_left ? Kind::reduce_left : Kind::reduce_right, 0, total, total.in(operand)};
   }
 
   bool has_peer() const { return kind == Kind::send || kind == Kind::receive; }
 };
 
-struct Seat {
+struct Position {
   int node = 0;
   int nodes = 1;
   int root = 0;

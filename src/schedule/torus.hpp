@@ -9,25 +9,25 @@
 namespace tutti {
 
 /// Two chains from the root, one each way round.
-inline Family two_armed_family(const Seat& seat) {
-  const int own = seat.from_root();
-  const int last_forward = seat.nodes / 2;
-  Family family{.parent = own == 0 ? Family::nobody : seat.at(own <= last_forward ? -1 : 1)};
-  if (own < last_forward) family.adopt(seat.at(1));
-  if (own == 0 ? seat.nodes > 2 : own > last_forward + 1) family.adopt(seat.at(-1));
+inline Family two_armed_family(const Position& position) {
+  const int own = position.from_root();
+  const int last_forward = position.nodes / 2;
+  Family family{.parent = own == 0 ? Family::nobody : position.at(own <= last_forward ? -1 : 1)};
+  if (own < last_forward) family.adopt(position.at(1));
+  if (own == 0 ? position.nodes > 2 : own > last_forward + 1) family.adopt(position.at(-1));
   return family;
 }
 
-inline Schedule allreduce_on_torus(Seat seat) {
-  return run_rings({*seat.shape, seat.variant / 2, 1, seat.variant % 2 == 1}, seat.node, true, true);
+inline Schedule allreduce_on_torus(Position position) {
+  return run_rings({*position.shape, position.variant / 2, 1, position.variant % 2 == 1}, position.node, true, true);
 }
 
-template <bool folds>
-Schedule blocks_on_torus(Seat seat) {
-  return run_rings({*seat.shape, -1, -1, seat.variant % 2 == 1}, seat.node, folds, !folds);
+template <bool reduces>
+Schedule blocks_on_torus(Position position) {
+  return run_rings({*position.shape, -1, -1, position.variant % 2 == 1}, position.node, reduces, !reduces);
 }
 
-inline Schedule alltoall_on_torus(Seat seat) { return alltoall_on_lines(*seat.shape, seat.node); }
+inline Schedule alltoall_on_torus(Position position) { return alltoall_on_lines(*position.shape, position.node); }
 
 inline int links_on(const NodeLine& line) { return line.length > 2 ? 2 : 1; }
 
@@ -63,7 +63,7 @@ inline Effort torus_alltoall_effort(const NetworkShape& shape) {
   return effort;
 }
 
-constexpr NetworkAlgorithm on_torus(Schedule (*generate)(Seat), Effort (*effort)(const NetworkShape&),
+constexpr NetworkAlgorithm on_torus(Schedule (*generate)(Position), Effort (*effort)(const NetworkShape&),
                                     int (*slices)(int) = one_slice, bool needs_equal_cells = false) {
   return {.name = "torus",
           .summary = "dimension by dimension; needs network_shape=torus:…",
@@ -75,7 +75,7 @@ constexpr NetworkAlgorithm on_torus(Schedule (*generate)(Seat), Effort (*effort)
           .shape = NetworkShape::Kind::torus};
 }
 
-constexpr NetworkAlgorithm torus_tree(Schedule (*generate)(Seat)) {
+constexpr NetworkAlgorithm torus_tree(Schedule (*generate)(Position)) {
   NetworkAlgorithm tree = on_torus(generate, torus_tree_effort);
   tree.is_in_step = false;
   return tree;

@@ -9,7 +9,7 @@
 namespace tutti {
 namespace {
 
-/// What is in a cell: one block, folded over some nodes' inputs. Those are known exactly while they are neighbours in
+/// What is in a cell: one block, reduced over some nodes' inputs. Those are known exactly while they are neighbours in
 /// order, and else by their number and the sum of their scrambled names.
 struct Symbol {
   static constexpr std::uint16_t unordered = UINT16_MAX;
@@ -33,7 +33,7 @@ struct Symbol {
 
 class Verifier {
  public:
-  Verifier(const Claim& claim, FunctionRef<Schedule(Seat)> generate) : claim_(claim), nodes_(claim.nodes) {
+  Verifier(const Claim& claim, FunctionRef<Schedule(Position)> generate) : claim_(claim), nodes_(claim.nodes) {
     for (int node = 0; node < claim.nodes; ++node) {
       nodes_[node].schedule = generate({node, claim.nodes, claim.root, claim.cells, claim.variant});
       for (int cell = 0; cell < claim.cells; ++cell) {
@@ -131,9 +131,9 @@ class Verifier {
     const Symbol* from = row(node, step.source);
     for (int i = 0; i < step.cells.count; ++i) {
       if (step.kind != Step::Kind::copy && to[i].block != from[i].block) fail(node, "folds different blocks");
-      to[i] = step.kind == Step::Kind::copy        ? from[i]
-              : step.kind == Step::Kind::fold_left ? from[i].then(to[i])
-                                                   : to[i].then(from[i]);
+      to[i] = step.kind == Step::Kind::copy          ? from[i]
+              : step.kind == Step::Kind::reduce_left ? from[i].then(to[i])
+                                                     : to[i].then(from[i]);
     }
   }
 
@@ -173,11 +173,11 @@ class Verifier {
   Claim claim_;
   std::vector<Node> nodes_;
   std::deque<int> ready_;
-  std::vector<Symbol> prefixes_;  ///< the inputs up to each node, folded
+  std::vector<Symbol> prefixes_;  ///< the inputs up to each node, reduced
 };
 
 }  // namespace
 
-void verify(const Claim& claim, FunctionRef<Schedule(Seat)> generate) { Verifier(claim, generate).run(); }
+void verify(const Claim& claim, FunctionRef<Schedule(Position)> generate) { Verifier(claim, generate).run(); }
 
 }  // namespace tutti

@@ -15,7 +15,7 @@ constexpr double load_of(std::size_t bytes) { return 1 + static_cast<double>(byt
 /// one communicator, and small buffers. One rank of each node is a member. Failures throw Error.
 class Aggregator {
  public:
-  struct Seat {
+  struct Position {
     int member;  ///< negative on the other ranks
     int members;
   };
@@ -44,15 +44,15 @@ class Aggregator {
 
   virtual ~Aggregator() = default;
 
-  /// The same on all ranks. `is_native` is as for a league.
+  /// The same on all ranks. `is_native` is as for a hierarchical team.
   virtual bool takes(const Reduction& reduction, bool is_native) const = 0;
   /// Whether all members share one link into it.
   virtual bool may_be_narrow() const = 0;
 
   /// Asks for a context, or to keep the one in hand, for a communicator with this load per second. All ranks call this
   /// and then, unless one objects, `join`.
-  virtual Bid bid(Seat seat, double busyness) = 0;
-  virtual bool join(Seat seat, std::uint64_t ticket) = 0;
+  virtual Bid bid(Position position, double busyness) = 0;
+  virtual bool join(Position position, std::uint64_t ticket) = 0;
   virtual void leave() = 0;
 
   virtual void start(const Piece& piece) = 0;

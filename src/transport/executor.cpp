@@ -4,7 +4,7 @@
 
 namespace tutti {
 
-Executor::Executor(Network& network, std::vector<Address> addresses, int rank, Waiter::Options waiting)
+Executor::Executor(Transport& network, std::vector<Address> addresses, int rank, Waiter::Options waiting)
     : network_(network), addresses_(std::move(addresses)), rank_(rank), waiter_(waiting) {}
 
 void Executor::start(int lane, Run run) {
@@ -15,7 +15,7 @@ void Executor::start(int lane, Run run) {
 void Executor::post(bool sends, int lane, int tag, int rank, std::span<std::byte> data) {
   if (data.empty()) return;
   const int mailbox = addresses_[sends ? rank : rank_].mailbox;
-  const Network::Transfer transfer{addresses_[rank].job_rank, tag_offset + mailbox * most_lanes + tag, data, lane};
+  const Transport::Transfer transfer{addresses_[rank].job_rank, tag_offset + mailbox * most_lanes + tag, data, lane};
   sends ? network_.send(transfer) : network_.receive(transfer);
   ++lanes_[lane].pending;
   ++pending_;
@@ -31,11 +31,11 @@ void Executor::resume(int lane) {
     const std::span<std::byte> cells = run.workspace[step->cells];
     if (cells.empty()) continue;
     if (step->has_peer()) {
-      post(step->kind == Step::Kind::send, lane, lane, run.lineup->speaker(step->peer, run.cast), cells);
+      post(step->kind == Step::Kind::send, lane, lane, run.node_layout->speaker(step->peer, run.cast), cells);
     } else if (const std::byte* source = run.workspace[step->source].data(); step->kind == Step::Kind::copy) {
       copy_bytes(cells.data(), source, cells.size());
     } else {
-      const bool is_left = step->kind == Step::Kind::fold_left;
+      const bool is_left = step->kind == Step::Kind::reduce_left;
       const void* const operands[] = {is_left ? source : cells.data(), is_left ? cells.data() : source};
       run.reduction->apply(cells.data(), operands, 2, cells.size());
     }

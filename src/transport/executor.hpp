@@ -5,8 +5,8 @@
 #include "base/waiter.hpp"
 #include "kernels/reduction.hpp"
 #include "model/node_layout.hpp"
-#include "transport/transport.hpp"
 #include "schedule/schedule.hpp"
+#include "transport/transport.hpp"
 
 namespace tutti {
 
@@ -35,13 +35,13 @@ class Executor {
   struct Run {
     Schedule schedule;
     Workspace workspace;
-    const Lineup* lineup = nullptr;
-    Cast cast;
+    const NodeLayout* node_layout = nullptr;
+    Leaders cast;
     const Reduction* reduction = nullptr;
   };
 
   /// `addresses` is by rank in the communicator.
-  Executor(Network& network, std::vector<Address> addresses, int rank, Waiter::Options waiting);
+  Executor(Transport& network, std::vector<Address> addresses, int rank, Waiter::Options waiting);
 
   /// The lane must be idle.
   void start(int lane, Run run);
@@ -79,7 +79,7 @@ class Executor {
   void post(bool sends, int lane, int tag, int rank, std::span<std::byte> data);
   void resume(int lane);
 
-  Network& network_;
+  Transport& network_;
   std::vector<Address> addresses_;
   int rank_;
   Waiter waiter_;

@@ -26,7 +26,7 @@ constexpr auto nap = 100us;
 
 }  // namespace
 
-Caster::Caster(std::unique_ptr<Datagrams> group, Executor& executor, Terms terms, int member)
+MulticastSender::MulticastSender(std::unique_ptr<Datagrams> group, Executor& executor, Terms terms, int member)
     : group_(std::move(group)),
       executor_(executor),
       terms_(std::move(terms)),
@@ -39,20 +39,20 @@ Caster::Caster(std::unique_ptr<Datagrams> group, Executor& executor, Terms terms
       inbox_(terms_.key, body_bytes_, (2 * widest_window_ + 1) * block_packets_) {}
 
 template <class Visit>
-void Caster::for_each_packet(std::size_t bytes, std::uint64_t which, Visit visit) const {
+void MulticastSender::for_each_packet(std::size_t bytes, std::uint64_t which, Visit visit) const {
   for (std::size_t index = 0; index * body_bytes_ < bytes; ++index) {
     if ((which >> index & 1) != 0)
       visit(index, index * body_bytes_, std::min(body_bytes_, bytes - index * body_bytes_));
   }
 }
 
-void Caster::send(std::uint64_t sequence, std::span<const std::byte> body) {
+void MulticastSender::send(std::uint64_t sequence, std::span<const std::byte> body) {
   const PacketHead head{terms_.key, sequence};
   const auto has_left = [&] { return group_->send(std::as_bytes(std::span(&head, 1)), body); };
   if (!has_left()) executor_.wait_until([&] { return tend(), has_left(); });
 }
 
-bool Caster::listen() {
+bool MulticastSender::listen() {
   bool has_news = false;
   // A stranger's flood must not hold this rank for good.
   for (std::size_t count = 0; count < block_packets_; ++count) {
@@ -63,7 +63,7 @@ bool Caster::listen() {
   return has_news;
 }
 
-bool Caster::probe() {
+bool MulticastSender::probe() {
   const std::vector<std::byte> body(body_bytes_);
   const std::uint64_t all = UINT64_MAX >> (64 - terms_.ranks.size());
   inbox_.heard |= std::uint64_t{1} << member_;
@@ -76,14 +76,14 @@ bool Caster::probe() {
   return inbox_.heard == all;
 }
 
-void Caster::write(std::span<const std::byte> data) {
+void MulticastSender::write(std::span<const std::byte> data) {
   for (std::size_t at = 0; at < data.size(); at += block_bytes()) {
     while (flights_.size() >= static_cast<std::size_t>(window_)) executor_.wait_until([&] { return tend(); });
     write_block(data.subspan(at, std::min(block_bytes(), data.size() - at)));
   }
 }
 
-void Caster::write_block(std::span<const std::byte> block) {
+void MulticastSender::write_block(std::span<const std::byte> block) {
   const std::uint64_t first = std::exchange(next_sequence_, next_sequence_ + block_packets_);
   for_each_packet(block.size(), all_packets, [&](std::size_t index, std::size_t at, std::size_t bytes) {
     send(first + index, block.subspan(at, bytes));
@@ -101,7 +101,7 @@ void Caster::write_block(std::span<const std::byte> block) {
   }
 }
 
-void Caster::repair(Flight& flight) {
+void MulticastSender::repair(Flight& flight) {
   std::vector<std::size_t> ends = {0};
   int most_lost = 0;
   for (const std::uint64_t report : flight.reports) {
@@ -123,7 +123,7 @@ void Caster::repair(Flight& flight) {
 }
 
 /// Whether it has got on.
-bool Caster::tend() {
+bool MulticastSender::tend() {
   bool has_news = executor_.advance();
   for (Flight& flight : flights_) {
     if (flight.is_repaired) continue;
@@ -135,12 +135,12 @@ bool Caster::tend() {
   return has_news;
 }
 
-void Caster::read(int sender, std::span<std::byte> data) {
+void MulticastSender::read(int sender, std::span<std::byte> data) {
   for (std::size_t at = 0; at < data.size(); at += block_bytes())
     read_block(terms_.ranks[sender], data.subspan(at, std::min(block_bytes(), data.size() - at)));
 }
 
-void Caster::read_block(int sender, std::span<std::byte> block) {
+void MulticastSender::read_block(int sender, std::span<std::byte> block) {
   const Notice expected{next_sequence_, block.size()};
   Notice notice{};
   executor_.receive(notice_tag, sender, std::as_writable_bytes(std::span(&notice, 1)), notice_tag);
@@ -190,7 +190,7 @@ void Caster::read_block(int sender, std::span<std::byte> block) {
   inbox_.forget_before(next_sequence_ += block_packets_);
 }
 
-void Caster::end() {
+void MulticastSender::end() {
   while (!flights_.empty()) executor_.wait_until([&] { return tend(); });
   executor_.await(report_tag);
 }

@@ -15,7 +15,7 @@ namespace tutti {
 /// **notice** that it has left, each receiver's **report** of the packets that it lacks, and the **repair** with those.
 /// So nothing is sent twice by multicast, and no timer decides more than how long a late packet is waited for. Only a
 /// window of blocks may be unreported, which paces the sender to its slowest receiver.
-class Caster {
+class MulticastSender {
  public:
   /// All members have the same.
   struct Terms {
@@ -26,7 +26,7 @@ class Caster {
   };
 
   /// It uses all lanes of the executor but the first.
-  Caster(std::unique_ptr<Datagrams> group, Executor& executor, Terms terms, int member);
+  MulticastSender(std::unique_ptr<Datagrams> group, Executor& executor, Terms terms, int member);
 
   std::size_t block_bytes() const { return block_packets_ * body_bytes_; }
 

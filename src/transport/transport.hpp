@@ -9,7 +9,7 @@
 namespace tutti {
 
 /// Carries one communicator's bytes between nodes. A face lends one to the engine. Failures throw Error.
-class Network {
+class Transport {
  public:
   struct Transfer {
     int job_rank;  ///< of the peer
@@ -21,7 +21,7 @@ class Network {
     std::size_t* arrived_bytes = nullptr;  ///< gets the length of the message that a receive has met
   };
 
-  virtual ~Network() = default;
+  virtual ~Transport() = default;
 
   /// The transfers from now on are of this collective, on all ranks.
   virtual void expect(Collective /*collective*/) {}

@@ -13,13 +13,13 @@ namespace {
 
 TEST(Cpus, AllowedOnesIncludeTheCurrent) { EXPECT_TRUE(allowed_cpus()[sched_getcpu()]); }
 
-TEST(Cpus, RanksAreCrowdedWhereTheyOutnumberTheirOwnCpus) {
-  const auto crowded = [](const std::vector<CpuSet>& sets, int rank) { return is_crowded(sets, rank); };
-  EXPECT_FALSE(crowded({0b01, 0b10}, 0));
-  EXPECT_FALSE(crowded({0b111, 0b111, 0b111}, 2));
-  EXPECT_TRUE(crowded({0b11, 0b11, 0b11}, 0));
-  EXPECT_TRUE(crowded({0b01, 0b01, 0b110}, 1));
-  EXPECT_FALSE(crowded({0b01, 0b01, 0b110}, 2));
+TEST(Cpus, RanksAreOversubscribedWhereTheyOutnumberTheirOwnCpus) {
+  const auto oversubscribed = [](const std::vector<CpuSet>& sets, int rank) { return is_oversubscribed(sets, rank); };
+  EXPECT_FALSE(oversubscribed({0b01, 0b10}, 0));
+  EXPECT_FALSE(oversubscribed({0b111, 0b111, 0b111}, 2));
+  EXPECT_TRUE(oversubscribed({0b11, 0b11, 0b11}, 0));
+  EXPECT_TRUE(oversubscribed({0b01, 0b01, 0b110}, 1));
+  EXPECT_FALSE(oversubscribed({0b01, 0b01, 0b110}, 2));
 }
 
 class Quota : public ::testing::Test {

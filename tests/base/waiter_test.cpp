@@ -30,9 +30,9 @@ void busy_poll() {
 }
 
 TEST(Waiter, SleepsUnlessPollsFindWorkOrTheWaitNeedsThem) {
-  EXPECT_GT(sleeps_in_wait({.crowded = true}), 1000);
-  EXPECT_LT(sleeps_in_wait({.crowded = true, .poll_host = busy_poll}), 200);
-  EXPECT_EQ(sleeps_in_wait({.crowded = true, .sleeps = false}), 0);
+  EXPECT_GT(sleeps_in_wait({.oversubscribed = true}), 1000);
+  EXPECT_LT(sleeps_in_wait({.oversubscribed = true, .poll_mpi = busy_poll}), 200);
+  EXPECT_EQ(sleeps_in_wait({.oversubscribed = true, .sleeps = false}), 0);
 }
 
 }  // namespace

@@ -62,28 +62,28 @@ INSTANTIATE_TEST_SUITE_P(UpTo17Ranks, EveryAlgorithm, ::testing::Range(1, 18), :
 INSTANTIATE_TEST_SUITE_P(ManyRanks, EveryAlgorithm, ::testing::Values(64), ::testing::PrintToStringParamName());
 
 TEST(Algorithms, AreRightWhenAMessageGoesRoundTheStage) {
-  constexpr std::size_t stage_words = Ring::stage_bytes / sizeof(std::uint32_t);
+  constexpr std::size_t stage_words = TeamSegment::staging_bytes / sizeof(std::uint32_t);
   exercise_all_on_threads(2, "auto", {3000, stage_words + stage_words / 4 + 1, 20001});
   exercise_all_on_threads(3, "128K", {stage_words / 2 + 3, stage_words / 2});
 }
 
 TEST(Algorithms, AreRightWhenAMessageGoesRoundTheSlots) {
-  exercise_all_on_threads(3, "64", {Ring::later_slots * 16 * 2 + 5});
+  exercise_all_on_threads(3, "64", {TeamSegment::later_slots * 16 * 2 + 5});
 }
 
 TEST(Algorithms, AreRightInSeparateProcesses) {
   for (const int ranks : {2, 5}) {
     run_processes(ranks, [](Bootstrap& group) {
       const Segment heap = Segment::create(64 * mib);
-      const NodeSeat seat = join_node(group, Settings(), offer_as_heap(heap));
+      const NodePosition position = join_node(group, Settings(), offer_as_heap(heap));
       for (const TableEntry& entry : algorithm_table()) {
         // A sandbox may forbid it.
-        if (entry.algorithm->traits.needs == Needs::cma && !seat.peers->has_cma) continue;
+        if (entry.algorithm->traits.needs == Needs::cma && !position.peers->has_cma) continue;
         std::pmr::monotonic_buffer_resource memory(heap.data(), heap.bytes(), std::pmr::null_memory_resource());
         std::pmr::set_default_resource(&memory);
-        // Each engine starts with the same rings.
+        // Each engine starts with the same segments.
         meet(group);
-        Engine engine(forcing(entry, "auto"), seat, nullptr);
+        Engine engine(forcing(entry, "auto"), position, nullptr);
         exercise(entry, engine, group, {1, 100, 100, 3001, 40000});
       }
     });

@@ -1,4 +1,4 @@
-// Teams that form over their parent's rings.
+// Teams that form over their parent's segments.
 
 #include <gtest/gtest.h>
 
@@ -22,18 +22,18 @@ class Subgroup final : public Bootstrap {
   void allgather_bytes(const void*, void*, std::size_t) override { FAIL(); }
 };
 
-/// Leaves each rank two rings that have served.
-void use_spare_rings(Engine& engine, Bootstrap& group) {
+/// Leaves each rank two segments that have served.
+void use_spare_segments(Engine& engine, Bootstrap& group) {
   std::array{Team::form(engine, group), Team::form(engine, group)}.front().reset();
   meet(group);
 }
 
 TEST(Division, GivesEachColourATeamInItsOwnOrder) {
   for (const int ranks : {4, 7, 20}) {
-    const NodeShape shape{.ranks = ranks, .places = std::vector<Place>(ranks), .cma = true, .rings_per_rank = 8};
+    const NodeShape shape{.ranks = ranks, .places = std::vector<Place>(ranks), .cma = true, .segments_per_rank = 8};
     run_engines(shape, {}, [&](Engine& engine, Bootstrap& group) {
       const auto parent = Team::form(engine, group);
-      use_spare_rings(engine, group);
+      use_spare_segments(engine, group);
       std::mt19937 random(ranks);
       for (int round = 0; round < 40; ++round) {
         const int colours = 1 + round % 2;
@@ -53,14 +53,14 @@ TEST(Division, GivesEachColourATeamInItsOwnOrder) {
 }
 
 TEST(Division, FailsForAGroupOfWhichOneRankHasNoSpareOrNoPart) {
-  run_engines({.ranks = 4, .rings_per_rank = 8}, {}, [](Engine& engine, Bootstrap& group) {
+  run_engines({.ranks = 4, .segments_per_rank = 8}, {}, [](Engine& engine, Bootstrap& group) {
     const auto parent = Team::form(engine, group);
     const Team::Part half{group.rank() / 2, group.rank() % 2, 2};
     EXPECT_EQ(parent->divide(half), nullptr);
-    use_spare_rings(engine, group);
+    use_spare_segments(engine, group);
     EXPECT_EQ(parent->divide(group.rank() == 3 ? Team::Part{.colour = 1} : half) != nullptr, group.rank() < 2);
     meet(group);
-    for (int i = 0; i < 4 && group.rank() == 0; ++i) engine.rings().take();
+    for (int i = 0; i < 4 && group.rank() == 0; ++i) engine.segments().take();
     EXPECT_EQ(parent->divide(half) != nullptr, group.rank() >= 2);
   });
 }
@@ -68,10 +68,10 @@ TEST(Division, FailsForAGroupOfWhichOneRankHasNoSpareOrNoPart) {
 TEST(Formation, APathIsTakenOnlyIfEveryRankHasIt) {
   const ThreadNode node({.ranks = 3, .heaps = true, .cma = true});
   run_threads(3, [&](Bootstrap& group) {
-    NodeSeat seat = node.seat(group.rank());
-    seat.peers =
-        std::make_shared<Peers>(Peers{group.rank() != 1, group.rank() != 2, {0, SIZE_MAX}, seat.peers->memory});
-    Engine engine(Settings(), seat, nullptr);
+    NodePosition position = node.position(group.rank());
+    position.peers =
+        std::make_shared<Peers>(Peers{group.rank() != 1, group.rank() != 2, {0, SIZE_MAX}, position.peers->memory});
+    Engine engine(Settings(), position, nullptr);
     auto team = Team::form(engine, group);
     for (int call = 0; call < 4; ++call) run_and_verify(*team, {.collective = C::alltoall, .words = 50'000}, group);
     team.reset();

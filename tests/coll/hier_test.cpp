@@ -2,31 +2,32 @@
 
 #include <thread>
 
+#include "coll/hier/direct.hpp"
 #include "schedule/catalogue.hpp"
 #include "support/cluster.hpp"
 #include "support/scenario.hpp"
-#include "coll/hier/direct.hpp"
 
 namespace tutti::test {
 namespace {
 
 using Member = ThreadCluster::Member;
 
-Settings league_settings(std::initializer_list<std::pair<const char*, std::string_view>> values = {}) {
+Settings hier_team_settings(std::initializer_list<std::pair<const char*, std::string_view>> values = {}) {
   Settings settings;
   settings.summary = true;
   for (const auto& [name, value] : values) settings.set(name, value);
   return settings;
 }
 
-void play_and_verify(League& league, const Member& member, const Scenario& scenario) {
+void play_and_verify(HierarchicalTeam& hier_team, const Member& member, const Scenario& scenario) {
   const Trial trial(scenario, member.group.rank(), member.group.size());
-  EXPECT_EQ(league.run({scenario.collective, trial.block_bytes(), trial.call()}), Status::ok) << scenario;
+  EXPECT_EQ(hier_team.run({scenario.collective, trial.block_bytes(), trial.call()}), Result::ok) << scenario;
   EXPECT_TRUE(trial.verify());
 }
 
 /// Every collective at each length, with the rest drawn at random.
-void play_all(League& league, const Member& member, std::initializer_list<std::size_t> lengths, int rounds) {
+void play_all(HierarchicalTeam& hier_team, const Member& member, std::initializer_list<std::size_t> lengths,
+              int rounds) {
   std::mt19937 random(member.group.size());
   for (int round = 0; round < rounds; ++round) {
     for (const Collective collective : all_collectives) {
@@ -34,98 +35,101 @@ void play_all(League& league, const Member& member, std::initializer_list<std::s
         Scenario scenario = Scenario::draw(random, collective, words, member.group.size());
         if (scenario.arithmetic == Arithmetic::cancelling_floats && !member.engine.settings().reproducible)
           scenario.arithmetic = Arithmetic::wrapping_sum;
-        play_and_verify(league, member, scenario);
+        play_and_verify(hier_team, member, scenario);
       }
     }
   }
 }
 
-std::uint64_t calls_by(const Fabric& fabric, Collective collective, std::string_view way) {
-  const auto& names = way_names();
-  return fabric.calls()[index_of(collective) * names.size() + (std::ranges::find(names, way) - names.begin())];
+std::uint64_t calls_by(const NetworkContext& network_context, Collective collective, std::string_view way) {
+  const auto& names = hier_algorithm_names();
+  return network_context.calls()[index_of(collective) * names.size() + (std::ranges::find(names, way) - names.begin())];
 }
 
-const char* const league_placements[] = {"ab", "abb", "abab", "aabbbc", "abcde", "cabacbad"};
+const char* const hier_team_placements[] = {"ab", "abb", "abab", "aabbbc", "abcde", "cabacbad"};
 
-TEST(League, GivesEveryResultOnAnyPlacement) {
-  for (const char* hosts : league_placements) {
+TEST(HierarchicalTeam, GivesEveryResultOnAnyPlacement) {
+  for (const char* hosts : hier_team_placements) {
     SCOPED_TRACE(hosts);
-    ThreadCluster(hosts).run(league_settings(), [](const Member& member) {
-      play_all(*member.form_league(), member, {1, 7, 300}, 4);
-      play_all(*member.form_league(), member, {9001}, 1);
+    ThreadCluster(hosts).run(hier_team_settings(), [](const Member& member) {
+      play_all(*member.form_hier_team(), member, {1, 7, 300}, 4);
+      play_all(*member.form_hier_team(), member, {9001}, 1);
     });
   }
 }
 
-TEST(League, GivesEveryResultByEachScheduleInManySegments) {
+TEST(HierarchicalTeam, GivesEveryResultByEachScheduleInManySegments) {
   for (const std::string_view way : schedule_names()) {
-    if (way == delegated_way.name) continue;
+    if (way == delegated_algorithm.name) continue;
     for (const char* hosts : {"abaca", "aabcddef"}) {
       const std::string shape = (way == "torus" ? "torus:" : "groups:") + std::string(hosts[1] == 'b' ? "3" : "3x2");
-      ThreadCluster(hosts).run(
-          league_settings({{"schedule", way}, {"segment", "48"}, {"network_shape", shape}}), [&](const Member& member) {
-            const auto league = member.form_league();
-            play_all(*league, member, {2, 230}, 1);
-            for (const auto& [collective, algorithm] : catalogue()) {
-              if (algorithm->name != way || collective == Collective::exscan) continue;
-              const std::uint64_t before = calls_by(member.fabric, collective, way);
-              play_and_verify(*league, member, {.collective = collective, .words = 211, .root = 1, .seed = 3});
-              EXPECT_EQ(calls_by(member.fabric, collective, way), before + 1) << way << ' ' << name_of(collective);
-            }
-          });
+      ThreadCluster(hosts).run(hier_team_settings({{"schedule", way}, {"segment", "48"}, {"network_shape", shape}}),
+                               [&](const Member& member) {
+                                 const auto hier_team = member.form_hier_team();
+                                 play_all(*hier_team, member, {2, 230}, 1);
+                                 for (const auto& [collective, algorithm] : catalogue()) {
+                                   if (algorithm->name != way || collective == Collective::exscan) continue;
+                                   const std::uint64_t before = calls_by(member.network_context, collective, way);
+                                   play_and_verify(*hier_team, member,
+                                                   {.collective = collective, .words = 211, .root = 1, .seed = 3});
+                                   EXPECT_EQ(calls_by(member.network_context, collective, way), before + 1)
+                                       << way << ' ' << name_of(collective);
+                                 }
+                               });
     }
   }
 }
 
-TEST(League, UsesAShapeOnlyIfItHasAsManyNodesAndTheLinksHaveNoCosts) {
+TEST(HierarchicalTeam, UsesAShapeOnlyIfItHasAsManyNodesAndTheLinksHaveNoCosts) {
   for (const auto& [hosts, links, calls] : {std::tuple("abcd", "", 1), {"abc", "", 0}, {"abcd", "* * 1gbit", 0}}) {
     const auto body = [expected = calls](const Member& member) {
-      play_and_verify(*member.form_league(), member, {Collective::allreduce, 200'000});
-      EXPECT_EQ(calls_by(member.fabric, Collective::allreduce, "torus"), expected);
+      play_and_verify(*member.form_hier_team(), member, {Collective::allreduce, 200'000});
+      EXPECT_EQ(calls_by(member.network_context, Collective::allreduce, "torus"), expected);
     };
-    ThreadCluster(hosts).run(league_settings({{"network_shape", "torus:2x2"}}), body, links);
+    ThreadCluster(hosts).run(hier_team_settings({{"network_shape", "torus:2x2"}}), body, links);
   }
 }
 
-TEST(League, GivesEveryResultAcrossSitesAndPastSlowNodesAndRanks) {
+TEST(HierarchicalTeam, GivesEveryResultAcrossSitesAndPastSlowNodesAndRanks) {
   for (const char* links : {"[ab] [cd] 1gbit\n[cd] [ab] 1gbit", "a * 1gbit\nrank:1 * 1gbit\nrank:6 * 1gbit"}) {
     for (const char* hosts : {"acbdacb", "aabbcdd"}) {
       const auto body = [](const Member& member) {
-        const auto league = member.form_league();
-        EXPECT_FALSE(league->lineup().groups().empty());
-        play_all(*league, member, {3, 100}, 3);
-        play_all(*league, member, {17'001}, 1);
+        const auto hier_team = member.form_hier_team();
+        EXPECT_FALSE(hier_team->node_layout().groups().empty());
+        play_all(*hier_team, member, {3, 100}, 3);
+        play_all(*hier_team, member, {17'001}, 1);
       };
-      ThreadCluster(hosts).run(league_settings(), body, links);
+      ThreadCluster(hosts).run(hier_team_settings(), body, links);
     }
   }
 }
 
-TEST(League, ReproducibleSumsAreThoseOfOnePassInRankOrderOnAnyPlacement) {
+TEST(HierarchicalTeam, ReproducibleSumsAreThoseOfOnePassInRankOrderOnAnyPlacement) {
   for (const char* hosts : {"aaabb", "ababa", "abcde"}) {
-    ThreadCluster(hosts).run(league_settings({{"reproducible", "on"}, {"scratch", "64K"}}), [](const Member& member) {
-      const auto league = member.form_league();
-      for (const Collective collective : all_collectives) {
-        for (const std::size_t words : {1, 40, 1700, 9003}) {
-          if (!is_reduction(collective)) continue;
-          play_and_verify(*league, member,
-                          {collective, words, 3, words % 3 == 2, words == 40, Arithmetic::cancelling_floats});
-        }
-      }
-      EXPECT_EQ(calls_by(member.fabric, Collective::allreduce, "one_pass"), 4);
-    });
+    ThreadCluster(hosts).run(
+        hier_team_settings({{"reproducible", "on"}, {"scratch", "64K"}}), [](const Member& member) {
+          const auto hier_team = member.form_hier_team();
+          for (const Collective collective : all_collectives) {
+            for (const std::size_t words : {1, 40, 1700, 9003}) {
+              if (!is_reduction(collective)) continue;
+              play_and_verify(*hier_team, member,
+                              {collective, words, 3, words % 3 == 2, words == 40, Arithmetic::cancelling_floats});
+            }
+          }
+          EXPECT_EQ(calls_by(member.network_context, Collective::allreduce, "one_pass"), 4);
+        });
   }
 }
 
-TEST(League, AllRanksGetTheSameBitsEveryTime) {
+TEST(HierarchicalTeam, AllRanksGetTheSameBitsEveryTime) {
   for (const char* way : {"doubling", "halving", "ring", "double", "grouped"}) {
-    ThreadCluster("abcabde").run(league_settings({{"schedule", way}, {"segment", "64"}}), [](const Member& member) {
-      const auto league = member.form_league();
+    ThreadCluster("abcabde").run(hier_team_settings({{"schedule", way}, {"segment", "64"}}), [](const Member& member) {
+      const auto hier_team = member.form_hier_team();
       std::array<std::array<std::byte, 400>, 2> results{};
       for (auto& result : results) {
         const Trial trial({Collective::allreduce, 100, 0, false, false, Arithmetic::cancelling_floats},
                           member.group.rank(), 7);
-        league->run({Collective::allreduce, 400, trial.call()});
+        hier_team->run({Collective::allreduce, 400, trial.call()});
         trial.call().receive.first.read(0, result.data(), result.size());
       }
       for (const auto& others : member.group.allgather(results[1])) EXPECT_EQ(others, results[0]);
@@ -133,12 +137,13 @@ TEST(League, AllRanksGetTheSameBitsEveryTime) {
   }
 }
 
-TEST(League, StaysWithinItsScratchSpace) {
+TEST(HierarchicalTeam, StaysWithinItsScratchSpace) {
   for (const char* way : {"auto", "pairwise", "bruck"}) {
-    ThreadCluster("abcabca").run(league_settings({{"scratch", "64K"}, {"schedule", way}}), [](const Member& member) {
-      const auto league = member.form_league();
+    ThreadCluster("abcabca").run(hier_team_settings({{"scratch", "64K"}, {"schedule", way}}), [](const Member& member) {
+      const auto hier_team = member.form_hier_team();
       for (const Collective collective : all_collectives)
-        play_and_verify(*league, member, {.collective = collective, .words = 10'000, .in_place = true, .gaps = true});
+        play_and_verify(*hier_team, member,
+                        {.collective = collective, .words = 10'000, .in_place = true, .gaps = true});
       EXPECT_GT(Scratch::held_bytes(), 16 * kib);
       EXPECT_LE(Scratch::held_bytes(), 64 * kib);
     });
@@ -148,11 +153,11 @@ TEST(League, StaysWithinItsScratchSpace) {
 /// Runs one call, whose traffic the cluster then has.
 void play_once(ThreadCluster& cluster, const Scenario& scenario, std::string_view links = "") {
   cluster.run(
-      league_settings(), [&](const Member& member) { play_and_verify(*member.form_league(), member, scenario); },
+      hier_team_settings(), [&](const Member& member) { play_and_verify(*member.form_hier_team(), member, scenario); },
       links);
 }
 
-TEST(League, SendsOnlyTheBytesThatMustCross) {
+TEST(HierarchicalTeam, SendsOnlyTheBytesThatMustCross) {
   constexpr std::size_t words = 50'000;
   for (const char* hosts : {"abab", "aabb", "abba"}) {
     ThreadCluster cluster(hosts);
@@ -166,13 +171,13 @@ TEST(League, SendsOnlyTheBytesThatMustCross) {
   }
 }
 
-TEST(League, AnAllreduceGoesThroughSeveralLeaders) {
+TEST(HierarchicalTeam, AnAllreduceGoesThroughSeveralLeaders) {
   ThreadCluster cluster("aaabbb");
   play_once(cluster, {Collective::allreduce, 200'000});
   for (int rank = 0; rank < 6; ++rank) EXPECT_GT(cluster.sent_by(rank).bytes, 100'000);
 }
 
-TEST(League, SmallBlocksOfAnAlltoallShareOneMessageForEachPairOfNodes) {
+TEST(HierarchicalTeam, SmallBlocksOfAnAlltoallShareOneMessageForEachPairOfNodes) {
   ThreadCluster cluster("abcabcaab");
   for (const Collective collective : {Collective::alltoall, Collective::alltoallv}) {
     play_once(cluster, {collective, 8});
@@ -180,14 +185,14 @@ TEST(League, SmallBlocksOfAnAlltoallShareOneMessageForEachPairOfNodes) {
   }
 }
 
-TEST(League, ASlowLinkCarriesAnAllreduceOnceEachWay) {
+TEST(HierarchicalTeam, ASlowLinkCarriesAnAllreduceOnceEachWay) {
   ThreadCluster cluster("abcd");
   play_once(cluster, {Collective::allreduce, 100'000}, "* * 200mbit\nb * 50mbit");
   EXPECT_EQ(cluster.traffic('b', '*').bytes, 400'000);
   EXPECT_EQ(cluster.traffic('*', 'b').bytes, 400'000);
 }
 
-TEST(League, ASlowRankSendsNothing) {
+TEST(HierarchicalTeam, ASlowRankSendsNothing) {
   ThreadCluster cluster("abab");
   for (const Collective collective :
        {Collective::allgather, Collective::alltoall, Collective::bcast, Collective::allreduce}) {
@@ -196,9 +201,9 @@ TEST(League, ASlowRankSendsNothing) {
   }
 }
 
-TEST(League, ABlockThatIsTooLongIsTruncatedAndTheNextCallWorks) {
-  ThreadCluster("abb").run(league_settings(), [](const Member& member) {
-    const auto league = member.form_league();
+TEST(HierarchicalTeam, ABlockThatIsTooLongIsTruncatedAndTheNextCallWorks) {
+  ThreadCluster("abb").run(hier_team_settings(), [](const Member& member) {
+    const auto hier_team = member.form_hier_team();
     for (const std::size_t bytes : {std::size_t{20}, 40 * kib}) {
       std::vector<std::byte> sent(bytes, std::byte{7});
       std::vector<std::byte> room(3 * bytes);
@@ -206,53 +211,54 @@ TEST(League, ABlockThatIsTooLongIsTruncatedAndTheNextCallWorks) {
           Buffer{&room[0], bytes}, {&room[bytes], bytes - 1}, {&room[2 * bytes], bytes}};
       const Call call{.send = {{sent.data(), bytes}}, .receive = {.list = blocks.data()}};
       const bool is_root = member.group.rank() == 0;
-      EXPECT_EQ(league->run({Collective::gatherv, 0, call}), is_root ? Status::truncated : Status::ok);
+      EXPECT_EQ(hier_team->run({Collective::gatherv, 0, call}), is_root ? Result::truncated : Result::ok);
       EXPECT_EQ(std::ranges::count(room, std::byte{7}), is_root ? room.size() - 1 : 0);
-      play_and_verify(*league, member, {Collective::alltoall, 5});
+      play_and_verify(*hier_team, member, {Collective::alltoall, 5});
     }
   });
 }
 
-TEST(League, ARootMayNameOneBufferTwice) {
-  ThreadCluster("ab").run(league_settings(), [](const Member& member) {
-    const auto league = member.form_league();
+TEST(HierarchicalTeam, ARootMayNameOneBufferTwice) {
+  ThreadCluster("ab").run(hier_team_settings(), [](const Member& member) {
+    const auto hier_team = member.form_hier_team();
     constexpr std::size_t bytes = 8 * kib;
     const int rank = member.group.rank();
     std::vector<std::byte> data(2 * bytes, static_cast<std::byte>(rank + 1));
     const Blocks one{{data.data(), bytes}};
     const Blocks all{{data.data(), bytes}, bytes};
-    league->run({Collective::gather, bytes, {.send = one, .receive = all, .root = 1}});
+    hier_team->run({Collective::gather, bytes, {.send = one, .receive = all, .root = 1}});
     EXPECT_EQ(std::ranges::count(data, std::byte{2}), rank * bytes);
     if (rank == 0) std::this_thread::sleep_for(std::chrono::milliseconds(5));
-    league->run({Collective::scatter, bytes, {.send = all, .receive = one, .root = 1}});
+    hier_team->run({Collective::scatter, bytes, {.send = all, .receive = one, .root = 1}});
     EXPECT_EQ(std::ranges::count(data, static_cast<std::byte>(rank + 1)), 2 * bytes);
   });
 }
 
-TEST(League, FormsOnNoRankIfOneNodeHasNoRingLeftAndAgainOnceItHas) {
-  ThreadCluster("aab").run(league_settings(), [](const Member& member) {
-    auto first = member.form_league();
-    const auto second = member.form_league();
-    EXPECT_EQ(member.form_league(), nullptr);
+TEST(HierarchicalTeam, FormsOnNoRankIfOneNodeHasNoRingLeftAndAgainOnceItHas) {
+  ThreadCluster("aab").run(hier_team_settings(), [](const Member& member) {
+    auto first = member.form_hier_team();
+    const auto second = member.form_hier_team();
+    EXPECT_EQ(member.form_hier_team(), nullptr);
     play_and_verify(*first, member, {Collective::allgather, 5});
     first.reset();
     meet(member.group);
-    const auto third = member.form_league();
+    const auto third = member.form_hier_team();
     ASSERT_NE(third, nullptr);
-    for (League* league : {second.get(), third.get()}) play_and_verify(*league, member, {Collective::allreduce, 5});
+    for (HierarchicalTeam* hier_team : {second.get(), third.get()})
+      play_and_verify(*hier_team, member, {Collective::allreduce, 5});
   });
 }
 
-TEST(League, AllRanksAgreeOnASurveyAndGoOnFromIt) {
-  ThreadCluster("abcab").run(league_settings({{"links", "adapt"}}), [](const Member& member) {
-    const auto league = member.form_league();
-    const Costs& costs = league->survey();
+TEST(HierarchicalTeam, AllRanksAgreeOnASurveyAndGoOnFromIt) {
+  ThreadCluster("abcab").run(hier_team_settings({{"links", "adapt"}}), [](const Member& member) {
+    const auto hier_team = member.form_hier_team();
+    const Costs& costs = hier_team->survey();
     for (const float cost :
          {costs.between(0, 2).seconds_per_byte, costs.between(2, 1).latency_seconds, costs.slowness[3]}) {
       EXPECT_GT(cost, 0);
       EXPECT_EQ(member.group.allgather(cost), std::vector(5, cost));
     }
-    for (int call = 0; call < 10; ++call) play_and_verify(*league, member, {Collective::allreduce, 20'000});
+    for (int call = 0; call < 10; ++call) play_and_verify(*hier_team, member, {Collective::allreduce, 20'000});
   });
 }
 

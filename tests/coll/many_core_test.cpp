@@ -13,7 +13,7 @@ namespace tutti::test {
 namespace {
 
 using C = Collective;
-/// What each rank has done with each other's ring.
+/// What each rank has done with each other's segment.
 using Contacts = std::vector<std::vector<Channel::Contact>>;
 
 enum class Placement : std::uint8_t { block, round_robin, shuffled };
@@ -106,7 +106,7 @@ TEST(ManyCore, TheFlagsThatARankWatchesGrowWithLogP) {
     for (const Scenario& scenario : scenarios) {
       int most = 0;
       for (const Placement placement : placements) {
-        most = std::max(most, most_watched(run(place(sockets, placement), scenario, Ring::first_slots + 2)));
+        most = std::max(most, most_watched(run(place(sockets, placement), scenario, TeamSegment::first_slots + 2)));
       }
       std::printf("  %s %zu B %d", name_of(scenario.collective).data(), 4 * scenario.words, most);
       EXPECT_LE(most, 4 * std::bit_width(ranks - 1)) << scenario;
@@ -146,7 +146,7 @@ TEST(ManyCore, RegroupedSumsHaveTheSameBitsOnAllRanksInEveryRun) {
                             {find_reduce_kernel(Operator::sum, Element::f32, Simd::baseline), nullptr, 4, Order::any},
                             0,
                             true};
-            EXPECT_EQ(run_call(*Team::form(engine, group), C::allreduce, call), Status::ok);
+            EXPECT_EQ(run_call(*Team::form(engine, group), C::allreduce, call), Result::ok);
             EXPECT_EQ(calls_of(engine, C::allreduce, count == 100 ? "tree" : "multileader"), 1);
           });
     }

@@ -12,22 +12,22 @@
 namespace tutti::test {
 namespace {
 
-/// A call on a board, with its buffers.
+/// A call on a nonblocking engine, with its buffers.
 struct Pending {
-  Pending(Board& board, const Scenario& scenario, const Bootstrap& group)
+  Pending(NbcEngine& nbc_engine, const Scenario& scenario, const Bootstrap& group)
       : trial(scenario, group.rank(), group.size()) {
-    errand.describe(scenario.collective, trial.call(), group.rank(), group.size());
-    board.start(errand);
+    task.describe(scenario.collective, trial.call(), group.rank(), group.size());
+    nbc_engine.start(task);
   }
 
-  void finish(Board& board) const {
-    while (!board.advance(errand, true)) std::this_thread::yield();
-    EXPECT_EQ(errand.status, Status::ok);
+  void finish(NbcEngine& nbc_engine) const {
+    while (!nbc_engine.advance(task, true)) std::this_thread::yield();
+    EXPECT_EQ(task.status, Result::ok);
     EXPECT_TRUE(trial.verify());
   }
 
   Trial trial;
-  Errand errand;
+  NbcTask task;
 };
 
 Scenario draw(std::mt19937& random, int ranks) {
@@ -37,19 +37,19 @@ Scenario draw(std::mt19937& random, int ranks) {
   return scenario;
 }
 
-TEST(Board, RandomCallsAreRightWithFewOrManyPending) {
+TEST(NbcEngine, RandomCallsAreRightWithFewOrManyPending) {
   for (const int ranks : {2, 3, 5}) {
     run_engines({.ranks = ranks, .cma = true, .heap = common_heap()}, {}, [&](Engine& engine, Bootstrap& group) {
       auto team = Team::form(engine, group);
-      const std::array boards = {team->board(), team->make_board()};
+      const std::array nbc_engines = {team->nbc_engine(), team->make_nbc_engine()};
       team.reset();
       std::mt19937 random(ranks);
-      for (const auto& board : boards) {
+      for (const auto& nbc_engine : nbc_engines) {
         std::list<Pending> pending;
         for (const int at_once : {1, 1, 1, 3, 20, 90, 1, 5}) {
-          for (int i = 0; i < at_once; ++i) pending.emplace_back(*board, draw(random, ranks), group);
+          for (int i = 0; i < at_once; ++i) pending.emplace_back(*nbc_engine, draw(random, ranks), group);
           if (group.rank() % 2 == 0) pending.reverse();
-          for (const Pending& call : pending) call.finish(*board);
+          for (const Pending& call : pending) call.finish(*nbc_engine);
           pending.clear();
         }
       }
@@ -58,35 +58,35 @@ TEST(Board, RandomCallsAreRightWithFewOrManyPending) {
   }
 }
 
-TEST(Board, ARankThatWaitsDeliversToOneThatHasOnlyStarted) {
+TEST(NbcEngine, ARankThatWaitsDeliversToOneThatHasOnlyStarted) {
   for (const Collective collective : {Collective::allreduce, Collective::alltoall}) {
     run_engines({.ranks = 2, .cma = true, .heap = common_heap()}, {}, [&](Engine& engine, Bootstrap& group) {
       const auto team = Team::form(engine, group);
-      Board& board = *team->board();
+      NbcEngine& nbc_engine = *team->nbc_engine();
       if (group.rank() == 1) meet(group);
-      const Pending call(board, {collective, 10'000}, group);
+      const Pending call(nbc_engine, {collective, 10'000}, group);
       if (group.rank() == 0) {
-        for (int poll = 0; poll < 1000; ++poll) EXPECT_FALSE(board.advance(call.errand, true));
+        for (int poll = 0; poll < 1000; ++poll) EXPECT_FALSE(nbc_engine.advance(call.task, true));
         meet(group);
-        call.finish(board);
-        EXPECT_EQ(board.blocks_delivered(), 1);
+        call.finish(nbc_engine);
+        EXPECT_EQ(nbc_engine.blocks_delivered(), 1);
       }
       meet(group);
       EXPECT_TRUE(call.trial.verify());
-      call.finish(board);
+      call.finish(nbc_engine);
     });
   }
 }
 
-TEST(Board, ADeliveryThatTheKernelBreaksOffSpoilsNoSumInPlace) {
+TEST(NbcEngine, ADeliveryThatTheKernelBreaksOffSpoilsNoSumInPlace) {
   std::atomic<std::byte*> target = nullptr;
   run_engines({.ranks = 2, .cma = true, .heap = common_heap()}, {}, [&](Engine& engine, Bootstrap& group) {
     const auto team = Team::form(engine, group);
-    Board& board = *team->board();
+    NbcEngine& nbc_engine = *team->nbc_engine();
     if (group.rank() == 1) meet(group);
-    const Pending call(board, {.collective = Collective::allreduce, .words = 10'000, .in_place = true}, group);
+    const Pending call(nbc_engine, {.collective = Collective::allreduce, .words = 10'000, .in_place = true}, group);
     if (group.rank() == 1) target = call.trial.call().receive.first.data;
-    for (int poll = 0; group.rank() == 0 && poll < 1000; ++poll) board.advance(call.errand, true);
+    for (int poll = 0; group.rank() == 0 && poll < 1000; ++poll) nbc_engine.advance(call.task, true);
     if (group.rank() == 0) meet(group);
     meet(group);
     if (group.rank() == 0) {
@@ -94,11 +94,11 @@ TEST(Board, ADeliveryThatTheKernelBreaksOffSpoilsNoSumInPlace) {
         std::memset(target.exchange(nullptr), 0x77, 4 * kib);
         return false;
       });
-      call.finish(board);
+      call.finish(nbc_engine);
       EXPECT_EQ(target, nullptr);
     }
     meet(group);
-    call.finish(board);
+    call.finish(nbc_engine);
   });
 }
 
@@ -110,57 +110,57 @@ void interrupted_copy(std::byte* to, const std::byte* from, std::size_t bytes) {
   std::memmove(to, from, bytes);
 }
 
-TEST(Board, AReaderTakesWhatHasComeOfALongDepositAndNoMore) {
+TEST(NbcEngine, AReaderTakesWhatHasComeOfALongSendCopyAndNoMore) {
   static constexpr CopyKernels interrupted{interrupted_copy, interrupted_copy};
   for (const Collective collective : {Collective::bcast, Collective::scatter, Collective::reduce, Collective::scan}) {
     const Scenario scenario{collective, 50'001, collective == Collective::reduce ? 1 : 0};
     run_engines({.ranks = 2, .heap = common_heap()}, {}, [&](Engine& engine, Bootstrap& group) {
       const auto team = Team::form(engine, group);
-      Board& board = *team->board();
+      NbcEngine& nbc_engine = *team->nbc_engine();
       meet(group);
       if (group.rank() == 0) {
         const CopyKernels* usual = copy_kernels.exchange(&interrupted);
         before_copy = [&, copies = 0]() mutable {
           for (int meetings = ++copies == 5 ? 2 : 0; meetings > 0; --meetings) meet(group);
         };
-        const Pending call(board, scenario, group);
+        const Pending call(nbc_engine, scenario, group);
         before_copy = nullptr;
         copy_kernels = usual;
-        return call.finish(board);
+        return call.finish(nbc_engine);
       }
-      const Pending call(board, scenario, group);
+      const Pending call(nbc_engine, scenario, group);
       const Buffer result = call.trial.call().receive[0];
       meet(group);
-      EXPECT_FALSE(board.advance(call.errand));
-      const std::vector early(result.data, result.data + Posting::piece_bytes);
+      EXPECT_FALSE(nbc_engine.advance(call.task));
+      const std::vector early(result.data, result.data + CallHeader::piece_bytes);
       meet(group);
-      call.finish(board);
+      call.finish(nbc_engine);
       EXPECT_TRUE(std::ranges::equal(early, std::span(result.data, early.size()))) << scenario;
     });
   }
 }
 
-TEST(Board, ARootGetsOnlyAFewCallsAhead) {
+TEST(NbcEngine, ARootGetsOnlyAFewCallsAhead) {
   run_engines({.ranks = 2, .heap = common_heap()}, {}, [&](Engine& engine, Bootstrap& group) {
     const auto team = Team::form(engine, group);
-    Board& board = *team->board();
+    NbcEngine& nbc_engine = *team->nbc_engine();
     std::list<Pending> pending;
     if (group.rank() == 1) meet(group);
-    for (int call = 0; call < 40; ++call) pending.emplace_back(board, Scenario{Collective::bcast, 100}, group);
+    for (int call = 0; call < 40; ++call) pending.emplace_back(nbc_engine, Scenario{Collective::bcast, 100}, group);
     if (group.rank() == 0) {
-      EXPECT_TRUE(board.advance(pending.front().errand));
-      EXPECT_FALSE(board.advance(pending.back().errand));
+      EXPECT_TRUE(nbc_engine.advance(pending.front().task));
+      EXPECT_FALSE(nbc_engine.advance(pending.back().task));
       meet(group);
     }
-    for (const Pending& call : pending) call.finish(board);
+    for (const Pending& call : pending) call.finish(nbc_engine);
   });
 }
 
-TEST(Board, ATeamHasNoneWithoutAHeap) {
+TEST(NbcEngine, ATeamHasNoneWithoutAHeap) {
   run_engines({.ranks = 2}, {}, [&](Engine& engine, Bootstrap& group) {
     const auto team = Team::form(engine, group);
-    EXPECT_EQ(team->board(), nullptr);
-    EXPECT_EQ(team->make_board(), nullptr);
+    EXPECT_EQ(team->nbc_engine(), nullptr);
+    EXPECT_EQ(team->make_nbc_engine(), nullptr);
   });
 }
 

@@ -31,45 +31,45 @@ class Metered final : public Bootstrap {
   Bootstrap& inner_;
 };
 
-TEST(Roster, TakesOneShortBroadcastWhateverTheJobsSize) {
+TEST(NodeMap, TakesOneShortBroadcastWhateverTheJobsSize) {
   for (const int ranks : {1, 2, 24}) {
     run_processes(ranks, [](Bootstrap& group) {
       Metered job(group);
-      Roster roster(job, {}, {.socket = false});
+      NodeMap node_map(job, {}, {.socket = false});
       meet(group);
       Settings settings;
       settings.set("arena", "2M");
-      roster.close(settings);
-      EXPECT_EQ(roster.take_seat(settings, nullptr).size, group.size());
+      node_map.close(settings);
+      EXPECT_EQ(node_map.take_position(settings, nullptr).size, group.size());
       EXPECT_THAT(job.exchanges, testing::ElementsAre(testing::Le(64)));
     });
   }
 }
 
-TEST(Roster, ARankThatCannotJoinIsAStrangerToTheOthers) {
+TEST(NodeMap, ARankThatCannotJoinIsAStrangerToTheOthers) {
   run_processes(3, [](Bootstrap& group) {
     if (group.rank() == 1) {
-      EXPECT_THROW(Roster(group, {}, {.proc = false, .socket = false}), Error);
+      EXPECT_THROW(NodeMap(group, {}, {.proc = false, .socket = false}), Error);
       return meet(group);
     }
-    Roster roster(group, {});
+    NodeMap node_map(group, {});
     meet(group);
-    roster.close(Settings());
-    EXPECT_THAT(roster.job_ranks(), testing::UnorderedElementsAre(0, 2));
+    node_map.close(Settings());
+    EXPECT_THAT(node_map.job_ranks(), testing::UnorderedElementsAre(0, 2));
   });
 }
 
-TEST(Roster, ArenaShrinksToTheTightestRanksLimit) {
+TEST(NodeMap, ArenaShrinksToTheTightestRanksLimit) {
   run_processes(2, [](Bootstrap& group) {
     if (group.rank() == 1) limit_files_to(16 * mib);
-    const NodeSeat seat = join_node(group, Settings());
-    EXPECT_LE(seat.arena->bytes(), 16 * mib);
-    Engine engine(Settings(), seat, nullptr);
+    const NodePosition position = join_node(group, Settings());
+    EXPECT_LE(position.arena->bytes(), 16 * mib);
+    Engine engine(Settings(), position, nullptr);
     run_and_verify(*Team::form(engine, group), {.collective = Collective::alltoall, .words = 100'000}, group);
   });
 }
 
-TEST(Roster, NoTeamFormsIfALimitLeavesNoRoomForRings) {
+TEST(NodeMap, NoTeamFormsIfALimitLeavesNoRoomForSegments) {
   run_processes(2, [](Bootstrap& group) {
     if (group.rank() == 1) limit_files_to(mib);
     Engine engine(Settings(), join_node(group, Settings()), nullptr);

@@ -18,9 +18,10 @@ std::string_view chosen(const Plan& plan, Collective collective, std::size_t byt
 
 TEST(Plan, EveryCallHasAnAlgorithmThatTakesItsSize) {
   for (const int ranks : {1, 2, 3, 4, 17, 128, max_team_size}) {
-    for (const bool crowded : {false, true}) {
-      const Plan plan(Settings(),
-                      {.ranks = ranks, .crowded = crowded, .heaps = true, .all_in_heap = true, .cma = true});
+    for (const bool oversubscribed : {false, true}) {
+      const Plan plan(
+          Settings(),
+          {.ranks = ranks, .oversubscribed = oversubscribed, .heaps = true, .all_in_heap = true, .cma = true});
       for (const Collective collective : all_collectives) {
         for (std::size_t bytes = 1; bytes < std::size_t{1} << 40; bytes *= 3) {
           const Plan::Choice& choice = plan.choose(collective, bytes);
@@ -41,8 +42,8 @@ TEST(Plan, SmallCallsRideOnTheFlagAndLargeOnesArePipelined) {
 }
 
 TEST(Plan, AMiddlingBroadcastIsReadInPlaceOnlyWhereThatIsSureToWork) {
-  const auto broadcast = [](bool crowded, bool all_in_heap) {
-    const Situation situation{.ranks = 2, .crowded = crowded, .heaps = true, .all_in_heap = all_in_heap};
+  const auto broadcast = [](bool oversubscribed, bool all_in_heap) {
+    const Situation situation{.ranks = 2, .oversubscribed = oversubscribed, .heaps = true, .all_in_heap = all_in_heap};
     return chosen(Plan(Settings(), situation), Collective::bcast, 100 * kib);
   };
   EXPECT_EQ(broadcast(false, true), "direct");

@@ -3,9 +3,9 @@
 
 #include <thread>
 
+#include "coll/select/algorithms.hpp"
 #include "support/ranks.hpp"
 #include "support/scenario.hpp"
-#include "coll/select/algorithms.hpp"
 
 namespace tutti::test {
 namespace {
@@ -41,7 +41,7 @@ TEST(Sequences, RandomCallsWithRandomAlgorithmsAndArrivalsAreRight) {
     for (const TableEntry& entry : algorithm_table()) {
       if (any_size(rc::gen::inRange(0, 6)) == 0) settings.set(name_of(entry.collective), entry.algorithm->name);
     }
-    NodeShape shape{.ranks = ranks, .heaps = seed % 2 == 0, .cma = seed % 3 == 0, .rings_per_rank = 4};
+    NodeShape shape{.ranks = ranks, .heaps = seed % 2 == 0, .cma = seed % 3 == 0, .segments_per_rank = 4};
     shape.lines_migrate = seed % 7 < 4;
     if (seed % 5 < 3) shape.places = scattered_places(ranks, seed);
     settings.shared_heap = seed % 4 == 0;
@@ -50,29 +50,29 @@ TEST(Sequences, RandomCallsWithRandomAlgorithmsAndArrivalsAreRight) {
   }));
 }
 
-TEST(Sequences, AreRightWithShuttlesOnOneOrBothRanksOfAPair) {
+TEST(Sequences, AreRightWithPingPongsOnOneOrBothRanksOfAPair) {
   for (std::uint32_t seed = 0; seed < 24; ++seed) {
-    const ThreadNode node({.ranks = 2, .rings_per_rank = 4});
+    const ThreadNode node({.ranks = 2, .segments_per_rank = 4});
     Settings settings;
     settings.set("chunk", seed % 2 == 0 ? "auto" : "4K");
     run_threads(2, [&](Bootstrap& group) {
-      NodeSeat seat = node.seat(group.rank());
-      seat.lines_migrate = seed % 3 > 0 || group.rank() == 0;
-      Engine engine(settings, seat, nullptr);
+      NodePosition position = node.position(group.rank());
+      position.lines_migrate = seed % 3 > 0 || group.rank() == 0;
+      Engine engine(settings, position, nullptr);
       run_random_program(engine, group, seed);
     });
   }
 }
 
-TEST(Sequences, AShuttleStaysWithTheRankThatReadItLast) {
+TEST(Sequences, APingPongStaysWithTheRankThatReadItLast) {
   run_engines({.ranks = 2, .lines_migrate = true}, {}, [](Engine& engine, Bootstrap& group) {
     const auto team = Team::form(engine, group);
     const Channel& channel = team->context().channel;
     run_and_verify(*team, {Collective::bcast, 1000}, group);
-    EXPECT_EQ(channel.shuttles_held(), group.rank() == 0 ? 0 : 2);
+    EXPECT_EQ(channel.ping_pongs_held(), group.rank() == 0 ? 0 : 2);
     for (int call = 0; call < 3; ++call) {
       run_and_verify(*team, {Collective::allreduce, 100'000}, group);
-      EXPECT_EQ(channel.shuttles_held(), 1);
+      EXPECT_EQ(channel.ping_pongs_held(), 1);
     }
   });
 }

@@ -42,9 +42,9 @@ TEST(Direct, OneRankWithOrdinaryBuffersTakesAllToTheStage) {
   for (const int ranks : {2, 4, 20}) {
     const ThreadNode node({.ranks = ranks, .places = std::vector<Place>(ranks), .heaps = true});
     run_threads(ranks, [&](Bootstrap& group) {
-      NodeSeat seat = node.seat(group.rank());
-      if (group.rank() == 1) seat.peers = std::make_shared<Peers>(Peers{true, false, {}, seat.peers->memory});
-      Engine engine(Settings(), seat, nullptr);
+      NodePosition position = node.position(group.rank());
+      if (group.rank() == 1) position.peers = std::make_shared<Peers>(Peers{true, false, {}, position.peers->memory});
+      Engine engine(Settings(), position, nullptr);
       for (const C collective : all_collectives) {
         repeat(engine, group, {collective, 17'000, 1}, 2);
         if (!has_equal_blocks(collective)) continue;
@@ -57,9 +57,9 @@ TEST(Direct, OneRankWithOrdinaryBuffersTakesAllToTheStage) {
 TEST(Direct, ARootWithOrdinaryBuffersStillRunsAhead) {
   const ThreadNode node({.ranks = 2, .heaps = true});
   run_threads(2, [&](Bootstrap& group) {
-    NodeSeat seat = node.seat(group.rank());
-    if (group.rank() == 0) seat.peers = std::make_shared<Peers>(Peers{true, false, {}, seat.peers->memory});
-    Engine engine(Settings(), seat, nullptr);
+    NodePosition position = node.position(group.rank());
+    if (group.rank() == 0) position.peers = std::make_shared<Peers>(Peers{true, false, {}, position.peers->memory});
+    Engine engine(Settings(), position, nullptr);
     const auto team = Team::form(engine, group);
     if (group.rank() != 0) meet(group);
     for (std::uint32_t i = 0; i < 5; ++i)
@@ -74,7 +74,7 @@ TEST(Direct, ReadersWithLongerBuffersThanTheRootsMessageGetIt) {
       const auto team = Team::form(engine, group);
       std::vector<int> values(group.rank() == 0 ? sent : 100'000, group.rank() == 0 ? 7 : -1);
       const Blocks blocks{{reinterpret_cast<std::byte*>(values.data()), values.size() * sizeof(int)}};
-      const Status expected = group.rank() == 0 ? Status::ok : Status::underfilled;
+      const Result expected = group.rank() == 0 ? Result::ok : Result::underfilled;
       for (int call = 0; call < 10; ++call) EXPECT_EQ(run_call(*team, C::bcast, {blocks, blocks}), expected);
       EXPECT_EQ(std::ranges::count(values, 7), sent);
     });
@@ -119,8 +119,10 @@ TEST(Cma, ARefusalOnOneRankLaterOnTakesAllToTheStageForGood) {
 
 TEST(Cma, ATrialEndsThoughOneRankIsDoneLongBeforeTheOthers) {
   run_engines({.ranks = 3, .cma = true}, {}, [](Engine& engine, Bootstrap& group) {
-    const auto bytes = [](int from, int to) { return from == 0 && to == 1 ? 3 * Ring::stage_bytes : 40 * kib; };
-    std::vector<std::byte> input(4 * Ring::stage_bytes, static_cast<std::byte>(group.rank()));
+    const auto bytes = [](int from, int to) {
+      return from == 0 && to == 1 ? 3 * TeamSegment::staging_bytes : 40 * kib;
+    };
+    std::vector<std::byte> input(4 * TeamSegment::staging_bytes, static_cast<std::byte>(group.rank()));
     std::vector<std::byte> output(input.size(), std::byte{9});
     std::vector<Buffer> send = {{input.data(), bytes(group.rank(), 0)}};
     std::vector<Buffer> receive = {{output.data(), bytes(0, group.rank())}};
@@ -130,14 +132,14 @@ TEST(Cma, ATrialEndsThoughOneRankIsDoneLongBeforeTheOthers) {
     }
     auto team = Team::form(engine, group);
     const Call call{{.list = send.data()}, {.list = receive.data()}};
-    for (std::uint32_t trial = 0; trial < Contest::trials; ++trial)
-      EXPECT_EQ(team->run(team->choose(C::alltoallv, 0), {C::alltoallv, 0, call}), Status::ok);
+    for (std::uint32_t trial = 0; trial < Race::trials; ++trial)
+      EXPECT_EQ(team->run(team->choose(C::alltoallv, 0), {C::alltoallv, 0, call}), Result::ok);
     for (int peer = 0; peer < 3; ++peer) {
       const Buffer& got = receive[peer];
       EXPECT_EQ(std::count(got.data, got.data + got.bytes, static_cast<std::byte>(peer)), got.bytes);
     }
     team.reset();
-    EXPECT_EQ(calls_of(engine, C::alltoallv, "staged"), Contest::trials / 2);
+    EXPECT_EQ(calls_of(engine, C::alltoallv, "staged"), Race::trials / 2);
   });
 }
 
@@ -148,23 +150,23 @@ TEST(Cma, ByDefaultGetsOnlyItsTrialsWhereItIsSlow) {
   });
   run_engines({.ranks = 2, .cma = true}, {}, [](Engine& engine, Bootstrap& group) {
     repeat(engine, group, {C::alltoall, 10'000}, 20);
-    EXPECT_EQ(calls_of(engine, C::alltoall, "cma"), Contest::trials / 2);
+    EXPECT_EQ(calls_of(engine, C::alltoall, "cma"), Race::trials / 2);
   });
 }
 
-TEST(Contest, IsWonByTheBetterBestAndHeldAgainLater) {
-  Contest contest;
+TEST(Race, IsWonByTheBetterBestAndHeldAgainLater) {
+  Race race;
   for (const bool challenger_is_faster : {true, false, true}) {
-    for (std::uint32_t trial = 0; trial < Contest::trials; ++trial) {
-      ASSERT_TRUE(contest.is_on());
+    for (std::uint32_t trial = 0; trial < Race::trials; ++trial) {
+      ASSERT_TRUE(race.is_on());
       const double disturbance = trial < 2 ? 100 : 0;
-      contest.record((contest.is_challengers_turn() == challenger_is_faster ? 1 : 2) + disturbance);
-      contest.end_trial(contest.looks_won());
+      race.record((race.is_challengers_turn() == challenger_is_faster ? 1 : 2) + disturbance);
+      race.end_trial(race.looks_won());
     }
-    for (std::uint32_t call = 0; call < Contest::calls_between; ++call) {
-      ASSERT_FALSE(contest.is_on());
-      ASSERT_EQ(contest.is_challengers_turn(), challenger_is_faster);
-      contest.count();
+    for (std::uint32_t call = 0; call < Race::calls_between; ++call) {
+      ASSERT_FALSE(race.is_on());
+      ASSERT_EQ(race.is_challengers_turn(), challenger_is_faster);
+      race.count();
     }
   }
 }

@@ -3,9 +3,9 @@
 #include <deque>
 #include <optional>
 
+#include "coll/select/algorithms.hpp"
 #include "support/ranks.hpp"
 #include "support/scenario.hpp"
-#include "coll/select/algorithms.hpp"
 
 namespace tutti::test {
 namespace {
@@ -19,8 +19,8 @@ Settings tiny_steps() {
 /// A rank that works through a list of calls, as far as it can each time that it is given a turn.
 class Player {
  public:
-  Player(int rank, const std::vector<Ring*>& rings, const Surroundings& surroundings)
-      : context_(Channel(rank, rings, 1, {}), tiny_steps(), surroundings) {}
+  Player(int rank, const std::vector<TeamSegment*>& segments, const TeamTopology& topology)
+      : context_(Channel(rank, segments, 1, {}), tiny_steps(), topology) {}
 
   /// False if it could do nothing.
   bool play(const std::vector<std::pair<const Algorithm*, Scenario>>& calls) {
@@ -32,8 +32,8 @@ class Player {
     }
     const bool moved = task_->advance();
     if (task_->done()) {
-      if (task_->status() != Status::declined || !calls[next_].first->traits.may_decline()) {
-        EXPECT_EQ(task_->status(), Status::ok);
+      if (task_->status() != Result::declined || !calls[next_].first->traits.may_decline()) {
+        EXPECT_EQ(task_->status(), Result::ok);
         EXPECT_TRUE(trial_->verify()) << calls[next_].first->name;
       }
       task_.reset();
@@ -53,7 +53,7 @@ class Player {
 };
 
 // On one thread a rank that failed to suspend would hang, and a deadlock shows as rounds in which nobody moves. It
-// takes several, since a signal passes through the gate's tree without resuming anyone.
+// takes several, since a signal passes through the tree barrier's tree without resuming anyone.
 TEST(Task, RanksThatTakeTurnsOnOneThreadInAnyOrderFinish) {
   for (std::uint32_t seed = 0; seed < 24; ++seed) {
     std::mt19937 random(seed);
@@ -66,15 +66,15 @@ TEST(Task, RanksThatTakeTurnsOnOneThreadInAnyOrderFinish) {
       calls.emplace_back(entry.algorithm, Scenario::draw(random, entry.collective, words, ranks));
     }
 
-    const Segment arena = Segment::create(ranks * sizeof(Ring));
-    std::vector<Ring*> rings(ranks);
-    for (int rank = 0; rank < ranks; ++rank) rings[rank] = reinterpret_cast<Ring*>(arena.data()) + rank;
-    const Surroundings surroundings{.places = scattered_places(ranks, seed),
-                                    .peers = std::vector<PeerMemory>(ranks, {.process = getpid()}),
-                                    .visible_heap = {0, SIZE_MAX},
-                                    .wide = seed % 4 == 0};
+    const Segment arena = Segment::create(ranks * sizeof(TeamSegment));
+    std::vector<TeamSegment*> segments(ranks);
+    for (int rank = 0; rank < ranks; ++rank) segments[rank] = reinterpret_cast<TeamSegment*>(arena.data()) + rank;
+    const TeamTopology topology{.places = scattered_places(ranks, seed),
+                                .peers = std::vector<PeerMemory>(ranks, {.process = getpid()}),
+                                .visible_heap = {0, SIZE_MAX},
+                                .wide = seed % 4 == 0};
     std::deque<Player> players;
-    for (int rank = 0; rank < ranks; ++rank) players.emplace_back(rank, rings, surroundings);
+    for (int rank = 0; rank < ranks; ++rank) players.emplace_back(rank, segments, topology);
 
     for (int idle_rounds = 0; idle_rounds <= 2 * ranks;) {
       // One rank gets as far ahead as it can.

@@ -20,7 +20,7 @@ TEST(Team, RootRunsAheadOfReadersThatHaveNotCome) {
   run_engines({3}, Settings(), [](Engine& engine, Bootstrap& group) {
     const auto team = Team::form(engine, group);
     if (group.rank() != 0) meet(group);
-    for (std::uint32_t i = 0; i < Ring::first_slots; ++i) {
+    for (std::uint32_t i = 0; i < TeamSegment::first_slots; ++i) {
       run_and_verify(*team, {.collective = Collective::bcast, .words = 1 + 100 * i, .seed = i}, group);
     }
     if (group.rank() == 0) meet(group);
@@ -42,7 +42,7 @@ TEST(Team, WaitingPollsTheHost) {
   for (const int ranks : {2, 3}) {
     const ThreadNode node({ranks});
     run_threads(ranks, [&](Bootstrap& group) {
-      Engine engine(Settings(), node.seat(group.rank()), [] { ++polls; });
+      Engine engine(Settings(), node.position(group.rank()), [] { ++polls; });
       const auto team = Team::form(engine, group);
       // Rank 0 stands for one that is stuck in the host until its peers progress.
       for (const int enough = polls + 100; group.rank() == 0 && polls < enough;) std::this_thread::yield();
@@ -59,7 +59,7 @@ TEST(Team, ShortBufferIsTruncatedAndTheTeamStaysUsable) {
       const bool is_root = group.rank() == 0;
       std::vector<int> values(sent, is_root ? 7 : -1);
       const Blocks blocks{buffer_of(values, is_root ? sent : 3)};
-      EXPECT_EQ(run_call(*team, Collective::bcast, {blocks, blocks}), is_root ? Status::ok : Status::truncated);
+      EXPECT_EQ(run_call(*team, Collective::bcast, {blocks, blocks}), is_root ? Result::ok : Result::truncated);
       EXPECT_EQ(values[2], 7);
       EXPECT_EQ(values[3], is_root ? 7 : -1);
       run_and_verify(*team, {.collective = Collective::allreduce, .words = 5000}, group);
@@ -76,7 +76,7 @@ TEST(Team, LongBufferOfABroadcastIsUnderfilled) {
       const bool is_last = group.rank() == 2;
       std::vector<int> values(4, group.rank());
       const Blocks blocks{buffer_of(values, is_last ? 4 : 3)};
-      EXPECT_EQ(run_call(*team, Collective::bcast, {blocks, blocks}), is_last ? Status::underfilled : Status::ok)
+      EXPECT_EQ(run_call(*team, Collective::bcast, {blocks, blocks}), is_last ? Result::underfilled : Result::ok)
           << algorithm;
       EXPECT_EQ(values, (std::vector{0, 0, 0, group.rank()}));
     });
@@ -93,26 +93,26 @@ TEST(Team, ReductionOfUnequalLengthsFailsOnAllRanks) {
       const Blocks blocks{buffer_of(values, group.rank() == 1 ? 100 : 50)};
       const Reduction sum{.kernel = find_reduce_kernel(Operator::sum, Element::i32, Simd::baseline),
                           .element_bytes = 4};
-      EXPECT_EQ(run_call(*team, Collective::allreduce, {blocks, blocks, sum}), Status::truncated) << algorithm;
+      EXPECT_EQ(run_call(*team, Collective::allreduce, {blocks, blocks, sum}), Result::truncated) << algorithm;
       run_and_verify(*team, {.collective = Collective::allreduce, .words = 50}, group);
     });
   }
 }
 
-TEST(Team, AllRanksGoWithoutWhenOneHasNoRingLeft) {
+TEST(Team, AllRanksGoWithoutWhenOneHasNoSegmentLeft) {
   run_engines({3}, Settings(), [](Engine& engine, Bootstrap& group) {
     const auto first = Team::form(engine, group);
-    Ring* hoarded = group.rank() == 1 ? engine.rings().take() : nullptr;
+    TeamSegment* hoarded = group.rank() == 1 ? engine.segments().take() : nullptr;
     EXPECT_EQ(Team::form(engine, group), nullptr);
 
-    if (hoarded != nullptr) engine.rings().retire(hoarded, {}, 0);
+    if (hoarded != nullptr) engine.segments().retire(hoarded, {}, 0);
     const auto second = Team::form(engine, group);
     ASSERT_NE(second, nullptr);
     run_and_verify(*second, {.collective = Collective::alltoall, .words = 9}, group);
   });
 }
 
-TEST(Team, RingIsNotReusedWhileAReaderIsBehind) {
+TEST(Team, SegmentIsNotReusedWhileAReaderIsBehind) {
   run_engines({2}, Settings(), [](Engine& engine, Bootstrap& group) {
     const Scenario early{.collective = Collective::bcast, .words = 3000, .seed = 1};
     auto old_team = Team::form(engine, group);
@@ -121,7 +121,7 @@ TEST(Team, RingIsNotReusedWhileAReaderIsBehind) {
       old_team.reset();
     }
     const auto new_team = Team::form(engine, group);
-    for (std::uint32_t i = 0; i < 2 * Ring::first_slots; ++i) {
+    for (std::uint32_t i = 0; i < 2 * TeamSegment::first_slots; ++i) {
       run_and_verify(*new_team, {.collective = Collective::bcast, .words = 3000, .seed = 2 + i}, group);
     }
     if (group.rank() == 1) run_and_verify(*old_team, early, group);
@@ -130,8 +130,8 @@ TEST(Team, RingIsNotReusedWhileAReaderIsBehind) {
 
 TEST(Team, ARankThatNeverWaitsStillDrivesTheHost) {
   static int polls = 0;
-  const auto ring = std::make_unique<Ring>();
-  Channel channel(0, std::array{ring.get()}, 1, {.waiting = {.poll_host = [] { ++polls; }}});
+  const auto segment = std::make_unique<TeamSegment>();
+  Channel channel(0, std::array{segment.get()}, 1, {.waiting = {.poll_mpi = [] { ++polls; }}});
   for (int round = 0; round < 3; ++round) {
     const int before = polls;
     for (int call = 0; call < 2000; ++call) channel.finish_call();
@@ -139,7 +139,7 @@ TEST(Team, ARankThatNeverWaitsStillDrivesTheHost) {
   }
 }
 
-TEST(Team, TwoRingsServeAnyNumberOfSuccessiveTeams) {
+TEST(Team, TwoSegmentsServeAnyNumberOfSuccessiveTeams) {
   run_engines({3}, Settings(), [](Engine& engine, Bootstrap& group) {
     for (std::uint32_t round = 0; round < 500; ++round) {
       const auto team = Team::form(engine, group);

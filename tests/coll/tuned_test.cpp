@@ -2,11 +2,11 @@
 
 #include <gtest/gtest.h>
 
+#include "coll/select/algorithms.hpp"
+#include "coll/select/candidates.hpp"
 #include "model/tuning_file.hpp"
 #include "support/cluster.hpp"
 #include "support/scenario.hpp"
-#include "coll/select/algorithms.hpp"
-#include "coll/select/candidates.hpp"
 
 namespace tutti::test {
 namespace {
@@ -17,7 +17,7 @@ Tuning tuning_of(const std::string& lines) {
 }
 
 /// The algorithms that a call would try.
-std::string chain_for(const Tuning& tuning, const Situation& situation, const Occasion& call,
+std::string chain_for(const Tuning& tuning, const Situation& situation, const CallShape& call,
                       const Settings& settings = {}) {
   const Plan plan(settings, situation, tuned_rules(tuning, settings, situation));
   std::string names;
@@ -42,8 +42,8 @@ TEST(Tuned, ARuleHoldsForItsTeamAndItsSizesAlone) {
   EXPECT_EQ(chain_for(tuning, pair, {Collective::bcast, 8}), "host");
   EXPECT_EQ(chain_for(tuning, {.ranks = 2}, {Collective::gather, mib}), "staged");
   EXPECT_EQ(chain_for(tuning, {.ranks = 3}, {Collective::bcast, 8}), "flag");
-  EXPECT_EQ(chain_for(tuning, {.ranks = 2, .crowded = true}, {Collective::bcast, 8}), "flag");
-  EXPECT_EQ(chain_for(tuning, {.ranks = 2, .is_stage = true}, {Collective::bcast, 8}), "flag");
+  EXPECT_EQ(chain_for(tuning, {.ranks = 2, .oversubscribed = true}, {Collective::bcast, 8}), "flag");
+  EXPECT_EQ(chain_for(tuning, {.ranks = 2, .is_subteam = true}, {Collective::bcast, 8}), "flag");
 }
 
 TEST(Tuned, ASumsBitsDependNeitherOnItsBuffersNorUnderReproducibleOnTheFile) {
@@ -66,7 +66,7 @@ TEST(Tuned, ASettingOutranksTheFile) {
 }
 
 TEST(Tuned, WhatWasNotMeasuredFollowsTheModelWhereThatSeesAClearGain) {
-  // Flags are dear here and bytes cheap, so slicing does not pay.
+  // Flags are expensive here and bytes cheap, so slicing does not pay.
   const Tuning tuning = tuning_of(
       "team ranks=4\nallreduce 16K 32K auto\nmodel cache latency 0=100\n"
       "model cache staged 0=0 1M=10\nmodel cache staged_both 0=0 1M=10");
@@ -78,14 +78,14 @@ TEST(Tuned, WhatWasNotMeasuredFollowsTheModelWhereThatSeesAClearGain) {
 
 /// Calls `run(method, scenario)` for every candidate, at a size with few and at one with many.
 template <class Run>
-void for_each_candidate(const Venue& venue, std::size_t many_words, Run run) {
-  std::mt19937 random(venue.ranks);
+void for_each_candidate(const Placement& placement, std::size_t many_words, Run run) {
+  std::mt19937 random(placement.ranks);
   for (const Collective collective : all_collectives) {
     for (const std::size_t words : {std::size_t{3}, many_words}) {
-      for (const Method& method : candidates(venue, {}, {collective, 4 * words})) {
-        if (method.is_default() || method.is_host() || method.algorithm == delegated_way.name) continue;
-        vet_rule(venue.shape(), {.collective = collective, .method = method});
-        Scenario scenario = Scenario::draw(random, collective, words, venue.ranks);
+      for (const Method& method : candidates(placement, {}, {collective, 4 * words})) {
+        if (method.is_default() || method.is_host() || method.algorithm == delegated_algorithm.name) continue;
+        vet_rule(placement.shape(), {.collective = collective, .method = method});
+        Scenario scenario = Scenario::draw(random, collective, words, placement.ranks);
         scenario.gaps = scenario.in_place = false;
         scenario.arithmetic = Arithmetic::wrapping_sum;
         run(method, scenario);
@@ -130,14 +130,14 @@ TEST(Tuned, ARadixSetsHowManyRanksARootHears) {
 
 TEST(Tuned, EveryCandidateBetweenNodesIsRightAndRunsAfterAnyOther) {
   ThreadCluster("abcdeaa").run({}, [](const ThreadCluster::Member& member) {
-    const auto league = member.form_league();
+    const auto hier_team = member.form_hier_team();
     for_each_candidate({{.ranks = 3}, 7, 5}, 4200, [&](const Method& method, const Scenario& scenario) {
       const std::array rules = {TunedRule{.collective = scenario.collective, .method = method}};
-      league->follow(rules);
+      hier_team->follow(rules);
       const Trial trial(scenario, member.group.rank(), member.group.size());
-      EXPECT_EQ(league->run({scenario.collective, trial.block_bytes(), trial.call()}), Status::ok);
+      EXPECT_EQ(hier_team->run({scenario.collective, trial.block_bytes(), trial.call()}), Result::ok);
       EXPECT_TRUE(trial.verify());
-      EXPECT_EQ(league->latest_way(), method.algorithm) << scenario;
+      EXPECT_EQ(hier_team->latest_algorithm(), method.algorithm) << scenario;
     });
   });
 }
@@ -146,11 +146,11 @@ TEST(Tuned, KnobsBetweenNodesShowInTheMessages) {
   const auto messages_from = [](int rank, Collective collective, const Method& method) {
     ThreadCluster cluster("abcdefgha");
     cluster.run({}, [&](const ThreadCluster::Member& member) {
-      const auto league = member.form_league();
+      const auto hier_team = member.form_hier_team();
       const std::array rules = {TunedRule{.collective = collective, .method = method}};
-      league->follow(rules);
+      hier_team->follow(rules);
       const Trial trial({.collective = collective, .words = 64}, member.group.rank(), member.group.size());
-      league->run({collective, trial.block_bytes(), trial.call()});
+      hier_team->run({collective, trial.block_bytes(), trial.call()});
     });
     return cluster.sent_by(rank).messages;
   };

@@ -46,7 +46,7 @@ class Kernels : public testing::Test {
     return all;
   }
 
-  void check_fold(Element element, Operator op, std::size_t elements, std::size_t offset) {
+  void check_reduce(Element element, Operator op, std::size_t elements, std::size_t offset) {
     const std::size_t bytes = elements * element_bytes(element);
     std::array<Bytes, 4> inputs;
     std::array<const void*, 4> on_host{};
@@ -61,8 +61,8 @@ class Kernels : public testing::Test {
 
     const Address carry = address_of(on_device(Bytes(2 * bytes)));
     std::byte* other = on_device(Bytes(bytes));
-    gpu->fold({0, {sources[0], sources[1]}, carry, {}, elements, 2, 0, element, op});
-    gpu->fold({carry, {sources[2], sources[3]}, 0, {sources[2], address_of(other)}, elements, 2, 2, element, op});
+    gpu->reduce({0, {sources[0], sources[1]}, carry, {}, elements, 2, 0, element, op});
+    gpu->reduce({carry, {sources[2], sources[3]}, 0, {sources[2], address_of(other)}, elements, 2, 2, element, op});
     gpu->finish();
     EXPECT_EQ(contents(other, bytes), expected)
         << "element " << static_cast<int>(element) << ", operator " << static_cast<int>(op);
@@ -76,13 +76,13 @@ class Kernels : public testing::Test {
   std::deque<ProgramMemory> blocks;
 };
 
-TEST_F(Kernels, FoldToTheBitsOfTheCpuAlsoThroughACarry) {
+TEST_F(Kernels, ReduceToTheBitsOfTheCpuAlsoThroughACarry) {
   for (std::size_t index = 0; index < element_count; ++index) {
     const auto element = static_cast<Element>(index);
-    for (std::size_t op = 0; op < operator_count && can_fold(element); ++op) {
+    for (std::size_t op = 0; op < operator_count && can_reduce(element); ++op) {
       if (find_reduce_kernel(static_cast<Operator>(op), element, Simd::baseline) == nullptr) continue;
-      check_fold(element, static_cast<Operator>(op), 20'011, 0);
-      check_fold(element, static_cast<Operator>(op), 131, element_bytes(element));
+      check_reduce(element, static_cast<Operator>(op), 20'011, 0);
+      check_reduce(element, static_cast<Operator>(op), 131, element_bytes(element));
     }
   }
 }
@@ -109,33 +109,33 @@ TEST_F(Kernels, CopyRowsToOtherRowsAtEveryAlignment) {
 TEST_F(Kernels, PackWhatIsPendingTogetherInOneLaunch) {
   const Layout irregular = Layout::sequence({Layout::run(8), Layout::run(4).moved(12)}).repeated(2, 32);
   Bytes source = random_bytes(3200);
-  std::vector<Shadow::Piece> pieces(Moves::most, {{on_device(source), 1200, &irregular}, gpu, 1200});
+  std::vector<StagingBuffer::Piece> pieces(Moves::most, {{on_device(source), 1200, &irregular}, gpu, 1200});
   const std::uint64_t before = gpus->counts.launches;
-  Shadow shadow(*gpu, pieces);
-  shadow.fill();
+  StagingBuffer staging_buffer(*gpu, pieces);
+  staging_buffer.fill();
   EXPECT_EQ(gpus->counts.launches - before, 1);
   Bytes expected(1200);
   irregular.pack(source.data(), 0, expected.data(), expected.size());
   for (std::size_t i = 0; i < pieces.size(); ++i)
-    EXPECT_EQ(std::memcmp(shadow.data() + i * 1200, expected.data(), 1200), 0);
+    EXPECT_EQ(std::memcmp(staging_buffer.data() + i * 1200, expected.data(), 1200), 0);
 }
 
 TEST_F(Kernels, FeedEachStretchInTimeAndTakeItBack) {
   constexpr std::size_t bytes = 1'000'003;
   Bytes data = random_bytes(bytes);
   std::byte* address = on_device(data);
-  const Shadow::Piece piece{{address, bytes}, gpu, bytes, bytes};
-  Shadow shadow(*gpu, {&piece, 1});
+  const StagingBuffer::Piece piece{{address, bytes}, gpu, bytes, bytes};
+  StagingBuffer staging_buffer(*gpu, {&piece, 1});
   const std::uint64_t before = gpus->counts.fed;
-  Conveyor conveyor(&shadow, &shadow, 64 * kib);
+  CopyPipeline copy_pipeline(&staging_buffer, &staging_buffer, 64 * kib);
   for (std::size_t position = 0; position < bytes; position += 50'000) {
     const std::size_t end = std::min(position + 50'000, bytes);
-    conveyor.need(end);
-    ASSERT_EQ(std::memcmp(shadow.data() + position, &data[position], end - position), 0);
-    for (std::size_t i = position; i < end; ++i) shadow.data()[i] = data[i] = ~data[i];
-    conveyor.offer(end);
+    copy_pipeline.need(end);
+    ASSERT_EQ(std::memcmp(staging_buffer.data() + position, &data[position], end - position), 0);
+    for (std::size_t i = position; i < end; ++i) staging_buffer.data()[i] = data[i] = ~data[i];
+    copy_pipeline.offer(end);
   }
-  shadow.drain();
+  staging_buffer.drain();
   gpus->finish();
   EXPECT_EQ(contents(address, bytes), data);
   EXPECT_EQ(gpus->counts.fed - before, 30);

@@ -35,63 +35,65 @@ std::vector<int> in_order(int gpus) {
   return all;
 }
 
-/// The legs one after the other, with a kernel's loads and stores as messages. Input and output are one, as in place,
+/// The steps one after the other, with a kernel's loads and stores as messages. Input and output are one, as in place,
 /// except in an alltoall. The verifier's `extra` row stands for a kernel's registers, and for the carry.
-Schedule as_schedule(std::vector<Leg> legs, Collective collective, int node) {
-  const auto cells_of = [&](const Spot& spot) {
-    const bool is_apart = collective == alltoall && spot.store == Store::output;
-    return Cells{spot.cell, 1, spot.store == Store::carry ? Area::extra : is_apart ? Area::spare : Area::data};
+tutti::Schedule as_schedule(std::vector<gpu::Step> steps, Collective collective, int node) {
+  const auto cells_of = [&](const Location& location) {
+    const bool is_apart = collective == alltoall && location.store == Store::output;
+    return Cells{location.cell, 1, location.store == Store::carry ? Area::extra : is_apart ? Area::spare : Area::data};
   };
-  for (const Leg& leg : legs) {
-    const Cells total{leg.from[0].cell, 1, Area::extra};
-    for (const Spot& spot : leg.from) {
-      const bool is_first = &spot == leg.from.data();
+  for (const gpu::Step& step : steps) {
+    const Cells total{step.from[0].cell, 1, Area::extra};
+    for (const Location& location : step.from) {
+      const bool is_first = &location == step.from.data();
       const Cells landing = is_first ? total : total.in(Area::spare);
-      if (node == spot.rank && node != leg.worker) co_yield Step::send(leg.worker, cells_of(spot));
-      if (node == leg.worker)
-        co_yield spot.rank == node ? Step::copy(landing, cells_of(spot)) : Step::receive(spot.rank, landing);
-      co_yield Step::wait();
-      if (node == leg.worker && !is_first) co_yield Step::fold(total, false);
+      if (node == location.rank && node != step.worker) co_yield tutti::Step::send(step.worker, cells_of(location));
+      if (node == step.worker)
+        co_yield location.rank == node ? tutti::Step::copy(landing, cells_of(location))
+                                       : tutti::Step::receive(location.rank, landing);
+      co_yield tutti::Step::wait();
+      if (node == step.worker && !is_first) co_yield tutti::Step::reduce(total, false);
     }
-    for (const Spot& spot : leg.to) {
-      if (spot.store == Store::carry) continue;
-      if (node == spot.rank && node != leg.worker) co_yield Step::receive(leg.worker, cells_of(spot));
-      if (node == leg.worker)
-        co_yield spot.rank == node ? Step::copy(cells_of(spot), total) : Step::send(spot.rank, total);
-      co_yield Step::wait();
+    for (const Location& location : step.to) {
+      if (location.store == Store::carry) continue;
+      if (node == location.rank && node != step.worker) co_yield tutti::Step::receive(step.worker, cells_of(location));
+      if (node == step.worker)
+        co_yield location.rank == node ? tutti::Step::copy(cells_of(location), total)
+                                       : tutti::Step::send(location.rank, total);
+      co_yield tutti::Step::wait();
     }
   }
 }
 
-/// The legs of a phase run at once, so they must do in either order.
-void verify(const Itinerary& itinerary, Collective collective, int ranks, int root) {
-  std::vector<Leg> legs = itinerary.legs;
+/// The steps of a phase run at once, so they must do in either order.
+void verify(const gpu::Schedule& schedule, Collective collective, int ranks, int root) {
+  std::vector<gpu::Step> steps = schedule.steps;
   for (int order = 0; order < 2; ++order) {
-    std::ranges::reverse(legs);
-    std::ranges::stable_sort(legs, {}, &Leg::phase);
-    tutti::verify({collective, ranks, root, itinerary.cells, 0, is_reduction(collective)},
-                  [&](Seat seat) { return as_schedule(legs, collective, seat.node); });
+    std::ranges::reverse(steps);
+    std::ranges::stable_sort(steps, {}, &gpu::Step::phase);
+    tutti::verify({collective, ranks, root, schedule.cells, 0, is_reduction(collective)},
+                  [&](Position position) { return as_schedule(steps, collective, position.node); });
   }
 }
 
 void verify_all(const Wiring& wiring, bool must_be_possible) {
   for (const Collective collective : collectives) {
     for (int root = 0; root < (collective == bcast ? wiring.ranks : 1); ++root) {
-      const Itinerary itinerary(collective, wiring, root);
-      EXPECT_TRUE(itinerary.is_possible || !must_be_possible) << name_of(collective);
-      EXPECT_NO_THROW(verify(itinerary, collective, wiring.ranks, root)) << name_of(collective) << " from " << root;
+      const gpu::Schedule schedule(collective, wiring, root);
+      EXPECT_TRUE(schedule.is_possible || !must_be_possible) << name_of(collective);
+      EXPECT_NO_THROW(verify(schedule, collective, wiring.ranks, root)) << name_of(collective) << " from " << root;
     }
   }
 }
 
-TEST(Itineraries, PassTheVerifierOnEveryMachineWithSumsInRankOrder) {
+TEST(Schedules, PassTheVerifierOnEveryMachineWithSumsInRankOrder) {
   for (const std::string_view name : {"cube", "switch", "sockets", "pairs"}) {
     SCOPED_TRACE(name);
     verify_all(wiring_of(gpu_machine(name), in_order(gpu_machine(name).gpus)), true);
   }
 }
 
-TEST(Itineraries, PassItWhereverRanksRun) {
+TEST(Schedules, PassItWhereverRanksRun) {
   std::mt19937 random(1);
   for (int round = 0; round < 120; ++round) {
     const GpuMachine& machine = gpu_machines[round % gpu_machines.size()];
@@ -102,30 +104,30 @@ TEST(Itineraries, PassItWhereverRanksRun) {
   }
 }
 
-TEST(Itineraries, FailItWithALegMissingOrEarly) {
-  const Itinerary whole(allreduce, wiring_of(gpu_machine("cube"), in_order(8)), 0);
-  for (std::size_t index = 0; index < whole.legs.size(); ++index) {
-    Itinerary broken = whole;
-    if (broken.legs[index].phase-- > 0) {
+TEST(Schedules, FailItWithAStepMissingOrEarly) {
+  const gpu::Schedule whole(allreduce, wiring_of(gpu_machine("cube"), in_order(8)), 0);
+  for (std::size_t index = 0; index < whole.steps.size(); ++index) {
+    gpu::Schedule broken = whole;
+    if (broken.steps[index].phase-- > 0) {
       EXPECT_THROW(verify(broken, allreduce, 8, 0), Error);
     }
-    broken.legs.erase(broken.legs.begin() + index);
+    broken.steps.erase(broken.steps.begin() + index);
     EXPECT_THROW(verify(broken, allreduce, 8, 0), Error);
   }
 }
 
-TEST(Itineraries, AreImpossibleBetweenGpusThatCannotReachEachOther) {
+TEST(Schedules, AreImpossibleBetweenGpusThatCannotReachEachOther) {
   for (const Collective collective : collectives)
-    EXPECT_FALSE(Itinerary(collective, wiring_of(gpu_machine("apart"), {0, 1}), 0).is_possible);
+    EXPECT_FALSE(gpu::Schedule(collective, wiring_of(gpu_machine("apart"), {0, 1}), 0).is_possible);
 }
 
-TEST(Itineraries, GiveEveryGpuAnEqualShareOfAReduction) {
+TEST(Schedules, GiveEveryGpuAnEqualShareOfAReduction) {
   for (const std::string_view name : {"cube", "switch", "sockets"}) {
     const int gpus = gpu_machine(name).gpus;
     for (const Collective collective : {allreduce, reduce_scatter}) {
       std::vector<int> inputs(gpus);
-      for (const Leg& leg : Itinerary(collective, wiring_of(gpu_machine(name), in_order(gpus)), 0).legs)
-        inputs[leg.worker] += static_cast<int>(std::ranges::count(leg.from, Store::input, &Spot::store));
+      for (const gpu::Step& step : gpu::Schedule(collective, wiring_of(gpu_machine(name), in_order(gpus)), 0).steps)
+        inputs[step.worker] += static_cast<int>(std::ranges::count(step.from, Store::input, &Location::store));
       EXPECT_EQ(inputs, std::vector(gpus, inputs[0])) << name << ' ' << name_of(collective);
     }
   }
@@ -135,15 +137,15 @@ TEST(Itineraries, GiveEveryGpuAnEqualShareOfAReduction) {
 using Loads = std::map<std::string, double>;
 
 Loads loads_of(const GpuMachine& machine, Collective collective) {
-  const Itinerary itinerary(collective, wiring_of(machine, in_order(machine.gpus)), 0);
+  const gpu::Schedule schedule(collective, wiring_of(machine, in_order(machine.gpus)), 0);
   Loads loads;
   const auto carry = [&](int from, int to) {
     for (const std::string& cable : from != to ? machine.route(from, to) : std::vector<std::string>())
-      loads[cable] += 1.0 / itinerary.cells;
+      loads[cable] += 1.0 / schedule.cells;
   };
-  for (const Leg& leg : itinerary.legs) {
-    for (const Spot& spot : leg.from) carry(spot.rank, leg.worker);
-    for (const Spot& spot : leg.to) carry(leg.worker, spot.rank);
+  for (const gpu::Step& step : schedule.steps) {
+    for (const Location& location : step.from) carry(location.rank, step.worker);
+    for (const Location& location : step.to) carry(step.worker, location.rank);
   }
   return loads;
 }
@@ -158,7 +160,7 @@ double ring_load(Collective collective, int gpus) {
 }
 
 // It prints the table of docs/gpu.md, and with each row the load of every cable.
-TEST(Itineraries, LoadTheirBusiestLinkAsLittleAsARingOrLess) {
+TEST(Schedules, LoadTheirBusiestLinkAsLittleAsARingOrLess) {
   for (const std::string_view name : {"cube", "switch", "sockets"}) {
     const GpuMachine& machine = gpu_machine(name);
     for (const Collective collective : collectives) {

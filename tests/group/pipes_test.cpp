@@ -11,7 +11,7 @@
 namespace tutti {
 namespace {
 
-std::vector<std::byte> letter_of(int sender, int receiver, int number) {
+std::vector<std::byte> message_of(int sender, int receiver, int number) {
   std::minstd_rand random(1 + sender + 10 * receiver + 100 * number);
   random.discard(1);
   std::vector<std::byte> data(number == 3 ? 600'001 : random() % 3000 * (number % 3));
@@ -21,7 +21,7 @@ std::vector<std::byte> letter_of(int sender, int receiver, int number) {
 
 TEST(Pipes, MessagesMatchByTagAndInOrder) {
   constexpr int ranks = 3;
-  constexpr int letters = 8;
+  constexpr int messages = 8;
   std::vector<std::byte> memory(Pipes::bytes_for(ranks));
   test::run_threads(ranks, [&](Bootstrap& group) {
     const int rank = group.rank();
@@ -31,13 +31,13 @@ TEST(Pipes, MessagesMatchByTagAndInOrder) {
     const auto finish = [](Transfer& transfer) {
       while (!transfer.is_done()) std::this_thread::yield();
     };
-    for (int number = 0; number < letters; ++number) {
+    for (int number = 0; number < messages; ++number) {
       for (int peer = 0; peer < ranks; ++peer)
-        sends.push_back(pipes.start({true, peer, number % 2, sent.emplace_back(letter_of(rank, peer, number))}));
+        sends.push_back(pipes.start({true, peer, number % 2, sent.emplace_back(message_of(rank, peer, number))}));
     }
     for (const int number : {1, 0, 3, 5, 7, 2, 4, 6}) {
       for (int peer = 0; peer < ranks; ++peer) {
-        const std::vector<std::byte> expected = letter_of(peer, rank, number);
+        const std::vector<std::byte> expected = message_of(peer, rank, number);
         std::vector<std::byte> received(expected.size());
         finish(*pipes.start({false, peer, number % 2, received}));
         EXPECT_TRUE(received == expected) << number << " from " << peer;

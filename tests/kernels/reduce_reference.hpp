@@ -201,23 +201,23 @@ inline Fields apply_to_fields(Operator op, const Type& type, Fields a, Fields b)
 inline Bytes reduce(Operator op, const Type& type, const std::vector<Bytes>& inputs) {
   Bytes out;
   for (std::size_t at = 0; at < inputs[0].size(); at += type.bytes) {
-    const auto fold = [&](auto get, auto apply) {
+    const auto reduce = [&](auto get, auto apply) {
       auto value = get(&inputs[0][at]);
       for (std::size_t i = 1; i < inputs.size(); ++i) value = apply(value, get(&inputs[i][at]));
       return value;
     };
     if (is_integer(type)) {
       const auto get = [&](const std::uint8_t* from) { return read_integer(type, from); };
-      append(out, fold(get, [&](__int128 a, __int128 b) { return apply_to_integers(op, a, b); }), type.bytes);
+      append(out, reduce(get, [&](__int128 a, __int128 b) { return apply_to_integers(op, a, b); }), type.bytes);
     } else if (type.kind == Kind::real) {
       const auto get = [&](const std::uint8_t* from) { return read_number(type.element, from); };
       append_number(out, type.element,
-                    fold(get, [&](Quad a, Quad b) { return apply_to_reals(op, type.element, a, b); }));
+                    reduce(get, [&](Quad a, Quad b) { return apply_to_reals(op, type.element, a, b); }));
     } else {
       const auto get = [&](const std::uint8_t* from) {
         return Fields{read_number(type.first, from), read_number(type.second, from + type_of(type.first).bytes)};
       };
-      const Fields result = fold(get, [&](Fields a, Fields b) { return apply_to_fields(op, type, a, b); });
+      const Fields result = reduce(get, [&](Fields a, Fields b) { return apply_to_fields(op, type, a, b); });
       append_number(out, type.first, result.first);
       append_number(out, type.second, result.second);
     }

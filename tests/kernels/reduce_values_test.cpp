@@ -146,7 +146,7 @@ TEST_P(ReduceValues, EveryNanComesOutWithTheSameBits) {
   }
 }
 
-TEST_P(ReduceValues, SumsFoldFromTheLeft) {
+TEST_P(ReduceValues, SumsReduceFromTheLeft) {
   for (const Element element : {Element::bf16, Element::f32, Element::f64, Element::long_double, Element::f128}) {
     expect(sum, element, {0x1p120, 1, -0x1p120, 2}, 2);
     expect(sum, element, {1, 2, 0x1p120, 4, -0x1p120, 8, 16}, 24);

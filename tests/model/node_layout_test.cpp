@@ -9,7 +9,7 @@ namespace tutti {
 namespace {
 
 /// Each letter is the host of one rank.
-Lineup line_up_letters(std::string_view letters, std::string_view links) {
+NodeLayout line_up_letters(std::string_view letters, std::string_view links) {
   std::vector<std::string> hosts;
   for (const char letter : letters) hosts.emplace_back(1, letter);
   const Costs costs = LinksFile(std::string("* * 10gbit 10us\n").append(links)).costs(hosts);
@@ -20,26 +20,26 @@ std::string ring_of(std::string_view letters, std::string_view links) {
   return line_up_letters(letters, links).describe().substr(std::string_view("leaders round the ring: ").size());
 }
 
-TEST(Lineup, KeepsTheOrderOfNodesWhoseLinksHardlyDiffer) {
+TEST(NodeLayout, KeepsTheOrderOfNodesWhoseLinksHardlyDiffer) {
   EXPECT_EQ(ring_of("abcd", "a c 12gbit"), "0 1 2 3");
   EXPECT_TRUE(line_up_letters("aabbb", "").keeps_order());
   EXPECT_FALSE(line_up_letters("abab", "").keeps_order());
 }
 
-TEST(Lineup, RunsTheRingInTheFastDirection) {
+TEST(NodeLayout, RunsTheRingInTheFastDirection) {
   EXPECT_EQ(ring_of("abcd", "* * 2gbit\na d 10gbit\nd c 10gbit\nc b 10gbit\nb a 10gbit"), "0 3 2 1");
 }
 
-TEST(Lineup, HangsSlowNodesOnDifferentFastOnes) {
+TEST(NodeLayout, HangsSlowNodesOnDifferentFastOnes) {
   EXPECT_EQ(ring_of("abcd", "d * 2gbit"), "(0 3) (1) (2)");
   EXPECT_EQ(ring_of("abcde", "[ac] * 1gbit\n* [ac] 1gbit"), "(1 0) (3 2) (4)");
 }
 
-TEST(Lineup, GroupsSitesWhoseNodesAlternate) {
+TEST(NodeLayout, GroupsSitesWhoseNodesAlternate) {
   EXPECT_EQ(ring_of("axbycz", "[abc] [xyz] 10gbit 5ms\n[xyz] [abc] 10gbit 5ms"), "(0 2 4) (1 3 5)");
 }
 
-TEST(Lineup, LetsNoSlowRankLeadUnlessItsWholeNodeIsSlow) {
+TEST(NodeLayout, LetsNoSlowRankLeadUnlessItsWholeNodeIsSlow) {
   EXPECT_EQ(ring_of("aabb", "rank:0 * 2gbit\nrank:2 * 2gbit\nrank:3 * 2gbit"), "1 2; slow ranks: 0");
 }
 
@@ -47,10 +47,10 @@ std::string_view chosen(int nodes, Demand demand, const char* shape = "unknown")
   std::vector<int> homes(nodes);
   for (int node = 0; node < nodes; ++node) homes[node] = node;
   const NetworkShape known = NetworkShape::parse(shape);
-  return choose_tactic(demand, Lineup(homes, nullptr), {.shape = &known}).algorithm->name;
+  return choose_selection(demand, NodeLayout(homes, nullptr), {.shape = &known}).algorithm->name;
 }
 
-TEST(Tactic, TakesFewHopsForShortMessagesAndLittleLoadForLongOnes) {
+TEST(NetworkSelection, TakesFewHopsForShortMessagesAndLittleLoadForLongOnes) {
   EXPECT_EQ(chosen(64, {Collective::bcast, 8}), "knomial");
   EXPECT_EQ(chosen(4, {Collective::bcast, 64 * mib}), "chain");
   EXPECT_EQ(chosen(1024, {Collective::bcast, 4 * mib}), "double");
@@ -62,7 +62,7 @@ TEST(Tactic, TakesFewHopsForShortMessagesAndLittleLoadForLongOnes) {
   EXPECT_EQ(chosen(1024, {Collective::alltoall, 16 * mib}), "pairwise");
 }
 
-TEST(Tactic, FollowsWhatSimulationsOfLargeClustersShow) {
+TEST(NetworkSelection, FollowsWhatSimulationsOfLargeClustersShow) {
   EXPECT_EQ(chosen(1000, {Collective::allreduce, mib}), "grouped");
   EXPECT_EQ(chosen(1024, {Collective::alltoall, 256 * kib}), "grouped");
   EXPECT_EQ(chosen(4096, {Collective::reduce_scatter, 16 * mib}), "grouped");

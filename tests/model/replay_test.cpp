@@ -22,7 +22,7 @@ Level plain_network() {
 
 double replayed(const Level& level, const NetworkAlgorithm& algorithm, int nodes, int cells, double bytes,
                 int segments = 1) {
-  const auto generate = [&](Seat seat) { return algorithm.generate(seat); };
+  const auto generate = [&](Position position) { return algorithm.generate(position); };
   return replay(level, {generate, nodes, cells, bytes, segments, 16});
 }
 

@@ -9,12 +9,12 @@ namespace {
 using Messages = PairTest;
 using MessageThreads = PairTest;
 
-TEST_F(Messages, OfEverySizeArriveAndLargeOnesTravelAsEnvelopes) {
+TEST_F(Messages, OfEverySizeArriveAndLargeOnesTravelAsRtsMessages) {
   for (const int bytes : message_sizes) {
     for (const int sender : {0, 1}) {
       if (me == sender) send(text(me, bytes), 3);
       if (me == sender) continue;
-      if (bytes >= 4096) expect_envelope(3);
+      if (bytes >= 4096) expect_rts(3);
       expect_message(text(peer, bytes), 3, peer, 3);
     }
   }
@@ -24,7 +24,7 @@ TEST_F(Messages, SmallAndLargeOnesKeepTheirOrderUnderWildcards) {
   Random random(1);
   std::vector<Bytes> all;
   all.reserve(400);
-  // More than the courier has slots for.
+  // More than the rendezvous protocol has slots for.
   for (int i = 0; i < 400; ++i)
     all.push_back(text(0, i % 50 == 0 ? 300'000 : random.among(std::array{8, 32, 4500, 9000}), i));
   std::vector<MPI_Request> requests;
@@ -36,18 +36,18 @@ TEST_F(Messages, SmallAndLargeOnesKeepTheirOrderUnderWildcards) {
   MPI_Waitall(static_cast<int>(requests.size()), requests.data(), MPI_STATUSES_IGNORE);
 }
 
-TEST_F(Messages, TheBytesOfAnEnvelopeThatWasOpenedAreJustData) {
+TEST_F(Messages, TheBytesOfAnRtsThatWasOpenedAreJustData) {
   if (options().bare) GTEST_SKIP();
   const Bytes large = text(0, 5000);
-  Bytes envelope(envelope_bytes);
+  Bytes rts(rts_bytes);
   // A tool that sits behind Tutti sees such bytes.
   if (me == 0) send(large);
-  if (me == 1) PMPI_Recv(envelope.data(), envelope_bytes, MPI_BYTE, peer, 0, comm, MPI_STATUS_IGNORE);
-  PMPI_Bcast(envelope.data(), envelope_bytes, MPI_BYTE, 1, comm);
+  if (me == 1) PMPI_Recv(rts.data(), rts_bytes, MPI_BYTE, peer, 0, comm, MPI_STATUS_IGNORE);
+  PMPI_Bcast(rts.data(), rts_bytes, MPI_BYTE, 1, comm);
   // They are meant for rank 1, and open only once.
-  me == 1 ? send(envelope) : expect_message(envelope, 0, peer, 0);
-  me == 0 ? send(envelope) : expect_message(large, 0, peer, 0);
-  me == 0 ? send(envelope) : expect_message(envelope, 0, peer, 0);
+  me == 1 ? send(rts) : expect_message(rts, 0, peer, 0);
+  me == 0 ? send(rts) : expect_message(large, 0, peer, 0);
+  me == 0 ? send(rts) : expect_message(rts, 0, peer, 0);
 }
 
 TEST_F(Messages, GoBetweenAnyTwoLayoutsWhoseTypesAreFreedMeanwhile) {
@@ -81,7 +81,7 @@ TEST_F(Messages, GoBetweenAnyTwoLayoutsWhoseTypesAreFreedMeanwhile) {
   }
 }
 
-TEST_F(Messages, ArriveInElementsThatAnEnvelopeWouldSplit) {
+TEST_F(Messages, ArriveInElementsThatAnRtsWouldSplit) {
   struct Pair {
     char letter;
     double number;
@@ -154,13 +154,13 @@ TEST_F(Messages, AWindowOfReceivesMayShareOneBuffer) {
   }
   const Bytes out = text(me, 50'000);
   MPI_Request request = start_send(out);
-  expect_envelope();
+  expect_rts();
   expect_message(text(peer, out.size()), 0, peer, 0);
   MPI_Wait(&request, MPI_STATUS_IGNORE);
 }
 
 TEST_F(Messages, OneThatIsTooLongIsAnErrorOfTheReceiveAlone) {
-  for (const int room : {envelope_bytes, 100, 4500, 70'000}) {
+  for (const int room : {rts_bytes, 100, 4500, 70'000}) {
     for (const bool waits_later : {false, true}) {
       const Bytes message = text(0, 100'000);
       if (me == 0) send(message);
@@ -202,7 +202,7 @@ TEST_F(Messages, AnInvalidTagIsReportedAndLeavesNothingBehind) {
   EXPECT_GT(named, 1260);
   EXPECT_EQ(take_errors(), 1400);
   request = start_send(data);
-  expect_envelope();
+  expect_rts();
   expect_message(text(peer, 50'000), 0, peer, 0);
   MPI_Wait(&request, MPI_STATUS_IGNORE);
 }

@@ -80,7 +80,7 @@ TEST_F(Requests, OfTuttisAndTheHostsMixInEveryWaitAndTest) {
 TEST_F(Requests, PolledReceivesEndAsTheirMessagesCome) {
   for (const auto& end_some : ways_to_end()) {
     std::vector<Bytes> in(4, Bytes(40'000));
-    const std::array sizes = {40'000, 8, envelope_bytes, 4500};
+    const std::array sizes = {40'000, 8, rts_bytes, 4500};
     List list(in.size() + 1, MPI_REQUEST_NULL);
     Statuses statuses(list.size());
     for (int tag = 0; me == 1 && tag < 4; ++tag) list[tag] = start_receive(in[tag], tag);

@@ -58,20 +58,21 @@ class Parcel {
 };
 
 /// The couriers of three ranks, which one thread or several can drive.
-class CourierTest : public testing::Test {
+class RendezvousTest : public testing::Test {
  protected:
-  explicit CourierTest(bool lines_migrate = true) {
+  explicit RendezvousTest(bool lines_migrate = true) {
     for (int rank = 0; rank < 3; ++rank)
-      couriers.emplace_back(commons_, Courier::Options{rank, node_.seat(rank).signposts, "auto", false, lines_migrate});
+      couriers.emplace_back(
+          shared_heaps_, Rendezvous::Options{rank, node_.position(rank).table_offsets, "auto", false, lines_migrate});
   }
 
   void send(const Parcel& from, Presence presence) {
     from.fill(1);
-    ASSERT_TRUE(couriers[0].outbound.consign(outgoing, 1, 0, from.buffer, presence));
+    ASSERT_TRUE(couriers[0].outbound.describe(outgoing, 1, 0, from.buffer, presence));
     couriers[0].outbound.dispatch(outgoing, presence);
   }
 
-  void accept(const Parcel& to) { ASSERT_TRUE(couriers[1].inbound.accept(incoming, outgoing.envelope, to.buffer)); }
+  void accept(const Parcel& to) { ASSERT_TRUE(couriers[1].inbound.accept(incoming, outgoing.rts, to.buffer)); }
 
   void drive(int rank, const bool& done) {
     while (!done) {
@@ -79,25 +80,25 @@ class CourierTest : public testing::Test {
     }
   }
 
-  const CourierCounts& counts(int rank) const { return couriers[rank].counts(); }
+  const RendezvousCounts& counts(int rank) const { return couriers[rank].counts(); }
 
-  const Depot& depot(int rank) const {
-    return *commons_.object_at<Depot>(rank, node_.seat(rank).signposts[rank]->get());
+  const DescriptorTable& descriptor_table(int rank) const {
+    return *shared_heaps_.object_at<DescriptorTable>(rank, node_.position(rank).table_offsets[rank]->get());
   }
 
  private:
   ThreadNode node_{{.ranks = 3, .cma = true, .heap = common_heap()}};
-  Commons commons_{common_heap(), node_.seat(0).peers};
+  SharedHeaps shared_heaps_{common_heap(), node_.position(0).peers};
 
  protected:
-  std::deque<Courier> couriers;
+  std::deque<Rendezvous> couriers;
   Outgoing outgoing;
   Incoming incoming;
 };
 
 constexpr std::size_t large = 700'001;
 
-TEST_F(CourierTest, EitherSideFinishesAloneWhereverTheBuffersAre) {
+TEST_F(RendezvousTest, EitherSideFinishesAloneWhereverTheBuffersAre) {
   for (int setting = 0; setting < 2 * 2 * 3 * 3 * 2; ++setting) {
     const Parcel from(large, setting % 2 == 0, static_cast<Shape>(setting / 4 % 3));
     const Parcel to(large, setting / 2 % 2 == 0, static_cast<Shape>(setting / 12 % 3));
@@ -111,7 +112,7 @@ TEST_F(CourierTest, EitherSideFinishesAloneWhereverTheBuffersAre) {
   }
 }
 
-TEST_F(CourierTest, ASenderThatIsBackAndBusyLeavesALongMessageToTheKernel) {
+TEST_F(RendezvousTest, ASenderThatIsBackAndBusyLeavesALongMessageToTheKernel) {
   const Parcel from(large, false);
   const Parcel to(large, false);
   send(from, Presence::leaves);
@@ -123,11 +124,11 @@ TEST_F(CourierTest, ASenderThatIsBackAndBusyLeavesALongMessageToTheKernel) {
   drive(0, outgoing.done);
 }
 
-struct CourierWhereLinesStay : CourierTest {
-  CourierWhereLinesStay() : CourierTest(false) {}
+struct RendezvousWhereLinesStay : RendezvousTest {
+  RendezvousWhereLinesStay() : RendezvousTest(false) {}
 };
 
-TEST_F(CourierWhereLinesStay, ASenderThatIsBackStagesALongMessageThroughPlacesThatItUsesAgain) {
+TEST_F(RendezvousWhereLinesStay, ASenderThatIsBackStagesALongMessageThroughPlacesThatItUsesAgain) {
   const Parcel from(5 * large, false);
   const Parcel to(5 * large, false);
   send(from, Presence::leaves);
@@ -141,17 +142,17 @@ TEST_F(CourierWhereLinesStay, ASenderThatIsBackStagesALongMessageThroughPlacesTh
   drive(0, outgoing.done);
 }
 
-TEST_F(CourierTest, ABusySenderLeavesAWindowOfLongMessagesToTheKernel) {
+TEST_F(RendezvousTest, ABusySenderLeavesAWindowOfLongMessagesToTheKernel) {
   const Parcel from(large / 4, false);
   const Parcel to(large / 4, false);
   from.fill(1);
   std::array<Outgoing, 12> window;
   for (Outgoing& message : window) {
-    ASSERT_TRUE(couriers[0].outbound.consign(message, 1, 0, from.buffer, Presence::leaves));
+    ASSERT_TRUE(couriers[0].outbound.describe(message, 1, 0, from.buffer, Presence::leaves));
     couriers[0].outbound.dispatch(message, Presence::leaves);
   }
   EXPECT_FALSE(couriers[0].work(false));
-  ASSERT_TRUE(couriers[1].inbound.accept(incoming, window.back().envelope, to.buffer));
+  ASSERT_TRUE(couriers[1].inbound.accept(incoming, window.back().rts, to.buffer));
   drive(1, incoming.done);
   EXPECT_TRUE(to.holds(1));
   EXPECT_TRUE(couriers[0].work(false));
@@ -161,45 +162,45 @@ TEST_F(CourierTest, ABusySenderLeavesAWindowOfLongMessagesToTheKernel) {
   for (const Outgoing& message : window) drive(0, message.done);
 }
 
-TEST_F(CourierWhereLinesStay, TheBeltIsUsedAgainButNotUnderAMessageThatWaitsOnIt) {
+TEST_F(RendezvousWhereLinesStay, TheCopyRingIsUsedAgainButNotUnderAMessageThatWaitsOnIt) {
   const Parcel waiting(large, false);
   const Parcel to(large, false);
-  const auto is_on_belt = [&] {
-    return depot(0).slots[outgoing.envelope.slot].chunks[0].load().place >= Chunk::first_on_belt;
+  const auto is_on_copy_ring = [&] {
+    return descriptor_table(0).slots[outgoing.rts.slot].chunks[0].load().place >= Chunk::first_on_copy_ring;
   };
   const auto pass = [&](const Parcel& from, int salt) {
     from.fill(salt);
-    ASSERT_TRUE(couriers[0].outbound.consign(outgoing, 1, 0, from.buffer, Presence::leaves));
+    ASSERT_TRUE(couriers[0].outbound.describe(outgoing, 1, 0, from.buffer, Presence::leaves));
     drive(0, outgoing.done);
   };
-  const auto receive = [&](const Envelope& envelope, int salt) {
-    ASSERT_TRUE(couriers[1].inbound.accept(incoming, envelope, to.buffer));
+  const auto receive = [&](const RequestToSend& rts, int salt) {
+    ASSERT_TRUE(couriers[1].inbound.accept(incoming, rts, to.buffer));
     drive(1, incoming.done);
     EXPECT_TRUE(to.holds(salt));
   };
   pass(waiting, 99);
-  const Envelope kept = outgoing.envelope;
+  const RequestToSend kept = outgoing.rts;
   for (int round = 0; round < 12; ++round) {
     if (round == 5) {
       const Parcel brief(40'000, false);
-      ASSERT_TRUE(couriers[0].outbound.consign(outgoing, 2, 0, brief.buffer, Presence::leaves));
+      ASSERT_TRUE(couriers[0].outbound.describe(outgoing, 2, 0, brief.buffer, Presence::leaves));
       EXPECT_TRUE(couriers[0].work(false)) << "it no longer waits for the belt";
       drive(0, outgoing.done);
       receive(kept, 99);
     }
     pass(Parcel(large, false), round);
-    EXPECT_EQ(is_on_belt(), round < 2 || round >= 5) << round;
-    receive(outgoing.envelope, round);
+    EXPECT_EQ(is_on_copy_ring(), round < 2 || round >= 5) << round;
+    receive(outgoing.rts, round);
   }
 }
 
-TEST_F(CourierTest, RowsGoStraightFromHeapToHeap) {
+TEST_F(RendezvousTest, RowsGoStraightFromHeapToHeap) {
   const Parcel from(large, true, Shape::long_rows);
   const Parcel to(large, true, Shape::long_rows);
   send(from, Presence::leaves);
   accept(to);
   ASSERT_TRUE(couriers[0].work() && couriers[1].work());
-  for (int turn = 0; turn < 3; ++turn) couriers[2].lend_a_hand();
+  for (int turn = 0; turn < 3; ++turn) couriers[2].help();
   drive(1, incoming.done);
   drive(0, outgoing.done);
   EXPECT_TRUE(to.holds(1));
@@ -207,22 +208,22 @@ TEST_F(CourierTest, RowsGoStraightFromHeapToHeap) {
   EXPECT_EQ(counts(0).staged + counts(1).by_kernel, 0);
 }
 
-TEST_F(CourierTest, ASenderWithTimeDeliversWhatItHasStagedToAReceiverThatHasLeft) {
+TEST_F(RendezvousTest, ASenderWithTimeDeliversWhatItHasStagedToAReceiverThatHasLeft) {
   const Parcel from(large, false);
   const Parcel to(large, false);
   send(from, Presence::hurries);
   EXPECT_TRUE(outgoing.done);
   accept(to);
-  EXPECT_FALSE(couriers[0].lend_a_hand());
+  EXPECT_FALSE(couriers[0].help());
   couriers[1].inbound.leave();
-  while (couriers[0].lend_a_hand()) {
+  while (couriers[0].help()) {
   }
   EXPECT_TRUE(to.holds(1));
   EXPECT_EQ(counts(0).for_others, counts(0).staged);
   drive(1, incoming.done);
 }
 
-TEST_F(CourierTest, AReceiverThatTheKernelRefusesIsRescued) {
+TEST_F(RendezvousTest, AReceiverThatTheKernelRefusesIsRescued) {
   const Parcel from(large, false);
   const Parcel to(large, false);
   send(from, Presence::leaves);
@@ -236,45 +237,45 @@ TEST_F(CourierTest, AReceiverThatTheKernelRefusesIsRescued) {
   EXPECT_TRUE(outgoing.done) << "later messages are staged at once";
 }
 
-TEST_F(CourierTest, OnlyAnOpenEnvelopeForThisRankStandsForAMessage) {
+TEST_F(RendezvousTest, OnlyAnOpenRtsForThisRankStandsForAMessage) {
   const Parcel from(3000, false);
   const Parcel to(2000, false);
   send(from, Presence::leaves);
-  for (std::size_t bit = 0; bit < 8 * sizeof(Envelope); ++bit) {
-    Envelope forged = outgoing.envelope;
+  for (std::size_t bit = 0; bit < 8 * sizeof(RequestToSend); ++bit) {
+    RequestToSend forged = outgoing.rts;
     reinterpret_cast<std::byte*>(&forged)[bit / 8] ^= std::byte{1} << bit % 8;
     EXPECT_EQ(couriers[1].inbound.length_of(forged), std::nullopt);
   }
-  EXPECT_EQ(couriers[2].inbound.length_of(outgoing.envelope), std::nullopt);
+  EXPECT_EQ(couriers[2].inbound.length_of(outgoing.rts), std::nullopt);
   accept(to);
   drive(1, incoming.done);
   EXPECT_EQ(incoming.sent_bytes, 3000);
   EXPECT_TRUE(to.holds(1));
-  EXPECT_EQ(couriers[1].inbound.length_of(outgoing.envelope), std::nullopt);
+  EXPECT_EQ(couriers[1].inbound.length_of(outgoing.rts), std::nullopt);
 }
 
-TEST_F(CourierTest, RefusesWhenItsSlotsOrItsMemoryAreUsedUp) {
+TEST_F(RendezvousTest, RefusesWhenItsSlotsOrItsMemoryAreUsedUp) {
   const Parcel small(3000, false);
-  for (std::size_t slot = 0; slot < Depot::slot_count; ++slot) send(small, Presence::leaves);
+  for (std::size_t slot = 0; slot < DescriptorTable::slot_count; ++slot) send(small, Presence::leaves);
   Outgoing refused;
-  EXPECT_FALSE(couriers[0].outbound.consign(refused, 1, 0, small.buffer, Presence::leaves));
+  EXPECT_FALSE(couriers[0].outbound.describe(refused, 1, 0, small.buffer, Presence::leaves));
 
   const Buffer untouched{common_heap()->base(), Outbound::most_bytes};
   std::array<Outgoing, 5> huge;
   for (std::size_t i = 0; i < huge.size(); ++i)
-    EXPECT_EQ(couriers[1].outbound.consign(huge[i], 0, 0, untouched, Presence::leaves), i < 4);
+    EXPECT_EQ(couriers[1].outbound.describe(huge[i], 0, 0, untouched, Presence::leaves), i < 4);
 }
 
-struct AnyCourier : CourierTest, testing::WithParamInterface<bool> {
-  AnyCourier() : CourierTest(GetParam()) {}
+struct AnyRendezvous : RendezvousTest, testing::WithParamInterface<bool> {
+  AnyRendezvous() : RendezvousTest(GetParam()) {}
 };
 
-INSTANTIATE_TEST_SUITE_P(LinesMigrate, AnyCourier, testing::Bool());
+INSTANTIATE_TEST_SUITE_P(LinesMigrate, AnyRendezvous, testing::Bool());
 
-TEST_P(AnyCourier, ThreeRanksPassRandomMessagesRoundARing) {
+TEST_P(AnyRendezvous, ThreeRanksPassRandomMessagesRoundARing) {
   run_threads(3, [&](Bootstrap& group) {
     const int rank = group.rank();
-    Courier& courier = couriers[rank];
+    Rendezvous& rendezvous = couriers[rank];
     std::mt19937 shared(1);
     std::mt19937 own(rank);
     for (std::size_t round = 0; round < 60; ++round) {
@@ -285,12 +286,12 @@ TEST_P(AnyCourier, ThreeRanksPassRandomMessagesRoundARing) {
       const auto presence = static_cast<Presence>(own() % 3);
       Outgoing out;
       Incoming in;
-      EXPECT_TRUE(courier.outbound.consign(out, (rank + 1) % 3, 0, from.buffer, presence));
-      courier.outbound.dispatch(out, presence);
-      EXPECT_TRUE(courier.inbound.accept(in, group.allgather(out.envelope)[(rank + 2) % 3], to.buffer));
+      EXPECT_TRUE(rendezvous.outbound.describe(out, (rank + 1) % 3, 0, from.buffer, presence));
+      rendezvous.outbound.dispatch(out, presence);
+      EXPECT_TRUE(rendezvous.inbound.accept(in, group.allgather(out.rts)[(rank + 2) % 3], to.buffer));
       while (!in.done || !out.done) {
-        if (own() % 4 == 0) courier.inbound.leave();
-        if (!(own() % 2 == 0 ? courier.work() : courier.lend_a_hand())) std::this_thread::yield();
+        if (own() % 4 == 0) rendezvous.inbound.leave();
+        if (!(own() % 2 == 0 ? rendezvous.work() : rendezvous.help())) std::this_thread::yield();
       }
       EXPECT_TRUE(to.holds(round));
     }

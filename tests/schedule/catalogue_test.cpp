@@ -16,10 +16,10 @@ void verify_entry(const CatalogueEntry& entry, int nodes, int root, int variant,
   const int cells = works_on_a_vector(collective) ? algorithm->slices(nodes) : nodes;
   try {
     verify({collective, nodes, root, cells, variant, algorithm->keeps_order && is_reduction(collective)},
-           [&](Seat seat) {
-             seat.radix = radix;
-             seat.shape = shape;
-             return entry.algorithm->generate(seat);
+           [&](Position position) {
+             position.radix = radix;
+             position.shape = shape;
+             return entry.algorithm->generate(position);
            });
   } catch (const Error& error) {
     ADD_FAILURE() << name_of(collective) << " by " << algorithm->name << " on " << nodes << " nodes, root " << root
@@ -166,7 +166,7 @@ TEST(Levels, AreRightWithEveryOuterScheduleAndRoot) {
         for (const bool is_long : {false, true}) {
           const Levels levels{entry.collective, groups, entry.algorithm, is_long};
           EXPECT_NO_THROW(verify({entry.collective, groups.back(), root, cells, root % 2},
-                                 [&](Seat seat) { return levels.generate(seat); }));
+                                 [&](Position position) { return levels.generate(position); }));
         }
       }
     }

@@ -17,7 +17,7 @@ Schedule replay(const Steps* steps) {
 std::string fault_in(const Steps& first, const Steps& second) {
   try {
     verify({.collective = Collective::allreduce, .nodes = 2, .keeps_order = true},
-           [&](Seat seat) { return replay(seat.node == 0 ? &first : &second); });
+           [&](Position position) { return replay(position.node == 0 ? &first : &second); });
   } catch (const Error& error) {
     return error.what();
   }
@@ -30,16 +30,16 @@ TEST(Verifier, FindsEachKindOfFault) {
   const Step wait = Step::wait();
   const Step send = Step::send(1, data);
   const Step receive = Step::receive(1, data.in(Area::spare));
-  const Step fold = Step::fold(data, false);
-  const Steps other = {Step::receive(0, data.in(Area::spare)), Step::send(0, data), wait, Step::fold(data, true)};
+  const Step reduce = Step::reduce(data, false);
+  const Steps other = {Step::receive(0, data.in(Area::spare)), Step::send(0, data), wait, Step::reduce(data, true)};
 
-  EXPECT_EQ(fault_in({receive, send, wait, fold}, other), "none");
+  EXPECT_EQ(fault_in({receive, send, wait, reduce}, other), "none");
   EXPECT_THAT(fault_in({receive, send, wait}, other), HasSubstr("wrong inputs"));
-  EXPECT_THAT(fault_in({receive, send, wait, fold, fold}, other), HasSubstr("wrong inputs"));
-  EXPECT_THAT(fault_in({receive, send, wait, Step::fold(data, true)}, other), HasSubstr("out of order"));
-  EXPECT_THAT(fault_in({receive, send, fold}, other), HasSubstr("on its way"));
-  EXPECT_THAT(fault_in({fold}, other), HasSubstr("holds nothing"));
-  EXPECT_THAT(fault_in({receive, send, wait, fold, send}, other), HasSubstr("waits for ever"));
+  EXPECT_THAT(fault_in({receive, send, wait, reduce, reduce}, other), HasSubstr("wrong inputs"));
+  EXPECT_THAT(fault_in({receive, send, wait, Step::reduce(data, true)}, other), HasSubstr("out of order"));
+  EXPECT_THAT(fault_in({receive, send, reduce}, other), HasSubstr("on its way"));
+  EXPECT_THAT(fault_in({reduce}, other), HasSubstr("holds nothing"));
+  EXPECT_THAT(fault_in({receive, send, wait, reduce, send}, other), HasSubstr("waits for ever"));
   EXPECT_THAT(fault_in({send, wait, receive}, {other[1], wait, other[0]}), HasSubstr("waits for ever"));
   EXPECT_THAT(fault_in({Step::send(2, data)}, other), HasSubstr("peer that does not exist"));
 }

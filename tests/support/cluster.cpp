@@ -6,7 +6,7 @@
 
 namespace tutti::test {
 
-class ThreadCluster::Port final : public Network {
+class ThreadCluster::Port final : public Transport {
  public:
   Port(ThreadCluster& cluster, int rank) : cluster_(cluster), rank_(rank) {}
 
@@ -49,8 +49,8 @@ class ThreadCluster::Port final : public Network {
 
 ThreadCluster::ThreadCluster(std::string_view hosts) : hosts_(hosts) {}
 
-std::unique_ptr<League> ThreadCluster::Member::form_league() const {
-  return League::form(engine, fabric, group, std::make_unique<Port>(cluster, group.rank()));
+std::unique_ptr<HierarchicalTeam> ThreadCluster::Member::form_hier_team() const {
+  return HierarchicalTeam::form(engine, network_context, group, std::make_unique<Port>(cluster, group.rank()));
 }
 
 void ThreadCluster::run(const Settings& settings, const std::function<void(const Member&)>& body,
@@ -64,13 +64,13 @@ void ThreadCluster::run(const Settings& settings, const std::function<void(const
   traffic_.clear();
   run_threads(static_cast<int>(hosts_.size()), [&](Bootstrap& group) {
     const char host = hosts_[group.rank()];
-    NodeSeat seat =
-        nodes.at(host).seat(static_cast<int>(std::count(hosts_.begin(), hosts_.begin() + group.rank(), host)));
-    seat.yields = true;
-    Engine engine(settings, seat, nullptr);
-    Fabric fabric(settings, {.job_rank = group.rank(), .home = host, .mailboxes = 3});
-    if (!links.empty()) fabric.costs = LinksFile(links).costs(names);
-    body({*this, engine, fabric, group});
+    NodePosition position =
+        nodes.at(host).position(static_cast<int>(std::count(hosts_.begin(), hosts_.begin() + group.rank(), host)));
+    position.yields = true;
+    Engine engine(settings, position, nullptr);
+    NetworkContext network_context(settings, {.job_rank = group.rank(), .home = host, .mailboxes = 3});
+    if (!links.empty()) network_context.costs = LinksFile(links).costs(names);
+    body({*this, engine, network_context, group});
   });
   for (const auto& [key, queues] : queues_) EXPECT_TRUE(queues[0].empty() && queues[1].empty()) << "a stray message";
 }

@@ -4,8 +4,8 @@
 #include <map>
 #include <mutex>
 
-#include "support/ranks.hpp"
 #include "coll/hier/hierarchical_team.hpp"
+#include "support/ranks.hpp"
 
 namespace tutti::test {
 
@@ -19,10 +19,10 @@ class ThreadCluster {
   struct Member {
     ThreadCluster& cluster;
     Engine& engine;
-    Fabric& fabric;
+    NetworkContext& network_context;
     Bootstrap& group;
 
-    std::unique_ptr<League> form_league() const;
+    std::unique_ptr<HierarchicalTeam> form_hier_team() const;
   };
 
   /// `links` is the text of a links file, or empty.
@@ -41,7 +41,7 @@ class ThreadCluster {
 
   struct Posted {
     Port* port;
-    Network::Transfer transfer;
+    Transport::Transfer transfer;
   };
 
   std::string hosts_;

@@ -18,9 +18,9 @@ namespace tutti::test {
 namespace {
 
 /// Memory through which threads or forked processes exchange values.
-class Board {
+class NbcEngine {
  public:
-  explicit Board(int ranks)
+  explicit NbcEngine(int ranks)
       : page_(static_cast<Page*>(
             mmap(nullptr, sizeof(Page), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0))) {
     pthread_barrierattr_t attributes;
@@ -28,9 +28,9 @@ class Board {
     pthread_barrierattr_setpshared(&attributes, PTHREAD_PROCESS_SHARED);
     pthread_barrier_init(&page_->barrier, &attributes, ranks);
   }
-  Board(const Board&) = delete;
-  Board& operator=(const Board&) = delete;
-  ~Board() { munmap(page_, sizeof(Page)); }
+  NbcEngine(const NbcEngine&) = delete;
+  NbcEngine& operator=(const NbcEngine&) = delete;
+  ~NbcEngine() { munmap(page_, sizeof(Page)); }
 
   void exchange(const Bootstrap& group, const void* mine, void* all, std::size_t bytes) {
     const int ranks = group.size();
@@ -51,9 +51,9 @@ class Board {
   Page* page_;
 };
 
-class BoardBootstrap final : public Bootstrap {
+class NbcEngineBootstrap final : public Bootstrap {
  public:
-  BoardBootstrap(Board& board, int rank, int ranks) : Bootstrap(rank, ranks), board_(board) {}
+  NbcEngineBootstrap(NbcEngine& nbc_engine, int rank, int ranks) : Bootstrap(rank, ranks), nbc_engine_(nbc_engine) {}
 
  private:
   void broadcast_bytes(void* data, std::size_t bytes) override {
@@ -62,27 +62,27 @@ class BoardBootstrap final : public Bootstrap {
     std::memcpy(data, all.data(), bytes);
   }
   void allgather_bytes(const void* mine, void* all, std::size_t bytes) override {
-    board_.exchange(*this, mine, all, bytes);
+    nbc_engine_.exchange(*this, mine, all, bytes);
   }
-  Board& board_;
+  NbcEngine& nbc_engine_;
 };
 
 }  // namespace
 
 void run_threads(int ranks, const std::function<void(Bootstrap&)>& body) {
-  Board board(ranks);
+  NbcEngine nbc_engine(ranks);
   std::vector<std::jthread> threads;
   threads.reserve(ranks);
   for (int rank = 0; rank < ranks; ++rank) {
     threads.emplace_back([&, rank] {
-      BoardBootstrap group(board, rank, ranks);
+      NbcEngineBootstrap group(nbc_engine, rank, ranks);
       body(group);
     });
   }
 }
 
 void run_processes(int ranks, const std::function<void(Bootstrap&)>& body) {
-  Board board(ranks);
+  NbcEngine nbc_engine(ranks);
   std::vector<pid_t> children;
   std::fflush(nullptr);
   for (int rank = 0; rank < ranks; ++rank) {
@@ -90,7 +90,7 @@ void run_processes(int ranks, const std::function<void(Bootstrap&)>& body) {
     ASSERT_GE(child, 0);
     if (child == 0) {
       prctl(PR_SET_PDEATHSIG, SIGKILL);
-      BoardBootstrap group(board, rank, ranks);
+      NbcEngineBootstrap group(nbc_engine, rank, ranks);
       EXPECT_NO_THROW(body(group));
       std::fflush(nullptr);
       _exit(::testing::Test::HasFailure() ? 1 : 0);
@@ -120,45 +120,46 @@ Heap* common_heap() {
   return heap;
 }
 
-NodeSeat join_node(Bootstrap& job, const Settings& settings, const OfferedHeap& heap, HandoverRoutes routes) {
-  Roster roster(job, heap, routes);
+NodePosition join_node(Bootstrap& job, const Settings& settings, const OfferedHeap& heap, HandoverRoutes routes) {
+  NodeMap node_map(job, heap, routes);
   meet(job);
-  roster.close(settings);
-  NodeSeat seat = roster.take_seat(settings, nullptr);
+  node_map.close(settings);
+  NodePosition position = node_map.take_position(settings, nullptr);
   meet(job);
-  return seat;
+  return position;
 }
 
-ThreadNode::ThreadNode(const NodeShape& shape) : signposts_(shape.ranks) {
+ThreadNode::ThreadNode(const NodeShape& shape) : table_offsets_(shape.ranks) {
   // Two ranks spin, and more yield, whatever the machine.
   const bool yields = shape.ranks > 2;
   const std::vector<PeerMemory> memory(shape.ranks, {.process = getpid()});
-  seat_ = {.size = shape.ranks,
-           .arena = std::make_shared<Segment>(Segment::create(shape.ranks * shape.rings_per_rank * sizeof(Ring))),
-           .crowded = yields && shape.places.empty(),
-           .yields = yields,
-           .lines_migrate = shape.lines_migrate,
-           .places = shape.places,
-           .peers = std::make_shared<Peers>(Peers{shape.heaps, shape.cma, {0, shape.heaps ? SIZE_MAX : 0}, memory})};
-  seat_.places.resize(shape.ranks);
-  for (auto& signpost : signposts_) seat_.signposts.push_back(&signpost);
+  position_ = {
+      .size = shape.ranks,
+      .arena = std::make_shared<Segment>(Segment::create(shape.ranks * shape.segments_per_rank * sizeof(TeamSegment))),
+      .oversubscribed = yields && shape.places.empty(),
+      .yields = yields,
+      .lines_migrate = shape.lines_migrate,
+      .places = shape.places,
+      .peers = std::make_shared<Peers>(Peers{shape.heaps, shape.cma, {0, shape.heaps ? SIZE_MAX : 0}, memory})};
+  position_.places.resize(shape.ranks);
+  for (auto& table_offset : table_offsets_) position_.table_offsets.push_back(&table_offset);
   if (shape.heap == nullptr) return;
-  seat_.heap = shape.heap;
+  position_.heap = shape.heap;
   const AddressRange range{reinterpret_cast<std::uintptr_t>(shape.heap->base()), shape.heap->capacity_bytes()};
-  seat_.peers = std::make_shared<Peers>(Peers{true, shape.cma, range, memory});
+  position_.peers = std::make_shared<Peers>(Peers{true, shape.cma, range, memory});
 }
 
-NodeSeat ThreadNode::seat(int rank) const {
-  NodeSeat seat = seat_;
-  seat.rank = rank;
-  return seat;
+NodePosition ThreadNode::position(int rank) const {
+  NodePosition position = position_;
+  position.rank = rank;
+  return position;
 }
 
 void run_engines(const NodeShape& shape, const Settings& settings,
                  const std::function<void(Engine&, Bootstrap&)>& body) {
   const ThreadNode node(shape);
   run_threads(shape.ranks, [&](Bootstrap& group) {
-    Engine engine(settings, node.seat(group.rank()), nullptr);
+    Engine engine(settings, node.position(group.rank()), nullptr);
     body(engine, group);
   });
 }

@@ -22,7 +22,7 @@ struct NodeShape {
   std::vector<Place> places;  ///< if given, selection takes the node to have a core for each rank
   bool heaps = false;         ///< all memory counts as shared heap
   bool cma = false;
-  std::size_t rings_per_rank = 2;
+  std::size_t segments_per_rank = 2;
   bool lines_migrate = false;
   Heap* heap = nullptr;  ///< if set, the one heap of all ranks, and the only memory that counts as shared
 };
@@ -38,17 +38,18 @@ inline OfferedHeap offer_as_heap(const Segment& segment) {
 Heap* common_heap();
 
 /// Goes through all of the set-up, as a face would by its first collective.
-NodeSeat join_node(Bootstrap& job, const Settings& settings, const OfferedHeap& heap = {}, HandoverRoutes routes = {});
+NodePosition join_node(Bootstrap& job, const Settings& settings, const OfferedHeap& heap = {},
+                       HandoverRoutes routes = {});
 
 /// A node whose ranks are threads. They share one mapping of the arena, so that ThreadSanitizer sees their accesses.
 class ThreadNode {
  public:
   explicit ThreadNode(const NodeShape& shape);
-  NodeSeat seat(int rank) const;
+  NodePosition position(int rank) const;
 
  private:
-  NodeSeat seat_;
-  std::vector<Notice<std::uint64_t>> signposts_;
+  NodePosition position_;
+  std::vector<SharedValue<std::uint64_t>> table_offsets_;
 };
 
 /// Runs `body` on threads that each have an engine with these settings.

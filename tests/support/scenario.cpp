@@ -105,7 +105,7 @@ Word Trial::word(int from, int to, std::size_t index) const {
   return bits;
 }
 
-Word Trial::folded(int inputs, int to, std::size_t index) const {
+Word Trial::reduced(int inputs, int to, std::size_t index) const {
   Word total = word(0, to, index);
   for (int from = 1; from < inputs; ++from) {
     const Word next = word(from, to, index);
@@ -190,7 +190,7 @@ void Trial::prepare_reduction() {
   Area& target = call_.in_place ? input_ : output_;
   call_.receive = {target.blocks.front()};
   call_.receive.first.bytes = words * sizeof(Word);
-  for (std::size_t i = 0; i < words; ++i) target.expected[target.index(0, i)] = folded(inputs, address, i);
+  for (std::size_t i = 0; i < words; ++i) target.expected[target.index(0, i)] = reduced(inputs, address, i);
 }
 
 Trial::Trial(const Scenario& scenario, int rank, int ranks) : scenario_(scenario), rank_(rank), ranks_(ranks) {
@@ -215,7 +215,7 @@ std::size_t Trial::block_bytes() const { return varies(scenario_.collective) ? 0
   return ::testing::AssertionSuccess();
 }
 
-Status run_call(Team& team, Collective collective, const Call& call) {
+Result run_call(Team& team, Collective collective, const Call& call) {
   return team.run(team.choose(collective, call.send.first.bytes), {collective, call.send.first.bytes, call});
 }
 
@@ -223,7 +223,7 @@ void run_and_verify(Team& team, const Scenario& scenario, const Bootstrap& group
   const Trial trial(scenario, group.rank(), group.size());
   const Plan::Choice& choice = team.choose(scenario.collective, trial.block_bytes());
   ASSERT_NE(choice.run, nullptr) << scenario;
-  EXPECT_EQ(team.run(choice, {scenario.collective, trial.block_bytes(), trial.call()}), Status::ok) << scenario;
+  EXPECT_EQ(team.run(choice, {scenario.collective, trial.block_bytes(), trial.call()}), Result::ok) << scenario;
   EXPECT_TRUE(trial.verify());
 }
 

@@ -66,7 +66,7 @@ class Trial {
 
   std::size_t length(int from, int to) const;
   std::uint32_t word(int from, int to, std::size_t index) const;
-  std::uint32_t folded(int inputs, int to, std::size_t index) const;
+  std::uint32_t reduced(int inputs, int to, std::size_t index) const;
   void fill(Area& area, int block, int to);
   void prepare_transfer();
   void prepare_reduction();
@@ -80,7 +80,7 @@ class Trial {
 };
 
 /// Runs a call whose blocks are equal, with the algorithm that the team's plan selects.
-Status run_call(Team& team, Collective collective, const Call& call);
+Result run_call(Team& team, Collective collective, const Call& call);
 
 /// Runs the scenario on a team, with the algorithm that its plan selects, and checks the result.
 void run_and_verify(Team& team, const Scenario& scenario, const Bootstrap& group);

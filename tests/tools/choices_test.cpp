@@ -15,16 +15,16 @@ namespace {
 /// A machine that behaves as `truth` says. Its host takes a microsecond and 0.05 ns per byte.
 class ModelLab : public Lab {
  public:
-  ModelLab(const Model& model, const Venue& venue) : truth(model), venue_(venue) {}
+  ModelLab(const Model& model, const Placement& placement) : truth(model), venue_(placement) {}
 
-  const Venue& venue() const override { return venue_; }
+  const Placement& placement() const override { return venue_; }
   const Settings& settings() const override { return settings_; }
   std::vector<Tier> tiers() const override { return {venue_.nodes > 1 ? Tier::network : Tier::cache}; }
   double seconds() override { return 0.01 * static_cast<double>(measurements); }
   double race_seconds(double /*call_seconds*/) const override { return 0.01; }
   void show(double /*done*/, const std::string& /*activity*/) override {}
 
-  double time_of(const Venue& where, const Occasion& call, const Method& method) const {
+  double time_of(const Placement& where, const CallShape& call, const Method& method) const {
     return forecast(truth, where, settings_, call, method)
         .value_or(1e-6 + 5e-11 * static_cast<double>(call.block_bytes));
   }
@@ -33,7 +33,7 @@ class ModelLab : public Lab {
     measurements += experiments.size();
     std::vector<Sample> samples;
     for (const auto& [party, call, method] : experiments) {
-      const Venue pair = venue_.nodes > 1 ? Venue{.ranks = 2, .nodes = 2} : Venue{{.ranks = 2}};
+      const Placement pair = venue_.nodes > 1 ? Placement{.ranks = 2, .nodes = 2} : Placement{{.ranks = 2}};
       const double seconds = party.kind == Party::Kind::one
                                  ? truth[tiers().front()][Term::copy](static_cast<double>(call.block_bytes))
                                  : time_of(party.kind == Party::Kind::pair ? pair : venue_, call, method);
@@ -42,7 +42,7 @@ class ModelLab : public Lab {
     return samples;
   }
 
-  std::vector<double> race(const Occasion& call, std::span<const Method> methods) override {
+  std::vector<double> race(const CallShape& call, std::span<const Method> methods) override {
     measurements += methods.size();
     std::vector<double> seconds;
     for (const Method& method : methods) seconds.push_back(time_of(venue_, call, method));
@@ -58,7 +58,7 @@ class ModelLab : public Lab {
   Model truth;
 
  private:
-  Venue venue_;
+  Placement venue_;
   Settings settings_;
 };
 
@@ -83,7 +83,7 @@ Model node_model() {
                                     {Term::crowd, {1e-8, 1e-11}}});
 }
 
-const TunedRule& rule_at(const Findings& findings, const Occasion& call) {
+const TunedRule& rule_at(const Findings& findings, const CallShape& call) {
   return *std::ranges::find_if(findings.rules,
                                [&](const TunedRule& rule) { return rule.covers(call.collective, call.block_bytes); });
 }
@@ -93,7 +93,7 @@ TEST(Fit, RecoversANodeFromItsTimes) {
   const Model model = fit_model(lab);
   for (const Collective collective : {Collective::gather, Collective::allreduce, Collective::alltoall}) {
     for (const std::size_t bytes : {100, 50'000, 3'000'000}) {
-      const Venue eight{{.ranks = 8}};
+      const Placement eight{{.ranks = 8}};
       const double seconds = lab.time_of(eight, {collective, bytes}, {});
       EXPECT_NEAR(*forecast(model, eight, lab.settings(), {collective, bytes}, {}), seconds, 0.1 * seconds);
     }
@@ -107,7 +107,7 @@ TEST(Fit, RecoversASwitchedNetworkWellEnoughForEightTimesTheNodes) {
   const Model model = fit_model(lab);
   for (const Collective collective : {Collective::bcast, Collective::allreduce, Collective::alltoall}) {
     for (const std::size_t bytes : {100, 300'000}) {
-      const Venue many{.ranks = 32, .nodes = 32};
+      const Placement many{.ranks = 32, .nodes = 32};
       const double seconds = lab.time_of(many, {collective, bytes}, {});
       EXPECT_NEAR(*forecast(model, many, lab.settings(), {collective, bytes}, {}), seconds, 0.15 * seconds)
           << describe({collective, bytes});
@@ -117,15 +117,16 @@ TEST(Fit, RecoversASwitchedNetworkWellEnoughForEightTimesTheNodes) {
 
 TEST(Search, FindsTheBestAtEverySizeWithAFewOfTheMeasurements) {
   ModelLab lab(node_model(), {{.ranks = 6}});
-  const std::vector<Occasion> wanted = {{Collective::allreduce}, {Collective::bcast}, {Collective::reduce}};
+  const std::vector<CallShape> wanted = {{Collective::allreduce}, {Collective::bcast}, {Collective::reduce}};
   const Findings findings = search(lab, lab.truth, wanted, 100);
   std::size_t all = 0;
-  for (const Occasion& line : wanted) {
-    for (const std::size_t bytes : tuning_sizes(lab.venue(), line.collective)) {
-      const Occasion call{line.collective, bytes};
-      const double tuned = lab.time_of(lab.venue(), call, rule_at(findings, call).method);
-      for (const Method& method : candidates(lab.venue(), lab.settings(), call)) {
-        EXPECT_LT(tuned, 1.11 * lab.time_of(lab.venue(), call, method)) << describe(call) << ' ' << method.algorithm;
+  for (const CallShape& line : wanted) {
+    for (const std::size_t bytes : tuning_sizes(lab.placement(), line.collective)) {
+      const CallShape call{line.collective, bytes};
+      const double tuned = lab.time_of(lab.placement(), call, rule_at(findings, call).method);
+      for (const Method& method : candidates(lab.placement(), lab.settings(), call)) {
+        EXPECT_LT(tuned, 1.11 * lab.time_of(lab.placement(), call, method))
+            << describe(call) << ' ' << method.algorithm;
         ++all;
       }
     }
@@ -138,9 +139,10 @@ TEST(Search, FindsTheBestAtEverySizeWithAFewOfTheMeasurements) {
 /// The host takes a fixed multiple of the time of all other methods.
 class RivalLab final : public ModelLab {
  public:
-  RivalLab(const Venue& venue, double host_seconds) : ModelLab(node_model(), venue), host_seconds_(host_seconds) {}
+  RivalLab(const Placement& placement, double host_seconds)
+      : ModelLab(node_model(), placement), host_seconds_(host_seconds) {}
 
-  std::vector<double> race(const Occasion& /*call*/, std::span<const Method> methods) override {
+  std::vector<double> race(const CallShape& /*call*/, std::span<const Method> methods) override {
     std::vector<double> seconds;
     for (const Method& method : methods) seconds.push_back(method.is_host() ? host_seconds_ : 1);
     return seconds;
@@ -151,9 +153,9 @@ class RivalLab final : public ModelLab {
 };
 
 TEST(Search, BetweenNodesTheHostKeepsWhatItAlmostWins) {
-  const auto winner = [](const Venue& venue, double host_seconds) {
-    RivalLab lab(venue, host_seconds);
-    const Occasion call{Collective::allreduce, 512};
+  const auto winner = [](const Placement& placement, double host_seconds) {
+    RivalLab lab(placement, host_seconds);
+    const CallShape call{Collective::allreduce, 512};
     return rule_at(search(lab, lab.truth, {&call, 1}, 100), call).method.is_host();
   };
   EXPECT_TRUE(winner({.ranks = 4, .nodes = 4}, 1.05));
@@ -163,7 +165,7 @@ TEST(Search, BetweenNodesTheHostKeepsWhatItAlmostWins) {
 
 TEST(Search, StopsAtItsDeadlineAndSaysWhatItHasLeft) {
   ModelLab lab(node_model(), {{.ranks = 6}});
-  const std::vector<Occasion> wanted = {{Collective::allreduce}, {Collective::bcast}};
+  const std::vector<CallShape> wanted = {{Collective::allreduce}, {Collective::bcast}};
   const Findings findings = search(lab, lab.truth, wanted, 0.1);
   EXPECT_LE(lab.seconds(), 0.1);
   EXPECT_GT(findings.skipped, 0);

@@ -70,25 +70,25 @@ class Tap final : public Datagrams {
   Packet latest_;
 };
 
-std::unique_ptr<League> league_on(const ThreadCluster::Member& member, Ether& ether) {
-  std::unique_ptr<League> league = member.form_league();
-  league->use_multicast([&](std::uint64_t) { return std::make_unique<Tap>(ether); });
-  return league;
+std::unique_ptr<HierarchicalTeam> hier_team_on(const ThreadCluster::Member& member, Ether& ether) {
+  std::unique_ptr<HierarchicalTeam> hier_team = member.form_hier_team();
+  hier_team->use_multicast([&](std::uint64_t) { return std::make_unique<Tap>(ether); });
+  return hier_team;
 }
 
-std::string_view broadcast(League& league, const Bootstrap& group, Scenario scenario) {
+std::string_view broadcast(HierarchicalTeam& hier_team, const Bootstrap& group, Scenario scenario) {
   scenario.collective = Collective::bcast;
   const Trial trial(scenario, group.rank(), group.size());
-  EXPECT_EQ(league.run({Collective::bcast, trial.block_bytes(), trial.call()}), Status::ok);
+  EXPECT_EQ(hier_team.run({Collective::bcast, trial.block_bytes(), trial.call()}), Result::ok);
   EXPECT_TRUE(trial.verify()) << scenario;
-  return league.latest_way();
+  return hier_team.latest_algorithm();
 }
 
 TEST(Multicast, SendsEachByteOnce) {
   Ether ether;
   ThreadCluster cluster("abcdab");
   cluster.run({}, [&](const ThreadCluster::Member& member) {
-    EXPECT_EQ(broadcast(*league_on(member, ether), member.group, {.words = 250'000, .root = 5}), "multicast");
+    EXPECT_EQ(broadcast(*hier_team_on(member, ether), member.group, {.words = 250'000, .root = 5}), "multicast");
   });
   EXPECT_LT(ether.sent_bytes, 1'100'000);
   EXPECT_LT(cluster.traffic('*', '*').bytes, 20'000);
@@ -98,13 +98,13 @@ TEST(Multicast, SurvivesLossDuplicationReorderingAndAnotherGroup) {
   Ether ether{.loss = 0.05, .is_rough = true};
   std::atomic<std::uint64_t> repairs = 0;
   ThreadCluster("abcadb").run({}, [&](const ThreadCluster::Member& member) {
-    const std::array leagues = {league_on(member, ether), league_on(member, ether)};
+    const std::array hier_teams = {hier_team_on(member, ether), hier_team_on(member, ether)};
     for (std::uint32_t round = 0; round < 12; ++round) {
       const Scenario scenario{
           .words = 4096 + round * 2777, .root = static_cast<int>(round % 6), .gaps = round % 3 == 0, .seed = round};
-      EXPECT_EQ(broadcast(*leagues[round / 2 % 2], member.group, scenario), "multicast");
+      EXPECT_EQ(broadcast(*hier_teams[round / 2 % 2], member.group, scenario), "multicast");
     }
-    repairs += member.fabric.repaired_packets;
+    repairs += member.network_context.repaired_packets;
   });
   EXPECT_GT(repairs, 100);
 }
@@ -112,22 +112,22 @@ TEST(Multicast, SurvivesLossDuplicationReorderingAndAnotherGroup) {
 TEST(Multicast, IsRepairedWholeIfItStopsPassing) {
   Ether ether;
   ThreadCluster("abc").run({}, [&](const ThreadCluster::Member& member) {
-    const auto league = league_on(member, ether);
-    broadcast(*league, member.group, {.words = 5000});
+    const auto hier_team = hier_team_on(member, ether);
+    broadcast(*hier_team, member.group, {.words = 5000});
     if (const std::scoped_lock lock(ether.mutex); member.group.rank() == 0) ether.loss = 1;
-    EXPECT_EQ(broadcast(*league, member.group, {.words = 30'000, .seed = 1}), "multicast");
+    EXPECT_EQ(broadcast(*hier_team, member.group, {.words = 30'000, .seed = 1}), "multicast");
   });
 }
 
 TEST(Multicast, IsGivenUpByAllRanksIfItDoesNotPassOrOneCannotJoin) {
   Ether ether{.loss = 1};
   ThreadCluster("abcc").run({}, [&](const ThreadCluster::Member& member) {
-    const auto league = league_on(member, ether);
-    EXPECT_NE(broadcast(*league, member.group, {.words = 9000}), "multicast");
-    league->use_multicast([&](std::uint64_t) {
+    const auto hier_team = hier_team_on(member, ether);
+    EXPECT_NE(broadcast(*hier_team, member.group, {.words = 9000}), "multicast");
+    hier_team->use_multicast([&](std::uint64_t) {
       return member.group.rank() == 1 ? throw Error("no interface") : std::make_unique<Tap>(ether);
     });
-    EXPECT_NE(broadcast(*league, member.group, {.words = 9000}), "multicast");
+    EXPECT_NE(broadcast(*hier_team, member.group, {.words = 9000}), "multicast");
   });
 }
 

@@ -49,9 +49,9 @@ class Aggregation : public testing::Test {
   }
 
   const Secret secret{"sixteen letters or more"};
-  Switchboard board{
+  ReductionServer board{
       secret, {.contexts = 2, .members = 8, .piece_bytes = 1024, .pieces = 4}, [](int, const std::string&) {}};
-  Switchboard::Time now;
+  ReductionServer::Time now;
   int last_number = 0;
 };
 

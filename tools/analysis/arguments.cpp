@@ -45,10 +45,10 @@ class ArgumentCheck {
                                                       const std::function<bool(const Handle&)>& matters) {
     std::pair<const Node*, const Variance*> found;
     Origins::trace(value, [&](const Node& node, bool) {
-      for (const Node* gate : node.gates) {
-        if (found.first != nullptr || gate->kind != Node::Kind::branch) continue;
-        const Variance* variance = analysis_.groups.varies(*gate, comm_);
-        if (variance != nullptr && chooses(node) && matters(*analysis_.origins.of(node))) found = {gate, variance};
+      for (const Node* barrier : node.gates) {
+        if (found.first != nullptr || barrier->kind != Node::Kind::branch) continue;
+        const Variance* variance = analysis_.groups.varies(*barrier, comm_);
+        if (variance != nullptr && chooses(node) && matters(*analysis_.origins.of(node))) found = {barrier, variance};
       }
     });
     return found;

@@ -18,7 +18,7 @@ struct Node {
     constant,
     operation,
     element,  ///< of the first operand
-    merge,    ///< one of the operands; the gates decide which
+    merge,    ///< one of the operands; the tree barriers decide which
     branch,   ///< the condition that is its operand, with its source as `text`
     input,    ///< what the callers of `body` put into `slot`
     outcome,  ///< what the callees of `site` leave in `slot`

@@ -29,8 +29,8 @@ void add_colour_keys(const Node& group, std::unordered_set<std::uint64_t>& keys)
   };
   Origins::trace(*group.operands.front(), [&](const Node& node, bool) {
     add(&node);
-    for (const Node* gate : node.gates) {
-      if (gate->kind == Node::Kind::branch) add(gate);
+    for (const Node* barrier : node.gates) {
+      if (barrier->kind == Node::Kind::branch) add(barrier);
     }
   });
   if (group.operands.front()->kind != Node::Kind::constant) return;

@@ -188,9 +188,9 @@ class Builder {
       case Term::Kind::choice:
         break;
     }
-    const Node* gate =
+    const Node* barrier =
         &add({.kind = Node::Kind::branch, .text = term.text, .location = term.location, .operands = {operands[0]}});
-    return &add({.kind = Node::Kind::merge, .operands = {operands[1], operands[2]}, .gates = {gate}});
+    return &add({.kind = Node::Kind::merge, .operands = {operands[1], operands[2]}, .gates = {barrier}});
   }
 
   const Node* result(int call, bool is_contents) {

@@ -112,7 +112,7 @@ Variance::State Variance::update(const Node& node) const {
     return value->key == values.front()->key || (is_agreed(value) && is_agreed(values.front()));
   };
   if (std::all_of(values.begin(), values.end(), is_like_first)) return state;
-  for (const Node* gate : node.gates) inherit(state, gate);
+  for (const Node* barrier : node.gates) inherit(state, barrier);
   return state;
 }
 

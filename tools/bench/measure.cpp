@@ -113,7 +113,7 @@ void require_tutti_ran(const BenchResults& results) {
   }
   const Settings& settings = results.plan.choices.settings;
   const auto is_as_asked = [&](const PathCount& path) {
-    return path.algorithm != "host" || !settings.network || settings.wish_for(path.collective) == "host";
+    return path.algorithm != "host" || !settings.network || settings.algorithm_for(path.collective) == "host";
   };
   if (std::none_of(results.paths.begin(), results.paths.end(), is_as_asked)) {
     throw Error("Tutti passed every call to the MPI (" + results.paths.front().reason +

@@ -23,7 +23,7 @@ inline constexpr std::string_view wrong_tag = "bench-wrong";
 inline constexpr std::size_t element_bytes = sizeof(float);
 inline constexpr int most_bench_ranks = 4096;
 
-using Cell = Occasion;
+using Cell = CallShape;
 
 /// Reads the pairs of a driver's arguments.
 inline std::vector<Cell> cells_in(char** pairs, char** end) {

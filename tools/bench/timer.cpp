@@ -26,20 +26,20 @@ double stay_busy(double seconds) {
 
 double now() { return std::chrono::duration<double>(std::chrono::steady_clock::now().time_since_epoch()).count(); }
 
-void Crew::meet() const { (bookkeeper == Side::tutti ? MPI_Barrier : PMPI_Barrier)(bookkeeping); }
+void Ranks::meet() const { (bookkeeper == Side::tutti ? MPI_Barrier : PMPI_Barrier)(bookkeeping); }
 
-void Crew::maximize(double* values, int count) const {
+void Ranks::maximize(double* values, int count) const {
   (bookkeeper == Side::tutti ? MPI_Allreduce : PMPI_Allreduce)(MPI_IN_PLACE, values, count, MPI_DOUBLE, MPI_MAX,
                                                                bookkeeping);
 }
 
-Timer::Timer(const Crew& crew, const Cell& cell, Pacing pacing, double skew_seconds)
-    : crew_(crew),
-      workload_(cell, crew.comm, crew.gpu),
+Timer::Timer(const Ranks& group, const Cell& cell, Pacing pacing, double skew_seconds)
+    : group_(group),
+      workload_(cell, group.comm, group.gpu),
       pacing_(pacing),
       skew_seconds_(skew_seconds),
       is_batched_(cell.block_bytes <= largest_batched_bytes && skew_seconds == 0 && pacing == Pacing::stream &&
-                  crew.gpu == nullptr) {}
+                  group.gpu == nullptr) {}
 
 long Timer::fit_calls(Side side, double seconds) {
   // In one turn each rank is the root once, which matters where a root can run ahead.
@@ -58,7 +58,7 @@ Batch Timer::run(Side side, long calls, int round) {
   bool right = true;
   double inside = 0;
   double quickest = 0;
-  crew_.meet();
+  group_.meet();
   const double start = now();
   for (long i = 0; i < calls; ++i) {
     workload_.prepare();
@@ -66,12 +66,12 @@ Batch Timer::run(Side side, long calls, int round) {
       workload_.call(side);
     } else {
       for (const double end = now() + rest_seconds; pacing_ == Pacing::rested && now() < end;) sched_yield();
-      if (pacing_ != Pacing::stream) crew_.meet();
+      if (pacing_ != Pacing::stream) group_.meet();
       const double entry = skew_seconds_ > 0 ? stay_busy(delay(random)) : now();
       workload_.call(side);
       const double seconds = now() - entry;
       std::array<double, 2> extremes = {seconds, -seconds};
-      if (pacing_ != Pacing::stream) crew_.maximize(extremes.data(), extremes.size());
+      if (pacing_ != Pacing::stream) group_.maximize(extremes.data(), extremes.size());
       inside += extremes[0];
       quickest -= extremes[1];
     }
@@ -80,7 +80,7 @@ Batch Timer::run(Side side, long calls, int round) {
   const double wall = now() - start;
 
   std::array<double, 4> worst = {is_batched_ ? wall : inside, quickest, wall, right ? -1.0 : workload_.rank()};
-  crew_.maximize(worst.data(), worst.size());
+  group_.maximize(worst.data(), worst.size());
   if (worst[3] >= 0) throw WrongResult{side, static_cast<int>(worst[3])};
   const auto count = static_cast<double>(calls);
   return {worst[0] / count, worst[1] / count, worst[2] / count};

@@ -7,7 +7,7 @@ namespace tutti::tools {
 double now();
 
 /// The ranks that make the timed calls.
-struct Crew {
+struct Ranks {
   MPI_Comm comm = MPI_COMM_WORLD;
   MPI_Comm bookkeeping = comm;  ///< the same ranks, for all other calls
   Side bookkeeper = Side::host;
@@ -39,7 +39,7 @@ struct Batch {
 /// Times one collective at one size, and checks every result. All its functions are collective.
 class Timer {
  public:
-  Timer(const Crew& crew, const Cell& cell, Pacing pacing, double skew_seconds = 0);
+  Timer(const Ranks& group, const Cell& cell, Pacing pacing, double skew_seconds = 0);
 
   /// How many calls fill this time. Finding out also warms the path up.
   long fit_calls(Side side, double seconds);
@@ -48,7 +48,7 @@ class Timer {
   Batch run(Side side, long calls, int round = 0);
 
  private:
-  Crew crew_;
+  Ranks group_;
   Workload workload_;
   Pacing pacing_;
   double skew_seconds_;

@@ -13,7 +13,7 @@ struct Annealing {
   int nodes;
   int degree;
   Symmetry symmetry;
-  double work;  ///< in words that its searches read; it takes fewer steps where each is dear
+  double work;  ///< in words that its searches read; it takes fewer steps where each is expensive
   std::uint64_t seed;
 };
 

@@ -22,12 +22,13 @@ constexpr double least_advised_share = 0.02;
 /// The calls that an advice is about.
 struct Selection {
   double share = 0;
-  const Entry* dearest = nullptr;
+  const Entry* most_expensive = nullptr;
 
   bool matters() const { return share >= least_advised_share; }
   std::string example() const {
-    const std::string size = profile::size_range(*dearest);
-    return dearest->function + (size.empty() ? "" : " of " + size) + " at " + profile::short_place(dearest->site);
+    const std::string size = profile::size_range(*most_expensive);
+    return most_expensive->function + (size.empty() ? "" : " of " + size) + " at " +
+           profile::short_place(most_expensive->site);
   }
 };
 
@@ -82,7 +83,7 @@ class Adviser {
     for (const Entry& entry : profile_.entries) {
       const double seconds = seconds_of(entry);
       selection.share += totals_.share(seconds);
-      if (seconds > most) selection.dearest = &entry;
+      if (seconds > most) selection.most_expensive = &entry;
       most = std::max(most, seconds);
     }
     return selection;
@@ -123,11 +124,12 @@ class Adviser {
         const auto found = std::ranges::find(entry.late_ranks, culprit, &profile::Lateness::rank);
         return found != entry.late_ranks.end() ? found->seconds : 0;
       });
-      advice_.push_back({totals_.share(seconds), fmt::format("Rank {} {}", rank, profile::lateness_of(profile_, rank)),
-                         fmt::format("{}No faster communication shortens that. Give the rank less work, or see whether "
-                                     "its host, {}, is slow or shared.",
-                                     where.dearest != nullptr ? "They wait most in " + where.example() + ". " : "",
-                                     profile_.ranks[rank].host)});
+      advice_.push_back(
+          {totals_.share(seconds), fmt::format("Rank {} {}", rank, profile::lateness_of(profile_, rank)),
+           fmt::format("{}No faster communication shortens that. Give the rank less work, or see whether "
+                       "its host, {}, is slow or shared.",
+                       where.most_expensive != nullptr ? "They wait most in " + where.example() + ". " : "",
+                       profile_.ranks[rank].host)});
     }
     if (!culprits.empty()) return;
     advice_.push_back(
@@ -138,7 +140,7 @@ class Adviser {
   }
 
   void on_crowding() {
-    if (!profile_.crowded || totals_.share(totals_.mpi_seconds) < 0.05) return;
+    if (!profile_.oversubscribed || totals_.share(totals_.mpi_seconds) < 0.05) return;
     advice_.push_back(
         {totals_.share(totals_.mpi_seconds), "The ranks outnumber the CPUs that they may use",
          "So time in MPI includes the turns of other ranks. Use fewer ranks, or check the binding and the CPU quota."});

@@ -2,9 +2,9 @@
 
 #include <optional>
 
+#include "coll/select/candidates.hpp"
 #include "network/graph.hpp"
 #include "simulator/sampling.hpp"
-#include "coll/select/candidates.hpp"
 
 namespace tutti::tools {
 
@@ -12,7 +12,7 @@ namespace tutti::tools {
 struct Hardware {
   int nodes = 0;
   int ranks_per_node = 1;
-  Flows::Way link{};  ///< unless a platform has its own
+  Flows::HierAlgorithm link{};  ///< unless a platform has its own
   NodeCosts costs{};
   double most_messages = 0;  ///< that are played of one call
 };
@@ -22,7 +22,7 @@ struct Network {
   bool is_platform = false;  ///< whose path is that title
 
   /// The job takes its first nodes.
-  Venue venue(const Hardware& hardware) const;
+  Placement placement(const Hardware& hardware) const;
 };
 
 /// A job on a simulated cluster.
@@ -31,7 +31,7 @@ class SimulatedJob {
   SimulatedJob(const Hardware& parts, const Network& network, Flows& flows);
 
   /// One call on every such line of nodes at once, or else on all nodes.
-  Estimate collective(const Occasion& call, const Method& method = {}, std::optional<NodeLine> line = {});
+  Estimate collective(const CallShape& call, const Method& method = {}, std::optional<NodeLine> line = {});
 
   /// An Alltoallv whose blocks between two nodes have `weight(from, to)` times the mean length.
   Estimate uneven_alltoall(double mean_bytes, const std::function<double(int from, int to)>& weight);
@@ -39,14 +39,14 @@ class SimulatedJob {
   Estimate time(const Pattern& pattern) { return estimate(pattern, hardware.costs, flows_, hardware.most_messages); }
 
   const Hardware& hardware;
-  std::string_view latest_way;
+  std::string_view latest_algorithm;
 
  private:
   Flows& flows_;
-  Venue venue_;
+  Placement placement_;
 };
 
 /// The name of the schedule or other way that such a call takes.
-std::string_view way_of(const Venue& venue, const Occasion& call, const Method& method);
+std::string_view way_of(const Placement& placement, const CallShape& call, const Method& method);
 
 }  // namespace tutti::tools

@@ -11,7 +11,7 @@ namespace tutti::tools {
 /// What every node is taken to be like.
 struct NodeCosts {
   static constexpr double latency_seconds = 0.2e-6;
-  static constexpr double bytes_per_second = 1e10;  ///< of a core's copying and folding
+  static constexpr double bytes_per_second = 1e10;  ///< of a core's copying and reducing
   /// A longer message waits for its receive, which takes a round trip.
   static constexpr double eager_bytes = 64 * kib;
   static constexpr double header_bytes = 64;

@@ -89,7 +89,7 @@ std::vector<Outcome> simulate_apart(std::size_t count, const Hardware& hardware,
     if (!network.is_platform) flows.build(hardware.nodes, routes.links(), hardware.link, routes);
     SimulatedJob job(hardware, network, flows);
     outcome.estimate = simulate(index, job);
-    job.latest_way.copy(outcome.way.data(), outcome.way.size() - 1);
+    job.latest_algorithm.copy(outcome.way.data(), outcome.way.size() - 1);
     return outcome;
   };
 

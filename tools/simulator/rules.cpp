@@ -33,8 +33,8 @@ TunedRule rule_from(const Forecasts& forecasts, const Workload& workload) {
 
 Tuning to_tuning(const Forecasts& forecasts) {
   const Study& study = forecasts.study;
-  const Venue venue = study.networks[0].venue(study.hardware);
-  TunedTeam team{.shape = venue.shape(), .network_shape = venue.network_shape};
+  const Placement placement = study.networks[0].placement(study.hardware);
+  TunedTeam team{.shape = placement.shape(), .network_shape = placement.network_shape};
   std::size_t last_bytes = 0;
   for (const Workload& workload : study.workloads) {
     if (!workload.collective || (workload.bytes > 0 && !has_equal_blocks(*workload.collective))) continue;

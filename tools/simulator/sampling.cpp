@@ -13,7 +13,7 @@ struct Census {
   double messages = 0;
   std::vector<double> round_seconds;  ///< if nothing were in their way
 
-  Census(const Pattern& pattern, const Flows::Way& way, int segment) {
+  Census(const Pattern& pattern, const Flows::HierAlgorithm& way, int segment) {
     const int count = std::min(pattern.parties - 1, 12);
     for (int i = 0; i < count; ++i) {
       // A root is no typical party, and even and odd ones may differ.
@@ -62,8 +62,8 @@ class Sampler {
   }
 
  private:
-  Flows::Way typical_way() const {
-    Flows::Way way = flows_.way(0, 1);
+  Flows::HierAlgorithm typical_way() const {
+    Flows::HierAlgorithm way = flows_.way(0, 1);
     way.latency_seconds += 2 * costs_.overhead_seconds;
     return way;
   }
@@ -114,7 +114,7 @@ class Sampler {
   const NodeCosts& costs_;
   Flows& flows_;
   double most_messages_;
-  Flows::Way way_;
+  Flows::HierAlgorithm way_;
   Census census_;
   double segment_messages_;
 };

@@ -59,7 +59,7 @@ class SimGridFlows final : public Flows {
     s4u::Engine::on_time_advance_cb([this](double) { Timer::set(now(), [] {}); });
   }
 
-  void build(int nodes, int links, Way each_link, Router router) override {
+  void build(int nodes, int links, HierAlgorithm each_link, Router router) override {
     auto* zone = new RoutedByTutti(router);  // the engine owns it
     for (int node = 0; node < nodes; ++node)
       hosts_.push_back(zone->get_iface()->create_host(std::to_string(node), 1.0));
@@ -82,8 +82,8 @@ class SimGridFlows final : public Flows {
     fail(error.what());
   }
 
-  Way way(int from, int to) override try {
-    Way found{0, HUGE_VAL};
+  HierAlgorithm way(int from, int to) override try {
+    HierAlgorithm found{0, HUGE_VAL};
     std::vector<s4u::Link*> links;
     hosts_[from]->route_to(hosts_[to], links, &found.latency_seconds);
     if (links.empty())

@@ -12,14 +12,15 @@
 namespace tutti::tools {
 namespace {
 
-Occasion call_of(const Workload& workload) { return {*workload.collective, workload.bytes}; }
+CallShape call_of(const Workload& workload) { return {*workload.collective, workload.bytes}; }
 
 /// Those of a tune that the simulator can run, but for the default.
-std::vector<Method> rivals(const Venue& venue, const Workload& workload) {
+std::vector<Method> rivals(const Placement& placement, const Workload& workload) {
   if (!workload.collective) return {};
-  std::vector<Method> methods = candidates(venue, {}, call_of(workload));
-  std::erase_if(methods,
-                [&](const Method& one) { return way_of(venue, call_of(workload), {one.algorithm}) != one.algorithm; });
+  std::vector<Method> methods = candidates(placement, {}, call_of(workload));
+  std::erase_if(methods, [&](const Method& one) {
+    return way_of(placement, call_of(workload), {one.algorithm}) != one.algorithm;
+  });
   return methods;
 }
 
@@ -127,7 +128,7 @@ Forecasts run_study(const Study& study, bool varies_knobs) {
     for (std::size_t network = 0; network < study.networks.size(); ++network) {
       runner.want(network, workload, {});
       if (study.algorithms.empty()) continue;
-      for (const Method& method : rivals(study.networks[network].venue(study.hardware), workload)) {
+      for (const Method& method : rivals(study.networks[network].placement(study.hardware), workload)) {
         if (method.knobs == Knobs{} && (is_wanted("all") || is_wanted(method.algorithm)))
           runner.want(network, workload, method);
       }
@@ -136,7 +137,7 @@ Forecasts run_study(const Study& study, bool varies_knobs) {
   runner.run();
   if (varies_knobs) {
     for (const Workload& workload : study.workloads) {
-      for (const Method& method : rivals(study.networks[0].venue(study.hardware), workload)) {
+      for (const Method& method : rivals(study.networks[0].placement(study.hardware), workload)) {
         // What further leaders gain depends on the node, of which little is known.
         if (method.knobs != Knobs{} && method.knobs.leaders == 0 && method.algorithm == best_way(runner.rows, workload))
           runner.want(0, workload, method);

@@ -141,7 +141,7 @@ Workload find_workload(const std::string& name, std::size_t bytes) {
   if (lower.starts_with("mpi_")) lower.erase(0, 4);
   std::erase(lower, '-');
   if (const std::optional<Collective> collective = find_collective(lower)) {
-    const Occasion call{*collective, collective == Collective::barrier ? 0 : bytes};
+    const CallShape call{*collective, collective == Collective::barrier ? 0 : bytes};
     return {lower, call.block_bytes, collective,
             [=](SimulatedJob& job, const Method& method) { return job.collective(call, method); }};
   }

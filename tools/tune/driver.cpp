@@ -21,13 +21,13 @@ std::string own_mpi() {
 }
 
 /// The lines to print.
-std::string tune(double seconds, const std::vector<Occasion>& wanted) {
+std::string tune(double seconds, const std::vector<CallShape>& wanted) {
   MpiLab lab(batch_seconds_within(seconds));
-  const Venue& venue = lab.venue();
+  const Placement& placement = lab.placement();
   try {
     Tuning tuning{machine_name(), fit_model(lab)};
     Findings findings = search(lab, tuning.model, wanted, seconds);
-    tuning.teams.push_back({venue.shape(), own_mpi(), std::move(findings.rules), venue.network_shape});
+    tuning.teams.push_back({placement.shape(), own_mpi(), std::move(findings.rules), placement.network_shape});
     std::ostringstream lines;
     std::istringstream file(print_tuning(tuning));
     for (std::string line; std::getline(file, line);) lines << file_tag << ' ' << line << '\n';
@@ -35,7 +35,7 @@ std::string tune(double seconds, const std::vector<Occasion>& wanted) {
     return lines.str();
   } catch (const WrongExperiment& wrong) {
     const auto& [party, call, method] = wrong.experiment;
-    throw Error("WRONG RESULT from " + print_method(method, venue.nodes > 1) + " in " + describe(call) +
+    throw Error("WRONG RESULT from " + print_method(method, placement.nodes > 1) + " in " + describe(call) +
                 "; please report it, and leave that collective out with --ops");
   }
 }

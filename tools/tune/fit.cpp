@@ -12,7 +12,7 @@ namespace {
 using C = Collective;
 void fit_within_node(Lab& lab, Tier tier, Level& level) {
   const Party pair{Party::Kind::pair, tier};
-  const Situation& situation = lab.venue().situation;
+  const Situation& situation = lab.placement().situation;
   const auto beyond_latency = [&](const Sample& sample) { return sample.slowest - level[Term::latency](0); };
   Series series;
   series.add(pair, C::barrier, {"flag"}, {0},
@@ -32,7 +32,7 @@ void fit_within_node(Lab& lab, Tier tier, Level& level) {
   if (situation.all_in_heap) add_path(Term::direct, {4 * kib, 32 * kib, 256 * kib, 2 * mib, 8 * mib});
   if (situation.cma) add_path(Term::cma, {4 * kib, 128 * kib, 8 * mib});
   series.add(pair, C::reduce, {"staged"}, {8, 32 * kib, 2 * mib}, [&](double bytes, const Sample& sample) {
-    level[Term::fold].add(bytes, beyond_latency(sample) - level[Term::staged](bytes));
+    level[Term::reduce].add(bytes, beyond_latency(sample) - level[Term::staged](bytes));
   });
 
   constexpr std::size_t long_bytes = 512 * kib;
@@ -51,12 +51,12 @@ void fit_within_node(Lab& lab, Tier tier, Level& level) {
 
 /// What an alltoall of a whole node takes beyond the forecast from pairs is put down to its other ranks.
 void fit_crowd_on_node(Lab& lab, Model& model) {
-  const Venue node{lab.venue().situation};
+  const Placement node{lab.placement().situation};
   const auto others = static_cast<std::size_t>(node.ranks - 1);
   Curve crowd;
   Series series;
   for (const std::size_t total_bytes : {std::size_t{0}, 64 * kib, 2 * mib}) {
-    const Occasion call{C::alltoall, round_up(std::max<std::size_t>(total_bytes / others, 4), 4)};
+    const CallShape call{C::alltoall, round_up(std::max<std::size_t>(total_bytes / others, 4), 4)};
     const Method method{total_bytes == 0 ? "flag" : "staged"};
     series.add({Party::Kind::node}, call.collective, method, {call.block_bytes},
                [&, call, method](double bytes, const Sample& sample) {
@@ -77,9 +77,9 @@ Model fit_model(Lab& lab) {
     lab.show(0, "the model of the level '" + std::string(tier_names[static_cast<std::size_t>(tier)]) + "'");
     fit_within_node(lab, tier, model[tier]);
   }
-  const Venue& venue = lab.venue();
-  if (venue.situation.ranks > 2 && model[venue.situation.tier].is_measured()) fit_crowd_on_node(lab, model);
-  if (venue.nodes == 1) return model;
+  const Placement& placement = lab.placement();
+  if (placement.situation.ranks > 2 && model[placement.situation.tier].is_measured()) fit_crowd_on_node(lab, model);
+  if (placement.nodes == 1) return model;
   lab.show(0, "the model of the network");
   fit_network(lab, model);
   return model;

@@ -24,9 +24,9 @@ class NetworkFit {
   void run() {
     measure_pair();
     guess();
-    if (lab_.venue().nodes > 2) measure_all();
+    if (lab_.placement().nodes > 2) measure_all();
     const double switched_error = refine();
-    if (lab_.venue().nodes == 2) return;
+    if (lab_.placement().nodes == 2) return;
     // What all nodes share weighs far more in large jobs than in this one, so the evidence has to call for it clearly.
     const Level switched = level_;
     guess();
@@ -41,17 +41,17 @@ class NetworkFit {
                                                 Term::crowd, Term::gap,  Term::latency, Term::burst};
 
   struct Evidence {
-    Venue venue;
-    Occasion call;
+    Placement placement;
+    CallShape call;
     Method method;
     double seconds;
   };
 
   void add(Series& series, Party party, Collective collective, const Method& method, const Sizes& sizes,
            const Series::Use& use = {}) {
-    const Venue venue = party == two_nodes ? Venue{.ranks = 2, .nodes = 2} : lab_.venue();
+    const Placement placement = party == two_nodes ? Placement{.ranks = 2, .nodes = 2} : lab_.placement();
     series.add(party, collective, method, sizes, [=, this](double bytes, const Sample& sample) {
-      evidence_.push_back({venue, {collective, static_cast<std::size_t>(bytes)}, method, sample.slowest});
+      evidence_.push_back({placement, {collective, static_cast<std::size_t>(bytes)}, method, sample.slowest});
       if (use) use(bytes, sample);
     });
   }
@@ -93,9 +93,9 @@ class NetworkFit {
 
   /// A chain shows what a hop takes, doubling what pairs take side by side, and an alltoall what a full network does.
   void measure_all() {
-    const Venue& venue = lab_.venue();
+    const Placement& placement = lab_.placement();
     const std::size_t largest_bytes =
-        std::clamp(long_bytes_ / venue.nodes / venue.situation.ranks, 2 * middling_bytes, 256 * kib);
+        std::clamp(long_bytes_ / placement.nodes / placement.situation.ranks, 2 * middling_bytes, 256 * kib);
     const Sizes sizes = {8, 2 * kib, short_bytes, middling_bytes, largest_bytes};
     Series series;
     add(series, {}, Collective::bcast, {"chain"}, {8, short_bytes, long_bytes_});
@@ -103,21 +103,21 @@ class NetworkFit {
     add(series, {}, Collective::gather, {"direct"}, {8, middling_bytes});
     add(series, {}, Collective::allreduce, in_one_message("doubling"), {8, short_bytes, largest_bytes});
     add(series, {}, Collective::allreduce, {"ring"}, {4 * kib, long_bytes_});
-    add(series, {}, Collective::alltoall, in_one_message("direct"), venue.ranks <= 64 ? sizes : Sizes{8, 2 * kib},
+    add(series, {}, Collective::alltoall, in_one_message("direct"), placement.ranks <= 64 ? sizes : Sizes{8, 2 * kib},
         [&](double bytes, const Sample& sample) { alltoall_.add(bytes, sample.slowest); });
     series.run(lab_);
   }
 
   void guess_crowding() {
-    const Venue& venue = lab_.venue();
-    const double messages = venue.ranks * (venue.ranks - 1.0);
+    const Placement& placement = lab_.placement();
+    const double messages = placement.ranks * (placement.ranks - 1.0);
     for (const auto [bytes, seconds] : alltoall_.points()) {
-      const double beyond_links = std::max(seconds - (venue.ranks - 1) * level_[Term::gap](bytes), seconds / 8);
+      const double beyond_links = std::max(seconds - (placement.ranks - 1) * level_[Term::gap](bytes), seconds / 8);
       level_[Term::crowd].add(bytes, std::max(beyond_links / messages, level_[Term::crowd](0)));
     }
     level_[Term::incast].add(0, 0);
     level_[Term::incast].add(middling_bytes, level_[Term::gap](middling_bytes) / 8);
-    for (const Term term : {Term::skew, Term::queue}) level_[term].add(0, level_[Term::latency](0) / venue.nodes);
+    for (const Term term : {Term::skew, Term::queue}) level_[term].add(0, level_[Term::latency](0) / placement.nodes);
   }
 
   /// Returns the error that is left.
@@ -141,8 +141,8 @@ class NetworkFit {
     const std::array factors = {1.0, 1 / step, step, 1 / step / step, step * step};
     const std::vector<double> errors = lab_.share_out(factors.size() * evidence_.size(), [&](std::size_t index) {
       level_[term].set(point, value * factors[index / evidence_.size()]);
-      const auto& [venue, call, method, seconds] = evidence_[index % evidence_.size()];
-      const double error = std::log(*forecast(model_, venue, lab_.settings(), call, method) / seconds);
+      const auto& [placement, call, method, seconds] = evidence_[index % evidence_.size()];
+      const double error = std::log(*forecast(model_, placement, lab_.settings(), call, method) / seconds);
       // It grows like the square near 0 and then only in proportion, so that one outlier does not lead.
       return std::hypot(error, 0.05);
     });

@@ -19,7 +19,7 @@ struct Party {
 
 struct Experiment {
   Party party;
-  Occasion call;
+  CallShape call;
   Method method;
 
   friend bool operator==(const Experiment&, const Experiment&) = default;
@@ -36,7 +36,7 @@ class Lab {
  public:
   virtual ~Lab() = default;
 
-  virtual const Venue& venue() const = 0;
+  virtual const Placement& placement() const = 0;
   virtual const Settings& settings() const = 0;
   /// Those for which it has a pair of ranks.
   virtual std::vector<Tier> tiers() const = 0;
@@ -47,7 +47,7 @@ class Lab {
   virtual std::vector<Sample> probe(std::span<const Experiment> experiments) = 0;
 
   /// Times the methods in turns on all ranks, as a program would meet them, and gives up early on the hopeless.
-  virtual std::vector<double> race(const Occasion& call, std::span<const Method> methods) = 0;
+  virtual std::vector<double> race(const CallShape& call, std::span<const Method> methods) = 0;
   /// About how long a race takes for each method whose calls take this long.
   virtual double race_seconds(double call_seconds) const = 0;
 

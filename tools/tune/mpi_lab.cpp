@@ -48,53 +48,53 @@ MpiLab::MpiLab(double batch_seconds)
       impose_(in_face<decltype(impose_)>("tutti_impose")) {
   settings_.read_environment();
   MPI_Comm_rank(MPI_COMM_WORLD, &rank_);
-  everyone_ = crew_of(true);
+  everyone_ = group_of(true);
   int node = 0;
-  int is_served = survey_ != nullptr && survey_(&everyone_.comm, &venue_, &node);
+  int is_served = survey_ != nullptr && survey_(&everyone_.comm, &placement_, &node);
   PMPI_Allreduce(MPI_IN_PLACE, &is_served, 1, MPI_INT, MPI_MIN, MPI_COMM_WORLD);
   if (is_served == 0) throw Error("Tutti does not serve this job; see the messages above and `tutti info`");
 
-  std::vector<int> nodes(venue_.ranks);
+  std::vector<int> nodes(placement_.ranks);
   MPI_Allgather(&node, 1, MPI_INT, nodes.data(), 1, MPI_INT, everyone_.bookkeeping);
   const int widest = std::ranges::max(nodes, {}, [&](int each) { return std::ranges::count(nodes, each); });
   std::vector<int> residents;
-  for (int rank = 0; rank < venue_.ranks; ++rank) {
+  for (int rank = 0; rank < placement_.ranks; ++rank) {
     if (nodes[rank] == widest) residents.push_back(rank);
   }
-  MPI_Bcast(&venue_, sizeof venue_, MPI_BYTE, residents.front(), everyone_.bookkeeping);
+  MPI_Bcast(&placement_, sizeof placement_, MPI_BYTE, residents.front(), everyone_.bookkeeping);
 
-  crews_ = {{{Party::Kind::all}, everyone_},
-            {{Party::Kind::one}, crew_of(rank_ == residents.front())},
-            {{Party::Kind::node}, crew_of(node == widest)}};
+  groups_ = {{{Party::Kind::all}, everyone_},
+             {{Party::Kind::one}, group_of(rank_ == residents.front())},
+             {{Party::Kind::node}, group_of(node == widest)}};
   const auto add_pair = [&](int partner) {
-    Crew crew = crew_of(rank_ == residents.front() || rank_ == partner);
-    Venue pair;
-    if (rank_ == partner) survey_(&crew.comm, &pair, &node);
+    Ranks group = group_of(rank_ == residents.front() || rank_ == partner);
+    Placement pair;
+    if (rank_ == partner) survey_(&group.comm, &pair, &node);
     Party party{Party::Kind::pair, pair.nodes > 1 ? Tier::network : pair.situation.tier};
     MPI_Bcast(&party, sizeof party, MPI_BYTE, partner, everyone_.bookkeeping);
-    if (std::ranges::count(crews_, party, &std::pair<Party, Crew>::first) == 0) crews_.emplace_back(party, crew);
+    if (std::ranges::count(groups_, party, &std::pair<Party, Ranks>::first) == 0) groups_.emplace_back(party, group);
   };
   // Launchers fill domains in order or deal ranks out by turns, and either way these meet every level.
   for (std::size_t distance = 1; distance < residents.size(); distance *= 2) add_pair(residents[distance]);
   if (residents.size() > 3) add_pair(residents.back());
-  if (venue_.nodes == 1) return;
+  if (placement_.nodes == 1) return;
   add_pair(static_cast<int>(std::ranges::find_if(nodes, [&](int each) { return each != widest; }) - nodes.begin()));
   // Between nodes the order in which ranks leave a barrier counts, so it must not be the one that suits Tutti.
-  crews_.front().second.bookkeeper = Side::host;
+  groups_.front().second.bookkeeper = Side::host;
 }
 
-Crew MpiLab::crew_of(bool is_member) const {
-  Crew crew{.bookkeeper = Side::tutti};
-  for (MPI_Comm* comm : {&crew.comm, &crew.bookkeeping}) {
+Ranks MpiLab::group_of(bool is_member) const {
+  Ranks group{.bookkeeper = Side::tutti};
+  for (MPI_Comm* comm : {&group.comm, &group.bookkeeping}) {
     MPI_Comm_split(MPI_COMM_WORLD, is_member ? 0 : MPI_UNDEFINED, rank_, comm);
     if (is_member) MPI_Barrier(*comm);
   }
-  return crew;
+  return group;
 }
 
 std::vector<Tier> MpiLab::tiers() const {
   std::vector<Tier> found;
-  for (const auto& [party, crew] : crews_) {
+  for (const auto& [party, group] : groups_) {
     if (party.kind == Party::Kind::pair) found.push_back(party.tier);
   }
   return found;
@@ -106,14 +106,14 @@ double MpiLab::seconds() {
   return passed;
 }
 
-void MpiLab::hold_rounds(const Crew& crew, std::span<Entrant> entrants, Pacing pacing, bool drops) {
+void MpiLab::hold_rounds(const Ranks& group, std::span<Entrant> entrants, Pacing pacing, bool drops) {
   const auto take_turn = [&](Entrant& entrant) {
     const auto& [party, call, method] = entrant.experiment;
-    impose_(&crew.comm, call.collective, method.algorithm.c_str(), method.knobs);
+    impose_(&group.comm, call.collective, method.algorithm.c_str(), method.knobs);
     try {
       if (entrant.calls == 0) entrant.calls = entrant.timer->fit_calls(Side::tutti, batch_seconds_);
       // The caches still hold what suited the last entrant.
-      if (entrant.calls > 1 || venue_.nodes == 1) entrant.timer->run(Side::tutti, entrant.calls / 8 + 1);
+      if (entrant.calls > 1 || placement_.nodes == 1) entrant.timer->run(Side::tutti, entrant.calls / 8 + 1);
       const Batch batch = entrant.timer->run(Side::tutti, entrant.calls);
       entrant.slowest.push_back(batch.timed);
       entrant.quickest.push_back(batch.quickest);
@@ -122,9 +122,9 @@ void MpiLab::hold_rounds(const Crew& crew, std::span<Entrant> entrants, Pacing p
     }
   };
   for (std::size_t i = 0; i < entrants.size(); ++i) {
-    const Occasion& call = entrants[i].experiment.call;
+    const CallShape& call = entrants[i].experiment.call;
     const bool is_like_last = i > 0 && entrants[i - 1].experiment.call == call;
-    entrants[i].timer = is_like_last ? entrants[i - 1].timer : std::make_shared<Timer>(crew, call, pacing);
+    entrants[i].timer = is_like_last ? entrants[i - 1].timer : std::make_shared<Timer>(group, call, pacing);
   }
   for (int round = 0; round < most_rounds; ++round) {
     for (std::size_t i = 0; i < entrants.size(); ++i) {
@@ -144,17 +144,18 @@ void MpiLab::hold_rounds(const Crew& crew, std::span<Entrant> entrants, Pacing p
 std::vector<Sample> MpiLab::probe(std::span<const Experiment> experiments) {
   measurements += experiments.size();
   std::vector<Sample> samples(experiments.size());
-  for (const auto& [party, crew] : crews_) {
+  for (const auto& [party, group] : groups_) {
     std::vector<Entrant> entrants;
     for (const Experiment& experiment : experiments) {
       if (experiment.party == party) entrants.push_back({experiment, &experiment - experiments.data()});
     }
     if (entrants.empty()) continue;
     const bool is_spread =
-        party.kind == Party::Kind::pair ? party.tier == Tier::network : party == Party{} && venue_.nodes > 1;
+        party.kind == Party::Kind::pair ? party.tier == Tier::network : party == Party{} && placement_.nodes > 1;
     double wrong = -1;
     try {
-      if (crew.comm != MPI_COMM_NULL) hold_rounds(crew, entrants, is_spread ? Pacing::rested : Pacing::isolated, false);
+      if (group.comm != MPI_COMM_NULL)
+        hold_rounds(group, entrants, is_spread ? Pacing::rested : Pacing::isolated, false);
     } catch (const WrongExperiment& error) {
       wrong = static_cast<double>(std::ranges::find(experiments, error.experiment) - experiments.begin());
     }
@@ -171,12 +172,12 @@ std::vector<Sample> MpiLab::probe(std::span<const Experiment> experiments) {
   return samples;
 }
 
-std::vector<double> MpiLab::race(const Occasion& call, std::span<const Method> methods) {
+std::vector<double> MpiLab::race(const CallShape& call, std::span<const Method> methods) {
   std::vector<Entrant> entrants;
   for (const Method& method : methods) entrants.push_back({{{}, call, method}});
   // Between nodes a root would run ahead into the MPI's buffers without end.
   measurements += methods.size();
-  hold_rounds(crews_.front().second, entrants, venue_.nodes > 1 ? Pacing::isolated : Pacing::stream, !is_patient);
+  hold_rounds(groups_.front().second, entrants, placement_.nodes > 1 ? Pacing::isolated : Pacing::stream, !is_patient);
   // The machine drifts, so each is compared with the first round by round.
   const std::vector<double>& first = entrants.front().slowest;
   std::vector<double> seconds;
@@ -184,7 +185,7 @@ std::vector<double> MpiLab::race(const Occasion& call, std::span<const Method> m
     std::vector<double> ratios(std::min(entrant.slowest.size(), first.size()));
     for (std::size_t round = 0; round < ratios.size(); ++round) ratios[round] = entrant.slowest[round] / first[round];
     // Within a node the default is good, and a rival has to beat it in two rounds of three.
-    const bool is_wary = venue_.nodes == 1 && !is_patient && ratios.size() > least_rounds;
+    const bool is_wary = placement_.nodes == 1 && !is_patient && ratios.size() > least_rounds;
     seconds.push_back((is_wary ? quantile(ratios, 0.667) : median(ratios)) * median(first));
   }
   return seconds;
@@ -192,13 +193,14 @@ std::vector<double> MpiLab::race(const Occasion& call, std::span<const Method> m
 
 double MpiLab::race_seconds(double call_seconds) const {
   // Writing and checking take about as long again as a call within a node.
-  const double batch = std::max(batch_seconds_, call_seconds * (venue_.nodes > 1 ? 1.2 : 2 * (venue_.ranks + 1)));
+  const double batch =
+      std::max(batch_seconds_, call_seconds * (placement_.nodes > 1 ? 1.2 : 2 * (placement_.ranks + 1)));
   return batch * (2 + (call_seconds > long_call * batch_seconds_ ? least_rounds : most_rounds));
 }
 
 std::vector<double> MpiLab::share_out(std::size_t count, FunctionRef<double(std::size_t)> work) {
   std::vector<double> results(count, -HUGE_VAL);
-  for (std::size_t index = rank_; index < count; index += venue_.ranks) results[index] = work(index);
+  for (std::size_t index = rank_; index < count; index += placement_.ranks) results[index] = work(index);
   everyone_.maximize(results.data(), static_cast<int>(count));
   return results;
 }

@@ -18,12 +18,12 @@ class MpiLab : public Lab {
   /// method before it turns to the next.
   explicit MpiLab(double batch_seconds);
 
-  const Venue& venue() const override { return venue_; }
+  const Placement& placement() const override { return placement_; }
   const Settings& settings() const override { return settings_; }
   std::vector<Tier> tiers() const override;
   double seconds() override;
   std::vector<Sample> probe(std::span<const Experiment> experiments) override;
-  std::vector<double> race(const Occasion& call, std::span<const Method> methods) override;
+  std::vector<double> race(const CallShape& call, std::span<const Method> methods) override;
   double race_seconds(double call_seconds) const override;
   std::vector<double> share_out(std::size_t count, FunctionRef<double(std::size_t)> work) override;
   void show(double done, const std::string& activity) override;
@@ -35,16 +35,16 @@ class MpiLab : public Lab {
  private:
   struct Entrant;
 
-  Crew crew_of(bool is_member) const;
-  void hold_rounds(const Crew& crew, std::span<Entrant> entrants, Pacing pacing, bool drops);
+  Ranks group_of(bool is_member) const;
+  void hold_rounds(const Ranks& group, std::span<Entrant> entrants, Pacing pacing, bool drops);
 
   double start_ = now();
   double batch_seconds_;
   int rank_ = 0;
   Settings settings_;
-  Venue venue_;
-  Crew everyone_;  ///< whose waits spare the CPU
-  std::vector<std::pair<Party, Crew>> crews_;
+  Placement placement_;
+  Ranks everyone_;  ///< whose waits spare the CPU
+  std::vector<std::pair<Party, Ranks>> groups_;
   decltype(&tutti_survey) survey_;
   decltype(&tutti_impose) impose_;
 };

@@ -27,7 +27,7 @@ constexpr double host_at_heels = 1.25;
 /// The first pass takes every so many sizes.
 constexpr std::size_t coarse_stride = 4;
 
-bool is_unmodelled(const Method& method) { return method.is_host() || method.algorithm == delegated_way.name; }
+bool is_unmodelled(const Method& method) { return method.is_host() || method.algorithm == delegated_algorithm.name; }
 
 /// One race, whose first method is the default.
 struct Race {
@@ -55,11 +55,11 @@ struct Race {
 
 /// One size of a collective.
 struct Station {
-  Occasion call;
+  CallShape call;
   std::vector<Method> methods;    ///< all candidates
   std::vector<double> forecasts;  ///< infinite for those that the model cannot judge
   std::optional<Race> race;
-  bool holds_contests = false;  ///< the default does, which costs time and can go wrong
+  bool holds_races = false;  ///< the default does, which costs time and can go wrong
   bool is_visited = false;
 
   /// The few that the model takes for the best, with at most one for each algorithm.
@@ -71,7 +71,7 @@ struct Station {
     for (const auto& [seconds, method] : ranking) {
       if (seconds > bar || std::isinf(seconds) || chosen.size() == most_challengers) break;
       // With the default's forecast it is the default by another name.
-      if ((seconds != forecasts[0] || holds_contests) &&
+      if ((seconds != forecasts[0] || holds_races) &&
           std::ranges::count(chosen, method->algorithm, &Method::algorithm) == 0)
         chosen.push_back(*method);
     }
@@ -97,11 +97,11 @@ class Search {
     const double affordable = (deadline_seconds_ - start_seconds_) / static_cast<double>(lines) / 8;
     Line& line = lines_.emplace_back();
     for (const std::size_t bytes : sizes) {
-      Station station{{collective, bytes}, candidates(lab_.venue(), lab_.settings(), {collective, bytes})};
-      station.holds_contests = lab_.venue().nodes == 1 &&
-                               default_algorithms(lab_.venue().situation, lab_.settings(), station.call).size() > 1;
+      Station station{{collective, bytes}, candidates(lab_.placement(), lab_.settings(), {collective, bytes})};
+      station.holds_races = lab_.placement().nodes == 1 &&
+                            default_algorithms(lab_.placement().situation, lab_.settings(), station.call).size() > 1;
       station.forecasts = lab_.share_out(station.methods.size(), [&](std::size_t i) {
-        return forecast(model_, lab_.venue(), lab_.settings(), station.call, station.methods[i]).value_or(HUGE_VAL);
+        return forecast(model_, lab_.placement(), lab_.settings(), station.call, station.methods[i]).value_or(HUGE_VAL);
       });
       if (!line.empty() && cost_of(station) > std::max(affordable, lab_.race_seconds(0))) break;
       line.push_back(std::move(station));
@@ -179,7 +179,7 @@ class Search {
     }
     lab_.show(std::max(done, (seconds - start_seconds_) / (deadline_seconds_ - start_seconds_)),
               describe(station.call));
-    station.race = {methods, lab_.race(station.call, methods), lab_.venue().nodes > 1};
+    station.race = {methods, lab_.race(station.call, methods), lab_.placement().nodes > 1};
   }
 
   Lab& lab_;
@@ -236,7 +236,7 @@ void add_rules(std::vector<TunedRule>& rules, const Line& line, bool is_sweep) {
     if (station.race) raced.push_back(&station);
   }
   if (raced.empty()) return;
-  const Occasion& first = raced.front()->call;
+  const CallShape& first = raced.front()->call;
   if (!has_equal_blocks(first.collective)) return rules.push_back(rule_for_any_size(raced));
   std::size_t from = is_sweep && raced.front() == line.data() ? 0 : std::bit_floor(first.block_bytes);
   for (std::size_t i = 0; i < raced.size(); ++i) {
@@ -254,19 +254,20 @@ void add_rules(std::vector<TunedRule>& rules, const Line& line, bool is_sweep) {
 
 }  // namespace
 
-std::vector<std::size_t> tuning_sizes(const Venue& venue, Collective collective) {
+std::vector<std::size_t> tuning_sizes(const Placement& placement, Collective collective) {
   if (collective == Collective::barrier) return {0};
-  const std::size_t most_bytes = std::min(8 * mib, 256 * mib / venue.ranks / venue.situation.ranks);
+  const std::size_t most_bytes = std::min(8 * mib, 256 * mib / placement.ranks / placement.situation.ranks);
   std::vector<std::size_t> sizes;
   for (std::size_t bytes = 8; bytes <= most_bytes; bytes *= has_equal_blocks(collective) ? 4 : 8 * kib)
     sizes.push_back(bytes);
   return sizes;
 }
 
-Findings search(Lab& lab, const Model& model, std::span<const Occasion> wanted, double deadline_seconds) {
+Findings search(Lab& lab, const Model& model, std::span<const CallShape> wanted, double deadline_seconds) {
   Search search(lab, model, deadline_seconds);
   for (const auto& [collective, bytes] : wanted)
-    search.add_line(collective, bytes > 0 ? std::vector{bytes} : tuning_sizes(lab.venue(), collective), wanted.size());
+    search.add_line(collective, bytes > 0 ? std::vector{bytes} : tuning_sizes(lab.placement(), collective),
+                    wanted.size());
   search.run();
 
   Findings& findings = search.findings();

@@ -10,115 +10,117 @@
 namespace tutti {
 namespace {
 
-/// The start of a parcel.
-struct Docket {
+/// The start of a fragment.
+struct FragmentHeader {
   std::uint64_t bytes : 48;
   std::uint64_t wanted_content_bytes : 15;  ///< by its sender, for the next call
   std::uint64_t sender_has_long : 1;
 
-  static Docket at(const std::byte* parcel) {
-    Docket docket{};
-    std::memcpy(&docket, parcel, sizeof docket);
-    return docket;
+  static FragmentHeader at(const std::byte* fragment) {
+    FragmentHeader fragment_header{};
+    std::memcpy(&fragment_header, fragment, sizeof fragment_header);
+    return fragment_header;
   }
 };
 
-/// A root's ranks cannot all learn each other's sizes, so its parcels have one size for good.
+/// A root's ranks cannot all learn each other's sizes, so its fragments have one size for good.
 constexpr std::size_t rooted_content_bytes = 248;
 constexpr std::size_t most_content_bytes = 1016;
-/// Of all the parcels of one rank, since most may be empty.
-constexpr std::size_t most_parcels_bytes = 64 * kib;
+/// Of all the fragments of one rank, since most may be empty.
+constexpr std::size_t most_fragments_bytes = 64 * kib;
 
 /// The blocks that this rank has for `peer` and from it.
-Trade blocks_with(int peer, const Play& play, Collective collective, const Call& call) {
-  Trade trade;
-  if (flows(collective, call.root, play.rank, peer)) trade.out = call.send[peer];
-  if (flows(collective, call.root, peer, play.rank)) trade.in = call.receive[peer];
-  return trade;
+Exchange blocks_with(int peer, const HierContext& context, Collective collective, const Call& call) {
+  Exchange exchange;
+  if (flows(collective, call.root, context.rank, peer)) exchange.out = call.send[peer];
+  if (flows(collective, call.root, peer, context.rank)) exchange.in = call.receive[peer];
+  return exchange;
 }
 
 }  // namespace
 
-void move_equal_blocks(Play& play, Collective collective, std::size_t block_bytes, const Call& call) {
-  const bool is_direct = collective != Collective::allgather && goes_directly(block_bytes, play.lineup, play.orders);
-  if (!is_direct && collective != Collective::alltoall) return run_row(play, collective, block_bytes, call);
-  if (!is_direct && run_transposition(play, block_bytes, call)) return;
-  play.way = direct_way.name;
-  if (play.feed != nullptr) std::exchange(play.feed, nullptr)->need_all();
-  run_direct(play, collective, call, [&](int peer) {
-    Trade trade = blocks_with(peer, play, collective, call);
-    if (flows(collective, call.root, peer, play.rank)) trade.in_bytes = block_bytes;
-    return trade;
+void move_equal_blocks(HierContext& context, Collective collective, std::size_t block_bytes, const Call& call) {
+  const bool is_direct =
+      collective != Collective::allgather && goes_directly(block_bytes, context.node_layout, context.orders);
+  if (!is_direct && collective != Collective::alltoall) return run_row(context, collective, block_bytes, call);
+  if (!is_direct && run_transposition(context, block_bytes, call)) return;
+  context.algorithm = direct_algorithm.name;
+  if (context.feed != nullptr) std::exchange(context.feed, nullptr)->need_all();
+  run_direct(context, collective, call, [&](int peer) {
+    Exchange exchange = blocks_with(peer, context, collective, call);
+    if (flows(collective, call.root, peer, context.rank)) exchange.in_bytes = block_bytes;
+    return exchange;
   });
 }
 
 std::size_t UnevenBlocks::room_for(Collective collective, std::size_t ranks, std::size_t wanted_bytes,
                                    std::size_t budget_bytes) {
-  static_assert(sizeof(Docket) == docket_bytes);
-  const std::size_t affordable = std::min(most_parcels_bytes, budget_bytes / 2) / ranks;
+  static_assert(sizeof(FragmentHeader) == fragment_header_bytes);
+  const std::size_t affordable = std::min(most_fragments_bytes, budget_bytes / 2) / ranks;
   const std::size_t most_bytes =
-      std::clamp(affordable, 2 * docket_bytes, most_content_bytes + docket_bytes) - docket_bytes;
+      std::clamp(affordable, 2 * fragment_header_bytes, most_content_bytes + fragment_header_bytes) -
+      fragment_header_bytes;
   return std::min(has_root(collective) ? rooted_content_bytes : wanted_bytes, most_bytes);
 }
 
-void UnevenBlocks::move(Play& play, Collective collective, const Call& call) {
+void UnevenBlocks::move(HierContext& context, Collective collective, const Call& call) {
   const Collective plain = plain_form(collective);
-  const std::size_t ranks = play.lineup.size();
-  const std::size_t most_bytes = room_for(Collective::alltoall, ranks, SIZE_MAX, play.budget_bytes());
-  const std::size_t content_bytes = room_for(plain, ranks, content_bytes_, play.budget_bytes());
-  const std::size_t parcel_bytes = sizeof(Docket) + content_bytes;
+  const std::size_t ranks = context.node_layout.size();
+  const std::size_t most_bytes = room_for(Collective::alltoall, ranks, SIZE_MAX, context.budget_bytes());
+  const std::size_t content_bytes = room_for(plain, ranks, content_bytes_, context.budget_bytes());
+  const std::size_t fragment_bytes = sizeof(FragmentHeader) + content_bytes;
 
-  // A rank that is not the root has one parcel, whoever it is said to be for.
-  const bool has_all = !has_root(plain) || play.rank == call.root;
+  // A rank that is not the root has one fragment, whoever it is said to be for.
+  const bool has_all = !has_root(plain) || context.rank == call.root;
   const int first = has_all ? 0 : call.root;
   const int end = has_all ? static_cast<int>(ranks) : call.root + 1;
-  Scratch scratch(Scratch::Half::outer, 2 * parcel_bytes * (end - first));
-  const auto parcels = [&](bool is_one) {
-    return Blocks{{scratch.take(parcel_bytes * (end - first)), parcel_bytes},
-                  is_one ? 0 : static_cast<std::ptrdiff_t>(parcel_bytes)};
+  Scratch scratch(Scratch::Half::outer, 2 * fragment_bytes * (end - first));
+  const auto fragments = [&](bool is_one) {
+    return Blocks{{scratch.take(fragment_bytes * (end - first)), fragment_bytes},
+                  is_one ? 0 : static_cast<std::ptrdiff_t>(fragment_bytes)};
   };
-  const Blocks sent = parcels(!has_all || plain == Collective::gather);
-  const Blocks received = parcels(!has_all || plain == Collective::scatter);
+  const Blocks sent = fragments(!has_all || plain == Collective::gather);
+  const Blocks received = fragments(!has_all || plain == Collective::scatter);
 
-  Docket docket{};
+  FragmentHeader fragment_header{};
   std::size_t short_bytes = 0;
   std::size_t longest_short = 0;
   for (int peer = first; peer < end; ++peer) {
-    const std::size_t bytes = blocks_with(peer, play, plain, call).out.bytes;
-    docket.sender_has_long |= bytes > content_bytes;
+    const std::size_t bytes = blocks_with(peer, context, plain, call).out.bytes;
+    fragment_header.sender_has_long |= bytes > content_bytes;
     short_bytes += bytes <= most_bytes ? bytes : 0;
     if (bytes <= most_bytes) longest_short = std::max(longest_short, bytes);
   }
-  docket.wanted_content_bytes = std::min(longest_short, 4 * short_bytes / ranks);
+  fragment_header.wanted_content_bytes = std::min(longest_short, 4 * short_bytes / ranks);
   for (int peer = first; peer < end; ++peer) {
-    if (!flows(plain, call.root, play.rank, peer)) continue;
+    if (!flows(plain, call.root, context.rank, peer)) continue;
     const Buffer block = call.send[peer];
-    docket.bytes = block.bytes;
-    std::memset(sent[peer].data, 0, parcel_bytes);
-    std::memcpy(sent[peer].data, &docket, sizeof docket);
-    if (block.bytes <= content_bytes) block.read(0, sent[peer].data + sizeof docket, block.bytes);
+    fragment_header.bytes = block.bytes;
+    std::memset(sent[peer].data, 0, fragment_bytes);
+    std::memcpy(sent[peer].data, &fragment_header, sizeof fragment_header);
+    if (block.bytes <= content_bytes) block.read(0, sent[peer].data + sizeof fragment_header, block.bytes);
   }
 
-  move_equal_blocks(play, plain, parcel_bytes, {.send = sent, .receive = received, .root = call.root});
+  move_equal_blocks(context, plain, fragment_bytes, {.send = sent, .receive = received, .root = call.root});
 
   bool has_long = has_root(plain);
   if (!has_root(plain)) content_bytes_ = 0;
   for (int peer = first; peer < end; ++peer) {
-    if (!flows(plain, call.root, peer, play.rank)) continue;
-    const Docket heard = Docket::at(received[peer].data);
+    if (!flows(plain, call.root, peer, context.rank)) continue;
+    const FragmentHeader heard = FragmentHeader::at(received[peer].data);
     has_long |= heard.sender_has_long;
     if (!has_root(plain)) content_bytes_ = std::max<std::size_t>(content_bytes_, heard.wanted_content_bytes);
-    play.check_fit(heard.bytes, call.receive[peer]);
-    if (heard.bytes <= content_bytes && (peer != play.rank || !call.in_place))
+    context.check_fit(heard.bytes, call.receive[peer]);
+    if (heard.bytes <= content_bytes && (peer != context.rank || !call.in_place))
       call.receive[peer].write_within({0, heard.bytes}, received[peer].data + sizeof heard);
   }
   if (!has_long) return;
-  run_direct(play, plain, call, [&](int peer) {
-    Trade trade = blocks_with(peer, play, plain, call);
-    if (flows(plain, call.root, peer, play.rank)) trade.in_bytes = Docket::at(received[peer].data).bytes;
-    if (trade.out.bytes <= content_bytes) trade.out = {};
-    if (trade.in_bytes <= content_bytes) trade = {.out = trade.out};
-    return trade;
+  run_direct(context, plain, call, [&](int peer) {
+    Exchange exchange = blocks_with(peer, context, plain, call);
+    if (flows(plain, call.root, peer, context.rank)) exchange.in_bytes = FragmentHeader::at(received[peer].data).bytes;
+    if (exchange.out.bytes <= content_bytes) exchange.out = {};
+    if (exchange.in_bytes <= content_bytes) exchange = {.out = exchange.out};
+    return exchange;
   });
 }
 

@@ -2,26 +2,27 @@
 
 #include <tuple>
 
+#include "coll/hier/scratch.hpp"
+#include "coll/hier/segmentation.hpp"
+#include "coll/select/team.hpp"
 #include "kernels/device_memory.hpp"
 #include "model/network_selection.hpp"
-#include "coll/hier/segmentation.hpp"
-#include "coll/hier/scratch.hpp"
-#include "coll/select/team.hpp"
 
 namespace tutti {
 
-/// What a league's algorithms work with: one lineup, the team of this rank's node in it, and the network.
-class Play {
+/// What a hierarchical team's algorithms work with: one node layout, the team of this rank's node in it, and the
+/// network.
+class HierContext {
  public:
-  /// `fingerprint` is always that of the league's current call.
-  Play(Lineup ranks, Team& node_team, Executor& network, const Fingerprint& fingerprint, const Settings& values,
-       int own_rank);
+  /// `fingerprint` is always that of the hierarchical team's current call.
+  HierContext(NodeLayout ranks, Team& node_team, Executor& network, const Fingerprint& fingerprint,
+              const Settings& values, int own_rank);
 
-  /// As `choose_tactic`, under the orders.
-  const Tactic& choose(const Demand& demand);
+  /// As `choose_selection`, under the orders.
+  const NetworkSelection& choose(const Demand& demand);
 
   /// Within half of the scratch space.
-  Cut cut(const Cut::Needs& needs) const { return Cut::within(budget_bytes(), needs); }
+  Segmentation cut(const Segmentation::Needs& needs) const { return Segmentation::within(budget_bytes(), needs); }
   std::size_t budget_bytes() const { return Scratch::budget_for(settings.scratch_bytes); }
 
   /// Runs a collective among this node's ranks. `call` numbers them within the node.
@@ -36,7 +37,7 @@ class Play {
   /// Calls `up(segment, lane)`, which brings a segment to its leader and may start its schedule, and once that has
   /// ended `down`. The node's ranks all make these calls in one order, and the network moves other segments meanwhile.
   template <class Up, class Down>
-  void pipeline(const Cut& cut, Up up, Down down) {
+  void pipeline(const Segmentation& cut, Up up, Down down) {
     const std::size_t lanes = cut.lanes;
     for (std::size_t next = 0; next < cut.segments + lanes; ++next) {
       const int lane = static_cast<int>(next % lanes);
@@ -53,19 +54,19 @@ class Play {
 
   /// Notes a block that does not fit where it goes.
   void check_fit(std::size_t sent_bytes, const Buffer& room) {
-    if (sent_bytes > room.bytes) status = Status::truncated;
+    if (sent_bytes > room.bytes) status = Result::truncated;
   }
 
-  const Lineup lineup;
+  const NodeLayout node_layout;
   Executor& executor;
   const Settings& settings;
   const int rank;
   const int node;
 
   // Of the current call.
-  Orders orders;
-  Status status = Status::ok;
-  std::string_view way;
+  Preferences orders;
+  Result status = Result::ok;
+  std::string_view algorithm;
   Feed* feed = nullptr;  ///< if set, the pipeline's segments are stretches of the call's own blocks
 
   /// Space for a stage's arguments, by rank on the node.
@@ -75,20 +76,20 @@ class Play {
  private:
   Team& team_;
   const Fingerprint& fingerprint_;
-  std::array<std::tuple<Demand, Orders, Tactic>, collective_count> latest_;
+  std::array<std::tuple<Demand, Preferences, NetworkSelection>, collective_count> latest_;
   std::array<std::vector<std::size_t>, Executor::most_lanes> offsets_;
 };
 
-/// Keeps the call's feed out of an exchange of the league's own, for as long as it lives.
+/// Keeps the call's feed out of an exchange of the hierarchical team's own, for as long as it lives.
 class Unfed {
  public:
-  explicit Unfed(Play& play) : play_(play), feed_(std::exchange(play.feed, nullptr)) {}
+  explicit Unfed(HierContext& context) : context_(context), feed_(std::exchange(context.feed, nullptr)) {}
   Unfed(const Unfed&) = delete;
   Unfed& operator=(const Unfed&) = delete;
-  ~Unfed() { play_.feed = feed_; }
+  ~Unfed() { context_.feed = feed_; }
 
  private:
-  Play& play_;
+  HierContext& context_;
   Feed* feed_;
 };
 

@@ -6,32 +6,35 @@ namespace tutti {
 namespace {
 
 /// Keeps a piece each way under way on every lane.
-class Trading {
+class Exchanging {
  public:
-  Trading(Play& play, bool in_place)
-      : play_(play), in_place_(in_place), most_piece_bytes_(play.budget_bytes() / (2 * Executor::most_lanes)) {}
+  Exchanging(HierContext& context, bool in_place)
+      : context_(context),
+        in_place_(in_place),
+        most_piece_bytes_(context.budget_bytes() / (2 * Executor::most_lanes)) {}
 
-  void trade(int peer, const Trade& trade) {
-    play_.check_fit(trade.in_bytes, trade.in);
-    const Cut out = cut(trade.out.bytes);
-    const Cut in = cut(trade.in_bytes);
-    const bool is_plain = !in_place_ && trade.out.is_run() && trade.in.is_run() && trade.in_bytes <= trade.in.bytes;
+  void exchange(int peer, const Exchange& exchange) {
+    context_.check_fit(exchange.in_bytes, exchange.in);
+    const Segmentation out = cut(exchange.out.bytes);
+    const Segmentation in = cut(exchange.in_bytes);
+    const bool is_plain =
+        !in_place_ && exchange.out.is_run() && exchange.in.is_run() && exchange.in_bytes <= exchange.in.bytes;
     if (!is_plain) make_rooms(std::max(out.piece_bytes, in.piece_bytes));
     for (std::size_t piece = 0; piece < std::max(out.segments, in.segments); ++piece) {
       const int lane = next_lane_++ % Executor::most_lanes;
       finish(lane);
       // In place, a piece must have been read before the one that replaces it can arrive.
       const Span sent = out.span(piece);
-      std::byte* from = shifted(trade.out.data, sent.position);
-      if (sent.bytes > 0 && (in_place_ || !trade.out.is_run()))
-        trade.out.read(sent.position, from = room(2 * lane), sent.bytes);
+      std::byte* from = shifted(exchange.out.data, sent.position);
+      if (sent.bytes > 0 && (in_place_ || !exchange.out.is_run()))
+        exchange.out.read(sent.position, from = room(2 * lane), sent.bytes);
 
       const Span wanted = in.span(piece);
-      std::byte* to = shifted(trade.in.data, wanted.position);
-      if (wanted.bytes > 0 && (!trade.in.is_run() || wanted.end() > trade.in.bytes))
-        arrivals_[lane] = {trade.in, wanted, to = room(2 * lane + 1)};
-      play_.executor.receive(lane, peer, {to, wanted.bytes});
-      play_.executor.send(lane, peer, {from, sent.bytes});
+      std::byte* to = shifted(exchange.in.data, wanted.position);
+      if (wanted.bytes > 0 && (!exchange.in.is_run() || wanted.end() > exchange.in.bytes))
+        arrivals_[lane] = {exchange.in, wanted, to = room(2 * lane + 1)};
+      context_.executor.receive(lane, peer, {to, wanted.bytes});
+      context_.executor.send(lane, peer, {from, sent.bytes});
     }
   }
 
@@ -47,9 +50,9 @@ class Trading {
   };
 
   /// It depends on the length alone, so both ends agree on it.
-  Cut cut(std::size_t bytes) const {
+  Segmentation cut(std::size_t bytes) const {
     if (bytes == 0) return {};
-    const std::size_t piece = std::min(piece_bytes_between_ranks(bytes, play_.orders), most_piece_bytes_);
+    const std::size_t piece = std::min(piece_bytes_between_ranks(bytes, context_.orders), most_piece_bytes_);
     return {bytes, piece, divide_up(bytes, piece)};
   }
 
@@ -64,12 +67,12 @@ class Trading {
   std::byte* room(int index) const { return rooms_ + index * room_bytes_; }
 
   void finish(int lane) {
-    play_.executor.await(lane);
+    context_.executor.await(lane);
     const Arrival arrival = std::exchange(arrivals_[lane], {});
     arrival.to.write_within(arrival.span, arrival.from);
   }
 
-  Play& play_;
+  HierContext& context_;
   bool in_place_;
   std::size_t most_piece_bytes_;
   std::byte* rooms_ = nullptr;
@@ -78,48 +81,50 @@ class Trading {
   std::array<Arrival, Executor::most_lanes> arrivals_;
 };
 
-void trade_on_node(Play& play, Collective plain, const Call& call, FunctionRef<Trade(int)> trade_with) {
-  const std::span<const int> members = play.lineup.members(play.node);
+void exchange_on_node(HierContext& context, Collective plain, const Call& call,
+                      FunctionRef<Exchange(int)> exchange_with) {
+  const std::span<const int> members = context.node_layout.members(context.node);
   for (std::size_t i = 0; i < members.size(); ++i) {
-    const Trade trade = trade_with(members[i]);
-    play.outgoing[i] = trade.out;
-    play.incoming[i] = trade.in;
+    const Exchange exchange = exchange_with(members[i]);
+    context.outgoing[i] = exchange.out;
+    context.incoming[i] = exchange.in;
   }
-  const Blocks outgoing{.list = play.outgoing.data()};
-  const Blocks incoming{.list = play.incoming.data()};
+  const Blocks outgoing{.list = context.outgoing.data()};
+  const Blocks incoming{.list = context.incoming.data()};
   if (plain == Collective::alltoall)
-    return play.on_node(Collective::alltoallv, {.send = outgoing, .receive = incoming, .in_place = call.in_place});
-  if (play.lineup.node_of(call.root) != play.node) return;
-  const int root = play.lineup.index_on_node(call.root);
-  const bool is_root = play.rank == call.root;
+    return context.on_node(Collective::alltoallv, {.send = outgoing, .receive = incoming, .in_place = call.in_place});
+  if (context.node_layout.node_of(call.root) != context.node) return;
+  const int root = context.node_layout.index_on_node(call.root);
+  const bool is_root = context.rank == call.root;
   if (plain == Collective::gather)
-    return play.on_node(Collective::gatherv,
-                        {.send = {outgoing[root]}, .receive = is_root ? incoming : Blocks{}, .root = root});
-  play.on_node(Collective::scatterv,
-               {.send = is_root ? outgoing : Blocks{}, .receive = {incoming[root]}, .root = root});
+    return context.on_node(Collective::gatherv,
+                           {.send = {outgoing[root]}, .receive = is_root ? incoming : Blocks{}, .root = root});
+  context.on_node(Collective::scatterv,
+                  {.send = is_root ? outgoing : Blocks{}, .receive = {incoming[root]}, .root = root});
 }
 
 }  // namespace
 
-void run_direct(Play& play, Collective collective, const Call& call, FunctionRef<Trade(int)> trade_with) {
-  Trading trading(play, call.in_place && !has_root(collective));
+void run_direct(HierContext& context, Collective collective, const Call& call,
+                FunctionRef<Exchange(int)> exchange_with) {
+  Exchanging trading(context, call.in_place && !has_root(collective));
   const auto meet = [&](int peer) {
-    if (play.lineup.node_of(peer) != play.node) trading.trade(peer, trade_with(peer));
+    if (context.node_layout.node_of(peer) != context.node) trading.exchange(peer, exchange_with(peer));
   };
-  const int ranks = play.lineup.size();
+  const int ranks = context.node_layout.size();
   const Collective plain = plain_form(collective);
   // A root that names one buffer twice must read it before it is written to.
   const bool is_careful =
-      has_root(plain) && play.rank == call.root && is_tangled(call, {call.send, ranks}, {call.receive, ranks});
+      has_root(plain) && context.rank == call.root && is_tangled(call, {call.send, ranks}, {call.receive, ranks});
   const bool starts_on_node = is_careful && plain == Collective::gather;
-  if (starts_on_node) trade_on_node(play, plain, call, trade_with);
-  if (has_root(collective) && play.rank != call.root) {
+  if (starts_on_node) exchange_on_node(context, plain, call, exchange_with);
+  if (has_root(collective) && context.rank != call.root) {
     meet(call.root);
   } else {
-    for (int round = 0; round < rounds_among(ranks); ++round) meet(partner_in(round, play.rank, ranks));
+    for (int round = 0; round < rounds_among(ranks); ++round) meet(partner_in(round, context.rank, ranks));
   }
   if (is_careful) trading.finish_all();
-  if (!starts_on_node) trade_on_node(play, plain, call, trade_with);
+  if (!starts_on_node) exchange_on_node(context, plain, call, exchange_with);
   trading.finish_all();
 }
 

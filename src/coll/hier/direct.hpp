@@ -18,13 +18,14 @@ constexpr int partner_in(int round, int rank, int ranks) {
 }
 
 /// What passes between this rank and one other.
-struct Trade {
+struct Exchange {
   Buffer out;
   Buffer in;
   std::size_t in_bytes = 0;  ///< what the other sends, which may not be what `in` has room for
 };
 
-/// Any form of gather, scatter or alltoall. It moves what `trade_with` names, which may be less than `call` does.
-void run_direct(Play& play, Collective collective, const Call& call, FunctionRef<Trade(int rank)> trade_with);
+/// Any form of gather, scatter or alltoall. It moves what `exchange_with` names, which may be less than `call` does.
+void run_direct(HierContext& context, Collective collective, const Call& call,
+                FunctionRef<Exchange(int rank)> exchange_with);
 
 }  // namespace tutti

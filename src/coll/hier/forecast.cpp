@@ -1,15 +1,15 @@
 #include "coll/hier/forecast.hpp"
 
-#include "model/replay.hpp"
-#include "schedule/catalogue.hpp"
 #include "coll/select/algorithms.hpp"
 #include "coll/select/hier_algorithms.hpp"
+#include "model/replay.hpp"
+#include "schedule/catalogue.hpp"
 
 namespace tutti {
 namespace {
 
 std::optional<double> forecast_on_node(const Model& model, const Situation& situation, const Settings& settings,
-                                       const Occasion& call, const Method& method) {
+                                       const CallShape& call, const Method& method) {
   const Level& level = model[situation.tier];
   if (!level.is_measured()) return std::nullopt;
   const Load load{plain_form(call.collective), static_cast<double>(situation.ranks),
@@ -26,20 +26,22 @@ std::optional<double> forecast_on_node(const Model& model, const Situation& situ
 }
 
 /// Every block goes from its sender's node straight to its receiver's.
-Schedule straight_between(Collective collective, Seat seat) {
-  for (int distance = 1; distance < seat.nodes; ++distance) {
-    if (flows(collective, seat.root, seat.at(-distance), seat.node)) co_yield Step::receive(seat.at(-distance), {0, 1});
-    if (flows(collective, seat.root, seat.node, seat.at(distance))) co_yield Step::send(seat.at(distance), {0, 1});
+Schedule straight_between(Collective collective, Position position) {
+  for (int distance = 1; distance < position.nodes; ++distance) {
+    if (flows(collective, position.root, position.at(-distance), position.node))
+      co_yield Step::receive(position.at(-distance), {0, 1});
+    if (flows(collective, position.root, position.node, position.at(distance)))
+      co_yield Step::send(position.at(distance), {0, 1});
   }
 }
 
 /// What the busiest rank copies by itself, as it packs a segment's row and unpacks it.
-double packed_bytes(Collective scheduled, const Passage& passage, int ranks) {
+double packed_bytes(Collective scheduled, const HierPlan& plan, int ranks) {
   using enum Collective;
-  const double row_bytes = static_cast<double>(passage.row_bytes) / passage.segments;
+  const double row_bytes = static_cast<double>(plan.row_bytes) / plan.segments;
   // In a team the stages have the copy that a rank alone makes in their place.
   const double alone = ranks == 1 ? 1 : 0;
-  if (scheduled == alltoall) return row_bytes * ((2 + 2 * alone) / ranks + 2.0 / passage.leaders);
+  if (scheduled == alltoall) return row_bytes * ((2 + 2 * alone) / ranks + 2.0 / plan.leaders);
   return row_bytes * ((works_on_a_vector(scheduled) ? 0 : 1) + (is_reduction(scheduled) ? alone : 0));
 }
 
@@ -58,44 +60,44 @@ double stage_seconds(const Model& model, const Situation& situation, const Setti
   return up + (deals_blocks(scheduled) ? stage(scatter, block_bytes) : stage(bcast, row_bytes));
 }
 
-std::optional<double> forecast_between_nodes(const Model& model, const Venue& venue, const Settings& settings,
-                                             const Occasion& call, const Method& method) {
+std::optional<double> forecast_between_nodes(const Model& model, const Placement& placement, const Settings& settings,
+                                             const CallShape& call, const Method& method) {
   const Level& network = model[Tier::network];
-  if (!network.is_measured() || method.algorithm == delegated_way.name) return std::nullopt;
+  if (!network.is_measured() || method.algorithm == delegated_algorithm.name) return std::nullopt;
   const TunedRule rule{.method = method};
-  const Passage passage = plan_passage(venue, call, orders_under(settings, &rule, {}, venue.network_shape));
+  const HierPlan plan = plan_plan(placement, call, orders_under(settings, &rule, {}, placement.network_shape));
   const Collective scheduled = scheduled_as(call.collective);
-  const auto generate = [&](Seat seat) {
-    return passage.tactic ? passage.tactic->generate(seat) : straight_between(scheduled, seat);
+  const auto generate = [&](Position position) {
+    return plan.selection ? plan.selection->generate(position) : straight_between(scheduled, position);
   };
   const double wire = replay(network, {.generate = generate,
-                                       .nodes = passage.nodes,
-                                       .cells = passage.cells,
-                                       .row_bytes = static_cast<double>(passage.row_bytes),
-                                       .segments = passage.segments,
-                                       .lanes = passage.lanes,
-                                       .leaders = passage.leaders});
-  return with_stages(wire, passage, model, venue, settings, call);
+                                       .nodes = plan.nodes,
+                                       .cells = plan.cells,
+                                       .row_bytes = static_cast<double>(plan.row_bytes),
+                                       .segments = plan.segments,
+                                       .lanes = plan.lanes,
+                                       .leaders = plan.leaders});
+  return with_stages(wire, plan, model, placement, settings, call);
 }
 
 }  // namespace
 
-double with_stages(double wire, const Passage& passage, const Model& model, const Venue& venue,
-                   const Settings& settings, const Occasion& call) {
-  if (!passage.tactic || passage.nodes > venue.nodes) return wire;
+double with_stages(double wire, const HierPlan& plan, const Model& model, const Placement& placement,
+                   const Settings& settings, const CallShape& call) {
+  if (!plan.selection || plan.nodes > placement.nodes) return wire;
   const Collective scheduled = scheduled_as(call.collective);
-  const Situation& node = venue.situation;
-  const double stages = model[node.tier][Term::copy](packed_bytes(scheduled, passage, node.ranks)) +
-                        stage_seconds(model, node, settings, scheduled, passage.row_bytes / passage.segments,
-                                      call.block_bytes / passage.segments);
-  return std::max(wire + stages, stages * passage.segments);
+  const Situation& node = placement.situation;
+  const double stages =
+      model[node.tier][Term::copy](packed_bytes(scheduled, plan, node.ranks)) +
+      stage_seconds(model, node, settings, scheduled, plan.row_bytes / plan.segments, call.block_bytes / plan.segments);
+  return std::max(wire + stages, stages * plan.segments);
 }
 
-std::optional<double> forecast(const Model& model, const Venue& venue, const Settings& settings, const Occasion& call,
-                               const Method& method) {
+std::optional<double> forecast(const Model& model, const Placement& placement, const Settings& settings,
+                               const CallShape& call, const Method& method) {
   if (method.is_host()) return std::nullopt;
-  return venue.nodes > 1 ? forecast_between_nodes(model, venue, settings, call, method)
-                         : forecast_on_node(model, venue.situation, settings, call, method);
+  return placement.nodes > 1 ? forecast_between_nodes(model, placement, settings, call, method)
+                             : forecast_on_node(model, placement.situation, settings, call, method);
 }
 
 }  // namespace tutti

@@ -8,11 +8,11 @@ namespace tutti {
 
 /// The seconds that the model expects a call to take, from when all its ranks have entered until the last one leaves.
 /// Empty if the model lacks a level that the call needs, or if the host does the work.
-std::optional<double> forecast(const Model& model, const Venue& venue, const Settings& settings, const Occasion& call,
-                               const Method& method);
+std::optional<double> forecast(const Model& model, const Placement& placement, const Settings& settings,
+                               const CallShape& call, const Method& method);
 
 /// The seconds of a call whose segments take `wire` seconds between the nodes, with what they take within them.
-double with_stages(double wire, const Passage& passage, const Model& model, const Venue& venue,
-                   const Settings& settings, const Occasion& call);
+double with_stages(double wire, const HierPlan& plan, const Model& model, const Placement& placement,
+                   const Settings& settings, const CallShape& call);
 
 }  // namespace tutti

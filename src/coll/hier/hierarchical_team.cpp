@@ -3,35 +3,37 @@
 #include <chrono>
 #include <numeric>
 
-#include "schedule/catalogue.hpp"
 #include "coll/hier/one_pass.hpp"
 #include "coll/hier/rows.hpp"
 #include "coll/hier/survey.hpp"
 #include "coll/hier/vectors.hpp"
+#include "schedule/catalogue.hpp"
 
 namespace tutti {
 namespace {
 
-/// Only leagues with one of the first mailboxes on all ranks may convene, which bounds the host's communicators.
+/// Only hierarchical teams with one of the first mailboxes on all ranks may convene, which bounds the host's
+/// communicators.
 constexpr int most_convened = 8;
 
 template <class Value>
-std::vector<Value> from_badges(const std::vector<Team::Badge>& badges, Value (*pick)(const Team::Badge&)) {
-  std::vector<Value> values(badges.size());
-  std::ranges::transform(badges, values.begin(), pick);
+std::vector<Value> from_peer_infos(const std::vector<Team::PeerInfo>& peer_infos,
+                                   Value (*pick)(const Team::PeerInfo&)) {
+  std::vector<Value> values(peer_infos.size());
+  std::ranges::transform(peer_infos, values.begin(), pick);
   return values;
 }
 
 /// Keeps the network moving while this rank waits for its node, for as long as it lives.
-class Errands {
+class NetworkProgress {
  public:
-  Errands(Team& team, Executor& executor)
+  NetworkProgress(Team& team, Executor& executor)
       : waiter_(team.is_alone() ? nullptr : &team.context().channel.waiter()), executor_(executor) {
     if (waiter_ != nullptr) waiter_->meanwhile = &advance_;
   }
-  Errands(const Errands&) = delete;
-  Errands& operator=(const Errands&) = delete;
-  ~Errands() {
+  NetworkProgress(const NetworkProgress&) = delete;
+  NetworkProgress& operator=(const NetworkProgress&) = delete;
+  ~NetworkProgress() {
     if (waiter_ != nullptr) waiter_->meanwhile = nullptr;
     if (std::uncaught_exceptions() > exceptions_) executor_.clear();
   }
@@ -47,50 +49,53 @@ class Errands {
 
 }  // namespace
 
-std::unique_ptr<League> League::form(Engine& engine, Fabric& fabric, Bootstrap& group,
-                                     std::unique_ptr<Network> network) {
-  const Team::Badge own{fabric.seat.home, fabric.seat.job_rank, fabric.take_mailbox()};
-  std::vector<Team::Badge> badges;
-  if (std::unique_ptr<Team> team = Team::form_stage(engine, group, own, badges))
-    return std::make_unique<League>(engine, fabric, std::move(network), std::move(team), badges, group.rank());
-  fabric.put_back(own.mailbox);
+std::unique_ptr<HierarchicalTeam> HierarchicalTeam::form(Engine& engine, NetworkContext& network_context,
+                                                         Bootstrap& group, std::unique_ptr<Transport> network) {
+  const Team::PeerInfo own{network_context.position.home, network_context.position.job_rank,
+                           network_context.take_mailbox()};
+  std::vector<Team::PeerInfo> peer_infos;
+  if (std::unique_ptr<Team> team = Team::form_subteam(engine, group, own, peer_infos))
+    return std::make_unique<HierarchicalTeam>(engine, network_context, std::move(network), std::move(team), peer_infos,
+                                              group.rank());
+  network_context.put_back(own.mailbox);
   return nullptr;
 }
 
-League::League(Engine& engine, Fabric& fabric, std::unique_ptr<Network> network, std::unique_ptr<Team> team,
-               const std::vector<Team::Badge>& badges, int rank)
+HierarchicalTeam::HierarchicalTeam(Engine& engine, NetworkContext& network_context, std::unique_ptr<Transport> network,
+                                   std::unique_ptr<Team> team, const std::vector<Team::PeerInfo>& peer_infos, int rank)
     : engine_(engine),
-      fabric_(fabric),
+      network_context_(network_context),
       network_(std::move(network)),
       team_(std::move(team)),
       rank_(rank),
-      mailbox_(badges[rank].mailbox),
-      homes_(from_badges<int>(badges, [](const Team::Badge& badge) { return badge.home; })),
+      mailbox_(peer_infos[rank].mailbox),
+      homes_(from_peer_infos<int>(peer_infos, [](const Team::PeerInfo& peer_info) { return peer_info.home; })),
       executor_(*network_,
-                from_badges<Address>(badges,
-                                     [](const Team::Badge& badge) {
-                                       return Address{badge.job_rank, badge.mailbox};
-                                     }),
+                from_peer_infos<Address>(peer_infos,
+                                         [](const Team::PeerInfo& peer_info) {
+                                           return Address{peer_info.job_rank, peer_info.mailbox};
+                                         }),
                 rank, engine.waiting()),
-      is_one_pass_(engine.settings().reproducible || engine.settings().schedule == one_pass_way.name),
+      is_one_pass_(engine.settings().reproducible || engine.settings().schedule == one_pass_algorithm.name),
       can_delegate_(network_->can_delegate() &&
-                    std::ranges::max(badges, {}, &Team::Badge::mailbox).mailbox < most_convened) {
-  if (fabric.costs)
-    costs_ = fabric.costs->among(from_badges<int>(badges, [](const Team::Badge& badge) { return badge.job_rank; }));
+                    std::ranges::max(peer_infos, {}, &Team::PeerInfo::mailbox).mailbox < most_convened) {
+  if (network_context.costs)
+    costs_ = network_context.costs->among(
+        from_peer_infos<int>(peer_infos, [](const Team::PeerInfo& peer_info) { return peer_info.job_rank; }));
   line_up();
-  for (int member = 0; member < lineup().size() && !team_->is_alone(); ++member) {
+  for (int member = 0; member < node_layout().size() && !team_->is_alone(); ++member) {
     if (homes_[member] == homes_[rank]) team_->context().channel.rank_names.push_back(member);
   }
-  if (engine.settings().links == "adapt" && lineup().nodes() <= Costs::most_hosts) drift_.emplace();
-  const TeamShape own{.ranks = lineup().size(), .nodes = lineup().nodes()};
+  if (engine.settings().links == "adapt" && node_layout().nodes() <= Costs::most_hosts) drift_.emplace();
+  const TeamShape own{.ranks = node_layout().size(), .nodes = node_layout().nodes()};
   rules_ = engine.tuning().rules_for(own);
   if (costs_) return;
   modelled_prices_ = prices_of(engine.tuning().model);
   shape_ = shape_for(engine.settings(), engine.tuning(), own);
 }
 
-void League::line_up() {
-  best_.emplace(Lineup(homes_, costs_ ? &*costs_ : nullptr), *team_, executor_, fingerprint_, engine_.settings(),
+void HierarchicalTeam::line_up() {
+  best_.emplace(NodeLayout(homes_, costs_ ? &*costs_ : nullptr), *team_, executor_, fingerprint_, engine_.settings(),
                 rank_);
   ordered_.reset();
   has_delegates_ = false;
@@ -98,16 +103,16 @@ void League::line_up() {
   if (in_network_) in_network_->reset();
 }
 
-double League::link_seconds_per_byte() {
-  if (costs_) return costs_->between(lineup().speaker(0, {}), lineup().speaker(1, {})).seconds_per_byte;
-  const Errands errands(*team_, executor_);
+double HierarchicalTeam::link_seconds_per_byte() {
+  if (costs_) return costs_->between(node_layout().speaker(0, {}), node_layout().speaker(1, {})).seconds_per_byte;
+  const NetworkProgress network_progress(*team_, executor_);
   best_->orders = orders_for(Collective::barrier, 0);
   return time_one_link(*best_);
 }
 
-const Costs& League::survey() {
+const Costs& HierarchicalTeam::survey() {
   {
-    const Errands errands(*team_, executor_);
+    const NetworkProgress network_progress(*team_, executor_);
     best_->orders = orders_for(Collective::barrier, 0);
     costs_ = survey_links(*best_);
     shape_ = {};
@@ -117,105 +122,106 @@ const Costs& League::survey() {
   return *costs_;
 }
 
-Play& League::flat() {
+HierContext& HierarchicalTeam::flat() {
   if (flat_) return *flat_;
   std::vector<int> own_homes(homes_.size());
   std::iota(own_homes.begin(), own_homes.end(), 0);
-  alone_.emplace(engine_).become_stage();
-  return flat_.emplace(Lineup(own_homes, nullptr), *alone_, executor_, fingerprint_, engine_.settings(), rank_);
+  alone_.emplace(engine_).become_subteam();
+  return flat_.emplace(NodeLayout(own_homes, nullptr), *alone_, executor_, fingerprint_, engine_.settings(), rank_);
 }
 
-Play& League::ordered() {
-  if (lineup().keeps_order()) return *best_;
+HierContext& HierarchicalTeam::ordered() {
+  if (node_layout().keeps_order()) return *best_;
   if (!ordered_)
-    ordered_.emplace(Lineup(homes_, costs_ ? &*costs_ : nullptr, Lineup::Ring::by_rank), *team_, executor_,
+    ordered_.emplace(NodeLayout(homes_, costs_ ? &*costs_ : nullptr, NodeLayout::Ring::by_rank), *team_, executor_,
                      fingerprint_, engine_.settings(), rank_);
-  // Where ranks of different nodes take turns, no node's inputs can be folded ahead of the others'.
-  return ordered_->lineup.keeps_order() ? *ordered_ : flat();
+  // Where ranks of different nodes take turns, no node's inputs can be reduced ahead of the others'.
+  return ordered_->node_layout.keeps_order() ? *ordered_ : flat();
 }
 
-bool League::leaves_to_host(Collective collective, std::size_t block_bytes, bool is_native) const {
+bool HierarchicalTeam::leaves_to_host(Collective collective, std::size_t block_bytes, bool is_native) const {
   if (rules_.empty() || (is_reduction(collective) && (!is_native || is_one_pass_)) ||
-      has_opt_in_way(collective, block_bytes))
+      has_opt_in_algorithm(collective, block_bytes))
     return false;
   const TunedRule* rule = rule_for(rules_, engine_.settings(), {collective, block_bytes});
   return rule != nullptr && rule->method.is_host();
 }
 
-Orders League::orders_for(Collective collective, std::size_t block_bytes) const {
+Preferences HierarchicalTeam::orders_for(Collective collective, std::size_t block_bytes) const {
   const TunedRule* rule = rule_for(rules_, engine_.settings(), {collective, block_bytes});
   return orders_under(engine_.settings(), rule,
-                      rule == nullptr && modelled_prices_ ? *modelled_prices_ : lineup().prices(), shape_);
+                      rule == nullptr && modelled_prices_ ? *modelled_prices_ : node_layout().prices(), shape_);
 }
 
-Play& League::play_for(Collective collective, std::size_t block_bytes, const Reduction& reduction,
-                       const Orders& orders) {
+HierContext& HierarchicalTeam::context_for(Collective collective, std::size_t block_bytes, const Reduction& reduction,
+                                           const Preferences& orders) {
   // A reduce-scatter of nothing has no operator.
   if (is_one_pass_ || (reduction.kernel == nullptr && reduction.user == nullptr)) return *best_;
   if (collective == Collective::scan || collective == Collective::exscan || !reduction.commutes()) return ordered();
-  return collective == Collective::reduce && reduces_flatly(block_bytes, lineup(), orders) ? flat() : *best_;
+  return collective == Collective::reduce && reduces_flatly(block_bytes, node_layout(), orders) ? flat() : *best_;
 }
 
-bool League::may_delegate(Collective collective, bool is_native, const Orders& orders) {
-  if (!can_delegate_ || orders.schedule != delegated_way.name || !may_be_delegated(collective) ||
+bool HierarchicalTeam::may_delegate(Collective collective, bool is_native, const Preferences& orders) {
+  if (!can_delegate_ || orders.schedule != delegated_algorithm.name || !may_be_delegated(collective) ||
       (is_reduction(collective) && !is_native))
     return false;
   if (!std::exchange(has_delegates_, true))
-    network_->convene(lineup().speaker(best_->node, {}) == rank_ ? best_->node : -1);
+    network_->convene(node_layout().speaker(best_->node, {}) == rank_ ? best_->node : -1);
   return true;
 }
 
-bool League::has_opt_in_way(Collective collective, std::size_t block_bytes) const {
+bool HierarchicalTeam::has_opt_in_algorithm(Collective collective, std::size_t block_bytes) const {
   using enum Collective;
   if ((!multicast_ && !in_network_) || engine_.settings().schedule != "auto") return false;
-  if (collective == bcast) return multicast_ && Multicast::suits(lineup(), block_bytes);
+  if (collective == bcast) return multicast_ && Multicast::suits(node_layout(), block_bytes);
   return in_network_ && (collective == barrier || ((collective == allreduce || collective == reduce) && !is_one_pass_));
 }
 
-bool League::run_opt_in_way(Collective collective, std::size_t block_bytes, const Call& call, bool is_native,
-                            Feed* feed) {
-  if (!has_opt_in_way(collective, block_bytes)) return false;
-  Play& play = *best_;
-  play.orders = orders_for(Collective::allreduce, block_bytes);
-  play.status = Status::ok;
-  const Unfed afterwards(play);
-  play.feed = feed;
-  if (collective != Collective::bcast) return in_network_->run(play, collective, call, is_native);
-  const bool has_run = multicast_->run(play, call);
-  fabric_.repaired_packets += multicast_->take_repairs();
+bool HierarchicalTeam::run_opt_in_algorithm(Collective collective, std::size_t block_bytes, const Call& call,
+                                            bool is_native, Feed* feed) {
+  if (!has_opt_in_algorithm(collective, block_bytes)) return false;
+  HierContext& context = *best_;
+  context.orders = orders_for(Collective::allreduce, block_bytes);
+  context.status = Result::ok;
+  const Unfed afterwards(context);
+  context.feed = feed;
+  if (collective != Collective::bcast) return in_network_->run(context, collective, call, is_native);
+  const bool has_run = multicast_->run(context, call);
+  network_context_.repaired_packets += multicast_->take_repairs();
   return has_run;
 }
 
-Play& League::dispatch(Collective collective, std::size_t block_bytes, const Call& call, bool is_native, Feed* feed) {
+HierContext& HierarchicalTeam::dispatch(Collective collective, std::size_t block_bytes, const Call& call,
+                                        bool is_native, Feed* feed) {
   using enum Collective;
-  if (run_opt_in_way(collective, block_bytes, call, is_native, feed)) return *best_;
-  const Orders orders = orders_for(collective, block_bytes);
-  Play& play = play_for(collective, block_bytes, call.reduction, orders);
-  play.orders = orders;
-  play.status = Status::ok;
-  play.feed = feed;
+  if (run_opt_in_algorithm(collective, block_bytes, call, is_native, feed)) return *best_;
+  const Preferences orders = orders_for(collective, block_bytes);
+  HierContext& context = context_for(collective, block_bytes, call.reduction, orders);
+  context.orders = orders;
+  context.status = Result::ok;
+  context.feed = feed;
 
   if (is_one_pass_ && is_reduction(collective)) {
-    if (feed != nullptr) std::exchange(play.feed, nullptr)->need_all();
-    run_in_one_pass(play, collective, call);
+    if (feed != nullptr) std::exchange(context.feed, nullptr)->need_all();
+    run_in_one_pass(context, collective, call);
   } else if (may_delegate(collective, is_native, orders)) {
-    run_delegated(play, *network_, collective, call);
+    run_delegated(context, *network_, collective, call);
   } else if (collective == scan || collective == exscan) {
-    run_scan(play, collective, call);
+    run_scan(context, collective, call);
   } else if (collective == barrier || works_on_a_vector(collective)) {
-    run_vector(play, collective == barrier ? allreduce : collective, call);
+    run_vector(context, collective == barrier ? allreduce : collective, call);
   } else if (collective == allgatherv || is_reduction(collective)) {
-    run_row(play, collective, block_bytes, call);
+    run_row(context, collective, block_bytes, call);
   } else if (has_equal_blocks(collective)) {
-    move_equal_blocks(play, collective, block_bytes, call);
+    move_equal_blocks(context, collective, block_bytes, call);
   } else {
-    uneven_.move(play, collective, call);
+    uneven_.move(context, collective, call);
   }
-  play.feed = nullptr;
-  return play;
+  context.feed = nullptr;
+  return context;
 }
 
-Status League::run(const Team::Request& request, bool is_native, Feed* feed) {
+Result HierarchicalTeam::run(const Team::Request& request, bool is_native, Feed* feed) {
   // A barrier is an allreduce of one byte.
   static const Reduction any_of{find_reduce_kernel(Operator::bor, Element::u8, Simd::baseline), nullptr, 1, Order::any};
   std::byte token{};
@@ -225,30 +231,30 @@ Status League::run(const Team::Request& request, bool is_native, Feed* feed) {
   using Clock = std::chrono::steady_clock;
   const bool is_watched = drift_ && request.block_bytes >= Drift::least_bytes;
   const Clock::time_point start = is_watched ? Clock::now() : Clock::time_point{};
-  const Errands errands(*team_, executor_);
+  const NetworkProgress network_progress(*team_, executor_);
   fingerprint_ = {request.collective, request.call};
-  executor_.tag_offset = fabric_.tag_offset(fingerprint_);
+  executor_.tag_offset = network_context_.tag_offset(fingerprint_);
   network_->expect(request.collective);
-  const Play& play = dispatch(request.collective, request.block_bytes, call, is_native, feed);
-  const Status status = executor_.take_misfit() ? Status::truncated : play.status;
+  const HierContext& context = dispatch(request.collective, request.block_bytes, call, is_native, feed);
+  const Result status = executor_.take_misfit() ? Result::truncated : context.status;
   network_->expect(Collective::barrier);
-  latest_way_ = play.way;
-  if (engine_.settings().summary) fabric_.count(request.collective, play.way);
+  latest_algorithm_ = context.algorithm;
+  if (engine_.settings().summary) network_context_.count(request.collective, context.algorithm);
   if (is_watched) watch(request, std::chrono::duration<float>(Clock::now() - start).count());
   return status;
 }
 
-void League::watch(const Team::Request& request, float seconds) {
+void HierarchicalTeam::watch(const Team::Request& request, float seconds) {
   const auto agree = [&](float own) {
     best_->orders = orders_for(Collective::barrier, 0);
     maximize(*best_, {&own, 1});
     return own;
   };
   if (!drift_->record(request.collective, request.block_bytes, seconds, agree)) return;
-  const std::string before = lineup().describe();
+  const std::string before = node_layout().describe();
   survey();
-  const bool has_changed = lineup().describe() != before;
-  fabric_.regroupings += has_changed;
+  const bool has_changed = node_layout().describe() != before;
+  network_context_.regroupings += has_changed;
   drift_->restart(has_changed);
 }
 

@@ -2,29 +2,29 @@
 
 #include "coll/hier/blocks.hpp"
 #include "coll/hier/drift.hpp"
-#include "coll/hier/network_context.hpp"
 #include "coll/hier/in_network.hpp"
 #include "coll/hier/multicast.hpp"
+#include "coll/hier/network_context.hpp"
 
 namespace tutti {
 
 /// The engine's side of a communicator that spans nodes: a team on each of them, and the network between. One thread
 /// uses it at a time, and all ranks make the same calls in the same order.
-class League {
+class HierarchicalTeam {
  public:
   /// Collective, with one exchange. Null on all ranks if one has no ring or mailbox left.
-  static std::unique_ptr<League> form(Engine& engine, Fabric& fabric, Bootstrap& group,
-                                      std::unique_ptr<Network> network);
+  static std::unique_ptr<HierarchicalTeam> form(Engine& engine, NetworkContext& network_context, Bootstrap& group,
+                                                std::unique_ptr<Transport> network);
 
-  League(Engine& engine, Fabric& fabric, std::unique_ptr<Network> network, std::unique_ptr<Team> team,
-         const std::vector<Team::Badge>& badges, int rank);
-  League(const League&) = delete;
-  League& operator=(const League&) = delete;
-  ~League() { fabric_.put_back(mailbox_); }
+  HierarchicalTeam(Engine& engine, NetworkContext& network_context, std::unique_ptr<Transport> network,
+                   std::unique_ptr<Team> team, const std::vector<Team::PeerInfo>& peer_infos, int rank);
+  HierarchicalTeam(const HierarchicalTeam&) = delete;
+  HierarchicalTeam& operator=(const HierarchicalTeam&) = delete;
+  ~HierarchicalTeam() { network_context_.put_back(mailbox_); }
 
   /// `request.block_bytes` is not 0 where blocks are equal. `is_native` says that the host may be left to reduce the
   /// packed elements. Only a call with equal blocks may have a `feed`.
-  Status run(const Team::Request& request, bool is_native = false, Feed* feed = nullptr);
+  Result run(const Team::Request& request, bool is_native = false, Feed* feed = nullptr);
 
   /// Whether the tuning leaves this call to the host, as it may for the reductions that are native.
   bool leaves_to_host(Collective collective, std::size_t block_bytes, bool is_native) const;
@@ -33,7 +33,7 @@ class League {
   void follow(std::span<const TunedRule> rules) { rules_ = rules; }
 
   /// The name of the schedule or other way that the last call took.
-  std::string_view latest_way() const { return latest_way_; }
+  std::string_view latest_algorithm() const { return latest_algorithm_; }
 
   Team& stage() { return *team_; }
 
@@ -47,24 +47,26 @@ class League {
   void use_multicast(Multicast::Joiner joiner) { multicast_.emplace(std::move(joiner)); }
   void use_aggregator(std::unique_ptr<Aggregator> aggregator) { in_network_.emplace(std::move(aggregator)); }
 
-  const Lineup& lineup() const { return best_->lineup; }
+  const NodeLayout& node_layout() const { return best_->node_layout; }
   const NetworkShape& network_shape() const { return shape_; }
 
  private:
   void line_up();
-  Play& flat();
-  Play& ordered();
-  Orders orders_for(Collective collective, std::size_t block_bytes) const;
-  Play& play_for(Collective collective, std::size_t block_bytes, const Reduction& reduction, const Orders& orders);
-  bool may_delegate(Collective collective, bool is_native, const Orders& orders);
-  bool has_opt_in_way(Collective collective, std::size_t block_bytes) const;
-  bool run_opt_in_way(Collective collective, std::size_t block_bytes, const Call& call, bool is_native, Feed* feed);
-  Play& dispatch(Collective collective, std::size_t block_bytes, const Call& call, bool is_native, Feed* feed);
+  HierContext& flat();
+  HierContext& ordered();
+  Preferences orders_for(Collective collective, std::size_t block_bytes) const;
+  HierContext& context_for(Collective collective, std::size_t block_bytes, const Reduction& reduction,
+                           const Preferences& orders);
+  bool may_delegate(Collective collective, bool is_native, const Preferences& orders);
+  bool has_opt_in_algorithm(Collective collective, std::size_t block_bytes) const;
+  bool run_opt_in_algorithm(Collective collective, std::size_t block_bytes, const Call& call, bool is_native,
+                            Feed* feed);
+  HierContext& dispatch(Collective collective, std::size_t block_bytes, const Call& call, bool is_native, Feed* feed);
   void watch(const Team::Request& request, float seconds);
 
   Engine& engine_;
-  Fabric& fabric_;
-  std::unique_ptr<Network> network_;
+  NetworkContext& network_context_;
+  std::unique_ptr<Transport> network_;
   std::unique_ptr<Team> team_;
   int rank_;
   int mailbox_;
@@ -73,18 +75,18 @@ class League {
   Fingerprint fingerprint_;  ///< of the latest call
   std::optional<Costs> costs_;
   NetworkShape shape_;  ///< unknown once there are costs, by which the nodes may be numbered anew
-  std::optional<Play> best_;
+  std::optional<HierContext> best_;
   // Each is made when first needed.
-  std::optional<Play> ordered_;  ///< with the nodes in the order of their ranks
+  std::optional<HierContext> ordered_;  ///< with the nodes in the order of their ranks
   std::optional<Team> alone_;
-  std::optional<Play> flat_;  ///< with every rank as a node of its own
+  std::optional<HierContext> flat_;  ///< with every rank as a node of its own
   UnevenBlocks uneven_;
   std::optional<Multicast> multicast_;
   std::optional<InNetwork> in_network_;
   std::optional<Drift> drift_;
   std::span<const TunedRule> rules_;
   std::optional<Prices> modelled_prices_;  ///< for the calls that no rule covers
-  std::string_view latest_way_;
+  std::string_view latest_algorithm_;
   bool is_one_pass_;
   bool can_delegate_;
   bool has_delegates_ = false;

@@ -16,7 +16,7 @@ constexpr std::size_t most_short_bytes = 256;
 constexpr std::size_t race_bytes = 512 * kib;
 
 /// What a leader tells its node behind each piece.
-enum class Fate : std::uint8_t { done, revoked };
+enum class PieceStatus : std::uint8_t { done, revoked };
 
 /// Other nodes may have their result, or have gone another way. If a failure returned to the program, its next
 /// collective could be matched with theirs.
@@ -29,8 +29,9 @@ auto or_stop(auto step) {
   }
 }
 
-Aggregator::Seat seat_in(const Play& play) {
-  return {play.lineup.speaker(play.node, {}) == play.rank ? play.node : -1, play.lineup.nodes()};
+Aggregator::Position position_in(const HierContext& context) {
+  return {context.node_layout.speaker(context.node, {}) == context.rank ? context.node : -1,
+          context.node_layout.nodes()};
 }
 
 }  // namespace
@@ -40,14 +41,14 @@ void InNetwork::reset() {
   context_.reset();
 }
 
-void InNetwork::bid(Play& play) {
+void InNetwork::bid(HierContext& context) {
   const double busyness = std::exchange(load_, 0) / std::chrono::duration<double>(Clock::now() - since_).count();
-  auto words = std::bit_cast<std::array<std::uint64_t, 4>>(aggregator_->bid(seat_in(play), busyness));
-  maximize(play, words);
+  auto words = std::bit_cast<std::array<std::uint64_t, 4>>(aggregator_->bid(position_in(context), busyness));
+  maximize(context, words);
   auto all = std::bit_cast<Aggregator::Bid>(words);
   if (all.objects == 0 && !context_) {
-    all.objects = aggregator_->join(seat_in(play), all.ticket) ? 0 : 1;
-    maximize(play, {&all.objects, 1});
+    all.objects = aggregator_->join(position_in(context), all.ticket) ? 0 : 1;
+    maximize(context, {&all.objects, 1});
     context_ = all.limits;
   }
   if (all.objects != 0) reset();
@@ -55,26 +56,26 @@ void InNetwork::bid(Play& play) {
 }
 
 /// A node's link carries a message once, not twice as in a ring, but the aggregator's carries every node's.
-void InNetwork::race(Play& play) {
+void InNetwork::race(HierContext& context) {
   std::vector<std::byte> zeros(race_bytes);
   const Buffer buffer{zeros.data(), zeros.size()};
   const Reduction sum{find_reduce_kernel(Operator::sum, Element::u32, Simd::baseline), nullptr, 4, Order::any};
   const Call call{.send = {buffer}, .receive = {buffer}, .reduction = sum, .in_place = true};
-  const Unfed unfed(play);
+  const Unfed unfed(context);
   std::array<std::uint64_t, 2> least_times = {UINT64_MAX, UINT64_MAX};
   // The first round opens connections.
   for (int round = 0; round < 4; ++round) {
     const Clock::time_point start = Clock::now();
-    if (round % 2 == 1) run_vector(play, Collective::allreduce, call);
-    if (round % 2 == 0 && !pass(play, Collective::allreduce, call)) return;
+    if (round % 2 == 1) run_vector(context, Collective::allreduce, call);
+    if (round % 2 == 0 && !pass(context, Collective::allreduce, call)) return;
     auto time = static_cast<std::uint64_t>((Clock::now() - start).count());
-    maximize(play, {&time, 1});
+    maximize(context, {&time, 1});
     least_times[round % 2] = std::min(least_times[round % 2], time);
   }
   is_wide_ = least_times[0] < least_times[1];
 }
 
-bool InNetwork::run(Play& play, Collective collective, const Call& call, bool is_native) {
+bool InNetwork::run(HierContext& context, Collective collective, const Call& call, bool is_native) {
   const std::size_t bytes = call.send.first.bytes;
   const bool needs_width = bytes > most_short_bytes && aggregator_->may_be_narrow();
   if (!aggregator_->takes(call.reduction, is_native || collective == Collective::barrier) ||
@@ -85,23 +86,23 @@ bool InNetwork::run(Play& play, Collective collective, const Call& call, bool is
     return false;
   }
   load_ += load_of(bytes);
-  if (std::has_single_bit(calls_) || calls_ % calls_per_bid == 0) bid(play);
-  if (context_ && needs_width && !is_wide_) race(play);
-  if (!context_ || (needs_width && is_wide_ == false) || !pass(play, collective, call)) return false;
-  play.way = in_network_way.name;
+  if (std::has_single_bit(calls_) || calls_ % calls_per_bid == 0) bid(context);
+  if (context_ && needs_width && !is_wide_) race(context);
+  if (!context_ || (needs_width && is_wide_ == false) || !pass(context, collective, call)) return false;
+  context.algorithm = in_network_algorithm.name;
   return true;
 }
 
-bool InNetwork::pass(Play& play, Collective collective, const Call& call) {
+bool InNetwork::pass(HierContext& context, Collective collective, const Call& call) {
   const Buffer& input = call.send.first;
-  const Aggregator::Seat seat = seat_in(play);
-  const int leader = play.lineup.speaker(play.node, {});
-  const int root = play.lineup.node_of(call.root);
-  const bool wants_result = collective != Collective::reduce || root == play.node;
+  const Aggregator::Position position = position_in(context);
+  const int leader = context.node_layout.speaker(context.node, {});
+  const int root = context.node_layout.node_of(call.root);
+  const bool wants_result = collective != Collective::reduce || root == context.node;
   const std::size_t unit_bytes = call.reduction.element_bytes;
-  const Cut cut = play.cut(
+  const Segmentation cut = context.cut(
       {input.bytes, round_down(context_->piece_bytes, unit_bytes), 3, unit_bytes, static_cast<int>(context_->pieces)});
-  const std::size_t room_bytes = round_up(cut.piece_bytes + sizeof(Fate), line_bytes);
+  const std::size_t room_bytes = round_up(cut.piece_bytes + sizeof(PieceStatus), line_bytes);
   Scratch scratch(Scratch::Half::pipeline, (cut.lanes + 1) * room_bytes);
   std::byte* packed = scratch.take(room_bytes);
   std::byte* rooms = scratch.take(cut.lanes * room_bytes);
@@ -110,24 +111,25 @@ bool InNetwork::pass(Play& play, Collective collective, const Call& call) {
     std::byte* data = rooms + next % cut.lanes * room_bytes;
     if (next >= static_cast<std::size_t>(cut.lanes)) {
       const Span span = cut.span(next - cut.lanes);
-      auto& fate = reinterpret_cast<Fate&>(data[span.bytes]);
-      if (seat.member >= 0) fate = or_stop([&] { return aggregator_->finish() ? Fate::done : Fate::revoked; });
+      auto& piece_status = reinterpret_cast<PieceStatus&>(data[span.bytes]);
+      if (position.member >= 0)
+        piece_status = or_stop([&] { return aggregator_->finish() ? PieceStatus::done : PieceStatus::revoked; });
       const std::size_t skipped = wants_result ? 0 : span.bytes;
-      play.bcast_on_node(data + skipped, span.bytes - skipped + sizeof fate, leader);
-      if (fate == Fate::revoked) {
+      context.bcast_on_node(data + skipped, span.bytes - skipped + sizeof piece_status, leader);
+      if (piece_status == PieceStatus::revoked) {
         reset();
         return false;
       }
       call.receive.first.write_within(span, data);
-      if (play.feed != nullptr) play.feed->offer(span.end());
+      if (context.feed != nullptr) context.feed->offer(span.end());
     }
     if (next >= cut.segments) continue;
     const Span span = cut.span(next);
-    if (play.feed != nullptr) play.feed->need(span.end());
-    play.reduce_on_node(input.view(span.position, span.bytes, packed), data, span.bytes, call.reduction, leader);
+    if (context.feed != nullptr) context.feed->need(span.end());
+    context.reduce_on_node(input.view(span.position, span.bytes, packed), data, span.bytes, call.reduction, leader);
     const Aggregator::Piece piece{collective, &call.reduction, {data, span.bytes},
                                   root,       next == 0,       next + 1 == cut.segments};
-    if (seat.member >= 0) or_stop([&] { aggregator_->start(piece); });
+    if (position.member >= 0) or_stop([&] { aggregator_->start(piece); });
   }
   return true;
 }

@@ -20,60 +20,62 @@ void say_once(const std::string& cause) {
 
 }  // namespace
 
-bool Multicast::suits(const Lineup& lineup, std::size_t bytes) {
-  return bytes >= least_multicast_bytes && lineup.nodes() > 2 && lineup.nodes() <= PacketHead::most_members;
+bool Multicast::suits(const NodeLayout& node_layout, std::size_t bytes) {
+  return bytes >= least_multicast_bytes && node_layout.nodes() > 2 && node_layout.nodes() <= PacketHead::most_members;
 }
 
 void Multicast::reset() {
-  caster_.reset();
+  multicast_sender_.reset();
   if (state_ == State::working) state_ = State::untried;
 }
 
-bool Multicast::form(Play& play) {
-  std::vector<int> leaders(play.lineup.nodes());
-  for (int node = 0; node < play.lineup.nodes(); ++node) leaders[node] = play.lineup.speaker(node, {});
-  std::uint64_t key = play.rank == 0 ? random_key() : 0;
-  maximize(play, {&key, 1});
+bool Multicast::form(HierContext& context) {
+  std::vector<int> leaders(context.node_layout.nodes());
+  for (int node = 0; node < context.node_layout.nodes(); ++node) leaders[node] = context.node_layout.speaker(node, {});
+  std::uint64_t key = context.rank == 0 ? random_key() : 0;
+  maximize(context, {&key, 1});
 
   // The complement of a maximum is the minimum of the complements.
   std::array<std::uint64_t, 3> facts{};
   auto& [first_at_fault, packet_complement, buffer_complement] = facts;
-  const std::uint64_t seniority = play.lineup.size() - play.rank;
+  const std::uint64_t seniority = context.node_layout.size() - context.rank;
   std::unique_ptr<Datagrams> group;
   std::string fault;
   try {
-    if (play.rank == leaders[play.node]) group = joiner_(key);
+    if (context.rank == leaders[context.node]) group = joiner_(key);
     if (group) facts = {0, ~group->packet_bytes(), ~group->buffer_bytes()};
   } catch (const Error& error) {
     fault = error.what();
     first_at_fault = seniority;
   }
-  maximize(play, facts);
+  maximize(context, facts);
   if (first_at_fault == seniority) say_once(fault);
   if (first_at_fault != 0) return false;
 
   if (group)
-    caster_.emplace(std::move(group), play.executor,
-                    Caster::Terms{key, ~packet_complement, ~buffer_complement, leaders}, play.node);
-  std::array<std::uint64_t, 2> outcome = {caster_ && !caster_->probe() ? 1U : 0U, caster_ ? caster_->block_bytes() : 0};
-  maximize(play, outcome);
+    multicast_sender_.emplace(std::move(group), context.executor,
+                              MulticastSender::Terms{key, ~packet_complement, ~buffer_complement, leaders},
+                              context.node);
+  std::array<std::uint64_t, 2> outcome = {multicast_sender_ && !multicast_sender_->probe() ? 1U : 0U,
+                                          multicast_sender_ ? multicast_sender_->block_bytes() : 0};
+  maximize(context, outcome);
   segment_bytes_ = blocks_per_segment * outcome[1];
   if (outcome[0] == 0) return true;
-  caster_.reset();
-  if (play.rank == 0)
+  multicast_sender_.reset();
+  if (context.rank == 0)
     say_once("multicast does not pass between all nodes; check `multicast_interface` and the firewall");
   return false;
 }
 
-bool Multicast::run(Play& play, const Call& call) {
-  if (state_ == State::untried) state_ = form(play) ? State::working : State::failed;
+bool Multicast::run(HierContext& context, const Call& call) {
+  if (state_ == State::untried) state_ = form(context) ? State::working : State::failed;
   if (state_ == State::failed) return false;
-  play.way = multicast_way.name;
-  const int sender = play.lineup.node_of(call.root);
-  stream_bcast(play, call, segment_bytes_, [&](std::span<std::byte> segment) {
-    sender == play.node ? caster_->write(segment) : caster_->read(sender, segment);
+  context.algorithm = multicast_algorithm.name;
+  const int sender = context.node_layout.node_of(call.root);
+  stream_bcast(context, call, segment_bytes_, [&](std::span<std::byte> segment) {
+    sender == context.node ? multicast_sender_->write(segment) : multicast_sender_->read(sender, segment);
   });
-  if (caster_) caster_->end();
+  if (multicast_sender_) multicast_sender_->end();
   return true;
 }
 

@@ -2,13 +2,13 @@
 
 #include <functional>
 
-#include "transport/multicast_sender.hpp"
 #include "coll/hier/context.hpp"
+#include "transport/multicast_sender.hpp"
 
 namespace tutti {
 
-/// A league's broadcasts by multicast among the first leaders of its nodes. The group is formed in the first that
-/// suits, and all ranks give it up together unless every leader hears every other.
+/// A hierarchical team's broadcasts by multicast among the first leaders of its nodes. The group is formed in the first
+/// that suits, and all ranks give it up together unless every leader hears every other.
 class Multicast {
  public:
   /// Joins the group that a key stands for. Throws Error.
@@ -16,26 +16,26 @@ class Multicast {
 
   explicit Multicast(Joiner joiner) : joiner_(std::move(joiner)) {}
 
-  static bool suits(const Lineup& lineup, std::size_t bytes);
+  static bool suits(const NodeLayout& node_layout, std::size_t bytes);
 
   /// False on all ranks if the call has to go another way.
-  bool run(Play& play, const Call& call);
+  bool run(HierContext& context, const Call& call);
 
-  /// For a new lineup.
+  /// For a new node layout.
   void reset();
 
   /// Packets that this rank has had to send again, since the last call of this.
-  std::uint64_t take_repairs() { return caster_ ? caster_->take_repairs() : 0; }
+  std::uint64_t take_repairs() { return multicast_sender_ ? multicast_sender_->take_repairs() : 0; }
 
  private:
   enum class State : std::uint8_t { untried, working, failed };
 
-  bool form(Play& play);
+  bool form(HierContext& context);
 
   Joiner joiner_;
   State state_ = State::untried;
   std::size_t segment_bytes_ = 0;
-  std::optional<Caster> caster_;
+  std::optional<MulticastSender> multicast_sender_;
 };
 
 }  // namespace tutti

@@ -6,24 +6,24 @@
 #include <optional>
 #include <set>
 
-#include "model/costs.hpp"
-#include "transport/executor.hpp"
 #include "coll/fingerprint.hpp"
 #include "coll/select/hier_algorithms.hpp"
+#include "model/costs.hpp"
+#include "transport/executor.hpp"
 
 namespace tutti {
 
-/// What the leagues of one rank have in common. Thread-safe.
-class Fabric {
+/// What the hierarchical teams of one rank have in common. Thread-safe.
+class NetworkContext {
  public:
-  struct Seat {
+  struct Position {
     int job_rank;
     int home;             ///< the same for the ranks of one node, and for no others
     int mailboxes;        ///< as many as the network's tags allow
     int tag_classes = 1;  ///< how many tags there are for each lane of each mailbox
   };
 
-  Fabric(const Settings& settings, Seat own_seat);
+  NetworkContext(const Settings& settings, Position own_position);
 
   /// The lowest that is free, or -1.
   int take_mailbox();
@@ -31,18 +31,18 @@ class Fabric {
 
   /// Added to the tags of a call's messages, so that those of another call do not match them.
   int tag_offset(Fingerprint fingerprint) const {
-    return static_cast<int>(fingerprint.hash(seat.tag_classes)) * seat.mailboxes * Executor::most_lanes;
+    return static_cast<int>(fingerprint.hash(position.tag_classes)) * position.mailboxes * Executor::most_lanes;
   }
 
   /// Whether the settings leave this collective to the host.
   bool is_switched_off(Collective collective) const { return switched_off_[index_of(collective)]; }
 
-  void count(Collective collective, std::string_view way);
-  /// By collective, and then as in `way_names`.
+  void count(Collective collective, std::string_view algorithm);
+  /// By collective, and then as in `hier_algorithm_names`.
   std::vector<std::uint64_t> calls() const { return {calls_.begin(), calls_.end()}; }
 
-  const Seat seat;
-  /// By rank in the job. If it is set at all, that is before any league but the job's own has formed.
+  const Position position;
+  /// By rank in the job. If it is set at all, that is before any hierarchical team but the job's own has formed.
   std::optional<Costs> costs;
   std::atomic<std::uint64_t> regroupings = 0;
   std::atomic<std::uint64_t> repaired_packets = 0;

@@ -3,11 +3,11 @@
 #include "coll/hier/context.hpp"
 
 // Collectives with one block for each rank, whose lengths all ranks know. A segment is a row of a stretch of every
-// block, in the order of the lineup, so that each node's part of it is one cell of the schedule.
+// block, in the order of the node layout, so that each node's part of it is one cell of the schedule.
 
 namespace tutti {
 
 /// A gather, scatter, allgather, allgatherv or either reduce-scatter. `block_bytes` is 0 where blocks differ.
-void run_row(Play& play, Collective collective, std::size_t block_bytes, const Call& call);
+void run_row(HierContext& context, Collective collective, std::size_t block_bytes, const Call& call);
 
 }  // namespace tutti

@@ -4,13 +4,13 @@
 
 #include "base/arithmetic.hpp"
 #include "kernels/buffer.hpp"
-#include "transport/executor.hpp"
 #include "schedule/catalogue.hpp"
+#include "transport/executor.hpp"
 
 namespace tutti {
 
 /// How a call is cut into segments. A segment takes the same stretch of every block.
-struct Cut {
+struct Segmentation {
   struct Needs {
     std::size_t longest_bytes;
     std::size_t wanted_bytes;      ///< of a piece
@@ -25,7 +25,7 @@ struct Cut {
   int lanes;  ///< segments that are under way at once
 
   /// The cut that comes closest with that much scratch space. A piece has at least one unit, whatever that takes.
-  static Cut within(std::size_t budget_bytes, const Needs& needs) {
+  static Segmentation within(std::size_t budget_bytes, const Needs& needs) {
     const std::size_t affordable = budget_bytes / needs.scratch_per_byte;
     // It takes two lanes for the node and the network to overlap.
     std::size_t piece = std::min(round_up(needs.wanted_bytes, needs.unit_bytes), needs.longest_bytes);

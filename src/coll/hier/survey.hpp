@@ -5,10 +5,10 @@
 namespace tutti {
 
 /// Times the link between the first two nodes. Collective; all ranks get the same.
-float time_one_link(Play& play);
+float time_one_link(HierContext& context);
 
 /// Times each rank's way to another node, one rank of a node at a time, and then the links between all pairs of nodes,
 /// one pair per node at a time. Collective; all ranks get the same. Throws Error if there are too many nodes.
-Costs survey_links(Play& play);
+Costs survey_links(HierContext& context);
 
 }  // namespace tutti

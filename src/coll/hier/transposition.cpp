@@ -5,25 +5,29 @@ namespace {
 
 class Transposition {
  public:
-  Transposition(Play& play, std::size_t block_bytes, const Call& call)
-      : play_(play), lineup_(play.lineup), call_(call), block_bytes_(block_bytes), width_(play.outgoing.size()) {}
+  Transposition(HierContext& context, std::size_t block_bytes, const Call& call)
+      : context_(context),
+        node_layout_(context.node_layout),
+        call_(call),
+        block_bytes_(block_bytes),
+        width_(context.outgoing.size()) {}
 
   bool run() {
-    tactic_ = &play_.choose({Collective::alltoall, block_bytes_ * lineup_.widest() * lineup_.size()});
-    const Transposing& plan = plan_.emplace(lineup_, *tactic_);
-    const Cut::Needs needs = plan.needs(block_bytes_);
-    if (needs.scratch_per_byte > play_.budget_bytes()) return false;
+    selection_ = &context_.choose({Collective::alltoall, block_bytes_ * node_layout_.widest() * node_layout_.size()});
+    const Transposing& plan = plan_.emplace(node_layout_, *selection_);
+    const Segmentation::Needs needs = plan.needs(block_bytes_);
+    if (needs.scratch_per_byte > context_.budget_bytes()) return false;
 
-    cut_ = play_.cut(needs);
+    cut_ = context_.cut(needs);
     Scratch scratch(Scratch::Half::pipeline, cut_.lanes * needs.scratch_per_byte * cut_.piece_bytes);
-    own_ = scratch.take(lineup_.size() * cut_.piece_bytes);
+    own_ = scratch.take(node_layout_.size() * cut_.piece_bytes);
     pool_ = scratch.take(plan.held_blocks * cut_.piece_bytes);
     for (int lane = 0; lane < cut_.lanes; ++lane) {
       for (std::size_t area = 0; area < plan.areas(); ++area)
         spaces_[lane].areas[area] = scratch.take(plan.held_blocks * cut_.piece_bytes);
     }
-    faced_ = faced_by(play_.rank);
-    play_.pipeline(
+    faced_ = faced_by(context_.rank);
+    context_.pipeline(
         cut_, [&](std::size_t segment, int lane) { up(cut_.span(segment), lane); },
         [&](std::size_t segment, int lane) { down(cut_.span(segment), lane); });
     return true;
@@ -32,16 +36,16 @@ class Transposition {
  private:
   /// The nodes that a rank of this node faces.
   Cells faced_by(int rank) const {
-    const std::span<const int> leaders = lineup_.leaders(play_.node).first(plan_->agents(play_.node));
+    const std::span<const int> leaders = node_layout_.leaders(context_.node).first(plan_->agents(context_.node));
     const std::size_t agent = std::ranges::lower_bound(leaders, rank) - leaders.begin();
     if (agent == leaders.size() || leaders[agent] != rank) return {};
     const auto first_of = [&](std::size_t one) {
-      return static_cast<int>(divide_up(one * lineup_.nodes(), leaders.size()));
+      return static_cast<int>(divide_up(one * node_layout_.nodes(), leaders.size()));
     };
     return {first_of(agent), first_of(agent + 1) - first_of(agent)};
   }
 
-  std::size_t ranks_in(Cells nodes) const { return lineup_.start(nodes.end()) - lineup_.start(nodes.first); }
+  std::size_t ranks_in(Cells nodes) const { return node_layout_.start(nodes.end()) - node_layout_.start(nodes.first); }
 
   /// The pool has a row for each rank of this node, with a stretch for each rank that this one faces.
   std::byte* in_pool(std::size_t member, int node, std::size_t bytes) const {
@@ -49,38 +53,40 @@ class Transposition {
   }
 
   void exchange_on_node(std::size_t bytes, bool is_up) {
-    std::vector<Buffer>& own_parts = is_up ? play_.outgoing : play_.incoming;
-    std::vector<Buffer>& pool_rows = is_up ? play_.incoming : play_.outgoing;
+    std::vector<Buffer>& own_parts = is_up ? context_.outgoing : context_.incoming;
+    std::vector<Buffer>& pool_rows = is_up ? context_.incoming : context_.outgoing;
     for (std::size_t member = 0; member < width_; ++member) {
-      const Cells nodes = faced_by(lineup_.members(play_.node)[member]);
-      own_parts[member] = {own_ + lineup_.start(nodes.first) * bytes, ranks_in(nodes) * bytes};
+      const Cells nodes = faced_by(node_layout_.members(context_.node)[member]);
+      own_parts[member] = {own_ + node_layout_.start(nodes.first) * bytes, ranks_in(nodes) * bytes};
       pool_rows[member] = {in_pool(member, faced_.first, bytes), ranks_in(faced_) * bytes};
     }
-    play_.on_node(Collective::alltoallv,
-                  {.send = {.list = play_.outgoing.data()}, .receive = {.list = play_.incoming.data()}});
+    context_.on_node(Collective::alltoallv,
+                     {.send = {.list = context_.outgoing.data()}, .receive = {.list = context_.incoming.data()}});
   }
 
   /// A cell has a row for each sender, with a stretch for each receiver.
   void up(Span span, int lane) {
     std::byte* at = own_;
-    for (const int rank : lineup_.ranks())
+    for (const int rank : node_layout_.ranks())
       call_.send[rank].read(span.position, std::exchange(at, at + span.bytes), span.bytes);
     exchange_on_node(span.bytes, true);
     if (faced_.count == 0) return;
 
-    std::size_t* offsets = play_.offsets(lane, lineup_.nodes());
+    std::size_t* offsets = context_.offsets(lane, node_layout_.nodes());
     spaces_[lane].offsets = offsets;
-    for (int node = 0; node < lineup_.nodes(); ++node) {
+    for (int node = 0; node < node_layout_.nodes(); ++node) {
       const std::size_t row_bytes = node >= faced_.first && node < faced_.end() ? ranks_in({node, 1}) * span.bytes : 0;
-      offsets[node + 1] =
-          offsets[node] + (plan_->is_padded ? span.bytes * lineup_.widest() * lineup_.widest() : width_ * row_bytes);
+      offsets[node + 1] = offsets[node] + (plan_->is_padded ? span.bytes * node_layout_.widest() * node_layout_.widest()
+                                                            : width_ * row_bytes);
       std::byte* cell = spaces_[lane][{node, 1}].data();
       for (std::size_t member = 0; member < width_ && row_bytes > 0; ++member)
         copy_bytes(cell + member * row_bytes, in_pool(member, node, span.bytes), row_bytes);
     }
-    const Seat seat{.node = play_.node, .nodes = lineup_.nodes(), .cells = lineup_.nodes()};
-    play_.executor.start(
-        lane, {tactic_->generate(seat), spaces_[lane], &lineup_, {.facing = plan_->is_padded ? -1 : play_.node}});
+    const Position position{.node = context_.node, .nodes = node_layout_.nodes(), .cells = node_layout_.nodes()};
+    context_.executor.start(lane, {selection_->generate(position),
+                                   spaces_[lane],
+                                   &node_layout_,
+                                   {.facing = plan_->is_padded ? -1 : context_.node}});
   }
 
   void down(Span span, int lane) {
@@ -93,42 +99,45 @@ class Transposition {
     }
     exchange_on_node(span.bytes, false);
     const std::byte* at = own_;
-    for (const int rank : lineup_.ranks()) call_.receive[rank].write_within(span, std::exchange(at, at + span.bytes));
-    play_.check_fit(block_bytes_, call_.receive.first);
+    for (const int rank : node_layout_.ranks())
+      call_.receive[rank].write_within(span, std::exchange(at, at + span.bytes));
+    context_.check_fit(block_bytes_, call_.receive.first);
   }
 
-  Play& play_;
-  const Lineup& lineup_;
+  HierContext& context_;
+  const NodeLayout& node_layout_;
   const Call& call_;
   std::size_t block_bytes_;
   std::size_t width_;  ///< of this node
-  const Tactic* tactic_ = nullptr;
+  const NetworkSelection* selection_ = nullptr;
   std::optional<Transposing> plan_;
-  Cut cut_{};
+  Segmentation cut_{};
   Cells faced_;
-  std::byte* own_ = nullptr;  ///< this rank's stretches, in the order of the lineup
+  std::byte* own_ = nullptr;  ///< this rank's stretches, in the order of the node layout
   std::byte* pool_ = nullptr;
   std::array<Workspace, Executor::most_lanes> spaces_;
 };
 
 }  // namespace
 
-Transposing::Transposing(const Lineup& lineup, const Tactic& tactic)
-    : is_padded(tactic.algorithm->needs_equal_cells), lineup_(lineup), segment_bytes_(tactic.segment_bytes) {
-  const std::size_t widest = lineup.widest();
-  for (int node = 0; node < lineup.nodes(); ++node) {
-    const std::size_t faced = divide_up(lineup.nodes(), agents(node));
-    held_blocks = std::max(held_blocks, faced * widest * (is_padded ? widest : lineup.members(node).size()));
+Transposing::Transposing(const NodeLayout& node_layout, const NetworkSelection& selection)
+    : is_padded(selection.algorithm->needs_equal_cells),
+      node_layout_(node_layout),
+      segment_bytes_(selection.segment_bytes) {
+  const std::size_t widest = node_layout.widest();
+  for (int node = 0; node < node_layout.nodes(); ++node) {
+    const std::size_t faced = divide_up(node_layout.nodes(), agents(node));
+    held_blocks = std::max(held_blocks, faced * widest * (is_padded ? widest : node_layout.members(node).size()));
   }
 }
 
-Cut::Needs Transposing::needs(std::size_t block_bytes) const {
-  const std::size_t ranks = lineup_.size();
-  return {block_bytes, divide_up(segment_bytes_, lineup_.widest() * ranks), (areas() + 1) * held_blocks + ranks};
+Segmentation::Needs Transposing::needs(std::size_t block_bytes) const {
+  const std::size_t ranks = node_layout_.size();
+  return {block_bytes, divide_up(segment_bytes_, node_layout_.widest() * ranks), (areas() + 1) * held_blocks + ranks};
 }
 
-bool run_transposition(Play& play, std::size_t block_bytes, const Call& call) {
-  return Transposition(play, block_bytes, call).run();
+bool run_transposition(HierContext& context, std::size_t block_bytes, const Call& call) {
+  return Transposition(context, block_bytes, call).run();
 }
 
 }  // namespace tutti

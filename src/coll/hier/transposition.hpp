@@ -11,22 +11,22 @@ namespace tutti {
 /// What the leaders of an alltoall need.
 class Transposing {
  public:
-  Transposing(const Lineup& lineup, const Tactic& tactic);
+  Transposing(const NodeLayout& node_layout, const NetworkSelection& selection);
 
   /// A schedule that forwards cells needs them all on one rank.
-  int agents(int node) const { return is_padded ? 1 : lineup_.agents(node); }
+  int agents(int node) const { return is_padded ? 1 : node_layout_.agents(node); }
   std::size_t areas() const { return is_padded ? area_count : 2; }
-  Cut::Needs needs(std::size_t block_bytes) const;
+  Segmentation::Needs needs(std::size_t block_bytes) const;
 
   const bool is_padded;
   std::size_t held_blocks = 0;  ///< no leader of any node holds more
 
  private:
-  const Lineup& lineup_;
+  const NodeLayout& node_layout_;
   std::size_t segment_bytes_;
 };
 
 /// False, with nothing done on any rank, if a byte of each block would not fit in the scratch space.
-bool run_transposition(Play& play, std::size_t block_bytes, const Call& call);
+bool run_transposition(HierContext& context, std::size_t block_bytes, const Call& call);
 
 }  // namespace tutti

@@ -8,10 +8,10 @@ namespace {
 /// Where each lane's segment is worked on.
 class VectorLanes {
  public:
-  VectorLanes(Play& play, const Call& call, std::size_t wanted_bytes, std::size_t areas,
+  VectorLanes(HierContext& context, const Call& call, std::size_t wanted_bytes, std::size_t areas,
               int most_lanes = Executor::most_lanes)
-      : cut(play.cut({call.send.first.bytes, wanted_bytes, areas, call.reduction.element_bytes, most_lanes})),
-        play_(play),
+      : cut(context.cut({call.send.first.bytes, wanted_bytes, areas, call.reduction.element_bytes, most_lanes})),
+        context_(context),
         call_(call) {
     Scratch scratch(Scratch::Half::pipeline, cut.lanes * areas * cut.piece_bytes);
     for (int lane = 0; lane < cut.lanes; ++lane) {
@@ -30,25 +30,28 @@ class VectorLanes {
   }
 
   /// Starts this node's schedule on the segment at `data`.
-  void start(const Tactic& tactic, std::size_t segment, int lane, std::byte* data, Cast cast, int root_node) const {
+  void start(const NetworkSelection& selection, std::size_t segment, int lane, std::byte* data, Leaders cast,
+             int root_node) const {
     const std::size_t element_bytes = call_.reduction.element_bytes;
     const std::size_t elements = cut.span(segment).bytes / element_bytes;
-    std::size_t* offsets = play_.offsets(lane, tactic.slices);
-    for (int cell = 0; cell <= tactic.slices; ++cell) offsets[cell] = elements * cell / tactic.slices * element_bytes;
-    const Seat seat{play_.node, play_.lineup.nodes(), root_node, tactic.slices, Seat::variant_of(segment)};
-    play_.executor.start(lane, {tactic.generate(seat),
-                                {{data, own(lane, Area::spare), own(lane, Area::extra)}, offsets},
-                                &play_.lineup,
-                                cast,
-                                &call_.reduction});
+    std::size_t* offsets = context_.offsets(lane, selection.slices);
+    for (int cell = 0; cell <= selection.slices; ++cell)
+      offsets[cell] = elements * cell / selection.slices * element_bytes;
+    const Position position{context_.node, context_.node_layout.nodes(), root_node, selection.slices,
+                            Position::variant_of(segment)};
+    context_.executor.start(lane, {selection.generate(position),
+                                   {{data, own(lane, Area::spare), own(lane, Area::extra)}, offsets},
+                                   &context_.node_layout,
+                                   cast,
+                                   &call_.reduction});
   }
 
-  const Cut cut;
+  const Segmentation cut;
 
  private:
   bool is_in_result() const { return call_.receive.first.is_run() && call_.receive.first.bytes > 0; }
 
-  Play& play_;
+  HierContext& context_;
   const Call& call_;
   std::array<std::array<std::byte*, area_count>, Executor::most_lanes> areas_;
 };
@@ -56,113 +59,118 @@ class VectorLanes {
 /// `between(segment, lane, data, cast)` runs on the rank that speaks for its node. The root speaks for its own if
 /// `root_speaks`, and else hands its data to a leader first.
 template <class Between>
-void pass_vector(Play& play, Collective collective, const Call& call, const VectorLanes& lanes, bool root_speaks,
-                 std::size_t leaders, Between between) {
-  const Lineup& lineup = play.lineup;
+void pass_vector(HierContext& context, Collective collective, const Call& call, const VectorLanes& lanes,
+                 bool root_speaks, std::size_t leaders, Between between) {
+  const NodeLayout& node_layout = context.node_layout;
   const bool is_bcast = collective == Collective::bcast;
-  const bool is_root = play.rank == call.root;
-  const bool is_relayed = is_bcast && !root_speaks && lineup.node_of(call.root) == play.node;
+  const bool is_root = context.rank == call.root;
+  const bool is_relayed = is_bcast && !root_speaks && node_layout.node_of(call.root) == context.node;
   const auto cast_of = [&](std::size_t segment) {
-    return Cast{static_cast<int>(segment % leaders), root_speaks ? call.root : -1};
+    return Leaders{static_cast<int>(segment % leaders), root_speaks ? call.root : -1};
   };
   const auto up = [&](std::size_t segment, int lane) {
     const Span span = lanes.cut.span(segment);
-    const int leader = lineup.speaker(play.node, cast_of(segment));
+    const int leader = node_layout.speaker(context.node, cast_of(segment));
     std::byte* data = lanes.result(lane, span);
     if (!is_bcast) {
       const std::byte* input = call.send.first.view(span.position, span.bytes, lanes.own(lane, Area::extra));
-      play.reduce_on_node(input, data, span.bytes, call.reduction, leader);
+      context.reduce_on_node(input, data, span.bytes, call.reduction, leader);
     } else if (is_root) {
       call.send.first.view(span.position, span.bytes, data);
     }
-    if (is_relayed) play.bcast_on_node(data, span.bytes, call.root);
-    if (play.rank == leader) between(segment, lane, data, cast_of(segment));
+    if (is_relayed) context.bcast_on_node(data, span.bytes, call.root);
+    if (context.rank == leader) between(segment, lane, data, cast_of(segment));
   };
   const auto down = [&](std::size_t segment, int lane) {
     const Span span = lanes.cut.span(segment);
     if (collective != Collective::reduce && !is_relayed)
-      play.bcast_on_node(lanes.result(lane, span), span.bytes, lineup.speaker(play.node, cast_of(segment)));
+      context.bcast_on_node(lanes.result(lane, span), span.bytes, node_layout.speaker(context.node, cast_of(segment)));
     if (!is_bcast || !is_root) lanes.keep_result(lane, span);
   };
-  play.pipeline(lanes.cut, up, down);
+  context.pipeline(lanes.cut, up, down);
 }
 
-void maximize(Play& play, std::span<std::byte> values, Element element) {
-  const Unfed unfed(play);
+void maximize(HierContext& context, std::span<std::byte> values, Element element) {
+  const Unfed unfed(context);
   const Buffer buffer{values.data(), values.size()};
   const Reduction maximum{find_reduce_kernel(Operator::max, element, Simd::baseline), nullptr,
                           static_cast<std::uint32_t>(element_bytes(element)), Order::any};
-  run_vector(play, Collective::allreduce,
+  run_vector(context, Collective::allreduce,
              {.send = {buffer}, .receive = {buffer}, .reduction = maximum, .in_place = true});
 }
 
 }  // namespace
 
-void run_vector(Play& play, Collective collective, const Call& call) {
+void run_vector(HierContext& context, Collective collective, const Call& call) {
   const bool is_bcast = collective == Collective::bcast;
-  const Tactic& tactic = play.choose({collective, call.send.first.bytes, !is_bcast && !call.reduction.commutes()});
-  const VectorLanes lanes(play, call, tactic.segment_bytes, areas_for(collective));
+  const NetworkSelection& selection =
+      context.choose({collective, call.send.first.bytes, !is_bcast && !call.reduction.commutes()});
+  const VectorLanes lanes(context, call, selection.segment_bytes, areas_for(collective));
   const bool is_rooted = has_root(collective);
-  const int root_node = is_rooted ? play.lineup.node_of(call.root) : 0;
-  pass_vector(play, collective, call, lanes, is_rooted && !(is_bcast && play.lineup.is_slow(call.root)),
-              is_rooted ? 1 : play.orders.leaders(), [&](std::size_t segment, int lane, std::byte* data, Cast cast) {
-                lanes.start(tactic, segment, lane, data, cast, root_node);
+  const int root_node = is_rooted ? context.node_layout.node_of(call.root) : 0;
+  pass_vector(context, collective, call, lanes, is_rooted && !(is_bcast && context.node_layout.is_slow(call.root)),
+              is_rooted ? 1 : context.orders.leaders(),
+              [&](std::size_t segment, int lane, std::byte* data, Leaders cast) {
+                lanes.start(selection, segment, lane, data, cast, root_node);
               });
 }
 
-void run_delegated(Play& play, Network& network, Collective collective, const Call& call) {
-  play.way = delegated_way.name;
+void run_delegated(HierContext& context, Transport& network, Collective collective, const Call& call) {
+  context.algorithm = delegated_algorithm.name;
   const Collective stages = collective == Collective::barrier ? Collective::allreduce : collective;
   // The host has a pipeline of its own.
-  const VectorLanes lanes(play, call, play.budget_bytes(), areas_for(stages));
-  pass_vector(play, stages, call, lanes, false, 1, [&](std::size_t segment, int, std::byte* data, Cast) {
-    network.delegate(collective, {data, lanes.cut.span(segment).bytes}, play.lineup.node_of(call.root));
+  const VectorLanes lanes(context, call, context.budget_bytes(), areas_for(stages));
+  pass_vector(context, stages, call, lanes, false, 1, [&](std::size_t segment, int, std::byte* data, Leaders) {
+    network.delegate(collective, {data, lanes.cut.span(segment).bytes}, context.node_layout.node_of(call.root));
   });
 }
 
-void stream_bcast(Play& play, const Call& call, std::size_t segment_bytes,
+void stream_bcast(HierContext& context, const Call& call, std::size_t segment_bytes,
                   FunctionRef<void(std::span<std::byte>)> between) {
   // The network goes on with what `between` has started, so one lane is pipeline enough.
-  const VectorLanes lanes(play, call, segment_bytes, 1, 1);
-  pass_vector(play, Collective::bcast, call, lanes, false, 1, [&](std::size_t segment, int, std::byte* data, Cast) {
-    between({data, lanes.cut.span(segment).bytes});
-  });
+  const VectorLanes lanes(context, call, segment_bytes, 1, 1);
+  pass_vector(context, Collective::bcast, call, lanes, false, 1,
+              [&](std::size_t segment, int, std::byte* data, Leaders) {
+                between({data, lanes.cut.span(segment).bytes});
+              });
 }
 
-void run_scan(Play& play, Collective collective, const Call& call) {
+void run_scan(HierContext& context, Collective collective, const Call& call) {
   const Buffer& input = call.send.first;
-  const Tactic& tactic = play.choose({Collective::exscan, input.bytes, true});
-  const VectorLanes lanes(play, call, tactic.segment_bytes, area_count);
-  const int leader = play.lineup.speaker(play.node, {});
-  const bool has_local_part = collective == Collective::scan || play.lineup.index_on_node(play.rank) > 0;
+  const NetworkSelection& selection = context.choose({Collective::exscan, input.bytes, true});
+  const VectorLanes lanes(context, call, selection.segment_bytes, area_count);
+  const int leader = context.node_layout.speaker(context.node, {});
+  const bool has_local_part = collective == Collective::scan || context.node_layout.index_on_node(context.rank) > 0;
 
   const auto up = [&](std::size_t segment, int lane) {
     const Span span = lanes.cut.span(segment);
     std::byte* total = lanes.own(lane, Area::data);
-    play.reduce_on_node(input.view(span.position, span.bytes, lanes.own(lane, Area::extra)), total, span.bytes,
-                        call.reduction, leader);
-    if (play.rank == leader) lanes.start(tactic, segment, lane, total, {}, 0);
+    context.reduce_on_node(input.view(span.position, span.bytes, lanes.own(lane, Area::extra)), total, span.bytes,
+                           call.reduction, leader);
+    if (context.rank == leader) lanes.start(selection, segment, lane, total, {}, 0);
   };
   const auto down = [&](std::size_t segment, int lane) {
     const Span span = lanes.cut.span(segment);
     const std::byte* own = input.view(span.position, span.bytes, lanes.own(lane, Area::data));
     std::byte* local = lanes.own(lane, Area::spare);
     std::byte* earlier = lanes.own(lane, Area::extra);
-    play.on_node(collective, {.send = {{shifted(own, 0), span.bytes}},
-                              .receive = {has_local_part ? Buffer{local, span.bytes} : Buffer{}},
-                              .reduction = call.reduction});
-    if (play.node > 0) play.bcast_on_node(earlier, span.bytes, leader);
+    context.on_node(collective, {.send = {{shifted(own, 0), span.bytes}},
+                                 .receive = {has_local_part ? Buffer{local, span.bytes} : Buffer{}},
+                                 .reduction = call.reduction});
+    if (context.node > 0) context.bcast_on_node(earlier, span.bytes, leader);
     const void* const operands[] = {earlier, local};
-    if (play.node > 0 && has_local_part) call.reduction.apply(local, operands, 2, span.bytes);
-    if (play.rank > 0 || has_local_part) call.receive.first.write_within(span, has_local_part ? local : earlier);
+    if (context.node > 0 && has_local_part) call.reduction.apply(local, operands, 2, span.bytes);
+    if (context.rank > 0 || has_local_part) call.receive.first.write_within(span, has_local_part ? local : earlier);
   };
-  play.pipeline(lanes.cut, up, down);
+  context.pipeline(lanes.cut, up, down);
 }
 
-void maximize(Play& play, std::span<float> values) { maximize(play, std::as_writable_bytes(values), Element::f32); }
+void maximize(HierContext& context, std::span<float> values) {
+  maximize(context, std::as_writable_bytes(values), Element::f32);
+}
 
-void maximize(Play& play, std::span<std::uint64_t> values) {
-  maximize(play, std::as_writable_bytes(values), Element::u64);
+void maximize(HierContext& context, std::span<std::uint64_t> values) {
+  maximize(context, std::as_writable_bytes(values), Element::u64);
 }
 
 }  // namespace tutti

@@ -8,20 +8,20 @@
 namespace tutti {
 
 /// A bcast, reduce or allreduce. The segments of an allreduce go to a node's leaders by turns.
-void run_vector(Play& play, Collective collective, const Call& call);
+void run_vector(HierContext& context, Collective collective, const Call& call);
 
-/// A scan or exscan, on a lineup that keeps the order of the ranks.
-void run_scan(Play& play, Collective collective, const Call& call);
+/// A scan or exscan, on a node layout that keeps the order of the ranks.
+void run_scan(HierContext& context, Collective collective, const Call& call);
 
 /// A barrier, bcast or allreduce with the host's own among the first leaders, which the network must have convened.
-void run_delegated(Play& play, Network& network, Collective collective, const Call& call);
+void run_delegated(HierContext& context, Transport& network, Collective collective, const Call& call);
 
 /// A bcast in which the first leader of each node gives each segment to `between`, or has that fill it in.
-void stream_bcast(Play& play, const Call& call, std::size_t segment_bytes,
+void stream_bcast(HierContext& context, const Call& call, std::size_t segment_bytes,
                   FunctionRef<void(std::span<std::byte>)> between);
 
-/// Replaces each value by its maximum over the league.
-void maximize(Play& play, std::span<float> values);
-void maximize(Play& play, std::span<std::uint64_t> values);
+/// Replaces each value by its maximum over the hierarchical team.
+void maximize(HierContext& context, std::span<float> values);
+void maximize(HierContext& context, std::span<std::uint64_t> values);
 
 }  // namespace tutti

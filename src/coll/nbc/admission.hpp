@@ -10,9 +10,9 @@
 
 namespace tutti {
 
-/// Keeps the copies of a board's pending calls under a cap. All ranks must send the same calls to the MPI, yet none may
-/// wait as it starts one, and each knows of other completions. So the first rank to reach a call decides for all, in a
-/// log that they share.
+/// Keeps the copies of a nonblocking engine's pending calls under a cap. All ranks must send the same calls to the MPI,
+/// yet none may wait as it starts one, and each knows of other completions. So the first rank to reach a call decides
+/// for all, in a log that they share.
 class Admission {
  public:
   /// For all of a rank's nonblocking calls.
@@ -24,14 +24,15 @@ class Admission {
 
   /// What this rank knows.
   struct View {
-    std::uint64_t started;   ///< the board's latest call
-    std::size_t room_bytes;  ///< what its other boards leave of the cap
+    std::uint64_t started;   ///< the nonblocking engine's latest call
+    std::size_t room_bytes;  ///< what its other nonblocking engines leave of the cap
     FunctionRef<bool(std::uint64_t call)> have_all_finished;
   };
 
   explicit Admission(Log& log) : log_(log) {}
 
-  /// Whether the next call, for which a rank needs at most this much, runs on the board. The same on all ranks.
+  /// Whether the next call, for which a rank needs at most this much, runs on the nonblocking engine. The same on all
+  /// ranks.
   bool admits(std::size_t bytes, const View& view);
 
   /// What any rank may still hold for the admitted calls, as far as this rank has looked.

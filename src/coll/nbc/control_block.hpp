@@ -6,42 +6,43 @@
 #include <mutex>
 #include <vector>
 
-#include "memory/shared_heaps.hpp"
 #include "coll/nbc/admission.hpp"
 #include "coll/nbc/call_header.hpp"
+#include "memory/shared_heaps.hpp"
 
 namespace tutti {
 
-/// One rank's shared memory of a board. It lies in that rank's heap, and starts as zeros.
-struct Anchor {
+/// One rank's shared memory of a nonblocking engine. It lies in that rank's heap, and starts as zeros.
+struct ControlBlock {
   static constexpr std::size_t first_table_bits = 5;
 
   /// Unless 0, the offset of a longer table that has replaced the first, plus the logarithm of its length.
   alignas(line_bytes) std::atomic<std::uint64_t> table;
-  /// How many peers have closed the board.
+  /// How many peers have closed the nonblocking engine.
   std::atomic<std::uint32_t> departures;
   /// The owner's latest call, and the latest of which it has read all that it needs.
   alignas(line_bytes) std::atomic<std::uint64_t> started;
   std::atomic<std::uint64_t> finished;
   /// All ranks use the first one's.
   alignas(line_bytes) Admission::Log admissions;
-  std::array<Posting, std::size_t{1} << first_table_bits> first_table;
+  std::array<CallHeader, std::size_t{1} << first_table_bits> first_table;
 };
 
-/// Hands out one rank's anchors, frees those of closed boards when no peer reads them any more, and counts the memory
-/// of its boards. Thread-safe.
-class Anchors {
+/// Hands out one rank's control blocks, frees those of closed nonblocking engines when no peer reads them any more, and
+/// counts the memory of its nonblocking engines. Thread-safe.
+class ControlBlocks {
  public:
-  explicit Anchors(const Commons& commons) : commons_(commons), is_usable_(commons.keep_reserve()) {}
+  explicit ControlBlocks(const SharedHeaps& shared_heaps)
+      : shared_heaps_(shared_heaps), is_usable_(shared_heaps.keep_reserve()) {}
 
-  /// Null if this rank cannot have boards.
-  Anchor* take();
+  /// Null if this rank cannot have nonblocking engines.
+  ControlBlock* take();
 
   /// Takes back one that no rank has touched.
-  void put_back(Anchor* anchor);
+  void put_back(ControlBlock* control_block);
 
-  /// Frees the anchor and `blocks` after that many departures.
-  void retire(Anchor* anchor, std::vector<void*> blocks, std::uint32_t peers);
+  /// Frees the control block and `blocks` after that many departures.
+  void retire(ControlBlock* control_block, std::vector<void*> blocks, std::uint32_t peers);
 
   /// Sets memory aside for a persistent request, unless that would exceed the cap for all of those.
   bool reserve(std::size_t bytes);
@@ -54,15 +55,15 @@ class Anchors {
   static constexpr std::size_t persistent_cap_bytes = 64 * mib;
 
   struct Retired {
-    Anchor* anchor;
+    ControlBlock* control_block;
     std::vector<void*> blocks;
     std::uint32_t peers;
   };
 
-  const Commons& commons_;
+  const SharedHeaps& shared_heaps_;
   bool is_usable_;
   std::mutex mutex_;
-  std::vector<Anchor*> untouched_;
+  std::vector<ControlBlock*> untouched_;
   std::vector<Retired> retired_;
   std::size_t next_sweep_ = 0;  ///< the length of that list at which it is searched again
   std::atomic<std::size_t> reserved_bytes_ = 0;

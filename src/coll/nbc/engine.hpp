@@ -5,8 +5,8 @@
 #include <vector>
 
 #include "coll/nbc/control_block.hpp"
-#include "coll/nbc/task.hpp"
 #include "coll/nbc/put_target.hpp"
+#include "coll/nbc/task.hpp"
 #include "kernels/copier.hpp"
 
 // Nonblocking collectives. A rank copies its input whole into its heap as it starts a call, and whoever waits for the
@@ -18,22 +18,22 @@
 namespace tutti {
 
 /// One rank's end of a sequence of such calls, which all ranks start in the same order. One thread uses it at a time.
-class Board {
+class NbcEngine {
  public:
   struct Member {
     int node_rank;
-    std::uint64_t anchor;  ///< its offset
+    std::uint64_t control_block;  ///< its offset
   };
 
-  /// What a persistent request reserves for its board, if each start copies this much.
+  /// What a persistent request reserves for its nonblocking engine, if each start copies this much.
   static std::size_t reservation_for(Collective collective, std::size_t copied_bytes);
 
   /// It takes over the reservation, which is 0 unless it serves a persistent request.
-  Board(const Commons& commons, Anchors& anchors, int rank, std::span<const Member> members, const Copier& copier,
-        std::size_t reserved_bytes = 0);
-  Board(const Board&) = delete;
-  Board& operator=(const Board&) = delete;
-  ~Board();
+  NbcEngine(const SharedHeaps& shared_heaps, ControlBlocks& control_blocks, int rank, std::span<const Member> members,
+            const Copier& copier, std::size_t reserved_bytes = 0);
+  NbcEngine(const NbcEngine&) = delete;
+  NbcEngine& operator=(const NbcEngine&) = delete;
+  ~NbcEngine();
 
   /// Whether there is memory for a nonblocking call that copies at most this much. All ranks ask for the same calls,
   /// get the same answer, and start the call if it is yes.
@@ -46,12 +46,12 @@ class Board {
 
   int rank() const { return rank_; }
 
-  /// The errand must stay where it is until it is done. Throws std::bad_alloc.
-  void start(Errand& errand);
+  /// The task must stay where it is until it is done. Throws std::bad_alloc.
+  void start(NbcTask& task);
 
-  /// Finishes what it can, in order, up to that errand. Tells whether it is done.
+  /// Finishes what it can, in order, up to that task. Tells whether it is done.
   /// `may_help` is false where this rank could lose its CPU with a peer's block in hand.
-  bool advance(const Errand& errand, bool may_help = false);
+  bool advance(const NbcTask& task, bool may_help = false);
 
   /// How many blocks this rank has delivered to others.
   std::uint64_t blocks_delivered() const { return blocks_delivered_; }
@@ -64,15 +64,15 @@ class Board {
 
   struct Peer {
     int node_rank;
-    Anchor* anchor;
-    std::span<Posting> table;
+    ControlBlock* control_block;
+    std::span<CallHeader> table;
     std::uint64_t table_word = 0;
     std::uint64_t known_finished = 0;
 
-    Posting& posting(std::uint64_t call) const { return table[call & (table.size() - 1)]; }
+    CallHeader& header(std::uint64_t call) const { return table[call & (table.size() - 1)]; }
   };
 
-  struct Deposit {
+  struct SendCopy {
     std::uint64_t call;
     std::byte* block;
     std::size_t bytes;
@@ -81,45 +81,45 @@ class Board {
   // In giving.cpp.
   std::uint64_t finished_by_all(std::uint64_t wanted);
   void grow_table();
-  std::optional<Deposit> take_finished_deposit();
+  std::optional<SendCopy> take_finished_send_copy();
   /// A rank that only receives counts its peers' copies, since it may be the one that admits their next call.
-  std::size_t held_bytes() const { return std::max(deposited_bytes_, admission_.charged_bytes()); }
+  std::size_t held_bytes() const { return std::max(copy_bytes_, admission_.charged_bytes()); }
   void count_copies();
   std::byte* allocate(std::size_t bytes);
-  std::byte* lay_out(const Errand& errand, Posting& posting);
-  void fill(std::byte* deposit, const Errand& errand, Posting& posting, bool shows_pieces);
-  void place_slips(const Errand& errand, Posting::Head& head);
+  std::byte* lay_out(const NbcTask& task, CallHeader& header);
+  void fill(std::byte* send_copy, const NbcTask& task, CallHeader& header, bool shows_pieces);
+  void place_put_targets(const NbcTask& task, CallHeader::Head& head);
 
   // In taking.cpp.
-  const Posting* find_posting(Peer& peer, std::uint64_t call);
-  PostedBlock find_block(const Peer& peer, const Posting& posting, int reader, int key) const;
-  Slip* find_slip(const Peer& peer, const Posting& posting, int source) const;
-  Slip::State withdraw_slip(int source);
-  void help(const Errand& errand);
-  bool take(const Errand::Wish& wish, const PostedBlock& block);
-  bool fold(const Errand& errand);
-  bool finish_oldest(Errand& errand, bool may_help);
+  const CallHeader* find_header(Peer& peer, std::uint64_t call);
+  PostedBlock find_block(const Peer& peer, const CallHeader& header, int reader, int key) const;
+  PutTarget* find_put_target(const Peer& peer, const CallHeader& header, int source) const;
+  PutTarget::State withdraw_put_target(int source);
+  void help(const NbcTask& task);
+  bool take(const NbcTask::ReceiveBlock& add_receive, const PostedBlock& block);
+  bool reduce(const NbcTask& task);
+  bool finish_oldest(NbcTask& task, bool may_help);
 
-  const Commons& commons_;
-  Anchors& anchors_;
+  const SharedHeaps& shared_heaps_;
+  ControlBlocks& control_blocks_;
   int rank_;
   std::vector<Peer> peers_;
   Admission admission_;
   std::size_t reserved_bytes_;
   std::uint64_t started_ = 0;
   std::uint64_t finished_ = 0;
-  std::deque<Errand*> pending_;
+  std::deque<NbcTask*> pending_;
   std::size_t granted_ = 0;      ///< wishes of the oldest
-  std::size_t taken_bytes_ = 0;  ///< of its current wish, or of its fold
+  std::size_t taken_bytes_ = 0;  ///< of its current receive block, or of its reduce
   unsigned idle_polls_ = 0;      ///< for the oldest
   std::uint64_t blocks_delivered_ = 0;
   Copier copier_;
   std::vector<PostedBlock> operands_;
   std::vector<const void*> inputs_;
   std::vector<std::byte> scratch_;
-  std::deque<Deposit> deposits_;
-  std::size_t deposited_bytes_ = 0;
-  std::size_t counted_bytes_ = 0;  ///< its part of `Anchors::copied_bytes`
+  std::deque<SendCopy> send_copies_;
+  std::size_t copy_bytes_ = 0;
+  std::size_t counted_bytes_ = 0;  ///< its part of `ControlBlocks::copied_bytes`
   std::vector<void*> tables_;
 };
 

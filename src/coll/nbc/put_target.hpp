@@ -9,18 +9,18 @@ namespace tutti {
 
 /// A block that a rank expects, shown so that a peer which has it, and has been waiting, can deliver it while the owner
 /// computes. It lies in the owner's heap.
-class alignas(line_bytes) Slip {
+class alignas(line_bytes) PutTarget {
  public:
   /// Less is copied sooner than it is claimed.
   static constexpr std::size_t least_bytes = 16 * kib;
 
   /// One that nobody can fill.
-  Slip() = default;
+  PutTarget() = default;
 
   /// `to` is one run.
-  Slip(const Commons& commons, const Buffer& to)
-      : is_in_heap_(commons.holds(to.data, to.bytes)),
-        address_(is_in_heap_ ? commons.offset_of(to.data) : reinterpret_cast<std::uintptr_t>(to.data)),
+  PutTarget(const SharedHeaps& shared_heaps, const Buffer& to)
+      : is_in_heap_(shared_heaps.holds(to.data, to.bytes)),
+        address_(is_in_heap_ ? shared_heaps.offset_of(to.data) : reinterpret_cast<std::uintptr_t>(to.data)),
         bytes_(to.bytes) {}
 
   enum class State : std::uint8_t { open, claimed, filled, withdrawn };
@@ -33,13 +33,14 @@ class alignas(line_bytes) Slip {
   }
 
   /// By a peer. `owner` is a rank on the node. False if it does not fit, comes too late, or is refused by the kernel.
-  bool fill(const Commons& commons, int owner, const Buffer& from) {
-    if (from.bytes != bytes_ || !from.is_run() || !(is_in_heap_ || commons.peers().has_cma)) return false;
-    std::byte* to = is_in_heap_ ? commons.object_at<std::byte>(owner, address_, bytes_) : shifted(nullptr, address_);
+  bool fill(const SharedHeaps& shared_heaps, int owner, const Buffer& from) {
+    if (from.bytes != bytes_ || !from.is_run() || !(is_in_heap_ || shared_heaps.peers().has_cma)) return false;
+    std::byte* to =
+        is_in_heap_ ? shared_heaps.object_at<std::byte>(owner, address_, bytes_) : shifted(nullptr, address_);
     State state = State::open;
     if (!state_.compare_exchange_strong(state, State::claimed, std::memory_order_acquire)) return false;
     if (is_in_heap_) copy_bytes(to, from.data, bytes_);
-    const bool is_filled = is_in_heap_ || commons.peers().memory[owner].write(to, from.data, bytes_);
+    const bool is_filled = is_in_heap_ || shared_heaps.peers().memory[owner].write(to, from.data, bytes_);
     state_.store(is_filled ? State::filled : State::open, std::memory_order_release);
     return is_filled;
   }

@@ -8,24 +8,24 @@
 
 namespace tutti {
 
-/// One rank's part in a collective that runs over a board. It keeps its own copy of each layout, since the program may
-/// free a datatype while the call is pending.
-class Errand {
+/// One rank's part in a collective that runs over a nonblocking engine. It keeps its own copy of each layout, since the
+/// program may free a datatype while the call is pending.
+class NbcTask {
  public:
   static constexpr int everyone = -1;
 
   /// A block to post. `key` tells apart several for one reader.
-  struct Gift {
+  struct SendBlock {
     Buffer data;
     int reader = everyone;
     int key = 0;
   };
 
-  struct Wish {
+  struct ReceiveBlock {
     Buffer data;
     int source = 0;
     int key = 0;
-    std::size_t sent_bytes = 0;  ///< filled in by the board
+    std::size_t sent_bytes = 0;  ///< filled in by the nonblocking engine
   };
 
   /// Starts over with nothing to give or get.
@@ -34,25 +34,27 @@ class Errand {
   /// Starts over as one of the 17 collectives. A reduction must have a kernel.
   void describe(Collective which, const Call& call, int rank, int ranks);
 
-  /// A gift for everyone must be the only one.
-  void give(const Buffer& data, int reader = everyone, int key = 0) { gifts.push_back({keep(data), reader, key}); }
-  void wish(const Buffer& data, int source, int key = 0) { wishes.push_back({keep(data), source, key}); }
+  /// A send block for everyone must be the only one.
+  void add_send(const Buffer& data, int reader = everyone, int key = 0) {
+    send_blocks.push_back({keep(data), reader, key});
+  }
+  void add_receive(const Buffer& data, int source, int key = 0) { wishes.push_back({keep(data), source, key}); }
 
   Collective collective = Collective::alltoall;
   Fingerprint fingerprint;
-  std::vector<Gift> gifts;
-  std::vector<Wish> wishes;
-  Reduction reduction;  ///< with a kernel, all wishes are folded into the first one's buffer
-  Buffer own_operand;   ///< if set, it is folded where it lies, in place of this rank's gift to itself
+  std::vector<SendBlock> send_blocks;
+  std::vector<ReceiveBlock> wishes;
+  Reduction reduction;  ///< with a kernel, all wishes are reduced into the first one's buffer
+  Buffer own_operand;   ///< if set, it is reduced where it lies, in place of this rank's send block to itself
   Buffer own_from;      ///< a block that stays on this rank
   Buffer own_to;
 
   /// Whether a peer can deliver what it has for this rank: its own block, or the result that they share. No two wishes
   /// then have one source.
-  bool takes_slips = false;
+  bool takes_put_targets = false;
 
   bool done = true;
-  Status status = Status::ok;
+  Result status = Result::ok;
   /// Set if a source has made another call. The status is then not ok.
   std::optional<Mismatch::Side> other_call;
 
@@ -66,9 +68,9 @@ class Errand {
   const Layout* last_kept_ = nullptr;  ///< the original of the last of them
 };
 
-/// Whether a board suits a collective in which each rank has blocks of this size. Every input is copied whole, and a
-/// rank with a result reads all that go into it.
-bool suits_board(Collective collective, std::size_t block_bytes, int ranks);
+/// Whether a nonblocking engine suits a collective in which each rank has blocks of this size. Every input is copied
+/// whole, and a rank with a result reads all that go into it.
+bool suits_nbc_engine(Collective collective, std::size_t block_bytes, int ranks);
 
 /// The most that a rank copies as it starts such a call.
 constexpr std::size_t copy_bytes_of(Collective collective, std::size_t block_bytes, int ranks) {

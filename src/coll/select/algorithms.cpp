@@ -5,7 +5,7 @@
 
 #include "base/error.hpp"
 #include "base/text.hpp"
-#include "kernels/simd.hpp"
+#include "coll/select/hier_algorithms.hpp"
 #include "coll/shm/barrier/dissemination.hpp"
 #include "coll/shm/barrier/flag.hpp"
 #include "coll/shm/barrier/tree.hpp"
@@ -21,7 +21,7 @@
 #include "coll/shm/transfer/morton.hpp"
 #include "coll/shm/transfer/staged.hpp"
 #include "coll/shm/transfer/tree.hpp"
-#include "coll/select/hier_algorithms.hpp"
+#include "kernels/simd.hpp"
 
 namespace tutti {
 namespace {
@@ -123,7 +123,7 @@ const TableEntry& find_algorithm(Collective collective, std::string_view name) {
 
 void check_settings(const Settings& settings) {
   choose_simd(settings.simd);
-  check_league_settings(settings);
+  check_hier_team_settings(settings);
   for (const Collective collective : all_collectives) {
     const std::string& name = settings.algorithm[index_of(collective)];
     if (name != "auto" && name != "host") find_algorithm(collective, name);

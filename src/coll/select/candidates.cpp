@@ -4,11 +4,11 @@
 
 #include "base/error.hpp"
 #include "base/text.hpp"
-#include "memory/heap.hpp"
-#include "schedule/catalogue.hpp"
 #include "coll/select/algorithms.hpp"
 #include "coll/select/hier_algorithms.hpp"
 #include "coll/select/plan.hpp"
+#include "memory/heap.hpp"
+#include "schedule/catalogue.hpp"
 
 namespace tutti {
 namespace {
@@ -27,19 +27,19 @@ std::vector<Offered> offered_on_node(Collective collective) {
   return offered;
 }
 
-/// Without a venue, those of any.
-std::vector<Offered> offered_between_nodes(Collective collective, const Venue* venue = nullptr) {
+/// Without a placement, those of any.
+std::vector<Offered> offered_between_nodes(Collective collective, const Placement* placement = nullptr) {
   using enum Collective;
   std::vector<Offered> offered;
   if (!has_equal_blocks(collective) && collective != barrier) return offered;
   const bool takes_turns = collective == allreduce || collective == allgather || collective == reduce_scatter_block;
   for (const auto& [served, algorithm] : catalogue()) {
-    if (served == scheduled_as(collective) && (venue == nullptr || algorithm->runs_on(&venue->network_shape)))
+    if (served == scheduled_as(collective) && (placement == nullptr || algorithm->runs_on(&placement->network_shape)))
       offered.push_back({algorithm->name, {.piece = true, .radix = algorithm->has_radix, .leaders = takes_turns}});
   }
   if (collective == gather || collective == scatter || collective == alltoall)
-    offered.push_back({direct_way.name, {.piece = true}});
-  if (may_be_delegated(collective)) offered.push_back({delegated_way.name});
+    offered.push_back({direct_algorithm.name, {.piece = true}});
+  if (may_be_delegated(collective)) offered.push_back({delegated_algorithm.name});
   return offered;
 }
 
@@ -62,7 +62,7 @@ void vary(std::vector<Method>& methods, std::size_t first, Field Knobs::*knob,
   }
 }
 
-void add_on_node(std::vector<Method>& methods, const Offered& offered, std::size_t ranks, const Occasion& call) {
+void add_on_node(std::vector<Method>& methods, const Offered& offered, std::size_t ranks, const CallShape& call) {
   const std::size_t first = methods.size();
   const std::size_t sent_bytes = call.block_bytes * (deals_blocks(call.collective) ? ranks - 1 : 1);
   methods.push_back({std::string(offered.name)});
@@ -75,11 +75,12 @@ void add_on_node(std::vector<Method>& methods, const Offered& offered, std::size
   });
 }
 
-void add_between_nodes(std::vector<Method>& methods, const Offered& offered, const Venue& venue, const Occasion& call) {
+void add_between_nodes(std::vector<Method>& methods, const Offered& offered, const Placement& placement,
+                       const CallShape& call) {
   const std::size_t first = methods.size();
-  const std::size_t nodes = venue.nodes;
-  const bool is_row = !works_on_a_vector(scheduled_as(call.collective)) && offered.name != direct_way.name;
-  const std::size_t row_bytes = call.block_bytes * (is_row ? venue.ranks : 1);
+  const std::size_t nodes = placement.nodes;
+  const bool is_row = !works_on_a_vector(scheduled_as(call.collective)) && offered.name != direct_algorithm.name;
+  const std::size_t row_bytes = call.block_bytes * (is_row ? placement.ranks : 1);
   methods.push_back({std::string(offered.name)});
   vary(methods, first, &Knobs::piece_bytes, {8 * kib, 32 * kib, 128 * kib, 512 * kib, 2 * mib}, [&](std::size_t bytes) {
     return offered.dials.piece && row_bytes > 8 * kib && bytes < 4 * row_bytes && bytes * 256 >= row_bytes;
@@ -87,7 +88,7 @@ void add_between_nodes(std::vector<Method>& methods, const Offered& offered, con
   vary(methods, first, &Knobs::radix, {2, 8},
        [&](std::size_t radix) { return offered.dials.radix && nodes > (radix < 4 ? 2 : 4); });
   vary(methods, first, &Knobs::leaders, {1, 2, 8}, [&](std::size_t leaders) {
-    const std::size_t widest = venue.situation.ranks;
+    const std::size_t widest = placement.situation.ranks;
     return offered.dials.leaders && row_bytes > 16 * kib && widest > std::min<std::size_t>(leaders, 4);
   });
 }
@@ -95,7 +96,7 @@ void add_between_nodes(std::vector<Method>& methods, const Offered& offered, con
 }  // namespace
 
 std::vector<std::string_view> default_algorithms(const Situation& situation, const Settings& settings,
-                                                 const Occasion& call) {
+                                                 const CallShape& call) {
   std::vector<std::string_view> names;
   for (const Rule& rule : rules_for(call.collective, settings, situation, {})) {
     if (call.block_bytes < rule.min_bytes || call.block_bytes > rule.max_bytes ||
@@ -107,11 +108,11 @@ std::vector<std::string_view> default_algorithms(const Situation& situation, con
   return names;
 }
 
-std::vector<Method> candidates(const Venue& venue, const Settings& settings, const Occasion& call) {
-  const Situation& situation = venue.situation;
+std::vector<Method> candidates(const Placement& placement, const Settings& settings, const CallShape& call) {
+  const Situation& situation = placement.situation;
   const bool keeps_bits = settings.reproducible && is_reduction(call.collective);
   std::vector<Method> methods(1);
-  if (venue.nodes == 1) {
+  if (placement.nodes == 1) {
     for (const Offered& offered : offered_on_node(call.collective)) {
       if (can_run(call.collective, offered.name, settings, situation) &&
           suits_malloc(*find_algorithm(call.collective, offered.name).algorithm, situation, call.block_bytes))
@@ -120,8 +121,9 @@ std::vector<Method> candidates(const Venue& venue, const Settings& settings, con
     if (const auto usual = default_algorithms(situation, settings, call); usual.size() == 1)
       std::erase(methods, Method{std::string(usual.front())});
   } else if (!keeps_bits) {
-    for (const Offered& offered : offered_between_nodes(call.collective, &venue)) {
-      if (offered.name != delegated_way.name || situation.ranks > 1) add_between_nodes(methods, offered, venue, call);
+    for (const Offered& offered : offered_between_nodes(call.collective, &placement)) {
+      if (offered.name != delegated_algorithm.name || situation.ranks > 1)
+        add_between_nodes(methods, offered, placement, call);
     }
   }
   if (!keeps_bits) methods.push_back({"host"});

@@ -25,71 +25,72 @@ Situation situation_of(std::span<const Place> places, Conditions conditions, con
   const auto& first = *domains.begin();
   const auto tier = static_cast<Tier>(first.end() - std::ranges::mismatch(first, *domains.rbegin()).in1);
   return {.ranks = static_cast<int>(places.size()),
-          .crowded = conditions.crowded,
+          .oversubscribed = conditions.oversubscribed,
           .domains = static_cast<int>(domains.size()),
-          .tier = conditions.crowded ? Tier::crowded : tier,
+          .tier = conditions.oversubscribed ? Tier::oversubscribed : tier,
           .cache_bytes = std::ranges::min(places, {}, &Place::cache_bytes).cache_bytes,
           .heaps = conditions.heaps,
           .all_in_heap = conditions.heaps && settings.shared_heap,
           .cma = conditions.cma};
 }
 
-Engine::Engine(Settings settings, const NodeSeat& seat, void (*poll_host)(), Tuning tuning)
+Engine::Engine(Settings settings, const NodePosition& position, void (*poll_mpi)(), Tuning tuning)
     : settings_(std::move(settings)),
       tuning_(std::move(tuning)),
-      rings_(seat.arena, seat.rank, seat.size),
-      channel_options_{{seat.yields, poll_host}, seat.lines_migrate, seat.reports_mismatches},
-      seat_(seat),
-      commons_(seat.heap, seat.peers),
-      anchors_(commons_),
+      segments_(position.arena, position.rank, position.size),
+      channel_options_{{position.yields, poll_mpi}, position.lines_migrate, position.reports_mismatches},
+      position_(position),
+      shared_heaps_(position.heap, position.peers),
+      control_blocks_(shared_heaps_),
       calls_(algorithm_table().size()) {
   const Simd simd = choose_simd(settings_.simd);
-  copy_kernels = seat.lines_migrate ? &with_string_copies(simd) : &find_copy_kernels(simd);
+  copy_kernels = position.lines_migrate ? &with_string_copies(simd) : &find_copy_kernels(simd);
 }
 
-std::unique_ptr<Outfit> Engine::take_spare(std::span<Ring* const> rings, std::uint64_t first_call) {
-  const auto is_owner = [&](int member, const Ring* ring) { return rings_.owner_of(ring) == member; };
-  const auto fits = [&](const std::unique_ptr<Outfit>& spare) {
+std::unique_ptr<TeamState> Engine::take_spare(std::span<TeamSegment* const> segments, std::uint64_t first_call) {
+  const auto is_owner = [&](int member, const TeamSegment* segment) { return segments_.owner_of(segment) == member; };
+  const auto fits = [&](const std::unique_ptr<TeamState>& spare) {
     return spare->context.channel.call() < first_call &&
-           std::equal(spare->members.begin(), spare->members.end(), rings.begin(), rings.end(), is_owner);
+           std::equal(spare->members.begin(), spare->members.end(), segments.begin(), segments.end(), is_owner);
   };
   const std::scoped_lock lock(mutex_);
   const auto found = std::find_if(spares_.rbegin(), spares_.rend(), fits);
   if (found == spares_.rend()) return nullptr;
-  std::unique_ptr<Outfit> spare = std::move(*found);
+  std::unique_ptr<TeamState> spare = std::move(*found);
   spares_.erase(std::next(found).base());
   return spare;
 }
 
-void Engine::put_away(std::unique_ptr<Outfit> outfit) {
+void Engine::put_away(std::unique_ptr<TeamState> team_state) {
   const std::scoped_lock lock(mutex_);
   if (spares_.size() == most_spares) {
     add_to(calls_, spares_.front()->calls);
     spares_.erase(spares_.begin());
   }
-  spares_.push_back(std::move(outfit));
+  spares_.push_back(std::move(team_state));
 }
 
-std::unique_ptr<Outfit> Engine::outfit(std::span<Ring* const> rings, std::uint64_t first_call, Conditions conditions) {
-  if (std::unique_ptr<Outfit> spare = take_spare(rings, first_call)) {
-    spare->context.channel.renew(rings, first_call);
+std::unique_ptr<TeamState> Engine::team_state(std::span<TeamSegment* const> segments, std::uint64_t first_call,
+                                              Conditions conditions) {
+  if (std::unique_ptr<TeamState> spare = take_spare(segments, first_call)) {
+    spare->context.channel.renew(segments, first_call);
     spare->context.cma_refused = false;  // other ranks may have had no spare
     return spare;
   }
   std::vector<int> members;
-  Surroundings surroundings{.visible_heap = seat_.peers->visible_heap, .crowded = conditions.crowded};
-  for (const Ring* ring : rings) {
-    const int member = members.emplace_back(rings_.owner_of(ring));
-    surroundings.places.push_back(seat_.places[member]);
-    surroundings.peers.push_back(seat_.peers->memory[member]);
+  TeamTopology topology{.visible_heap = position_.peers->visible_heap, .oversubscribed = conditions.oversubscribed};
+  for (const TeamSegment* segment : segments) {
+    const int member = members.emplace_back(segments_.owner_of(segment));
+    topology.places.push_back(position_.places[member]);
+    topology.peers.push_back(position_.peers->memory[member]);
   }
-  const Situation situation = situation_of(surroundings.places, conditions, settings_);
-  surroundings.wide = situation.is_wide();
-  const auto rank = static_cast<int>(std::find(members.begin(), members.end(), seat_.rank) - members.begin());
-  return std::unique_ptr<Outfit>(  // NOLINT(modernize-make-unique): a context cannot move
-      new Outfit{std::move(members), situation, plan(situation),
-                 Context(Channel(rank, rings, first_call, channel_options_), settings_, std::move(surroundings)),
-                 std::vector<std::uint64_t>(calls_.size())});
+  const Situation situation = situation_of(topology.places, conditions, settings_);
+  topology.wide = situation.is_wide();
+  const auto rank = static_cast<int>(std::find(members.begin(), members.end(), position_.rank) - members.begin());
+  return std::unique_ptr<TeamState>(  // NOLINT(modernize-make-unique): a context cannot move
+      new TeamState{std::move(members), situation, plan(situation),
+                    Context(Channel(rank, segments, first_call, channel_options_), settings_, std::move(topology)),
+                    std::vector<std::uint64_t>(calls_.size())});
 }
 
 const Plan& Engine::plan(const Situation& situation) {

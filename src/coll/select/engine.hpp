@@ -10,18 +10,18 @@
 #include "base/settings.hpp"
 #include "base/waiter.hpp"
 #include "coll/nbc/control_block.hpp"
-#include "p2p/rendezvous.hpp"
-#include "coll/shm/segment_pool.hpp"
 #include "coll/select/plan.hpp"
+#include "coll/shm/segment_pool.hpp"
+#include "p2p/rendezvous.hpp"
 
 namespace tutti {
 
 /// This rank's place on its node.
-struct NodeSeat {
+struct NodePosition {
   int rank = 0;
   int size = 1;
   std::shared_ptr<const Segment> arena;  ///< may be null
-  bool crowded = false;                  ///< this rank shares its CPUs, so its teams select for that
+  bool oversubscribed = false;           ///< this rank shares its CPUs, so its teams select for that
   bool yields = false;                   ///< it waits without spinning
   bool lines_migrate = false;
   bool reports_mismatches = true;   ///< as in Channel::Options
@@ -29,21 +29,21 @@ struct NodeSeat {
   std::vector<Place> places;
   std::shared_ptr<const Peers> peers;
   Heap* heap = nullptr;  ///< the one that its peers map
-  District::Signposts signposts;
+  NodeView::TableOffsets table_offsets;
 };
 
 /// What holds for a rank, or for a team by what holds for its ranks.
 struct Conditions {
-  bool crowded = false;  ///< for any
-  bool heaps = false;    ///< for all
-  bool cma = false;      ///< for all
+  bool oversubscribed = false;  ///< for any
+  bool heaps = false;           ///< for all
+  bool cma = false;             ///< for all
 };
 
 /// What selection knows of a team whose ranks run in these places.
 Situation situation_of(std::span<const Place> places, Conditions conditions, const Settings& settings);
 
-/// The part of a team that depends only on who its ranks are, and is dear to build.
-struct Outfit {
+/// The part of a team that depends only on who its ranks are, and is expensive to build.
+struct TeamState {
   std::vector<int> members;  ///< their ranks on the node
   Situation situation;
   const Plan& plan;
@@ -55,24 +55,27 @@ struct Outfit {
 /// What the teams of one rank have in common. Thread-safe.
 class Engine {
  public:
-  Engine(Settings settings, const NodeSeat& seat, void (*poll_host)(), Tuning tuning = {});
+  Engine(Settings settings, const NodePosition& position, void (*poll_mpi)(), Tuning tuning = {});
 
   const Settings& settings() const { return settings_; }
   const Tuning& tuning() const { return tuning_; }
   const Waiter::Options& waiting() const { return channel_options_.waiting; }
-  RingPool& rings() { return rings_; }
-  const Commons& commons() const { return commons_; }
-  Anchors& anchors() { return anchors_; }
-  Courier::Options courier_options() const {
-    return {seat_.rank, seat_.signposts, settings_.stores, seat_.crowded, seat_.lines_migrate};
+  SegmentPool& segments() { return segments_; }
+  const SharedHeaps& shared_heaps() const { return shared_heaps_; }
+  ControlBlocks& control_blocks() { return control_blocks_; }
+  Rendezvous::Options rendezvous_options() const {
+    return {position_.rank, position_.table_offsets, settings_.stores, position_.oversubscribed,
+            position_.lines_migrate};
   }
   Conditions conditions() const {
-    return {seat_.crowded, seat_.peers->has_heaps && seat_.has_buffers_in_heap, seat_.peers->has_cma};
+    return {position_.oversubscribed, position_.peers->has_heaps && position_.has_buffers_in_heap,
+            position_.peers->has_cma};
   }
 
-  /// For the team whose ranks own these rings. It may be one that an earlier team of the same ranks has put away.
-  std::unique_ptr<Outfit> outfit(std::span<Ring* const> rings, std::uint64_t first_call, Conditions conditions);
-  void put_away(std::unique_ptr<Outfit> outfit);
+  /// For the team whose ranks own these segments. It may be one that an earlier team of the same ranks has put away.
+  std::unique_ptr<TeamState> team_state(std::span<TeamSegment* const> segments, std::uint64_t first_call,
+                                        Conditions conditions);
+  void put_away(std::unique_ptr<TeamState> team_state);
 
   /// It lives as long as the engine.
   const Plan& plan(const Situation& situation);
@@ -82,18 +85,18 @@ class Engine {
   void add_calls(std::span<const std::uint64_t> calls);
 
  private:
-  std::unique_ptr<Outfit> take_spare(std::span<Ring* const> rings, std::uint64_t first_call);
+  std::unique_ptr<TeamState> take_spare(std::span<TeamSegment* const> segments, std::uint64_t first_call);
 
   Settings settings_;
   Tuning tuning_;
-  RingPool rings_;
+  SegmentPool segments_;
   Channel::Options channel_options_;
-  NodeSeat seat_;
-  Commons commons_;
-  Anchors anchors_;
+  NodePosition position_;
+  SharedHeaps shared_heaps_;
+  ControlBlocks control_blocks_;
   std::mutex mutex_;
   std::map<Situation, Plan> plans_;
-  std::vector<std::unique_ptr<Outfit>> spares_;  ///< the latest last
+  std::vector<std::unique_ptr<TeamState>> spares_;  ///< the latest last
   std::vector<std::uint64_t> calls_;
 };
 

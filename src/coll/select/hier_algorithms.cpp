@@ -2,42 +2,45 @@
 
 #include "base/error.hpp"
 #include "base/text.hpp"
+#include "coll/hier/scratch.hpp"
 #include "model/links_file.hpp"
 #include "schedule/catalogue.hpp"
-#include "coll/hier/scratch.hpp"
 
 namespace tutti {
 
-const std::vector<std::string_view>& way_names() {
+const std::vector<std::string_view>& hier_algorithm_names() {
   static const std::vector<std::string_view> names = [] {
     std::vector<std::string_view> all;
     for (const CatalogueEntry& entry : catalogue()) {
       if (std::ranges::count(all, entry.algorithm->name) == 0) all.push_back(entry.algorithm->name);
     }
-    for (const Way& way : other_ways) all.push_back(way.name);
-    for (const Way& way : opt_in_ways) all.push_back(way.name);
+    for (const HierAlgorithm& algorithm : other_algorithms) all.push_back(algorithm.name);
+    for (const HierAlgorithm& algorithm : opt_in_algorithms) all.push_back(algorithm.name);
     return all;
   }();
   return names;
 }
 
 std::span<const std::string_view> schedule_names() {
-  return std::span(way_names()).first(way_names().size() - std::size(opt_in_ways));
+  return std::span(hier_algorithm_names()).first(hier_algorithm_names().size() - std::size(opt_in_algorithms));
 }
 
-std::size_t way_index(std::string_view name) { return std::ranges::find(way_names(), name) - way_names().begin(); }
+std::size_t hier_algorithm_index(std::string_view name) {
+  return std::ranges::find(hier_algorithm_names(), name) - hier_algorithm_names().begin();
+}
 
-const TunedRule* rule_for(std::span<const TunedRule> rules, const Settings& settings, const Occasion& call) {
+const TunedRule* rule_for(std::span<const TunedRule> rules, const Settings& settings, const CallShape& call) {
   const auto found = std::ranges::find_if(
       rules, [&](const TunedRule& rule) { return rule.covers(call.collective, call.block_bytes); });
   return found != rules.end() && settings.schedule == "auto" ? &*found : nullptr;
 }
 
-Orders orders_under(const Settings& settings, const TunedRule* rule, const Prices& prices, const NetworkShape& shape) {
-  Orders orders{.schedule = settings.schedule, .prices = prices};
+Preferences orders_under(const Settings& settings, const TunedRule* rule, const Prices& prices,
+                         const NetworkShape& shape) {
+  Preferences orders{.schedule = settings.schedule, .prices = prices};
   // Orders are kept for longer than a rule may be.
   if (rule != nullptr && !rule->method.is_host() && rule->method.algorithm != "auto")
-    orders = {way_names()[way_index(rule->method.algorithm)], rule->method.knobs, prices};
+    orders = {hier_algorithm_names()[hier_algorithm_index(rule->method.algorithm)], rule->method.knobs, prices};
   if (settings.segment_bytes > 0) orders.knobs.piece_bytes = settings.segment_bytes;
   orders.budget_bytes = Scratch::budget_for(settings.scratch_bytes);
   if (shape.kind() != NetworkShape::Kind::unknown) orders.shape = &shape;
@@ -57,7 +60,7 @@ std::optional<Prices> prices_of(const Model& model) {
   return Prices::from_seconds(latency + 2 * overhead, gap, gap_per_byte);
 }
 
-void check_league_settings(const Settings& settings) {
+void check_hier_team_settings(const Settings& settings) {
   if (settings.schedule != "auto" && std::ranges::count(schedule_names(), settings.schedule) == 0)
     throw Error("schedule cannot be '" + settings.schedule + "'; use one of auto, " + join(schedule_names(), ", "));
   NetworkShape::parse(settings.network_shape);

@@ -9,13 +9,13 @@
 
 namespace tutti {
 
-struct alignas(line_bytes) Roster::Head {
+struct alignas(line_bytes) NodeMap::Head {
   std::atomic<std::uint32_t> arrivals;
   std::atomic<bool> has_surveyor;
   std::atomic<bool> surveyed;  ///< the places are filled in
 };
 
-struct Roster::Resident {
+struct NodeMap::Resident {
   int job_rank;
   std::size_t allowance_bytes;
   Introduction introduction;
@@ -23,8 +23,8 @@ struct Roster::Resident {
   Place place;
 };
 
-struct Roster::Entry : Resident {
-  Notice<std::uint64_t> signpost;
+struct NodeMap::Entry : Resident {
+  SharedValue<std::uint64_t> table_offset;
 };
 
 namespace {
@@ -43,7 +43,7 @@ std::vector<Value> column(std::span<Entry> residents, Value Resident::*field) {
 
 }  // namespace
 
-Roster::Roster(Bootstrap& job, const OfferedHeap& heap, HandoverRoutes routes)
+NodeMap::NodeMap(Bootstrap& job, const OfferedHeap& heap, HandoverRoutes routes)
     : capacity_(std::min<std::size_t>(job.size(), most_residents)),
       handover_(std::in_place, job, round_up(sizeof(Head) + capacity_ * sizeof(Entry), table_unit_bytes), routes),
       table_(handover_->take_segment()),
@@ -55,31 +55,31 @@ Roster::Roster(Bootstrap& job, const OfferedHeap& heap, HandoverRoutes routes)
   static_cast<Resident&>(residents()[arrival]) = own;
 }
 
-Roster::Head& Roster::head() const { return *reinterpret_cast<Head*>(table_.data()); }
+NodeMap::Head& NodeMap::head() const { return *reinterpret_cast<Head*>(table_.data()); }
 
-std::span<Roster::Entry> Roster::residents() const {
+std::span<NodeMap::Entry> NodeMap::residents() const {
   return {reinterpret_cast<Entry*>(&head() + 1), std::min<std::size_t>(head().arrivals, capacity_)};
 }
 
-void Roster::close(const Settings& settings) {
+void NodeMap::close(const Settings& settings) {
   handover_.reset();
   const std::size_t ranks = residents().size();
-  std::size_t rings = settings.arena_bytes / sizeof(Ring);
+  std::size_t segments = settings.arena_bytes / sizeof(TeamSegment);
   for (const Resident& resident : residents()) {
-    rings =
-        std::min(rings, (std::max(resident.allowance_bytes, table_.bytes()) - table_.bytes()) / ranks / sizeof(Ring));
+    segments = std::min(
+        segments, (std::max(resident.allowance_bytes, table_.bytes()) - table_.bytes()) / ranks / sizeof(TeamSegment));
   }
-  // Without an arena this rank has no ring to offer, which takes each of its communicators to the host.
+  // Without an arena this rank has no segment to offer, which takes each of its communicators to the host.
   try {
-    if (rings == 0) throw Error("a rank's limits leave no room for shared memory; raise `ulimit -v` or `-f`");
-    arena_ = std::make_shared<Segment>(table_.extension(rings * ranks * sizeof(Ring)));
+    if (segments == 0) throw Error("a rank's limits leave no room for shared memory; raise `ulimit -v` or `-f`");
+    arena_ = std::make_shared<Segment>(table_.extension(segments * ranks * sizeof(TeamSegment)));
   } catch (const Error& error) {
-    if (rings > 0 || rank_ == 0) say(std::string(error.what()) + "; running without Tutti");
+    if (segments > 0 || rank_ == 0) say(std::string(error.what()) + "; running without Tutti");
   }
   table_.close_descriptor();
 }
 
-void Roster::survey() const {
+void NodeMap::survey() const {
   std::vector<Place> places(residents().size());
   try {
     if (places.size() > 1) places = place_ranks(read_machine(), column(residents(), &Resident::cpus));
@@ -90,29 +90,30 @@ void Roster::survey() const {
   head().surveyed = true;
 }
 
-std::vector<int> Roster::job_ranks() const { return column(residents(), &Resident::job_rank); }
+std::vector<int> NodeMap::job_ranks() const { return column(residents(), &Resident::job_rank); }
 
-NodeSeat Roster::take_seat(const Settings& settings, void (*poll_host)()) const {
+NodePosition NodeMap::take_position(const Settings& settings, void (*poll_mpi)()) const {
   const int size = static_cast<int>(residents().size());
   // The quota may be this rank's alone, as in a container per rank; yielding then costs little.
-  const bool crowded = is_crowded(column(residents(), &Resident::cpus), rank_) || cpu_quota().value_or(size) < size;
+  const bool oversubscribed =
+      is_oversubscribed(column(residents(), &Resident::cpus), rank_) || cpu_quota().value_or(size) < size;
   auto peers = std::make_shared<Peers>(reach_peers(column(residents(), &Resident::introduction), rank_, settings.cma));
   if (!head().has_surveyor.exchange(true)) survey();
-  Waiter({.crowded = true, .poll_host = poll_host}).until([&] { return head().surveyed.load(); });
-  District::Signposts signposts;
-  for (Entry& entry : residents()) signposts.push_back(&entry.signpost);
+  Waiter({.oversubscribed = true, .poll_mpi = poll_mpi}).until([&] { return head().surveyed.load(); });
+  NodeView::TableOffsets table_offsets;
+  for (Entry& entry : residents()) table_offsets.push_back(&entry.table_offset);
   return {.rank = rank_,
           .size = size,
           .arena = arena_,
-          .crowded = crowded,
-          .yields = crowded,
-          // Memcheck would not see that a peer has overwritten undefined bytes in a shuttle.
+          .oversubscribed = oversubscribed,
+          .yields = oversubscribed,
+          // Memcheck would not see that a peer has overwritten undefined bytes in a ping-pong buffer.
           .lines_migrate = do_lines_migrate() && !is_under_memcheck(),
           .reports_mismatches = !settings.check,
           .places = column(residents(), &Resident::place),
           .peers = std::move(peers),
           .heap = heap_,
-          .signposts = std::move(signposts)};
+          .table_offsets = std::move(table_offsets)};
 }
 
 }  // namespace tutti

@@ -5,8 +5,8 @@
 #include <span>
 #include <vector>
 
-#include "memory/handover.hpp"
 #include "coll/select/engine.hpp"
+#include "memory/handover.hpp"
 
 namespace tutti {
 
@@ -14,10 +14,10 @@ namespace tutti {
 /// whatever the job's size: a broadcast in the constructor, and one of the caller's before `close`.
 ///
 /// A rank that fails to join is a stranger to the others, like one on another node.
-class Roster {
+class NodeMap {
  public:
   /// Enters this rank. Collective over the job; it throws Error only on the ranks that fail.
-  Roster(Bootstrap& job, const OfferedHeap& heap, HandoverRoutes routes = {});
+  NodeMap(Bootstrap& job, const OfferedHeap& heap, HandoverRoutes routes = {});
 
   /// Maps the arena. To be called after an exchange that no rank of the job leaves before all have come.
   void close(const Settings& settings);
@@ -28,7 +28,7 @@ class Roster {
   std::vector<int> job_ranks() const;
 
   /// Reaches for the other ranks' memory, without their help. The node's first rank to come here reads the topology.
-  NodeSeat take_seat(const Settings& settings, void (*poll_host)()) const;
+  NodePosition take_position(const Settings& settings, void (*poll_mpi)()) const;
 
  private:
   struct Head;

@@ -14,7 +14,7 @@ Traits traits_of(Collective collective, std::string_view name) {
 /// `first`, and the rules that serve if it declines.
 std::vector<Rule> led_by(const Rule& first, Collective collective, std::vector<Rule> rules) {
   if (traits_of(collective, first.algorithm).needs != Needs::nothing) {
-    // A call holds its roll calls in a fixed order, and a sum's bits must not depend on where the buffers are.
+    // A call holds its votes in a fixed order, and a sum's bits must not depend on where the buffers are.
     std::erase_if(rules, [&](const Rule& rule) { return traits_of(collective, rule.algorithm).may_decline(); });
   }
   rules.insert(rules.begin(), first);
@@ -30,7 +30,7 @@ std::vector<Rule> rules_within(const TunedRule& tuned, const std::vector<Rule>& 
   std::size_t max_bytes = tuned.below_bytes - 1;
   std::vector<Rule> rules;
   if (tuned.method.is_host()) {
-    if (!situation.is_stage && !(settings.reproducible && is_reduction(collective))) rules = {own};
+    if (!situation.is_subteam && !(settings.reproducible && is_reduction(collective))) rules = {own};
   } else if (name != "auto" && can_run(collective, name, settings, situation)) {
     const Algorithm& algorithm = *find_algorithm(collective, name).algorithm;
     max_bytes = std::min(max_bytes, algorithm.max_bytes(situation.ranks));
@@ -77,8 +77,8 @@ bool can_run(Collective collective, std::string_view name, const Settings& setti
 
 std::vector<Rule> rules_for(Collective collective, const Settings& settings, const Situation& situation,
                             std::span<const TunedRule> tuned) {
-  const std::string_view wish = settings.wish_for(collective);
-  if (wish == "host" && !situation.is_stage) return {};
+  const std::string_view wish = settings.algorithm_for(collective);
+  if (wish == "host" && !situation.is_subteam) return {};
   std::vector<Rule> usual = default_rules(collective, situation);
   std::erase_if(usual, [&](const Rule& rule) { return !can_run(collective, rule.algorithm, settings, situation); });
   if (wish != "auto" && wish != "host")

@@ -7,8 +7,8 @@
 namespace tutti {
 
 /// Decides whether an algorithm beats the next in line, for one collective and range of sizes, by timing a few of the
-/// program's own calls with each. The contest is held again now and then, since machines and programs change.
-class Contest {
+/// program's own calls with each. The race is held again now and then, since machines and programs change.
+class Race {
  public:
   static constexpr std::uint32_t trials = 6;
   static constexpr std::uint32_t calls_between = 1000;

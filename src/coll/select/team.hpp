@@ -5,22 +5,22 @@
 
 #include "base/bootstrap.hpp"
 #include "coll/nbc/engine.hpp"
-#include "coll/select/race.hpp"
 #include "coll/select/engine.hpp"
+#include "coll/select/race.hpp"
 
 namespace tutti {
 
 /// Whether a team of this size can reduce elements of this size. An element is never split, and a step may carry one
-/// for each peer, with its label and padding.
+/// for each peer, with its fragment descriptor and padding.
 constexpr bool takes_elements(int ranks, std::size_t bytes) {
-  return bytes <= Ring::scratch_bytes && (bytes + line_bytes) * (ranks - 1) <= Ring::step_bytes;
+  return bytes <= TeamSegment::scratch_bytes && (bytes + line_bytes) * (ranks - 1) <= TeamSegment::step_bytes;
 }
 
 /// A group of ranks on one node that runs collectives together: the engine's side of a communicator. One thread uses a
 /// team at a time, and all ranks make the same calls in the same order.
 class Team {
  public:
-  /// Collective. Null on all ranks if one has no ring left. A team of one needs no ring and no exchange.
+  /// Collective. Null on all ranks if one has no segment left. A team of one needs no segment and no exchange.
   static std::unique_ptr<Team> form(Engine& engine, Bootstrap& group);
 
   /// This rank's part in a new group, which is made of the ranks that give the same colour.
@@ -30,28 +30,28 @@ class Team {
     int size = 0;  ///< of the group; 0 if this rank is in none
   };
 
-  /// The team of a new group, formed over this one's rings. Collective over this team. It is null on all ranks of the
-  /// group unless each has a ring to spare, and then `form` can still make it.
+  /// The team of a new group, formed over this one's segments. Collective over this team. It is null on all ranks of
+  /// the group unless each has a segment to spare, and then `form` can still make it.
   std::unique_ptr<Team> divide(Part part);
 
   /// What a rank tells the others of a group that spans nodes.
-  struct Badge {
+  struct PeerInfo {
     int home;  ///< the same for the ranks of one node
     int job_rank;
     int mailbox;  ///< negative if it has none left
   };
 
-  /// The team of the ranks of `group` that are on this node, as a stage; `all` gets everyone's badge. Collective. Null
-  /// on all ranks of the group if one lacks a mailbox, or a ring that it needs.
-  static std::unique_ptr<Team> form_stage(Engine& engine, Bootstrap& group, Badge own, std::vector<Badge>& all);
+  /// The team of the ranks of `group` that are on this node, as a stage; `all` gets everyone's peer info. Collective.
+  /// Null on all ranks of the group if one lacks a mailbox, or a segment that it needs.
+  static std::unique_ptr<Team> form_subteam(Engine& engine, Bootstrap& group, PeerInfo own, std::vector<PeerInfo>& all);
 
   /// From now on its calls are steps of larger ones: none goes to the host, and the summary leaves them out.
-  void become_stage();
+  void become_subteam();
 
   /// A team of one.
   explicit Team(Engine& engine);
-  Team(Engine& engine, std::vector<Ring*> rings, std::uint64_t first_call, Conditions conditions,
-       std::vector<Board::Member> anchors);
+  Team(Engine& engine, std::vector<TeamSegment*> segments, std::uint64_t first_call, Conditions conditions,
+       std::vector<NbcEngine::Member> control_blocks);
   Team(const Team&) = delete;
   Team& operator=(const Team&) = delete;
   ~Team();
@@ -68,84 +68,85 @@ class Team {
   };
 
   /// Runs a call with a choice that is not the host's, or with those after it if it declines. Throws Mismatch.
-  [[gnu::always_inline]] Status run(const Plan::Choice& choice, const Request& request) {
+  [[gnu::always_inline]] Result run(const Plan::Choice& choice, const Request& request) {
     return run(choice, request, {request.collective, request.call});
   }
 
   /// The same as a step of a larger call.
-  [[gnu::always_inline]] Status run(const Plan::Choice& choice, const Request& request, Fingerprint fingerprint) {
-    if (!outfit_) [[unlikely]]
+  [[gnu::always_inline]] Result run(const Plan::Choice& choice, const Request& request, Fingerprint fingerprint) {
+    if (!team_state_) [[unlikely]]
       return run_alone(request.collective, choice, request.call);
     context().channel.begin_call(fingerprint);
-    const Status status = choice.may_decline ? run_from(choice, Request(request)) : run_surely(choice, request.call);
+    const Result status = choice.may_decline ? run_from(choice, Request(request)) : run_surely(choice, request.call);
     context().channel.finish_call();
     return status;
   }
 
-  /// The board of this team's nonblocking calls, which may outlive it. Null on all ranks or on none. It involves no
-  /// other rank.
-  const std::shared_ptr<Board>& board();
+  /// The nonblocking engine of this team's nonblocking calls, which may outlive it. Null on all ranks or on none. It
+  /// involves no other rank.
+  const std::shared_ptr<NbcEngine>& nbc_engine();
 
-  /// A board for a persistent request, whose calls start in an order of their own, and which needs this much memory.
-  /// Collective. Null on all ranks or on none.
-  std::shared_ptr<Board> make_board(std::size_t bytes = 0);
+  /// A nonblocking engine for a persistent request, whose calls start in an order of their own, and which needs this
+  /// much memory. Collective. Null on all ranks or on none.
+  std::shared_ptr<NbcEngine> make_nbc_engine(std::size_t bytes = 0);
 
-  /// Whether its ranks' heaps suit boards.
-  bool can_have_boards() const { return !anchors_.empty(); }
+  /// Whether its ranks' heaps suit nonblocking engines.
+  bool can_have_nbc_engines() const { return !control_blocks_.empty(); }
 
   /// Adds up a few words over the ranks, in a way that no setting changes and no summary counts. Collective.
   void add_up(std::span<const std::uint64_t> own, std::span<std::uint64_t> sums);
 
-  /// Whether a call runs in one step of notes, which `Channel::stamp` guards.
+  /// Whether a call runs in one step of headers, which `Channel::stamp` guards.
   bool runs_on_flags(Collective collective, std::size_t block_bytes) const {
     return choose(collective, block_bytes).is_flag;
   }
 
   /// From now on it selects by this plan, which must outlive that.
   void follow(const Plan& plan) { plan_ = &plan; }
-  Situation situation() const { return outfit_ ? outfit_->situation : Situation{}; }
+  Situation situation() const { return team_state_ ? team_state_->situation : Situation{}; }
 
   /// The index in the algorithm table of what has served the last call.
   std::uint32_t latest_entry() const { return latest_entry_; }
 
-  /// Comes before anything in which a call for the board can fail on this rank alone. The others then use its anchor,
-  /// which is therefore never recycled, unless the stake is withdrawn because all ranks decline the call.
-  void stake_anchor() { ++anchor_stakes_; }
-  void withdraw_stake() { --anchor_stakes_; }
+  /// Comes before anything in which a call for the nonblocking engine can fail on this rank alone. The others then use
+  /// its control block, which is therefore never recycled, unless the stake is withdrawn because all ranks decline the
+  /// call.
+  void stake_control_block() { ++control_block_stakes_; }
+  void withdraw_stake() { --control_block_stakes_; }
 
-  bool is_alone() const { return !outfit_; }
+  bool is_alone() const { return !team_state_; }
 
   /// Only a team of two or more has one.
-  Context& context() { return outfit_->context; }
+  Context& context() { return team_state_->context; }
 
  private:
-  [[gnu::always_inline]] Status run_surely(const Plan::Choice& choice, const Call& call) {
-    ++outfit_->calls[latest_entry_ = choice.entry];
+  [[gnu::always_inline]] Result run_surely(const Plan::Choice& choice, const Call& call) {
+    ++team_state_->calls[latest_entry_ = choice.entry];
     context().knobs = choice.knobs;
     context().channel.abstain();
     return choice.run(context(), call);
   }
 
-  Status run_alone(Collective collective, const Plan::Choice& choice, const Call& call);
-  Status run_from(const Plan::Choice& first, const Request& request);
-  Status attempt(const Plan::Choice& choice, const Call& call);
+  Result run_alone(Collective collective, const Plan::Choice& choice, const Call& call);
+  Result run_from(const Plan::Choice& first, const Request& request);
+  Result attempt(const Plan::Choice& choice, const Call& call);
   bool is_long_enough(const Plan::Choice& choice, const Call& call);
-  Contest& contest_for(const Request& request);
+  Race& race_for(const Request& request);
   bool may_enter_trial(const Plan::Choice& choice, const Request& request);
-  Status run_trial(Contest& contest, const Plan::Choice& choice, const Request& request);
+  Result run_trial(Race& race, const Plan::Choice& choice, const Request& request);
 
   Engine& engine_;
-  std::unique_ptr<Outfit> outfit_;
+  std::unique_ptr<TeamState> team_state_;
   const Plan* plan_;
   std::uint32_t latest_entry_ = 0;
   std::vector<std::uint64_t> calls_alone_;  ///< of a team of one
-  std::optional<std::vector<std::uint64_t>> calls_before_stage_;
-  std::vector<Ring*> rings_;
-  std::vector<Board::Member> anchors_;  ///< empty unless every rank has one
-  std::shared_ptr<Board> board_;
-  std::uint64_t anchor_stakes_ = 0;
+  std::optional<std::vector<std::uint64_t>> calls_before_subteam_;
+  std::vector<TeamSegment*> segments_;
+  std::vector<NbcEngine::Member> control_blocks_;  ///< empty unless every rank has one
+  std::shared_ptr<NbcEngine> nbc_engine_;
+  std::uint64_t control_block_stakes_ = 0;
   /// By collective, and by the power of two in the block's size. Empty until one is needed.
-  std::vector<std::array<Contest, 12>> contests_;
+  std::vector<std::array<Race, 12>> races_;
 };
 
 }  // namespace tutti

@@ -6,9 +6,9 @@
 
 #include "base/error.hpp"
 #include "base/text.hpp"
+#include "coll/hier/forecast.hpp"
 #include "model/table_text.hpp"
 #include "model/tuning_file.hpp"
-#include "coll/hier/forecast.hpp"
 
 namespace tutti {
 namespace {
@@ -18,13 +18,14 @@ constexpr double clear_gain = 1.25;
 constexpr std::size_t largest_modelled_bytes = 16 * mib;
 
 /// It is "auto" if the default stays.
-TunedRule modelled_rule(const Model& model, const Settings& settings, const Venue& venue, const Occasion& call) {
+TunedRule modelled_rule(const Model& model, const Settings& settings, const Placement& placement,
+                        const CallShape& call) {
   TunedRule rule{.collective = call.collective};
-  const std::optional<double> usual = forecast(model, venue, settings, call, {});
+  const std::optional<double> usual = forecast(model, placement, settings, call, {});
   if (!usual) return rule;
   double least = *usual / clear_gain;
-  for (const Method& method : candidates(venue, settings, call)) {
-    if (const auto seconds = forecast(model, venue, settings, call, method); seconds && *seconds < least) {
+  for (const Method& method : candidates(placement, settings, call)) {
+    if (const auto seconds = forecast(model, placement, settings, call, method); seconds && *seconds < least) {
       least = *seconds;
       rule.method = method;
     }
@@ -70,18 +71,18 @@ std::string warning_about(const Tuning& tuning, const Settings& settings) {
 }
 
 std::vector<TunedRule> tuned_rules(const Tuning& tuning, const Settings& settings, const Situation& situation) {
-  const Venue venue{situation};
-  const std::span<const TunedRule> measured = tuning.rules_for(venue.shape());
+  const Placement placement{situation};
+  const std::span<const TunedRule> measured = tuning.rules_for(placement.shape());
   std::vector<TunedRule> rules(measured.begin(), measured.end());
   if (situation.ranks == 1 || !tuning.model[situation.tier].is_measured()) return rules;
   for (const Collective collective : all_collectives) {
     const bool has_size = has_equal_blocks(collective);
-    if ((!has_size && collective != Collective::barrier) || settings.wish_for(collective) != "auto") continue;
+    if ((!has_size && collective != Collective::barrier) || settings.algorithm_for(collective) != "auto") continue;
     for (std::size_t from = 0, below = 16; from != SIZE_MAX; from = std::exchange(below, 4 * below)) {
-      const Occasion call{collective, has_size ? below / 2 : 0};
+      const CallShape call{collective, has_size ? below / 2 : 0};
       if (!has_size || from >= largest_modelled_bytes) below = SIZE_MAX;
       if (uncovered_parts({collective, from, below}, measured).empty()) continue;
-      TunedRule rule = modelled_rule(tuning.model, settings, venue, call);
+      TunedRule rule = modelled_rule(tuning.model, settings, placement, call);
       if (rule.method.is_default()) continue;
       rule.from_bytes = from;
       rule.below_bytes = below;

@@ -4,10 +4,10 @@
 #include <cstdint>
 #include <string_view>
 
-#include "model/work.hpp"
 #include "coll/call.hpp"
 #include "coll/shm/context.hpp"
 #include "coll/shm/task.hpp"
+#include "model/work.hpp"
 
 namespace tutti {
 
@@ -15,12 +15,12 @@ namespace tutti {
 enum class Needs : std::uint8_t { nothing, heap, cma };
 
 struct Traits {
-  /// One that needs something also holds a roll call, and declines unless all ranks' buffers suit it.
+  /// One that needs something also holds a vote, and declines unless all ranks' buffers suit it.
   Needs needs = Needs::nothing;
-  /// Its sums are not folded in rank order in one pass. It declines operators that forbid what it does.
+  /// Its sums are not reduced in rank order in one pass. It declines operators that forbid what it does.
   bool regroups = false;
-  /// It takes nothing from a peer before a note of the call's first step, which carries the stamp.
-  bool opens_with_note = false;
+  /// It takes nothing from a peer before a header of the call's first step, which carries the stamp.
+  bool opens_with_header = false;
   Dials dials;
   /// Its critical path, for the model.
   Work (*work)(const Load&) = nullptr;
@@ -34,7 +34,7 @@ struct Algorithm {
   std::string_view name;
   std::string_view summary;
   /// Runs the call to its end.
-  Status (*run)(Context&, const Call&) = nullptr;
+  Result (*run)(Context&, const Call&) = nullptr;
   /// Starts the call as a Task, which the tests interleave with others. Null for an algorithm that runs straight
   /// through.
   Task (*start)(Context&, const Call&) = nullptr;
@@ -58,7 +58,7 @@ constexpr Algorithm suspendable(std::string_view name, std::string_view summary,
     Task task = start(context, call);
     while (!task.done()) context.channel.waiter().until([&] { return task.advance(); });
     // A run of long calls need not have one wait that is long enough to poll.
-    if (std::max(call.send.first.bytes, call.receive.first.bytes) >= 64 * kib) context.channel.waiter().poll_host();
+    if (std::max(call.send.first.bytes, call.receive.first.bytes) >= 64 * kib) context.channel.waiter().poll_mpi();
     return task.status();
   };
   return {.name = name, .summary = summary, .run = run, .start = start, .traits = traits};

@@ -8,12 +8,12 @@
 namespace tutti {
 
 /// The addresses from the first to the last byte of some blocks, as far as those are runs.
-struct Hull {
+struct Bounds {
   std::uintptr_t begin = UINTPTR_MAX;
   std::uintptr_t end = 0;
   bool all_runs = true;
 
-  Hull(const Blocks& blocks, int ranks) {
+  Bounds(const Blocks& blocks, int ranks) {
     if (blocks.list != nullptr) {
       std::for_each(blocks.list, blocks.list + ranks, [&](const Buffer& block) { add(block); });
     } else {
@@ -22,7 +22,7 @@ struct Hull {
     }
   }
 
-  bool meets(const Hull& other) const { return begin < other.end && other.begin < end; }
+  bool meets(const Bounds& other) const { return begin < other.end && other.begin < end; }
 
  private:
   void add(const Buffer& block) {
@@ -36,7 +36,7 @@ struct Hull {
 
 /// Whether the call's output may overwrite its input, other than in place. The standard forbids that, but programs pass
 /// one buffer twice where their MPI happens to get it right.
-inline bool is_tangled(const Call& call, const Hull& send, const Hull& receive) {
+inline bool is_tangled(const Call& call, const Bounds& send, const Bounds& receive) {
   const bool is_one_buffer = send.begin == receive.begin && call.send.stride == 0 && call.receive.stride == 0 &&
                              call.send.list == nullptr && call.receive.list == nullptr;  // as in a bcast
   return !call.in_place && !is_one_buffer && send.meets(receive);

@@ -7,12 +7,12 @@
 namespace tutti {
 namespace {
 
-static_assert(max_team_size * sizeof(Region) <= Ring::scratch_bytes);
+static_assert(max_team_size * sizeof(Region) <= TeamSegment::scratch_bytes);
 
 /// How far above the start of `range` the call's blocks end, if peers can copy from and to them there.
 std::optional<std::size_t> reach_within(const Call& call, int ranks, AddressRange range) {
-  const Hull send(call.send, ranks);
-  const Hull receive(call.receive, ranks);
+  const Bounds send(call.send, ranks);
+  const Bounds receive(call.receive, ranks);
   if (!send.all_runs || !receive.all_runs || is_tangled(call, send, receive)) return std::nullopt;
   const std::uintptr_t end = std::max({send.end, receive.end, range.start});
   if (std::min(send.begin, receive.begin) < range.start || end - range.start > range.bytes) return std::nullopt;
@@ -34,18 +34,18 @@ Region show(const Blocks& blocks, int ranks, std::byte* directory) {
 
 bool is_all_runs(const Call& call, int ranks) { return reach_within(call, ranks, anywhere).has_value(); }
 
-RollCall::Answers expose(Context& context, const Call& call, Question question, bool willing) {
+Vote::Answers expose(Context& context, const Call& call, Question question, bool willing) {
   const int ranks = context.channel.size();
   const auto reach = reach_within(call, ranks, question == Question::cma ? anywhere : context.visible_heap);
   const bool yes = willing && reach;
   if (yes) {
-    Ring& ring = context.channel.own_ring();
-    ring.exposure.send = show(call.send, ranks, ring.packed_input);
-    ring.exposure.receive = show(call.receive, ranks, ring.packed_output);
-    ring.exposure.element_bytes = call.reduction.element_bytes;
-    ring.exposure.reach_mib = divide_up(*reach, mib);
+    TeamSegment& segment = context.channel.own_segment();
+    segment.buffer_descriptor.send = show(call.send, ranks, segment.packed_input);
+    segment.buffer_descriptor.receive = show(call.receive, ranks, segment.packed_output);
+    segment.buffer_descriptor.element_bytes = call.reduction.element_bytes;
+    segment.buffer_descriptor.reach_mib = divide_up(*reach, mib);
   }
-  return context.roll_call.ask(question, yes);
+  return context.vote.ask(question, yes);
 }
 
 }  // namespace tutti

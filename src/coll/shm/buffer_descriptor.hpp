@@ -11,17 +11,17 @@ namespace tutti {
 bool is_all_runs(const Call& call, int ranks);
 
 /// Asks whether all ranks are `willing` and have their buffers where the question needs them. If so, the buffers are on
-/// show until the roll call is closed.
-RollCall::Answers expose(Context& context, const Call& call, Question question, bool willing);
+/// show until the vote is closed.
+Vote::Answers expose(Context& context, const Call& call, Question question, bool willing);
 
 /// A rank's buffers, at their addresses in that rank or, with the shift of its heap, in this one.
 class Exposed {
  public:
-  Exposed(const Ring& ring, std::ptrdiff_t shift) : ring_(ring), shift_(shift) {}
+  Exposed(const TeamSegment& segment, std::ptrdiff_t shift) : segment_(segment), shift_(shift) {}
 
-  Buffer send(int rank) const { return block(ring_.exposure.send, ring_.packed_input, rank); }
-  Buffer receive(int rank) const { return block(ring_.exposure.receive, ring_.packed_output, rank); }
-  std::uint32_t element_bytes() const { return ring_.exposure.element_bytes; }
+  Buffer send(int rank) const { return block(segment_.buffer_descriptor.send, segment_.packed_input, rank); }
+  Buffer receive(int rank) const { return block(segment_.buffer_descriptor.receive, segment_.packed_output, rank); }
+  std::uint32_t element_bytes() const { return segment_.buffer_descriptor.element_bytes; }
 
  private:
   Buffer block(Region region, const std::byte* directory, int rank) const {
@@ -29,15 +29,15 @@ class Exposed {
     return {shifted(region.address, shift_ + rank * region.stride), region.bytes};
   }
 
-  const Ring& ring_;
+  const TeamSegment& segment_;
   std::ptrdiff_t shift_;
 };
 
 inline Exposed in_heap(Context& context, int rank) {
-  const Ring& ring = context.channel.inspect(rank);
+  const TeamSegment& segment = context.channel.inspect(rank);
   const PeerMemory& peer = context.peers[rank];
-  if (peer.heap != nullptr) peer.heap->open(ring.exposure.reach_mib * mib);
-  return {ring, peer.heap_shift};
+  if (peer.heap != nullptr) peer.heap->open(segment.buffer_descriptor.reach_mib * mib);
+  return {segment, peer.heap_shift};
 }
 
 }  // namespace tutti

@@ -6,35 +6,35 @@
 
 namespace tutti {
 
-Channel::Channel(int rank, std::span<Ring* const> rings, std::uint64_t first_call, Options options)
+Channel::Channel(int rank, std::span<TeamSegment* const> segments, std::uint64_t first_call, Options options)
     : rank_(rank),
-      size_(static_cast<int>(rings.size())),
+      size_(static_cast<int>(segments.size())),
       peers_(size_),
       waiter_(options.waiting),
       lines_migrate_(options.lines_migrate),
       reports_mismatches_(options.reports_mismatches) {
   others_.reserve(size_);
   for (int distance = 1; distance < size_; ++distance) others_.push_back((rank + distance) % size_);
-  renew(rings, first_call);
+  renew(segments, first_call);
 }
 
-void Channel::renew(std::span<Ring* const> rings, std::uint64_t first_call) {
+void Channel::renew(std::span<TeamSegment* const> segments, std::uint64_t first_call) {
   call_ = first_call;
   stamp_ = 0;
   first_offset_ = offset_of_first(call_);
   next_first_offset_ = offset_of_first(call_ + 1);
   rank_names.clear();
-  own_ = rings[rank_];
-  // Nobody reads this ring any more, so every lease from before has ended.
-  for (int peer = 0; peer < size_; ++peer) peers_[peer] = {rings[peer], {first_call, 0}};
+  own_ = segments[rank_];
+  // Nobody reads this segment any more, so every lease from before has ended.
+  for (int peer = 0; peer < size_; ++peer) peers_[peer] = {segments[peer], {first_call, 0}};
   own_->progress.store({call_, 0});
 
-  const bool has_shuttles =
-      lines_migrate_ && size_ == 2 && std::abs(rings[1]->shuttle - rings[0]->shuttle) < Note::reach_bytes;
-  shuttles_ = {};
-  if (has_shuttles) shuttles_ = {own_->shuttle, rings[1 - rank_]->shuttle};
-  held_ = shuttles_;
-  held_count_ = has_shuttles;
+  const bool has_ping_pongs =
+      lines_migrate_ && size_ == 2 && std::abs(segments[1]->ping_pong - segments[0]->ping_pong) < Header::reach_bytes;
+  ping_pongs_ = {};
+  if (has_ping_pongs) ping_pongs_ = {own_->ping_pong, segments[1 - rank_]->ping_pong};
+  held_ = ping_pongs_;
+  held_count_ = has_ping_pongs;
 }
 
 void Channel::watch_for_mismatches() {
@@ -58,8 +58,8 @@ void Channel::await_end(const Lease& lease) {
 bool Channel::try_clear(std::uint64_t start, std::size_t bytes) {
   for (; oldest_stretch_ != next_stretch_; ++oldest_stretch_) {
     const Stretch& oldest = stretches_[oldest_stretch_ % stretches_.size()];
-    const bool in_the_way =
-        start + bytes > oldest.start + Ring::stage_bytes || next_stretch_ - oldest_stretch_ == stretches_.size();
+    const bool in_the_way = start + bytes > oldest.start + TeamSegment::staging_bytes ||
+                            next_stretch_ - oldest_stretch_ == stretches_.size();
     if (!in_the_way) break;
     if (!has_ended(oldest.lease)) return false;
   }
@@ -67,21 +67,21 @@ bool Channel::try_clear(std::uint64_t start, std::size_t bytes) {
 }
 
 bool Channel::try_stage(std::size_t bytes) {
-  assert(bytes <= Ring::step_bytes);
+  assert(bytes <= TeamSegment::step_bytes);
   bytes = round_up(bytes, line_bytes);
   std::size_t& window_bytes = own_->window_bytes;
-  window_bytes = std::max(window_bytes, bytes * Ring::steps_per_stage);
-  if (const std::size_t end = stage_head_ % Ring::stage_bytes + bytes; end > window_bytes) {
-    if (const std::uint64_t wrapped = round_up(stage_head_, Ring::stage_bytes); try_clear(wrapped, bytes)) {
+  window_bytes = std::max(window_bytes, bytes * TeamSegment::steps_per_staging_buffer);
+  if (const std::size_t end = stage_head_ % TeamSegment::staging_bytes + bytes; end > window_bytes) {
+    if (const std::uint64_t wrapped = round_up(stage_head_, TeamSegment::staging_bytes); try_clear(wrapped, bytes)) {
       stage_head_ = wrapped;
-    } else if (end <= Ring::stage_bytes) {
+    } else if (end <= TeamSegment::staging_bytes) {
       window_bytes = end;  // new pages cost less than waiting for a reader that has not come
     } else {
       return false;
     }
   }
   if (!try_clear(stage_head_, bytes)) return false;
-  draft_.payload = own_->stage + stage_head_ % Ring::stage_bytes;
+  draft_.payload = own_->stage + stage_head_ % TeamSegment::staging_bytes;
   draft_.staged_bytes = bytes;
   return true;
 }
@@ -92,7 +92,8 @@ void Channel::commit_stage(const Lease& lease) {
   if (lines_migrate_) return;
   // The first touch of a page costs as much as about ten passes over it, so traffic has to earn each new one.
   constexpr std::size_t passes_per_new_page = 32;
-  own_->window_bytes = std::min(own_->window_bytes + draft_.staged_bytes / passes_per_new_page, Ring::stage_bytes);
+  own_->window_bytes =
+      std::min(own_->window_bytes + draft_.staged_bytes / passes_per_new_page, TeamSegment::staging_bytes);
 }
 
 }  // namespace tutti

@@ -8,19 +8,20 @@
 #include <vector>
 
 #include "base/waiter.hpp"
-#include "kernels/copy.hpp"
 #include "coll/shm/team_segment.hpp"
+#include "kernels/copy.hpp"
 
 namespace tutti {
 
 /// Some ranks of a team. The list lives as long as the channel.
 using Ranks = std::span<const int>;
 
-/// One rank's end of a team's rings: the primitives in which the on-node algorithms are written.
+/// One rank's end of a team's segments: the primitives in which the on-node algorithms are written.
 ///
-/// In each step of a call a rank may post one note with a payload (`room`, then `publish`), read the notes that others
-/// posted in that step (`note`), and say that it has read them (`consumed`). A slot or a stretch of the stage is used
-/// again once the readers named in `publish` are past it, so no call needs a closing barrier and a sender runs ahead.
+/// In each step of a call a rank may post one header with a payload (`room`, then `publish`), read the headers that
+/// others posted in that step (`header`), and say that it has read them (`consumed`). A slot or a stretch of the stage
+/// is used again once the readers named in `publish` are past it, so no call needs a closing barrier and a sender runs
+/// ahead.
 class Channel {
  public:
   struct Options {
@@ -29,26 +30,26 @@ class Channel {
     bool reports_mismatches = true;  ///< false if something else finds and reports the calls that never end
   };
 
-  /// `rings` has one ring per rank, and `first_call` exceeds every call that any of them has seen.
-  Channel(int rank, std::span<Ring* const> rings, std::uint64_t first_call, Options options);
+  /// `segments` has one segment per rank, and `first_call` exceeds every call that any of them has seen.
+  Channel(int rank, std::span<TeamSegment* const> segments, std::uint64_t first_call, Options options);
 
-  /// Starts over on other rings of the same ranks. `first_call` must also exceed `call()`.
-  void renew(std::span<Ring* const> rings, std::uint64_t first_call);
+  /// Starts over on other segments of the same ranks. `first_call` must also exceed `call()`.
+  void renew(std::span<TeamSegment* const> segments, std::uint64_t first_call);
 
   int rank() const { return rank_; }
   int size() const { return size_; }
   std::uint64_t call() const { return call_; }
-  Ring& own_ring() const { return *own_; }
+  TeamSegment& own_segment() const { return *own_; }
   Waiter& waiter() { return waiter_; }
 
   /// From now on this rank sees only the flags of peers that have begun the same call.
   [[gnu::always_inline]] void begin_call(Fingerprint fingerprint) {
     key_ = call_key(call_, fingerprint);
-    own_->keys[call_ % Ring::remembered_calls].store(key_, std::memory_order_relaxed);
+    own_->keys[call_ % TeamSegment::remembered_calls].store(key_, std::memory_order_relaxed);
   }
 
   /// What this call's flags carry.
-  Ticket ticket(std::uint32_t step) const { return {key_, step}; }
+  SequenceNumber sequence(std::uint32_t step) const { return {key_, step}; }
 
   /// For a peer that is known to have begun a call with this number.
   bool has_same_call(int peer) const { return key_of(peer) == key_; }
@@ -59,7 +60,7 @@ class Channel {
   /// What a mismatch calls the team's ranks, if not by their numbers in it.
   std::vector<int> rank_names;
 
-  /// Adds to the fingerprint, for a call that runs in one step: its first note carries the stamp, and this rank sees
+  /// Adds to the fingerprint, for a call that runs in one step: its first header carries the stamp, and this rank sees
   /// only those with a like one.
   void stamp(std::uint32_t value) { stamp_ = value; }
 
@@ -71,23 +72,23 @@ class Channel {
   /// The index of `reader` in `sender`'s `others()`.
   std::size_t place(int sender, int reader) const { return reader - sender - 1 + (reader < sender ? size_ : 0); }
 
-  /// What this rank has ever done with a peer's ring, by which the algorithms' traffic is counted.
+  /// What this rank has ever done with a peer's segment, by which the algorithms' traffic is counted.
   struct Contact {
     bool watched = false;  ///< polled one of its flags
     bool read = false;     ///< took data from it
   };
   Contact contact(int peer) const { return peers_[peer].contact; }
 
-  /// A peer's ring, to poll one of its signals.
-  const Ring& watch(int peer) {
+  /// A peer's segment, to poll one of its signals.
+  const TeamSegment& watch(int peer) {
     peers_[peer].contact.watched = true;
-    return *peers_[peer].ring;
+    return *peers_[peer].segment;
   }
 
-  /// A peer's ring, to read what is known to be there.
-  const Ring& inspect(int peer) {
+  /// A peer's segment, to read what is known to be there.
+  const TeamSegment& inspect(int peer) {
     peers_[peer].contact.read = true;
-    return *peers_[peer].ring;
+    return *peers_[peer].segment;
   }
 
   // What an algorithm can wait for, by `co_await` or `wait`. Each has `ready` and then `result`.
@@ -101,56 +102,57 @@ class Channel {
     std::byte* result() const { return channel.draft_.payload; }
   };
 
-  struct NoteWanted {
-    const Note& note;
-    Ticket ticket;
+  struct HeaderWanted {
+    const Header& header;
+    SequenceNumber sequence;
     std::uint64_t call;
-    Ticket& known;
+    SequenceNumber& known;
     std::size_t fetch_bytes;
     std::uint32_t stamp;
     bool ready() const {
       if (fetch_bytes > line_bytes && fetch_bytes <= 8 * line_bytes) {
-        for (std::size_t at = line_bytes; at < fetch_bytes; at += line_bytes) __builtin_prefetch(shifted(&note, at));
+        for (std::size_t at = line_bytes; at < fetch_bytes; at += line_bytes) __builtin_prefetch(shifted(&header, at));
       }
-      return ticket.step == 0 ? note.ticket.is_stamped(ticket.call, stamp) : note.ticket.is(ticket);
+      return sequence.step == 0 ? header.sequence.is_stamped(sequence.call, stamp) : header.sequence.is(sequence);
     }
-    const Note& result() const {
+    const Header& result() const {
       // The sender has finished all earlier calls, which mostly saves a look at its progress line.
       if (known.call < call) known = {call, 0};
-      return note;
+      return header;
     }
   };
 
-  /// Space for this step's payload, of at most `Ring::step_bytes`.
+  /// Space for this step's payload, of at most `TeamSegment::step_bytes`.
   RoomWanted room(std::uint32_t step, std::size_t bytes) { return {*this, step, bytes, false}; }
 
-  /// The same for a payload that this rank will not look at again, which may therefore travel in a shuttle.
+  /// The same for a payload that this rank will not look at again, which may therefore travel in a ping-pong buffer.
   RoomWanted room_to_give(std::uint32_t step, std::size_t bytes) { return {*this, step, bytes, true}; }
 
-  /// Takes over the note's shuttle, if it came in one. This rank must finish reading it before it next asks for room.
-  void take_shuttle(const Note& note) {
-    for (std::byte* shuttle : shuttles_) {
-      if (note.payload() == shuttle) held_[held_count_++] = shuttle;
+  /// Takes over the header's ping-pong buffer, if it came in one. This rank must finish reading it before it next asks
+  /// for room.
+  void take_ping_pong(const Header& header) {
+    for (std::byte* ping_pong : ping_pongs_) {
+      if (header.payload() == ping_pong) held_[held_count_++] = ping_pong;
     }
   }
-  std::size_t shuttles_held() const { return held_count_; }
+  std::size_t ping_pongs_held() const { return held_count_; }
 
-  /// The note that `peer` posts in this step. It stays valid until `consumed(step)`.
+  /// The header that `peer` posts in this step. It stays valid until `consumed(step)`.
   /// A payload of a few lines, if the caller expects one, is fetched along with the flag rather than after it.
-  [[gnu::always_inline]] NoteWanted note(int peer, std::uint32_t step, std::size_t expected_bytes = 0) {
+  [[gnu::always_inline]] HeaderWanted header(int peer, std::uint32_t step, std::size_t expected_bytes = 0) {
     peers_[peer].contact = {.watched = true, .read = true};
-    return {step == 0 ? first_slot(*peers_[peer].ring).note : peers_[peer].ring->note({call_, step}),
-            ticket(step),
+    return {step == 0 ? first_slot(*peers_[peer].segment).header : peers_[peer].segment->header({call_, step}),
+            sequence(step),
             call_,
             peers_[peer].known,
-            sizeof(Note) + expected_bytes,
+            sizeof(Header) + expected_bytes,
             stamp_};
   }
 
   /// Takes the line of the next call's flag out of the peers' caches, so that raising it will not have to. That pays if
   /// payloads fit on that line; otherwise a reader would take it back while the rest is being written.
   void claim_next_flag(std::size_t payload_bytes) const {
-    if (sizeof(Note) + payload_bytes <= line_bytes) prefetch_for_writing(shifted(own_->first, next_first_offset_));
+    if (sizeof(Header) + payload_bytes <= line_bytes) prefetch_for_writing(shifted(own_->first, next_first_offset_));
   }
 
   template <class Wanted>
@@ -160,60 +162,60 @@ class Channel {
   }
 
   /// Posts the payload written to the last `room`.
-  void publish(Label label, Ranks readers) {
+  void publish(FragmentDescriptor descriptor, Ranks readers) {
     *draft_.lease = {{call_, draft_.step}, readers};
-    draft_.note->post(ticket(draft_.step == 0 ? stamp_ : draft_.step), label, draft_.payload);
+    draft_.header->post(sequence(draft_.step == 0 ? stamp_ : draft_.step), descriptor, draft_.payload);
     if (draft_.staged_bytes > 0) commit_stage(*draft_.lease);
-    held_count_ -= draft_.in_shuttle;
+    held_count_ -= draft_.in_ping_pong;
   }
 
-  /// `room` and `publish` in one, for a call's first note if its payload stays within `Ring::inline_bytes`.
+  /// `room` and `publish` in one, for a call's first header if its payload stays within `TeamSegment::inline_bytes`.
   template <class Fill>
-  [[gnu::always_inline]] void post_first(Label label, Ranks readers, Fill fill) {
+  [[gnu::always_inline]] void post_first(FragmentDescriptor descriptor, Ranks readers, Fill fill) {
     const std::uint64_t call = call_;
-    Lease& lease = first_leases_[Ring::first_index(call)];
+    Lease& lease = first_leases_[TeamSegment::first_index(call)];
     auto& slot = first_slot(*own_);
     if (!has_ended(lease)) [[unlikely]]
       await_end(lease);
     fill(slot.data);
-    slot.note.post(ticket(stamp_), label, slot.data);
+    slot.header.post(sequence(stamp_), descriptor, slot.data);
     lease = {{call, 0}, readers};
   }
 
-  /// This rank needs no note of this step or earlier ones any more.
+  /// This rank needs no header of this step or earlier ones any more.
   void consumed(std::uint32_t step) { own_->progress.store({call_, step + 1}); }
 
-  /// This rank needs no more notes of this call. Senders with more steps to post wait for that.
+  /// This rank needs no more headers of this call. Senders with more steps to post wait for that.
   void consumed_all() { own_->progress.store({call_, UINT32_MAX}); }
 
   bool have_consumed(Ranks ranks, std::uint32_t step) { return has_ended({{call_, step}, ranks}); }
 
   /// All ranks are known to have consumed the steps before this one, which saves looking at their progress.
-  void note_all_reached(std::uint32_t step) {
-    for (Peer& peer : peers_) peer.known = std::max(peer.known, Ticket{call_, step});
+  void header_all_reached(std::uint32_t step) {
+    for (Peer& peer : peers_) peer.known = std::max(peer.known, SequenceNumber{call_, step});
   }
 
   /// Says no to every question of this call, for peers that have chosen another algorithm from other counts.
-  void abstain() { own_->exposure.answer.give(call_, Question::none, false); }
+  void abstain() { own_->buffer_descriptor.answer.give(call_, Question::none, false); }
 
   void finish_call() {
     own_->progress.store({++call_, 0});
     stamp_ = 0;
     first_offset_ = std::exchange(next_first_offset_, offset_of_first(call_ + 1));
     // A rank that never has to wait still owes the host some progress.
-    if (call_ % 256 == 0) waiter_.poll_host();
+    if (call_ % 256 == 0) waiter_.poll_mpi();
   }
 
  private:
   struct Peer {
-    const Ring* ring;
-    Ticket known;  ///< its progress, or something earlier
+    const TeamSegment* segment;
+    SequenceNumber known;  ///< its progress, or something earlier
     Contact contact;
   };
 
   /// Who may still be reading a slot or a stretch of the stage.
   struct Lease {
-    Ticket ticket;
+    SequenceNumber sequence;
     Ranks readers;
   };
 
@@ -222,23 +224,23 @@ class Channel {
     Lease lease;
   };
 
-  /// The note between `room` and `publish`.
+  /// The header between `room` and `publish`.
   struct Draft {
-    Note* note;
+    Header* header;
     Lease* lease;
     std::byte* payload;
     std::size_t staged_bytes;
     std::uint32_t step;
-    bool in_shuttle;
+    bool in_ping_pong;
   };
 
   [[gnu::always_inline]] bool has_ended(const Lease& lease) {
     for (const int reader : lease.readers) {
       Peer& peer = peers_[reader];
-      if (lease.ticket < peer.known) [[likely]]
+      if (lease.sequence < peer.known) [[likely]]
         continue;
       peer.known = watch(reader).progress.load();
-      if (!(lease.ticket < peer.known)) return false;
+      if (!(lease.sequence < peer.known)) return false;
     }
     return true;
   }
@@ -246,31 +248,31 @@ class Channel {
   template <std::size_t capacity>
   [[gnu::always_inline]] bool try_slot(Slot<capacity>& slot, Lease& lease, const RoomWanted& room) {
     if (!has_ended(lease)) return false;
-    draft_ = {&slot.note, &lease, slot.data, 0, room.step, false};
+    draft_ = {&slot.header, &lease, slot.data, 0, room.step, false};
     if (room.bytes <= capacity) return true;
-    draft_.in_shuttle = room.gives_away && held_count_ > 0 && room.bytes <= sizeof(Ring::shuttle);
-    if (draft_.in_shuttle) draft_.payload = held_[held_count_ - 1];
-    return draft_.in_shuttle || try_stage(room.bytes);
+    draft_.in_ping_pong = room.gives_away && held_count_ > 0 && room.bytes <= sizeof(TeamSegment::ping_pong);
+    if (draft_.in_ping_pong) draft_.payload = held_[held_count_ - 1];
+    return draft_.in_ping_pong || try_stage(room.bytes);
   }
 
   [[gnu::always_inline]] bool try_reserve(const RoomWanted& room) {
     if (room.step == 0) {
-      const std::size_t index = Ring::first_index(call_);
+      const std::size_t index = TeamSegment::first_index(call_);
       return try_slot(own_->first[index], first_leases_[index], room);
     }
-    const std::size_t index = Ring::later_index({call_, room.step});
+    const std::size_t index = TeamSegment::later_index({call_, room.step});
     return try_slot(own_->later[index], later_leases_[index], room);
   }
 
-  using FirstSlot = Slot<Ring::inline_bytes>;
+  using FirstSlot = Slot<TeamSegment::inline_bytes>;
 
-  static std::size_t offset_of_first(std::uint64_t call) { return Ring::first_index(call) * sizeof(FirstSlot); }
-  FirstSlot& first_slot(const Ring& ring) const {
-    return *reinterpret_cast<FirstSlot*>(shifted(ring.first, first_offset_));
+  static std::size_t offset_of_first(std::uint64_t call) { return TeamSegment::first_index(call) * sizeof(FirstSlot); }
+  FirstSlot& first_slot(const TeamSegment& segment) const {
+    return *reinterpret_cast<FirstSlot*>(shifted(segment.first, first_offset_));
   }
 
   std::uint64_t key_of(int peer) const {
-    return peers_[peer].ring->keys[call_ % Ring::remembered_calls].load(std::memory_order_relaxed);
+    return peers_[peer].segment->keys[call_ % TeamSegment::remembered_calls].load(std::memory_order_relaxed);
   }
 
   void await_end(const Lease& lease);
@@ -284,21 +286,21 @@ class Channel {
   std::uint64_t call_ = 0;
   std::uint64_t key_ = 0;
   std::uint32_t stamp_ = 0;
-  // Where this call and the next have their first slot in any ring, which a short call would work out several times.
+  // Where this call and the next have their first slot in any segment, which a short call would work out several times.
   std::size_t first_offset_ = 0;
   std::size_t next_first_offset_ = 0;
-  Ring* own_ = nullptr;
+  TeamSegment* own_ = nullptr;
   std::vector<Peer> peers_;
   std::vector<int> others_;
   Waiter waiter_;
   bool lines_migrate_;
   bool reports_mismatches_;
-  std::array<std::byte*, 2> shuttles_{};  ///< null if the team has none
-  std::array<std::byte*, 2> held_{};      ///< the one read last comes last
+  std::array<std::byte*, 2> ping_pongs_{};  ///< null if the team has none
+  std::array<std::byte*, 2> held_{};        ///< the one read last comes last
   std::size_t held_count_ = 0;
   Draft draft_{};
-  std::array<Lease, Ring::first_slots> first_leases_{};
-  std::array<Lease, Ring::later_slots> later_leases_{};
+  std::array<Lease, TeamSegment::first_slots> first_leases_{};
+  std::array<Lease, TeamSegment::later_slots> later_leases_{};
 
   // The stage is a queue of stretches, each taken at `stage_head_`.
   std::array<Stretch, 128> stretches_{};

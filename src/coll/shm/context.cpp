@@ -7,15 +7,15 @@
 
 namespace tutti {
 
-static_assert(most_usual_piece_bytes <= Ring::scratch_bytes);
+static_assert(most_usual_piece_bytes <= TeamSegment::scratch_bytes);
 
-Context::Context(Channel&& team_channel, const Settings& settings, Surroundings surroundings)
-    : Surroundings(std::move(surroundings)),
+Context::Context(Channel&& team_channel, const Settings& settings, TeamTopology topology)
+    : TeamTopology(std::move(topology)),
       channel(std::move(team_channel)),
       neighbours(places, channel.rank()),
-      gate(channel, neighbours),
-      roll_call(channel, gate, wide),
-      stage_copier(settings.stores, Copier::for_staging(crowded)),
+      barrier(channel, neighbours),
+      vote(channel, barrier, wide),
+      staging_copier(settings.stores, Copier::for_staging(oversubscribed)),
       result_copier(settings.stores, Copier::for_results()),
       chunk_bytes(settings.chunk_bytes),
       inputs(channel.size()),
@@ -24,12 +24,13 @@ Context::Context(Channel&& team_channel, const Settings& settings, Surroundings 
 }
 
 std::size_t Context::piece_bytes(std::size_t total_bytes, std::size_t readers, std::size_t unit_bytes) const {
-  // On a crowded node the readers seldom run beside the sender, and every step may cost a turn of the run queue.
-  if (crowded) total_bytes = any_length;
+  // On an oversubscribed node the readers seldom run beside the sender, and every step may cost a turn of the run
+  // queue.
+  if (oversubscribed) total_bytes = any_length;
   const std::size_t wish = chunk_bytes > 0 ? chunk_bytes : knobs.piece_bytes;
   std::size_t piece = wish == 0 ? usual_piece_bytes(total_bytes) : wish / readers;
-  // This leaves room for labels and padding.
-  constexpr std::size_t most_step_bytes = Ring::step_bytes * 2 / 3;
+  // This leaves room for fragment descriptors and padding.
+  constexpr std::size_t most_step_bytes = TeamSegment::step_bytes * 2 / 3;
   if (piece * readers > most_step_bytes) piece = most_step_bytes / readers;
   if (std::has_single_bit(unit_bytes) && unit_bytes <= line_bytes && piece >= line_bytes) {
     return round_down(piece, line_bytes);

@@ -5,26 +5,26 @@
 
 #include "base/knobs.hpp"
 #include "base/settings.hpp"
-#include "memory/peers.hpp"
 #include "coll/call.hpp"
 #include "coll/shm/channel.hpp"
-#include "kernels/copier.hpp"
 #include "coll/shm/tree_barrier.hpp"
 #include "coll/shm/tree_peers.hpp"
 #include "coll/shm/vote.hpp"
+#include "kernels/copier.hpp"
+#include "memory/peers.hpp"
 
 namespace tutti {
 
-/// The most ranks in a team: a step must hold a label and a cache line for each.
+/// The most ranks in a team: a step must hold a fragment descriptor and a cache line for each.
 inline constexpr int max_team_size = 2048;
 
 /// Where a team's ranks are, by their rank in it.
-struct Surroundings {
+struct TeamTopology {
   std::vector<Place> places;
   std::vector<PeerMemory> peers;
   AddressRange visible_heap;
-  bool crowded = false;  ///< the same on all ranks
-  bool wide = false;     ///< too many ranks for each to watch all; the same on all ranks
+  bool oversubscribed = false;  ///< the same on all ranks
+  bool wide = false;            ///< too many ranks for each to watch all; the same on all ranks
 };
 
 /// Copies into the result of one call.
@@ -37,8 +37,8 @@ struct Delivery {
 };
 
 /// What an algorithm works with: the channel, and scratch space that is reserved so that a call allocates nothing.
-struct Context : Surroundings {
-  Context(Channel&& team_channel, const Settings& settings, Surroundings surroundings);
+struct Context : TeamTopology {
+  Context(Channel&& team_channel, const Settings& settings, TeamTopology topology);
 
   /// The bytes that one reader gets per step, when its message has `total_bytes` in units of `unit_bytes` and a step
   /// carries different pieces for `readers` ranks.
@@ -51,7 +51,7 @@ struct Context : Surroundings {
   /// Copies outgoing data into this rank's stage.
   [[gnu::always_inline]] void stage(std::byte* to, const Buffer& from, Span span) {
     if (!from.is_run()) return from.read(span.position, to, span.bytes);
-    stage_copier.copy(to, shifted(from.data, span.position), span.bytes);
+    staging_copier.copy(to, shifted(from.data, span.position), span.bytes);
   }
 
   /// Whether data of this size comes from memory. It shares the cache with an input and with the program's other data.
@@ -64,10 +64,10 @@ struct Context : Surroundings {
 
   Knobs knobs;  ///< of the current call
   Channel channel;
-  Neighbourhood neighbours;
-  Gate gate;
-  RollCall roll_call;
-  Copier stage_copier;
+  TreePeers neighbours;
+  TreeBarrier barrier;
+  Vote vote;
+  Copier staging_copier;
   Copier result_copier;
   std::size_t chunk_bytes;   ///< the setting; 0 is automatic
   bool cma_refused = false;  ///< the same on all ranks

@@ -27,48 +27,49 @@ Outbox::Outbox(Context& context, const Call& call, Ranks readers, Collective col
                       ? context.piece_bytes(Context::any_length, channel_.others().size(), unit_bytes)
                       : context.piece_bytes(flows_one_way(collective) ? longest : Context::any_length,
                                             std::max<std::size_t>(served, 1), unit_bytes);
-    label_.stride = Label::directory;
+    descriptor_.stride = FragmentDescriptor::directory;
   } else {
     piece_bytes = context.piece_bytes(flows_one_way(collective) ? longest : Context::any_length,
                                       deals ? channel_.others().size() : 1, unit_bytes);
-    if (deals) label_.stride = padded(std::min(piece_bytes, longest));
+    if (deals) descriptor_.stride = padded(std::min(piece_bytes, longest));
   }
-  label_.total_bytes = longest;
-  label_.piece_bytes = piece_bytes;
+  descriptor_.total_bytes = longest;
+  descriptor_.piece_bytes = piece_bytes;
   // Even an empty message takes a step, since its reader cannot know that it is empty.
   if (!readers.empty()) steps_ = longest <= piece_bytes ? 1 : divide_up(longest, piece_bytes);
 }
 
 Channel::RoomWanted Outbox::room(std::uint32_t step) const {
-  if (label_.stride == 0) return channel_.room_to_give(step, span_of(label_, step).bytes);
-  if (label_.stride != Label::directory) return channel_.room_to_give(step, label_.stride * readers_.size());
-  std::size_t bytes = sizeof(Label) * readers_.size();
-  for (const int reader : readers_) bytes += span_of(label_for(blocks_[reader].bytes), step).bytes;
+  if (descriptor_.stride == 0) return channel_.room_to_give(step, span_of(descriptor_, step).bytes);
+  if (descriptor_.stride != FragmentDescriptor::directory)
+    return channel_.room_to_give(step, descriptor_.stride * readers_.size());
+  std::size_t bytes = sizeof(FragmentDescriptor) * readers_.size();
+  for (const int reader : readers_) bytes += span_of(descriptor_for(blocks_[reader].bytes), step).bytes;
   return channel_.room_to_give(step, bytes);
 }
 
 void Outbox::post(std::byte* payload, std::uint32_t step) const {
-  const Span span = span_of(label_, step);
-  if (label_.stride == 0) {
+  const Span span = span_of(descriptor_, step);
+  if (descriptor_.stride == 0) {
     context_.stage(payload, blocks_.first, span);
-  } else if (label_.stride != Label::directory) {
+  } else if (descriptor_.stride != FragmentDescriptor::directory) {
     for (const int reader : readers_) {
       context_.stage(payload, blocks_[reader], span);
-      payload += label_.stride;
+      payload += descriptor_.stride;
     }
   } else {
-    std::size_t offset = sizeof(Label) * readers_.size();
+    std::size_t offset = sizeof(FragmentDescriptor) * readers_.size();
     for (std::size_t place = 0; place < readers_.size(); ++place) {
       const Buffer block = blocks_[readers_[place]];
-      Label label = label_for(block.bytes);
-      label.stride = offset;
-      std::memcpy(payload + place * sizeof label, &label, sizeof label);
-      const Span own = span_of(label, step);
+      FragmentDescriptor descriptor = descriptor_for(block.bytes);
+      descriptor.stride = offset;
+      std::memcpy(payload + place * sizeof descriptor, &descriptor, sizeof descriptor);
+      const Span own = span_of(descriptor, step);
       context_.stage(payload + offset, block, own);
       offset += own.bytes;
     }
   }
-  channel_.publish(label_, readers_);
+  channel_.publish(descriptor_, readers_);
 }
 
 }  // namespace tutti

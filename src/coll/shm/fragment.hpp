@@ -13,11 +13,11 @@
 namespace tutti {
 
 /// The stretch that travels in `step`; empty after the message's end.
-[[gnu::always_inline]] inline Span span_of(const Label& label, std::uint32_t step) {
-  return Span::piece(step, label.piece_bytes, label.total_bytes);
+[[gnu::always_inline]] inline Span span_of(const FragmentDescriptor& descriptor, std::uint32_t step) {
+  return Span::piece(step, descriptor.piece_bytes, descriptor.total_bytes);
 }
 
-/// What one reader finds in one note.
+/// What one reader finds in one header.
 struct Piece : Span {
   const std::byte* data = nullptr;
   std::size_t total_bytes = 0;
@@ -34,20 +34,21 @@ struct Piece : Span {
   [[gnu::always_inline]] void store(const Buffer& buffer) const { buffer.write_within(*this, data); }
 };
 
-/// This rank's piece of the note that `sender` posted in `step`.
-[[gnu::always_inline]] inline Piece open_note(const Channel& channel, const Note& note, int sender,
-                                              std::uint32_t step) {
+/// This rank's piece of the header that `sender` posted in `step`.
+[[gnu::always_inline]] inline Piece open_header(const Channel& channel, const Header& header, int sender,
+                                                std::uint32_t step) {
   const std::size_t place = channel.place(sender, channel.rank());
-  Label label = note.label;
-  std::size_t offset = place * label.stride;
-  if (label.stride == Label::directory) {
-    std::memcpy(&label, note.payload() + place * sizeof label, sizeof label);
-    offset = label.stride;
+  FragmentDescriptor descriptor = header.descriptor;
+  std::size_t offset = place * descriptor.stride;
+  if (descriptor.stride == FragmentDescriptor::directory) {
+    std::memcpy(&descriptor, header.payload() + place * sizeof descriptor, sizeof descriptor);
+    offset = descriptor.stride;
   }
-  return {span_of(label, step), note.payload() + offset, label.total_bytes};
+  return {span_of(descriptor, step), header.payload() + offset, descriptor.total_bytes};
 }
 
-/// Posts blocks of equal size whole, as the call's only note: one block for all `readers`, or one for each if `deals`.
+/// Posts blocks of equal size whole, as the call's only header: one block for all `readers`, or one for each if
+/// `deals`.
 template <bool deals>
 [[gnu::always_inline]] inline void post_whole(Channel& channel, const Blocks& blocks, Ranks readers) {
   if (readers.empty()) return;
@@ -61,16 +62,16 @@ template <bool deals>
 /// This rank's block from a sender that uses `post_whole`. Null if the sender's count differs, which is an error.
 template <bool deals>
 [[gnu::always_inline]] inline const std::byte* await_whole(Channel& channel, int sender, std::size_t bytes) {
-  const Note& note = channel.wait(channel.note(sender, 0, deals ? bytes * channel.others().size() : bytes));
-  if (note.label.total_bytes != bytes) [[unlikely]]
+  const Header& header = channel.wait(channel.header(sender, 0, deals ? bytes * channel.others().size() : bytes));
+  if (header.descriptor.total_bytes != bytes) [[unlikely]]
     return nullptr;
-  return note.payload() + (deals ? channel.place(sender, channel.rank()) * bytes : 0);
+  return header.payload() + (deals ? channel.place(sender, channel.rank()) * bytes : 0);
 }
 
 /// The largest block for `post_whole` that stays beside the flag.
 template <bool deals>
 std::size_t whole_block_limit(int ranks) {
-  return Ring::inline_bytes / (deals ? std::max(ranks - 1, 1) : 1);
+  return TeamSegment::inline_bytes / (deals ? std::max(ranks - 1, 1) : 1);
 }
 
 /// Posts a rank's outgoing blocks piece by piece: `post(co_await room(step), step)` for each step that it `has`. A
@@ -84,14 +85,14 @@ class Outbox {
   void post(std::byte* payload, std::uint32_t step) const;
 
   /// How a message of `total_bytes` is cut.
-  Label label_for(std::size_t total_bytes) const { return {total_bytes, label_.piece_bytes}; }
+  FragmentDescriptor descriptor_for(std::size_t total_bytes) const { return {total_bytes, descriptor_.piece_bytes}; }
 
  private:
   Context& context_;
   Channel& channel_;
   const Blocks& blocks_;
   Ranks readers_;
-  Label label_;
+  FragmentDescriptor descriptor_;
   std::uint32_t steps_ = 0;
 };
 

@@ -4,10 +4,10 @@
 
 namespace tutti {
 
-/// How the ranks of a pipeline learn that a step's notes are there.
+/// How the ranks of a pipeline learn that a step's headers are there.
 enum class Pace : std::uint8_t {
   free,   ///< each watches the flags that it needs, and goes on as soon as it can
-  gated,  ///< all pass the gate after posting, so that no rank watches P flags
+  gated,  ///< all pass the tree barrier after posting, so that no rank watches P flags
 };
 
 /// What a rank awaits between posting in a step and reading in it. All ranks have consumed the earlier steps by then.
@@ -19,33 +19,33 @@ auto all_posted(Context& context, std::uint32_t step, bool more) {
     bool ready() const { return true; }
     bool result() const { return more; }
   };
-  struct Passage : Gate::Passage {
+  struct Awaiter : TreeBarrier::Awaiter {
     Channel& channel;
     std::uint32_t step;
     bool result() const {
-      channel.note_all_reached(step);
-      return hand;
+      channel.header_all_reached(step);
+      return flag_bit;
     }
   };
   if constexpr (pace == Pace::free) {
     return Nothing{more};
   } else {
-    return Passage{context.gate.pass(more), context.channel, step};
+    return Awaiter{context.barrier.pass(more), context.channel, step};
   }
 }
 
-/// The note of `peer`, after `all_posted`.
+/// The header of `peer`, after `all_posted`.
 template <Pace pace>
-auto paced_note(Channel& channel, int peer, std::uint32_t step) {
+auto paced_header(Channel& channel, int peer, std::uint32_t step) {
   struct Posted {
-    const Note& note;
+    const Header& header;
     bool ready() const { return true; }
-    const Note& result() const { return note; }
+    const Header& result() const { return header; }
   };
   if constexpr (pace == Pace::free) {
-    return channel.note(peer, step);
+    return channel.header(peer, step);
   } else {
-    return Posted{channel.inspect(peer).note({channel.call(), step})};
+    return Posted{channel.inspect(peer).header({channel.call(), step})};
   }
 }
 

@@ -4,48 +4,48 @@
 #include <mutex>
 #include <vector>
 
-#include "memory/segment.hpp"
 #include "coll/shm/team_segment.hpp"
+#include "memory/segment.hpp"
 
 namespace tutti {
 
-/// Hands out one rank's share of the node's arena, a ring per team. A rank only ever takes its own rings, so they stay
-/// in the memory near it and no lock is shared between processes. Thread-safe.
-class RingPool {
+/// Hands out one rank's share of the node's arena, a segment per team. A rank only ever takes its own segments, so they
+/// stay in the memory near it and no lock is shared between processes. Thread-safe.
+class SegmentPool {
  public:
-  /// The `node_size` ranks own the arena's rings in turns, so those in use lie at its start. Without an arena there are
-  /// no rings.
-  RingPool(std::shared_ptr<const Segment> arena, int node_rank, int node_size);
+  /// The `node_size` ranks own the arena's segments in turns, so those in use lie at its start. Without an arena there
+  /// are no segments.
+  SegmentPool(std::shared_ptr<const Segment> arena, int node_rank, int node_size);
 
-  /// A ring that no peer reads any more, or null if all are taken.
-  Ring* take();
+  /// A segment that no peer reads any more, or null if all are taken.
+  TeamSegment* take();
 
-  /// The same for a team that may never be used: only a ring that has served before, and only while most are free.
-  Ring* take_spare();
+  /// The same for a team that may never be used: only a segment that has served before, and only while most are free.
+  TeamSegment* take_spare();
 
-  /// Takes `ring` back. It is used again once every ring of its `team` has progressed to `end_call`.
-  void retire(Ring* ring, std::vector<Ring*> team, std::uint64_t end_call);
+  /// Takes `segment` back. It is used again once every segment of its `team` has progressed to `end_call`.
+  void retire(TeamSegment* segment, std::vector<TeamSegment*> team, std::uint64_t end_call);
 
-  /// Rings are named between processes by their index in the arena.
-  std::size_t index_of(const Ring* ring) const { return ring - first_; }
-  Ring* at(std::size_t index) const {
-    arena_->open((index + 1) * sizeof(Ring));
+  /// Segments are named between processes by their index in the arena.
+  std::size_t index_of(const TeamSegment* segment) const { return segment - first_; }
+  TeamSegment* at(std::size_t index) const {
+    arena_->open((index + 1) * sizeof(TeamSegment));
     return first_ + index;
   }
-  /// The node rank whose share holds this ring.
-  int owner_of(const Ring* ring) const { return static_cast<int>(index_of(ring) % node_size_); }
+  /// The node rank whose share holds this segment.
+  int owner_of(const TeamSegment* segment) const { return static_cast<int>(index_of(segment) % node_size_); }
 
  private:
   struct Retired {
-    Ring* ring;
-    std::vector<Ring*> team;
+    TeamSegment* segment;
+    std::vector<TeamSegment*> team;
     std::uint64_t end_call;
   };
 
-  Ring* take_retired();
+  TeamSegment* take_retired();
 
   std::shared_ptr<const Segment> arena_;
-  Ring* first_;
+  TeamSegment* first_;
   int node_rank_;
   int node_size_;
   std::size_t share_;

@@ -23,7 +23,7 @@ class Task {
     Task get_return_object() { return Task(std::coroutine_handle<promise_type>::from_promise(*this)); }
     std::suspend_always initial_suspend() noexcept { return {}; }
     std::suspend_always final_suspend() noexcept { return {}; }
-    void return_value(Status value) { status = value; }
+    void return_value(Result value) { status = value; }
     void unhandled_exception() { throw; }
 
     template <class Wanted>
@@ -44,7 +44,7 @@ class Task {
 
     void* wanted = nullptr;
     bool (*ready)(void*) = [](void*) { return true; };
-    Status status = Status::ok;
+    Result status = Result::ok;
   };
 
   Task(Task&& other) noexcept : handle_(std::exchange(other.handle_, {})) {}
@@ -54,7 +54,7 @@ class Task {
   }
 
   bool done() const { return handle_.done(); }
-  Status status() const { return handle_.promise().status; }
+  Result status() const { return handle_.promise().status; }
 
   /// Runs until the algorithm ends or would wait. False if it could do nothing.
   bool advance() {

@@ -9,18 +9,18 @@
 #include "base/arithmetic.hpp"
 #include "coll/fingerprint.hpp"
 
-// The shared memory of one rank in one team. Only its owner writes to it, but for the shuttle. Every atomic of the
-// on-node algorithms is in this file.
+// The shared memory of one rank in one team. Only its owner writes to it, but for the ping-pong buffer. Every atomic of
+// the on-node algorithms is in this file.
 
 namespace tutti {
 
 /// A place in a team's history. Calls are numbered alike on all ranks, and their numbers only ever rise, also when a
-/// ring passes to another team. Steps count within a call, and ranks need not take equally many.
-struct Ticket {
+/// segment passes to another team. Steps count within a call, and ranks need not take equally many.
+struct SequenceNumber {
   std::uint64_t call = 0;
   std::uint32_t step = 0;
 
-  friend bool operator<(const Ticket& a, const Ticket& b) {
+  friend bool operator<(const SequenceNumber& a, const SequenceNumber& b) {
     return a.call < b.call || (a.call == b.call && a.step < b.step);
   }
 };
@@ -31,23 +31,24 @@ constexpr std::uint64_t call_key(std::uint64_t call, Fingerprint fingerprint) {
   return call << Fingerprint::bits | fingerprint.value();
 }
 
-/// A ticket that other ranks read. The step is stored first and loaded last, so a reader never combines a call with
-/// the step of an earlier one.
-class SharedTicket {
+/// A sequence number that other ranks read. The step is stored first and loaded last, so a reader never combines a call
+/// with the step of an earlier one.
+class SharedSequenceNumber {
  public:
-  void store(Ticket ticket) {
-    step_.store(ticket.step, std::memory_order_release);
-    call_.store(ticket.call, std::memory_order_release);
+  void store(SequenceNumber sequence) {
+    step_.store(sequence.step, std::memory_order_release);
+    call_.store(sequence.call, std::memory_order_release);
   }
-  Ticket load() const {
+  SequenceNumber load() const {
     const std::uint64_t call = call_.load(std::memory_order_acquire);
     return {call, step_.load(std::memory_order_acquire)};
   }
-  bool is(Ticket ticket) const {
-    return call_.load(std::memory_order_acquire) == ticket.call && step_.load(std::memory_order_acquire) == ticket.step;
+  bool is(SequenceNumber sequence) const {
+    return call_.load(std::memory_order_acquire) == sequence.call &&
+           step_.load(std::memory_order_acquire) == sequence.step;
   }
 
-  /// `is` for a call's first note, which has a stamp in place of its step. The lower half of a stamp counts only if
+  /// `is` for a call's first header, which has a stamp in place of its step. The lower half of a stamp counts only if
   /// neither side's is 0.
   bool is_stamped(std::uint64_t call, std::uint32_t stamp) const {
     if (call_.load(std::memory_order_acquire) != call) return false;
@@ -62,53 +63,54 @@ class SharedTicket {
   std::atomic<std::uint32_t> step_;
 
  public:
-  /// Free for the enclosing note; it would be padding otherwise.
+  /// Free for the enclosing header; it would be padding otherwise.
   std::uint32_t spare;
 };
 
 /// How a sender cuts up its message. Readers follow it, so they need not have chosen alike.
-struct Label {
+struct FragmentDescriptor {
   std::uint64_t total_bytes = 0;  ///< of the whole message to one reader
   std::uint32_t piece_bytes = 0;  ///< of each step's piece but the last
   std::uint32_t stride = 0;       ///< from one reader's piece to the next one's; 0 if all read the same
 
-  friend bool operator==(const Label&, const Label&) = default;
+  friend bool operator==(const FragmentDescriptor&, const FragmentDescriptor&) = default;
 
-  /// A stride saying that the payload starts with a label for each reader, whose stride is the offset of its piece.
+  /// A stride saying that the payload starts with a fragment descriptor for each reader, whose stride is the offset of
+  /// its piece.
   static constexpr std::uint32_t directory = UINT32_MAX;
 };
 
 /// Announces one step's payload. A small payload follows on the same cache line.
-struct Note {
-  SharedTicket ticket;  ///< its spare word is the signed distance from this note to the payload, in notes
-  Label label;
+struct Header {
+  SharedSequenceNumber sequence;  ///< its spare word is the signed distance from this header to the payload, in headers
+  FragmentDescriptor descriptor;
 
-  void post(Ticket when, Label how, const std::byte* data) {
-    label = how;
-    ticket.spare = reinterpret_cast<const Note*>(data) - this;
-    ticket.store(when);
+  void post(SequenceNumber when, FragmentDescriptor how, const std::byte* data) {
+    descriptor = how;
+    sequence.spare = reinterpret_cast<const Header*>(data) - this;
+    sequence.store(when);
   }
 
   const std::byte* payload() const {
-    return reinterpret_cast<const std::byte*>(this + static_cast<std::int32_t>(ticket.spare));
+    return reinterpret_cast<const std::byte*>(this + static_cast<std::int32_t>(sequence.spare));
   }
 
-  /// How far from its note a payload can lie.
+  /// How far from its header a payload can lie.
   static constexpr std::ptrdiff_t reach_bytes = std::ptrdiff_t{1} << 35;
 };
 
 /// A flag that carries one bit. Its owner raises it again only after all its readers have read it.
 class Signal {
  public:
-  void raise(Ticket ticket, bool hand) {
-    ticket_.spare = hand;
-    ticket_.store(ticket);
+  void raise(SequenceNumber sequence, bool flag_bit) {
+    sequence_.spare = flag_bit;
+    sequence_.store(sequence);
   }
-  bool is(Ticket ticket) const { return ticket_.is(ticket); }
-  bool hand() const { return ticket_.spare != 0; }
+  bool is(SequenceNumber sequence) const { return sequence_.is(sequence); }
+  bool flag_bit() const { return sequence_.spare != 0; }
 
  private:
-  SharedTicket ticket_;
+  SharedSequenceNumber sequence_;
 };
 
 /// What the ranks may ask each other at the start of a call, in the order in which they do.
@@ -133,7 +135,7 @@ class Answer {
   std::atomic<std::uint64_t> word_;
 };
 
-/// Blocks at an address of the ring's owner.
+/// Blocks at an address of the segment's owner.
 struct Region {
   const std::byte* address = nullptr;
   std::size_t bytes = 0;
@@ -144,7 +146,7 @@ struct Region {
 };
 
 /// The buffers of the owner's call, on one line with the answer that puts them on show.
-struct Exposure {
+struct BufferDescriptor {
   Answer answer;
   Region send;
   Region receive;
@@ -154,29 +156,29 @@ struct Exposure {
 
 template <std::size_t capacity>
 struct alignas(line_bytes) Slot {
-  Note note;
+  Header header;
   std::byte data[capacity];
 };
 
-struct alignas(4 * kib) Ring {
-  /// The largest payload that travels in the slot of a call's first note. The slot's size is an odd number of lines,
+struct alignas(4 * kib) TeamSegment {
+  /// The largest payload that travels in the slot of a call's first header. The slot's size is an odd number of lines,
   /// which spreads the flags over the cache's sets.
-  static constexpr std::size_t inline_bytes = 2 * kib + line_bytes - sizeof(Note);
+  static constexpr std::size_t inline_bytes = 2 * kib + line_bytes - sizeof(Header);
   static constexpr std::size_t first_slots = 32;
   static constexpr std::size_t later_slots = 256;
   static constexpr std::size_t remembered_calls = 2 * first_slots;
   /// Unless lines migrate, writing one is much slower while a reader still caches it, so the stage is larger than a
   /// core's own cache.
-  static constexpr std::size_t stage_bytes = 3 * mib / 2;
+  static constexpr std::size_t staging_bytes = 3 * mib / 2;
   /// With this many payloads to a stage, a rank can always post ahead of what it reads.
-  static constexpr std::size_t steps_per_stage = 4;
-  static constexpr std::size_t step_bytes = stage_bytes / steps_per_stage;
+  static constexpr std::size_t steps_per_staging_buffer = 4;
+  static constexpr std::size_t step_bytes = staging_bytes / steps_per_staging_buffer;
   static constexpr std::size_t scratch_bytes = 128 * kib;
 
-  /// The owner has finished reading everything before this ticket.
-  alignas(2 * line_bytes) SharedTicket progress;
-  alignas(2 * line_bytes) Exposure exposure;
-  /// The two halves of the gate.
+  /// The owner has finished reading everything before this sequence number.
+  alignas(2 * line_bytes) SharedSequenceNumber progress;
+  alignas(2 * line_bytes) BufferDescriptor buffer_descriptor;
+  /// The two halves of the tree barrier.
   alignas(2 * line_bytes) Signal arrived;
   alignas(2 * line_bytes) Signal released;
   /// The owner has had its turn at a root's memory.
@@ -186,23 +188,23 @@ struct alignas(4 * kib) Ring {
   /// How much of the stage is in use. It only grows. Private to the owner.
   alignas(2 * line_bytes) std::size_t window_bytes;
   alignas(2 * line_bytes) Slot<inline_bytes> first[first_slots];
-  Slot<line_bytes - sizeof(Note)> later[later_slots];
-  alignas(4 * kib) std::byte stage[stage_bytes];
-  /// Scratch for packed operands, or the directories of an exposure.
+  Slot<line_bytes - sizeof(Header)> later[later_slots];
+  alignas(4 * kib) std::byte stage[staging_bytes];
+  /// Scratch for packed operands, or the directories of a buffer descriptor.
   std::byte packed_input[scratch_bytes];
   std::byte packed_output[scratch_bytes];
   /// Carries payloads to and fro in a team of two. It belongs to the rank that has last read it.
-  std::byte shuttle[scratch_bytes];
+  std::byte ping_pong[scratch_bytes];
 
   static std::size_t first_index(std::uint64_t call) { return call % first_slots; }
   /// Successive calls start apart, so that one seldom needs a slot that the last has just used.
-  static std::size_t later_index(Ticket ticket) { return (ticket.call * 16 + ticket.step) % later_slots; }
+  static std::size_t later_index(SequenceNumber sequence) { return (sequence.call * 16 + sequence.step) % later_slots; }
 
-  const Note& note(Ticket ticket) const {
-    return ticket.step == 0 ? first[first_index(ticket.call)].note : later[later_index(ticket)].note;
+  const Header& header(SequenceNumber sequence) const {
+    return sequence.step == 0 ? first[first_index(sequence.call)].header : later[later_index(sequence)].header;
   }
 };
 
-static_assert(sizeof(Note) == 32 && sizeof(Exposure) <= line_bytes && sizeof(Ring) <= 2 * mib);
+static_assert(sizeof(Header) == 32 && sizeof(BufferDescriptor) <= line_bytes && sizeof(TeamSegment) <= 2 * mib);
 
 }  // namespace tutti

@@ -12,8 +12,8 @@
 namespace tutti {
 
 /// With whom one rank of a team deals in the algorithms that follow the machine's shape.
-struct Neighbourhood {
-  Neighbourhood(std::span<const Place> places, int rank)
+struct TreePeers {
+  TreePeers(std::span<const Place> places, int rank)
       : by_place(places),
         by_rank(std::vector<Place>(places.size())),
         inward(by_place, rank, usual_fan_in),
@@ -27,8 +27,8 @@ struct Neighbourhood {
       cell.to = by_place.rank_at(cell.to);
     }
   }
-  Neighbourhood(const Neighbourhood&) = delete;
-  Neighbourhood& operator=(const Neighbourhood&) = delete;
+  TreePeers(const TreePeers&) = delete;
+  TreePeers& operator=(const TreePeers&) = delete;
 
   /// For a tuned radix, or else `usual`. It is made when first needed.
   const Tree& with_radix(const Tree& usual, int radix) {

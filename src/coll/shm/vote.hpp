@@ -10,23 +10,23 @@ namespace tutti {
 /// it.
 ///
 /// In a small team each rank reads every answer, and one that says no waits for nobody, so the question costs a program
-/// nothing unless it can use the path. A wide team asks through the gate.
-class RollCall {
+/// nothing unless it can use the path. A wide team asks through the tree barrier.
+class Vote {
  public:
-  RollCall(Channel& channel, Gate& gate, bool wide) : channel_(channel), gate_(gate), wide_(wide) {}
+  Vote(Channel& channel, TreeBarrier& barrier, bool wide) : channel_(channel), barrier_(barrier), wide_(wide) {}
 
   struct Answers {
     Channel& channel;
     Question question;
     bool unanimous;
-    std::optional<Gate::Passage> passage;
+    std::optional<TreeBarrier::Awaiter> passage;
     std::size_t heard = 0;
 
     bool ready() {
       if (passage) return passage->ready();
       for (; unanimous && heard < channel.others().size(); ++heard) {
         const int peer = channel.others()[heard];
-        const auto answer = channel.watch(peer).exposure.answer.to(channel.call(), question);
+        const auto answer = channel.watch(peer).buffer_descriptor.answer.to(channel.call(), question);
         if (!answer || (*answer && !channel.has_same_call(peer))) return false;
         unanimous = *answer;
       }
@@ -37,30 +37,30 @@ class RollCall {
 
   struct Departures {
     Channel& channel;
-    std::optional<Gate::Passage> passage;
+    std::optional<TreeBarrier::Awaiter> passage;
 
     bool ready() { return passage ? passage->ready() : channel.have_consumed(channel.others(), 0); }
     void result() const {}
   };
 
-  /// Whether all say yes. If they do, each must then `close` or pass the gate, which keeps its answer up until all have
-  /// read it. A call asks its questions in their order.
+  /// Whether all say yes. If they do, each must then `close` or pass the tree barrier, which keeps its answer up until
+  /// all have read it. A call asks its questions in their order.
   Answers ask(Question question, bool yes) {
-    if (wide_) return {channel_, question, yes, gate_.pass(!yes)};
-    channel_.own_ring().exposure.answer.give(channel_.call(), question, yes);
+    if (wide_) return {channel_, question, yes, barrier_.pass(!yes)};
+    channel_.own_segment().buffer_descriptor.answer.give(channel_.call(), question, yes);
     return {channel_, question, yes};
   }
 
   /// Ends the call once all ranks have.
   Departures close() {
-    if (wide_) return {channel_, gate_.pass()};
+    if (wide_) return {channel_, barrier_.pass()};
     channel_.consumed(0);
     return {channel_};
   }
 
  private:
   Channel& channel_;
-  Gate& gate_;
+  TreeBarrier& barrier_;
   bool wide_;
 };
 

@@ -1,7 +1,7 @@
 // The kernels' entry points. The plug-in carries them as one image, and finds them by name.
 
-#include "gpu/kernels/reduce.hpp"
 #include "gpu/kernels/move.hpp"
+#include "gpu/kernels/reduce.hpp"
 
 using namespace tutti::gpu;
 
@@ -28,6 +28,6 @@ extern "C" __global__ __launch_bounds__(Worker::per_block) void tutti_move(const
   run_move<GlobalMemory>(moves.list[blockIdx.x], this_worker());
 }
 
-extern "C" __global__ __launch_bounds__(Worker::per_block) void tutti_fold(const __grid_constant__ Fold fold) {
-  run_fold<GlobalMemory>(fold, this_worker());
+extern "C" __global__ __launch_bounds__(Worker::per_block) void tutti_reduce(const __grid_constant__ Reduce reduce) {
+  run_reduce<GlobalMemory>(reduce, this_worker());
 }

@@ -41,7 +41,7 @@ Failure CudaQueue::prepare() {
     then(cuStreamCreate, &stream_, CU_STREAM_DEFAULT);
     if (result != CUDA_SUCCESS || cuModuleLoadData(&module, tutti_kernel_image) != CUDA_SUCCESS) return result;
     then(cuModuleGetFunction, &move_, module, "tutti_move");
-    then(cuModuleGetFunction, &fold_, module, "tutti_fold");
+    then(cuModuleGetFunction, &reduce_, module, "tutti_fold");
     return result;
   }));
 }
@@ -76,7 +76,7 @@ Failure CudaQueue::run(const Moves& moves, unsigned count, unsigned blocks_per_m
   return launch(move_, &moves, count, blocks_per_move);
 }
 
-Failure CudaQueue::run(const Fold& fold, unsigned blocks) { return launch(fold_, &fold, 1, blocks); }
+Failure CudaQueue::run(const Reduce& reduce, unsigned blocks) { return launch(reduce_, &reduce, 1, blocks); }
 
 Failure CudaQueue::mark(void*& event) {
   const std::scoped_lock lock(mutex_);

@@ -18,12 +18,12 @@ class CudaQueue final : public Queue {
   Failure prepare();
 
   BusId bus_id() override { return bus_id_; }
-  bool has_kernels() override { return fold_ != nullptr; }
+  bool has_kernels() override { return reduce_ != nullptr; }
   Address allocate(Space space, std::size_t bytes) override;
   void release(Space space, Address block) override;
   Failure copy(Address to, Address from, std::size_t bytes) override;
   Failure run(const Moves& moves, unsigned count, unsigned blocks_per_move) override;
-  Failure run(const Fold& fold, unsigned blocks) override;
+  Failure run(const Reduce& reduce, unsigned blocks) override;
   Failure mark(void*& event) override;
   Failure test(void* event, bool& has_passed) override;
   bool share(Address base, Handle& handle) override;
@@ -39,7 +39,7 @@ class CudaQueue final : public Queue {
   CUcontext context_;
   CUstream stream_ = nullptr;
   CUfunction move_ = nullptr;
-  CUfunction fold_ = nullptr;
+  CUfunction reduce_ = nullptr;
   BusId bus_id_{};
   std::mutex mutex_;
   std::vector<CUevent> idle_events_;

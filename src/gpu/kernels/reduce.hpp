@@ -3,7 +3,7 @@
 #include "gpu/kernels/place.hpp"
 #include "kernels/reduce_operators.hpp"
 
-// The kernel that reduces. It loads all operands of an element, folds them in registers with the CPU's own operators
+// The kernel that reduces. It loads all operands of an element, reduces them in registers with the CPU's own operators
 // and formats, and stores the result wherever it is wanted. So it gives the CPU's bits.
 
 namespace tutti::gpu {
@@ -11,13 +11,13 @@ namespace tutti::gpu {
 inline constexpr int most_ranks = 16;
 
 /// Whether the kernel has this element, with every operator that MPI defines on it.
-constexpr bool can_fold(Element element) { return element <= Element::f64 && element != Element::i128; }
+constexpr bool can_reduce(Element element) { return element <= Element::f64 && element != Element::i128; }
 
-/// A carry is a result that others will fold on. It keeps 16-bit floats in fp32, so that they are rounded only once.
+/// A carry is a result that others will reduce on. It keeps 16-bit floats in fp32, so that they are rounded only once.
 constexpr unsigned carry_scale(Element element) { return element == Element::f16 || element == Element::bf16 ? 2 : 1; }
 
-/// Folds a carry, if there is one, and then the sources in their order. A target may be a source.
-struct Fold {
+/// Reduces a carry, if there is one, and then the sources in their order. A target may be a source.
+struct Reduce {
   Address carry_in = 0;
   Address sources[most_ranks] = {};
   Address carry_out = 0;
@@ -60,7 +60,7 @@ TUTTI_EVERYWHERE void combine_all(Operator op, Pack<Value, count>& total, const 
 
 /// The `count` elements from `first` on.
 template <class Memory, class T, int count>
-TUTTI_EVERYWHERE void fold_pack(const Fold& fold, std::uint64_t first) {
+TUTTI_EVERYWHERE void reduce_pack(const Reduce& reduce, std::uint64_t first) {
   using Format = reduction::Format<T>;
   using Values = Pack<typename Format::Value, count>;
   using Item = std::conditional_t<Format::bytes == 2, std::uint16_t, T>;
@@ -69,61 +69,61 @@ TUTTI_EVERYWHERE void fold_pack(const Fold& fold, std::uint64_t first) {
   const std::uint64_t carry_offset = first * sizeof(typename Format::Value);
 
   Values total{};
-  if (fold.carry_in != 0) total = Memory::template load<Values>(fold.carry_in + carry_offset);
-  for (int source = 0; source < fold.source_count; ++source) {
-    const auto stored = Memory::template load<Stored>(fold.sources[source] + offset);
+  if (reduce.carry_in != 0) total = Memory::template load<Values>(reduce.carry_in + carry_offset);
+  for (int source = 0; source < reduce.source_count; ++source) {
+    const auto stored = Memory::template load<Stored>(reduce.sources[source] + offset);
     Values operand;
     for (int i = 0; i < count; ++i)
       operand.items[i] = Format::load(reinterpret_cast<const std::uint8_t*>(&stored.items[i]));
-    if (source == 0 && fold.carry_in == 0) {
+    if (source == 0 && reduce.carry_in == 0) {
       total = operand;
     } else {
-      combine_all(fold.op, total, operand);
+      combine_all(reduce.op, total, operand);
     }
   }
-  if (fold.carry_out != 0) Memory::store(fold.carry_out + carry_offset, total);
+  if (reduce.carry_out != 0) Memory::store(reduce.carry_out + carry_offset, total);
   Stored result;
   for (int i = 0; i < count; ++i) Format::store(reinterpret_cast<std::uint8_t*>(&result.items[i]), total.items[i]);
-  for (int target = 0; target < fold.target_count; ++target) Memory::store(fold.targets[target] + offset, result);
+  for (int target = 0; target < reduce.target_count; ++target) Memory::store(reduce.targets[target] + offset, result);
 }
 
 template <class Memory, class T>
-TUTTI_EVERYWHERE void fold_elements(const Fold& fold, Worker worker) {
+TUTTI_EVERYWHERE void reduce_elements(const Reduce& reduce, Worker worker) {
   constexpr int count = Place::widest_bytes / reduction::Format<T>::bytes;
   const std::uint64_t own = std::uint64_t{worker.block} * Worker::per_block + worker.thread;
   const std::uint64_t all = std::uint64_t{worker.blocks} * Worker::per_block;
-  const std::uint64_t packs = fold.is_aligned ? fold.elements / count : 0;
-  for (std::uint64_t pack = own; pack < packs; pack += all) fold_pack<Memory, T, count>(fold, pack * count);
-  for (std::uint64_t i = packs * count + own; i < fold.elements; i += all) fold_pack<Memory, T, 1>(fold, i);
+  const std::uint64_t packs = reduce.is_aligned ? reduce.elements / count : 0;
+  for (std::uint64_t pack = own; pack < packs; pack += all) reduce_pack<Memory, T, count>(reduce, pack * count);
+  for (std::uint64_t i = packs * count + own; i < reduce.elements; i += all) reduce_pack<Memory, T, 1>(reduce, i);
 }
 
 template <class Memory>
-TUTTI_EVERYWHERE void run_fold(const Fold& fold, Worker worker) {
-  switch (fold.element) {
+TUTTI_EVERYWHERE void run_reduce(const Reduce& reduce, Worker worker) {
+  switch (reduce.element) {
     case Element::i8:
-      return fold_elements<Memory, std::int8_t>(fold, worker);
+      return reduce_elements<Memory, std::int8_t>(reduce, worker);
     case Element::i16:
-      return fold_elements<Memory, std::int16_t>(fold, worker);
+      return reduce_elements<Memory, std::int16_t>(reduce, worker);
     case Element::i32:
-      return fold_elements<Memory, std::int32_t>(fold, worker);
+      return reduce_elements<Memory, std::int32_t>(reduce, worker);
     case Element::i64:
-      return fold_elements<Memory, std::int64_t>(fold, worker);
+      return reduce_elements<Memory, std::int64_t>(reduce, worker);
     case Element::u8:
-      return fold_elements<Memory, std::uint8_t>(fold, worker);
+      return reduce_elements<Memory, std::uint8_t>(reduce, worker);
     case Element::u16:
-      return fold_elements<Memory, std::uint16_t>(fold, worker);
+      return reduce_elements<Memory, std::uint16_t>(reduce, worker);
     case Element::u32:
-      return fold_elements<Memory, std::uint32_t>(fold, worker);
+      return reduce_elements<Memory, std::uint32_t>(reduce, worker);
     case Element::u64:
-      return fold_elements<Memory, std::uint64_t>(fold, worker);
+      return reduce_elements<Memory, std::uint64_t>(reduce, worker);
     case Element::f16:
-      return fold_elements<Memory, reduction::Float16>(fold, worker);
+      return reduce_elements<Memory, reduction::Float16>(reduce, worker);
     case Element::bf16:
-      return fold_elements<Memory, reduction::Bfloat16>(fold, worker);
+      return reduce_elements<Memory, reduction::Bfloat16>(reduce, worker);
     case Element::f32:
-      return fold_elements<Memory, float>(fold, worker);
+      return reduce_elements<Memory, float>(reduce, worker);
     default:
-      return fold_elements<Memory, double>(fold, worker);
+      return reduce_elements<Memory, double>(reduce, worker);
   }
 }
 

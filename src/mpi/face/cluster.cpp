@@ -18,16 +18,16 @@ namespace {
 /// Every MPI has this many.
 constexpr unsigned least_tags = 32768;
 
-Fabric::Seat seat_in_job(const Roster& roster) {
+NetworkContext::Position position_in_job(const NodeMap& node_map) {
   int* highest_tag = nullptr;
   int is_set = 0;
   require(host.Comm_get_attr(MPI_COMM_WORLD, MPI_TAG_UB, static_cast<void*>(&highest_tag), &is_set),
           "MPI_Comm_get_attr");
   const unsigned tags = is_set != 0 ? std::bit_floor(*highest_tag + 1U) : least_tags;
   // Where tags are few, telling the collectives apart comes before having many communicators.
-  const unsigned classes = std::max(tags / least_tags, 1U << Fingerprint::collective_bits);
-  const std::vector<int> neighbours = roster.job_ranks();
-  return {neighbours[roster.rank()], neighbours.front(), static_cast<int>(tags / classes / Executor::most_lanes),
+  const unsigned classes = std::max(tags / least_tags, 1U << tutti::Fingerprint::collective_bits);
+  const std::vector<int> neighbours = node_map.job_ranks();
+  return {neighbours[node_map.rank()], neighbours.front(), static_cast<int>(tags / classes / Executor::most_lanes),
           static_cast<int>(classes)};
 }
 
@@ -46,7 +46,7 @@ Cluster::Cluster(const Settings& settings, LazyEngine& engine)
     : slow_links(settings, engine),
       settings_(settings),
       engine_(engine),
-      fabric_(settings, seat_in_job(engine.roster())) {
+      network_context_(settings, position_in_job(engine.node_map())) {
   world_ = private_copy(MPI_COMM_WORLD);
   require(host.Comm_group(world_, &job_), "MPI_Comm_group");
 }
@@ -62,10 +62,10 @@ void Cluster::start(Communicators& communicators) {
   if (settings_.compress != "off") slow_links.start_compression(all);
   if (settings_.links_file != "none" || settings_.links != "even") learn_links(*communicators.find(MPI_COMM_WORLD));
   if (slow_links.compression() == nullptr) return;
-  // Without a league the link counts as too fast to gain anything.
+  // Without a hierarchical team the link counts as too fast to gain anything.
   Communicator& world = *communicators.find(MPI_COMM_WORLD);
-  if (world.league || form_league(world, MPI_COMM_WORLD))
-    slow_links.compression()->link_seconds_per_byte = world.league->link_seconds_per_byte();
+  if (world.hier_team || form_hier_team(world, MPI_COMM_WORLD))
+    slow_links.compression()->link_seconds_per_byte = world.hier_team->link_seconds_per_byte();
 }
 
 void Cluster::learn_links(Communicator& world) {
@@ -73,43 +73,44 @@ void Cluster::learn_links(Communicator& world) {
   const MPI_Comm comm = MPI_COMM_WORLD;
   // Whatever fails here does so on all ranks.
   try {
-    if (has_file) fabric_.costs = read_costs(settings_.links_file);
-    if (!form_league(world, comm)) throw Error("a rank has no shared memory for the world");
-    if (!has_file) fabric_.costs = world.league->survey();
-    if (settings_.summary && world.rank == 0) say(world.league->lineup().describe());
+    if (has_file) network_context_.costs = read_costs(settings_.links_file);
+    if (!form_hier_team(world, comm)) throw Error("a rank has no shared memory for the world");
+    if (!has_file) network_context_.costs = world.hier_team->survey();
+    if (settings_.summary && world.rank == 0) say(world.hier_team->node_layout().describe());
   } catch (const Error& error) {
     if (world.rank == 0) say(std::string(error.what()) + "; taking all links for alike");
   }
 }
 
 bool Cluster::takes(Communicator& communicator, MPI_Comm comm) const {
-  if (communicator.refusal == Refusal::beyond_node && !communicator.league && comm != MPI_COMM_WORLD &&
+  if (communicator.refusal == Refusal::beyond_node && !communicator.hier_team && comm != MPI_COMM_WORLD &&
       !is_within(comm, communicator.size, job_))
     communicator.refusal = Refusal::beyond_job;
   return communicator.refusal == Refusal::beyond_node;
 }
 
-bool Cluster::form_league(Communicator& communicator, MPI_Comm comm) {
+bool Cluster::form_hier_team(Communicator& communicator, MPI_Comm comm) {
   HostBootstrap members(comm);
   auto network = std::make_unique<HostNetwork>(world_, comm);
   communicator.network = network.get();
-  communicator.league = League::form(engine_.get(), fabric_, members, slow_links.wrap(std::move(network)));
-  if (communicator.league) slow_links.equip(*communicator.league, comm, *communicator.network);
-  if (!communicator.league) communicator.refusal = Refusal::no_ring;
-  return communicator.league != nullptr;
+  communicator.hier_team =
+      HierarchicalTeam::form(engine_.get(), network_context_, members, slow_links.wrap(std::move(network)));
+  if (communicator.hier_team) slow_links.equip(*communicator.hier_team, comm, *communicator.network);
+  if (!communicator.hier_team) communicator.refusal = Refusal::no_segment;
+  return communicator.hier_team != nullptr;
 }
 
 int Cluster::serve(Collective collective, Communicator& communicator, MPI_Comm comm, const CallBuilder& builder) {
-  if (fabric_.is_switched_off(collective)) return decline(collective, Refusal::switched_off);
-  if (!communicator.league && !form_league(communicator, comm)) return decline(collective, communicator.refusal);
+  if (network_context_.is_switched_off(collective)) return decline(collective, Refusal::switched_off);
+  if (!communicator.hier_team && !form_hier_team(communicator, comm)) return decline(collective, communicator.refusal);
   const Reduction& reduction = builder.call.reduction;
   communicator.network->operands = {builder.op, builder.reduced_type, reduction.element_bytes};
   const bool is_native = builder.is_native();
-  if (communicator.league->leaves_to_host(collective, builder.block_bytes, is_native))
+  if (communicator.hier_team->leaves_to_host(collective, builder.block_bytes, is_native))
     return decline(collective, Refusal::tuned);
-  const Status status = communicator.league->run({collective, builder.block_bytes, builder.call}, is_native,
-                                                 devices != nullptr ? take_feed() : nullptr);
-  return status == Status::ok ? MPI_SUCCESS : error_class_of(status);
+  const Result status = communicator.hier_team->run({collective, builder.block_bytes, builder.call}, is_native,
+                                                    devices != nullptr ? take_feed() : nullptr);
+  return status == Result::ok ? MPI_SUCCESS : error_class_of(status);
 }
 
 }  // namespace tutti::mpi

@@ -23,22 +23,22 @@ class Cluster {
   /// Runs a collective whose arguments are valid. The result is an error class, or `declined`.
   int serve(Collective collective, Communicator& communicator, MPI_Comm comm, const CallBuilder& builder);
 
-  /// Before the host finalizes, and after the last league has ended.
+  /// Before the host finalizes, and after the last hierarchical team has ended.
   void close();
 
-  const Fabric& fabric() const { return fabric_; }
+  const NetworkContext& network_context() const { return network_context_; }
 
   SlowLinks slow_links;
 
  private:
   void learn_links(Communicator& world);
-  bool form_league(Communicator& communicator, MPI_Comm comm);
+  bool form_hier_team(Communicator& communicator, MPI_Comm comm);
 
   const Settings& settings_;
   LazyEngine& engine_;
   MPI_Comm world_{};
   MPI_Group job_{};
-  Fabric fabric_;
+  NetworkContext network_context_;
 };
 
 }  // namespace tutti::mpi

@@ -32,7 +32,7 @@ bool is_within(MPI_Comm handle, int size, MPI_Group group) {
 }
 
 Communicators::Communicators(LazyEngine& engine) : engine_(engine) {
-  const std::vector<int> ranks = engine.roster().job_ranks();
+  const std::vector<int> ranks = engine.node_map().job_ranks();
   MPI_Group world{};
   require(host.Comm_group(world_, &world), "MPI_Comm_group");
   require(host.Group_incl(world, static_cast<int>(ranks.size()), ranks.data(), &node_group_), "MPI_Group_incl");
@@ -101,13 +101,13 @@ Communicator* Communicators::enter(MPI_Comm handle, Communicator communicator) {
 const Addresses& Communicators::find_addresses(Communicator& communicator, MPI_Comm handle) {
   auto& passing = per_thread<std::optional<Addresses>>();
   return (&communicator == &being_freed_ ? passing : communicator.addresses)
-      .emplace(handle, node_group_, engine_.roster().rank(), wants_far_ranks);
+      .emplace(handle, node_group_, engine_.node_map().rank(), wants_far_ranks);
 }
 
 void Communicators::form_team(Communicator& communicator, MPI_Comm handle) {
   HostBootstrap members(handle);
   communicator.team = Team::form(engine_.get(), members);
-  if (!communicator.team) communicator.refusal = Refusal::no_ring;
+  if (!communicator.team) communicator.refusal = Refusal::no_segment;
 }
 
 void Communicators::divide(MPI_Comm parent_handle, int colour, MPI_Comm child) {

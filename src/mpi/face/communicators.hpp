@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "coll/hier/hierarchical_team.hpp"
 #include "mpi/face/addresses.hpp"
 #include "mpi/face/fault_tolerance.hpp"
 #include "mpi/face/lazy_engine.hpp"
@@ -12,10 +13,9 @@
 #include "mpi/face/refusal.hpp"
 #include "mpi/face/registry.hpp"
 #include "mpi/face/user_operator.hpp"
-#include "coll/hier/hierarchical_team.hpp"
 
 namespace tutti::gpu {
-class Crew;
+class GpuTeam;
 }
 
 namespace tutti::mpi {
@@ -28,11 +28,11 @@ struct Communicator {
   std::unique_ptr<Team> team;  ///< formed inside its constructor or its first collective
   std::uint64_t serial = 0;    ///< tells it from others that have had its handle
   // Each is worked out when first needed.
-  std::unique_ptr<League> league;  ///< in place of a team, if it spans nodes
-  HostNetwork* network = nullptr;  ///< the league's
+  std::unique_ptr<HierarchicalTeam> hier_team;  ///< in place of a team, if it spans nodes
+  HostNetwork* network = nullptr;               ///< the hierarchical team's
   std::optional<Addresses> addresses;
   std::unique_ptr<Neighbours> neighbours;
-  std::shared_ptr<gpu::Crew> crew;
+  std::shared_ptr<gpu::GpuTeam> gpu_team;
   // Space for the arguments of the current call.
   std::vector<Buffer> send_blocks;
   std::vector<Buffer> receive_blocks;

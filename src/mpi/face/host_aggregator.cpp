@@ -5,7 +5,7 @@
 
 namespace tutti::mpi {
 
-Aggregator::Bid HostAggregator::bid(Seat /*seat*/, double busyness) {
+Aggregator::Bid HostAggregator::bid(Position /*position*/, double busyness) {
   const std::scoped_lock lock(budget_.mutex);
   if (holds_context_ && budget_.turned_away > 2 * busyness) {
     budget_.turned_away = 0;
@@ -21,8 +21,8 @@ Aggregator::Bid HostAggregator::bid(Seat /*seat*/, double busyness) {
   return {.limits = {256 * kib, 4}};
 }
 
-bool HostAggregator::join(Seat seat, std::uint64_t /*ticket*/) {
-  member_ = seat.member;
+bool HostAggregator::join(Position position, std::uint64_t /*ticket*/) {
+  member_ = position.member;
   require(host.Comm_split(comm_, member_ >= 0 ? 0 : MPI_UNDEFINED, member_, &members_), "MPI_Comm_split");
   return true;
 }

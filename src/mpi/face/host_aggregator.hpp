@@ -28,8 +28,8 @@ class HostAggregator final : public Aggregator {
 
   bool takes(const Reduction& /*reduction*/, bool is_native) const override { return is_native; }
   bool may_be_narrow() const override { return false; }
-  Bid bid(Seat seat, double busyness) override;
-  bool join(Seat seat, std::uint64_t ticket) override;
+  Bid bid(Position position, double busyness) override;
+  bool join(Position position, std::uint64_t ticket) override;
   void leave() final;
   void start(const Piece& piece) override;
   bool finish() override;

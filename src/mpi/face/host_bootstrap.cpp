@@ -22,7 +22,7 @@ HostBootstrap::HostBootstrap(MPI_Comm comm)
     : Bootstrap(ask(host.Comm_rank, comm), ask(host.Comm_size, comm)), comm_(comm) {}
 
 void HostBootstrap::await(MPI_Request request, const std::function<void()>& meanwhile) {
-  Waiter({.crowded = true, .sleeps = false}).until([&] {
+  Waiter({.oversubscribed = true, .sleeps = false}).until([&] {
     if (meanwhile) meanwhile();
     return has_ended(request);
   });

@@ -3,7 +3,7 @@
 namespace tutti::mpi {
 
 /// Which of Tutti's functions the program, or a library before Tutti, has replaced with its own. Those usually call the
-/// host's PMPI function, which must never see one of Tutti's requests or envelopes.
+/// host's PMPI function, which must never see one of Tutti's requests or requests to send.
 struct Interposition {
   /// Looks at the calls on messages only if those matter.
   explicit Interposition(bool p2p);

@@ -8,12 +8,12 @@
 
 #include "base/error.hpp"
 #include "base/log.hpp"
+#include "coll/select/algorithms.hpp"
+#include "coll/select/tuned.hpp"
 #include "model/links_file.hpp"
 #include "model/tuning_file.hpp"
 #include "mpi/face/gpu/awareness.hpp"
 #include "mpi/face/interposition.hpp"
-#include "coll/select/algorithms.hpp"
-#include "coll/select/tuned.hpp"
 
 // A digest is the same on all ranks if its maximum mirrors that of its negative.
 
@@ -119,7 +119,7 @@ bool JobSettings::agree(HostBootstrap& world, bool is_seated, bool has_cuda_plug
     if (world.rank() == 0) say("a rank runs without Tutti, so nothing is profiled");
   }
   lends_requests = requests_are_taken == 0;
-  // A board would read the slips of calls that do not match.
+  // A nonblocking engine would read the slips of calls that do not match.
   if (!lends_requests || values.check) values.nonblocking = false;
   if (values.compresses_messages && (requests_are_taken != 0 || messages_are_taken != 0)) {
     values.compresses_messages = false;

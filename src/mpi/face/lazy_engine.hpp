@@ -5,25 +5,25 @@
 #include <optional>
 #include <vector>
 
-#include "mpi/face/heap.hpp"
 #include "coll/select/algorithms.hpp"
 #include "coll/select/node_map.hpp"
+#include "mpi/face/heap.hpp"
 
 namespace tutti::mpi {
 
 /// The engine, built when the first team forms. Until then a job has paid for no topology and no peer's heap.
 class LazyEngine {
  public:
-  LazyEngine(const Settings& settings, Tuning tuning, std::unique_ptr<Roster> roster, void (*poll_host)())
-      : settings_(settings), tuning_(std::move(tuning)), roster_(std::move(roster)), poll_host_(poll_host) {}
+  LazyEngine(const Settings& settings, Tuning tuning, std::unique_ptr<NodeMap> node_map, void (*poll_mpi)())
+      : settings_(settings), tuning_(std::move(tuning)), node_map_(std::move(node_map)), poll_mpi_(poll_mpi) {}
 
-  const Roster& roster() const { return *roster_; }
+  const NodeMap& node_map() const { return *node_map_; }
 
   Engine& get() {
     std::call_once(built_, [&] {
-      NodeSeat seat = roster_->take_seat(settings_, poll_host_);
-      seat.has_buffers_in_heap = is_heap_shared_with_program();
-      engine_.emplace(settings_, seat, poll_host_, std::move(tuning_));
+      NodePosition position = node_map_->take_position(settings_, poll_mpi_);
+      position.has_buffers_in_heap = is_heap_shared_with_program();
+      engine_.emplace(settings_, position, poll_mpi_, std::move(tuning_));
     });
     return *engine_;
   }
@@ -36,8 +36,8 @@ class LazyEngine {
  private:
   const Settings& settings_;
   Tuning tuning_;
-  std::unique_ptr<Roster> roster_;
-  void (*poll_host_)();
+  std::unique_ptr<NodeMap> node_map_;
+  void (*poll_mpi_)();
   std::once_flag built_;
   std::optional<Engine> engine_;
 };

@@ -7,9 +7,9 @@
 
 namespace tutti::mpi {
 
-/// Lends a league the host's messages. They travel on Tutti's copy of the world, where no receive of the program's can
-/// match them.
-class HostNetwork final : public Network {
+/// Lends a hierarchical team the host's messages. They travel on Tutti's copy of the world, where no receive of the
+/// program's can match them.
+class HostNetwork final : public Transport {
  public:
   /// `comm` is the program's communicator.
   HostNetwork(MPI_Comm own_world, MPI_Comm comm) : world_(own_world), comm_(comm) {}

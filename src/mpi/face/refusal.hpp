@@ -13,7 +13,7 @@ enum class Refusal : std::uint8_t {
   intercommunicator,
   beyond_node,
   beyond_job,
-  no_ring,
+  no_segment,
   being_freed,
   revoked,
   session,

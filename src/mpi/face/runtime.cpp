@@ -32,7 +32,7 @@ void drain_host() {
     int is_done = 0;
     if (host.Test(&request, &is_done, MPI_STATUS_IGNORE) != MPI_SUCCESS) request = host.null_request;
   };
-  Waiter({.crowded = true, .poll_host = poll}).until([] { return request == host.null_request; });
+  Waiter({.oversubscribed = true, .poll_mpi = poll}).until([] { return request == host.null_request; });
 }
 
 /// MPI_Finalize begins by deleting MPI_COMM_SELF's attributes, the oldest last, while all of MPI still works. So this
@@ -46,14 +46,15 @@ int stop(MPI_Comm /*self*/, int /*keyval*/, void* /*value*/, void* /*state*/) no
     ending->requests.close();
     ending->communicators.close();
     if (ending->cluster) {
-      ending->cluster->slow_links.close(ending->requests.freight());
+      ending->cluster->slow_links.close(ending->requests.compressed_messages());
       ending->cluster->close();
     }
     ending->private_comm.reset();
-    const Courier* courier = ending->requests.courier();
+    const Rendezvous* rendezvous = ending->requests.rendezvous();
     if (wants_summary)
-      summary.emplace(ending->engine.calls(), ending->calls, courier != nullptr ? courier->counts() : CourierCounts{},
-                      ending->cluster ? &ending->cluster->fabric() : nullptr, device_counts(),
+      summary.emplace(ending->engine.calls(), ending->calls,
+                      rendezvous != nullptr ? rendezvous->counts() : RendezvousCounts{},
+                      ending->cluster ? &ending->cluster->network_context() : nullptr, device_counts(),
                       ending->cluster ? ending->cluster->slow_links.compression() : nullptr);
   }
   if (wants_summary) summary.value_or(Summary()).print_for_job();
@@ -61,10 +62,10 @@ int stop(MPI_Comm /*self*/, int /*keyval*/, void* /*value*/, void* /*state*/) no
 }
 
 /// A rank that cannot join says why. The others take it for one on another node.
-std::unique_ptr<Roster> join_node(HostBootstrap& world, const JobSettings& settings) {
+std::unique_ptr<NodeMap> join_node(HostBootstrap& world, const JobSettings& settings) {
   try {
-    return std::make_unique<Roster>(world,
-                                    settings.fault.empty() ? offer_heap(process_heap(settings.values)) : OfferedHeap{});
+    return std::make_unique<NodeMap>(
+        world, settings.fault.empty() ? offer_heap(process_heap(settings.values)) : OfferedHeap{});
   } catch (const Error& error) {
     say(std::string(error.what()) + "; running without Tutti");
     return nullptr;
@@ -85,20 +86,20 @@ void pass_time() {
 }
 
 /// The first message may come at any time, so this cannot wait for a collective.
-void open_courier(const HostBootstrap& world) {
+void open_rendezvous(const HostBootstrap& world) {
   runtime->requests.attach(runtime->engine.get());
-  if (runtime->requests.courier() == nullptr && world.rank() == 0)
+  if (runtime->requests.rendezvous() == nullptr && world.rank() == 0)
     say("p2p needs ranks that can map each other's heaps, which `tutti info` shows; messages go to the MPI");
 }
 
 void open_cluster(HostBootstrap& world) {
   Cluster& cluster = runtime->cluster.emplace(runtime->settings, runtime->engine);
   cluster.start(runtime->communicators);
-  std::unique_ptr<Freight> freight = cluster.slow_links.make_freight(world);
-  if (!freight) return;
+  std::unique_ptr<CompressedMessages> compressed_messages = cluster.slow_links.make_compressed_messages(world);
+  if (!compressed_messages) return;
   runtime->requests.attach(runtime->engine.get());
   runtime->communicators.wants_far_ranks = true;
-  runtime->requests.open_freight(std::move(freight));
+  runtime->requests.open_compressed_messages(std::move(compressed_messages));
 }
 
 /// Tutti reads the arguments of Open MPI's Fortran bindings itself. An MPI without those has integers of no size.
@@ -117,10 +118,10 @@ bool host_is_up() {
 
 }  // namespace
 
-Runtime::Runtime(Settings agreed, Tuning tuning, std::unique_ptr<Roster> roster)
+Runtime::Runtime(Settings agreed, Tuning tuning, std::unique_ptr<NodeMap> node_map)
     : settings(std::move(agreed)),
       private_comm(std::in_place),
-      engine(settings, std::move(tuning), std::move(roster), pass_time),
+      engine(settings, std::move(tuning), std::move(node_map), pass_time),
       predefined(choose_simd(settings.simd)),
       datatypes(predefined, *private_comm, settings.check || settings.tolerance > 0),
       communicators(engine),
@@ -163,17 +164,17 @@ void start() noexcept {
   JobSettings settings;
   std::unique_ptr<gpu::Gpus> gpus = settings.values.gpu ? load_gpu_plug_in() : nullptr;
   world.expects_all_soon = true;
-  std::unique_ptr<Roster> roster = join_node(world, settings);
-  if (!settings.agree(world, roster != nullptr, gpus != nullptr)) return;
+  std::unique_ptr<NodeMap> node_map = join_node(world, settings);
+  if (!settings.agree(world, node_map != nullptr, gpus != nullptr)) return;
   world.expects_all_soon = false;
   wants_summary = settings.values.summary;
-  if (roster) {
-    roster->close(settings.values);
+  if (node_map) {
+    node_map->close(settings.values);
     // NOLINTNEXTLINE(bugprone-unhandled-exception-at-new): the other ranks count on this one, so it cannot drop out
-    runtime = new Runtime(std::move(settings.values), std::move(settings.tuning), std::move(roster));
+    runtime = new Runtime(std::move(settings.values), std::move(settings.tuning), std::move(node_map));
     kept_runtime = runtime;
-    if (runtime->settings.p2p) open_courier(world);
-    if (runtime->settings.network && std::ssize(runtime->engine.roster().job_ranks()) < world.size())
+    if (runtime->settings.p2p) open_rendezvous(world);
+    if (runtime->settings.network && std::ssize(runtime->engine.node_map().job_ranks()) < world.size())
       open_cluster(world);
     if (gpus) start_devices(std::move(gpus), settings.lends_requests);
     if (runtime->settings.check) start_checking(world, settings.lends_requests);

@@ -11,7 +11,7 @@ namespace tutti::mpi {
 
 /// All of Tutti's state in one process. It is never destroyed, as the host may call back into it until the very end.
 struct Runtime {
-  Runtime(Settings agreed, Tuning tuning, std::unique_ptr<Roster> roster);
+  Runtime(Settings agreed, Tuning tuning, std::unique_ptr<NodeMap> node_map);
 
   const Settings settings;
   std::optional<PrivateComm> private_comm;

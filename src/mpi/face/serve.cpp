@@ -30,7 +30,7 @@ void count_call(CallKind kind, Refusal reason) {
 
 int decline(CallKind kind, Refusal reason) {
   count_call(kind, reason);
-  if (devices != nullptr) fill_shadows();
+  if (devices != nullptr) fill_staging_buffers();
   if (runtime->settings.reproducible) warn_of_other_bits(kind, reason);
   return declined;
 }
@@ -41,8 +41,8 @@ int error_class_of(const std::exception& exception) {
   return dynamic_cast<const Mismatch*>(&exception) != nullptr ? MPI_ERR_OTHER : MPI_ERR_INTERN;
 }
 
-int error_class_of(Status status) {
-  if (status != Status::underfilled) return MPI_ERR_TRUNCATE;
+int error_class_of(tutti::Result status) {
+  if (status != tutti::Result::underfilled) return MPI_ERR_TRUNCATE;
   static const bool host_objects = [] {
     const std::string version = library_version();
     // Either may have been built without its checks.
@@ -53,9 +53,9 @@ int error_class_of(Status status) {
   return MPI_SUCCESS;
 }
 
-int error_class_of(const Board& board, const Errand& errand) {
-  return errand.other_call ? error_class_of(Mismatch({board.rank(), errand.fingerprint}, *errand.other_call, true))
-                           : error_class_of(errand.status);
+int error_class_of(const NbcEngine& nbc_engine, const NbcTask& task) {
+  return task.other_call ? error_class_of(Mismatch({nbc_engine.rank(), task.fingerprint}, *task.other_call, true))
+                         : error_class_of(task.status);
 }
 
 bool host_forbids_aliasing(Collective collective, const Call& call, bool counts_are_shared) {

@@ -20,10 +20,10 @@ int error_class_of(const std::exception& exception);
 
 /// The error class for a call that the engine found fault with. It is MPI_SUCCESS for a fault that the host lets
 /// through.
-int error_class_of(Status status);
+int error_class_of(Result status);
 
-/// The same for a call on a board.
-int error_class_of(const Board& board, const Errand& errand);
+/// The same for a call on a nonblocking engine.
+int error_class_of(const NbcEngine& nbc_engine, const NbcTask& task);
 
 /// Whether the host would refuse this call, in which a rank's own input and output start at the same address without
 /// MPI_IN_PLACE. The standard forbids that, but programs rely on whatever their host lets through.
@@ -74,8 +74,8 @@ template <Collective collective, class Describe>
     if (!is_reduction(collective) || builder.is_native()) return decline(collective, Refusal::tuned);
     choice = &choice->next_for(builder.block_bytes);
   }
-  const Status status = communicator.team->run(*choice, {collective, builder.block_bytes, builder.call});
-  return status == Status::ok ? MPI_SUCCESS : error_class_of(status);
+  const Result status = communicator.team->run(*choice, {collective, builder.block_bytes, builder.call});
+  return status == Result::ok ? MPI_SUCCESS : error_class_of(status);
 }
 
 /// Runs a collective on the engine, or declines it. `describe` fills in a CallBuilder.

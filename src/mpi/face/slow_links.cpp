@@ -31,7 +31,7 @@ void SlowLinks::start_aggregation(HostBootstrap& world) {
   if (!settings_.has_aggregation_server()) return;
   const bool works = works_everywhere(world, "it", [&] {
     secret_ = aggregation::Secret::read(settings_.aggregate_secret);
-    if (world.rank() == 0) aggregation::Client(settings_.aggregate, *secret_, {.crowded = true}).try_server();
+    if (world.rank() == 0) aggregation::Client(settings_.aggregate, *secret_, {.oversubscribed = true}).try_server();
   });
   if (!works) secret_.reset();
 }
@@ -41,35 +41,35 @@ void SlowLinks::start_compression(HostBootstrap& world) {
   compression_.emplace().tolerance = settings_.tolerance;
 }
 
-std::unique_ptr<Freight> SlowLinks::make_freight(HostBootstrap& world) {
+std::unique_ptr<CompressedMessages> SlowLinks::make_compressed_messages(HostBootstrap& world) {
   if (!compression_ || !settings_.compresses_messages) return nullptr;
-  Freight::Seal seal;
+  CompressedMessages::Seal seal;
   for (std::uint64_t& word : seal) word = random_key();
   world.broadcast(std::span<std::uint64_t>(seal));
-  freight_world_ = private_copy(MPI_COMM_WORLD);
-  return std::make_unique<Freight>(std::make_unique<HostNetwork>(freight_world_, host.null_comm), world.rank(), seal,
-                                   *compression_, settings_.segment_bytes);
+  compressed_messages_world_ = private_copy(MPI_COMM_WORLD);
+  return std::make_unique<CompressedMessages>(std::make_unique<HostNetwork>(compressed_messages_world_, host.null_comm),
+                                              world.rank(), seal, *compression_, settings_.segment_bytes);
 }
 
-std::unique_ptr<Network> SlowLinks::wrap(std::unique_ptr<HostNetwork> network) {
+std::unique_ptr<Transport> SlowLinks::wrap(std::unique_ptr<HostNetwork> network) {
   if (!compression_) return network;
-  return std::make_unique<CompressingNetwork>(std::move(network), *compression_);
+  return std::make_unique<CompressingTransport>(std::move(network), *compression_);
 }
 
-void SlowLinks::equip(League& league, MPI_Comm comm, const HostNetwork& network) {
+void SlowLinks::equip(HierarchicalTeam& hier_team, MPI_Comm comm, const HostNetwork& network) {
   if (settings_.multicast)
-    league.use_multicast([this](std::uint64_t key) { return join_udp_group(key, settings_.multicast_interface); });
+    hier_team.use_multicast([this](std::uint64_t key) { return join_udp_group(key, settings_.multicast_interface); });
   if (secret_)
-    league.use_aggregator(
+    hier_team.use_aggregator(
         std::make_unique<aggregation::Client>(settings_.aggregate, *secret_, engine_.get().waiting()));
-  if (settings_.aggregate == "mpi") league.use_aggregator(std::make_unique<HostAggregator>(budget_, comm, network));
+  if (settings_.aggregate == "mpi") hier_team.use_aggregator(std::make_unique<HostAggregator>(budget_, comm, network));
 }
 
-void SlowLinks::close(Freight* freight) {
-  if (freight == nullptr) return;
-  host.Barrier(freight_world_);
-  freight->abandon();
-  host.Comm_free(&freight_world_);
+void SlowLinks::close(CompressedMessages* compressed_messages) {
+  if (compressed_messages == nullptr) return;
+  host.Barrier(compressed_messages_world_);
+  compressed_messages->abandon();
+  host.Comm_free(&compressed_messages_world_);
 }
 
 }  // namespace tutti::mpi

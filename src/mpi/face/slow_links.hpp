@@ -18,13 +18,13 @@ class SlowLinks {
   void start_compression(HostBootstrap& world);
 
   /// Null unless compression is on.
-  std::unique_ptr<Freight> make_freight(HostBootstrap& world);
+  std::unique_ptr<CompressedMessages> make_compressed_messages(HostBootstrap& world);
 
-  std::unique_ptr<Network> wrap(std::unique_ptr<HostNetwork> network);
-  void equip(League& league, MPI_Comm comm, const HostNetwork& network);
+  std::unique_ptr<Transport> wrap(std::unique_ptr<HostNetwork> network);
+  void equip(HierarchicalTeam& hier_team, MPI_Comm comm, const HostNetwork& network);
 
   /// Collective over the world. Until all have come, the host goes on with chunks whose senders have left.
-  void close(Freight* freight);
+  void close(CompressedMessages* compressed_messages);
 
   /// Null unless compression is on.
   Compression* compression() { return compression_ ? &*compression_ : nullptr; }
@@ -33,7 +33,7 @@ class SlowLinks {
   const Settings& settings_;
   LazyEngine& engine_;
   std::optional<Compression> compression_;
-  MPI_Comm freight_world_ = host.null_comm;
+  MPI_Comm compressed_messages_world_ = host.null_comm;
   std::optional<aggregation::Secret> secret_;
   HostAggregator::Budget budget_;
 };

@@ -1,9 +1,9 @@
 #include "mpi/face/summary.hpp"
 
 #include "base/log.hpp"
+#include "coll/select/algorithms.hpp"
 #include "mpi/face/host.hpp"
 #include "mpi/face/host_bootstrap.hpp"
-#include "coll/select/algorithms.hpp"
 
 namespace tutti::mpi {
 
@@ -16,14 +16,14 @@ std::string name_of_kind(CallKind kind) {
 
 Summary::Summary() : Summary(std::vector<std::uint64_t>(algorithm_table().size()), {}, {}, nullptr, nullptr, nullptr) {}
 
-Summary::Summary(const std::vector<std::uint64_t>& served, const CallCounts& calls, const CourierCounts& messages,
-                 const Fabric* fabric, const gpu::Counts* gpus, const Compression* compression) {
+Summary::Summary(const std::vector<std::uint64_t>& served, const CallCounts& calls, const RendezvousCounts& messages,
+                 const NetworkContext* network_context, const gpu::Counts* gpus, const Compression* compression) {
   static const gpu::Counts idle;
   const gpu::Counts& gpu = gpus != nullptr ? *gpus : idle;
   const auto table = algorithm_table();
-  const std::vector<std::string_view>& ways = way_names();
-  const auto between_nodes =
-      fabric != nullptr ? fabric->calls() : std::vector<std::uint64_t>(collective_count * ways.size());
+  const std::vector<std::string_view>& ways = hier_algorithm_names();
+  const auto between_nodes = network_context != nullptr ? network_context->calls()
+                                                        : std::vector<std::uint64_t>(collective_count * ways.size());
   for (std::size_t kind = 0; kind < kind_count; ++kind) {
     const std::string name = name_of_kind(static_cast<CallKind>(kind));
     for (std::size_t entry = 0; entry < table.size(); ++entry) {
@@ -35,8 +35,9 @@ Summary::Summary(const std::vector<std::uint64_t>& served, const CallCounts& cal
     for (std::size_t reason = 0; reason < refusal_texts.size(); ++reason)
       add({name, reason == 0 ? "board" : "host", refusal_texts[reason]}, calls[kind][reason]);
   }
-  add({"links", "regrouped"}, fabric != nullptr ? fabric->regroupings.load() : 0);
-  add({"packet", "repaired", "lost by multicast"}, fabric != nullptr ? fabric->repaired_packets.load() : 0);
+  add({"links", "regrouped"}, network_context != nullptr ? network_context->regroupings.load() : 0);
+  add({"packet", "repaired", "lost by multicast"},
+      network_context != nullptr ? network_context->repaired_packets.load() : 0);
   static const Compression none;
   const Compression& chunks = compression != nullptr ? *compression : none;
   add({"compression", "messages"}, chunks.messages);

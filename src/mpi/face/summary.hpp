@@ -7,11 +7,11 @@
 #include <vector>
 
 #include "base/collective.hpp"
+#include "coll/hier/network_context.hpp"
 #include "gpu/counts.hpp"
 #include "mpi/face/refusal.hpp"
-#include "transport/compression/compressor.hpp"
 #include "p2p/node_view.hpp"
-#include "coll/hier/network_context.hpp"
+#include "transport/compression/compressor.hpp"
 
 namespace tutti::mpi {
 
@@ -27,7 +27,7 @@ inline constexpr std::size_t kind_count = 3 * collective_count + 1;
 
 std::string name_of_kind(CallKind kind);
 
-/// The calls of each kind that went to the host, by reason. Under `none` are those that ran over a board.
+/// The calls of each kind that went to the host, by reason. Under `none` are those that ran over a nonblocking engine.
 using CallCounts = std::array<std::array<std::atomic<std::uint64_t>, refusal_texts.size()>, kind_count>;
 
 /// Which path one rank's calls took.
@@ -36,8 +36,8 @@ class Summary {
   /// That of a rank on which Tutti did not run.
   Summary();
   /// `served` follows the algorithm table. The pointers may be null.
-  Summary(const std::vector<std::uint64_t>& served, const CallCounts& calls, const CourierCounts& messages,
-          const Fabric* fabric, const gpu::Counts* gpus, const Compression* compression);
+  Summary(const std::vector<std::uint64_t>& served, const CallCounts& calls, const RendezvousCounts& messages,
+          const NetworkContext* network_context, const gpu::Counts* gpus, const Compression* compression);
 
   /// Rank 0 prints the sums over all ranks. Collective over MPI_COMM_WORLD.
   void print_for_job() const;

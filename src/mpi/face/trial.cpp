@@ -18,14 +18,15 @@ Communicator* on_trial(const void* comm) {
 }  // namespace
 }  // namespace tutti::mpi
 
-[[gnu::visibility("default")]] bool tutti_survey(const void* comm, tutti::Venue* venue, int* node) {
+[[gnu::visibility("default")]] bool tutti_survey(const void* comm, tutti::Placement* placement, int* node) {
   tutti::mpi::Communicator* communicator = tutti::mpi::on_trial(comm);
-  if (communicator == nullptr || (!communicator->team && !communicator->league)) return false;
-  if (tutti::League* league = communicator->league.get()) {
-    *venue = {league->stage().situation(), communicator->size, league->lineup().nodes(), league->network_shape()};
-    *node = league->lineup().node_of(communicator->rank);
+  if (communicator == nullptr || (!communicator->team && !communicator->hier_team)) return false;
+  if (tutti::HierarchicalTeam* hier_team = communicator->hier_team.get()) {
+    *placement = {hier_team->stage().situation(), communicator->size, hier_team->node_layout().nodes(),
+                  hier_team->network_shape()};
+    *node = hier_team->node_layout().node_of(communicator->rank);
   } else {
-    *venue = {communicator->team->situation()};
+    *placement = {communicator->team->situation()};
     *node = 0;
   }
   return true;
@@ -38,6 +39,6 @@ Communicator* on_trial(const void* comm) {
   Communicator& communicator = *on_trial(comm);
   auto& [rules, plan] = impositions[communicator.serial];
   rules = {{{.collective = collective, .method = {algorithm, knobs}}}};
-  if (communicator.league) return communicator.league->follow(rules);
+  if (communicator.hier_team) return communicator.hier_team->follow(rules);
   communicator.team->follow(plan.emplace(runtime->settings, communicator.team->situation(), rules));
 }

@@ -119,11 +119,11 @@ void Client::try_server() try { greet({}); } catch (const Error& error) {
   throw Error("the aggregation server at " + endpoint_ + " cannot be used: " + error.what());
 }
 
-Aggregator::Bid Client::bid(Seat seat, double busyness) {
+Aggregator::Bid Client::bid(Position position, double busyness) {
   if (is_unreachable_) return {.objects = 1};
-  if (seat.member != 0 || member_ == 0) return {};
+  if (position.member != 0 || member_ == 0) return {};
   try {
-    const Welcome welcome = greet({.members = static_cast<std::uint32_t>(seat.members), .busyness = busyness});
+    const Welcome welcome = greet({.members = static_cast<std::uint32_t>(position.members), .busyness = busyness});
     return {welcome.ticket, {welcome.piece_bytes, welcome.pieces}, welcome.ticket == 0 ? 1U : 0U};
   } catch (const Error&) {
     is_unreachable_ = true;
@@ -131,12 +131,12 @@ Aggregator::Bid Client::bid(Seat seat, double busyness) {
   }
 }
 
-bool Client::join(Seat seat, std::uint64_t ticket) {
-  if (seat.member <= 0) return true;
+bool Client::join(Position position, std::uint64_t ticket) {
+  if (position.member <= 0) return true;
   try {
     return greet({.ticket = ticket,
-                  .members = static_cast<std::uint32_t>(seat.members),
-                  .member = static_cast<std::uint32_t>(seat.member)})
+                  .members = static_cast<std::uint32_t>(position.members),
+                  .member = static_cast<std::uint32_t>(position.member)})
                .ticket != 0;
   } catch (const Error& error) {
     is_unreachable_ = true;

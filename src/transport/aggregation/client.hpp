@@ -13,15 +13,15 @@ namespace tutti::aggregation {
 class Client final : public Aggregator {
  public:
   Client(std::string endpoint, Secret secret, Waiter::Options waiting)
-      : endpoint_(std::move(endpoint)), secret_(secret), waiter_({true, waiting.poll_host, false}) {}
+      : endpoint_(std::move(endpoint)), secret_(secret), waiter_({true, waiting.poll_mpi, false}) {}
 
   /// Throws Error unless the server answers, and has the same secret.
   void try_server();
 
   bool takes(const Reduction& reduction, bool is_native) const override;
   bool may_be_narrow() const override { return true; }
-  Bid bid(Seat seat, double busyness) override;
-  bool join(Seat seat, std::uint64_t ticket) override;
+  Bid bid(Position position, double busyness) override;
+  bool join(Position position, std::uint64_t ticket) override;
   void leave() override;
   void start(const Piece& piece) override;
   bool finish() override;

@@ -20,25 +20,25 @@ constexpr double lead_to_evict = 2;
 }  // namespace
 
 /// Load counts for about a second.
-double Switchboard::Context::busyness_at(Time now) const {
+double ReductionServer::Context::busyness_at(Time now) const {
   return busyness * std::exp(-std::chrono::duration<double>(now - rated).count());
 }
 
-void Switchboard::connect(int number, Time now) {
+void ReductionServer::connect(int number, Time now) {
   Connection& connection = connections[number] = {};
   connection.since_ = now;
   connection.nonce_ = Secret::random();
   connection.output.add({.kind = Kind::challenge}, connection.nonce_);
 }
 
-void Switchboard::refuse(Connection& connection, const std::string& reason, Time now) {
+void ReductionServer::refuse(Connection& connection, const std::string& reason, Time now) {
   connection.output.add({.kind = Kind::refusal}, std::as_bytes(std::span(reason)));
   connection.is_ending = true;
   connection.state_ = Connection::State::stranger;
   connection.since_ = now;
 }
 
-void Switchboard::receive(int number, Bytes bytes, Time now) {
+void ReductionServer::receive(int number, Bytes bytes, Time now) {
   Connection& connection = connections.at(number);
   const auto is_heard = [&] { return !connection.is_ending && connection.state_ != Connection::State::dismissed; };
   if (is_heard()) connection.input_.add(bytes);
@@ -58,7 +58,7 @@ void Switchboard::receive(int number, Bytes bytes, Time now) {
   connection.input_ = {};
 }
 
-void Switchboard::greet(int number, const Frame& frame, Time now) {
+void ReductionServer::greet(int number, const Frame& frame, Time now) {
   Connection& connection = connections.at(number);
   const auto hello = frame.as<Hello>(Kind::hello);
   if (!secret_.confirms(hello, connection.nonce_)) throw Error("the secret is wrong");
@@ -79,7 +79,7 @@ void Switchboard::greet(int number, const Frame& frame, Time now) {
   connection.is_ending = welcome.ticket == 0;
 }
 
-std::uint64_t Switchboard::open_context(const Hello& hello, Time now) {
+std::uint64_t ReductionServer::open_context(const Hello& hello, Time now) {
   const double busyness = hello.busyness > 0 ? std::min(hello.busyness, 1e9) : 0;
   if (contexts_.size() >= limits_.contexts) {
     const auto idlest = std::ranges::min_element(contexts_, {}, [&](const auto& entry) {
@@ -95,7 +95,7 @@ std::uint64_t Switchboard::open_context(const Hello& hello, Time now) {
   return ticket;
 }
 
-void Switchboard::add_part(Connection& connection, const Frame& frame, Time now) {
+void ReductionServer::add_part(Connection& connection, const Frame& frame, Time now) {
   const Head& head = frame.head;
   if (head.kind != Kind::part) throw Error("a frame is out of place");
   if (find_reduce_kernel(head.op, head.element, Simd::baseline) == nullptr ||
@@ -118,8 +118,8 @@ void Switchboard::add_part(Connection& connection, const Frame& frame, Time now)
   if (++round.arrived == members) complete(context, now);
 }
 
-/// Folds in the members' order, whoever came first.
-void Switchboard::complete(Context& context, Time now) {
+/// Reduces in the members' order, whoever came first.
+void ReductionServer::complete(Context& context, Time now) {
   static const Simd simd = choose_simd("auto");
   Round& round = context.rounds.front();
   std::vector<const void*> operands(round.parts.size());
@@ -138,7 +138,7 @@ void Switchboard::complete(Context& context, Time now) {
   context.rounds.pop_front();
 }
 
-void Switchboard::close_context(std::uint64_t ticket, const std::string& fault, Time now) {
+void ReductionServer::close_context(std::uint64_t ticket, const std::string& fault, Time now) {
   const auto node = contexts_.extract(ticket);
   bool has_told = false;
   for (const int number : node.mapped().members) {
@@ -153,7 +153,7 @@ void Switchboard::close_context(std::uint64_t ticket, const std::string& fault, 
   }
 }
 
-void Switchboard::disconnect(int number, Time now) {
+void ReductionServer::disconnect(int number, Time now) {
   const Connection& connection = connections.at(number);
   if (connection.state_ == Connection::State::member) {
     const Context& context = contexts_.at(connection.ticket_);
@@ -164,7 +164,7 @@ void Switchboard::disconnect(int number, Time now) {
   connections.erase(number);
 }
 
-std::vector<int> Switchboard::patrol(Time now) {
+std::vector<int> ReductionServer::patrol(Time now) {
   const bool beats = now - last_heartbeat_ >= 1s;
   if (beats) last_heartbeat_ = now;
   std::vector<int> doomed;

@@ -10,7 +10,7 @@
 namespace tutti::aggregation {
 
 /// All of `tutti aggregate` but its sockets: it takes each connection's bytes, and leaves the answers to be sent.
-class Switchboard {
+class ReductionServer {
  public:
   using Time = std::chrono::steady_clock::time_point;
 
@@ -27,7 +27,7 @@ class Switchboard {
     bool is_ending = false;
 
    private:
-    friend class Switchboard;
+    friend class ReductionServer;
     enum class State : std::uint8_t { stranger, member, dismissed };
 
     State state_ = State::stranger;
@@ -40,7 +40,7 @@ class Switchboard {
   };
 
   /// `log` hears of contexts and of refusals, with the connection's number.
-  Switchboard(Secret secret, Limits limits, std::function<void(int, const std::string&)> log)
+  ReductionServer(Secret secret, Limits limits, std::function<void(int, const std::string&)> log)
       : secret_(secret), limits_(limits), log_(std::move(log)) {}
 
   void connect(int number, Time now);

@@ -16,7 +16,7 @@ constexpr std::chrono::milliseconds sender_patience(250);
 
 }  // namespace
 
-struct Freight::Load {
+struct CompressedMessages::Load {
   Buffer data;
   std::size_t bytes;
   std::size_t pending_chunks;
@@ -29,8 +29,8 @@ struct Freight::Load {
   std::unique_ptr<std::byte[]> bounce;
 };
 
-Freight::Freight(std::unique_ptr<Network> network, int job_rank, Seal seal, Compression& shared,
-                 std::size_t chunk_bytes)
+CompressedMessages::CompressedMessages(std::unique_ptr<Transport> network, int job_rank, Seal seal, Compression& shared,
+                                       std::size_t chunk_bytes)
     : network_(std::move(network)),
       job_rank_(job_rank),
       seal_(seal),
@@ -41,13 +41,14 @@ Freight::Freight(std::unique_ptr<Network> network, int job_rank, Seal seal, Comp
   std::iota(free_tags_.begin(), free_tags_.end(), 0);
 }
 
-std::size_t Freight::chunk_bytes_for(std::size_t bytes) const {
+std::size_t CompressedMessages::chunk_bytes_for(std::size_t bytes) const {
   // Hosts send up to 64 KiB without first asking the receiver.
   const std::size_t wanted = chunk_bytes_ > 0 ? chunk_bytes_ : std::clamp(bytes / 8, 16 * kib, 64 * kib);
   return round_up(std::max(wanted, divide_up(bytes, most_chunks)), 128);
 }
 
-Freight::Ticket Freight::consign(Waybill& waybill, int receiver, const Buffer& data, std::uint8_t real_bytes) {
+CompressedMessages::Ticket CompressedMessages::describe(Header& header, int receiver, const Buffer& data,
+                                                        std::uint8_t real_bytes) {
   poll();
   if (data.bytes < least_bytes || free_tags_.empty() || held_bytes_ + data.bytes > most_bytes) return nullptr;
   if (!compressor_.codec.allows_loss()) real_bytes = 0;
@@ -58,12 +59,12 @@ Freight::Ticket Freight::consign(Waybill& waybill, int receiver, const Buffer& d
     return std::span(data.view(position, Compressor::sample_bytes, scratch_.data()), Compressor::sample_bytes);
   };
   if (!compressor_.pays({data.bytes, real_bytes}, data.bytes, sample)) return nullptr;
-  waybill = {job_rank_, free_tags_.back(), data.bytes, seal_};
+  header = {job_rank_, free_tags_.back(), data.bytes, seal_};
   const std::size_t chunks = divide_up(data.bytes, chunk_bytes_for(data.bytes));
-  return std::make_shared<Load>(Load{data, data.bytes, chunks, receiver, waybill.tag, real_bytes});
+  return std::make_shared<Load>(Load{data, data.bytes, chunks, receiver, header.tag, real_bytes});
 }
 
-void Freight::dispatch(const Ticket& ticket, FunctionRef<void()> meanwhile) {
+void CompressedMessages::dispatch(const Ticket& ticket, FunctionRef<void()> meanwhile) {
   std::erase(free_tags_, ticket->tag);
   held_bytes_ += ticket->bytes;
   ++shared_.messages;
@@ -83,24 +84,24 @@ void Freight::dispatch(const Ticket& ticket, FunctionRef<void()> meanwhile) {
   ticket->last_news = Clock::now();
 }
 
-std::optional<std::size_t> Freight::length_of(const Waybill& bytes) const {
+std::optional<std::size_t> CompressedMessages::length_of(const Header& bytes) const {
   return bytes.seal == seal_ ? std::optional(bytes.bytes) : std::nullopt;
 }
 
-Freight::Ticket Freight::accept(const Waybill& waybill, const Buffer& data, bool is_shared) {
-  const std::size_t chunk_bytes = chunk_bytes_for(waybill.bytes);
-  auto ticket = std::make_shared<Load>(Load{data, waybill.bytes, divide_up(waybill.bytes, chunk_bytes)});
-  if (!data.is_run() || data.bytes < waybill.bytes || is_shared)
-    ticket->bounce = std::make_unique_for_overwrite<std::byte[]>(waybill.bytes);
-  const std::span whole(ticket->bounce ? ticket->bounce.get() : data.data, waybill.bytes);
+CompressedMessages::Ticket CompressedMessages::accept(const Header& header, const Buffer& data, bool is_shared) {
+  const std::size_t chunk_bytes = chunk_bytes_for(header.bytes);
+  auto ticket = std::make_shared<Load>(Load{data, header.bytes, divide_up(header.bytes, chunk_bytes)});
+  if (!data.is_run() || data.bytes < header.bytes || is_shared)
+    ticket->bounce = std::make_unique_for_overwrite<std::byte[]>(header.bytes);
+  const std::span whole(ticket->bounce ? ticket->bounce.get() : data.data, header.bytes);
   for (std::size_t position = 0; position < whole.size(); position += chunk_bytes) {
     const int slot = chunks_.add({ticket, {}, whole.subspan(position, std::min(chunk_bytes, whole.size() - position))});
-    network_->receive({waybill.sender, waybill.tag, chunks_[slot].landing, slot, false, &chunks_[slot].arrived_bytes});
+    network_->receive({header.sender, header.tag, chunks_[slot].landing, slot, false, &chunks_[slot].arrived_bytes});
   }
   return ticket;
 }
 
-void Freight::poll() {
+void CompressedMessages::poll() {
   bool is_damaged = false;
   network_->poll([&](int slot, bool is_plain) {
     const Chunk chunk = chunks_.take(slot);
@@ -121,7 +122,7 @@ void Freight::poll() {
   if (is_damaged) throw Error("a compressed message has arrived damaged");
 }
 
-bool Freight::advance(Ticket& ticket) {
+bool CompressedMessages::advance(Ticket& ticket) {
   poll();
   if (ticket->pending_chunks == 0 || (ticket->receiver >= 0 && Clock::now() > ticket->last_news + sender_patience))
     ticket.reset();

@@ -7,15 +7,15 @@
 
 #include "kernels/buffer.hpp"
 #include "transport/compression/compressor.hpp"
-#include "transport/transport.hpp"
 #include "transport/slots.hpp"
+#include "transport/transport.hpp"
 
 namespace tutti {
 
 /// Compressed point-to-point messages between nodes. Something else matches them and keeps their order: it carries a
-/// waybill in place of each. The chunks follow over the network, so one is compressed while the one before is on the
+/// header in place of each. The chunks follow over the network, so one is compressed while the one before is on the
 /// wire and a third is expanded. One thread uses it at a time.
-class Freight {
+class CompressedMessages {
  public:
   static constexpr std::size_t least_bytes = 32 * kib;
   static constexpr std::size_t most_bytes = 1024 * mib;
@@ -23,7 +23,7 @@ class Freight {
   /// The job's secret, which the program never sees.
   using Seal = std::array<std::uint64_t, 2>;
 
-  struct Waybill {
+  struct Header {
     std::int32_t sender = 0;  ///< its rank in the job
     std::int32_t tag = 0;     ///< of the chunks
     std::uint64_t bytes = 0;
@@ -35,20 +35,21 @@ class Freight {
   using Ticket = std::shared_ptr<Load>;
 
   /// `chunk_bytes` is the same on all ranks; 0 fits it to the message.
-  Freight(std::unique_ptr<Network> network, int job_rank, Seal seal, Compression& shared, std::size_t chunk_bytes);
+  CompressedMessages(std::unique_ptr<Transport> network, int job_rank, Seal seal, Compression& shared,
+                     std::size_t chunk_bytes);
 
-  /// Writes the waybill, for the caller to send. Null if the message had better go as it is.
-  Ticket consign(Waybill& waybill, int receiver, const Buffer& data, std::uint8_t real_bytes);
+  /// Writes the header, for the caller to send. Null if the message had better go as it is.
+  Ticket describe(Header& header, int receiver, const Buffer& data, std::uint8_t real_bytes);
 
   /// Starts all the chunks, after which the buffer is no longer needed. It calls `meanwhile` between them.
   void dispatch(const Ticket& ticket, FunctionRef<void()> meanwhile);
 
-  /// Empty unless these bytes are a waybill.
-  std::optional<std::size_t> length_of(const Waybill& bytes) const;
+  /// Empty unless these bytes are a header.
+  std::optional<std::size_t> length_of(const Header& bytes) const;
 
   /// Starts to receive as much as fits. The buffer must stay until the end. Chunks are expanded in it, unless it
   /// `is_shared` with other receives.
-  Ticket accept(const Waybill& waybill, const Buffer& data, bool is_shared = false);
+  Ticket accept(const Header& header, const Buffer& data, bool is_shared = false);
 
   /// Whether the message has ended now. A send also ends if its receiver takes nothing for long, since that may be
   /// blocked until it does; the network then goes on with the chunks.
@@ -67,7 +68,7 @@ class Freight {
   std::size_t chunk_bytes_for(std::size_t bytes) const;
   void poll();
 
-  std::unique_ptr<Network> network_;
+  std::unique_ptr<Transport> network_;
   int job_rank_;
   Seal seal_;
   Compression& shared_;

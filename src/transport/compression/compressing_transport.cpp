@@ -4,11 +4,11 @@
 
 namespace tutti {
 
-bool CompressingNetwork::applies_to(const Transfer& transfer) const {
+bool CompressingTransport::applies_to(const Transfer& transfer) const {
   return is_on_ && transfer.data.size() >= 4 * kib && transfer.data.size() <= 64 * mib;
 }
 
-void CompressingNetwork::send(const Transfer& transfer) {
+void CompressingTransport::send(const Transfer& transfer) {
   Transfer inner = transfer;
   inner.lane = pending_.add({transfer.lane});
   if (applies_to(transfer)) {
@@ -18,14 +18,14 @@ void CompressingNetwork::send(const Transfer& transfer) {
   inner_->send(inner);
 }
 
-void CompressingNetwork::receive(const Transfer& transfer) {
+void CompressingTransport::receive(const Transfer& transfer) {
   Transfer inner = transfer;
   inner.lane = pending_.add({transfer.lane, applies_to(transfer) ? transfer.data : std::span<std::byte>()});
   inner.arrived_bytes = &pending_[inner.lane].arrived_bytes;
   inner_->receive(inner);
 }
 
-void CompressingNetwork::poll(FunctionRef<void(int, bool)> ended) {
+void CompressingTransport::poll(FunctionRef<void(int, bool)> ended) {
   inner_->poll([&](int slot, bool fits) {
     const Pending done = pending_.take(slot);
     ended(done.lane, fits || (done.arrived_bytes < done.landing.size() &&

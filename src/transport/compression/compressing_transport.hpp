@@ -3,15 +3,15 @@
 #include <memory>
 
 #include "transport/compression/compressor.hpp"
-#include "transport/transport.hpp"
 #include "transport/slots.hpp"
+#include "transport/transport.hpp"
 
 namespace tutti {
 
 /// Compresses the transfers of the collectives that move data unchanged, without loss. Their segments are the pipeline.
-class CompressingNetwork final : public Network {
+class CompressingTransport final : public Transport {
  public:
-  CompressingNetwork(std::unique_ptr<Network> inner, Compression& shared)
+  CompressingTransport(std::unique_ptr<Transport> inner, Compression& shared)
       : inner_(std::move(inner)), compressor_(shared) {}
 
   void expect(Collective collective) override {
@@ -37,7 +37,7 @@ class CompressingNetwork final : public Network {
 
   bool applies_to(const Transfer& transfer) const;
 
-  std::unique_ptr<Network> inner_;
+  std::unique_ptr<Transport> inner_;
   Compressor compressor_;
   bool is_on_ = false;
   Slots<Pending> pending_;

@@ -318,8 +318,8 @@ CUresult cuLaunchKernel(CUfunction function, unsigned columns, unsigned rows, un
     // A few blocks do the work of all, as they have to on a long message.
     const unsigned blocks = std::min(rows, 3U);
     if (function->name == "tutti_fold") {
-      enqueue(stream, [=, fold = *static_cast<Fold*>(arguments[0])] {
-        for_each_worker(blocks, [&](Worker worker) { run_fold<CheckedMemory>(fold, worker); });
+      enqueue(stream, [=, reduce = *static_cast<Reduce*>(arguments[0])] {
+        for_each_worker(blocks, [&](Worker worker) { run_reduce<CheckedMemory>(reduce, worker); });
       });
       return true;
     }

@@ -74,10 +74,10 @@ void PairTest::expect_message(const Bytes& expected, int tag, int source_asked, 
   EXPECT_EQ(difference(received, padded), "") << expected.size() << " bytes";
 }
 
-void PairTest::expect_envelope(int tag) const {
+void PairTest::expect_rts(int tag) const {
   MPI_Status status{};
   PMPI_Probe(peer, tag, comm, &status);
-  if (!options().bare && !options().any_path) expect_match(status, envelope_bytes, tag);
+  if (!options().bare && !options().any_path) expect_match(status, rts_bytes, tag);
 }
 
 int PairTest::take_errors() { return errors.exchange(0); }

@@ -10,11 +10,11 @@
 
 namespace tutti::mpi_test {
 
-inline constexpr int envelope_bytes = 32;
+inline constexpr int rts_bytes = 32;
 
 /// On both sides of each size at which a message takes another way.
-inline constexpr std::array message_sizes = {0,    31,       envelope_bytes, 4095,      4096,
-                                             9000, 32 << 10, 40'001,         256 << 10, 1'100'003};
+inline constexpr std::array message_sizes = {0,    31,       rts_bytes, 4095,      4096,
+                                             9000, 32 << 10, 40'001,    256 << 10, 1'100'003};
 
 /// Runs on a communicator of its own, on which errors return and are counted.
 class PairTest : public testing::Test {
@@ -34,8 +34,8 @@ class PairTest : public testing::Test {
   void expect_match(const MPI_Status& status, std::size_t bytes, int tag) const;
   void expect_status(const MPI_Status& status, std::size_t bytes, int tag) const;
 
-  /// Waits until the host has a message from the peer, and checks that it is an envelope.
-  void expect_envelope(int tag = 0) const;
+  /// Waits until the host has a message from the peer, and checks that it is a request to send.
+  void expect_rts(int tag = 0) const;
 
   /// Both wait inside the host, where Tutti cannot work.
   void meet() const { PMPI_Barrier(comm); }

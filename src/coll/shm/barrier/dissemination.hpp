@@ -14,9 +14,9 @@ inline Task start_dissemination_barrier(Context& context, const Call& /*call*/) 
   for (int distance = 1; distance < ranks; distance *= 2, ++step) {
     co_await channel.room(step, 0);
     channel.publish({}, channel.only((channel.rank() + distance) % ranks));
-    co_await channel.note((channel.rank() + ranks - distance) % ranks, step);
+    co_await channel.header((channel.rank() + ranks - distance) % ranks, step);
   }
-  co_return Status::ok;
+  co_return Result::ok;
 }
 
 inline Work dissemination_work(const Load& load) {

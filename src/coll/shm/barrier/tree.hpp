@@ -8,8 +8,8 @@
 namespace tutti {
 
 inline Task start_tree_barrier(Context& context, const Call& /*call*/) {
-  co_await context.gate.pass_through(context.neighbours.with_radix(context.neighbours.inward, context.knobs.radix));
-  co_return Status::ok;
+  co_await context.barrier.pass_through(context.neighbours.with_radix(context.neighbours.inward, context.knobs.radix));
+  co_return Result::ok;
 }
 
 inline Work tree_barrier_work(const Load& load) {

@@ -6,9 +6,9 @@
 #include "coll/shm/reduction/reduce.hpp"
 
 // Reduce, allreduce, reduce-scatter, scan and exscan between buffers in the shared heap, with no copy of any input. In
-// a reduce or allreduce, rank j folds slice j of all inputs and stores it wherever it is needed, which is also safe in
-// place. In the others each rank folds its own result. Two meetings of all ranks, and the same bits as `staged`. It
-// declines unless every rank's buffers are runs in the heap.
+// a reduce or allreduce, rank j reduces slice j of all inputs and stores it wherever it is needed, which is also safe
+// in place. In the others each rank reduces its own result. Two meetings of all ranks, and the same bits as `staged`.
+// It declines unless every rank's buffers are runs in the heap.
 
 namespace tutti {
 
@@ -16,7 +16,7 @@ template <Collective collective>
 Task start_direct_reduction(Context& context, const Call& call) {
   constexpr bool slices = collective == Collective::reduce || collective == Collective::allreduce;
   const bool agreed = co_await expose(context, call, Question::heap, slices || !call.in_place);
-  if (!agreed) co_return Status::declined;
+  if (!agreed) co_return Result::declined;
 
   Channel& channel = context.channel;
   const int me = channel.rank();
@@ -37,7 +37,7 @@ Task start_direct_reduction(Context& context, const Call& call) {
   const bool is_far = context.overflows_cache(bytes);
   // A piece is still in a near cache when it is passed on.
   const std::size_t piece =
-      round_up(collective == Collective::allreduce && !is_far ? 8 * kib : Ring::scratch_bytes, unit);
+      round_up(collective == Collective::allreduce && !is_far ? 8 * kib : TeamSegment::scratch_bytes, unit);
   std::byte* const result = in_heap(context, collective == Collective::reduce ? call.root : me).receive(0).data;
   for (std::size_t position = start; position < end; position += piece) {
     const std::size_t some = std::min(piece, end - position);
@@ -46,7 +46,7 @@ Task start_direct_reduction(Context& context, const Call& call) {
     if (input_count == 1) {
       copy_bytes(result + position, static_cast<const std::byte*>(context.inputs[0]), some);
     } else if (is_far) {
-      fold_far(call.reduction, result + position, context.inputs.data(), input_count, some);
+      reduce_far(call.reduction, result + position, context.inputs.data(), input_count, some);
     } else {
       call.reduction.apply(result + position, context.inputs.data(), input_count, some);
     }
@@ -55,8 +55,8 @@ Task start_direct_reduction(Context& context, const Call& call) {
       deliver(in_heap(context, peer).receive(0).data + position, result + position, some);
     }
   }
-  co_await context.roll_call.close();
-  co_return alike ? Status::ok : Status::truncated;
+  co_await context.vote.close();
+  co_return alike ? Result::ok : Result::truncated;
 }
 
 template <Collective collective>

@@ -5,9 +5,9 @@
 namespace tutti {
 
 /// `Reduction::apply` for operands that lie in memory rather than in a cache. With few inputs too few lines would be on
-/// their way, so it folds several stretches side by side and asks for their lines ahead.
-inline void fold_far(const Reduction& reduction, std::byte* out, const void* const* inputs, std::size_t input_count,
-                     std::size_t bytes) {
+/// their way, so it reduces several stretches side by side and asks for their lines ahead.
+inline void reduce_far(const Reduction& reduction, std::byte* out, const void* const* inputs, std::size_t input_count,
+                       std::size_t bytes) {
   constexpr std::size_t lanes = 4;
   constexpr std::size_t most_inputs = 4;
   constexpr std::size_t stride = 4 * line_bytes;
@@ -17,7 +17,7 @@ inline void fold_far(const Reduction& reduction, std::byte* out, const void* con
   }
 
   const void* stretches[most_inputs];
-  const auto fold = [&](std::size_t position, std::size_t elements) {
+  const auto reduce = [&](std::size_t position, std::size_t elements) {
     for (std::size_t i = 0; i < input_count; ++i) stretches[i] = shifted(inputs[i], position);
     reduction.kernel(out + position, stretches, input_count, elements);
   };
@@ -29,10 +29,10 @@ inline void fold_far(const Reduction& reduction, std::byte* out, const void* con
         for (std::size_t i = 0; i < input_count; ++i) __builtin_prefetch(shifted(inputs[i], position + line), 0, 2);
         prefetch_for_writing(out + position + line);
       }
-      fold(position, stride_elements);
+      reduce(position, stride_elements);
     }
   }
-  fold(lanes * lane_bytes, (bytes - lanes * lane_bytes) / reduction.element_bytes);
+  reduce(lanes * lane_bytes, (bytes - lanes * lane_bytes) / reduction.element_bytes);
 }
 
 }  // namespace tutti

@@ -4,29 +4,29 @@
 #include "coll/shm/reduction/reduce.hpp"
 
 // Reduce, allreduce, reduce-scatter, scan and exscan of small blocks. Each rank writes its input beside its flag, and
-// whoever needs a result folds all inputs straight from there. One step; a rank with a result reads P - 1 blocks.
+// whoever needs a result reduces all inputs straight from there. One step; a rank with a result reads P - 1 blocks.
 // It wins while the latency of a cache line outweighs that reading.
 
 namespace tutti {
 
 template <Collective collective>
-[[gnu::flatten]] Status run_flag_reduction(Context& context, const Call& call) {
+[[gnu::flatten]] Result run_flag_reduction(Context& context, const Call& call) {
   constexpr bool deals = deals_blocks(collective);
   Channel& channel = context.channel;
   const Route route = route_of<collective>(channel, call.root);
   post_whole<deals>(channel, call.send, route.readers);
 
-  if (!route.keeps && route.sources.empty()) return Status::ok;
+  if (!route.keeps && route.sources.empty()) return Result::ok;
   const Span all{0, call.send.first.bytes};
   if (route.keeps) add_own_input(context, deals ? call.send.evenly(channel.rank()) : call.send.first, all);
   for (const int source : route.sources) {
     const std::byte* block = await_whole<deals>(channel, source, all.bytes);
-    if (block == nullptr) return Status::truncated;
+    if (block == nullptr) return Result::truncated;
     context.inputs[source] = block;
   }
   channel.claim_next_flag(deals ? all.bytes * route.readers.size() : all.bytes);
-  fold_into_result(context, call, route.sources.size() + route.keeps, all, result_overlaps_input<collective>(call));
-  return Status::ok;
+  reduce_into_result(context, call, route.sources.size() + route.keeps, all, result_overlaps_input<collective>(call));
+  return Result::ok;
 }
 
 template <Collective collective>
@@ -34,6 +34,6 @@ inline constexpr Algorithm flag_reduction{.name = "flag",
                                           .summary = "inputs beside the flags, folded in one step",
                                           .run = run_flag_reduction<collective>,
                                           .max_bytes = whole_block_limit<deals_blocks(collective)>,
-                                          .traits = {.opens_with_note = true, .work = ring_work<Term::flag>}};
+                                          .traits = {.opens_with_header = true, .work = segment_work<Term::flag>}};
 
 }  // namespace tutti

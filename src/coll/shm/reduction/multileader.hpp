@@ -3,7 +3,7 @@
 #include "coll/shm/algorithm.hpp"
 #include "coll/shm/reduction/reduce.hpp"
 
-// Reduce and allreduce with every rank as the leader of a share. Within a cache domain, leader j folds share j of the
+// Reduce and allreduce with every rank as the leader of a share. Within a cache domain, leader j reduces share j of the
 // members' inputs; the leaders of a share in neighbouring domains divide it again, and so on up to the whole team. The
 // results are gathered back down the same way. Two steps per level and O(log P) flags per rank; a rank reads about 2n
 // bytes, and n leave and n enter each domain. It wins with medium and large blocks in wide teams. It reorders operands,
@@ -22,8 +22,8 @@ class SharedRound {
     return {start, cut(share.index + 1, share.count) - start};
   }
 
-  /// Folds this rank's share in the group from the shares in its parts.
-  void fold(const Shares::Level& level, std::byte* out) const {
+  /// Reduces this rank's share in the group from the shares in its parts.
+  void reduce(const Shares::Level& level, std::byte* out) const {
     const Span own = stretch(level.in_group);
     std::size_t next[Shares::width] = {};
     const void* inputs[Shares::width];
@@ -66,16 +66,17 @@ class SharedRound {
 
 template <Collective collective>
 Task start_multileader_reduction(Context& context, const Call& call) {
-  if (call.reduction.order != Order::any) co_return Status::declined;
+  if (call.reduction.order != Order::any) co_return Result::declined;
   Channel& channel = context.channel;
   const auto& levels = context.neighbours.shares.levels();
   const std::uint32_t height = context.neighbours.shares.height();
   const int root_position = context.neighbours.by_place.position_of(call.root);
-  const Label label{call.send.first.bytes, static_cast<std::uint32_t>(context.piece_bytes(
-                                               Context::any_length, 1, call.reduction.element_bytes))};
+  const FragmentDescriptor descriptor{
+      call.send.first.bytes,
+      static_cast<std::uint32_t>(context.piece_bytes(Context::any_length, 1, call.reduction.element_bytes))};
 
-  for (std::uint32_t index = 0; span_of(label, index).bytes > 0; ++index) {
-    const Span span = span_of(label, index);
+  for (std::uint32_t index = 0; span_of(descriptor, index).bytes > 0; ++index) {
+    const Span span = span_of(descriptor, index);
     const SharedRound round(context, call, span);
     // A rank with fewer levels than others skips the round's first and last steps.
     std::uint32_t step = (2 * index + 1) * height - levels.size();
@@ -83,25 +84,25 @@ Task start_multileader_reduction(Context& context, const Call& call) {
     context.stage(own, call.send.first, span);
 
     for (const Shares::Level& level : levels) {
-      channel.publish(label, level.above_ranks);
+      channel.publish(descriptor, level.above_ranks);
       context.inputs[channel.rank()] = own;
       for (const int peer : level.below_ranks) {
-        const Note& note = co_await channel.note(peer, step);
-        if (note.label != label) co_return Status::truncated;
-        context.inputs[peer] = note.payload();
+        const Header& header = co_await channel.header(peer, step);
+        if (header.descriptor != descriptor) co_return Result::truncated;
+        context.inputs[peer] = header.payload();
       }
       own = co_await channel.room(step + 1, round.stretch(level.in_group).bytes);
-      round.fold(level, own);
+      round.reduce(level, own);
       channel.consumed(step++);
     }
     for (std::size_t i = levels.size(); i-- > 0;) {
       const Shares::Level& level = levels[i];
-      channel.publish(label, level.below_ranks);
+      channel.publish(descriptor, level.below_ranks);
       if (collective == Collective::reduce && !level.part.holds(root_position)) break;
       context.inputs[channel.rank()] = own;
       for (const int peer : level.above_ranks) {
-        const Note& note = co_await channel.note(peer, step);
-        context.inputs[peer] = note.payload();
+        const Header& header = co_await channel.header(peer, step);
+        context.inputs[peer] = header.payload();
       }
       if (i > 0) own = co_await channel.room(step + 1, round.stretch(level.in_part).bytes);
       i > 0 ? round.collect(level, {own}, 0) : round.collect(level, call.receive.first, span.position);
@@ -109,7 +110,7 @@ Task start_multileader_reduction(Context& context, const Call& call) {
     }
     channel.consumed((2 * index + 2) * height - 1);
   }
-  co_return Status::ok;
+  co_return Result::ok;
 }
 
 inline Work multileader_work(const Load& load) {
@@ -117,7 +118,7 @@ inline Work multileader_work(const Load& load) {
   const double others_bytes = load.bytes - load.bytes / load.ranks;
   return {.both_ways_bytes = 2 * others_bytes,
           .copied_bytes = 2 * load.bytes / load.ranks,
-          .folded_bytes = others_bytes,
+          .reduced_bytes = others_bytes,
           .hops = 2 * depth,
           .flags = 2 * depth * (std::min<double>(load.ranks, Shares::width) - 1),
           .busy_ranks = load.ranks};

@@ -3,7 +3,7 @@
 #include "coll/shm/fragment.hpp"
 #include "coll/shm/route.hpp"
 
-// A reduction that does not regroup folds its inputs in rank order, so the bits of a result depend neither on the
+// A reduction that does not regroup reduces its inputs in rank order, so the bits of a result depend neither on the
 // algorithm nor on the rank that computes it nor on who came first.
 
 namespace tutti {
@@ -15,15 +15,15 @@ inline std::size_t cutting_unit(const Reduction& reduction) {
 
 /// Combines `context.inputs[0]` up to `[input_count - 1]` into a stretch of the call's result.
 /// `overlaps` says that an input may partly overlap that stretch.
-[[gnu::always_inline]] inline void fold_into_result(Context& context, const Call& call, std::size_t input_count,
-                                                    Span span, bool overlaps) {
+[[gnu::always_inline]] inline void reduce_into_result(Context& context, const Call& call, std::size_t input_count,
+                                                      Span span, bool overlaps) {
   const Buffer& result = call.receive.first;
   const void* const* inputs = context.inputs.data();
   if (input_count == 1) return result.write(span.position, static_cast<const std::byte*>(inputs[0]), span.bytes);
   if (result.is_run() && !overlaps) [[likely]] {
     return call.reduction.apply(result.data + span.position, inputs, input_count, span.bytes);
   }
-  std::byte* packed = context.channel.own_ring().packed_output;
+  std::byte* packed = context.channel.own_segment().packed_output;
   call.reduction.apply(packed, inputs, input_count, span.bytes);
   result.write(span.position, packed, span.bytes);
 }
@@ -31,7 +31,7 @@ inline std::size_t cutting_unit(const Reduction& reduction) {
 /// Enters a stretch of this rank's own data among the inputs.
 [[gnu::always_inline]] inline void add_own_input(Context& context, const Buffer& own, Span span) {
   const Channel& channel = context.channel;
-  context.inputs[channel.rank()] = own.view(span.position, span.bytes, channel.own_ring().packed_input);
+  context.inputs[channel.rank()] = own.view(span.position, span.bytes, channel.own_segment().packed_input);
 }
 
 /// In place, a reduce-scatter writes its block at the start of the buffer that it reads from further on.

@@ -4,7 +4,7 @@
 #include "coll/shm/pace.hpp"
 #include "coll/shm/reduction/reduce.hpp"
 
-// Reduce and allreduce of large blocks. The vector is cut into P slices; rank j folds slice j of all inputs and posts
+// Reduce and allreduce of large blocks. The vector is cut into P slices; rank j reduces slice j of all inputs and posts
 // the result for those who need it. Two steps per piece, and a rank reads about 2n bytes however many ranks there are,
 // so it wins over `staged` from three ranks on, once the block is large enough to pay for the second step.
 
@@ -41,7 +41,7 @@ Task start_sliced_reduction(Context& context, const Call& call) {
   const Buffer& result = call.receive.first;
   const Slicing slicing(context, call);
   const std::size_t stride = slicing.slice_bytes();
-  const Label label{.total_bytes = input.bytes, .piece_bytes = static_cast<std::uint32_t>(stride)};
+  const FragmentDescriptor descriptor{.total_bytes = input.bytes, .piece_bytes = static_cast<std::uint32_t>(stride)};
 
   for (std::uint32_t round = 0; slicing.has(round); ++round) {
     const std::uint32_t deal = 2 * round;
@@ -50,31 +50,31 @@ Task start_sliced_reduction(Context& context, const Call& call) {
     for (const int peer : channel.others()) {
       context.stage(dealt + channel.place(me, peer) * stride, input, slicing.slice(round, peer));
     }
-    channel.publish(label, channel.others());
+    channel.publish(descriptor, channel.others());
     co_await all_posted<pace>(context, deal, false);
 
     const Span mine = slicing.slice(round, me);
     add_own_input(context, input, mine);
     for (const int peer : channel.others()) {
-      const Note& note = co_await paced_note<pace>(channel, peer, deal);
-      if (note.label != label) co_return Status::truncated;
-      context.inputs[peer] = note.payload() + channel.place(peer, me) * stride;
+      const Header& header = co_await paced_header<pace>(channel, peer, deal);
+      if (header.descriptor != descriptor) co_return Result::truncated;
+      context.inputs[peer] = header.payload() + channel.place(peer, me) * stride;
     }
-    std::byte* folded = co_await channel.room(share, mine.bytes);
-    if (mine.bytes > 0) call.reduction.apply(folded, context.inputs.data(), channel.size(), mine.bytes);
-    channel.publish(label, route.readers);
+    std::byte* reduced = co_await channel.room(share, mine.bytes);
+    if (mine.bytes > 0) call.reduction.apply(reduced, context.inputs.data(), channel.size(), mine.bytes);
+    channel.publish(descriptor, route.readers);
     co_await all_posted<pace>(context, share, false);
 
-    if (route.keeps) result.write(mine.position, folded, mine.bytes);
+    if (route.keeps) result.write(mine.position, reduced, mine.bytes);
     for (const int peer : route.sources) {
       const Span slice = slicing.slice(round, peer);
       if (slice.bytes == 0) continue;
-      const Note& note = co_await paced_note<pace>(channel, peer, share);
-      result.write(slice.position, note.payload(), slice.bytes);
+      const Header& header = co_await paced_header<pace>(channel, peer, share);
+      result.write(slice.position, header.payload(), slice.bytes);
     }
     channel.consumed(share);
   }
-  co_return Status::ok;
+  co_return Result::ok;
 }
 
 inline Work sliced_work(const Load& load) {
@@ -83,7 +83,7 @@ inline Work sliced_work(const Load& load) {
   return {.one_way_bytes = is_shared ? 0 : others_bytes,
           .both_ways_bytes = is_shared ? 2 * others_bytes : others_bytes,
           .copied_bytes = load.bytes / load.ranks,
-          .folded_bytes = others_bytes,
+          .reduced_bytes = others_bytes,
           .hops = 2,
           .flags = 2 * (load.ranks - 1),
           .busy_ranks = load.ranks};
@@ -92,7 +92,7 @@ inline Work sliced_work(const Load& load) {
 template <Collective collective>
 inline constexpr Algorithm sliced_reduction = suspendable<start_sliced_reduction<collective, Pace::free>>(
     "sliced", "each rank folds one slice of all inputs and shares it",
-    {.opens_with_note = true, .dials = {.piece = true}, .work = sliced_work});
+    {.opens_with_header = true, .dials = {.piece = true}, .work = sliced_work});
 
 template <Collective collective>
 inline constexpr Algorithm gated_sliced_reduction = suspendable<start_sliced_reduction<collective, Pace::gated>>(

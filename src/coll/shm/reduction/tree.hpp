@@ -3,64 +3,65 @@
 #include "coll/shm/algorithm.hpp"
 #include "coll/shm/reduction/reduce.hpp"
 
-// Reduce and allreduce up the inward tree: a leader folds its children's pieces with its own and posts the outcome for
-// its parent. An allreduce's result comes down the outward tree. O(log P) steps and flags per rank, and the data leaves
-// and enters each domain once. It wins with small blocks in wide teams. An operator that need not commute gets a tree
-// in rank order.
+// Reduce and allreduce up the inward tree: a leader reduces its children's pieces with its own and posts the outcome
+// for its parent. An allreduce's result comes down the outward tree. O(log P) steps and flags per rank, and the data
+// leaves and enters each domain once. It wins with small blocks in wide teams. An operator that need not commute gets a
+// tree in rank order.
 
 namespace tutti {
 
 template <Collective collective>
 Task start_tree_reduction(Context& context, const Call& call) {
-  if (call.reduction.order == Order::one_pass) co_return Status::declined;
+  if (call.reduction.order == Order::one_pass) co_return Result::declined;
   Channel& channel = context.channel;
-  Neighbourhood& neighbours = context.neighbours;
+  TreePeers& neighbours = context.neighbours;
   const Tree& tree = neighbours.with_radix(
       call.reduction.order == Order::any ? neighbours.inward : neighbours.inward_by_rank, context.knobs.radix);
   const int root = collective == Collective::reduce ? call.root : tree.first();
   const Tree::Family up = tree.family(root);
   const Tree::Family down = neighbours.outward.family(root);
   const Buffer& input = call.send.first;
-  const Label label{input.bytes,
-                    static_cast<std::uint32_t>(context.piece_bytes(input.bytes, 1, call.reduction.element_bytes))};
+  const FragmentDescriptor descriptor{
+      input.bytes, static_cast<std::uint32_t>(context.piece_bytes(input.bytes, 1, call.reduction.element_bytes))};
   const std::size_t input_count = up.children.size() + 1;
   const std::size_t own =
       std::count_if(up.children.begin(), up.children.end(), [&](int child) { return tree.precedes(child); });
 
-  for (std::uint32_t round = 0; span_of(label, round).bytes > 0; ++round) {
-    const Span span = span_of(label, round);
+  for (std::uint32_t round = 0; span_of(descriptor, round).bytes > 0; ++round) {
+    const Span span = span_of(descriptor, round);
     const std::uint32_t rise = 2 * round;
     const std::uint32_t fall = rise + 1;
-    if (input_count > 1) context.inputs[own] = input.view(span.position, span.bytes, channel.own_ring().packed_input);
+    if (input_count > 1)
+      context.inputs[own] = input.view(span.position, span.bytes, channel.own_segment().packed_input);
     for (std::size_t left = own, right = own; const int child : up.children) {
-      const Note& note = co_await channel.note(child, rise);
-      if (note.label != label) co_return Status::truncated;
-      context.inputs[tree.precedes(child) ? --left : ++right] = note.payload();
+      const Header& header = co_await channel.header(child, rise);
+      if (header.descriptor != descriptor) co_return Result::truncated;
+      context.inputs[tree.precedes(child) ? --left : ++right] = header.payload();
     }
 
     if (up.parent == Tree::nobody && collective == Collective::reduce) {
-      fold_into_result(context, call, input_count, span, false);
+      reduce_into_result(context, call, input_count, span, false);
     } else {
-      std::byte* folded = co_await channel.room(up.parent == Tree::nobody ? fall : rise, span.bytes);
-      input_count > 1 ? call.reduction.apply(folded, context.inputs.data(), input_count, span.bytes)
-                      : context.stage(folded, input, span);
-      channel.publish(label, up.parent == Tree::nobody ? down.children : channel.only(up.parent));
-      if (up.parent == Tree::nobody) call.receive.first.write(span.position, folded, span.bytes);
+      std::byte* reduced = co_await channel.room(up.parent == Tree::nobody ? fall : rise, span.bytes);
+      input_count > 1 ? call.reduction.apply(reduced, context.inputs.data(), input_count, span.bytes)
+                      : context.stage(reduced, input, span);
+      channel.publish(descriptor, up.parent == Tree::nobody ? down.children : channel.only(up.parent));
+      if (up.parent == Tree::nobody) call.receive.first.write(span.position, reduced, span.bytes);
     }
 
     if (collective == Collective::allreduce && down.parent != Tree::nobody) {
-      const Note& note = co_await channel.note(down.parent, fall);
-      const std::byte* result = note.payload();
+      const Header& header = co_await channel.header(down.parent, fall);
+      const std::byte* result = header.payload();
       if (!down.children.empty()) {
         std::byte* payload = co_await channel.room(fall, span.bytes);
         copy_bytes(payload, std::exchange(result, payload), span.bytes);
-        channel.publish(label, down.children);
+        channel.publish(descriptor, down.children);
       }
       call.receive.first.write(span.position, result, span.bytes);
     }
     channel.consumed(fall);
   }
-  co_return Status::ok;
+  co_return Result::ok;
 }
 
 inline Work tree_reduction_work(const Load& load) {
@@ -68,7 +69,7 @@ inline Work tree_reduction_work(const Load& load) {
   const double depth = tree_depth(load.ranks, radix);
   const double children = std::min(depth * (radix - 1), load.ranks - 1);
   Work work{.one_way_bytes = children * load.bytes,
-            .folded_bytes = children * load.bytes,
+            .reduced_bytes = children * load.bytes,
             .hops = depth,
             .flags = children,
             .busy_ranks = load.ranks};

@@ -7,7 +7,7 @@
 // processes (cross-memory attach). Each block is copied once, at the price of pinning its pages. Pinning takes a lock
 // in the target, so only a few ranks turn to a root at a time, and in the other collectives each starts at
 // another peer. Whether it beats two copies through the cache depends on the machine, so by default it has to win a
-// contest.
+// race.
 //
 // It declines unless all buffers are runs. If the kernel refuses any rank, all decline, now and from then on; no input
 // has been changed, so the next algorithm can start over.
@@ -22,7 +22,7 @@ constexpr std::size_t throttle_of(const Knobs& knobs) { return knobs.throttle > 
 struct Turn {
   Channel& channel;
   int ahead;
-  bool ready() const { return channel.watch(ahead).turn.is(channel.ticket(0)); }
+  bool ready() const { return channel.watch(ahead).turn.is(channel.sequence(0)); }
   void result() const {}
 };
 
@@ -42,11 +42,11 @@ struct KernelMover {
 template <Collective collective>
 Task start_cma_transfer(Context& context, const Call& call) {
   Channel& channel = context.channel;
-  if (context.cma_refused) co_return Status::declined;
-  const RollCall::Answers answers = expose(context, call, Question::cma, can_move<collective>(call));
+  if (context.cma_refused) co_return Result::declined;
+  const Vote::Answers answers = expose(context, call, Question::cma, can_move<collective>(call));
   OwnBlock own(context, call, collective, answers.unanimous && route_of<collective>(channel, call.root).keeps);
   const bool agreed = co_await own.while_waiting(answers);
-  if (!agreed) co_return Status::declined;
+  if (!agreed) co_return Result::declined;
 
   const bool queues = flows_one_way(collective) && channel.rank() != call.root;
   if (const std::size_t width = throttle_of(context.knobs);
@@ -54,13 +54,13 @@ Task start_cma_transfer(Context& context, const Call& call) {
     co_await Turn{channel, static_cast<int>((channel.rank() + channel.size() - width) % channel.size())};
   }
   KernelMover mover{context};
-  const Status status = make_moves<collective>(channel, call, mover);
-  if (queues) channel.own_ring().turn.raise(channel.ticket(0), false);
+  const Result status = make_moves<collective>(channel, call, mover);
+  if (queues) channel.own_segment().turn.raise(channel.sequence(0), false);
 
-  context.cma_refused = co_await own.while_waiting(context.gate.pass(mover.refused));
-  if (context.cma_refused) co_return Status::declined;
+  context.cma_refused = co_await own.while_waiting(context.barrier.pass(mover.refused));
+  if (context.cma_refused) co_return Result::declined;
   own.finish();
-  co_return own.fits() ? status : Status::truncated;
+  co_return own.fits() ? status : Result::truncated;
 }
 
 inline Work cma_work(const Load& load) {

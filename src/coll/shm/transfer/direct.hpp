@@ -20,15 +20,15 @@ struct HeapMover {
 
 template <Collective collective>
 Task start_direct_transfer(Context& context, const Call& call) {
-  const RollCall::Answers answers = expose(context, call, Question::heap, can_move<collective>(call));
+  const Vote::Answers answers = expose(context, call, Question::heap, can_move<collective>(call));
   OwnBlock own(context, call, collective, answers.unanimous && route_of<collective>(context.channel, call.root).keeps);
   const bool agreed = co_await own.while_waiting(answers);
-  if (!agreed) co_return Status::declined;
+  if (!agreed) co_return Result::declined;
   const HeapMover mover{context, context.delivery(call)};
-  const Status status = make_moves<collective>(context.channel, call, mover);
-  co_await own.while_waiting(context.roll_call.close());
+  const Result status = make_moves<collective>(context.channel, call, mover);
+  co_await own.while_waiting(context.vote.close());
   own.finish();
-  co_return own.fits() ? status : Status::truncated;
+  co_return own.fits() ? status : Result::truncated;
 }
 
 template <Collective collective>

@@ -12,20 +12,20 @@ namespace tutti {
 
 /// Stores what fits of a block whose length is not the expected one, and returns that length.
 [[gnu::cold, gnu::noinline]] inline std::size_t store_odd_block(Channel& channel, int source, const Buffer& to) {
-  const Piece piece = open_note(channel, channel.note(source, 0).result(), source, 0);
+  const Piece piece = open_header(channel, channel.header(source, 0).result(), source, 0);
   piece.store(to);
   return piece.total_bytes;
 }
 
 template <Collective collective>
-[[gnu::flatten]] Status run_flag_transfer(Context& context, const Call& call) {
+[[gnu::flatten]] Result run_flag_transfer(Context& context, const Call& call) {
   constexpr bool deals = deals_blocks(collective);
   Channel& channel = context.channel;
   const Route route = route_of<collective>(channel, call.root);
   post_whole<deals>(channel, call.send, route.readers);
 
   const std::size_t bytes = call.receive.first.bytes;
-  Status status = Status::ok;
+  Result status = Result::ok;
   if (route.keeps) {
     check_length(status, collective, call.send.first.bytes, bytes);
     copy(call.receive.evenly(channel.rank()), call.send.evenly(channel.rank()), 0,
@@ -47,6 +47,6 @@ inline constexpr Algorithm flag_transfer{.name = "flag",
                                          .summary = "data beside the flag, in one step",
                                          .run = run_flag_transfer<collective>,
                                          .max_bytes = whole_block_limit<deals_blocks(collective)>,
-                                         .traits = {.opens_with_note = true, .work = ring_work<Term::flag>}};
+                                         .traits = {.opens_with_header = true, .work = segment_work<Term::flag>}};
 
 }  // namespace tutti

@@ -14,7 +14,7 @@ template <Collective collective>
 Task start_morton_transfer(Context& context, const Call& call) {
   const bool willing = can_move<collective>(call) && call.send.first.bytes == call.receive.first.bytes;
   const bool agreed = co_await expose(context, call, Question::morton, willing);
-  if (!agreed) co_return Status::declined;
+  if (!agreed) co_return Result::declined;
 
   const Delivery deliver = context.delivery(call);
   bool fits = true;
@@ -25,8 +25,8 @@ Task start_morton_transfer(Context& context, const Call& call) {
     if (to.data != from.data) deliver(to.data, from.data, std::min(from.bytes, to.bytes));
   }
   // No rank sees all of its own blocks, so all hear of one that is too long.
-  const bool truncated = co_await context.gate.pass(!fits);
-  co_return truncated ? Status::truncated : Status::ok;
+  const bool truncated = co_await context.barrier.pass(!fits);
+  co_return truncated ? Result::truncated : Result::ok;
 }
 
 inline Work morton_work(const Load& load) {

@@ -18,7 +18,7 @@ bool can_move(const Call& call) {
 /// Makes this rank's copies of a call whose buffers are exposed, but for its own block. A `Mover` has `buffers(peer)`,
 /// and `pull` and `push` to copy from a peer and to one.
 template <Collective collective, class Mover>
-Status make_moves(const Channel& channel, const Call& call, Mover& mover) {
+Result make_moves(const Channel& channel, const Call& call, Mover& mover) {
   const int me = channel.rank();
   const Route route = route_of<collective>(channel, call.root);
   const auto common = [](const Buffer& to, const Buffer& from) { return std::min(to.bytes, from.bytes); };
@@ -30,7 +30,7 @@ Status make_moves(const Channel& channel, const Call& call, Mover& mover) {
     return collective == Collective::gather ? roots_share : bytes - roots_share;
   };
 
-  Status status = Status::ok;
+  Result status = Result::ok;
   for (const int source : route.sources) {
     const Buffer to = call.receive[source];
     const Buffer from = mover.buffers(source).send(me);

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "coll/shm/context.hpp"
 #include "coll/shm/bounds.hpp"
+#include "coll/shm/context.hpp"
 #include "coll/shm/route.hpp"
 
 namespace tutti {
@@ -35,7 +35,7 @@ class OwnBlock {
   /// Spends the time until `wanted` is ready on copying.
   template <class Wanted>
   Wanted while_waiting(Wanted wanted) {
-    const std::size_t piece = std::clamp(round_down(end_ / 16, line_bytes), 2 * kib, Ring::scratch_bytes);
+    const std::size_t piece = std::clamp(round_down(end_ / 16, line_bytes), 2 * kib, TeamSegment::scratch_bytes);
     while (copied_ < end_ && !tangled_ && !wanted.ready()) copy_until(copied_ + piece);
     return wanted;
   }

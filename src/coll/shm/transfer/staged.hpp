@@ -1,8 +1,8 @@
 #pragma once
 
 #include "coll/shm/algorithm.hpp"
-#include "coll/shm/pace.hpp"
 #include "coll/shm/fragment.hpp"
+#include "coll/shm/pace.hpp"
 #include "coll/shm/route.hpp"
 #include "coll/shm/transfer/own_block.hpp"
 
@@ -19,7 +19,7 @@ Task start_staged_transfer(Context& context, const Call& call) {
   const Outbox outbox(context, call, route.readers, collective);
   const Delivery delivery = context.delivery(call);
   OwnBlock own(context, call, collective, route.keeps);
-  Status status = own.fits() ? Status::ok : Status::truncated;
+  Result status = own.fits() ? Result::ok : Result::truncated;
 
   int* const sources = context.sources.data();  // those with more to come
   std::size_t source_count = std::copy(route.sources.begin(), route.sources.end(), sources) - sources;
@@ -30,15 +30,15 @@ Task start_staged_transfer(Context& context, const Call& call) {
       outbox.post(payload, step);
       // What was just sent is still in the nearest cache.
       if (collective == Collective::allgather)
-        own.copy_until((step + std::size_t{1}) * outbox.label_for(0).piece_bytes);
+        own.copy_until((step + std::size_t{1}) * outbox.descriptor_for(0).piece_bytes);
     }
     posting = co_await own.while_waiting(all_posted<pace>(context, step, outbox.has(step + 1)));
     std::size_t unfinished = 0;
     for (std::size_t i = 0; i < source_count; ++i) {
       const int source = sources[i];
-      const Note& note = co_await own.while_waiting(paced_note<pace>(channel, source, step));
-      channel.take_shuttle(note);
-      const Piece piece = open_note(channel, note, source, step);
+      const Header& header = co_await own.while_waiting(paced_header<pace>(channel, source, step));
+      channel.take_ping_pong(header);
+      const Piece piece = open_header(channel, header, source, step);
       piece.deliver(call.receive[source], delivery);
       check_length(status, collective, piece.total_bytes, call.receive[source].bytes);
       if (!piece.is_last()) sources[unfinished++] = source;
@@ -53,11 +53,11 @@ Task start_staged_transfer(Context& context, const Call& call) {
 template <Collective collective>
 inline constexpr Algorithm staged_transfer = suspendable<start_staged_transfer<collective, Pace::free>>(
     "staged", "a pipeline of pieces through the sender's stage",
-    {.opens_with_note = true, .dials = {.piece = true}, .work = ring_work<Term::staged>});
+    {.opens_with_header = true, .dials = {.piece = true}, .work = segment_work<Term::staged>});
 
 template <Collective collective>
 inline constexpr Algorithm gated_transfer = suspendable<start_staged_transfer<collective, Pace::gated>>(
     "gated", "staged, with a tree barrier in place of P flags",
-    {.dials = {.piece = true}, .work = gated_work<ring_work<Term::staged>>});
+    {.dials = {.piece = true}, .work = gated_work<segment_work<Term::staged>>});
 
 }  // namespace tutti

@@ -19,16 +19,16 @@ inline Task start_tree_bcast(Context& context, const Call& call) {
       std::byte* payload = co_await outbox.room(step);
       outbox.post(payload, step);
     }
-    co_return Status::ok;
+    co_return Result::ok;
   }
-  Status status = Status::ok;
+  Result status = Result::ok;
   for (std::uint32_t step = 0;; ++step) {
-    const Note& note = co_await channel.note(family.parent, step);
-    Piece piece = open_note(channel, note, family.parent, step);
+    const Header& header = co_await channel.header(family.parent, step);
+    Piece piece = open_header(channel, header, family.parent, step);
     if (!family.children.empty()) {
       std::byte* payload = co_await channel.room(step, piece.bytes);
       copy_bytes(payload, std::exchange(piece.data, payload), piece.bytes);
-      channel.publish(note.label, family.children);
+      channel.publish(header.descriptor, family.children);
     }
     piece.store(call.receive.first);
     check_length(status, Collective::bcast, piece.total_bytes, call.receive.first.bytes);

@@ -22,7 +22,7 @@ std::vector<std::string> explainer(const std::string& findings) {
   return {face_folder() + "/../../bin/tutti", "explain", "--", std::filesystem::absolute(findings)};
 }
 
-check::Court::Options court_options(int job_size) {
+check::Checker::Options checker_options(int job_size) {
   return {.job_size = job_size,
           .hang_after = std::chrono::seconds(runtime->settings.hang_seconds),
           .vocabulary = {function_names, explainer(runtime->settings.findings)},
@@ -35,32 +35,32 @@ check::Court::Options court_options(int job_size) {
 Checker::Checker(Segment journals, int rank, int size, bool may_lend_requests)
     : memory(std::move(journals)),
       lends_requests(may_lend_requests),
-      archive(memory.data(), rank),
-      scribe(archive.own(), threads.allows_many()),
-      court(archive, scribe, post, court_options(size)),
-      ledgers(scribe, rank) {}
+      node_journals(memory.data(), rank),
+      journal_writer(node_journals.own(), threads.allows_many()),
+      checker(node_journals, journal_writer, post, checker_options(size)),
+      ledgers(journal_writer, rank) {}
 
 void note_threads_before_start() { threads_before_start = count_threads(); }
 
 void start_checking(HostBootstrap& world, bool lends_requests) {
-  std::optional<Segment> journals = share_on_nodes(world, check::Archive::bytes_for, "nothing is checked");
+  std::optional<Segment> journals = share_on_nodes(world, check::NodeJournals::bytes_for, "nothing is checked");
   if (!journals) return;
   auto* made = new Checker(std::move(*journals), world.rank(), world.size(), lends_requests);
-  const int leads_node = runtime->engine.roster().job_ranks().front() == world.rank();
+  const int leads_node = runtime->engine.node_map().job_ranks().front() == world.rank();
   int nodes_so_far = 0;
   require(host.Scan(&leads_node, &nodes_so_far, 1, MPI_INT, MPI_SUM, made->post.comm()), "MPI_Scan");
-  if (leads_node != 0) made->archive.head().node = nodes_so_far - 1;
-  // All have entered the archive once this returns.
+  if (leads_node != 0) made->node_journals.head().node = nodes_so_far - 1;
+  // All have entered the journals of the node once this returns.
   std::int64_t nothing = 0;
   world.maximize({&nothing, 1});
-  made->court.open();
+  made->checker.open();
   runtime->requests.attach(runtime->engine.get());
   threads_of_mpi = count_threads() - threads_before_start;
   checker = made;
 }
 
 void attend_to_checks() {
-  if (checker != nullptr) checker->court.attend(&own_visit.vigil);
+  if (checker != nullptr) checker->checker.poll(&own_visit.pending_wait);
 }
 
 void stop_checking() {
@@ -69,7 +69,7 @@ void stop_checking() {
   const check::Site site =
       own_visit.site.is_current ? own_visit.site : check::Site{1, false, static_cast<Word>(Function::Finalize)};
   const std::uint64_t own = checker->ledgers.close_all(site);
-  checker->scribe.add({.site = site});
+  checker->journal_writer.add({.site = site});
   std::uint64_t sum = 0;
   MPI_Request request{};
   host.Iallreduce(&own, &sum, 1, MPI_UINT64_T, MPI_SUM, checker->post.comm(), &request);
@@ -79,8 +79,8 @@ void stop_checking() {
     return ended != 0;
   });
   if (sum != 0)
-    checker->court.prosecute({}, "ranks have made different collective calls, which are no longer on record");
-  checker->court.adjourn();
+    checker->checker.stop_job({}, "ranks have made different collective calls, which are no longer on record");
+  checker->checker.close();
   std::exchange(checker, nullptr)->post.close();
 }
 

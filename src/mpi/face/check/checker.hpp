@@ -14,10 +14,10 @@ struct Checker {
   Segment memory;
   bool lends_requests;  ///< else nonblocking calls have no vote
   ThreadRules threads;
-  check::Archive archive;
-  check::Scribe scribe;
+  check::NodeJournals node_journals;
+  check::JournalWriter journal_writer;
   HostPost post;
-  check::Court court;
+  check::Checker checker;
   Ledgers ledgers;
 };
 
@@ -25,9 +25,9 @@ struct Checker {
 inline constinit Checker* checker = nullptr;
 
 /// Makes `call` the one for whose members this thread now waits.
-[[gnu::always_inline]] inline void begin_vigil(Visit& visit, const Ledger& ledger, const check::Record& call) {
-  checker->court.release(visit.vigil);
-  visit.vigil = {.call = &call, .members = ledger.members, .blocks = true};
+[[gnu::always_inline]] inline void begin_pending_wait(Visit& visit, const Ledger& ledger, const check::Record& call) {
+  checker->checker.release(visit.pending_wait);
+  visit.pending_wait = {.call = &call, .members = ledger.members, .blocks = true};
 }
 
 }  // namespace tutti::mpi

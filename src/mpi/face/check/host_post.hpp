@@ -15,15 +15,15 @@ class HostPost final : public check::Post {
 
   MPI_Comm comm() const { return comm_; }
 
-  void send(Letter letter) override;
-  std::optional<Letter> receive() override;
+  void send(Message message) override;
+  std::optional<Message> receive() override;
 
-  /// Drops all letters that are on their way. Collective.
+  /// Drops all messages that are on their way. Collective.
   void close();
 
  private:
   struct Transit {
-    Letter letter;
+    Message message;
     MPI_Request request{};
 
     bool has_ended();

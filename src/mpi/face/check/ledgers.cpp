@@ -5,7 +5,8 @@
 
 namespace tutti::mpi {
 
-Ledgers::Ledgers(check::Scribe& scribe, int job_rank) : scribe_(scribe), job_rank_(job_rank) {
+Ledgers::Ledgers(check::JournalWriter& journal_writer, int job_rank)
+    : journal_writer_(journal_writer), job_rank_(job_rank) {
   require(host.Comm_group(MPI_COMM_WORLD, &job_), "MPI_Comm_group");
   // The host calls this before it can give the handle to another communicator.
   const auto forget = [](MPI_Comm handle, int, void*, void* self) {
@@ -59,8 +60,8 @@ void Ledgers::open(MPI_Comm handle, check::Site maker, std::optional<std::uint64
     const std::lock_guard lock(mutex_);
     open_[id] = ledger;
   }
-  ledger->seat = {.last = {.comm = id}, .maker = maker};
-  ledger->shown = scribe_.take_seat();
+  ledger->position = {.last = {.comm = id}, .maker = maker};
+  ledger->shown = journal_writer_.take_position();
   ledger->show();
   if (registry_.insert(handle, std::move(ledger)).second && !is_predefined)
     require(host.Comm_set_attr(handle, keyval_, nullptr), "MPI_Comm_set_attr");
@@ -68,14 +69,14 @@ void Ledgers::open(MPI_Comm handle, check::Site maker, std::optional<std::uint64
 
 void Ledgers::close(Ledger& ledger, check::Site ender) {
   const std::lock_guard lock(mutex_);
-  if (open_.erase(ledger.seat.last.comm) == 0) return;
+  if (open_.erase(ledger.position.last.comm) == 0) return;
   ledger.is_checked = false;
-  ledger.seat.ender = ender;
+  ledger.position.ender = ender;
   ledger.show();
-  if (ledger.shown != nullptr) scribe_.leave_seat(ledger.shown);
+  if (ledger.shown != nullptr) journal_writer_.leave_position(ledger.shown);
   const int members = static_cast<int>(ledger.members.size());
-  balance_ += check::counterweight(ledger.members.front() == job_rank_, members) * ledger.seat.last.chain *
-              (check::scramble(ledger.seat.last.comm) | 1);
+  balance_ += check::counterweight(ledger.members.front() == job_rank_, members) * ledger.position.last.chain *
+              (check::scramble(ledger.position.last.comm) | 1);
 }
 
 std::uint64_t Ledgers::close_all(check::Site ender) {

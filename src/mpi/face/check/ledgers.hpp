@@ -14,8 +14,8 @@ namespace tutti::mpi {
 
 /// What the checker knows of a communicator. But for the atomics, the thread that is in a collective on it has it.
 struct Ledger {
-  check::Seat seat;
-  check::Cell<check::Seat>* shown = nullptr;
+  check::Position position;
+  check::Cell<check::Position>* shown = nullptr;
   int rank = 0;
   int size = 0;
   int remote_size = 0;  ///< 0 for an intracommunicator
@@ -30,7 +30,7 @@ struct Ledger {
   std::vector<check::Exchange> exchanges;  ///< of the current call
 
   [[gnu::always_inline]] void show() const {
-    if (shown != nullptr) shown->store(seat);
+    if (shown != nullptr) shown->store(position);
   }
 };
 
@@ -38,7 +38,7 @@ struct Ledger {
 /// Members mostly arrive at the same name for one without talking, from the call that made it. Thread-safe.
 class Ledgers {
  public:
-  Ledgers(check::Scribe& scribe, int job_rank);
+  Ledgers(check::JournalWriter& journal_writer, int job_rank);
 
   /// Null unless it is checked.
   [[gnu::always_inline]] const std::shared_ptr<Ledger>* find(MPI_Comm handle) {
@@ -61,7 +61,7 @@ class Ledgers {
   std::vector<int> members_of(MPI_Comm handle, bool is_inter) const;
   std::uint64_t agree_on_origin(MPI_Comm handle, bool is_inter);
 
-  check::Scribe& scribe_;
+  check::JournalWriter& journal_writer_;
   int job_rank_;
   MPI_Group job_{};
   int keyval_ = 0;

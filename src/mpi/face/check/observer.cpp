@@ -38,7 +38,7 @@ class Observation {
     if (!checker->threads.allows_many()) [[likely]]
       return collective(*ledger, comm);
     const std::shared_ptr<Ledger> kept = *ledger;
-    const ThreadRules::Occupation occupation(checker->court, *kept, visit_);
+    const ThreadRules::Occupation occupation(checker->checker, *kept, visit_);
     return collective(kept, comm);
   }
 
@@ -63,7 +63,7 @@ class Observation {
     // Open MPI lets a communicator go while a vote still needs it.
     runtime->requests.await_probations(operands_.comm_behind(0));
     // This one waits for the other members, who must see meanwhile that the rank makes no more calls.
-    if (target_.function == Function::Comm_disconnect && ledger->seat.maker.address != 0)
+    if (target_.function == Function::Comm_disconnect && ledger->position.maker.address != 0)
       show_end(*ledger, visit_.site);
     // Collectives in the program's attribute callbacks come at other times on each rank.
     ledger->is_checked = false;
@@ -74,9 +74,9 @@ class Observation {
   }
 
   static void show_end(Ledger& ledger, check::Site ender) {
-    if (std::exchange(ledger.seat.ender, ender).address == ender.address) return;
+    if (std::exchange(ledger.position.ender, ender).address == ender.address) return;
     ledger.show();
-    if (ender.address != 0) checker->scribe.add({ledger.seat.last.comm, 0, 0, ender});
+    if (ender.address != 0) checker->journal_writer.add({ledger.position.last.comm, 0, 0, ender});
   }
 
   int construct(std::optional<std::uint64_t> origin) {
@@ -111,8 +111,8 @@ class Observation {
       is_valid = (rule_.role != Role::collective || ledger.remote_size != 0 || reading.read(rule_, ledger.exchanges)) &&
                  (!rule_.is_nonblocking || words_[rule_.arguments - 1] != 0);
       if (is_valid) {
-        ledger.seat.last.advance(call);
-        checker->scribe.add(ledger.seat.last);
+        ledger.position.last.advance(call);
+        checker->journal_writer.add(ledger.position.last);
         ledger.show();
         if (!rule_.is_nonblocking) {
           // Waiting would move a pending idup on by another number of rounds on each rank, which Open MPI then confuses
@@ -127,27 +127,27 @@ class Observation {
       return fail(comm, exception);
     }
     if (stamped != nullptr) {
-      stamped->context().channel.stamp(ledger.seat.last.stamp());
+      stamped->context().channel.stamp(ledger.position.last.stamp());
       return target_(words_);
     }
     if (!is_valid) return target_(words_);
     if (rule_.is_nonblocking) return start(ledger, comm, std::move(deferred));
     if (rule_.role != Role::constructor) return target_(words_);
-    return construct(joins_groups() ? std::nullopt : std::optional(origin_of(ledger.seat.last)));
+    return construct(joins_groups() ? std::nullopt : std::optional(origin_of(ledger.position.last)));
   }
 
   /// Returns the team if the call is to run with a stamp.
   [[gnu::always_inline]] Team* vote_or_stamp(Ledger& ledger, MPI_Comm comm, bool suits_engine) {
-    const check::Record& call = ledger.seat.last;
+    const check::Record& call = ledger.position.last;
     Team* team = team_of(ledger, comm);
-    begin_vigil(visit_, ledger, call);
+    begin_pending_wait(visit_, ledger, call);
     const bool is_plain = rule_.role == Role::collective && rule_.arguments == rule_.comm_at + 1;
     if (team != nullptr && is_plain && ledger.exchanges.empty() && suits_engine && !is_due_for_vote(call.number) &&
         call.is_consistent() && team->runs_on_flags(rule_.collective, call.block().bytes))
       return team;
     if (team != nullptr) team->context().channel.stamp(0);
     vote_now(ledger, comm, team);
-    checker->court.release(visit_.vigil);
+    checker->checker.release(visit_.pending_wait);
     return nullptr;
   }
 
@@ -199,15 +199,15 @@ class Stay {
     if (!is_same_call) visit.site = check::Site::current(reinterpret_cast<Word>(site), function);
     visit.lends_site = is_fortran(target.form);
     visit.is_checked = is_readable(target) && !(is_same_call && outer_checks_);
-    state.scribe.show(visit.site);
-    if (!outer_.is_current) state.threads.enter(state.court, visit);
+    state.journal_writer.show(visit.site);
+    if (!outer_.is_current) state.threads.enter(state.checker, visit);
   }
   Stay(const Stay&) = delete;
   Stay& operator=(const Stay&) = delete;
 
   [[gnu::always_inline]] ~Stay() {
-    state_.court.release(visit_.vigil);
-    state_.scribe.show(outer_.is_current ? outer_ : visit_.site.past());
+    state_.checker.release(visit_.pending_wait);
+    state_.journal_writer.show(outer_.is_current ? outer_ : visit_.site.past());
     if (!outer_.is_current) state_.threads.leave();
     visit_.site = outer_;
     visit_.lends_site = outer_lends_;

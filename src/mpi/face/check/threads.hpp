@@ -13,7 +13,7 @@ struct Visit {
   bool lends_site = false;  ///< that call is Fortran's, and will reach the C function
   bool is_checked = false;
   bool is_main_thread = false;
-  check::Vigil vigil;
+  check::PendingWait pending_wait;
 };
 
 inline constinit thread_local Visit own_visit;
@@ -30,9 +30,9 @@ class ThreadRules {
   bool allows_many() const { return level_ == Level::multiple; }
 
   /// For a thread's outermost call. They stop the job if it breaks the rules.
-  [[gnu::always_inline]] void enter(check::Court& court, const Visit& visit) {
+  [[gnu::always_inline]] void enter(check::Checker& checker, const Visit& visit) {
     if (level_ < Level::serialized ? !visit.is_main_thread : level_ == Level::serialized) [[unlikely]]
-      admit(court, visit);
+      admit(checker, visit);
   }
   [[gnu::always_inline]] void leave() {
     if (level_ == Level::serialized) current_.store({}, std::memory_order_release);
@@ -41,7 +41,7 @@ class ThreadRules {
   /// Keeps other threads' collectives off a communicator, by stopping the job.
   class Occupation {
    public:
-    Occupation(check::Court& court, Ledger& ledger, const Visit& visit);
+    Occupation(check::Checker& checker, Ledger& ledger, const Visit& visit);
     Occupation(const Occupation&) = delete;
     Occupation& operator=(const Occupation&) = delete;
     ~Occupation() {
@@ -55,7 +55,7 @@ class ThreadRules {
  private:
   enum class Level : std::uint8_t { single, funneled, serialized, multiple };
 
-  void admit(check::Court& court, const Visit& visit);
+  void admit(check::Checker& checker, const Visit& visit);
 
   Level level_;
   std::atomic<check::Site> current_{};

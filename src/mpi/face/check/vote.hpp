@@ -1,11 +1,12 @@
 #pragma once
 
+#include "coll/select/team.hpp"
 #include "mpi/face/check/checker.hpp"
 #include "mpi/face/requests/request.hpp"
-#include "coll/select/team.hpp"
 
-// A **vote** adds up the members' ballots before a collective runs. It is the same exchange whatever the collective, so
-// it matches even where the program's calls do not. If it fails, it does on all ranks, and they stop the job.
+// A **vote** adds up the members' fingerprints before a collective runs. It is the same exchange whatever the
+// collective, so it matches even where the program's calls do not. If it fails, it does on all ranks, and they stop the
+// job.
 
 namespace tutti::mpi {
 
@@ -30,14 +31,14 @@ class DeferredVote final : public Probation {
  private:
   /// Whether it has passed by now.
   bool poll();
-  void keep_vigil(Visit& visit);
+  void keep_pending_wait(Visit& visit);
 
   std::shared_ptr<Ledger> ledger_;
   check::Record call_;
   std::vector<check::Exchange> exchanges_;
-  check::Ballot own_;
-  check::Ballot sum_;
-  check::Vigil vigil_;
+  check::Fingerprint own_;
+  check::Fingerprint sum_;
+  check::PendingWait pending_wait_;
   bool has_vote_;
   MPI_Request vote_ = host.null_request;
   MPI_Request request_ = host.null_request;

@@ -8,8 +8,8 @@ namespace {
 
 constinit thread_local Leeway::Terms current_terms;
 
-DeviceEnd* if_behind(gpu::Shadow* shadow, const Buffer& buffer) {
-  return shadow != nullptr && shadow->data() == buffer.data ? shadow : nullptr;
+DeviceMemory* if_behind(gpu::StagingBuffer* staging_buffer, const Buffer& buffer) {
+  return staging_buffer != nullptr && staging_buffer->data() == buffer.data ? staging_buffer : nullptr;
 }
 
 }  // namespace
@@ -20,7 +20,7 @@ std::unique_ptr<gpu::Gpus> load_gpu_plug_in() {
 }
 
 void start_devices(std::unique_ptr<gpu::Gpus> gpus, bool lends_requests) {
-  gpus->poll_host = [] {
+  gpus->poll_mpi = [] {
     if (may_call_host && runtime != nullptr) runtime->private_comm->poll();
   };
   devices = new Devices{std::move(gpus), lends_requests, host_takes_cuda(runtime->settings)};
@@ -32,15 +32,15 @@ Leeway::Leeway(Terms terms) : outer_(std::exchange(current_terms, terms)) {}
 
 Leeway::~Leeway() { current_terms = outer_; }
 
-void fill_shadows() {
+void fill_staging_buffers() {
   if (current_terms.outgoing != nullptr) current_terms.outgoing->fill();
   if (Feed* feed = take_feed()) feed->need_all();
 }
 
 Feed* take_feed() { return std::exchange(current_terms.feed, nullptr); }
 
-DeviceEnd* outgoing_end_of(const Buffer& buffer) { return if_behind(current_terms.outgoing, buffer); }
+DeviceMemory* outgoing_end_of(const Buffer& buffer) { return if_behind(current_terms.outgoing, buffer); }
 
-DeviceEnd* incoming_end_of(const Buffer& buffer) { return if_behind(current_terms.incoming, buffer); }
+DeviceMemory* incoming_end_of(const Buffer& buffer) { return if_behind(current_terms.incoming, buffer); }
 
 }  // namespace tutti::mpi

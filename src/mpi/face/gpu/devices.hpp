@@ -17,15 +17,15 @@ std::unique_ptr<gpu::Gpus> load_gpu_plug_in();
 
 void start_devices(std::unique_ptr<gpu::Gpus> gpus, bool lends_requests);
 
-/// True on threads that have called MPI, and so not on the courier's.
+/// True on threads that have called MPI, and so not on the rendezvous protocol's.
 inline constinit thread_local bool may_call_host = false;
 
 /// What the hooks answer while it lives.
 class Leeway {
  public:
   struct Terms {
-    gpu::Shadow* outgoing = nullptr;
-    gpu::Shadow* incoming = nullptr;
+    gpu::StagingBuffer* outgoing = nullptr;
+    gpu::StagingBuffer* incoming = nullptr;
     Feed* feed = nullptr;
   };
 

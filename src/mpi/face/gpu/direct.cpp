@@ -6,22 +6,22 @@
 namespace tutti::mpi {
 namespace {
 
-/// A tick then takes long beside the meeting that ends it.
+/// A tick then takes long beside the barrier that ends it.
 constexpr std::size_t usual_segment_bytes = 16 * mib;
 
-class TeamMeeting final : public gpu::Meeting {
+class TeamBarrier final : public gpu::HostBarrier {
  public:
-  explicit TeamMeeting(Context& context) : channel_(context.channel), gate_(context.gate) {}
+  explicit TeamBarrier(Context& context) : channel_(context.channel), barrier_(context.barrier) {}
 
   int rank() const override { return channel_.rank(); }
   int size() const override { return channel_.size(); }
-  bool pass(bool hand) override { return channel_.wait(gate_.pass(hand)); }
-  std::byte* own_board() override { return channel_.own_ring().packed_input; }
-  const std::byte* board_of(int peer) override { return channel_.inspect(peer).packed_input; }
+  bool pass(bool flag_bit) override { return channel_.wait(barrier_.pass(flag_bit)); }
+  std::byte* own_shared_area() override { return channel_.own_segment().packed_input; }
+  const std::byte* shared_area_of(int peer) override { return channel_.inspect(peer).packed_input; }
 
  private:
   Channel& channel_;
-  Gate& gate_;
+  TreeBarrier& barrier_;
 };
 
 gpu::Job::Side job_side(const Buffers& buffers, const Buffers::Side& side) {
@@ -50,7 +50,7 @@ bool add_reduction(const Buffers& buffers, gpu::Job& job) {
     job.input = {{job.input.first.data, end}};
     job.output.first.bytes = *buffers.receive.written_count * type.bytes;
   }
-  return gpu::can_fold(job.element);
+  return gpu::can_reduce(job.element);
 }
 
 std::optional<gpu::Job> job_of(const Buffers& buffers) {
@@ -87,9 +87,9 @@ gpu::Gpu* sole_gpu(const Buffers& buffers) {
   return gpu->has_kernels() ? gpu : nullptr;
 }
 
-/// Whether ranks with other buffers would answer a roll call, and fold in rank order as the kernel does.
-bool takes_roll_call(Team& team, Occasion occasion) {
-  const Plan::Choice& choice = team.choose(occasion.collective, occasion.block_bytes);
+/// Whether ranks with other buffers would answer a vote, and reduce in rank order as the kernel does.
+bool takes_vote(Team& team, CallShape call_shape) {
+  const Plan::Choice& choice = team.choose(call_shape.collective, call_shape.block_bytes);
   return !team.context().wide && choice.run != nullptr && !algorithm_table()[choice.entry].algorithm->traits.regroups;
 }
 
@@ -107,9 +107,9 @@ bool is_hosts_message(const Buffers& buffers) {
   if (function == Function::Isendrecv || function == Function::Isendrecv_replace ||
       buffers.target.form == Form::widened)
     return false;
-  if (runtime->requests.freight() != nullptr) return false;
-  if (!has_courier()) return true;
-  // A short receive is searched for an envelope wherever it comes from.
+  if (runtime->requests.compressed_messages() != nullptr) return false;
+  if (!has_rendezvous()) return true;
+  // A short receive is searched for a request to send wherever it comes from.
   return is_far(buffers, buffers.send) && is_far(buffers, buffers.receive) &&
          (buffers.receive.length == 0 || buffers.block(buffers.receive, 0).buffer().bytes >= Outbound::least_bytes);
 }
@@ -122,8 +122,9 @@ bool serve_over_ipc(const Buffers& buffers) {
   const Collective collective = buffers.rule.collective;
   Communicator& communicator = *buffers.communicator;
   if (buffers.straddles || communicator.refusal != Refusal::none || communicator.size < 2 ||
-      communicator.size > gpu::most_ranks || settings.gpu_ipc_bytes == 0 || settings.wish_for(collective) != "auto" ||
-      is_revoked(buffers.comm()) || (communicator.crew && communicator.crew->is_hopeless()))
+      communicator.size > gpu::most_ranks || settings.gpu_ipc_bytes == 0 ||
+      settings.algorithm_for(collective) != "auto" || is_revoked(buffers.comm()) ||
+      (communicator.gpu_team && communicator.gpu_team->is_hopeless()))
     return false;
   gpu::Gpu* gpu = sole_gpu(buffers);
   const std::optional<gpu::Job> job = gpu != nullptr ? job_of(buffers) : std::nullopt;
@@ -135,18 +136,18 @@ bool serve_over_ipc(const Buffers& buffers) {
   // Ranks that do not come here form it in their wrapper.
   if (!communicator.team) runtime->communicators.form_team(communicator, buffers.comm());
   if (!communicator.team ||
-      !takes_roll_call(*communicator.team, {collective, has_equal_blocks(collective) ? block_bytes : 0}))
+      !takes_vote(*communicator.team, {collective, has_equal_blocks(collective) ? block_bytes : 0}))
     return false;
-  if (!communicator.crew) {
-    communicator.crew = std::make_shared<gpu::Crew>(
+  if (!communicator.gpu_team) {
+    communicator.gpu_team = std::make_shared<gpu::GpuTeam>(
         devices->gpus->driver, settings.segment_bytes != 0 ? settings.segment_bytes : usual_segment_bytes);
   }
   Context& context = communicator.team->context();
   context.channel.begin_call({collective, {.root = job->root, .op = static_cast<std::uint8_t>(job->op)}});
-  if (!context.channel.wait(context.roll_call.ask(Question::device, true))) return false;
+  if (!context.channel.wait(context.vote.ask(Question::device, true))) return false;
   try {
-    TeamMeeting meeting(context);
-    if (!communicator.crew->run(meeting, *gpu, *job)) return false;
+    TeamBarrier barrier(context);
+    if (!communicator.gpu_team->run(barrier, *gpu, *job)) return false;
   } catch (const std::exception&) {
     context.channel.finish_call();
     throw;
@@ -166,7 +167,8 @@ bool host_takes_as_it_is(const Buffers& buffers) {
   // Hosts that move device memory cannot reduce it in all calls.
   if (is_reduction(buffers.rule.collective)) return false;
   const Refusal refusal = buffers.communicator->refusal;
-  if (runtime->settings.wish_for(buffers.rule.collective) == "host" || (!is_blocking && !runtime->settings.nonblocking))
+  if (runtime->settings.algorithm_for(buffers.rule.collective) == "host" ||
+      (!is_blocking && !runtime->settings.nonblocking))
     return true;
   return refusal == Refusal::beyond_node ? !is_blocking || !runtime->cluster : refusal != Refusal::none;
 }

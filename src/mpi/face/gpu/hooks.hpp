@@ -25,13 +25,13 @@ int device_call(const Target& target, const Words& words, const void* site);
 // need a driver.
 
 /// To be called before the host gets the call. Throws Error.
-void fill_shadows();
+void fill_staging_buffers();
 
 /// Whoever takes it sees to the filling. May be null.
 Feed* take_feed();
 
 /// Null unless the buffer is the copy of a message that may go from GPU to GPU.
-DeviceEnd* outgoing_end_of(const Buffer& buffer);
-DeviceEnd* incoming_end_of(const Buffer& buffer);
+DeviceMemory* outgoing_end_of(const Buffer& buffer);
+DeviceMemory* incoming_end_of(const Buffer& buffer);
 
 }  // namespace tutti::mpi

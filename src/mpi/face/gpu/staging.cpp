@@ -4,7 +4,7 @@ namespace tutti::mpi {
 namespace {
 
 using Block = Buffers::Block;
-using Piece = gpu::Shadow::Piece;
+using Piece = gpu::StagingBuffer::Piece;
 
 /// Long enough for a copy to reach the speed of the bus.
 constexpr std::size_t usual_chunk_bytes = mib;
@@ -46,11 +46,11 @@ std::vector<Piece> pieces_of(const Buffers& buffers, const Buffers::Side& side, 
 }
 
 /// A reduction keeps its datatype, by which the operator is chosen, so its copy needs the same gaps.
-const void* mirror(gpu::Shadow& shadow, const Block& whole) {
+const void* mirror(gpu::StagingBuffer& staging_buffer, const Block& whole) {
   // An operator may assign whole structures, padding and all.
   const std::ptrdiff_t margin = std::min<std::ptrdiff_t>(std::abs(whole.type->extent), 8 * kib);
   const Buffers::Hull hull = whole.hull();
-  return shifted(whole.base, shadow.mirror(shifted(hull.begin, -margin), shifted(hull.end, margin)));
+  return shifted(whole.base, staging_buffer.mirror(shifted(hull.begin, -margin), shifted(hull.end, margin)));
 }
 
 }  // namespace
@@ -70,18 +70,18 @@ Staging::Staging(const Buffers& buffers, const Words& words) : arguments_(words,
   replace(buffers, buffers.send, send_);
   replace(buffers, receive, receive_);
   if (chunk_bytes_ == 0) return;
-  gpu::Shadow* both = receive_ ? &*receive_ : nullptr;
-  conveyor_.emplace(send_                                    ? &*send_
-                    : receive.is_read || buffers.is_in_place ? both
-                                                             : nullptr,
-                    receive.is_written ? both : nullptr, chunk_bytes_);
+  gpu::StagingBuffer* both = receive_ ? &*receive_ : nullptr;
+  copy_pipeline_.emplace(send_                                    ? &*send_
+                         : receive.is_read || buffers.is_in_place ? both
+                                                                  : nullptr,
+                         receive.is_written ? both : nullptr, chunk_bytes_);
 }
 
 void Staging::choose_leeway(const Buffers& buffers) {
   const Settings& settings = runtime->settings;
   const auto& [send, receive] = std::tie(buffers.send, buffers.receive);
   if (buffers.signature.kind == Signature::Kind::message) {
-    if (!has_courier() || settings.gpu_ipc_bytes == 0) return;
+    if (!has_rendezvous() || settings.gpu_ipc_bytes == 0) return;
     pulls_message_ = receive.gpu != nullptr && receive.is_written;
     using enum Function;
     const Function function = buffers.target.function;
@@ -102,16 +102,17 @@ void Staging::choose_leeway(const Buffers& buffers) {
     chunk_bytes_ = chunk_bytes;
 }
 
-void Staging::replace(const Buffers& buffers, const Buffers::Side& side, std::optional<gpu::Shadow>& shadow) {
+void Staging::replace(const Buffers& buffers, const Buffers::Side& side,
+                      std::optional<gpu::StagingBuffer>& staging_buffer) {
   if (side.gpu == nullptr) return;
   std::vector<Block> blocks(side.length);
   for (int index = 0; index < side.length; ++index) blocks[index] = buffers.block(side, index);
-  shadow.emplace(*side.gpu, pieces_of(buffers, side, blocks, chunk_bytes_ == 0));
-  arguments_.set_pointer(side.positions.buffer, shadow->data());
+  staging_buffer.emplace(*side.gpu, pieces_of(buffers, side, blocks, chunk_bytes_ == 0));
+  arguments_.set_pointer(side.positions.buffer, staging_buffer->data());
   if (!is_reduction(buffers)) return describe_packed(buffers, side, blocks);
   if (!is_dense(*blocks[0].type))
     arguments_.set_pointer(side.positions.buffer,
-                           mirror(*shadow, {blocks[0].base, blocks[0].count * side.length, blocks[0].type}));
+                           mirror(*staging_buffer, {blocks[0].base, blocks[0].count * side.length, blocks[0].type}));
 }
 
 void Staging::describe_packed(const Buffers& buffers, const Buffers::Side& side, std::span<const Block> blocks) {
@@ -156,14 +157,14 @@ void Staging::describe_packed(const Buffers& buffers, const Buffers::Side& side,
 Leeway::Terms Staging::terms() {
   return {.outgoing = shows_message_ ? &*send_ : nullptr,
           .incoming = pulls_message_ ? &*receive_ : nullptr,
-          .feed = conveyor_ ? &*conveyor_ : nullptr};
+          .feed = copy_pipeline_ ? &*copy_pipeline_ : nullptr};
 }
 
 void Staging::prepare() {
   if (std::exchange(is_prepared_, true)) return;
   if (send_) send_->renew();
   if (receive_) receive_->renew();
-  if (conveyor_) return;
+  if (copy_pipeline_) return;
   if (send_ && !shows_message_) send_->start_filling();
   if (receive_) receive_->start_filling();
 }
@@ -172,7 +173,7 @@ void Staging::fill() {
   prepare();
   is_prepared_ = false;
   ++devices->gpus->counts.staged;
-  if (conveyor_) return;
+  if (copy_pipeline_) return;
   if (send_ && !shows_message_) send_->fill();
   if (receive_) receive_->fill();
 }

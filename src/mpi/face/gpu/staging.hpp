@@ -6,8 +6,8 @@
 
 namespace tutti::mpi {
 
-/// A call whose device buffers have been replaced by shadows. That is this rank's own affair: its peers, the engine and
-/// the host see the same call on host memory. All of it throws Error if the GPU fails.
+/// A call whose device buffers have been replaced by staging buffers. That is this rank's own affair: its peers, the
+/// engine and the host see the same call on host memory. All of it throws Error if the GPU fails.
 class Staging {
  public:
   Staging(const Buffers& buffers, const Words& words);
@@ -31,14 +31,14 @@ class Staging {
 
  private:
   void choose_leeway(const Buffers& buffers);
-  void replace(const Buffers& buffers, const Buffers::Side& side, std::optional<gpu::Shadow>& shadow);
+  void replace(const Buffers& buffers, const Buffers::Side& side, std::optional<gpu::StagingBuffer>& staging_buffer);
   void describe_packed(const Buffers& buffers, const Buffers::Side& side, std::span<const Buffers::Block> blocks);
 
   Rewriting arguments_;
-  std::optional<gpu::Shadow> send_;
-  std::optional<gpu::Shadow> receive_;
+  std::optional<gpu::StagingBuffer> send_;
+  std::optional<gpu::StagingBuffer> receive_;
   std::size_t chunk_bytes_ = 0;  ///< if the call is fed
-  std::optional<gpu::Conveyor> conveyor_;
+  std::optional<gpu::CopyPipeline> copy_pipeline_;
   bool shows_message_ = false;
   bool pulls_message_ = false;
   bool trusts_status_ = false;

@@ -9,7 +9,7 @@ namespace tutti::mpi {
 
 std::optional<Segment> share_on_nodes(HostBootstrap& world, std::size_t (*bytes_for)(int ranks),
                                       const std::string& loss) {
-  std::int64_t most_ranks = std::ssize(runtime->engine.roster().job_ranks());
+  std::int64_t most_ranks = std::ssize(runtime->engine.node_map().job_ranks());
   world.maximize({&most_ranks, 1});
   std::optional<Handover> handover;
   std::optional<Segment> memory;

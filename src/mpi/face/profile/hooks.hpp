@@ -26,9 +26,9 @@ void stop_profiling();
 
 // These tell the profiler, which must be on, what has become of this thread's current call.
 
-/// `none` says that it runs over a board.
+/// `none` says that it runs over a nonblocking engine.
 void note_refusal(Refusal reason);
-void note_consignment();
+void note_send_descriptor();
 void note_ipc();
 void note_compression();
 

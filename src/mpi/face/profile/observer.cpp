@@ -84,7 +84,7 @@ class Measurement {
       if (ranks_ == 1 || is_empty()) {
         row.compared += time;
       } else if (watch_ != nullptr && watch_->is_intra && watch_->communicator->refusal != Refusal::being_freed) {
-        state_.watches.add(*watch_, comm_, {key, entry, exit, root_}, is_meeting(), desk_.tally);
+        state_.watches.add(*watch_, comm_, {key, entry, exit, root_}, is_barrier(), desk_.tally);
       }
     } else if (habit_.is_blocking) {
       compare_with_partners(row, entry, entry + time);
@@ -139,7 +139,7 @@ class Measurement {
   bool is_empty() const { return bytes_ == 0 && has_equal_blocks(rule_.collective); }
 
   /// Whether no rank can have left before all had come.
-  bool is_meeting() const {
+  bool is_barrier() const {
     using enum Collective;
     const Collective collective = rule_.collective;
     return collective == barrier || collective == allreduce || collective == allgather || collective == alltoall ||
@@ -150,8 +150,9 @@ class Measurement {
     if (watch_ == nullptr || is_empty()) return {};
     const Communicator& communicator = *watch_->communicator;
     if (communicator.team) return {Path::Kind::on_node, static_cast<std::uint8_t>(communicator.team->latest_entry())};
-    if (!communicator.league) return {};
-    return {Path::Kind::between_nodes, static_cast<std::uint8_t>(way_index(communicator.league->latest_way()))};
+    if (!communicator.hier_team) return {};
+    return {Path::Kind::between_nodes,
+            static_cast<std::uint8_t>(hier_algorithm_index(communicator.hier_team->latest_algorithm()))};
   }
 
   [[gnu::always_inline]] Path other_path() const {
@@ -176,7 +177,7 @@ class Measurement {
     for (int peer = 0; peer < std::ssize(state_.absences); ++peer) {
       if (!is_open && !(completes ? desk_.partners[peer] : peer == peers_[0] || peer == peers_[1])) continue;
       const profile::Ticks delay = state_.absences[peer].during(entry, exit);
-      if (delay <= longest || peer == runtime->engine.roster().rank()) continue;
+      if (delay <= longest || peer == runtime->engine.node_map().rank()) continue;
       longest = delay;
       culprit = peer;
     }
@@ -267,11 +268,11 @@ Desk& own_desk() {
 
 void note_refusal(Refusal reason) {
   own_desk().frame.path =
-      Path{reason == Refusal::none ? Path::Kind::board : Path::Kind::refused, static_cast<std::uint8_t>(reason)}
+      Path{reason == Refusal::none ? Path::Kind::nbc_engine : Path::Kind::refused, static_cast<std::uint8_t>(reason)}
           .number();
 }
 
-void note_consignment() { own_desk().frame.path = Path{Path::Kind::courier}.number(); }
+void note_send_descriptor() { own_desk().frame.path = Path{Path::Kind::rendezvous}.number(); }
 
 void note_ipc() { own_desk().frame.path = Path{Path::Kind::over_ipc}.number(); }
 

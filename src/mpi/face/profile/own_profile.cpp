@@ -73,8 +73,8 @@ profile::Profile own_profile(const Profiler& state, profile::Moment end) {
     rank.compared_calls += desk.tally.compared_calls;
     rank.late_calls += desk.tally.late_calls;
   }
-  profile::Profile own{.nodes = runtime->engine.roster().rank() == 0,
-                       .crowded = runtime->engine.get().conditions().crowded};
+  profile::Profile own{.nodes = runtime->engine.node_map().rank() == 0,
+                       .oversubscribed = runtime->engine.get().conditions().oversubscribed};
   // One thread may have compared another's calls.
   own.absorb(std::move(calls));
   double all_threads_seconds = 0;

@@ -17,16 +17,16 @@ void Path::name_in(profile::Entry& entry) const {
     case Kind::on_node:
       return name(algorithm_table()[index].algorithm->name);
     case Kind::between_nodes:
-      return name(way_names()[index]);
+      return name(hier_algorithm_names()[index]);
     case Kind::refused:
       return name("host", refusal_texts[index]);
-    case Kind::board:
+    case Kind::nbc_engine:
       return name("board");
     case Kind::over_ipc:
       return name("ipc");
     case Kind::compressed:
       return name("compressed");
-    case Kind::courier:
+    case Kind::rendezvous:
       return name("courier");
     case Kind::either:
       return name("as sent");

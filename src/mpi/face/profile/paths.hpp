@@ -10,10 +10,10 @@ struct Path {
   enum class Kind : std::uint8_t {
     unknown,
     on_node,        ///< `index` is in the algorithm table
-    between_nodes,  ///< in `way_names`
+    between_nodes,  ///< in `hier_algorithm_names`
     refused,        ///< a Refusal
-    board,
-    courier,
+    nbc_engine,
+    rendezvous,
     either,  ///< a receive, whose sender chooses
     without_p2p,
     not_consigned,

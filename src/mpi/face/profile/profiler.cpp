@@ -35,7 +35,7 @@ std::int64_t start_common_clock(HostBootstrap& world, const std::optional<Segmen
   const auto maximize = [&](std::span<std::int64_t> values) { world.maximize(values); };
   const std::int64_t offset = profile::agree_on_offset(maximize, world.rank() == 0, 0);
   NodeClock* shared = memory ? reinterpret_cast<NodeClock*>(memory->data()) : nullptr;
-  if (shared != nullptr && runtime->engine.roster().rank() == 0) shared->offset = offset;
+  if (shared != nullptr && runtime->engine.node_map().rank() == 0) shared->offset = offset;
   std::int64_t epoch = profile::steady_nanoseconds() - offset;
   maximize({&epoch, 1});
   return epoch + (shared != nullptr ? shared->offset.load() : offset);
@@ -55,10 +55,10 @@ void write_profile(const OutputFile& file, profile::Profile& whole) try {
 Profiler::Profiler(std::optional<Segment> shared, MPI_Comm own_world, MPI_Group own_node, std::int64_t clock_offset,
                    bool has_threads)
     : memory(std::move(shared)),
-      job_ranks(runtime->engine.roster().job_ranks()),
+      job_ranks(runtime->engine.node_map().job_ranks()),
       world(own_world),
       node(own_node),
-      watches(runtime->communicators, world, node, runtime->engine.roster().rank(), clock_offset, has_threads) {
+      watches(runtime->communicators, world, node, runtime->engine.node_map().rank(), clock_offset, has_threads) {
   if (memory) absences = {reinterpret_cast<profile::Absences*>(memory->data() + sizeof(NodeClock)), job_ranks.size()};
   start = profile::Moment::now(0);
   const double nanoseconds_per_tick = profile::nanoseconds_per_tick();
@@ -73,7 +73,7 @@ Desk& Profiler::take_desk() {
   desk.is_taken = true;
   desk.frame = {};
   desk.partners.resize(absences.size());
-  if (&desk == &desks.front() && memory) desk.absences = &absences[runtime->engine.roster().rank()];
+  if (&desk == &desks.front() && memory) desk.absences = &absences[runtime->engine.node_map().rank()];
   desk.last_exit = std::max(desk.last_exit, start.count);
   return desk;
 }

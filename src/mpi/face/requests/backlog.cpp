@@ -15,12 +15,12 @@ auto fitting(const Pattern& pattern) {
 
 }  // namespace
 
-const Matched* Backlog::find(const Pattern& pattern) const {
+const Matched* UnexpectedQueue::find(const Pattern& pattern) const {
   const auto found = std::ranges::find_if(waiting_, fitting(pattern));
   return found != waiting_.end() ? &*found : nullptr;
 }
 
-std::optional<Matched> Backlog::take(const Pattern& pattern) {
+std::optional<Matched> UnexpectedQueue::take(const Pattern& pattern) {
   const auto found = std::ranges::find_if(waiting_, fitting(pattern));
   if (found == waiting_.end()) return std::nullopt;
   const Matched matched = *found;
@@ -28,11 +28,11 @@ std::optional<Matched> Backlog::take(const Pattern& pattern) {
   return matched;
 }
 
-bool Backlog::may_be_envelope(const MPI_Status& status, const Addresses& addresses) const {
-  return has_envelopes_length(status) && carriers_.may_have_sent(addresses, status.MPI_SOURCE, status.MPI_TAG);
+bool UnexpectedQueue::may_be_rts(const MPI_Status& status, const Addresses& addresses) const {
+  return has_rts_messages_length(status) && carriers_.may_have_sent(addresses, status.MPI_SOURCE, status.MPI_TAG);
 }
 
-void Backlog::fetch(const Pattern& pattern, const Addresses& addresses) {
+void UnexpectedQueue::fetch(const Pattern& pattern, const Addresses& addresses) {
   for (;;) {
     Matched matched{pattern.comm, pattern.serial};
     int found = 0;
@@ -45,23 +45,23 @@ void Backlog::fetch(const Pattern& pattern, const Addresses& addresses) {
   }
 }
 
-void Backlog::open(Matched& matched, const Addresses& addresses) {
-  if (!may_be_envelope(matched.status, addresses)) return;
+void UnexpectedQueue::open(Matched& matched, const Addresses& addresses) {
+  if (!may_be_rts(matched.status, addresses)) return;
   // A probe need not fill in all of a status.
-  require(host.Mrecv(&matched.content, sizeof(Envelope), host.byte_type, &matched.message, &matched.status),
+  require(host.Mrecv(&matched.content, sizeof(RequestToSend), host.byte_type, &matched.message, &matched.status),
           "MPI_Mrecv");
   matched.message = host.null_message;
   if (const auto bytes = carriers_.length_of(matched.content)) set_length(matched.status, *bytes);
 }
 
-MPI_Message Backlog::lend(const Matched& matched) {
+MPI_Message UnexpectedQueue::lend(const Matched& matched) {
   if (matched.message != host.null_message) return matched.message;
   const MPI_Message handle = private_comm_.make_message();
   lent_.emplace(handle, matched);
   return handle;
 }
 
-std::optional<Matched> Backlog::redeem(MPI_Message& handle) {
+std::optional<Matched> UnexpectedQueue::redeem(MPI_Message& handle) {
   const auto entry = lent_.extract(handle);
   if (entry.empty()) return std::nullopt;
   PrivateComm::free_message(std::exchange(handle, host.null_message));

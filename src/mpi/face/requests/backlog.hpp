@@ -23,14 +23,14 @@ struct Matched {
   std::uint64_t serial;
   MPI_Status status;    ///< with the true length
   MPI_Message message;  ///< the null one if it has been opened, and `content` holds it
-  Envelope content;
+  RequestToSend content;
 };
 
-/// A probe can learn the length behind an envelope only by receiving that. Such messages wait here, with all that their
-/// sender sent before them, and every receive and probe looks here before it asks the host.
-class Backlog {
+/// A probe can learn the length behind a request to send only by receiving that. Such messages wait here, with all that
+/// their sender sent before them, and every receive and probe looks here before it asks the host.
+class UnexpectedQueue {
  public:
-  Backlog(Carriers carriers, PrivateComm& private_comm) : carriers_(carriers), private_comm_(private_comm) {}
+  UnexpectedQueue(Carriers carriers, PrivateComm& private_comm) : carriers_(carriers), private_comm_(private_comm) {}
 
   bool is_empty() const { return waiting_.empty(); }
 
@@ -39,12 +39,12 @@ class Backlog {
   std::optional<Matched> take(const Pattern& pattern);
 
   /// Whether a message of which the host has told has to be opened.
-  bool may_be_envelope(const MPI_Status& status, const Addresses& addresses) const;
+  bool may_be_rts(const MPI_Status& status, const Addresses& addresses) const;
 
   /// Moves the messages of one source here, up to the first with the pattern's tag.
   void fetch(const Pattern& pattern, const Addresses& addresses);
 
-  /// Receives the message if it may be an envelope.
+  /// Receives the message if it may be a request to send.
   void open(Matched& matched, const Addresses& addresses);
 
   /// The handle that MPI_Mprobe gives the program.

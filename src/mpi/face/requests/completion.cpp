@@ -178,7 +178,7 @@ int startall(int count, MPI_Request* handles) {
 
 int cancel(MPI_Request* handle) {
   return with_request(handle, [](Requests&, Request& request, auto refuse) {
-    if (request.board || request.probation) return refuse();
+    if (request.nbc_engine || request.probation) return refuse();
     if (request.escort) return request.escort->cancel();
     return request.receives ? request.receiving.cancel() : request.sending.cancel();
   });

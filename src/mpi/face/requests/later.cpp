@@ -26,7 +26,7 @@ Refusal refusal_for(const Settings& settings, Collective collective, const CallB
   const std::optional<std::size_t> bytes = common_block_bytes(collective, builder);
   // A copy of unknown size could cost more memory than the program has to spare.
   if (!bytes) return settings.p2p ? Refusal::none : Refusal::unknown_size;
-  return suits_board(collective, *bytes, builder.size()) ? Refusal::none : Refusal::too_large;
+  return suits_nbc_engine(collective, *bytes, builder.size()) ? Refusal::none : Refusal::too_large;
 }
 
 }  // namespace
@@ -35,7 +35,7 @@ int serve_later(Collective collective, MPI_Comm comm, Describer describer, bool 
   if (runtime == nullptr || handle == nullptr) return declined;
   return enter(comm, [&](Runtime& state, Fault& fault) {
     const CallKind kind = later_kind(collective, is_persistent);
-    if (!state.settings.nonblocking || state.settings.wish_for(collective) == "host")
+    if (!state.settings.nonblocking || state.settings.algorithm_for(collective) == "host")
       return decline(kind, Refusal::switched_off);
     Communicator* communicator = state.communicators.find_for_collective(comm);
     if (communicator == nullptr) return MPI_ERR_COMM;
@@ -45,7 +45,7 @@ int serve_later(Collective collective, MPI_Comm comm, Describer describer, bool 
     if (!communicator->team && !is_persistent) return decline(kind, Refusal::no_team);
 
     CallBuilder builder(state, *communicator);
-    if (!is_persistent) communicator->team->stake_anchor();
+    if (!is_persistent) communicator->team->stake_control_block();
     describer(builder);
     if (builder.mistake != MPI_SUCCESS) return (fault = {builder.mistake, comm}).code;
     if (const Refusal refusal = refusal_for(state.settings, collective, builder); refusal != Refusal::none) {
@@ -57,23 +57,23 @@ int serve_later(Collective collective, MPI_Comm comm, Describer describer, bool 
     if (!communicator->team) state.communicators.form_team(*communicator, comm);
     if (!communicator->team) return decline(kind, communicator->refusal);
     Team& team = *communicator->team;
-    if (!team.can_have_boards()) return decline(kind, Refusal::no_heap);
+    if (!team.can_have_nbc_engines()) return decline(kind, Refusal::no_heap);
     Requests& requests = state.requests;
     if (requests.needs_cleanup()) requests.clean_up();
     const std::size_t copied_bytes = most_copied_bytes(collective, builder);
-    std::shared_ptr<Board> board =
-        is_persistent ? team.make_board(Board::reservation_for(collective, copied_bytes)) : team.board();
+    std::shared_ptr<NbcEngine> nbc_engine =
+        is_persistent ? team.make_nbc_engine(NbcEngine::reservation_for(collective, copied_bytes)) : team.nbc_engine();
 
     std::optional<Requests::Turn> turn(requests);
-    if (!board || (!is_persistent && !board->admits(copied_bytes))) {
+    if (!nbc_engine || (!is_persistent && !nbc_engine->admits(copied_bytes))) {
       turn.reset();
       return decline(kind, Refusal::no_memory);
     }
     requests.attach(state.engine.get());
     Request& request = requests.take(comm);
-    request.board = std::move(board);
+    request.nbc_engine = std::move(nbc_engine);
     request.is_persistent = is_persistent;
-    request.errand.describe(collective, builder.call, builder.rank(), builder.size());
+    request.task.describe(collective, builder.call, builder.rank(), builder.size());
     if (!is_persistent) requests.start(request, Presence::leaves);
     *handle = requests.lend(request);
     count_call(kind, Refusal::none);

@@ -83,13 +83,13 @@ class Bounce {
   std::size_t bytes_ = 0;
 };
 
-inline bool has_envelopes_length(const MPI_Status& status) {
+inline bool has_rts_messages_length(const MPI_Status& status) {
 #ifdef OPEN_MPI
-  return status._ucount == sizeof(Envelope);
+  return status._ucount == sizeof(RequestToSend);
 #else
   int bytes = 0;
   host.Get_count(&status, host.byte_type, &bytes);
-  return bytes == sizeof(Envelope);
+  return bytes == sizeof(RequestToSend);
 #endif
 }
 

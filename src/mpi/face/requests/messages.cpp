@@ -40,15 +40,16 @@ void add_receive(Runtime& state, Request& request, const Communicator& communica
                             state.requests.carriers());
 }
 
-/// The receiver of a message that may travel as an envelope: by its rank on this node, or else in the job.
+/// The receiver of a message that may travel as a request to send: by its rank on this node, or else in the job.
 struct Route {
   int near = Addresses::elsewhere;
   int far = Addresses::elsewhere;
 
   Route(const Requests& requests, const Addresses& addresses, int peer, std::size_t bytes) {
-    if (requests.courier() != nullptr && bytes >= Outbound::least_bytes && bytes <= Outbound::most_bytes)
+    if (requests.rendezvous() != nullptr && bytes >= Outbound::least_bytes && bytes <= Outbound::most_bytes)
       near = addresses.node_rank(peer);
-    if (bytes >= Freight::least_bytes && bytes <= Freight::most_bytes) far = addresses.far_rank(peer);
+    if (bytes >= CompressedMessages::least_bytes && bytes <= CompressedMessages::most_bytes)
+      far = addresses.far_rank(peer);
   }
 
   bool is_hosts() const { return near == Addresses::elsewhere && far == Addresses::elsewhere; }
@@ -56,15 +57,15 @@ struct Route {
 
 void add_send(Runtime& state, Request& request, const Message& message, const Buffer& data, const Datatype& type,
               const Route& route) {
-  Courier* courier = state.requests.courier();
+  Rendezvous* rendezvous = state.requests.rendezvous();
   request.sends = true;
-  request.sending.prepare(message, data, courier != nullptr ? &courier->outbound : nullptr, route.near);
+  request.sending.prepare(message, data, rendezvous != nullptr ? &rendezvous->outbound : nullptr, route.near);
   request.sending.send_far(route.far, type.real_bytes);
 }
 
-/// Whether the host can have a receive that is too short for an envelope.
+/// Whether the host can have a receive that is too short for a request to send.
 bool may_bypass(const Requests& requests, const Buffer& data) {
-  return data.bytes < sizeof(Envelope) && requests.is_quiet() && !requests.is_busy();
+  return data.bytes < sizeof(RequestToSend) && requests.is_quiet() && !requests.is_busy();
 }
 
 /// The nonblocking calls that Tutti would make in place of a blocking one do not notice a revocation.
@@ -75,7 +76,7 @@ template <class Body>
 [[gnu::always_inline]] inline int enter_to_send(MPI_Comm comm, Body body) {
   return enter(comm, [&](Runtime& state, Fault& fault) {
     const int code = body(state, fault);
-    if (code == declined && devices != nullptr) fill_shadows();
+    if (code == declined && devices != nullptr) fill_staging_buffers();
     return code;
   });
 }
@@ -84,7 +85,7 @@ template <class Body>
 
 Fault open_small_receive(const SmallReceive& receive, MPI_Status& status) {
   Requests& requests = runtime->requests;
-  Envelope bytes;
+  RequestToSend bytes;
   std::memcpy(&bytes, receive.data, sizeof bytes);
   Carriers::Arrival arrival;
   if (!requests.carriers().accept(arrival, bytes, {receive.data, receive.bytes})) return {};
@@ -111,7 +112,7 @@ int send_message(const Message& message, const Result& result) {
     add_send(state, request, message, data, *of, route);
     if (result.mode == Mode::persistent) {
       request.sending.make_persistent(request.outcome);
-    } else if (requests.activate(request); !request.sending.consign(request.outcome, presence_in(result))) {
+    } else if (requests.activate(request); !request.sending.describe(request.outcome, presence_in(result))) {
       requests.put_back(request);
       return declined;
     }
@@ -176,7 +177,7 @@ int receive_matched(const Message& message, MPI_Message* handle, const Result& r
     if (of == nullptr || !is_valid(result)) return declined;
     Requests& requests = state.requests;
     Turn turn(requests);
-    const std::optional<Matched> matched = requests.backlog()->redeem(*handle);
+    const std::optional<Matched> matched = requests.unexpected_queue()->redeem(*handle);
     if (!matched) return declined;
     Request& request = requests.take(matched->comm);
     add_receive(state, request, {}, message, of->buffer(message.base, message.count));

@@ -17,8 +17,8 @@ struct Result {
   MPI_Status* status = MPI_STATUS_IGNORE;
 };
 
-inline bool has_courier() { return runtime != nullptr && runtime->requests.courier() != nullptr; }
-inline bool has_envelopes() { return runtime != nullptr && runtime->requests.backlog() != nullptr; }
+inline bool has_rendezvous() { return runtime != nullptr && runtime->requests.rendezvous() != nullptr; }
+inline bool has_envelopes() { return runtime != nullptr && runtime->requests.unexpected_queue() != nullptr; }
 
 int send_message(const Message& message, const Result& result);
 int receive_message(const Message& message, const Result& result);
@@ -29,12 +29,12 @@ int receive_matched(const Message& message, MPI_Message* handle, const Result& r
 /// Waits if `flag` is null, and takes the message out of matching unless `handle` is.
 int probe_message(const Message& wanted, int* flag, MPI_Message* handle, MPI_Status* status);
 
-/// Gives the receive what fits of the message behind the envelope that it has got, if it has.
+/// Gives the receive what fits of the message behind the request to send that it has got, if it has.
 Fault open_small_receive(const SmallReceive& receive, MPI_Status& status);
 
 [[gnu::always_inline]] inline Fault check_small_receive(const SmallReceive& receive, MPI_Status& status) {
-  return has_envelopes_length(status) && receive.bytes >= sizeof(Envelope) ? open_small_receive(receive, status)
-                                                                           : Fault{};
+  return has_rts_messages_length(status) && receive.bytes >= sizeof(RequestToSend) ? open_small_receive(receive, status)
+                                                                                   : Fault{};
 }
 
 /// The receive, if it is small and can go straight to the host. Otherwise its `data` is null.
@@ -99,7 +99,7 @@ inline int irecv(void* data, Count count, MPI_Datatype type, int peer, int tag, 
   if (small.data == nullptr || runtime->requests.small_receives.is_full())
     return receive_message({data, count, type, peer, tag, comm}, {Mode::nonblocking, request});
   // Hosts give all receives from MPI_PROC_NULL one handle.
-  if (small.bytes < sizeof(Envelope) || peer == MPI_PROC_NULL || request == nullptr) return declined;
+  if (small.bytes < sizeof(RequestToSend) || peer == MPI_PROC_NULL || request == nullptr) return declined;
   const int code = obtain_request(request, [&](MPI_Request* made) {
     return host.Irecv(data, static_cast<int>(count), type, peer, tag, comm, made);
   });

@@ -16,32 +16,32 @@ class Round {
     return builder.mistake;
   }
 
-  void start(Board& board, Courier* courier, const Addresses& addresses) {
-    errand_.clear();
+  void start(NbcEngine& nbc_engine, Rendezvous* rendezvous, const Addresses& addresses) {
+    task_.clear();
     for (Transfer& out : out_) {
       const int receiver = addresses.node_rank(out.edge.rank);
-      out.is_consigned = courier != nullptr && receiver != Addresses::elsewhere &&
+      out.is_consigned = rendezvous != nullptr && receiver != Addresses::elsewhere &&
                          out.data.bytes >= Outbound::least_bytes &&
-                         courier->outbound.consign(out.outgoing, receiver, MPI_ANY_TAG, out.data, Presence::stays);
-      const Buffer envelope{reinterpret_cast<std::byte*>(&out.outgoing.envelope), sizeof(Envelope)};
-      errand_.give(out.is_consigned ? envelope : out.data, out.edge.rank, out.edge.key);
+                         rendezvous->outbound.describe(out.outgoing, receiver, MPI_ANY_TAG, out.data, Presence::stays);
+      const Buffer rts{reinterpret_cast<std::byte*>(&out.outgoing.rts), sizeof(RequestToSend)};
+      task_.add_send(out.is_consigned ? rts : out.data, out.edge.rank, out.edge.key);
     }
-    for (const Transfer& in : in_) errand_.wish(in.data, in.edge.rank, in.edge.key);
-    board.start(errand_);
+    for (const Transfer& in : in_) task_.add_receive(in.data, in.edge.rank, in.edge.key);
+    nbc_engine.start(task_);
     for (Transfer& out : out_) {
-      if (out.is_consigned) courier->outbound.dispatch(out.outgoing, Presence::stays);
+      if (out.is_consigned) rendezvous->outbound.dispatch(out.outgoing, Presence::stays);
     }
     is_opened_ = false;
   }
 
-  bool advance(Board& board, Courier* courier) {
-    if (!board.advance(errand_)) return false;
-    if (!std::exchange(is_opened_, true) && courier != nullptr) open_envelopes(courier->inbound);
+  bool advance(NbcEngine& nbc_engine, Rendezvous* rendezvous) {
+    if (!nbc_engine.advance(task_)) return false;
+    if (!std::exchange(is_opened_, true) && rendezvous != nullptr) open_rts_messages(rendezvous->inbound);
     return std::ranges::all_of(in_, [](const Transfer& in) { return in.incoming.done; }) &&
            std::ranges::all_of(out_, [](const Transfer& out) { return out.outgoing.done; });
   }
 
-  const Errand& errand() const { return errand_; }
+  const NbcTask& task() const { return task_; }
 
  private:
   struct Transfer {
@@ -67,20 +67,20 @@ class Round {
     }
   }
 
-  void open_envelopes(Inbound& inbound) {
+  void open_rts_messages(Inbound& inbound) {
     for (std::size_t i = 0; i < in_.size(); ++i) {
       Transfer& in = in_[i];
-      if (errand_.wishes[i].sent_bytes != sizeof(Envelope) || in.data.bytes < sizeof(Envelope)) continue;
-      Envelope bytes;
+      if (task_.wishes[i].sent_bytes != sizeof(RequestToSend) || in.data.bytes < sizeof(RequestToSend)) continue;
+      RequestToSend bytes;
       in.data.read(0, reinterpret_cast<std::byte*>(&bytes), sizeof bytes);
       if (inbound.accept(in.incoming, bytes, in.data))
-        check_length(errand_.status, errand_.collective, in.incoming.sent_bytes, in.data.bytes);
+        check_length(task_.status, task_.collective, in.incoming.sent_bytes, in.data.bytes);
     }
   }
 
   std::vector<Transfer> out_;
   std::vector<Transfer> in_;
-  Errand errand_;
+  NbcTask task_;
   bool is_opened_ = false;
 };
 
@@ -98,22 +98,22 @@ int serve_neighbours(MPI_Comm comm, NeighbourBlocks send, NeighbourBlocks receiv
 
     auto& round = per_thread<Round>();
     CallBuilder builder(state, *communicator);
-    if (communicator->team) communicator->team->stake_anchor();
+    if (communicator->team) communicator->team->stake_control_block();
     if (const int code = round.describe(builder, *communicator->neighbours, send, receive); code != MPI_SUCCESS)
       return (fault = {code, comm}).code;
     if (!communicator->team) state.communicators.form_team(*communicator, comm);
     if (!communicator->team) return decline(neighbourhood_kind, communicator->refusal);
-    Board* board = communicator->team->board().get();
-    if (board == nullptr) return decline(neighbourhood_kind, Refusal::no_heap);
+    NbcEngine* nbc_engine = communicator->team->nbc_engine().get();
+    if (nbc_engine == nullptr) return decline(neighbourhood_kind, Refusal::no_heap);
 
     Requests& requests = state.requests;
     std::optional<Requests::Turn> turn(requests);
-    round.start(*board, requests.courier(), state.communicators.addresses(*communicator, comm));
+    round.start(*nbc_engine, requests.rendezvous(), state.communicators.addresses(*communicator, comm));
     turn.reset();
-    requests.wait_until(true, [&] { return round.advance(*board, requests.courier()); });
+    requests.wait_until(true, [&] { return round.advance(*nbc_engine, requests.rendezvous()); });
     count_call(neighbourhood_kind, Refusal::none);
-    return round.errand().status == Status::ok ? MPI_SUCCESS
-                                               : (fault = {error_class_of(*board, round.errand()), comm}).code;
+    return round.task().status == tutti::Result::ok ? MPI_SUCCESS
+                                                    : (fault = {error_class_of(*nbc_engine, round.task()), comm}).code;
   });
 }
 

@@ -3,8 +3,8 @@
 #include "base/function_ref.hpp"
 #include "mpi/face/requests/messages.hpp"
 
-// The blocking neighbourhood collectives under `p2p`. Small blocks and the envelopes of large ones go over the
-// communicator's board, so only neighbours wait for each other.
+// The blocking neighbourhood collectives under `p2p`. Small blocks and the requests to send of large ones go over the
+// communicator's nonblocking engine, so only neighbours wait for each other.
 
 namespace tutti::mpi {
 

@@ -1,4 +1,4 @@
-// Probes, which must give the length of the message behind an envelope.
+// Probes, which must give the length of the message behind a request to send.
 
 #include "mpi/face/requests/entry.hpp"
 #include "mpi/face/requests/messages.hpp"
@@ -10,7 +10,7 @@ constexpr int unanswered = -1;
 
 /// Each function looks once, and tells whether the call has ended.
 struct Probe {
-  Backlog& backlog;
+  UnexpectedQueue& unexpected_queue;
   const Addresses& addresses;
   Pattern pattern;
   bool may_block;  ///< inside the host, since nothing else needs this rank
@@ -18,23 +18,23 @@ struct Probe {
   int code = MPI_SUCCESS;
 
   bool look() {
-    const Matched* matched = backlog.find(pattern);
+    const Matched* matched = unexpected_queue.find(pattern);
     if (matched == nullptr) {
       int found = may_block ? 1 : unanswered;
       code = may_block ? host.Probe(pattern.source, pattern.tag, pattern.comm, &status)
                        : host.Iprobe(pattern.source, pattern.tag, pattern.comm, &found, &status);
       code = code_by_result(code, found != unanswered);
       if (code != MPI_SUCCESS || found == 0) return code != MPI_SUCCESS;
-      if (!backlog.may_be_envelope(status, addresses)) return true;
-      backlog.fetch({pattern.comm, pattern.serial, status.MPI_SOURCE, status.MPI_TAG}, addresses);
-      matched = backlog.find(pattern);
+      if (!unexpected_queue.may_be_rts(status, addresses)) return true;
+      unexpected_queue.fetch({pattern.comm, pattern.serial, status.MPI_SOURCE, status.MPI_TAG}, addresses);
+      matched = unexpected_queue.find(pattern);
     }
     if (matched != nullptr) status = matched->status;
     return matched != nullptr;
   }
 
   bool seize(MPI_Message& handle) {
-    std::optional<Matched> matched = backlog.take(pattern);
+    std::optional<Matched> matched = unexpected_queue.take(pattern);
     if (!matched) {
       matched = {pattern.comm, pattern.serial};
       MPI_Message& message = matched->message = host.null_message;
@@ -43,10 +43,10 @@ struct Probe {
                        : host.Improbe(pattern.source, pattern.tag, pattern.comm, &found, &message, &matched->status);
       code = code_by_result(code, found == 0 || message != host.null_message);
       if (code != MPI_SUCCESS || found == 0) return code != MPI_SUCCESS;
-      backlog.open(*matched, addresses);
+      unexpected_queue.open(*matched, addresses);
     }
     status = matched->status;
-    handle = backlog.lend(*matched);
+    handle = unexpected_queue.lend(*matched);
     return true;
   }
 };
@@ -66,8 +66,10 @@ int probe_message(const Message& wanted, int* flag, MPI_Message* handle, MPI_Sta
     const bool may_block = flag == nullptr && requests.is_quiet() && !requests.is_busy();
     turn.reset();
 
-    Probe probe{
-        *requests.backlog(), addresses, {wanted.comm, communicator->serial, wanted.peer, wanted.tag}, may_block};
+    Probe probe{*requests.unexpected_queue(),
+                addresses,
+                {wanted.comm, communicator->serial, wanted.peer, wanted.tag},
+                may_block};
     const auto look = [&] { return handle != nullptr ? probe.seize(*handle) : probe.look(); };
     if (flag == nullptr) requests.wait_until(false, look);
     const bool is_found = (flag == nullptr || requests.attempt(look)) && probe.code == MPI_SUCCESS;

@@ -22,10 +22,10 @@ void Receiving::make_persistent(Outcome& outcome) {
   }));
 }
 
-void Receiving::start(Outcome& outcome, Backlog* backlog, bool is_shared) {
+void Receiving::start(Outcome& outcome, UnexpectedQueue* unexpected_queue, bool is_shared) {
   if (data_.is_run()) landing_ = is_shared ? bounce_.reserve(data_.bytes) : data_.data;
-  if (backlog != nullptr && !backlog->is_empty()) [[unlikely]] {
-    if (const std::optional<Matched> matched = backlog->take(pattern_)) return start_with(outcome, *matched);
+  if (unexpected_queue != nullptr && !unexpected_queue->is_empty()) [[unlikely]] {
+    if (const std::optional<Matched> matched = unexpected_queue->take(pattern_)) return start_with(outcome, *matched);
   }
   if (persistent_ != host.null_request && !is_shared) {
     request_.start(outcome, persistent_);
@@ -47,13 +47,13 @@ void Receiving::start_with(Outcome& outcome, Matched matched) {
   }
   outcome.status = matched.status;
   if (accept(outcome, matched.content)) return;
-  data_.write(0, reinterpret_cast<const std::byte*>(&matched.content), std::min(sizeof(Envelope), data_.bytes));
-  fit(outcome, sizeof(Envelope));
+  data_.write(0, reinterpret_cast<const std::byte*>(&matched.content), std::min(sizeof(RequestToSend), data_.bytes));
+  fit(outcome, sizeof(RequestToSend));
 }
 
 void Receiving::adopt(Outcome& outcome) {
-  if (carriers_.exist() && data_.bytes >= sizeof(Envelope) && has_envelopes_length(outcome.status)) {
-    Envelope bytes;
+  if (carriers_.exist() && data_.bytes >= sizeof(RequestToSend) && has_rts_messages_length(outcome.status)) {
+    RequestToSend bytes;
     std::memcpy(&bytes, landing_, sizeof bytes);
     if (accept(outcome, bytes)) return;
   }
@@ -65,7 +65,7 @@ void Receiving::adopt(Outcome& outcome) {
   if (is_cancelled == 0 && bytes > 0) data_.write(0, landing_, std::min<std::size_t>(bytes, data_.bytes));
 }
 
-bool Receiving::accept(Outcome& outcome, const Envelope& bytes) {
+bool Receiving::accept(Outcome& outcome, const RequestToSend& bytes) {
   const std::optional<std::size_t> sent_bytes =
       carriers_.accept(arrival_, bytes, data_, device_, landing_ != data_.data);
   if (sent_bytes) fit(outcome, *sent_bytes);

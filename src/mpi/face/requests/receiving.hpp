@@ -5,8 +5,8 @@
 
 namespace tutti::mpi {
 
-/// A receive, which the host may match with a message or with an envelope. It gives the host a buffer with gaps as
-/// plain bytes, since an envelope need not end between two of its elements.
+/// A receive, which the host may match with a message or with a request to send. It gives the host a buffer with gaps
+/// as plain bytes, since a request to send need not end between two of its elements.
 class Receiving {
  public:
   void prepare(const Pattern& pattern, const Buffer& data, Carriers carriers);
@@ -14,9 +14,9 @@ class Receiving {
   /// Makes the host's request, which also keeps the communicator alive.
   void make_persistent(Outcome& outcome);
 
-  /// `backlog` may be null. `is_shared` says that a pending receive has the same buffer, so that the host must write
-  /// elsewhere.
-  void start(Outcome& outcome, Backlog* backlog, bool is_shared);
+  /// `unexpected_queue` may be null. `is_shared` says that a pending receive has the same buffer, so that the host must
+  /// write elsewhere.
+  void start(Outcome& outcome, UnexpectedQueue* unexpected_queue, bool is_shared);
   void start_with(Outcome& outcome, Matched matched);
 
   bool is_unmatched() const { return request_.is_pending(); }
@@ -41,12 +41,12 @@ class Receiving {
  private:
   /// Goes on from what the host has received.
   void adopt(Outcome& outcome);
-  bool accept(Outcome& outcome, const Envelope& bytes);
+  bool accept(Outcome& outcome, const RequestToSend& bytes);
   void fit(Outcome& outcome, std::size_t sent_bytes) const;
 
   Pattern pattern_{};
   KeptBuffer data_;
-  DeviceEnd* device_ = nullptr;
+  DeviceMemory* device_ = nullptr;
   Carriers carriers_;
   std::byte* landing_ = nullptr;  ///< where the host writes
   Bounce bounce_;

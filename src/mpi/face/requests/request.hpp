@@ -1,9 +1,9 @@
 #pragma once
 
+#include "coll/nbc/engine.hpp"
 #include "mpi/face/requests/landings.hpp"
 #include "mpi/face/requests/receiving.hpp"
 #include "mpi/face/requests/sending.hpp"
-#include "coll/nbc/engine.hpp"
 
 namespace tutti::mpi {
 
@@ -50,8 +50,8 @@ struct Request {
   Sending sending;
   Receiving receiving;
   Landings::Entry* landing = nullptr;
-  std::shared_ptr<Board> board;
-  Errand errand;
+  std::shared_ptr<NbcEngine> nbc_engine;
+  NbcTask task;
   std::unique_ptr<Probation> probation;
   std::unique_ptr<Escort> escort;
 

@@ -10,8 +10,8 @@ RequestList::RequestList(Requests& requests, std::span<MPI_Request> handles, End
     const Request* request = requests.find(handle);
     const bool is_ours = request != nullptr && request->is_started();
     has_ours_ |= is_ours;
-    has_messages_ |= is_ours && !request->board;
-    has_collectives_ |= is_ours && request->board;
+    has_messages_ |= is_ours && !request->nbc_engine;
+    has_collectives_ |= is_ours && request->nbc_engine;
     has_hosts_ |= request == nullptr && handle != host.null_request;
     has_idle_ |= !is_ours;
   }

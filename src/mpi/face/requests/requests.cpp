@@ -29,21 +29,21 @@ Requests::Requests(PrivateComm& private_comm) : private_comm_(private_comm), is_
 
 void Requests::attach(Engine& engine) {
   if (std::exchange(is_attached_, true)) return;
-  is_crowded_ = engine.conditions().crowded;
+  is_oversubscribed_ = engine.conditions().oversubscribed;
   if (!engine.settings().p2p) return;
-  auto courier = std::make_unique<Courier>(engine.commons(), engine.courier_options());
-  if (!courier->is_open()) return;
-  courier_ = std::move(courier);
-  backlog_ = std::make_unique<Backlog>(carriers(), private_comm_);
+  auto rendezvous = std::make_unique<Rendezvous>(engine.shared_heaps(), engine.rendezvous_options());
+  if (!rendezvous->is_open()) return;
+  rendezvous_ = std::move(rendezvous);
+  unexpected_queue_ = std::make_unique<UnexpectedQueue>(carriers(), private_comm_);
 }
 
-void Requests::open_freight(std::unique_ptr<Freight> freight) {
-  freight_ = std::move(freight);
-  backlog_ = std::make_unique<Backlog>(carriers(), private_comm_);
+void Requests::open_compressed_messages(std::unique_ptr<CompressedMessages> compressed_messages) {
+  compressed_messages_ = std::move(compressed_messages);
+  unexpected_queue_ = std::make_unique<UnexpectedQueue>(carriers(), private_comm_);
 }
 
 void Requests::close() {
-  if (courier_) courier_->outbound.close();
+  if (rendezvous_) rendezvous_->outbound.close();
   settle_orphans();
   for (Request& request : all_) {
     if (request.escort) request.escort->abandon();
@@ -55,7 +55,7 @@ void Requests::close() {
   }
 }
 
-void Requests::poll_host() { poll_while_waiting(); }
+void Requests::poll_mpi() { poll_while_waiting(); }
 
 Request& Requests::take(MPI_Comm comm) {
   if (spares_.empty()) spares_.push_back(&all_.emplace_back());
@@ -74,8 +74,9 @@ void Requests::put_back(Request& request) {
   if (request.sends) request.sending.reset();
   if (request.receives) request.receiving.reset();
   free_buffer(request);
-  if (const std::shared_ptr<Board> board = std::move(request.board); board && board->holds_much()) {
-    if (std::ranges::count(boards_with_copies_, board) == 0) boards_with_copies_.push_back(board);
+  if (const std::shared_ptr<NbcEngine> nbc_engine = std::move(request.nbc_engine);
+      nbc_engine && nbc_engine->holds_much()) {
+    if (std::ranges::count(nbc_engines_with_copies_, nbc_engine) == 0) nbc_engines_with_copies_.push_back(nbc_engine);
     free_copies();
   }
   request.probation.reset();
@@ -102,7 +103,8 @@ void Requests::activate(Request& request) const {
 void Requests::start_receive(Request& request) {
   const Buffer& data = request.receiving.buffer();
   if (data.is_run() && data.bytes >= Outbound::least_bytes) request.landing = landings_.enter(data.data, request);
-  request.receiving.start(request.outcome, backlog(), request.landing != nullptr && request.landing->users > 1);
+  request.receiving.start(request.outcome, unexpected_queue(),
+                          request.landing != nullptr && request.landing->users > 1);
 }
 
 void Requests::free_buffer(Request& request) {
@@ -111,22 +113,24 @@ void Requests::free_buffer(Request& request) {
 
 void Requests::start(Request& request, Presence presence) {
   activate(request);
-  if (request.board) return request.board->start(request.errand);
+  if (request.nbc_engine) return request.nbc_engine->start(request.task);
   Outcome& outcome = request.outcome;
   if (request.escort) return request.escort->start(outcome);
   // A buffer that is to be replaced must have left before the host can write to it.
   if (request.sends && presence == Presence::hurries) request.sending.start(outcome, presence);
   if (request.receives && outcome.code == MPI_SUCCESS) start_receive(request);
-  // A compressed message waits with its sender until its envelope has been seen.
-  if (freight_ && request.receives && request.receiving.room_bytes() >= Freight::least_bytes) watch(request);
+  // A compressed message waits with its sender until its request to send has been seen.
+  if (compressed_messages_ && request.receives && request.receiving.room_bytes() >= CompressedMessages::least_bytes)
+    watch(request);
   if (request.sends && presence != Presence::hurries && outcome.code == MPI_SUCCESS) {
     request.sending.start(outcome, presence);
     if (request.receives && outcome.code != MPI_SUCCESS) request.receiving.cancel();
   }
 
-  // A sender that is ahead can deliver while this rank does other things, once it is told where. On a crowded node it
-  // would not run meanwhile, and a host's test may give the CPU away.
-  if (!courier_ || !request.receives || request.receiving.room_bytes() < least_watched_bytes || is_crowded_) return;
+  // A sender that is ahead can deliver while this rank does other things, once it is told where. On an oversubscribed
+  // node it would not run meanwhile, and a host's test may give the CPU away.
+  if (!rendezvous_ || !request.receives || request.receiving.room_bytes() < least_watched_bytes || is_oversubscribed_)
+    return;
   if (presence == Presence::leaves) {
     advance(request);
     leave();
@@ -155,7 +159,7 @@ bool Requests::advance(Request& request) {
 
   Outcome& outcome = request.outcome;
   bool is_done = true;
-  // An envelope or a compressed chunk in a shared buffer must be read before it is overwritten.
+  // A request to send or a compressed chunk in a shared buffer must be read before it is overwritten.
   const auto clear_buffer = [&] {
     Request* first = request.landing != nullptr ? request.landing->first : nullptr;
     if (first == nullptr || first->is_advancing) return;
@@ -167,9 +171,10 @@ bool Requests::advance(Request& request) {
     MPI_Status unwanted;
     is_done &= request.sending.advance(outcome, request.receives ? unwanted : outcome.status);
   }
-  if (request.board) {
-    is_done = request.board->advance(request.errand, !is_crowded_.load(std::memory_order_relaxed));
-    if (is_done && request.errand.status != Status::ok) outcome.fail(error_class_of(*request.board, request.errand));
+  if (request.nbc_engine) {
+    is_done = request.nbc_engine->advance(request.task, !is_oversubscribed_.load(std::memory_order_relaxed));
+    if (is_done && request.task.status != tutti::Result::ok)
+      outcome.fail(error_class_of(*request.nbc_engine, request.task));
   }
   if (request.probation) is_done = request.probation->advance(outcome);
   if (request.escort) is_done = request.escort->advance(outcome);
@@ -181,7 +186,7 @@ bool Requests::advance(Request& request) {
 }
 
 bool Requests::polls_in_vain(std::span<const MPI_Request> handles) {
-  if (is_busy() || (courier_ && courier_->is_busy())) return false;
+  if (is_busy() || (rendezvous_ && rendezvous_->is_busy())) return false;
   const auto is_unmatched = [](const Request* request) {
     return request != nullptr && request->receiving.is_unmatched();
   };
@@ -236,11 +241,11 @@ void Requests::settle_orphans() {
 }
 
 void Requests::free_copies() {
-  std::erase_if(boards_with_copies_, [](const std::shared_ptr<Board>& board) {
-    board->free_copies();
-    return !board->holds_much();
+  std::erase_if(nbc_engines_with_copies_, [](const std::shared_ptr<NbcEngine>& nbc_engine) {
+    nbc_engine->free_copies();
+    return !nbc_engine->holds_much();
   });
-  needs_cleanup_.store(has_orphans() || !boards_with_copies_.empty(), std::memory_order_relaxed);
+  needs_cleanup_.store(has_orphans() || !nbc_engines_with_copies_.empty(), std::memory_order_relaxed);
 }
 
 void Requests::clean_up() {
@@ -289,10 +294,11 @@ bool Requests::look_at_watched() {
 }
 
 bool Requests::work(unsigned& idle_polls) {
-  // A look at the requests costs as much as a few lines, and on a crowded node the host's test may give the CPU away.
-  const int most_steps = is_crowded_.load(std::memory_order_relaxed) ? INT_MAX : 8;
+  // A look at the requests costs as much as a few lines, and on an oversubscribed node the host's test may give the CPU
+  // away.
+  const int most_steps = is_oversubscribed_.load(std::memory_order_relaxed) ? INT_MAX : 8;
   int steps = 0;
-  while (courier_ && steps < most_steps && courier_->work(idle_polls > polls_before_helping)) ++steps;
+  while (rendezvous_ && steps < most_steps && rendezvous_->work(idle_polls > polls_before_helping)) ++steps;
   if (steps > 0) return true;
   // The awaited requests come first, and are mostly the only ones.
   constexpr unsigned polls_per_look = 4;
@@ -301,15 +307,15 @@ bool Requests::work(unsigned& idle_polls) {
 
 bool Requests::catch_up() {
   bool has_worked = false;
-  while (courier_ && courier_->work()) has_worked = true;
+  while (rendezvous_ && rendezvous_->work()) has_worked = true;
   return has_worked;
 }
 
 void Requests::pass_time() {
-  if (!backlog_) return;
+  if (!unexpected_queue_) return;
   const Turn turn(*this);
   look_at_watched();
-  while (courier_ && (courier_->work() || courier_->lend_a_hand())) {
+  while (rendezvous_ && (rendezvous_->work() || rendezvous_->help())) {
   }
   leave();
 }

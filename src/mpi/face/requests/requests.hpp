@@ -8,10 +8,10 @@
 #include <vector>
 
 #include "base/waiter.hpp"
+#include "coll/select/engine.hpp"
 #include "mpi/face/requests/request.hpp"
 #include "mpi/face/requests/small_receives.hpp"
 #include "mpi/face/requests/token_table.hpp"
-#include "coll/select/engine.hpp"
 
 namespace tutti::mpi {
 
@@ -46,20 +46,20 @@ class Requests {
 
   explicit Requests(PrivateComm& private_comm);
 
-  /// Fits the waiting to the node, and opens the courier if `p2p` is on. Only the first call counts.
+  /// Fits the waiting to the node, and opens the rendezvous protocol if `p2p` is on. Only the first call counts.
   void attach(Engine& engine);
 
   /// Makes sure that peers can finish what this rank has sent, and frees the host's requests.
   void close();
 
   /// Null unless `p2p` is on and works here.
-  Courier* courier() const { return courier_.get(); }
+  Rendezvous* rendezvous() const { return rendezvous_.get(); }
   /// Null unless messages between nodes are compressed.
-  Freight* freight() const { return freight_.get(); }
-  void open_freight(std::unique_ptr<Freight> freight);
-  Carriers carriers() const { return {courier_ ? &courier_->inbound : nullptr, freight_.get()}; }
+  CompressedMessages* compressed_messages() const { return compressed_messages_.get(); }
+  void open_compressed_messages(std::unique_ptr<CompressedMessages> compressed_messages);
+  Carriers carriers() const { return {rendezvous_ ? &rendezvous_->inbound : nullptr, compressed_messages_.get()}; }
   /// Null unless there is a carrier.
-  Backlog* backlog() const { return backlog_.get(); }
+  UnexpectedQueue* unexpected_queue() const { return unexpected_queue_.get(); }
 
   /// Whether there are no requests at all. It needs no Turn.
   bool is_empty() const { return live_.load(std::memory_order_relaxed) == 0; }
@@ -67,20 +67,21 @@ class Requests {
   /// Whether a Wait or Test call on these may have work for Tutti. It needs no Turn, and is all that the threads of a
   /// session touch, which may be many even if the world's thread level allows one.
   bool has_part_in(std::span<const MPI_Request> handles) const {
-    return !is_empty() && (backlog_ != nullptr || has_orphans() ||
+    return !is_empty() && (unexpected_queue_ != nullptr || has_orphans() ||
                            std::ranges::any_of(handles, [&](MPI_Request handle) { return find(handle) != nullptr; }));
   }
 
   /// Whether a Wait or Test call can go to the host unseen. It needs no Turn.
   bool has_nothing() const { return is_empty() && small_receives.is_empty(); }
 
-  /// Whether a receive can go straight to the host: no message waits in the backlog, and none can get there meanwhile.
-  /// It needs no Turn, but a backlog.
-  bool is_quiet() const { return !is_threaded_ && backlog_->is_empty(); }
+  /// Whether a receive can go straight to the host: no message waits in the unexpected queue, and none can get there
+  /// meanwhile. It needs no Turn, but an unexpected queue.
+  bool is_quiet() const { return !is_threaded_ && unexpected_queue_->is_empty(); }
 
   /// Whether something needs this rank that the program need not wait for.
   bool is_busy() const {
-    return !orphans_.empty() || (courier_ && courier_->outbound.is_busy()) || (freight_ && !watched_.empty());
+    return !orphans_.empty() || (rendezvous_ && rendezvous_->outbound.is_busy()) ||
+           (compressed_messages_ && !watched_.empty());
   }
 
   /// An inactive request with no parts.
@@ -127,8 +128,8 @@ class Requests {
   void wait_until(bool may_sleep, Done done) {
     // Threads that spin for their Turn only keep it from each other.
     const Company company(*this);
-    const bool is_crowded = is_crowded_.load(std::memory_order_relaxed);
-    Waiter waiter({is_crowded || company.is_shared, poll_host, may_sleep});
+    const bool is_oversubscribed = is_oversubscribed_.load(std::memory_order_relaxed);
+    Waiter waiter({is_oversubscribed || company.is_shared, poll_mpi, may_sleep});
     unsigned idle_polls = 0;
     for (bool is_done = false; !is_done;) {
       const auto look = [&] {
@@ -138,9 +139,9 @@ class Requests {
       waiter.until([&] {
         const Turn turn(*this);
         // A rank that has been idle has time to spare, and the one that it waits for has not.
-        if (idle_polls > polls_before_helping && courier_ && courier_->lend_a_hand()) return true;
-        // On a crowded node the host's test may have given the CPU away already, and not have looked again.
-        return look() || work(idle_polls) || (is_crowded && !may_sleep && look());
+        if (idle_polls > polls_before_helping && rendezvous_ && rendezvous_->help()) return true;
+        // On an oversubscribed node the host's test may have given the CPU away already, and not have looked again.
+        return look() || work(idle_polls) || (is_oversubscribed && !may_sleep && look());
       });
     }
   }
@@ -186,7 +187,7 @@ class Requests {
 
   static constexpr unsigned polls_before_helping = 64;
 
-  static void poll_host();
+  static void poll_mpi();
   bool work(unsigned& idle_polls);
   void free_copies();
   void start_receive(Request& request);
@@ -196,18 +197,18 @@ class Requests {
   void unwatch(Request& request);
   void leave() {
     if (!orphans_.empty()) settle_orphans();
-    if (courier_ && courier_->inbound.is_busy()) courier_->inbound.leave();
+    if (rendezvous_ && rendezvous_->inbound.is_busy()) rendezvous_->inbound.leave();
   }
 
   PrivateComm& private_comm_;
   bool is_threaded_;
   bool is_attached_ = false;
-  std::atomic<bool> is_crowded_ = false;
+  std::atomic<bool> is_oversubscribed_ = false;
   std::recursive_mutex mutex_;
   std::atomic<int> waiting_threads_ = 0;
-  std::unique_ptr<Courier> courier_;
-  std::unique_ptr<Freight> freight_;
-  std::unique_ptr<Backlog> backlog_;
+  std::unique_ptr<Rendezvous> rendezvous_;
+  std::unique_ptr<CompressedMessages> compressed_messages_;
+  std::unique_ptr<UnexpectedQueue> unexpected_queue_;
   MPI_Status empty_status_{};
 
   std::deque<Request> all_;
@@ -218,7 +219,7 @@ class Requests {
   std::vector<Request*> orphans_;
   bool is_settling_ = false;
   std::atomic<bool> has_orphans_ = false;
-  std::vector<std::shared_ptr<Board>> boards_with_copies_;
+  std::vector<std::shared_ptr<NbcEngine>> nbc_engines_with_copies_;
   std::atomic<bool> needs_cleanup_ = false;
   std::vector<MPI_Request> polled_;
   std::vector<MPI_Status> polled_statuses_;

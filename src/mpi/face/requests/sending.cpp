@@ -24,12 +24,12 @@ void Sending::make_persistent(Outcome& outcome) {
     }));
   };
   if (make(&plain_, message_.base, message_.count, message_.type))
-    make(&sealed_, &outgoing_.envelope, sizeof(Envelope), host.byte_type);
+    make(&sealed_, &outgoing_.rts, sizeof(RequestToSend), host.byte_type);
 }
 
-bool Sending::post_envelope(Outcome& outcome) {
+bool Sending::post_rts(Outcome& outcome) {
   const auto post = [&](MPI_Request* request) {
-    return host.Isend(&outgoing_.envelope, sizeof(Envelope), host.byte_type, message_.peer, message_.tag, message_.comm,
+    return host.Isend(&outgoing_.rts, sizeof(RequestToSend), host.byte_type, message_.peer, message_.tag, message_.comm,
                       request);
   };
   return is_persistent_ ? request_.start(outcome, sealed_) : request_.post(outcome, post);
@@ -38,29 +38,30 @@ bool Sending::post_envelope(Outcome& outcome) {
 bool Sending::ship(Outcome& outcome) {
   Requests& requests = runtime->requests;
   if (device_ != nullptr) device_->fill();
-  Freight::Waybill waybill;
-  const Freight::Ticket load = requests.freight()->consign(waybill, far_rank_, data_, real_bytes_);
+  CompressedMessages::Header header;
+  const CompressedMessages::Ticket load =
+      requests.compressed_messages()->describe(header, far_rank_, data_, real_bytes_);
   if (!load) return false;
-  outgoing_.envelope = std::bit_cast<Envelope>(waybill);
+  outgoing_.rts = std::bit_cast<RequestToSend>(header);
   if (profiler != nullptr) note_compression();
-  // What comes the other way can be expanded meanwhile only once its envelope has been seen.
-  if (post_envelope(outcome)) {
+  // What comes the other way can be expanded meanwhile only once its request to send has been seen.
+  if (post_rts(outcome)) {
     load_ = load;
-    requests.freight()->dispatch(load, [&] { requests.look_at_watched(); });
+    requests.compressed_messages()->dispatch(load, [&] { requests.look_at_watched(); });
   }
   return true;
 }
 
-bool Sending::consign(Outcome& outcome, Presence presence) {
+bool Sending::describe(Outcome& outcome, Presence presence) {
   may_be_cancelled_ = is_consigned_ = false;
   if (far_rank_ >= 0) return ship(outcome);
-  is_consigned_ = receiver_ >= 0 && outbound_->consign(outgoing_, receiver_, message_.tag, data_, presence, device_);
+  is_consigned_ = receiver_ >= 0 && outbound_->describe(outgoing_, receiver_, message_.tag, data_, presence, device_);
   if (!is_consigned_) {
     if (device_ != nullptr) device_->fill();
     return false;
   }
-  if (profiler != nullptr) note_consignment();
-  if (post_envelope(outcome)) {
+  if (profiler != nullptr) note_send_descriptor();
+  if (post_rts(outcome)) {
     outbound_->dispatch(outgoing_, presence);
   } else {
     outbound_->withdraw(outgoing_);
@@ -69,7 +70,7 @@ bool Sending::consign(Outcome& outcome, Presence presence) {
 }
 
 void Sending::start(Outcome& outcome, Presence presence) {
-  if (consign(outcome, presence)) return;
+  if (describe(outcome, presence)) return;
   if (is_persistent_) {
     request_.start(outcome, plain_);
     return;
@@ -93,7 +94,7 @@ bool Sending::advance(Outcome& outcome, MPI_Status& status) {
     if (is_cancelled != 0 && is_consigned_) outbound_->withdraw(outgoing_);
     if (is_cancelled != 0) load_.reset();
   }
-  return load_ ? runtime != nullptr && runtime->requests.freight()->advance(load_) : outgoing_.done;
+  return load_ ? runtime != nullptr && runtime->requests.compressed_messages()->advance(load_) : outgoing_.done;
 }
 
 int Sending::cancel() {

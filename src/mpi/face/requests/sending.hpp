@@ -1,18 +1,19 @@
 #pragma once
 
 #include "mpi/face/requests/host_request.hpp"
-#include "transport/compression/compressed_messages.hpp"
 #include "p2p/outbound.hpp"
+#include "transport/compression/compressed_messages.hpp"
 
 namespace tutti::mpi {
 
-/// A send: as an envelope and through the courier or the freight if that takes it, and else as it is.
+/// A send: as a request to send and through the rendezvous protocol or the compressed messages if that takes it, and
+/// else as it is.
 class Sending {
  public:
-  /// `receiver` is the peer's rank on the node, or negative if the courier is not to be asked.
+  /// `receiver` is the peer's rank on the node, or negative if the rendezvous protocol is not to be asked.
   void prepare(const Message& message, const Buffer& data, Outbound* outbound, int receiver);
 
-  /// Offers it to the freight instead, for that rank of the job.
+  /// Offers it to the compressed messages instead, for that rank of the job.
   void send_far(int job_rank, std::uint8_t real_bytes) {
     far_rank_ = job_rank;
     real_bytes_ = real_bytes;
@@ -21,8 +22,8 @@ class Sending {
   /// Makes the host's requests for either way, which also keep the communicator and the datatype alive.
   void make_persistent(Outcome& outcome);
 
-  /// Starts as an envelope. False if that is declined.
-  bool consign(Outcome& outcome, Presence presence);
+  /// Starts as a request to send. False if that is declined.
+  bool describe(Outcome& outcome, Presence presence);
   /// Starts either way.
   void start(Outcome& outcome, Presence presence);
 
@@ -34,18 +35,18 @@ class Sending {
   void reset();
 
  private:
-  bool post_envelope(Outcome& outcome);
+  bool post_rts(Outcome& outcome);
   bool ship(Outcome& outcome);
 
   Message message_{};
   KeptBuffer data_;
-  DeviceEnd* device_ = nullptr;
+  DeviceMemory* device_ = nullptr;
   Outbound* outbound_ = nullptr;
   int receiver_ = -1;
   Outgoing outgoing_;
   int far_rank_ = -1;
   std::uint8_t real_bytes_ = 0;
-  Freight::Ticket load_;
+  CompressedMessages::Ticket load_;
   bool may_be_cancelled_ = false;
   bool is_consigned_ = false;
   HostRequest request_;

@@ -7,8 +7,8 @@
 
 namespace tutti::mpi {
 
-/// A receive that is too short for any message of the courier's. It gets an envelope only in error, so the host has it
-/// as it is, and Tutti just looks at it as it ends.
+/// A receive that is too short for any message of the rendezvous protocol's. It gets a request to send only in error,
+/// so the host has it as it is, and Tutti just looks at it as it ends.
 struct SmallReceive {
   MPI_Request handle{};
   std::byte* data = nullptr;  ///< null in a free entry
