@@ -3,6 +3,7 @@ project(Tutti VERSION 0.1.0 DESCRIPTION "Faster collectives for unmodified MPI p
 
 option(TUTTI_TESTS "Build the tests" OFF)
 option(TUTTI_ENGINE_ONLY "Build only the engine, which needs no MPI" OFF)
+option(TUTTI_DEBUG_ASSERTIONS "Check the assertions on hot paths too" OFF)
 set(TUTTI_MORE_HOSTS "" CACHE PATH "A folder from scripts/install-hosts, for the wider tests")
 set(TUTTI_SANITIZE "" CACHE STRING "Value for -fsanitize, such as thread")
 
@@ -26,6 +27,9 @@ set(TUTTI_LIB_DIR ${PROJECT_BINARY_DIR}/lib)
 set(TUTTI_PRIVATE_DIR ${TUTTI_LIB_DIR}/tutti)
 
 add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:-Wall;-Wextra;-Wshadow;-Wno-missing-field-initializers>")
+if(TUTTI_DEBUG_ASSERTIONS)
+  add_compile_definitions(TUTTI_DEBUG_ASSERTIONS)
+endif()
 if(TUTTI_SANITIZE)
   add_compile_options(-fsanitize=${TUTTI_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)
   # AddressSanitizer, or the crash itself, shows what these would. They double the time of compiling.

@@ -11,6 +11,8 @@
 #include <fstream>
 #include <set>
 
+#include "base/assert.hpp"
+
 namespace tutti {
 namespace {
 
@@ -104,7 +106,7 @@ int usable_cores() {
     std::ifstream("/sys/devices/system/cpu/cpu" + std::to_string(cpu) + "/topology/thread_siblings_list") >> siblings;
     cores.insert(siblings);
   }
-  return static_cast<int>(cores.size());
+  return narrow<int>(cores.size());
 }
 
 }  // namespace tutti

@@ -8,6 +8,7 @@
 #include <span>
 
 #include "base/collective.hpp"
+#include "base/error.hpp"
 #include "kernels/buffer.hpp"
 #include "kernels/reduction.hpp"
 
@@ -42,13 +43,12 @@ struct Call {
   int root = 0;
   bool in_place = false;
   std::uint8_t op = 0;  ///< the Operator's number, or `operator_count` for the program's; only ever compared
-};
 
-enum class Result : std::uint8_t {
-  ok,
-  truncated,    ///< a peer sent more than fits, or the lengths or elements in a reduction differ
-  underfilled,  ///< a broadcast brought less than this rank has room for
-  declined,     ///< on all ranks: another algorithm has to run the call
+  /// Null unless the buffers are copies of GPU memory that are filled and emptied while the call runs.
+  StagingPipeline* staging_pipeline() const {
+    DeviceMemory* device = send.first.device != nullptr ? send.first.device : receive.first.device;
+    return device != nullptr ? device->pipeline() : nullptr;
+  }
 };
 
 /// Sets `status` if a block of `sent` bytes does not suit a rank with room for `room`.

@@ -24,7 +24,8 @@ std::string Fingerprint::describe() const {
 
 Mismatch::Mismatch(Side own, Side other, bool is_nonblocking)
     : Error(std::string(is_nonblocking ? "nonblocking " : "") + "collectives do not match: rank " +
-            std::to_string(own.rank) + " called " + own.call.describe() + " where rank " + std::to_string(other.rank) +
-            " called " + other.call.describe() + "; run with --check to see the lines") {}
+                std::to_string(own.rank) + " called " + own.call.describe() + " where rank " +
+                std::to_string(other.rank) + " called " + other.call.describe() + "; run with --check to see the lines",
+            Result::mismatch) {}
 
 }  // namespace tutti

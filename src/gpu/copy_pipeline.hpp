@@ -6,7 +6,7 @@ namespace tutti::gpu {
 
 /// Stages a collective in chunks, so that one is on its way from the GPU and one back while the network has a third.
 /// Both staging buffers have one GPU, and no mirror. Either may be null, and in place they are the same.
-class CopyPipeline final : public Feed {
+class CopyPipeline final : public StagingPipeline {
  public:
   CopyPipeline(StagingBuffer* input, StagingBuffer* output, std::size_t chunk_bytes);
   CopyPipeline(const CopyPipeline&) = delete;

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <numeric>
 
+#include "base/assert.hpp"
+
 namespace tutti::gpu {
 namespace {
 
@@ -70,7 +72,7 @@ class Planner {
 
  private:
   int index_of_group(int rank) const {
-    return static_cast<int>(std::ranges::upper_bound(groups_, rank, {}, &Wiring::Group::end) - groups_.begin());
+    return narrow<int>(std::ranges::upper_bound(groups_, rank, {}, &Wiring::Group::end) - groups_.begin());
   }
 
   /// A cell's owner in each group, given one. The next is the best linked, and of those the least busy.
@@ -100,7 +102,7 @@ class Planner {
       for (int rank = groups_[group].first; rank < groups_[group].end; ++rank)
         step.from.push_back({rank, Store::input, cell});
     }
-    return static_cast<int>(groups_.size()) - 1;
+    return narrow<int>(groups_.size()) - 1;
   }
 
   /// Whom a group's owner hands a cell on to, which has come from the group `home`.

@@ -84,6 +84,7 @@ void StagingBuffer::start_filling() {
 }
 
 void StagingBuffer::fill() {
+  if (copy_pipeline != nullptr) return copy_pipeline->need_all();
   const std::scoped_lock lock(filling_);
   if (state_ == State::filled) return;
   start_filling();
@@ -100,7 +101,8 @@ void StagingBuffer::drain(std::size_t end) {
   delivered_ = end;
 }
 
-bool StagingBuffer::show(Pass& pass) {
+bool StagingBuffer::export_to(IpcHandle& ipc_handle) {
+  if (!is_exportable) return false;
   const Kept& piece = pieces_.front();
   std::optional<ExportedBuffer> exported_buffer = ExportedBuffer::of(home_, piece.buffer);
   if (!exported_buffer) {
@@ -114,13 +116,13 @@ bool StagingBuffer::show(Pass& pass) {
     home_.copy(End::in(outbox_), piece.end, {0, piece.buffer.bytes});
   }
   home_.finish();
-  pass = std::bit_cast<Pass>(*exported_buffer);
+  ipc_handle = std::bit_cast<IpcHandle>(*exported_buffer);
   return true;
 }
 
-bool StagingBuffer::start_pull(const Pass& pass, std::size_t bytes) {
+bool StagingBuffer::start_pull(const IpcHandle& ipc_handle, std::size_t bytes) {
   const std::optional<End> source =
-      home_.has_kernels() ? std::bit_cast<ExportedBuffer>(pass).open(home_) : std::nullopt;
+      home_.has_kernels() ? std::bit_cast<ExportedBuffer>(ipc_handle).open(home_) : std::nullopt;
   if (!source) return false;
   home_.copy(pieces_.front().end, *source, {0, bytes}, Gpu::Distance::far);
   delivered_ = SIZE_MAX;

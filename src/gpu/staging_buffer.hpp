@@ -45,12 +45,16 @@ class StagingBuffer final : public DeviceMemory {
   /// Queues the delivery of all before `end` that has not been delivered.
   void drain(std::size_t end = SIZE_MAX);
 
-  bool show(Pass& pass) override;
+  bool export_to(IpcHandle& ipc_handle) override;
   void fill() override;
-  bool start_pull(const Pass& pass, std::size_t bytes) override;
+  StagingPipeline* pipeline() override { return copy_pipeline; }
+  bool start_pull(const IpcHandle& ipc_handle, std::size_t bytes) override;
   void finish_pull() override {
     if (home_.is_busy()) home_.finish();
   }
+
+  bool is_exportable = false;  ///< it is a message that should go from GPU to GPU
+  StagingPipeline* copy_pipeline = nullptr;
 
  private:
   struct Kept : Piece {

@@ -1,5 +1,6 @@
 #include "group/group.hpp"
 
+#include "base/assert.hpp"
 #include "base/error.hpp"
 #include "coll/hier/scratch.hpp"
 #include "coll/select/algorithms.hpp"
@@ -73,8 +74,8 @@ Group::Group(Setup setup)
 }
 
 void Group::share_memory(Bootstrap& ranks, std::vector<int> residents) {
-  const int widest = std::ranges::max(ranks.allgather(static_cast<int>(residents.size())));
-  const auto place = static_cast<int>(std::ranges::find(residents, rank_) - residents.begin());
+  const int widest = std::ranges::max(ranks.allgather(narrow<int>(residents.size())));
+  const auto place = narrow<int>(std::ranges::find(residents, rank_) - residents.begin());
   Handover handover(ranks, Watchdog::bytes_for(widest) + (widest == size_ ? Pipes::bytes_for(size_) : 0));
   memory_.emplace(handover.take_segment());
   ranks.allgather(char{});

@@ -6,6 +6,7 @@
 #include <array>
 
 #include "base/arithmetic.hpp"
+#include "base/assert.hpp"
 #include "base/error.hpp"
 #include "base/text.hpp"
 
@@ -52,7 +53,7 @@ Watchdog::Watchdog(const Segment& memory, std::vector<int> residents, int place,
 }
 
 bool Watchdog::is_gone(int rank) const {
-  const auto place = static_cast<int>(std::ranges::find(residents_, rank) - residents_.begin());
+  const auto place = narrow<int>(std::ranges::find(residents_, rank) - residents_.begin());
   struct flock lock = lock_on(place);
   return place != place_ && place < std::ssize(residents_) && fcntl(descriptor_, F_GETLK, &lock) == 0 &&
          lock.l_type == F_UNLCK;

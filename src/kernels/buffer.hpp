@@ -5,6 +5,7 @@
 
 #include "base/arithmetic.hpp"
 #include "kernels/copy.hpp"
+#include "kernels/device_memory.hpp"
 #include "kernels/layout.hpp"
 
 namespace tutti {
@@ -28,6 +29,14 @@ struct Buffer {
   std::byte* data = nullptr;
   std::size_t bytes = 0;
   const Layout* layout = nullptr;  ///< null if the bytes lie in one run at `data`
+  /// The kind of memory. Null for the host's. Otherwise `data` is the staging copy of a message in GPU memory.
+  DeviceMemory* device = nullptr;
+
+  /// A send buffer of a message must be filled before the CPU reads it.
+  void fill() const {
+    if (device != nullptr) [[unlikely]]
+      device->fill();
+  }
 
   bool is_run() const { return __builtin_expect(layout == nullptr, true); }
   bool starts_like(const Buffer& other) const { return data == other.data && layout == other.layout; }

@@ -4,41 +4,46 @@
 #include <cstddef>
 #include <cstdint>
 
-// The engine gets a message in device memory as an ordinary Buffer, which is a copy in host memory. With these it can
-// work while that copy is being made, or do without it. They throw Error if the device fails.
+// All that the engine knows of GPUs. It gets a message in GPU memory as an ordinary Buffer, whose bytes are a staging
+// copy in host memory. Through these interfaces it can work while that copy is being made, or do without it. They throw
+// Error if the GPU fails.
 
 namespace tutti {
 
-/// Brings a collective's input and takes away its result, stretch by stretch. A position counts within every block.
-class Feed {
+/// Copies a collective's input from the GPU, and its result back, while the collective runs. A position counts within
+/// every block.
+class StagingPipeline {
  public:
-  /// Returns when the input before `end` is there. No byte of either side may be touched until it has been asked for.
+  /// Returns when the input before `end` is in host memory. No byte of input or result may be touched before that.
   virtual void need(std::size_t end) = 0;
   void need_all() { need(SIZE_MAX); }
 
-  /// The result before `end` is final.
+  /// The result before `end` is final, and may go to the GPU.
   virtual void offer(std::size_t end) = 0;
 
  protected:
-  ~Feed() = default;
+  ~StagingPipeline() = default;
 };
 
-/// One end of a message.
+/// The GPU memory behind a Buffer.
 class DeviceMemory {
  public:
-  /// What lets another process of the node read it.
-  using Pass = std::array<std::uint64_t, 25>;
+  /// What another process of the node needs to read it.
+  using IpcHandle = std::array<std::uint64_t, 25>;
 
-  /// False if no other process can.
-  virtual bool show(Pass& pass) = 0;
+  /// False if no other process can read it, or should.
+  virtual bool export_to(IpcHandle& handle) = 0;
 
-  /// Makes the copy, unless that has been done. Thread-safe.
+  /// Fills the staging copy, unless that has been done. Thread-safe.
   virtual void fill() = 0;
 
-  /// Receives the first `bytes` straight from another device. False if that is out of reach. Pulls that are started
-  /// together run as one.
-  virtual bool start_pull(const Pass& pass, std::size_t bytes) = 0;
+  /// Receives the first `bytes` straight from another GPU. False if that is out of reach. Pulls that are started
+  /// together run as one kernel.
+  virtual bool start_pull(const IpcHandle& handle, std::size_t bytes) = 0;
   virtual void finish_pull() = 0;
+
+  /// If not null, the staging copy is still empty, and a collective fills it through this.
+  virtual StagingPipeline* pipeline() = 0;
 
  protected:
   ~DeviceMemory() = default;

@@ -7,6 +7,7 @@
 #include <map>
 #include <sstream>
 
+#include "base/assert.hpp"
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "model/quantities.hpp"
@@ -102,11 +103,11 @@ Costs LinksFile::costs(std::span<const std::string> host_of_rank) const {
   std::vector<std::string> hosts;
   std::map<std::string, int> numbers;
   for (const std::string& name : host_of_rank) {
-    const auto [entry, is_new] = numbers.try_emplace(to_lower(name), static_cast<int>(hosts.size()));
+    const auto [entry, is_new] = numbers.try_emplace(to_lower(name), narrow<int>(hosts.size()));
     if (is_new) hosts.push_back(entry->first);
     costs.host_of.push_back(entry->second);
   }
-  costs.hosts = static_cast<int>(hosts.size());
+  costs.hosts = narrow<int>(hosts.size());
   if (costs.hosts > Costs::most_hosts)
     throw Error("links_file serves jobs of up to " + std::to_string(Costs::most_hosts) + " hosts");
 

@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "base/assert.hpp"
 #include "schedule/catalogue.hpp"
 
 // Times are in bytes: what a link would carry meanwhile. A message of N bytes in segments of s takes
@@ -56,7 +57,7 @@ NetworkSelection choose_selection(const Demand& demand, const NodeLayout& node_l
     has_levels = false;
     if (wish == "auto") wish = "chain";
   }
-  const int nodes = has_levels ? static_cast<int>(node_layout.groups().size()) - 1 : node_layout.nodes();
+  const int nodes = has_levels ? narrow<int>(node_layout.groups().size()) - 1 : node_layout.nodes();
   const bool fits = orders.shape != nullptr && orders.shape->nodes() == nodes && !has_levels;
   const NetworkShape* shape = fits ? orders.shape : nullptr;
   // Of a row that outgrows the scratch space, each part has to go all the way before the next can start.

@@ -3,6 +3,7 @@
 #include <numeric>
 #include <unordered_map>
 
+#include "base/assert.hpp"
 #include "model/sites.hpp"
 
 namespace tutti {
@@ -17,7 +18,7 @@ std::vector<std::vector<int>> ranks_by_home(std::span<const int> homes) {
   for (std::size_t rank = 0; rank < homes.size(); ++rank) {
     const auto [entry, is_new] = numbers.try_emplace(homes[rank], nodes.size());
     if (is_new) nodes.emplace_back();
-    nodes[entry->second].push_back(static_cast<int>(rank));
+    nodes[entry->second].push_back(narrow<int>(rank));
   }
   return nodes;
 }
@@ -30,7 +31,7 @@ NodeLayout::NodeLayout(std::span<const int> homes, const Costs* costs, Ring ring
   std::iota(tour.nodes.begin(), tour.nodes.end(), 0);
   if (costs != nullptr && ring == Ring::cheapest) {
     // A piece of a pipeline feels both the latency and the rate.
-    tour = plan_tour(static_cast<int>(by_home.size()), [&](int from, int to) {
+    tour = plan_tour(narrow<int>(by_home.size()), [&](int from, int to) {
       return costs->between(by_home[from].front(), by_home[to].front()).seconds_for(64 * kib);
     });
   }
@@ -46,8 +47,8 @@ NodeLayout::NodeLayout(std::span<const int> homes, const Costs* costs, Ring ring
       if (slowness(rank) <= slow_factor * best) leaders_.push_back(rank);
     }
     starts_.push_back(size());
-    leader_starts_.push_back(static_cast<int>(leaders_.size()));
-    widest_ = std::max(widest_, static_cast<int>(residents.size()));
+    leader_starts_.push_back(narrow<int>(leaders_.size()));
+    widest_ = std::max(widest_, narrow<int>(residents.size()));
   }
   keeps_order_ = std::ranges::is_sorted(ranks_);
   if (costs != nullptr && nodes() > 1) price(*costs);

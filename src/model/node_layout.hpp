@@ -4,6 +4,7 @@
 #include <string>
 
 #include "base/arithmetic.hpp"
+#include "base/assert.hpp"
 #include "model/costs.hpp"
 
 namespace tutti {
@@ -38,8 +39,8 @@ class NodeLayout {
   /// Ranks with the same `home` are on one node. Without `costs` all links and ranks count as alike.
   NodeLayout(std::span<const int> homes, const Costs* costs, Ring ring = Ring::cheapest);
 
-  int size() const { return static_cast<int>(ranks_.size()); }
-  int nodes() const { return static_cast<int>(starts_.size()) - 1; }
+  int size() const { return narrow<int>(ranks_.size()); }
+  int nodes() const { return narrow<int>(starts_.size()) - 1; }
   int node_of(int rank) const { return node_of_[rank]; }
   int widest() const { return widest_; }
 
@@ -49,7 +50,7 @@ class NodeLayout {
   std::span<const int> members(int node) const { return ranks().subspan(start(node), start(node + 1) - start(node)); }
   int index_on_node(int rank) const {
     const std::span<const int> all = members(node_of(rank));
-    return static_cast<int>(std::ranges::lower_bound(all, rank) - all.begin());
+    return narrow<int>(std::ranges::lower_bound(all, rank) - all.begin());
   }
 
   /// The members that are not slow, of which there is always one.
@@ -66,7 +67,7 @@ class NodeLayout {
                             : all[cast.turn % all.size()];
   }
   /// How many of its leaders have a stretch of the nodes to face.
-  int agents(int node) const { return std::min(static_cast<int>(leaders(node).size()), nodes()); }
+  int agents(int node) const { return std::min(narrow<int>(leaders(node).size()), nodes()); }
 
   /// Where each group of nodes starts, and where the last ends. A group is a site, or a node with the slow nodes that
   /// hang on it. Empty if there is only one level.

@@ -4,6 +4,8 @@
 #include <limits>
 #include <numeric>
 
+#include "base/assert.hpp"
+
 namespace tutti {
 namespace {
 
@@ -103,7 +105,7 @@ Tour plan_tour(int nodes, Cost cost) {
   Tour grouped{.groups = {0}};
   for (const std::vector<int>& site : sites) {
     grouped.nodes.insert(grouped.nodes.end(), site.begin(), site.end());
-    grouped.groups.push_back(static_cast<int>(grouped.nodes.size()));
+    grouped.groups.push_back(narrow<int>(grouped.nodes.size()));
   }
   return grouped;
 }

@@ -44,7 +44,7 @@ bool Inbound::may_expect(int sender, int tag) {
                              });
 }
 
-bool Inbound::accept(Incoming& message, const RequestToSend& bytes, const Buffer& data, DeviceMemory* device) {
+bool Inbound::accept(Incoming& message, const RequestToSend& bytes, const Buffer& data) {
   SendDescriptor* send_descriptor = open(bytes);
   if (send_descriptor == nullptr) return false;
   active_.push_back(&message);
@@ -52,7 +52,6 @@ bool Inbound::accept(Incoming& message, const RequestToSend& bytes, const Buffer
   message.sent_bytes = send_descriptor->bytes;
   message.done = false;
   message.data_ = data;
-  message.device_ = device;
   message.send_descriptor_ = send_descriptor;
   message.origin_ = {static_cast<std::uint16_t>(bytes.sender), static_cast<std::uint8_t>(bytes.slot), true};
 
@@ -122,7 +121,7 @@ bool Inbound::drain(Incoming& message) {
 
 bool Inbound::start_pull(Incoming& message) {
   SendDescriptor& send_descriptor = *message.send_descriptor_;
-  const int chunks = message.device_ != nullptr ? send_descriptor.chunk_count.get() : 0;
+  const int chunks = message.data_.device != nullptr ? send_descriptor.chunk_count.get() : 0;
   int claimed = 0;
   for (; claimed < chunks; ++claimed) {
     Chunk& chunk = send_descriptor.chunks[claimed];
@@ -132,7 +131,8 @@ bool Inbound::start_pull(Incoming& message) {
   }
   const std::size_t bytes = std::min(message.sent_bytes, message.data_.bytes);
   try {
-    if (chunks > 0 && claimed == chunks && message.device_->start_pull(send_descriptor.pass, bytes)) return true;
+    if (chunks > 0 && claimed == chunks && message.data_.device->start_pull(send_descriptor.ipc_handle, bytes))
+      return true;
   } catch (const Error&) {
     // A GPU that has failed will do so again when the staged message is brought to it.
   }
@@ -154,7 +154,7 @@ bool Inbound::pull_from_devices() {
   for (Incoming* message : active_) {
     if (!message->is_pulled_) continue;
     try {
-      message->device_->finish_pull();
+      message->data_.device->finish_pull();
     } catch (const Error&) {
       failure = std::current_exception();
     }

@@ -13,7 +13,6 @@ struct Incoming {
   friend class Inbound;
 
   Buffer data_;
-  DeviceMemory* device_ = nullptr;
   SendDescriptor* send_descriptor_ = nullptr;
   DescriptorTable::HelpRequest origin_{};
   std::optional<Reach> reach_;  ///< of its buffer, once that is on show
@@ -33,9 +32,9 @@ class Inbound {
   /// Whether that rank has a message with this tag on its way here.
   bool may_expect(int sender, int tag);
 
-  /// Starts to receive the message that these bytes stand for. False if they stand for none. With `device`, `data` is
+  /// Starts to receive the message that these bytes stand for. False if they stand for none. A staging copy is
   /// left as it is if the message can come straight from another device.
-  bool accept(Incoming& message, const RequestToSend& bytes, const Buffer& data, DeviceMemory* device = nullptr);
+  bool accept(Incoming& message, const RequestToSend& bytes, const Buffer& data);
 
   bool is_busy() const { return !active_.empty(); }
 

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <vector>
 
+#include "base/assert.hpp"
 #include "memory/shared_heaps.hpp"
 #include "p2p/send_descriptor.hpp"
 
@@ -29,7 +30,7 @@ class NodeView {
   NodeView(const SharedHeaps& node_shared_heaps, int rank, TableOffsets table_offsets);
 
   int rank() const { return rank_; }
-  int size() const { return static_cast<int>(descriptor_tables_.size()); }
+  int size() const { return narrow<int>(descriptor_tables_.size()); }
 
   /// Null if that rank has not opened one.
   DescriptorTable* descriptor_table(int owner) {

@@ -56,12 +56,13 @@ std::size_t Outbound::warm_bytes_of(const Outgoing& message) {
   return is_reached ? std::min(message.data_.bytes, cold_window_bytes) : 0;
 }
 
-bool Outbound::describe(Outgoing& message, int receiver, int tag, const Buffer& data, Presence presence,
-                        DeviceMemory* device) {
+bool Outbound::describe(Outgoing& message, int receiver, int tag, const Buffer& data, Presence presence) {
+  DeviceMemory* device = data.device;
   const DescriptorTable* far_descriptor_table = node_view_.descriptor_table(receiver);
   // These may throw, so they come before a slot is taken.
-  DeviceMemory::Pass pass;
-  if (device != nullptr && (far_descriptor_table == nullptr || data.bytes > most_bytes || !device->show(pass)))
+  DeviceMemory::IpcHandle ipc_handle;
+  if (device != nullptr &&
+      (far_descriptor_table == nullptr || data.bytes > most_bytes || !device->export_to(ipc_handle)))
     std::exchange(device, nullptr)->fill();
   const std::size_t chunk_bytes = chunk_bytes_for(data.bytes, presence);
   const std::size_t chunks = divide_up(data.bytes, chunk_bytes);
@@ -79,7 +80,7 @@ bool Outbound::describe(Outgoing& message, int receiver, int tag, const Buffer& 
   Reach reach = Reach::none;
   if (device != nullptr) {
     send_descriptor.source.address = reinterpret_cast<std::uintptr_t>(data.data);
-    send_descriptor.pass = pass;
+    send_descriptor.ipc_handle = ipc_handle;
     send_descriptor.wants_staging.set(false);
     if (progress_thread_.prepare(descriptor_table, *slot, stage, device)) reach = Reach::device;
   } else if (presence != Presence::hurries && data.bytes >= least_direct_bytes) {
@@ -103,7 +104,7 @@ bool Outbound::describe(Outgoing& message, int receiver, int tag, const Buffer& 
                  descriptor_table.seal};
   message.done = false;
   message.data_ = data;
-  message.device_ = device;
+  message.data_.device = device;
   message.send_descriptor_ = &send_descriptor;
   message.reach_ = reach;
   message.chunk_bytes_ = chunk_bytes;
@@ -141,7 +142,7 @@ bool Outbound::should_stage(Outgoing& message, const ChunkScan& scan) {
   if (is_on_device) {
     if (send_descriptor.wants_staging.get() || scan.in_stage + scan.arrived > 0) return true;
   } else {
-    if (message.device_ == nullptr && node_view_.can_push(send_descriptor.invitation.get(), message.data_))
+    if (message.data_.device == nullptr && node_view_.can_push(send_descriptor.invitation.get(), message.data_))
       return false;
     const std::size_t lead_bytes = stages_cold_ ? cold_window_bytes : most_short_bytes;
     const bool is_near = scan.in_stage * std::size_t{send_descriptor.chunk_bytes} < lead_bytes;
@@ -176,7 +177,7 @@ std::uint16_t Outbound::place_for(Outgoing& message, int index) {
 
 bool Outbound::stage_chunk(Outgoing& message, ChunkScan::Find chunk) {
   SendDescriptor& send_descriptor = *message.send_descriptor_;
-  if (message.device_ != nullptr) message.device_->fill();
+  message.data_.fill();
   if (!send_descriptor.chunks[chunk.index].claim(chunk.value)) return false;
 
   const std::uint16_t place = place_for(message, chunk.index);
@@ -234,7 +235,7 @@ bool Outbound::push(bool is_idle) {
     SendDescriptor& send_descriptor = *message->send_descriptor_;
     const Reach reach = send_descriptor.invitation.get();
     if (!node_view_.can_push(reach, message->data_) || (reach == Reach::kernel && !is_idle) ||
-        message->device_ != nullptr)
+        message->data_.device != nullptr)
       return false;
     const ChunkScan::Find chunk = ChunkScan(send_descriptor).last_in_source;
     if (!chunk || !send_descriptor.chunks[chunk.index].claim(chunk.value)) return false;

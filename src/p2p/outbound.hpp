@@ -18,7 +18,6 @@ struct Outgoing {
   friend class Outbound;
 
   Buffer data_;
-  DeviceMemory* device_ = nullptr;  ///< if set, `data_` may have yet to be filled
   SendDescriptor* send_descriptor_ = nullptr;
   // Copies of what the send descriptor says, whose line the receiver is polling.
   Reach reach_ = Reach::none;
@@ -56,10 +55,9 @@ class Outbound {
 
   Outbound(NodeView& node_view, StagingBuffers& stages, const Options& options);
 
-  /// Writes the message's request to send, for the caller to send. False if the message has to go another way. With
-  /// `device`, `data` is one run that is filled only if it is needed.
-  bool describe(Outgoing& message, int receiver, int tag, const Buffer& data, Presence presence,
-                DeviceMemory* device = nullptr);
+  /// Writes the message's request to send, for the caller to send. False if the message has to go another way. A
+  /// staging copy of GPU memory is filled only if it is needed.
+  bool describe(Outgoing& message, int receiver, int tag, const Buffer& data, Presence presence);
 
   /// To be called once the request to send is on its way, with the same `presence` and before any other call.
   void dispatch(Outgoing& message, Presence presence);

@@ -130,7 +130,7 @@ struct alignas(2 * line_bytes) SendDescriptor {
   std::uint64_t room_bytes;  ///< in the target
 
   /// Of a source on a device, which the receiver takes whole or not at all.
-  DeviceMemory::Pass pass;
+  DeviceMemory::IpcHandle ipc_handle;
   SharedValue<bool> wants_staging;
 
   /// The part of a chunk that fits in a buffer with room for `room`.

@@ -134,6 +134,11 @@ Profile parse_profile(std::string_view text) {
     throw Error("its version is " + std::to_string(version) + ", which is newer than this Tutti");
   Profile profile;
   decode(json, profile, "");
+  // Version 1 has two names for each of these paths.
+  for (Entry& entry : profile.entries) {
+    if (entry.algorithm == "board") entry.algorithm = "nonblocking";
+    if (entry.algorithm == "courier") entry.algorithm = "rendezvous";
+  }
   if (profile.ranks.empty()) throw Error("it has no ranks");
   return profile;
 }

@@ -1,5 +1,6 @@
 #include "schedule/levels.hpp"
 
+#include "base/assert.hpp"
 #include "schedule/chain.hpp"
 #include "schedule/knomial.hpp"
 
@@ -7,7 +8,7 @@ namespace tutti {
 
 Schedule Levels::generate(Position position) const {
   const auto group_of = [&](int node) {
-    return static_cast<int>(std::ranges::upper_bound(groups, node) - groups.begin()) - 1;
+    return narrow<int>(std::ranges::upper_bound(groups, node) - groups.begin()) - 1;
   };
   const int group = group_of(position.node);
   const int root_group = group_of(position.root);
@@ -21,7 +22,7 @@ Schedule Levels::generate(Position position) const {
 
   Schedule schedule;
   if (position.node == head_of(group)) {
-    const int count = static_cast<int>(groups.size()) - 1;
+    const int count = narrow<int>(groups.size()) - 1;
     schedule =
         among(outer->generate({group, count, root_group, position.cells, position.variant, position.radix}), head_of);
   }

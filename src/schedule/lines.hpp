@@ -1,5 +1,6 @@
 #pragma once
 
+#include "base/assert.hpp"
 #include "schedule/family.hpp"
 #include "schedule/pairwise.hpp"
 #include "schedule/ring.hpp"
@@ -29,7 +30,7 @@ struct RingsOnLines {
   bool is_backwards = false;
 
   NodeLine line(int turn) const {
-    const int count = static_cast<int>(shape.lines().size());
+    const int count = narrow<int>(shape.lines().size());
     return shape.lines()[(first_line + turn * line_step + count) % count];
   }
 
@@ -44,7 +45,7 @@ struct RingsOnLines {
 };
 
 inline Schedule run_rings(RingsOnLines rings, int node, bool reduces, bool gathers) {
-  const int count = static_cast<int>(rings.shape.lines().size());
+  const int count = narrow<int>(rings.shape.lines().size());
   for (int stage = reduces ? 0 : count; stage < (gathers ? 2 * count : count); ++stage) {
     const int turn = stage < count ? stage : 2 * count - 1 - stage;
     Schedule schedule = along(rings.line(turn), node, rings.kept_before(turn, node), rings.is_backwards,

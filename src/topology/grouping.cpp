@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <numeric>
 
+#include "base/assert.hpp"
+
 namespace tutti {
 
 Grouping::Grouping(std::span<const Place> places)
@@ -36,7 +38,7 @@ std::vector<Grouping::Group> Grouping::parts(Group group, int most) const {
 }
 
 std::vector<Grouping::Group> Grouping::even_parts(Group group, int most) const {
-  const auto least = static_cast<int>(divide_up(group.size(), most));
+  const auto least = narrow<int>(divide_up(group.size(), most));
   std::vector<Group> parts = {group};
   for (int level = 0; parts.size() == 1; ++level) {
     for (int position = group.begin + least; position + least <= group.end; ++position) {

@@ -3,6 +3,7 @@
 #include <span>
 #include <vector>
 
+#include "base/assert.hpp"
 #include "topology/place.hpp"
 
 namespace tutti {
@@ -22,7 +23,7 @@ class Grouping {
   /// Ranks in the same domains keep their order.
   explicit Grouping(std::span<const Place> places);
 
-  Group all() const { return {0, static_cast<int>(ranks_.size())}; }
+  Group all() const { return {0, narrow<int>(ranks_.size())}; }
   int rank_at(int position) const { return ranks_[position]; }
   int position_of(int rank) const { return positions_[rank]; }
 

@@ -8,6 +8,7 @@
 #include <mutex>
 #include <string_view>
 
+#include "base/assert.hpp"
 #include "base/library.hpp"
 
 namespace tutti {
@@ -101,8 +102,8 @@ Machine read_machine(const std::string& synthetic) {
   Machine machine{.cpu_model = model_of(hwloc.objects(HWLOC_OBJ_PACKAGE)),
                   .sockets = hwloc.domains(HWLOC_OBJ_PACKAGE),
                   .numa_domains = hwloc.domains(HWLOC_OBJ_NUMANODE),
-                  .cores = static_cast<int>(hwloc.objects(HWLOC_OBJ_CORE).size()),
-                  .threads = static_cast<int>(hwloc.objects(HWLOC_OBJ_PU).size())};
+                  .cores = narrow<int>(hwloc.objects(HWLOC_OBJ_CORE).size()),
+                  .threads = narrow<int>(hwloc.objects(HWLOC_OBJ_PU).size())};
   for (const hwloc_obj_type_t type : {HWLOC_OBJ_L1CACHE, HWLOC_OBJ_L2CACHE, HWLOC_OBJ_L3CACHE}) {
     if (const auto caches = hwloc.objects(type); !caches.empty()) {
       machine.caches.push_back({.level = static_cast<int>(caches[0]->attr->cache.depth),

@@ -3,6 +3,8 @@
 #include <deque>
 #include <vector>
 
+#include "base/assert.hpp"
+
 namespace tutti {
 
 /// Values that stay where they are, under small numbers that are used again.
@@ -12,7 +14,7 @@ class Slots {
   int add(Value value) {
     if (vacant_.empty()) {
       values_.push_back(std::move(value));
-      return static_cast<int>(values_.size()) - 1;
+      return narrow<int>(values_.size()) - 1;
     }
     const int number = vacant_.back();
     vacant_.pop_back();

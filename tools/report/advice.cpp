@@ -168,7 +168,8 @@ class Adviser {
     const Selection copies = work_where([&](const Entry& entry) {
       const bool is_copied =
           is_served(entry) && !entry.between_nodes && entry.algorithm != "direct" && entry.algorithm != "morton";
-      return entry.communicator_ranks > 1 && entry.min_bytes >= 4 * kib && (is_copied || entry.algorithm == "courier");
+      return entry.communicator_ranks > 1 && entry.min_bytes >= 4 * kib &&
+             (is_copied || entry.algorithm == "rendezvous");
     });
     if (!profile_.is_on("shared_heap") && copies.matters())
       advice_.push_back({copies.share, "Try --shared-heap",

@@ -2,6 +2,7 @@
 
 #include <cstring>
 
+#include "base/assert.hpp"
 #include "coll/hier/direct.hpp"
 #include "coll/hier/rows.hpp"
 #include "coll/hier/transposition.hpp"
@@ -45,7 +46,7 @@ void move_equal_blocks(HierContext& context, Collective collective, std::size_t 
   if (!is_direct && collective != Collective::alltoall) return run_row(context, collective, block_bytes, call);
   if (!is_direct && run_transposition(context, block_bytes, call)) return;
   context.algorithm = direct_algorithm.name;
-  if (context.feed != nullptr) std::exchange(context.feed, nullptr)->need_all();
+  if (context.staging != nullptr) std::exchange(context.staging, nullptr)->need_all();
   run_direct(context, collective, call, [&](int peer) {
     Exchange exchange = blocks_with(peer, context, collective, call);
     if (flows(collective, call.root, peer, context.rank)) exchange.in_bytes = block_bytes;
@@ -73,7 +74,7 @@ void UnevenBlocks::move(HierContext& context, Collective collective, const Call&
   // A rank that is not the root has one fragment, whoever it is said to be for.
   const bool has_all = !has_root(plain) || context.rank == call.root;
   const int first = has_all ? 0 : call.root;
-  const int end = has_all ? static_cast<int>(ranks) : call.root + 1;
+  const int end = has_all ? narrow<int>(ranks) : call.root + 1;
   Scratch scratch(Scratch::Half::outer, 2 * fragment_bytes * (end - first));
   const auto fragments = [&](bool is_one) {
     return Blocks{{scratch.take(fragment_bytes * (end - first)), fragment_bytes},

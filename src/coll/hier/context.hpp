@@ -44,9 +44,9 @@ class HierContext {
       if (next >= lanes) {
         executor.await(lane);
         down(next - lanes, lane);
-        if (feed != nullptr) feed->offer(cut.span(next - lanes).end());
+        if (staging != nullptr) staging->offer(cut.span(next - lanes).end());
       }
-      if (next < cut.segments && feed != nullptr) feed->need(cut.span(next).end());
+      if (next < cut.segments && staging != nullptr) staging->need(cut.span(next).end());
       if (next < cut.segments) up(next, lane);
       if (next + 1 < cut.segments) executor.advance();
     }
@@ -67,7 +67,7 @@ class HierContext {
   Preferences orders;
   Result status = Result::ok;
   std::string_view algorithm;
-  Feed* feed = nullptr;  ///< if set, the pipeline's segments are stretches of the call's own blocks
+  StagingPipeline* staging = nullptr;  ///< if set, the pipeline's segments are stretches of the call's own blocks
 
   /// Space for a stage's arguments, by rank on the node.
   std::vector<Buffer> outgoing;
@@ -80,17 +80,18 @@ class HierContext {
   std::array<std::vector<std::size_t>, Executor::most_lanes> offsets_;
 };
 
-/// Keeps the call's feed out of an exchange of the hierarchical team's own, for as long as it lives.
-class Unfed {
+/// Keeps the call's staging out of an exchange of the hierarchical team's own, for as long as it lives.
+class WithoutStaging {
  public:
-  explicit Unfed(HierContext& context) : context_(context), feed_(std::exchange(context.feed, nullptr)) {}
-  Unfed(const Unfed&) = delete;
-  Unfed& operator=(const Unfed&) = delete;
-  ~Unfed() { context_.feed = feed_; }
+  explicit WithoutStaging(HierContext& context)
+      : context_(context), staging_(std::exchange(context.staging, nullptr)) {}
+  WithoutStaging(const WithoutStaging&) = delete;
+  WithoutStaging& operator=(const WithoutStaging&) = delete;
+  ~WithoutStaging() { context_.staging = staging_; }
 
  private:
   HierContext& context_;
-  Feed* feed_;
+  StagingPipeline* staging_;
 };
 
 }  // namespace tutti

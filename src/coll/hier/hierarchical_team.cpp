@@ -178,13 +178,13 @@ bool HierarchicalTeam::has_opt_in_algorithm(Collective collective, std::size_t b
 }
 
 bool HierarchicalTeam::run_opt_in_algorithm(Collective collective, std::size_t block_bytes, const Call& call,
-                                            bool is_native, Feed* feed) {
+                                            bool is_native, StagingPipeline* staging) {
   if (!has_opt_in_algorithm(collective, block_bytes)) return false;
   HierContext& context = *best_;
   context.orders = orders_for(Collective::allreduce, block_bytes);
   context.status = Result::ok;
-  const Unfed afterwards(context);
-  context.feed = feed;
+  const WithoutStaging afterwards(context);
+  context.staging = staging;
   if (collective != Collective::bcast) return in_network_->run(context, collective, call, is_native);
   const bool has_run = multicast_->run(context, call);
   network_context_.repaired_packets += multicast_->take_repairs();
@@ -192,17 +192,17 @@ bool HierarchicalTeam::run_opt_in_algorithm(Collective collective, std::size_t b
 }
 
 HierContext& HierarchicalTeam::dispatch(Collective collective, std::size_t block_bytes, const Call& call,
-                                        bool is_native, Feed* feed) {
+                                        bool is_native, StagingPipeline* staging) {
   using enum Collective;
-  if (run_opt_in_algorithm(collective, block_bytes, call, is_native, feed)) return *best_;
+  if (run_opt_in_algorithm(collective, block_bytes, call, is_native, staging)) return *best_;
   const Preferences orders = orders_for(collective, block_bytes);
   HierContext& context = context_for(collective, block_bytes, call.reduction, orders);
   context.orders = orders;
   context.status = Result::ok;
-  context.feed = feed;
+  context.staging = staging;
 
   if (is_one_pass_ && is_reduction(collective)) {
-    if (feed != nullptr) std::exchange(context.feed, nullptr)->need_all();
+    if (staging != nullptr) std::exchange(context.staging, nullptr)->need_all();
     run_in_one_pass(context, collective, call);
   } else if (may_delegate(collective, is_native, orders)) {
     run_delegated(context, *network_, collective, call);
@@ -217,11 +217,11 @@ HierContext& HierarchicalTeam::dispatch(Collective collective, std::size_t block
   } else {
     uneven_.move(context, collective, call);
   }
-  context.feed = nullptr;
+  context.staging = nullptr;
   return context;
 }
 
-Result HierarchicalTeam::run(const Team::Request& request, bool is_native, Feed* feed) {
+Result HierarchicalTeam::run(const Team::Request& request, bool is_native) {
   // A barrier is an allreduce of one byte.
   static const Reduction any_of{find_reduce_kernel(Operator::bor, Element::u8, Simd::baseline), nullptr, 1, Order::any};
   std::byte token{};
@@ -235,7 +235,8 @@ Result HierarchicalTeam::run(const Team::Request& request, bool is_native, Feed*
   fingerprint_ = {request.collective, request.call};
   executor_.tag_offset = network_context_.tag_offset(fingerprint_);
   network_->expect(request.collective);
-  const HierContext& context = dispatch(request.collective, request.block_bytes, call, is_native, feed);
+  const HierContext& context =
+      dispatch(request.collective, request.block_bytes, call, is_native, call.staging_pipeline());
   const Result status = executor_.take_misfit() ? Result::truncated : context.status;
   network_->expect(Collective::barrier);
   latest_algorithm_ = context.algorithm;

@@ -23,8 +23,8 @@ class HierarchicalTeam {
   ~HierarchicalTeam() { network_context_.put_back(mailbox_); }
 
   /// `request.block_bytes` is not 0 where blocks are equal. `is_native` says that the host may be left to reduce the
-  /// packed elements. Only a call with equal blocks may have a `feed`.
-  Result run(const Team::Request& request, bool is_native = false, Feed* feed = nullptr);
+  /// packed elements. Only a call with equal blocks may have a staging pipeline.
+  Result run(const Team::Request& request, bool is_native = false);
 
   /// Whether the tuning leaves this call to the host, as it may for the reductions that are native.
   bool leaves_to_host(Collective collective, std::size_t block_bytes, bool is_native) const;
@@ -60,8 +60,9 @@ class HierarchicalTeam {
   bool may_delegate(Collective collective, bool is_native, const Preferences& orders);
   bool has_opt_in_algorithm(Collective collective, std::size_t block_bytes) const;
   bool run_opt_in_algorithm(Collective collective, std::size_t block_bytes, const Call& call, bool is_native,
-                            Feed* feed);
-  HierContext& dispatch(Collective collective, std::size_t block_bytes, const Call& call, bool is_native, Feed* feed);
+                            StagingPipeline* staging);
+  HierContext& dispatch(Collective collective, std::size_t block_bytes, const Call& call, bool is_native,
+                        StagingPipeline* staging);
   void watch(const Team::Request& request, float seconds);
 
   Engine& engine_;

@@ -61,7 +61,7 @@ void InNetwork::race(HierContext& context) {
   const Buffer buffer{zeros.data(), zeros.size()};
   const Reduction sum{find_reduce_kernel(Operator::sum, Element::u32, Simd::baseline), nullptr, 4, Order::any};
   const Call call{.send = {buffer}, .receive = {buffer}, .reduction = sum, .in_place = true};
-  const Unfed unfed(context);
+  const WithoutStaging without_staging(context);
   std::array<std::uint64_t, 2> least_times = {UINT64_MAX, UINT64_MAX};
   // The first round opens connections.
   for (int round = 0; round < 4; ++round) {
@@ -121,11 +121,11 @@ bool InNetwork::pass(HierContext& context, Collective collective, const Call& ca
         return false;
       }
       call.receive.first.write_within(span, data);
-      if (context.feed != nullptr) context.feed->offer(span.end());
+      if (context.staging != nullptr) context.staging->offer(span.end());
     }
     if (next >= cut.segments) continue;
     const Span span = cut.span(next);
-    if (context.feed != nullptr) context.feed->need(span.end());
+    if (context.staging != nullptr) context.staging->need(span.end());
     context.reduce_on_node(input.view(span.position, span.bytes, packed), data, span.bytes, call.reduction, leader);
     const Aggregator::Piece piece{collective, &call.reduction, {data, span.bytes},
                                   root,       next == 0,       next + 1 == cut.segments};

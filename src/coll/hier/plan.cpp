@@ -1,5 +1,6 @@
 #include "coll/hier/plan.hpp"
 
+#include "base/assert.hpp"
 #include "coll/hier/transposition.hpp"
 #include "schedule/catalogue.hpp"
 
@@ -41,7 +42,7 @@ HierPlan plan_plan(const Placement& placement, const CallShape& call, const Pref
       (scheduled == alltoall && needs.scratch_per_byte > orders.budget_bytes)) {
     const std::size_t pairs = widest * (scheduled == alltoall ? widest : 1);
     plan.segments = at_most_int(pairs * divide_up(block_bytes, piece_bytes_between_ranks(block_bytes, orders)));
-    plan.leaders = static_cast<int>(widest);
+    plan.leaders = narrow<int>(widest);
     return plan;
   }
   const Segmentation cut = Segmentation::within(orders.budget_bytes, needs);

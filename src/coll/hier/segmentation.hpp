@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/arithmetic.hpp"
+#include "base/assert.hpp"
 #include "kernels/buffer.hpp"
 #include "schedule/catalogue.hpp"
 #include "transport/executor.hpp"
@@ -34,7 +35,7 @@ struct Segmentation {
     piece = std::max(piece, needs.unit_bytes);
     const std::size_t segments = divide_up(needs.longest_bytes, piece);
     const std::size_t lanes = std::min({affordable / piece, segments, static_cast<std::size_t>(needs.most_lanes)});
-    return {needs.longest_bytes, piece, segments, std::max(static_cast<int>(lanes), 1)};
+    return {needs.longest_bytes, piece, segments, std::max(narrow<int>(lanes), 1)};
   }
 
   /// A segment's stretch of a block, which is empty past the block's end.

@@ -1,5 +1,7 @@
 #include "coll/hier/transposition.hpp"
 
+#include "base/assert.hpp"
+
 namespace tutti {
 namespace {
 
@@ -40,7 +42,7 @@ class Transposition {
     const std::size_t agent = std::ranges::lower_bound(leaders, rank) - leaders.begin();
     if (agent == leaders.size() || leaders[agent] != rank) return {};
     const auto first_of = [&](std::size_t one) {
-      return static_cast<int>(divide_up(one * node_layout_.nodes(), leaders.size()));
+      return narrow<int>(divide_up(one * node_layout_.nodes(), leaders.size()));
     };
     return {first_of(agent), first_of(agent + 1) - first_of(agent)};
   }

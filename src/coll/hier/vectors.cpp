@@ -91,7 +91,7 @@ void pass_vector(HierContext& context, Collective collective, const Call& call, 
 }
 
 void maximize(HierContext& context, std::span<std::byte> values, Element element) {
-  const Unfed unfed(context);
+  const WithoutStaging without_staging(context);
   const Buffer buffer{values.data(), values.size()};
   const Reduction maximum{find_reduce_kernel(Operator::max, element, Simd::baseline), nullptr,
                           static_cast<std::uint32_t>(element_bytes(element)), Order::any};

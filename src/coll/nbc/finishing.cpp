@@ -3,6 +3,7 @@
 #include <cstring>
 #include <utility>
 
+#include "base/assert.hpp"
 #include "coll/nbc/engine.hpp"
 
 namespace tutti {
@@ -62,7 +63,7 @@ PutTarget::State NbcEngine::withdraw_put_target(int source) {
 void NbcEngine::help(const NbcTask& task) {
   const Peer& own = peers_[rank_];
   const std::uint64_t call = finished_ + 1;
-  const int ranks = static_cast<int>(peers_.size());
+  const int ranks = narrow<int>(peers_.size());
   for (int distance = 1, helped = 0; distance < ranks && helped < most_helped; ++distance) {
     const int reader = (rank_ + distance) % ranks;
     Peer& peer = peers_[reader];

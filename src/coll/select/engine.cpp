@@ -4,6 +4,7 @@
 #include <functional>
 #include <set>
 
+#include "base/assert.hpp"
 #include "coll/select/algorithms.hpp"
 #include "coll/select/tuned.hpp"
 
@@ -24,9 +25,9 @@ Situation situation_of(std::span<const Place> places, Conditions conditions, con
   // The first and the last in their order differ on the outermost level on which any do.
   const auto& first = *domains.begin();
   const auto tier = static_cast<Tier>(first.end() - std::ranges::mismatch(first, *domains.rbegin()).in1);
-  return {.ranks = static_cast<int>(places.size()),
+  return {.ranks = narrow<int>(places.size()),
           .oversubscribed = conditions.oversubscribed,
-          .domains = static_cast<int>(domains.size()),
+          .domains = narrow<int>(domains.size()),
           .tier = conditions.oversubscribed ? Tier::oversubscribed : tier,
           .cache_bytes = std::ranges::min(places, {}, &Place::cache_bytes).cache_bytes,
           .heaps = conditions.heaps,
@@ -86,7 +87,7 @@ std::unique_ptr<TeamState> Engine::team_state(std::span<TeamSegment* const> segm
   }
   const Situation situation = situation_of(topology.places, conditions, settings_);
   topology.wide = situation.is_wide();
-  const auto rank = static_cast<int>(std::find(members.begin(), members.end(), position_.rank) - members.begin());
+  const auto rank = narrow<int>(std::find(members.begin(), members.end(), position_.rank) - members.begin());
   return std::unique_ptr<TeamState>(  // NOLINT(modernize-make-unique): a context cannot move
       new TeamState{std::move(members), situation, plan(situation),
                     Context(Channel(rank, segments, first_call, channel_options_), settings_, std::move(topology)),

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <unordered_map>
 
+#include "base/assert.hpp"
 #include "coll/select/algorithms.hpp"
 #include "coll/select/team.hpp"
 
@@ -109,8 +110,8 @@ std::unique_ptr<Team> Team::form_subteam(Engine& engine, Bootstrap& group, PeerI
     Offer offer;
     PeerInfo peer_info;
   };
-  const Reservation staked{.segment = engine.segments().take()};
-  const std::vector<Entry> entries = group.allgather(Entry{offer(engine, staked, {}), own});
+  const Reservation reserved{.segment = engine.segments().take()};
+  const std::vector<Entry> entries = group.allgather(Entry{offer(engine, reserved, {}), own});
 
   std::unordered_map<int, int> node_sizes;
   std::vector<Offer> offers;
@@ -124,10 +125,10 @@ std::unique_ptr<Team> Team::form_subteam(Engine& engine, Bootstrap& group, PeerI
     return entry.peer_info.mailbox >= 0 && size <= max_team_size &&
            (size == 1 || entry.offer.segment != Offer::no_segment);
   });
-  if (!can_form || offers.size() == 1) withdraw(engine, staked);
+  if (!can_form || offers.size() == 1) withdraw(engine, reserved);
   if (!can_form) return nullptr;
   std::unique_ptr<Team> team = offers.size() == 1 ? std::make_unique<Team>(engine)
-                                                  : accept(engine, staked, offers, static_cast<int>(offers.size()));
+                                                  : accept(engine, reserved, offers, narrow<int>(offers.size()));
   team->become_subteam();
   return team;
 }

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <atomic>
 
+#include "base/assert.hpp"
 #include "base/cpus.hpp"
 #include "base/error.hpp"
 #include "base/log.hpp"
@@ -51,7 +52,7 @@ NodeMap::NodeMap(Bootstrap& job, const OfferedHeap& heap, HandoverRoutes routes)
   const Resident own{job.rank(), segment_allowance_bytes(), introduce(heap), allowed_cpus()};
   const std::uint32_t arrival = head().arrivals++;
   if (arrival >= capacity_) throw Error("a node has more than " + std::to_string(most_residents) + " ranks");
-  rank_ = static_cast<int>(arrival);
+  rank_ = narrow<int>(arrival);
   static_cast<Resident&>(residents()[arrival]) = own;
 }
 
@@ -93,7 +94,7 @@ void NodeMap::survey() const {
 std::vector<int> NodeMap::job_ranks() const { return column(residents(), &Resident::job_rank); }
 
 NodePosition NodeMap::take_position(const Settings& settings, void (*poll_mpi)()) const {
-  const int size = static_cast<int>(residents().size());
+  const int size = narrow<int>(residents().size());
   // The quota may be this rank's alone, as in a container per rank; yielding then costs little.
   const bool oversubscribed =
       is_oversubscribed(column(residents(), &Resident::cpus), rank_) || cpu_quota().value_or(size) < size;

@@ -32,7 +32,7 @@ Team::~Team() {
     engine_.add_calls(calls_alone_);
     return;
   }
-  if (!control_blocks_.empty() && !nbc_engine_ && control_block_stakes_ == 0) {
+  if (!control_blocks_.empty() && !nbc_engine_ && !keeps_control_block_) {
     const NbcEngine::Member& own = control_blocks_[context().channel.rank()];
     engine_.control_blocks().put_back(engine_.shared_heaps().object_at<ControlBlock>(own.node_rank, own.control_block));
   }

@@ -108,11 +108,9 @@ class Team {
   /// The index in the algorithm table of what has served the last call.
   std::uint32_t latest_entry() const { return latest_entry_; }
 
-  /// Comes before anything in which a call for the nonblocking engine can fail on this rank alone. The others then use
-  /// its control block, which is therefore never recycled, unless the stake is withdrawn because all ranks decline the
-  /// call.
-  void stake_control_block() { ++control_block_stakes_; }
-  void withdraw_stake() { --control_block_stakes_; }
+  /// To be called when a call for the nonblocking engine has failed on this rank alone. The other ranks then use this
+  /// rank's control block, so it is never recycled.
+  void keep_control_block() { keeps_control_block_ = true; }
 
   bool is_alone() const { return !team_state_; }
 
@@ -144,7 +142,7 @@ class Team {
   std::vector<TeamSegment*> segments_;
   std::vector<NbcEngine::Member> control_blocks_;  ///< empty unless every rank has one
   std::shared_ptr<NbcEngine> nbc_engine_;
-  std::uint64_t control_block_stakes_ = 0;
+  bool keeps_control_block_ = false;
   /// By collective, and by the power of two in the block's size. Empty until one is needed.
   std::vector<std::array<Race, 12>> races_;
 };

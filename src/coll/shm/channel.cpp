@@ -1,14 +1,15 @@
 #include "coll/shm/channel.hpp"
 
 #include <algorithm>
-#include <cassert>
 #include <cstdlib>
+
+#include "base/assert.hpp"
 
 namespace tutti {
 
 Channel::Channel(int rank, std::span<TeamSegment* const> segments, std::uint64_t first_call, Options options)
     : rank_(rank),
-      size_(static_cast<int>(segments.size())),
+      size_(narrow<int>(segments.size())),
       peers_(size_),
       waiter_(options.waiting),
       lines_migrate_(options.lines_migrate),
@@ -67,7 +68,7 @@ bool Channel::try_clear(std::uint64_t start, std::size_t bytes) {
 }
 
 bool Channel::try_stage(std::size_t bytes) {
-  assert(bytes <= TeamSegment::step_bytes);
+  TUTTI_ASSERT(bytes <= TeamSegment::step_bytes);
   bytes = round_up(bytes, line_bytes);
   std::size_t& window_bytes = own_->window_bytes;
   window_bytes = std::max(window_bytes, bytes * TeamSegment::steps_per_staging_buffer);

@@ -34,10 +34,10 @@ Leeway::~Leeway() { current_terms = outer_; }
 
 void fill_staging_buffers() {
   if (current_terms.outgoing != nullptr) current_terms.outgoing->fill();
-  if (Feed* feed = take_feed()) feed->need_all();
+  if (StagingPipeline* feed = take_feed()) feed->need_all();
 }
 
-Feed* take_feed() { return std::exchange(current_terms.feed, nullptr); }
+StagingPipeline* take_feed() { return std::exchange(current_terms.feed, nullptr); }
 
 DeviceMemory* outgoing_end_of(const Buffer& buffer) { return if_behind(current_terms.outgoing, buffer); }
 

@@ -26,7 +26,7 @@ class Leeway {
   struct Terms {
     gpu::StagingBuffer* outgoing = nullptr;
     gpu::StagingBuffer* incoming = nullptr;
-    Feed* feed = nullptr;
+    StagingPipeline* feed = nullptr;
   };
 
   explicit Leeway(Terms terms);

@@ -28,7 +28,7 @@ int device_call(const Target& target, const Words& words, const void* site);
 void fill_staging_buffers();
 
 /// Whoever takes it sees to the filling. May be null.
-Feed* take_feed();
+StagingPipeline* take_feed();
 
 /// Null unless the buffer is the copy of a message that may go from GPU to GPU.
 DeviceMemory* outgoing_end_of(const Buffer& buffer);
