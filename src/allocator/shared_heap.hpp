@@ -2,5 +2,5 @@
 
 #include "memory/heap.hpp"
 
-/// The heap to which libtutti-heap.so sends large blocks, or null if it has stepped aside.
+/// The heap to which libtutti-heap.so sends large blocks, or null if the library passes all to the next allocator.
 extern "C" tutti::Heap* tutti_shared_heap();

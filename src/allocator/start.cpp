@@ -38,8 +38,8 @@ std::size_t wanted_bytes() {
   return number;
 }
 
-/// Other allocators have more ways in than the malloc family, such as a sized `operator delete`, and would get the
-/// heap's blocks through those.
+/// Allocators other than glibc's have more entry points than the malloc family, such as a sized `operator delete`, and
+/// would get the heap's blocks through those.
 bool next_is_glibc() {
   Dl_info next{};
   Dl_info glibc{};

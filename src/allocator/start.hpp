@@ -4,11 +4,11 @@
 
 namespace tutti::allocator {
 
-/// Where calls go. It is written once, by the first call, which comes before a second thread can exist.
+/// Where the malloc family's calls go. Written once, by the first call, which comes before a second thread can exist.
 struct alignas(line_bytes) Routes {
   /// Smaller blocks go to the next allocator; all do if there is no heap.
   std::size_t least_bytes = 0;
-  // The heap's extent, here so that `free` reads one line.
+  // The heap's extent, copied here so that `free` reads one cache line.
   std::uintptr_t base = 0;
   std::size_t capacity_bytes = 0;
 

@@ -8,7 +8,7 @@
 
 namespace tutti {
 
-/// How a group of ranks talks during set-up, before it shares memory. A face lends one to the engine.
+/// How a group of ranks communicates during set-up, before it shares memory. A binding provides this to the engine.
 class Bootstrap {
  public:
   Bootstrap(int rank, int size) : rank_(rank), size_(size) {}
@@ -25,12 +25,12 @@ class Bootstrap {
     return all;
   }
 
-  /// Gives all ranks the first one's values. Collective and blocking.
+  /// Gives all ranks the values of rank 0. Collective and blocking.
   template <class T>
   requires std::is_trivially_copyable_v<T>
   void broadcast(std::span<T> values) { broadcast_bytes(values.data(), values.size_bytes()); }
 
-  /// If set, an exchange calls it again and again while it waits.
+  /// If set, an exchange calls this again and again while it waits.
   std::function<void()> meanwhile;
 
  private:

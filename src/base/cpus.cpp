@@ -48,7 +48,7 @@ std::optional<double> cpu_quota(const std::string& root) {
        std::getline(groups, id, ':') && std::getline(groups, controllers, ':') && std::getline(groups, path);) {
     if (!controllers.empty() && ("," + controllers + ",").find(",cpu,") == std::string::npos) continue;
     const std::filesystem::path mount = std::filesystem::path(root + "/sys/fs/cgroup") / controllers;
-    // Every ancestor limits too. In a container only the last one, the mount itself, may be visible.
+    // Every ancestor group's limit applies too. In a container only the topmost, the mount itself, may be visible.
     for (auto group = std::filesystem::path(path).relative_path();; group = group.parent_path()) {
       if (const auto quota = group_quota(mount / group)) tightest = std::min(*quota, tightest.value_or(*quota));
       if (group.empty()) break;

@@ -15,18 +15,18 @@ CpuSet allowed_cpus();
 /// The tightest CPU limit of this process's control groups, in CPUs. `root` stands for "/".
 std::optional<double> cpu_quota(const std::string& root = "");
 
-/// How many threads of this process can run at once, by both of those.
+/// How many threads of this process can run at once, by both its affinity mask and its CPU quota.
 int usable_cpus();
 
 /// Whether ranks that may run on `sets` outnumber the CPUs of `sets[rank]`.
 bool is_oversubscribed(std::span<const CpuSet> sets, int rank);
 
-/// The processor's name and model, found without reading of all its CPUs.
+/// The processor's name and model, found without reading the description of every CPU.
 std::string processor_name();
 
-/// Whether a core that reads a line which another has just written takes it over, and can then write it at no cost.
-/// Memory that two cores take turns to fill is then faster than a long queue. Otherwise a write is slow for as long as
-/// a reader caches the line.
+/// Whether cache lines migrate: a core that reads a line which another has just written takes it over, and can then
+/// write it at no cost. A ping-pong buffer that two cores fill alternately is then faster than a long queue. Otherwise
+/// a write is slow for as long as a reader caches the line.
 bool do_lines_migrate();
 
 /// The physical cores that this process may run on.

@@ -10,7 +10,7 @@
 
 namespace tutti {
 
-/// Throws Error if the file cannot be read or is longer.
+/// Throws Error if the file cannot be read or is longer than `most_bytes`.
 inline std::string read_file(const std::string& path, std::size_t most_bytes) {
   std::ifstream file(path, std::ios::binary);
   std::string text;

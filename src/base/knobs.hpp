@@ -8,7 +8,7 @@ namespace tutti {
 struct Knobs {
   std::uint32_t piece_bytes = 0;  ///< a chunk within a node, or a segment between nodes
   std::uint8_t radix = 0;         ///< of a tree
-  std::uint8_t throttle = 0;      ///< ranks that copy at a root at once
+  std::uint8_t throttle = 0;      ///< ranks that access a root by CMA at once
   std::uint8_t leaders = 0;       ///< of a node
 
   friend bool operator==(const Knobs&, const Knobs&) = default;

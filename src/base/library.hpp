@@ -15,7 +15,7 @@ class Library {
   /// Takes the first of the names that opens. Throws Error, naming the package.
   Library(std::initializer_list<const char*> names, const char* package) {
     for (const char* name : names) handle_ = handle_ != nullptr ? handle_ : dlopen(name, RTLD_NOW | RTLD_LOCAL);
-    const char* cause = dlerror();  // which the program must not find later
+    const char* cause = dlerror();  // clears the error, which the program must not find later
     if (handle_ == nullptr)
       throw Error(std::string(*names.begin()) + " is missing or unusable (" + cause + "); install " + package);
   }
@@ -35,7 +35,7 @@ class Library {
   void* handle_ = nullptr;
 };
 
-/// One that is closed again, so that what the program loads later may bring its own copy.
+/// A library that is closed again, so that what the program loads later may bring its own copy.
 class BorrowedLibrary : public Library {
  public:
   using Library::Library;

@@ -19,11 +19,11 @@ struct Module {
   std::uint64_t offset_of_call(std::uint64_t return_address) const { return return_address - 1 - bias; }
 };
 
-/// Its range is empty if no loaded object holds the address.
+/// The module that holds the address. Its range is empty if there is none.
 Module module_at(std::uint64_t address);
 
-/// Turns addresses into lines of source, with binutils' addr2line. Reading a program's debug information is
-/// slow, so a caller asks for all that it needs, calls `look_up`, and asks again.
+/// Turns addresses into lines of source, with binutils' addr2line. Reading a program's debug information is slow, so a
+/// caller first calls `frames` for every address, then `look_up`, and then `frames` again for the results.
 class Locator {
  public:
   struct Frame {

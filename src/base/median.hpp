@@ -4,7 +4,7 @@
 
 namespace tutti {
 
-/// The value that this share of the others lies below. The share is under 1, and there is at least one value.
+/// The value below which `share` of the values lie. The share is under 1, and there is at least one value.
 template <class Values>
 double quantile(Values values, double share) {
   std::ranges::sort(values);

@@ -6,7 +6,7 @@
 
 namespace tutti {
 
-/// A thread to which the program's signals do not come. It is not joinable if the system has refused it.
+/// Starts a thread with all signals blocked. The thread is not joinable if the system has refused to create it.
 template <class Body>
 std::thread start_quiet_thread(Body body) {
   sigset_t all;
@@ -17,7 +17,7 @@ std::thread start_quiet_thread(Body body) {
   try {
     thread = std::thread(body);
   } catch (const std::system_error&) {
-    // The caller does without.
+    // The caller does without the thread.
   }
   pthread_sigmask(SIG_SETMASK, &before, nullptr);
   return thread;

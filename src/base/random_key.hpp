@@ -9,7 +9,7 @@ namespace tutti {
 
 /// Tells one job or process from others.
 inline std::uint64_t random_key() {
-  std::uint64_t key = std::chrono::steady_clock::now().time_since_epoch().count();  // should a sandbox refuse
+  std::uint64_t key = std::chrono::steady_clock::now().time_since_epoch().count();  // in case a sandbox refuses
   return getentropy(&key, sizeof key) == 0 ? key : key ^ getpid();
 }
 

@@ -69,7 +69,7 @@ Kind choice_kind(std::string Settings::*field, const std::vector<std::string>& c
           [=](const Settings& settings) { return settings.*field; }};
 }
 
-/// The layer that uses it checks it.
+/// The layer that uses the setting checks its text.
 Kind text_kind(std::string Settings::*field, std::string values) {
   return {std::move(values),
           [=](Settings& settings, std::string_view text) {

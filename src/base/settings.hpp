@@ -16,11 +16,11 @@ struct Settings {
   /// Every setting at its default.
   Settings();
 
-  /// Per collective: "auto", "host" or the name of an algorithm.
+  /// Per collective: "auto", "host" for the MPI, or the name of an algorithm.
   std::array<std::string, collective_count> algorithm;
   std::size_t arena_bytes = 0;
   std::size_t chunk_bytes = 0;  ///< 0 leaves the choice to Tutti
-  std::size_t heap_bytes = 0;   ///< 0 stands for the machine's memory
+  std::size_t heap_bytes = 0;   ///< 0 stands for the node's memory
   bool shared_heap = false;
   std::string simd;
   std::string stores;
@@ -54,11 +54,11 @@ struct Settings {
   std::string aggregate;
   std::string aggregate_secret;
 
-  /// Whether a receive may get an envelope in place of its message.
+  /// Whether a receive may get a request to send in place of its message.
   bool has_envelopes() const { return p2p || compresses_messages; }
   bool has_aggregation_server() const { return aggregate != "off" && aggregate != "mpi"; }
 
-  /// What is wanted for a collective: "auto", "host" or the name of an algorithm.
+  /// What is wanted for a collective: "auto", "host" for the MPI, or the name of an algorithm.
   std::string_view algorithm_for(Collective collective) const {
     return collectives ? std::string_view(algorithm[index_of(collective)]) : "host";
   }

@@ -44,7 +44,7 @@ std::string join(const Range& items, std::string_view separator) {
   return text;
 }
 
-/// Such as "rank 3" or "ranks 0-2, 5". Of many ranges it names the first.
+/// Such as "rank 3" or "ranks 0-2, 5". Of many ranges it names the first 16.
 std::string name_ranks(std::vector<int> ranks);
 
 }  // namespace tutti

@@ -12,7 +12,7 @@ namespace {
 
 using namespace std::chrono_literals;
 
-/// On an oversubscribed node most waits end within a few turns of the run queue, and a poll may itself yield.
+/// On an oversubscribed node most waits end within a few passes through the run queue, and a poll may itself yield.
 constexpr unsigned plain_yields = 8;
 /// A sleep overshoots by the kernel's timer slack, about 50 us, which is small only beside a wait this long.
 constexpr auto sleep_after = 2ms;
@@ -24,19 +24,21 @@ constexpr auto lone_yield = 3us;
 constexpr auto longest_watchdog_interval = 100ms;
 
 // No MPI tells whether a poll has found work, but a busy poll takes longer than an idle one. A burst of polls has a few
-// rounds of a pause, a poll that takes what has come meanwhile, and a second one that mostly finds nothing.
+// rounds, each of a pause, a poll that takes what has come meanwhile, and a second poll that mostly finds nothing.
 constexpr int burst_rounds = 3;
 constexpr auto burst_pause = 1500ns;
-/// Work may add as little as this, beyond a quarter. So may noise, but not to the first poll of every round.
+/// Work may make a poll only a quarter plus this much longer than the shortest. So may noise, but not for the first
+/// poll of every round.
 constexpr auto small_work = 40ns;
-/// Noise seldom adds this much, beyond a half, to any poll.
+/// Noise seldom makes any poll a half plus this much longer than the shortest.
 constexpr auto large_work = 300ns;
 /// No idle poll takes this long, so it shows work even if all polls of a burst are alike.
 constexpr auto surely_busy_poll = 8us;
 /// Each burst that finds work puts off sleep by this much. Interrupts look like work, but come less often than that.
 constexpr auto awake_per_work = 128us;
 constexpr auto longest_awake = 2ms;
-/// A peer on another node answers only after a burst has ended, so every so many sleeps count as work.
+/// A peer on another node answers only after a burst has ended, so after this many sleeps the rank stays awake as if it
+/// had found work.
 constexpr unsigned sleeps_per_probe = 16;
 
 /// Threads that poll at once disturb each other's times.
@@ -82,7 +84,7 @@ void Waiter::rest(Patience& patience) {
   }
 }
 
-/// Polls the host, and tells whether it has been idle for a while.
+/// Polls the MPI. True if the MPI has been idle for a while.
 bool Waiter::sleeps_now(Patience& patience, Clock::time_point now) const {
   // Right after a sleep, code that only some polls run is cold, which looks like work once.
   if (options_.poll_mpi != nullptr && polls_find_work() && (now < patience.awake_until || polls_find_work())) {
@@ -122,11 +124,11 @@ bool Waiter::polls_find_work() const {
   }
   const bool shows_work = shortest_first > shortest + shortest / 4 + small_work ||
                           longest > shortest + shortest / 2 + large_work || longest > surely_busy_poll;
-  // On an oversubscribed node the host's own poll may yield, to another rank that waits.
+  // On an oversubscribed node the MPI's own poll may yield to another waiting rank, which would look like work.
   return shows_work && context_switches() == switches;
 }
 
-/// The ranks' own threads, or another job, can crowd a CPU that looked free at set-up. A slow yield shows that.
+/// The ranks' own threads, or another job, can oversubscribe a CPU that looked free at set-up. A slow yield shows that.
 void Waiter::yield_and_learn() {
   const auto before = Clock::now();
   sched_yield();

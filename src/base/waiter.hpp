@@ -7,13 +7,13 @@
 
 namespace tutti {
 
-/// Waits for other ranks. It spins briefly, then yields and polls the host's progress, and sleeps during long waits
-/// for as long as the host has no work. One thread uses a Waiter at a time.
+/// Waits for other ranks. It spins briefly, then yields and polls the MPI's progress, and sleeps during long waits for
+/// as long as the MPI has no work. One thread uses a Waiter at a time.
 class Waiter {
  public:
   struct Options {
     bool oversubscribed = false;   ///< ranks outnumber CPUs, so spinning only delays the rank that is awaited
-    void (*poll_mpi)() = nullptr;  ///< advances the host's pending work; callable from any rank's thread
+    void (*poll_mpi)() = nullptr;  ///< advances the MPI's pending work; callable from any rank's thread
     bool sleeps = true;            ///< false if what is awaited advances only while it is polled
   };
 
@@ -37,10 +37,10 @@ class Waiter {
     if (options_.poll_mpi != nullptr) options_.poll_mpi();
   }
 
-  /// If set, other work of this thread's that needs polling. It tells whether it got on, which puts off sleeping.
+  /// If set, other work of this thread that needs polling. It returns true on progress, which puts off sleeping.
   const FunctionRef<bool()>* meanwhile = nullptr;
 
-  /// If set, a long wait calls it now and then. It may throw.
+  /// If set, a long wait calls this now and then. It may throw.
   std::function<void()> watchdog;
 
  private:

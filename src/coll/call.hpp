@@ -18,7 +18,7 @@ namespace tutti {
 struct Blocks {
   Buffer first;
   std::ptrdiff_t stride = 0;     ///< from one rank's to the next one's; 0 if there is just one buffer
-  const Buffer* list = nullptr;  ///< if set, a buffer per rank in place of the above
+  const Buffer* list = nullptr;  ///< if set, a buffer per rank in place of `first` and `stride`
 
   /// For blocks that are known to have no list.
   Buffer evenly(int rank) const { return {shifted(first.data, rank * stride), first.bytes, first.layout}; }
@@ -42,7 +42,7 @@ struct Call {
   Reduction reduction;
   int root = 0;
   bool in_place = false;
-  std::uint8_t op = 0;  ///< the Operator's number, or `operator_count` for the program's; only ever compared
+  std::uint8_t op = 0;  ///< the Operator's number, or `operator_count` for a user operator; only ever compared
 
   /// Null unless the buffers are copies of GPU memory that are filled and emptied while the call runs.
   StagingPipeline* staging_pipeline() const {
@@ -51,7 +51,7 @@ struct Call {
   }
 };
 
-/// Sets `status` if a block of `sent` bytes does not suit a rank with room for `room`.
+/// Sets `status` if a block of `sent` bytes is too long for `room` bytes, or too short in a bcast.
 constexpr void check_length(Result& status, Collective collective, std::size_t sent, std::size_t room) {
   if (sent > room) status = Result::truncated;
   if (sent < room && collective == Collective::bcast) status = Result::underfilled;

@@ -16,7 +16,7 @@ class Fingerprint {
   /// The lowest bits are the collective's.
   static constexpr int collective_bits = 5;
 
-  /// That of the engine's own calls, and of neighbourhood collectives.
+  /// The fingerprint of the engine's internal calls, and of neighbourhood collectives.
   constexpr Fingerprint() = default;
 
   [[gnu::always_inline]] constexpr Fingerprint(Collective collective, const Call& call)
@@ -34,8 +34,8 @@ class Fingerprint {
 
   constexpr std::uint32_t value() const { return value_; }
 
-  /// One of `classes` numbers. If that is a power of two from 32 on, collectives never share one, and the roots or
-  /// operators of one collective only if there are too many.
+  /// A number below `classes`. If `classes` is a power of two from 32 on, different collectives never share a number,
+  /// and the roots or operators of one collective do only if there are too many.
   std::uint32_t hash(std::uint32_t classes) const;
 
   /// Such as "Reduce (root 1, MPI_SUM)".

@@ -7,7 +7,7 @@
 namespace tutti::gpu {
 namespace {
 
-/// Results share the queue with the input, so that is not all asked for at once.
+/// Results share the GPU's queue with the input, so only this many input chunks are queued ahead.
 constexpr std::size_t chunks_ahead = 4;
 
 }  // namespace
@@ -22,7 +22,7 @@ CopyPipeline::~CopyPipeline() {
   try {
     for (void* event : events_) input_->home().await(event);
   } catch (const Error&) {
-    // The call has failed already, and whoever next waits for the GPU hears of this.
+    // The call has failed already, and whoever next waits for the GPU gets the error.
   }
 }
 

@@ -4,8 +4,9 @@
 
 namespace tutti::gpu {
 
-/// Stages a collective in chunks, so that one is on its way from the GPU and one back while the network has a third.
-/// Both staging buffers have one GPU, and no mirror. Either may be null, and in place they are the same.
+/// Stages a collective's GPU buffers in chunks, so that one chunk is copied from the GPU and one back while the network
+/// has a third. Each staging buffer must belong to one GPU and have no mirror. Either may be null, and in place they
+/// are the same.
 class CopyPipeline final : public StagingPipeline {
  public:
   CopyPipeline(StagingBuffer* input, StagingBuffer* output, std::size_t chunk_bytes);
@@ -24,7 +25,7 @@ class CopyPipeline final : public StagingPipeline {
   std::size_t ordered_ = 0;
   std::size_t arrived_ = 0;
   std::size_t offered_ = 0;
-  std::deque<void*> events_;  ///< of the chunks between those two
+  std::deque<void*> events_;  ///< of the chunks between `arrived_` and `ordered_`
 };
 
 }  // namespace tutti::gpu

@@ -14,12 +14,12 @@ struct Counts {
 
   std::array<Count, collective_count> over_ipc{};
   Count staged = 0;  ///< calls
-  Count fed = 0;     ///< stretches that were staged while a collective ran
+  Count fed = 0;     ///< chunks that were staged while a collective ran
   Count pulled = 0;  ///< messages
-  Count passed = 0;  ///< calls that a CUDA-aware host got as they were
+  Count passed = 0;  ///< calls passed unchanged to a CUDA-aware MPI
   Count opened = 0;  ///< IPC handles
   Count moves = 0;
-  Count launches = 0;  ///< of those moves
+  Count launches = 0;  ///< of the kernel that ran those moves
 };
 
 }  // namespace tutti::gpu

@@ -7,15 +7,15 @@
 #include "gpu/kernels/move.hpp"
 #include "gpu/kernels/reduce.hpp"
 
-// What Tutti needs of a GPU's driver, and a plug-in gives. The plug-in has a C++ runtime of its own, so nothing that
-// crosses here throws or owns memory. Everything is thread-safe.
+// What Tutti needs of a GPU's driver, and a plug-in provides. The plug-in has a C++ runtime of its own, so nothing in
+// this interface throws or owns memory. Everything is thread-safe.
 
 namespace tutti::gpu {
 
 /// Null, or what went wrong.
 using Failure = const char*;
 
-/// The memory around an address, which the CPU cannot touch, or only slowly.
+/// An allocation of device or managed memory, which the CPU cannot touch, or only slowly.
 struct Allocation {
   void* context = nullptr;
   std::uint64_t context_id = 0;  ///< never that of an earlier context
@@ -40,7 +40,7 @@ enum class Space : bool { pinned, device };
 class Queue {
  public:
   virtual BusId bus_id() = 0;
-  /// False if they were not compiled for this GPU. Only `run` fails then.
+  /// False if the kernels were not compiled for this GPU. Only `run` fails then.
   virtual bool has_kernels() = 0;
 
   /// 0 if there is no room. The CPU and all GPUs reach pinned memory at the same address.
@@ -51,12 +51,13 @@ class Queue {
   virtual Failure run(const Moves& moves, unsigned count, unsigned blocks_per_move) = 0;
   virtual Failure run(const Reduce& reduce, unsigned blocks) = 0;
 
-  /// An event that passes when all work so far has ended. It is gone once `test` has seen that, or has failed.
+  /// Records an event that passes when all work so far has ended. The event is released once `test` has seen it pass,
+  /// or has failed.
   virtual Failure mark(void*& event) = 0;
   virtual Failure test(void* event, bool& has_passed) = 0;
 
   virtual bool share(Address base, Handle& handle) = 0;
-  /// 0 if it is out of reach.
+  /// Opens another process's allocation. Returns 0 if this GPU cannot reach it.
   virtual Address open(const Handle& handle) = 0;
   virtual void close(Address base) = 0;
 
@@ -72,7 +73,7 @@ class Driver {
   /// False for ordinary and pinned memory.
   virtual bool locate(Address address, Allocation& allocation) = 0;
 
-  /// For a program that has no context of its own: starts the driver, and takes the GPU whose turn it is.
+  /// For a program that has no context of its own: starts the driver, and takes GPU `turn` modulo the number of GPUs.
   virtual Failure start(int turn, Allocation& context) = 0;
 
   /// The queue lives as long as the process.

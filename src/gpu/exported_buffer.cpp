@@ -3,7 +3,7 @@
 namespace tutti::gpu {
 namespace {
 
-/// A GPU reads no less at once.
+/// The least that a GPU reads from memory at once.
 constexpr std::size_t sector_bytes = 32;
 
 }  // namespace

@@ -11,10 +11,10 @@
 namespace tutti::gpu {
 namespace {
 
-/// From here on a copy engine's speed is worth a call of its own.
+/// From this size on, a copy engine's speed is worth a driver call for the one copy.
 constexpr std::size_t least_engine_bytes = 32 * kib;
 
-/// Enough to fill any GPU several times over. A block takes further turns if there is more work.
+/// Enough thread blocks to fill any GPU several times over. Each block loops if there is more work.
 constexpr std::uint64_t most_blocks = 16384;
 
 }  // namespace

@@ -10,7 +10,7 @@
 
 namespace tutti::gpu {
 
-/// One end of a copy, with what must stay for as long as that runs.
+/// The source or target of a copy, with the owner that keeps its memory alive while the copy runs.
 struct End {
   Place place;
   std::shared_ptr<const void> owner;
@@ -18,30 +18,31 @@ struct End {
   static End in(const Block& block, std::size_t offset = 0) { return {{address_of(block.get()) + offset}, block}; }
 };
 
-/// One of the program's contexts. Copies wait until something needs them, so that small ones share a launch, and those
-/// that wait together run in no order. It is thread-safe, and throws Error if the driver fails.
+/// One of the program's CUDA contexts. Copies are deferred until something needs them, so that small copies share a
+/// kernel launch, and copies that are deferred together run in any order. Thread-safe. Throws Error if the driver
+/// fails.
 class Gpu {
  public:
   Gpu(Driver& driver, Queue& queue, Counts& all_counts, void (*poll_mpi)());
 
   BusId bus_id() const { return queue_.bus_id(); }
-  /// Without them it copies only single runs.
+  /// Without kernels the GPU copies only contiguous buffers.
   bool has_kernels() const { return queue_.has_kernels(); }
 
-  /// A buffer that this GPU reaches. It does not refer to the layout, whose table is made once.
+  /// The End for a buffer that this GPU can access. It does not point to the layout, whose table is cached.
   End end_of(const Buffer& buffer);
 
-  /// A peer's GPU is reached only by kernels, so that the copies to several run at once.
+  /// Copies to or from a peer's GPU are `far`. They use kernels, so that the copies to several peers run at once.
   enum class Distance : bool { near, far };
   void copy(const End& to, const End& from, Span span, Distance distance = Distance::near);
 
-  /// It runs after the copies so far. The caller keeps the memory until `finish`.
+  /// Queues a reduction after the copies so far. The caller keeps the memory until `finish`.
   void reduce(Reduce reduce);
 
   /// Starts the copies so far.
   void launch();
 
-  /// The same, and returns an event for their end, which must be awaited once.
+  /// Starts the copies so far, and returns an event for their end, which must be awaited once.
   void* mark();
   void await(void* event);
 
@@ -51,7 +52,8 @@ class Gpu {
   /// Whether there is work that nobody has waited for.
   bool is_busy() const { return is_busy_.load(std::memory_order_acquire); }
 
-  /// Empty unless the memory between the two addresses can be shared. `base` is where its allocation starts.
+  /// The IPC handle for the memory between the two addresses, if it can be shared. `base` gets the start of its
+  /// allocation.
   std::optional<Offer> offer(Address begin, Address end, Address& base);
 
   Counts& counts;

@@ -11,7 +11,8 @@ struct Introduction {
   std::uint64_t digest;
 };
 
-/// Each part is written before another pass, so that no rank overwrites what a slower one is reading.
+/// A rank's shared area. Each member is written before a different barrier, so that no rank overwrites what a slower
+/// rank is reading.
 struct Board {
   Introduction introduction;
   Wiring wiring;
@@ -23,7 +24,7 @@ const Board& shared_area_of(HostBarrier& barrier, int rank) {
   return *reinterpret_cast<const Board*>(barrier.shared_area_of(rank));
 }
 
-/// Ranks that disagree on these have made a mistake, which the other ways report.
+/// A hash of the arguments that must agree. If they do not, the call falls back to staging, which reports the mistake.
 std::uint64_t digest_of(const Job& job) {
   std::vector<std::uint64_t> facts = {index_of(job.collective), static_cast<std::uint64_t>(job.root),
                                       job.input.first.bytes, static_cast<std::uint64_t>(job.element),
@@ -33,7 +34,7 @@ std::uint64_t digest_of(const Job& job) {
   return std::hash<std::string_view>()({reinterpret_cast<const char*>(facts.data()), facts.size() * sizeof facts[0]});
 }
 
-/// Whether the step has worked. The other ranks have to hear of a failure before it may end the call.
+/// Runs `step` and stores any exception, since the other ranks must learn of a failure before it ends the call.
 template <class Step>
 bool attempt(std::exception_ptr& failure, Step step) {
   try {
@@ -48,7 +49,7 @@ bool attempt(std::exception_ptr& failure, Step step) {
 
 const Schedule& GpuTeam::schedule_for(const Job& job, HostBarrier& barrier, const std::vector<BusId>& bus_ids) {
   if (bus_ids != bus_ids_) {
-    // One rank asks for all, since containers may show each something else.
+    // Rank 0 asks for all, since containers may show each rank a different topology.
     if (barrier.rank() == 0) {
       Wiring& wiring = own_shared_area(barrier).wiring = {barrier.size()};
       for (int from = 0; from < wiring.ranks; ++from) {
@@ -76,7 +77,7 @@ bool GpuTeam::run(HostBarrier& barrier, Gpu& gpu, const Job& job) {
   }
   const Schedule& schedule = schedule_for(job, barrier, bus_ids);
 
-  // Staging reports what goes wrong before a buffer is written, if it goes wrong there too.
+  // A failure before any buffer is written makes the call fall back to staging, which reports it if it recurs there.
   std::exception_ptr failure;
   Run run(gpu, job, schedule, barrier.rank(), segment_bytes_);
   const auto prepare = [&] { return run.prepare(own_shared_area(barrier).exported_buffers); };

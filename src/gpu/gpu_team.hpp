@@ -6,14 +6,14 @@
 
 namespace tutti::gpu {
 
-/// How the ranks of a call wait for each other. They do so on the CPU: processes that share a GPU take turns on it, so
-/// a kernel that waited for a peer's would hold up that very kernel.
+/// How the ranks of a call wait for each other. They do so on the CPU: processes that share a GPU are time-sliced, so a
+/// kernel that waited for a peer's kernel would hold up that very kernel.
 class HostBarrier {
  public:
   virtual int rank() const = 0;
   virtual int size() const = 0;
 
-  /// Waits for all, and tells whether any has raised its hand.
+  /// Waits for all ranks, and returns the OR of their bits.
   virtual bool pass(bool hand) = 0;
 
   /// A few KiB that this rank writes, and that all read after the next `pass`.
@@ -27,14 +27,14 @@ class HostBarrier {
 /// The GPUs of a team. It runs collectives by kernels that load and store in the other ranks' buffers.
 class GpuTeam {
  public:
-  /// `segment_bytes` of a message are under way in each phase of a schedule.
+  /// Each phase of a schedule works on `segment_bytes` of a message at a time.
   GpuTeam(Driver& driver, std::size_t segment_bytes) : driver_(driver), segment_bytes_(segment_bytes) {}
 
-  /// Whether a rank has failed to reach another. The same on all.
+  /// True once a rank has failed to open another's memory. The same on all ranks.
   bool is_hopeless() const { return is_hopeless_; }
 
-  /// Collective. False on all ranks if the call has to go another way; no buffer has been written then. Throws Error on
-  /// all if a GPU fails later.
+  /// Collective. False on all ranks if the call has to be staged instead; no buffer has been written then. Throws Error
+  /// on all ranks if a GPU fails later.
   bool run(HostBarrier& barrier, Gpu& gpu, const Job& job);
 
  private:

@@ -7,8 +7,8 @@
 
 namespace tutti::gpu {
 
-/// The GPUs of one process, by the memory that the program has on them. Thread-safe. It must outlive their blocks, and
-/// it leaves the driver alone when it ends, since the program may have reset that.
+/// The GPUs of one process, found by the memory that the program has on them. Thread-safe. It must outlive the blocks
+/// of their pools. Its destructor does not call the driver, which the program may have reset.
 class Gpus {
  public:
   /// Null if the plug-in or its driver is missing, which `reason` then says.
@@ -29,7 +29,7 @@ class Gpus {
 
   Driver& driver;
   Counts counts;
-  /// Called now and then in a long wait for a GPU. To be set before the first is used.
+  /// Called now and then in a long wait for a GPU. To be set before the first GPU is used.
   void (*poll_mpi)() = nullptr;
 
  private:

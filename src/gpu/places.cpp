@@ -5,14 +5,14 @@
 namespace tutti::gpu {
 namespace {
 
-/// Those of its numbers that an address may be moved by.
+/// The OR of a layout's item size and stride, whose alignment limits the width of loads.
 std::uint64_t bits_of(const Layout& layout) { return layout.item_bytes() | layout.stride(); }
 
 class Flattener {
  public:
   explicit Flattener(std::vector<Part>& table) : table_(table) {}
 
-  /// Where the list of the layout's parts starts.
+  /// Appends the layout's parts to the table unless they are there, and returns the index of the first.
   std::uint32_t enter(const Layout& layout) {
     const auto [known, is_new] = starts_.try_emplace(layout.identity().get(), table_.size());
     const std::uint32_t first = known->second;

@@ -5,7 +5,7 @@
 #include "gpu/kernels/place.hpp"
 #include "kernels/buffer.hpp"
 
-// Turns the engine's layouts into what kernels follow.
+// Turns the engine's layouts into the Place and the table of parts that kernels follow.
 
 namespace tutti::gpu {
 
@@ -18,7 +18,7 @@ constexpr std::uint16_t grain_of(std::uint64_t bits) {
 /// Empty unless the buffer is so regular that it needs no table.
 std::optional<Place> regular_place(const Buffer& buffer);
 
-/// The parts of a layout's items, and all that is nested in them. A list that occurs often is there once.
+/// The parts of a layout's items, and all that is nested in them. A list of parts that occurs often is stored once.
 struct Table {
   explicit Table(const Layout& layout);
 

@@ -8,7 +8,7 @@
 namespace tutti::gpu {
 
 Block Pool::take(std::size_t bytes) {
-  // Four sizes to each doubling waste at most a fifth.
+  // With four sizes per power of two, rounding up wastes at most a fifth.
   bytes = round_up(std::max(bytes, std::size_t{1}), std::max(std::bit_floor(bytes) / 4, 4 * kib));
   Address address = reuse(bytes);
   if (address == 0) address = queue_.allocate(space_, bytes);

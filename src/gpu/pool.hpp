@@ -14,7 +14,7 @@ using Block = std::shared_ptr<std::byte>;
 
 inline Address address_of(const void* pointer) { return reinterpret_cast<Address>(pointer); }
 
-/// Keeps blocks for reuse, since the driver takes long to make one and stalls the GPU to free it. Thread-safe.
+/// Keeps blocks for reuse, since the driver takes long to allocate a block and stalls the GPU to free it. Thread-safe.
 class Pool {
  public:
   Pool(Queue& queue, Space space, std::size_t most_idle_bytes)
@@ -23,7 +23,7 @@ class Pool {
   /// Throws std::bad_alloc.
   Block take(std::size_t bytes);
 
-  /// Whether this is a block so large that it is freed when it comes back.
+  /// True if the block is so large that it is freed, not kept, when it comes back.
   bool is_fleeting(Address block);
 
  private:
@@ -40,7 +40,7 @@ class Pool {
   Space space_;
   std::size_t most_idle_bytes_;
   std::mutex mutex_;
-  std::list<Idle> idle_;  ///< the latest first
+  std::list<Idle> idle_;  ///< the most recently used first
   std::set<Address> fleeting_;
   std::size_t idle_bytes_ = 0;
 };

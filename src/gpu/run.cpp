@@ -6,7 +6,7 @@ namespace {
 /// Cells and pieces start where a whole warp's loads are aligned.
 constexpr std::size_t cut_bytes = 512;
 
-/// A carry is read in the tick after it was written, so two segments' worth is enough.
+/// A carry is read in the tick after it was written, so space for two segments is enough.
 constexpr std::size_t carry_turns = 2;
 
 }  // namespace
@@ -26,7 +26,7 @@ Run::Run(Gpu& gpu, const Job& job, const Schedule& schedule, int rank, std::size
   segments_ = divide_up(longest, piece_bytes_);
 }
 
-/// Its stretch of the vector, or of its own block.
+/// A cell's range of the vector, or of the cell's own block in an allgather or alltoall.
 Span Run::cell_span(int cell) const {
   if (!job_.block_ends.empty()) {
     const std::size_t start = cell > 0 ? job_.block_ends[cell - 1] : 0;
@@ -83,7 +83,7 @@ bool Run::prepare(ExportedBuffers& exported_buffers) {
   bool is_ready = true;
   for (std::size_t store = 0; store < store_count; ++store)
     is_ready = is_ready && prepare(static_cast<Store>(store), sides[store], exported_buffers[store]);
-  // Peers must not come before the program's own work on the buffers has ended.
+  // Peers must not access the buffers before the program's own work on them has ended.
   gpu_.finish();
   return is_ready;
 }
@@ -104,7 +104,7 @@ bool Run::reach(FunctionRef<const ExportedBuffers*(int rank)> exported_buffers_o
   return true;
 }
 
-/// For a reduction, whose buffers are single runs.
+/// For a reduction, whose buffers are contiguous.
 Address Run::address_in(const Location& location, std::size_t segment) {
   const Address base = at(location.rank, location.store).first.place.address;
   if (location.store == Store::carry)

@@ -14,24 +14,24 @@ struct Job {
     int blocks = 1;
   };
 
-  Collective collective;  ///< one that has a schedule
+  Collective collective;  ///< a collective that has a Schedule
   int root = 0;
-  Side input;  ///< empty in a bcast, and one run in a reduction
+  Side input;  ///< empty in a bcast, and contiguous in a reduction
   Side output;
   Element element = Element::u8;
   Operator op = Operator::sum;
   std::vector<std::size_t> block_ends;  ///< in the input of a reduce-scatter
 };
 
-/// One rank's part in one schedule. Where that has several phases, the message is cut into segments that follow each
-/// other through them: in tick t, phase p works on segment t - p.
+/// One rank's part in one schedule. If the schedule has several phases, the message is cut into segments that are
+/// pipelined through them: in tick t, phase p works on segment t - p.
 class Run {
  public:
   using ExportedBuffers = std::array<ExportedBuffer, store_count>;
 
   Run(Gpu& gpu, const Job& job, const Schedule& schedule, int rank, std::size_t segment_bytes);
 
-  /// Puts this rank's buffers on show, or packed copies of those that will not do as they are. False if it cannot.
+  /// Exports this rank's buffers, or packed copies of those that cannot be exported as they are. False if that fails.
   bool prepare(ExportedBuffers& exported_buffers);
 
   /// Opens the buffers that this rank's steps need. False if one is out of reach.
@@ -42,7 +42,7 @@ class Run {
   /// All ranks end a tick before any starts the next.
   void work(std::size_t tick);
 
-  /// Unpacks the result, if it has gone to a copy.
+  /// Unpacks the result, if it was written to a packed copy.
   void end();
 
  private:

@@ -37,7 +37,7 @@ class Planner {
     spread(owners, home, 0, rank);
   }
 
-  /// The root keeps no cell, since its links have to carry the whole message as it is.
+  /// The root owns no cell, since its links have to carry the whole message anyway.
   void bcast(int root, int cell) {
     const Wiring::Group& group = group_of(root);
     const int others = std::max(group.size() - 1, 1);
@@ -57,7 +57,7 @@ class Planner {
     const auto quality = [&](int worker) {
       return std::min(wiring_.between(worker, from), wiring_.between(worker, to));
     };
-    // Of two relays that are alike, the sender's and the receiver's take turns.
+    // Between equally good relays, pairs of ranks alternate between the sender's group and the receiver's.
     const auto merit = [&](int worker) {
       const bool is_turn = group_of(worker).has((from + to) % 2 == 0 ? from : to);
       return std::tuple(quality(worker), worker == to, is_turn, -duties_[worker]);
@@ -75,7 +75,8 @@ class Planner {
     return narrow<int>(std::ranges::upper_bound(groups_, rank, {}, &Wiring::Group::end) - groups_.begin());
   }
 
-  /// A cell's owner in each group, given one. The next is the best linked, and of those the least busy.
+  /// A cell's owner in each group, given the owner `first`. In each further group it is the rank with the best link to
+  /// the previous owner, and of those the least busy.
   std::vector<int> owners_from(int first) {
     const int home = index_of_group(first);
     std::vector<int> owners(groups_.size(), first);
@@ -94,7 +95,8 @@ class Planner {
     return owners;
   }
 
-  /// Returns the last group, whose step is the latest and has yet to be given its targets.
+  /// Adds the steps that reduce a cell from group to group. Returns the last group, whose step the caller gives its
+  /// targets.
   int reduce_along(const std::vector<int>& owners, int cell) {
     for (int group = 0; group < std::ssize(groups_); ++group) {
       Step& step = steps_.emplace_back(Step{group, owners[group], {}, {{owners[group], Store::carry, cell}}});
@@ -105,7 +107,7 @@ class Planner {
     return narrow<int>(groups_.size()) - 1;
   }
 
-  /// Whom a group's owner hands a cell on to, which has come from the group `home`.
+  /// The outputs to which a group's owner forwards a cell that has come from the group `home`.
   std::vector<Location> outputs_beyond(const std::vector<int>& owners, int group, int home, int cell) const {
     std::vector<Location> locations;
     for (int rank = groups_[group].first; rank < groups_[group].end; ++rank) {
@@ -116,7 +118,7 @@ class Planner {
     return locations;
   }
 
-  /// The steps of the other groups' owners, once that of `home` has handed the cell on in `phase`.
+  /// Adds the steps of the other groups' owners, once the owner in `home` has forwarded the cell in `phase`.
   void spread(const std::vector<int>& owners, int home, int phase, int cell) {
     for (int group = 0; group < std::ssize(groups_); ++group) {
       std::vector<Location> targets = outputs_beyond(owners, group, home, cell);

@@ -4,11 +4,13 @@
 #include "gpu/wiring.hpp"
 
 // A collective among the GPUs of a node, as a pure function of their wiring. The message is cut into cells. In each
-// group one rank is the **owner** of a cell, and only the owners of neighbouring groups talk to each other. So all
-// links within a group carry equal shares at once, and a byte crosses between two groups once in each direction.
+// group of GPUs (see `Wiring::Group`) one rank is the **owner** of a cell, and only the owners of neighbouring groups
+// exchange data. So all links within a group carry equal shares at once, and a byte crosses between two groups once in
+// each direction.
 //
-//   allreduce       An owner reduces its group's inputs onto the carry of the group before. The last one's result goes
-//                   back from owner to owner, and from each to its group. Sums are in rank order.
+//   allreduce       An owner reduces its group's inputs onto the carry, the partial result of the group before. The
+//   last
+//                   owner's result goes back from owner to owner, and from each to its group. Sums are in rank order.
 //   reduce_scatter  The same, with a cell for each rank, which the last owner writes to.
 //   allgather       A cell for each rank, which spreads from owner to owner.
 //   bcast           The owners of the root's group fetch their cells, which then spread.
@@ -25,8 +27,8 @@ struct Location {
   int cell;
 };
 
-/// One kernel's work: it reduces its sources in their order, or copies the only one, into all its targets. It runs
-/// after the steps of earlier phases, and beside those of its own.
+/// One kernel's work: it reduces its sources in their order, or copies its only source, into all its targets. A step
+/// runs after the steps of earlier phases, and concurrently with those of its own phase.
 struct Step {
   int phase;
   int worker;

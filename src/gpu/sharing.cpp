@@ -7,7 +7,7 @@
 namespace tutti::gpu {
 namespace {
 
-/// Of one context's allocations.
+/// The most allocations of one context that stay exported.
 constexpr std::size_t most_shared = 256;
 
 /// Moves the entry with this id to the front, if there is one.
@@ -26,8 +26,9 @@ Offers::Offers(Driver& driver, Queue& queue) : driver_(driver), queue_(queue) { 
 std::optional<Offer> Offers::offer(const Allocation& allocation) {
   if (!allocation.is_shareable) return std::nullopt;
   const std::scoped_lock lock(mutex_);
-  // Nobody says when an allocation is freed. It stays with the GPU until all peers have closed it, and they cannot open
-  // its successor at the same address before that. So a new offer looks at all earlier ones, and a repeated one at one.
+  // The driver does not report when an allocation is freed. The memory stays taken until all peers have closed it, and
+  // until then they cannot open a new allocation at the same address. So a new offer checks whether each earlier one
+  // has been freed, and a repeated offer checks one.
   const auto is_gone = [&](const Entry& old) {
     Allocation now;
     return !driver_.locate(old.base, now) || now.id != old.id;

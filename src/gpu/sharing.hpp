@@ -17,18 +17,18 @@ namespace tutti::gpu {
 /// What another process needs to open an allocation.
 struct Offer {
   Handle handle{};
-  std::uint64_t owner = 0;  ///< random, for the context
+  std::uint64_t owner = 0;  ///< a random key of the owning context
   std::uint64_t id = 0;
-  std::uint64_t generation = 0;  ///< rises when an allocation that was offered is gone
-  bool is_fleeting = false;      ///< it will be freed after this call, so nobody should keep it open
+  std::uint64_t generation = 0;  ///< rises when an exported allocation has been freed
+  bool is_fleeting = false;      ///< freed after this call, so peers should not keep it open
 };
 
-/// The allocations of one context that are on offer. Thread-safe.
+/// The allocations that one context has exported. Thread-safe.
 class Offers {
  public:
   Offers(Driver& driver, Queue& queue);
 
-  /// Empty if the driver cannot share it.
+  /// Empty if the driver cannot share the allocation.
   std::optional<Offer> offer(const Allocation& allocation);
 
  private:
@@ -42,12 +42,12 @@ class Offers {
   Queue& queue_;
   std::uint64_t owner_;
   std::mutex mutex_;
-  std::list<Entry> entries_;  ///< the latest first
+  std::list<Entry> entries_;  ///< the most recently used first
   std::uint64_t generation_ = 0;
   std::size_t last_checked_ = 0;
 };
 
-/// Holds a peer's allocation open. It points to the address of that in this process.
+/// Holds a peer's allocation open, and points to the allocation's address in this process.
 using View = std::shared_ptr<const Address>;
 
 /// The peers' allocations that one context has opened. Thread-safe.
@@ -55,7 +55,7 @@ class Views {
  public:
   Views(Queue& queue, Counts& counts) : queue_(queue), counts_(counts) {}
 
-  /// Null if it is out of reach.
+  /// Null if this GPU cannot reach the allocation.
   View open(const Offer& offer);
 
  private:
@@ -66,7 +66,7 @@ class Views {
 
   struct Owner {
     std::uint64_t generation = 0;
-    std::list<Entry> entries;  ///< the latest first
+    std::list<Entry> entries;  ///< the most recently used first
   };
 
   Queue& queue_;

@@ -10,7 +10,7 @@ namespace {
 
 constexpr Span everything{0, SIZE_MAX};
 
-/// The part of a stretch that lies before `end`.
+/// The part of `span` that lies before `end`.
 Span before(std::size_t end, Span span) {
   return {span.position, span.position < end ? std::min(span.bytes, end - span.position) : 0};
 }

@@ -8,19 +8,19 @@
 
 namespace tutti::gpu {
 
-/// One side of a call in pinned memory, where the CPU and the network can work on it. Its blocks lie there packed, one
-/// after the other.
+/// The send or receive side of a call, copied to pinned host memory, where the CPU and the network can work on it. The
+/// blocks lie there packed, one after the other.
 class StagingBuffer final : public DeviceMemory {
  public:
   struct Piece {
     Buffer buffer;
-    Gpu* gpu = nullptr;  ///< null if it is in host memory
-    // How much of it the call reads and writes.
+    Gpu* gpu = nullptr;  ///< null if the buffer is in host memory
+    // How much of the buffer the call reads and writes.
     std::size_t input_bytes = 0;
     std::size_t output_bytes = 0;
   };
 
-  /// `home` lends the memory. The pieces' layouts need not last.
+  /// The pinned memory comes from the pool of `home`. The pieces' layouts are copied.
   StagingBuffer(Gpu& home, std::span<const Piece> pieces);
   StagingBuffer(const StagingBuffer&) = delete;
   StagingBuffer& operator=(const StagingBuffer&) = delete;
@@ -30,19 +30,19 @@ class StagingBuffer final : public DeviceMemory {
   Gpu& home() const { return home_; }
   std::size_t longest_bytes() const;
 
-  /// Keeps a second copy of its only piece, laid out as the program's is between these addresses. Returns how far that
-  /// lies from the program's.
+  /// Keeps a mirror: a second host copy of the only piece, with the layout that the program's buffer has between these
+  /// addresses. Returns the mirror's distance from the program's buffer.
   std::ptrdiff_t mirror(const std::byte* begin, const std::byte* end);
 
-  /// Queues the copies of the same stretch of every piece, to the host or back.
+  /// Queue the copies of the same range of every piece, to host memory or back.
   void fetch(Span span);
   void deliver(Span span);
 
   /// Forgets the last round of a persistent request.
   void renew();
-  /// Queues what `fill` will wait for.
+  /// Queues the copies to host memory that `fill` will wait for.
   void start_filling();
-  /// Queues the delivery of all before `end` that has not been delivered.
+  /// Queues the copies back of all bytes before `end` that have not been copied back yet.
   void drain(std::size_t end = SIZE_MAX);
 
   bool export_to(IpcHandle& ipc_handle) override;
@@ -53,7 +53,7 @@ class StagingBuffer final : public DeviceMemory {
     if (home_.is_busy()) home_.finish();
   }
 
-  bool is_exportable = false;  ///< it is a message that should go from GPU to GPU
+  bool is_exportable = false;  ///< the buffer holds a message that should go from GPU to GPU
   StagingPipeline* copy_pipeline = nullptr;
 
  private:
@@ -72,7 +72,7 @@ class StagingBuffer final : public DeviceMemory {
   Block packed_;
   std::unique_ptr<std::byte[]> mirror_;
   std::ptrdiff_t mirror_shift_ = 0;
-  Block outbox_;  ///< the message on show, if that is packed
+  Block outbox_;  ///< the packed copy of the message, if that is what is exported
   std::mutex filling_;
   State state_ = State::empty;
   std::size_t delivered_ = 0;

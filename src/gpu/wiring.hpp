@@ -9,7 +9,7 @@ namespace tutti::gpu {
 
 /// How the GPUs of some ranks reach each other.
 struct Wiring {
-  /// Ranks that follow each other, and whose GPUs all have the machine's best link to each other.
+  /// Consecutive ranks whose GPUs all have the node's best kind of link to each other.
   struct Group {
     int first;
     int end;
@@ -26,7 +26,7 @@ struct Wiring {
   /// The best link between two different GPUs.
   Link best() const;
 
-  /// In the order of their ranks, which lets a sum pass from group to group and still be reduced in that order.
+  /// In the order of their ranks, which lets a sum pass from group to group and still be reduced in rank order.
   std::vector<Group> groups() const;
 };
 

@@ -10,12 +10,12 @@
 
 namespace tutti {
 
-/// A stretch of a message.
+/// A range of a message's bytes.
 struct Span {
   std::size_t position = 0;
   std::size_t bytes = 0;
 
-  /// Of a message that is cut into equal pieces. It is empty past the end.
+  /// Piece `index` of a message that is cut into equal pieces. It is empty past the end.
   [[gnu::always_inline]] static Span piece(std::size_t index, std::size_t piece_bytes, std::size_t total_bytes) {
     const std::size_t start = std::min(index * piece_bytes, total_bytes);
     return {start, std::min(piece_bytes, total_bytes - start)};
@@ -28,11 +28,11 @@ struct Span {
 struct Buffer {
   std::byte* data = nullptr;
   std::size_t bytes = 0;
-  const Layout* layout = nullptr;  ///< null if the bytes lie in one run at `data`
-  /// The kind of memory. Null for the host's. Otherwise `data` is the staging copy of a message in GPU memory.
+  const Layout* layout = nullptr;  ///< null if the bytes are one contiguous run at `data`
+  /// The kind of memory: null for host memory. Otherwise `data` is the staging copy of a message in GPU memory.
   DeviceMemory* device = nullptr;
 
-  /// A send buffer of a message must be filled before the CPU reads it.
+  /// Copies a message from the GPU into its staging copy, if it has one. Needed before the CPU reads a send buffer.
   void fill() const {
     if (device != nullptr) [[unlikely]]
       device->fill();
@@ -41,7 +41,7 @@ struct Buffer {
   bool is_run() const { return __builtin_expect(layout == nullptr, true); }
   bool starts_like(const Buffer& other) const { return data == other.data && layout == other.layout; }
 
-  /// Empty unless it is that regular.
+  /// The layout as a Grid, if it is that regular.
   std::optional<Grid> grid() const { return is_run() ? Grid{.run_bytes = bytes} : layout->grid(bytes); }
 
   [[gnu::always_inline]] void read(std::size_t position, std::byte* to, std::size_t some) const {
@@ -52,12 +52,12 @@ struct Buffer {
     is_run() ? copy_bytes(shifted(data, position), from, some) : layout->unpack(data, position, from, some);
   }
 
-  /// Writes as much of a stretch as there is room for.
+  /// Writes as much of `span` as there is room for.
   [[gnu::always_inline]] void write_within(Span span, const std::byte* from) const {
     if (span.position < bytes) write(span.position, from, std::min(span.bytes, bytes - span.position));
   }
 
-  /// The bytes from `position` on in one run: where they are, or else packed into `scratch`.
+  /// A contiguous view of `some` bytes from `position` on: where they are, or else packed into `scratch`.
   [[gnu::always_inline]] const std::byte* view(std::size_t position, std::size_t some, std::byte* scratch) const {
     if (is_run()) return shifted(data, position);
     layout->pack(data, position, scratch, some);
@@ -65,7 +65,7 @@ struct Buffer {
   }
 };
 
-/// Copies `bytes` bytes at the same position of two messages, of which neither is one run.
+/// Copies `bytes` bytes at the same position of two messages, of which neither is contiguous.
 [[gnu::noinline]] inline void copy_between_layouts(const Buffer& to, const Buffer& from, std::size_t position,
                                                    std::size_t bytes) {
   std::byte bounce[4 * kib];

@@ -14,9 +14,9 @@ constexpr std::size_t bytes_per_sampled_byte = 64;
 
 /// What a reader pays more for data from memory than from a cache that it shares.
 constexpr StoreChoice::Handicap warm_handicap{.seconds_per_byte = 0.04e-9};
-/// Where a reader takes a line over, a cached store seldom has to fetch it back.
+/// Where cache lines migrate (see `do_lines_migrate`), a cached store seldom has to fetch its line back.
 constexpr StoreChoice::Handicap migrating_handicap{.factor = 2.5};
-/// For data that would mostly have left the cache anyway: a large result, and an oversubscribed node's stages.
+/// For data that would mostly have left the cache anyway: a large result, and an oversubscribed node's staging buffers.
 constexpr StoreChoice::Handicap cold_handicap{.factor = 1.3};
 
 void copy_with(bool streaming, std::byte* to, const std::byte* from, std::size_t bytes) {

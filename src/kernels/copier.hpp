@@ -12,8 +12,8 @@ namespace tutti {
 /// Decides between cached and streaming stores from timed samples of each.
 class StoreChoice {
  public:
-  /// Only the writer is timed, while streaming also makes the readers fetch from memory. So its time counts `factor`
-  /// times, with a surcharge.
+  /// Only the writer is timed, while streaming also makes the readers fetch from memory. So the time of streaming
+  /// stores is multiplied by `factor`, and `seconds_per_byte` is added.
   struct Handicap {
     double factor = 1;
     double seconds_per_byte = 0;
@@ -34,12 +34,12 @@ class StoreChoice {
   bool streams_ = false;
 };
 
-/// Copies by the kind of store that is faster now.
+/// Copies with cached or streaming (non-temporal) stores, whichever are faster now.
 ///
 /// Between cores that share a cache, ordinary stores win. Between cores that do not, each such store must first take
-/// its line back from the reader, and going through memory is several times faster. Ranks that are not bound, and the
-/// CPUs of a virtual machine, move between the two cases unannounced, and some processors stream slowly in any case. So
-/// a small sample of the copying is always timed.
+/// its cache line back from the reader, and going through memory is several times faster. Ranks that are not bound, and
+/// the CPUs of a virtual machine, move between the two cases unannounced, and some processors stream slowly in any
+/// case. So a small sample of the copying is always timed.
 class Copier {
  public:
   struct Trials {

@@ -27,14 +27,14 @@ inline constinit std::atomic<const CopyKernels*> copy_kernels = &baseline_copies
 
 inline void prefetch_for_writing(const void* address) {
 #if defined(__x86_64__)
-  // The built-in would read instead, unless the whole file were compiled for this instruction.
+  // __builtin_prefetch would prefetch for reading, unless the whole file were compiled for this instruction.
   asm volatile("prefetchw %0" : : "m"(*static_cast<const char*>(address)));
 #else
   __builtin_prefetch(address, 1);
 #endif
 }
 
-/// Asks for the start of a run to which the processor's own prefetcher has no way of jumping.
+/// Prefetches the start of a run, which the processor's own prefetcher cannot predict.
 inline void prefetch_run(const std::byte* data, std::size_t bytes) {
   for (std::size_t at = 0; at < bytes && at < 512; at += 64) __builtin_prefetch(data + at);
 }

@@ -30,11 +30,11 @@ HWY_INLINE void copy_line(std::byte* to, const std::byte* from) {
   }
 }
 
-/// How far ahead of the copying its lines are requested.
+/// How far ahead of the copying cache lines are prefetched.
 inline constexpr std::size_t lead_bytes = 8 * line_bytes;
 
-/// Copies `lanes` stretches of whole lines side by side, with the target's lines fetched for writing in good time. A
-/// core's prefetcher follows each stretch on its own, so more of them keep more lines on their way from memory.
+/// Copies `lanes` ranges of whole cache lines side by side, and prefetches the target's lines for writing. A core's
+/// prefetcher follows each range on its own, so more ranges keep more lines in flight from memory.
 template <Store store, std::size_t lanes>
 HWY_INLINE std::size_t copy_lanes(std::byte* to, const std::byte* from, std::size_t bytes) {
   const std::size_t lane_bytes = round_down(bytes / lanes, line_bytes);
@@ -50,7 +50,7 @@ HWY_INLINE std::size_t copy_lanes(std::byte* to, const std::byte* from, std::siz
   return lanes * lane_bytes;
 }
 
-/// Whole lines of the target are written as such, and its ragged ends by copies that overlap them.
+/// The target's whole cache lines are written aligned, and its unaligned ends by copies that overlap them.
 template <Store store>
 void copy_lines(std::byte* to, const std::byte* from, std::size_t bytes) {
   std::size_t at = -reinterpret_cast<std::uintptr_t>(to) % line_bytes;

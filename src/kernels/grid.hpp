@@ -9,7 +9,7 @@
 
 namespace tutti {
 
-/// A layout of equal runs in up to three nested loops. It holds no pointer, so another process can follow it.
+/// A layout of equal contiguous runs in up to three nested loops. It has no pointer, so another process can use it.
 struct Grid {
   struct Loop {
     std::size_t count = 1;
@@ -51,7 +51,7 @@ class GridCursor {
   std::byte* data() const { return shifted(run_, used_); }
   std::size_t bytes() const { return grid_.run_bytes - used_; }
 
-  /// By at most `bytes()`.
+  /// Advances by at most `bytes()`.
   void advance(std::size_t some) {
     if ((used_ += some) < grid_.run_bytes) return;
     used_ = 0;

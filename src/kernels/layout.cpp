@@ -17,7 +17,7 @@ struct Layout::Parts {
     std::size_t bytes;
   };
 
-  // No part is empty. They are in `runs` if each is one, and else in `layouts`.
+  // No part is empty. The parts are in `runs` if each is one run, and else in `layouts`.
   std::vector<Layout> layouts;
   std::vector<std::size_t> ends;  ///< the message position after each
   std::vector<Run> runs;
@@ -39,7 +39,7 @@ struct StreamMover {
     packed += bytes;
   }
 
-  /// The same runs of `count` items.
+  /// Copies the runs in `list` for each of `count` items.
   void lists(std::byte* item, const auto& list, std::size_t count, std::ptrdiff_t stride) {
     StreamMover local = *this;
     for (; count > 0; --count, item = shifted(item, stride)) {
@@ -63,7 +63,7 @@ struct StreamMover {
     }
   }
 
-  /// Runs of a few lines end before a copy of one could ask for its lines in good time, so this asks for a later one's.
+  /// A run of a few cache lines ends before prefetching within it could help, so this prefetches a later run's lines.
   void rows(std::byte* memory, std::size_t bytes, std::size_t count, std::ptrdiff_t stride) {
     const auto to_stride = packs ? static_cast<std::ptrdiff_t>(bytes) : stride;
     const auto from_stride = packs ? stride : static_cast<std::ptrdiff_t>(bytes);
@@ -88,7 +88,7 @@ struct StreamMover {
 
   [[gnu::always_inline]] void loop(std::byte* memory, std::size_t bytes, std::size_t count, std::ptrdiff_t stride) {
     StreamMover local = *this;  // stores of bytes could alias the member, which would keep it out of a register
-    // A processor follows no stride from page to page, so runs that lie apart are asked for in good time.
+    // A processor's prefetcher follows no stride from page to page, so runs that lie far apart are prefetched here.
     const std::size_t lead = bytes < line_bytes ? 16 : 1;
     for (const bool lie_apart = static_cast<std::size_t>(std::abs(stride)) >= bytes + 4 * line_bytes;
          lie_apart && count > lead; --count) {
@@ -131,12 +131,14 @@ void Layout::Builder::append(const Layout& part) {
 
 void Layout::Builder::append_flat(const Layout& part) {
   if (part.count_ > 1 || !part.parts_) return append_whole(part);
-  // Only the one deepest child is opened. Where there are several, the bytes double with each level.
-  const auto is_deepest = [&](const Layout& child) { return child.parts_ && child.parts_->depth + 1 == part.parts_->depth; };
+  // Only the one deepest child is flattened. Where there are several, the bytes double with each level.
+  const auto is_deepest = [&](const Layout& child) {
+    return child.parts_ && child.parts_->depth + 1 == part.parts_->depth;
+  };
   const bool has_one_deepest = std::ranges::count_if(part.parts_->layouts, is_deepest) == 1;
   for (std::size_t index = 0; index < part.part_count(); ++index) {
     const Layout child = part.part(index).moved(part.offset_);
-    has_one_deepest && is_deepest(child) ? append_flat(child) : append_whole(child);
+    has_one_deepest&& is_deepest(child) ? append_flat(child) : append_whole(child);
   }
 }
 

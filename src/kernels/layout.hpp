@@ -31,7 +31,7 @@ class Layout {
   /// 0 if an item is one run.
   std::size_t part_count() const;
   Layout part(std::size_t index) const;
-  /// What all copies of a layout with parts have in common.
+  /// A pointer that all copies of a layout with parts share.
   std::shared_ptr<const void> identity() const { return parts_; }
 
   /// Copy the message's bytes from `position` on. They may reach past `bytes()`: the outermost loop then goes on, so
@@ -39,7 +39,7 @@ class Layout {
   void pack(const std::byte* base, std::size_t position, std::byte* packed, std::size_t bytes) const;
   void unpack(std::byte* base, std::size_t position, const std::byte* packed, std::size_t bytes) const;
 
-  /// The same for a message of `total_bytes`, if it is that regular.
+  /// The layout of a message of `total_bytes` as a Grid, if it is that regular.
   std::optional<Grid> grid(std::size_t total_bytes) const;
 
  private:

@@ -55,7 +55,7 @@ template <class Value, class Index>
 inline constexpr bool is_pair<Pair<Value, Index>> = true;
 
 /// Every NaN is stored as this one. Which payload survives an addition depends on the order in which the compiler put
-/// the operands, and the sign of a new NaN on the processor, so no other choice gives the same bits everywhere.
+/// the operands, and the sign of a new NaN depends on the processor, so no other choice gives the same bits everywhere.
 inline constexpr float canonical_nan = std::numeric_limits<float>::quiet_NaN();
 
 template <class T>

@@ -32,9 +32,9 @@ constexpr std::size_t table_index(Operator op, Element element) {
   return static_cast<std::size_t>(op) * element_count + static_cast<std::size_t>(element);
 }
 
-/// Complete, and runs on any CPU.
+/// Has every kernel, and runs on any CPU.
 extern const KernelTable baseline_kernels;
-/// Null also where vectors would not help. Only those of the architecture being built are defined.
+/// An entry is also null where vectors would not help. Only the tables of the architecture being built are defined.
 extern const KernelTable avx2_kernels, avx512_kernels, neon_kernels;
 
 template <class T>

@@ -4,7 +4,7 @@
 
 namespace tutti {
 
-/// An operator that only the face can apply.
+/// A user-defined operator, which only the binding can apply.
 class UserOperator {
  public:
   /// The contract of a ReduceKernel, except that the grouping may differ; the order of the inputs is kept.

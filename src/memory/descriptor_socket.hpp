@@ -4,11 +4,11 @@
 
 #include "base/descriptor.hpp"
 
-// Passes a file descriptor between processes of one user, over an abstract socket. Failures throw Error.
+// Passes a file descriptor between processes of one user, over an abstract Unix socket. Failures throw Error.
 
 namespace tutti {
 
-/// None if another process has the name.
+/// A listening socket, or none if another process has the name.
 Descriptor try_listen(std::string_view name);
 
 /// Sends `descriptor` to every process of this user that has connected so far. It does not block.

@@ -22,7 +22,7 @@ FileOffer offer_file(int descriptor) {
 
 Descriptor open_through_proc(const FileOffer& offer) {
   const std::string path = "/proc/" + std::to_string(offer.process) + "/fd/" + std::to_string(offer.descriptor);
-  // In another PID namespace the path names a stranger's file, which must not even be opened.
+  // In another PID namespace the path names an unrelated process's file, which must not even be opened.
   struct stat file {};
   if (stat(path.c_str(), &file) != 0 || !offer.describes(file)) return Descriptor();
   return Descriptor(open(path.c_str(), O_RDWR | O_CLOEXEC));
@@ -38,7 +38,7 @@ struct Invitation {
   std::string socket_name() const { return "tutti-" + std::to_string(key); }
 };
 
-/// Hosts may share a name, and the containers of one share its kernel.
+/// Identifies the node by its host name and boot id, since nodes may share a name, and containers share a kernel.
 std::size_t host_digest() {
   char name[HOST_NAME_MAX + 1] = {};
   gethostname(name, HOST_NAME_MAX);
@@ -59,7 +59,7 @@ Handover::Handover(Bootstrap& job, std::size_t bytes, HandoverRoutes routes) : j
       if (routes.socket) listener_ = try_listen(invitation.socket_name());
       if (listener_) start_serving();
     } catch (const Error&) {
-      // The others can do without either, and this rank tries again if it has no segment.
+      // The other ranks can do without the segment and the socket, and this rank tries again if it has no segment.
     }
   }
   job.broadcast(std::span(&invitation, 1));

@@ -23,7 +23,7 @@ struct FileOffer {
 
 FileOffer offer_file(int descriptor);
 
-/// None if this process may not see the other one's entry in /proc.
+/// Opens the offered file. None if this process may not see the other process's entry in /proc.
 Descriptor open_through_proc(const FileOffer& offer);
 
 /// The ways in which a rank may obtain the segment. Each fails in some containers where the other works.
@@ -34,12 +34,14 @@ struct HandoverRoutes {
 
 /// Gives a job's ranks on each node one segment, without their knowing of each other.
 ///
-/// The job's first rank broadcasts a random name and the segment that it has made. Ranks on its host open that through
-/// /proc. Any other binds a socket of that name and makes a segment, or fetches one from whoever was quicker.
+/// The job's first rank broadcasts a random name and the segment that it has made. Ranks on its node open that segment
+/// through /proc. Any other rank binds a socket of that name and makes a segment, or fetches the segment from the rank
+/// that bound the socket first.
 class Handover {
  public:
-  /// Collective over the job; it throws Error only on the ranks that fail. From now on the job's exchanges serve the
-  /// ranks that come later, so this must live, and the segment stay open, until all have come.
+  /// Collective over the job; it throws Error only on the ranks that fail. From now on this rank serves later ranks
+  /// while it waits in the job's exchanges, so this object must live, and the segment stay open, until all ranks have
+  /// the segment.
   Handover(Bootstrap& job, std::size_t bytes, HandoverRoutes routes = {});
   Handover(const Handover&) = delete;
   Handover& operator=(const Handover&) = delete;

@@ -17,20 +17,20 @@ namespace tutti {
 /// A thread-safe allocator of large blocks in one sparse memfd, which other processes can map. It takes the lowest
 /// address that fits, and keeps its records outside the file, so it never touches a block unasked.
 ///
-/// It can stand behind `malloc`: it needs neither that nor the C++ runtime. All its state is in the object, which any
-/// library with a copy of this code may use. A forked child gets a private copy.
+/// It can implement `malloc`, since it needs neither `malloc` nor the C++ runtime. All its state is in the object,
+/// which any library with a copy of this code may use. A forked child gets a private copy.
 class Heap {
  public:
   /// By default, freed pages are kept for reuse up to this many bytes, plus an eighth of what is allocated.
   static constexpr std::size_t cache_bytes = 64 * mib;
 
-  /// Shorter blocks would be staged anyway, so the allocators in front of a heap leave them to the usual one.
+  /// Shorter blocks would be staged anyway, so the allocators in front of a heap leave them to the ordinary allocator.
   static constexpr std::size_t least_block_bytes = 4 * kib;
 
   /// Null if the system or a limit of this process refuses. A heap lives until the process ends.
   static Heap* create(std::size_t capacity_bytes, std::size_t kept_bytes = cache_bytes);
 
-  /// The capacity nearest to `wanted_bytes` that the machine's memory and this process's limits allow. 0 asks for the
+  /// The capacity nearest to `wanted_bytes` that the node's memory and this process's limits allow. 0 asks for the
   /// most.
   static std::size_t allowed_capacity_bytes(std::size_t wanted_bytes = 0);
 
@@ -39,14 +39,15 @@ class Heap {
   std::size_t capacity_bytes() const { return file_.bytes(); }
   bool contains(const void* address) const { return offset_of(address) < capacity_bytes(); }
 
-  /// Negative in a forked child, and once the program has closed or replaced it. Makes a system call.
+  /// The file's descriptor. Negative in a forked child, and once the program has closed or replaced it. Makes a system
+  /// call.
   int descriptor() const { return file_.descriptor(); }
 
   /// A block that shares no cache line with another. `alignment` is a power of two. Null when there is no room, and
   /// while another thread is inside `fork`.
   void* allocate(std::size_t bytes, std::size_t alignment = line_bytes);
 
-  /// Keeps all from this offset on for `allocate_from_all`. False if some of it has been in use.
+  /// Reserves the heap from this offset on for `allocate_from_all`. False if some of that range has been in use.
   bool reserve_from(std::size_t offset);
   void* allocate_from_all(std::size_t bytes);
 

@@ -7,7 +7,7 @@
 
 namespace tutti {
 
-/// The part of a limited address space that one of Tutti's mappings may take is one in this many.
+/// Under a limit on the address space, each of Tutti's mappings may take the limit divided by this.
 inline constexpr std::size_t address_space_share = 16;
 
 /// This process's limit on a resource, or SIZE_MAX.

@@ -58,7 +58,7 @@ bool map_heaps(Peers& peers, const std::vector<Introduction>& all, int rank) try
 }
 
 bool cma_works(const Peers& peers, const std::vector<Introduction>& all, int rank) {
-  // In another namespace a peer's number names a stranger.
+  // In another PID namespace a peer's process id names an unrelated process.
   const ino_t own = all[rank].pid_namespace;
   if (own == 0 || std::any_of(all.begin(), all.end(), [&](auto& peer) { return peer.pid_namespace != own; }))
     return false;

@@ -37,22 +37,22 @@ OfferedHeap offer_heap(Heap* heap);
 
 /// How to reach the memory of one rank.
 struct PeerMemory {
-  std::ptrdiff_t heap_shift = 0;  ///< from an address in its heap to the same byte in this process
-  const Segment* heap = nullptr;  ///< null if nothing has to be opened
+  std::ptrdiff_t heap_shift = 0;  ///< from an address in the peer's heap to the same byte in this process
+  const Segment* heap = nullptr;  ///< the mapping of that heap; null if nothing has to be opened
   pid_t process = 0;
 
-  /// Copy through the kernel. `remote` is an address in the peer. False if the kernel refuses.
+  /// Copy by cross-memory attach (CMA). `remote` is an address in the peer. False if the kernel refuses.
   bool read(void* local, const void* remote, std::size_t bytes) const;
   bool write(void* remote, const void* local, std::size_t bytes) const;
 };
 
-/// What a rank tells its node's others, so that they can reach its memory.
+/// What a rank tells the other ranks of its node, so that they can access its memory.
 struct Introduction {
   FileOffer file;
   AddressRange heap;
   std::size_t allowance_bytes;
   ino_t pid_namespace;
-  const void* own_pid;  ///< a word to try the kernel's copies on
+  const void* own_pid;  ///< a word to test CMA on
   bool is_under_memcheck;
 };
 
@@ -70,7 +70,7 @@ struct Peers {
   std::list<Segment> mappings;
 };
 
-/// Maps every rank's heap or none, and tries the kernel's copies if `try_cma`.
+/// Maps every rank's heap or none, and tests whether CMA works if `try_cma`.
 Peers reach_peers(const std::vector<Introduction>& all, int rank, bool try_cma);
 
 }  // namespace tutti

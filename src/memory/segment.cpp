@@ -24,7 +24,7 @@ void resize(const Descriptor& file, std::size_t bytes) {
 std::size_t address_allowance_bytes() {
   const std::size_t limit = soft_limit(RLIMIT_AS);
   if (limit == SIZE_MAX) return limit / address_space_share;
-  // The host may have mapped most of the limit. The arena and the peers' heaps together leave half of the rest.
+  // The MPI may have mapped most of the limit. The arena and the peers' heaps together leave half of the rest.
   std::size_t pages = 0;
   std::ifstream("/proc/self/statm") >> pages;
   const std::size_t free_bytes = limit - std::min(limit, pages * getpagesize());
@@ -53,10 +53,11 @@ Segment::Segment(Descriptor file, std::size_t bytes, int protection, std::size_t
   void* address = mmap(nullptr, bytes, protection, MAP_SHARED | MAP_NORESERVE, file_.get(), static_cast<off_t>(offset));
   if (address == MAP_FAILED) throw_errno("cannot map shared memory");
   data_ = static_cast<std::byte*>(address);
-  // A child has no business with it, and a core dump would commit every untouched page.
+  // A forked child must not inherit the mapping, and a core dump would commit every untouched page.
   madvise(address, bytes, MADV_DONTFORK);
   madvise(address, bytes, MADV_DONTDUMP);
-  // Once a mapping has its two parts, moving their boundary needs nothing that could run out.
+  // Once the mapping has an accessible and an inaccessible part, moving their boundary cannot exceed the limit on
+  // mappings.
   protection == PROT_NONE ? open_more(1) : open_bytes_.store(bytes);
 }
 

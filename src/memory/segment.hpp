@@ -25,10 +25,10 @@ class Segment {
   std::byte* data() const { return data_; }
   std::size_t bytes() const { return bytes_; }
   int descriptor() const { return file_.get(); }
-  /// Makes the file `bytes` longer than this mapping, and maps that part, with no access as yet. All who do so must
-  /// give the same size. It uses up the descriptor.
+  /// Makes the file `bytes` longer than this mapping, and maps that part, with no access as yet. All processes that do
+  /// so must give the same size. It closes the descriptor.
   Segment extension(std::size_t bytes);
-  /// Makes the first `bytes` accessible. `mlockall` commits all that is. Thread-safe; throws Error.
+  /// Makes the first `bytes` accessible. `mlockall` commits all accessible pages. Thread-safe; throws Error.
   void open(std::size_t bytes) const {
     if (bytes > open_bytes_.load(std::memory_order_acquire)) [[unlikely]]
       open_more(bytes);
@@ -48,7 +48,7 @@ class Segment {
 /// The most that one part of Tutti may map while leaving the program most of its address space.
 std::size_t address_allowance_bytes();
 
-/// The same for a segment that this process creates.
+/// `address_allowance_bytes` for a segment that this process creates, which the limit on file sizes also bounds.
 std::size_t segment_allowance_bytes();
 
 }  // namespace tutti

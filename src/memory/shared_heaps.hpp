@@ -18,15 +18,16 @@ class SharedHeaps {
   /// Whether this rank has a heap, and reaches all others.
   bool is_open() const { return heap_ != nullptr && peers_->has_heaps; }
 
-  /// Keeps a part of the heap for `demand`, whatever else fills it. False if it is too small or too full for that.
+  /// Reserves a part of the heap for `demand`, whatever else fills it. False if the heap is too small or too full for
+  /// that.
   bool keep_reserve() const;
 
   /// A block that peers can reach, or null.
   std::byte* allocate(std::size_t bytes) const { return if_visible(heap_->allocate(bytes), bytes); }
   std::byte* allocate_zeroed(std::size_t bytes) const { return if_visible(heap_->allocate_zeroed(bytes), bytes); }
 
-  /// `allocate` for a caller with no other way, which keeps within the reserve. It waits for another thread's `fork`.
-  /// Throws std::bad_alloc.
+  /// `allocate` for a caller that has no fallback, and that keeps within the reserve. It waits out another thread's
+  /// `fork`. Throws bad_alloc.
   std::byte* demand(std::size_t bytes) const;
 
   void release(void* block) const { heap_->release(block); }
@@ -36,7 +37,7 @@ class SharedHeaps {
     return reinterpret_cast<std::uintptr_t>(own) - peers_->visible_heap.start;
   }
 
-  /// Where this process finds that offset of a rank's heap, of which it will touch what lies before `end`.
+  /// The address in this process of `offset` in a rank's heap. The heap is made accessible up to the offset `end`.
   std::byte* at(int rank, std::uint64_t offset, std::uint64_t end) const {
     const Segment* view = peers_->memory[rank].heap;
     if (view == nullptr) return shifted(nullptr, peers_->visible_heap.start + offset);

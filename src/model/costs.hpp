@@ -7,7 +7,7 @@
 
 namespace tutti {
 
-/// The way from one host to another.
+/// The cost of the path from one node to another.
 struct Link {
   float latency_seconds = 0;
   float seconds_per_byte = 0;
@@ -17,19 +17,19 @@ struct Link {
 
 /// What it costs some ranks to reach each other.
 struct Costs {
-  /// The matrix grows with the square of this.
+  /// The matrix of links grows with the square of the number of nodes.
   static constexpr int most_hosts = 1024;
 
   int hosts = 0;
   std::shared_ptr<const std::vector<Link>> links;  ///< a row for each sender
   std::vector<int> host_of;                        ///< by rank
-  std::vector<float> slowness;                     ///< by rank: how many times as long it takes as its host need
+  std::vector<float> slowness;                     ///< by rank: its transfer time over the best on its node
 
   const Link& between(int from_rank, int to_rank) const {
     return (*links)[static_cast<std::size_t>(host_of[from_rank]) * hosts + host_of[to_rank]];
   }
 
-  /// The same for some of the ranks, numbered anew.
+  /// The costs among some of the ranks, numbered anew.
   Costs among(std::span<const int> ranks) const {
     Costs part{hosts, links};
     for (const int rank : ranks) {

@@ -21,7 +21,7 @@ constexpr Link unnamed_link{2e-6F, 8e-11F};
 
 bool is_number(const std::string& word) { return word.find_first_of("0123456789.-+") == 0; }
 
-/// A title, or the names of the columns.
+/// True for a title, or the names of the columns.
 bool is_heading(const std::vector<std::string>& words) {
   const auto from = std::ranges::find(words, "from");
   const auto to = std::ranges::find(words, "to");

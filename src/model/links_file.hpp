@@ -15,17 +15,17 @@ class LinksFile {
   explicit LinksFile(std::string_view text);
   static LinksFile read(const std::string& path);
 
-  /// For a job whose ranks run on these hosts. Throws Error if they are too many.
+  /// The costs for a job whose ranks run on the nodes with these host names. Throws Error if there are too many nodes.
   Costs costs(std::span<const std::string> host_of_rank) const;
 
-  /// The same for files that mean the same.
+  /// A canonical text, which is the same for files that mean the same.
   std::string print() const;
 
  private:
   struct Rule {
     std::string from;
     std::string to;
-    std::optional<int> rank;  ///< if one end is a rank, whose own rate this is
+    std::optional<int> rank;  ///< set if one end is a rank; the rate is then that rank's own
     float seconds_per_byte = 0;
     std::optional<float> latency_seconds;
   };

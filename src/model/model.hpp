@@ -7,14 +7,15 @@
 #include <vector>
 
 // What moving bytes costs on each level of a machine, as parameterised LogP (PLogP) has it: a latency, and gaps and
-// overheads that are measured by size. Contention terms say what other flows add.
+// overheads that are measured by size. Contention terms say what other flows add. For PLogP see Kielmann, Bal and
+// Verstoep, "Fast Measurement of LogP Parameters for Message Passing Platforms", IPDPS Workshops, 2000.
 //
-// Ranks choose algorithms by these numbers and must all choose alike. So they are only ever added, multiplied and
-// divided, which gives the same bits on every processor; the library's logarithm need not.
+// Ranks choose algorithms by these numbers and must all choose alike. So the numbers are only ever added, multiplied
+// and divided, which gives the same bits on every processor; the C library's logarithm need not.
 
 namespace tutti {
 
-/// Seconds by bytes: straight between its points, level before the first, and rising on after the last.
+/// Seconds by bytes: linear between the points, constant before the first, and extrapolated after the last.
 class Curve {
  public:
   struct Point {
@@ -28,22 +29,23 @@ class Curve {
   const std::vector<Point>& points() const { return points_; }
   bool empty() const { return points_.empty(); }
 
-  /// 0 if it is empty.
+  /// 0 if the curve is empty.
   double operator()(double bytes) const;
-  /// Of its last stretch, in seconds per byte.
+  /// Between the last two points, in seconds per byte.
   double slope() const;
 
  private:
   std::vector<Point> points_;
 };
 
-/// The smallest part of the machine that holds two ranks. An oversubscribed node, whose ranks take turns on its CPUs,
-/// is a case of its own.
+/// The smallest part of the machine that holds two ranks. An oversubscribed node, whose ranks share its CPUs, is a case
+/// of its own.
 enum class Tier : std::uint8_t { cache, numa, socket, node, oversubscribed, network };
 inline constexpr auto tier_names =
     std::to_array<std::string_view>({"cache", "numa", "socket", "node", "crowded", "network"});
 
-/// Within a node each way of copying has a gap, and after it the time of a message each way at once.
+/// The model's curves. Within a node each kind of copy has a gap (the time of one message), followed by a `_both` term:
+/// the time of two messages at once, one in each direction.
 enum class Term : std::uint8_t {
   latency,
   flag,
@@ -58,13 +60,13 @@ enum class Term : std::uint8_t {
   piece_both,
   copy,      ///< within a rank
   reduce,    ///< what reducing adds to copying
-  crowd,     ///< what each further busy rank adds; between nodes, a message's time on what all nodes share
+  crowd,     ///< what each further busy rank adds; between nodes, a message's time on shared resources
   overhead,  ///< a message's time on its sender's CPU
-  gap,       ///< its time on a link
-  back,      ///< what it takes of the opposite direction
-  incast,    ///< what it takes longer on a link that another sender is using
+  gap,       ///< a message's time on a link
+  back,      ///< the time that a message takes from the opposite direction
+  incast,    ///< a message's extra time on a link that another sender is using
   queue,     ///< the wait that each node beyond two adds to a message
-  skew,      ///< and to a call, since its ranks do not start at once
+  skew,      ///< the wait that each adds to a call, since its ranks do not start at once
   burst,     ///< the time by which an idle link can get ahead of its rate
 };
 inline constexpr auto term_names = std::to_array<std::string_view>(
@@ -75,6 +77,9 @@ inline constexpr auto term_names = std::to_array<std::string_view>(
 constexpr Term both_ways(Term one_way) { return static_cast<Term>(static_cast<int>(one_way) + 1); }
 
 /// The four constants of LogGP, in which a message takes L + 2o + (m - 1)G and the next can follow after g.
+///
+/// Alexandrov, Ionescu, Schauser and Scheiman, "LogGP: Incorporating Long Messages into the LogP Model", ACM Symposium
+/// on Parallel Algorithms and Architectures, 1995.
 struct LogGP {
   double latency;
   double overhead;
@@ -87,7 +92,7 @@ std::string describe(const LogGP& constants);
 
 struct Level {
   std::array<Curve, term_names.size()> curves;
-  bool has_contention = true;  ///< otherwise no flow feels another
+  bool has_contention = true;  ///< otherwise no flow slows another
 
   Curve& operator[](Term term) { return curves[static_cast<std::size_t>(term)]; }
   const Curve& operator[](Term term) const { return curves[static_cast<std::size_t>(term)]; }

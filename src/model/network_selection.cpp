@@ -15,7 +15,7 @@ namespace {
 constexpr double least_message_bytes = 8 * kib;
 
 double best_segment_bytes(double bytes, const Effort& effort, const Prices& prices) {
-  // The two stages on a node are part of the pipeline that has to fill.
+  // The subteam's two steps, before and after the network, are part of the pipeline that has to fill.
   const double depth = effort.fill - effort.load + 2;
   const double best = std::sqrt(bytes * effort.messages * prices.overhead_bytes / depth);
   const double least = least_message_bytes * std::max(effort.messages / std::max(effort.load, 1.0), 1.0);
@@ -35,8 +35,8 @@ Effort astray_on(const NetworkShape& torus, Effort effort) {
   return {effort.hops * detour, effort.messages, effort.load * std::sqrt(detour), effort.fill * std::sqrt(detour)};
 }
 
-/// An alltoall that forwards cells has one leader, which also copies the whole row twice, and pads all nodes to the
-/// widest. In any other the leaders of a node share the messages.
+/// An alltoall that forwards cells has one leader per node, which also copies the whole row twice, and pads all nodes
+/// to the largest. In any other alltoall the leaders of a node share the messages.
 Effort with_leaders(Effort effort, const NetworkAlgorithm& algorithm, const NodeLayout& node_layout) {
   if (!algorithm.needs_equal_cells)
     return {effort.hops, effort.messages / node_layout.agents(0), effort.load, effort.fill};
@@ -52,7 +52,7 @@ NetworkSelection choose_selection(const Demand& demand, const NodeLayout& node_l
   const auto bytes = static_cast<double>(demand.bytes);
   const bool is_long = bytes > 2 * std::max(least_message_bytes, orders.prices.latency_bytes);
   bool has_levels = !node_layout.groups().empty() && !demand.needs_order && works_on_a_vector(demand.collective);
-  // Round the ring, data that flows one way crosses each slow link once anyway.
+  // Along a chain round the ring, data that flows in one direction crosses each slow link only once anyway.
   if (has_levels && is_long && demand.collective != Collective::allreduce) {
     has_levels = false;
     if (wish == "auto") wish = "chain";
@@ -60,7 +60,7 @@ NetworkSelection choose_selection(const Demand& demand, const NodeLayout& node_l
   const int nodes = has_levels ? narrow<int>(node_layout.groups().size()) - 1 : node_layout.nodes();
   const bool fits = orders.shape != nullptr && orders.shape->nodes() == nodes && !has_levels;
   const NetworkShape* shape = fits ? orders.shape : nullptr;
-  // Of a row that outgrows the scratch space, each part has to go all the way before the next can start.
+  // If a row outgrows the scratch space, each part of it has to finish the whole schedule before the next can start.
   const bool has_waves = demand.collective == Collective::allgather || demand.collective == Collective::reduce_scatter;
   const double waves =
       has_waves ? bytes * static_cast<double>(areas_for(demand.collective)) / static_cast<double>(orders.budget_bytes)

@@ -23,10 +23,10 @@ struct Preferences {
   Knobs knobs;
   Prices prices;
   const NetworkShape* shape = nullptr;  ///< if it is known
-  std::size_t budget_bytes = 16 * mib;  ///< of scratch space, for the segments that are under way
+  std::size_t budget_bytes = 16 * mib;  ///< of scratch space, for the segments that are in flight
 
-  /// Without a root, segments go to this many leaders by turns. A few cores fill a node's link, and each more opens
-  /// more connections.
+  /// Without a root, segments go round-robin to this many leaders of a node. A few cores fill a node's link, and each
+  /// further leader opens more connections.
   std::size_t leaders() const { return knobs.leaders > 0 ? knobs.leaders : 4; }
 
   friend bool operator==(const Preferences&, const Preferences&) = default;
@@ -34,7 +34,7 @@ struct Preferences {
 
 struct NetworkSelection {
   const NetworkAlgorithm* algorithm = nullptr;
-  std::optional<Levels> levels;  ///< if set, the algorithm runs among their heads
+  std::optional<Levels> levels;  ///< if set, the algorithm runs among the roots of the groups' trees
   int slices = 1;
   std::size_t segment_bytes = 0;
   int radix = 0;
@@ -47,18 +47,18 @@ struct NetworkSelection {
   }
 };
 
-/// The one that a model of latency and bandwidth takes for the fastest, as far as the orders leave a choice. The
-/// result refers to the node layout and the shape.
+/// The algorithm that a model of latency and bandwidth expects to be fastest, as far as the preferences leave a choice.
+/// The result points into the node layout and the shape.
 NetworkSelection choose_selection(const Demand& demand, const NodeLayout& node_layout, const Preferences& orders);
 
-/// The pieces in which one rank sends another this many bytes.
+/// The size of the pieces in which one rank sends another this many bytes.
 std::size_t piece_bytes_between_ranks(std::size_t bytes, const Preferences& orders);
 
-/// Whether a reduce is so short, and has so few ranks, that each had better send to the root at once than wait for its
-/// node.
+/// Whether a reduce is so short, and has so few ranks, that each rank should send to the root at once and not wait for
+/// its node.
 bool reduces_flatly(std::size_t bytes, const NodeLayout& node_layout, const Preferences& orders);
 
-/// Whether blocks of this size go straight from rank to rank, since collecting them would save nothing.
+/// Whether blocks of this size go straight from rank to rank, since collecting them on a leader would save nothing.
 bool goes_directly(std::size_t block_bytes, const NodeLayout& node_layout, const Preferences& orders);
 
 }  // namespace tutti

@@ -30,7 +30,7 @@ NodeLayout::NodeLayout(std::span<const int> homes, const Costs* costs, Ring ring
   Tour tour{std::vector<int>(by_home.size())};
   std::iota(tour.nodes.begin(), tour.nodes.end(), 0);
   if (costs != nullptr && ring == Ring::cheapest) {
-    // A piece of a pipeline feels both the latency and the rate.
+    // A link is priced by a typical piece of a pipeline, whose time depends on both the latency and the rate.
     tour = plan_tour(narrow<int>(by_home.size()), [&](int from, int to) {
       return costs->between(by_home[from].front(), by_home[to].front()).seconds_for(64 * kib);
     });

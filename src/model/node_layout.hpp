@@ -9,11 +9,11 @@
 
 namespace tutti {
 
-/// Says which of a node's ranks speaks for it in one run of a schedule.
+/// Selects each node's leader, the rank that sends and receives for the node, in one run of a schedule.
 struct Leaders {
-  int turn = 0;     ///< counts through its leaders
-  int root = -1;    ///< a rank that speaks for its own node
-  int facing = -1;  ///< if set, its leaders have a stretch of the nodes each, and it is the one with this node
+  int turn = 0;     ///< selects among a node's leaders, round-robin
+  int root = -1;    ///< if set, a rank that is the leader of its own node
+  int facing = -1;  ///< if set, each leader serves a range of the nodes; selects the one for this node
 };
 
 /// A hop's latency, and a message's overhead, as the bytes that a link carries in that time. Links from gigabit
@@ -23,7 +23,7 @@ struct Prices {
   double overhead_bytes = kib;
 
   static Prices from_seconds(double latency, double overhead, double per_byte) {
-    // Headers take this much even where messages take no time.
+    // Packet headers take this much even where messages take no time.
     constexpr double least_bytes = 256;
     return {std::max(latency / per_byte, least_bytes), std::clamp<double>(overhead / per_byte, least_bytes, 16 * kib)};
   }
@@ -31,7 +31,7 @@ struct Prices {
   friend bool operator==(const Prices&, const Prices&) = default;
 };
 
-/// How a communicator's ranks face the network. Nodes are numbered round the ring.
+/// How a communicator's ranks are grouped into nodes, and which ranks lead them. Nodes are numbered in ring order.
 class NodeLayout {
  public:
   enum class Ring : bool { cheapest, by_rank };
@@ -53,7 +53,7 @@ class NodeLayout {
     return narrow<int>(std::ranges::lower_bound(all, rank) - all.begin());
   }
 
-  /// The members that are not slow, of which there is always one.
+  /// The node's ranks whose path to the network is not much slower than the best. There is always at least one.
   std::span<const int> leaders(int node) const {
     return std::span(leaders_).subspan(leader_starts_[node], leader_starts_[node + 1] - leader_starts_[node]);
   }
@@ -66,19 +66,19 @@ class NodeLayout {
     return cast.facing >= 0 ? all[static_cast<long>(cast.facing) * agents(node) / nodes()]
                             : all[cast.turn % all.size()];
   }
-  /// How many of its leaders have a stretch of the nodes to face.
+  /// How many of the node's leaders serve a range of the other nodes in an alltoall.
   int agents(int node) const { return std::min(narrow<int>(leaders(node).size()), nodes()); }
 
-  /// Where each group of nodes starts, and where the last ends. A group is a site, or a node with the slow nodes that
-  /// hang on it. Empty if there is only one level.
+  /// The first node of each group, and the end of the last. A group is a site (nodes with cheap links to each other),
+  /// or a node with the slow nodes that are attached to it. Empty if there is only one level.
   std::span<const int> groups() const { return groups_; }
 
-  /// Whether each node holds a stretch of ranks, and the ring has them in order.
+  /// Whether each node holds consecutive ranks, and the ring has the nodes in rank order.
   bool keeps_order() const { return keeps_order_; }
 
   const Prices& prices() const { return prices_; }
 
-  /// The first leaders round the ring, with their groups, and the slow ranks.
+  /// The nodes' first leaders in ring order, with their groups, and the slow ranks.
   std::string describe() const;
 
  private:

@@ -5,10 +5,10 @@
 
 namespace tutti {
 
-/// Reads such as "2.5gbit" or "300 Mbyte/s", as bytes per second.
+/// Reads a rate such as "2.5gbit" or "300 Mbyte/s", as bytes per second.
 std::optional<double> parse_rate(std::string_view text);
 
-/// Reads such as "20us" or "5 ms".
+/// Reads a time such as "20us" or "5 ms".
 std::optional<double> parse_seconds(std::string_view text);
 
 }  // namespace tutti

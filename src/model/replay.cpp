@@ -13,7 +13,8 @@
 namespace tutti {
 namespace {
 
-/// Flows on one link take turns in packets. A message has at most this many, of at least that size.
+/// Flows on one link are interleaved in packets. A message has at most `most_packets`, each of at least
+/// `least_packet_bytes`.
 constexpr int most_packets = 4;
 constexpr double least_packet_bytes = 16 * kib;
 
@@ -82,7 +83,7 @@ class Replay {
     int sent = 0;
   };
 
-  /// From one node to another.
+  /// The messages from one node to another.
   struct Flow {
     std::deque<Message> unsent;
     int under_way = 0;  ///< messages that have not arrived
@@ -130,7 +131,7 @@ class Replay {
     if (level_.has_contention) {
       if (std::exchange(last_senders_[to], from) != from && inward_[to] > time)
         queue_at(inward_[to], Term::incast, burst_);
-      // Busy flows get equal parts of what all nodes share. One short message's part is already in its latency.
+      // Busy flows get equal parts of the shared resources. One short message's part is already in its latency.
       const Curve& crowd = level_[Term::crowd];
       const double shared = (busy_flows_ * crowd(message.bytes) - crowd(0)) / message.packets;
       done = std::max({done, queue_at(inward_[to], Term::gap, burst_), time + shared});
@@ -151,7 +152,7 @@ class Replay {
   double burst_;
   double queue_;
   std::vector<Run> runs_;  ///< by segment, then by node
-  // When each is free again.
+  // The time at which each CPU and link is free again.
   std::vector<double> cpus_;
   std::vector<double> outward_;
   std::vector<double> inward_;

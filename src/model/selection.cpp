@@ -9,21 +9,21 @@ namespace {
 using C = Collective;
 using Rules = std::vector<Rule>;
 
-/// From here on a saved copy outweighs a second meeting of all ranks. On an oversubscribed node a meeting takes a turn
-/// of the run queue, and a root that stages need not meet the others at all.
+/// From this size on, a saved copy outweighs a second synchronisation of all ranks. On an oversubscribed node that
+/// takes a pass through the run queue, and a root that stages need not wait for the others at all.
 std::size_t direct_bytes(C collective, const Situation& situation) {
   if (!situation.oversubscribed) return 4 * kib;
   return has_root(collective) || collective == C::scan || collective == C::exscan ? 64 * kib : 16 * kib;
 }
 
-/// The paths that depend on each rank's buffers.
+/// Adds the single-copy algorithms, which depend on where each rank's buffers are.
 void add_single_copies(Rules& rules, C collective, const Situation& situation, bool moves) {
-  // A broadcast saves only one copy in P, and while it fits in the stage its root need wait for nobody.
+  // A broadcast saves only one copy in P, and while the message fits in the staging buffer its root waits for nobody.
   const std::size_t floor = collective == C::bcast ? 512 * kib : 0;
-  // Yet it pays at any size if the buffers are sure to suit, and the readers run beside the root.
+  // Yet a single copy pays at any size if the buffers are sure to be in the heap, and the readers run beside the root.
   const bool pays_early = situation.all_in_heap && !situation.oversubscribed;
   const std::size_t least = std::max(pays_early ? 0 : floor, direct_bytes(collective, situation));
-  // A wide team has to meet just to learn that its buffers are elsewhere.
+  // A wide team has to pass a barrier just to learn that its buffers are not in the heap.
   const bool is_long_shot = situation.is_wide() && !situation.all_in_heap;
   if (situation.heaps) rules.push_back({.algorithm = "direct", .min_bytes = is_long_shot ? 64 * kib : least});
   if (situation.cma && moves)
@@ -31,8 +31,8 @@ void add_single_copies(Rules& rules, C collective, const Situation& situation, b
 }
 
 Rules reduction_rules(C collective, const Situation& situation) {
-  // A leader's share must fill some lines. The first two regroup sums, so no rule may depend on where buffers are. The
-  // later ones are for the operators that the earlier ones decline.
+  // A leader's share must fill some cache lines. `tree` and `multileader` regroup sums, so no rule may depend on where
+  // buffers are. The later rules are for the operators that the earlier ones decline.
   if (situation.is_wide()) return {{"tree", 4 * kib}, {"multileader"}, {"tree"}, {"gated"}};
 
   // Slicing saves a rank from reading P - 1 whole inputs, and costs it a second wait for all others. Slicing a reduce
@@ -46,7 +46,7 @@ Rules reduction_rules(C collective, const Situation& situation) {
   return rules;
 }
 
-/// A tile pays while it shares lines or pages between blocks, or reads a source again while that is still cached.
+/// Morton order pays while blocks share cache lines or pages, or a source is read again while it is still cached.
 std::size_t morton_bytes(C collective, const Situation& situation) {
   const auto tile_side = static_cast<std::size_t>(std::sqrt(situation.ranks));
   return collective == C::alltoall ? kib : situation.cache_bytes / 8 / tile_side;
@@ -54,7 +54,7 @@ std::size_t morton_bytes(C collective, const Situation& situation) {
 
 }  // namespace
 
-// The loads of a few flags overlap. On an oversubscribed node every level of a tree costs a turn of the run queue.
+// The loads of a few flags overlap. On an oversubscribed node every level of a tree costs a pass through the run queue.
 bool Situation::is_wide() const { return oversubscribed ? ranks > 64 : ranks > 16 || (ranks > 8 && domains > 2); }
 
 std::vector<Rule> default_rules(Collective collective, const Situation& situation) {

@@ -12,7 +12,7 @@ namespace {
 using Cost = FunctionRef<double(int, int)>;
 using Groups = std::vector<std::vector<int>>;
 
-/// Measured costs that differ by less may be the same.
+/// Measured costs that differ by less than this factor may be the same.
 constexpr double clear_factor = 1.5;
 /// Links that are this much more expensive than the next cheaper ones lie between sites.
 constexpr double site_factor = 2.5;
@@ -35,7 +35,8 @@ std::vector<int> nearest_first(int nodes, Cost cost) {
   return tour;
 }
 
-/// A number for each node's cluster. They are what is left of a minimum spanning tree above its widest gap in cost.
+/// A number for each node's cluster. The clusters are what is left of a minimum spanning tree without the edges above
+/// its widest gap in cost.
 std::vector<int> find_clusters(int nodes, Cost both_ways) {
   struct Edge {
     int from = 0;
@@ -90,7 +91,7 @@ Tour plan_tour(int nodes, Cost cost) {
   }
   if (sites.empty() || (sites.size() == 1 && loners.empty())) return {tour};
 
-  // The nodes of an only site are all heads, and share the loners out.
+  // If there is only one site, each of its nodes starts a group, and the nodes outside any site are shared among those.
   if (sites.size() == 1) {
     const Groups only = std::exchange(sites, {});
     for (const int node : only.front()) sites.push_back({node});

@@ -16,7 +16,7 @@ using Words = std::vector<std::string>;
 /// Throws Error if the file cannot be read or is over 4 MiB.
 std::string read_table_file(const std::string& path);
 
-/// In lower case.
+/// The line's words, in lower case.
 Words words_of(std::string_view line);
 
 struct Row {
@@ -25,7 +25,7 @@ struct Row {
   std::string_view comment;
 };
 
-/// Hands over each line that has words. An Error from `take` gets the line's number.
+/// Calls `take` for each line that has words. An Error from `take` gets the line's number.
 void for_each_row(std::string_view text, FunctionRef<void(const Row&)> take);
 
 }  // namespace tutti

@@ -12,9 +12,9 @@
 
 namespace tutti {
 
-/// One way to run a call.
+/// An algorithm for a call, with its parameters.
 struct Method {
-  std::string algorithm = "auto";  ///< or "host", or the name of an algorithm or a schedule
+  std::string algorithm = "auto";  ///< or "host" for the MPI, or an algorithm's name
   Knobs knobs;
 
   bool is_default() const { return *this == Method{}; }
@@ -61,10 +61,11 @@ struct Tuning {
   Model model;
   std::vector<TunedTeam> teams;
 
-  /// Those of the first team of this shape.
+  /// The rules of the first team of this shape.
   std::span<const TunedRule> rules_for(const TeamShape& shape) const;
 
-  /// Puts the teams of this MPI first and those of any next, and drops the others' rules that lead to the host.
+  /// Puts the teams measured under this MPI first, and those for any MPI next. From other MPIs' teams it drops the
+  /// rules that leave calls to the MPI.
   void narrow_to(const std::string& mpi);
 
   /// Takes over what `newer` has measured, and keeps the rest.

@@ -7,7 +7,7 @@
 
 namespace tutti {
 
-/// `vet` throws Error if it knows no such method. So does this for any other fault, naming the line and the cause.
+/// Throws Error for any fault, naming the line and the cause. `vet` throws Error if a rule's method does not exist.
 Tuning parse_tuning(std::string_view text, FunctionRef<void(const TeamShape&, const TunedRule&)> vet);
 
 /// Without comments, the text is the same for tunings that mean the same.

@@ -9,7 +9,7 @@ namespace {
 
 using C = Collective;
 
-/// The loads of several flags overlap, so each further one costs this share of a latency.
+/// The loads of several flags overlap, so each further flag costs this share of a latency.
 constexpr double further_flag = 0.15;
 
 /// The gaps were measured with the pieces that a pipeline takes by default.
@@ -29,7 +29,7 @@ double transfer_seconds(const Level& level, const Work& work, const Knobs& knobs
   const auto curve = [&](Term term) -> const Curve& {
     return level[is_one_way || !level.has_contention ? term : both_ways(term)];
   };
-  // A flag's payload is measured only as far as one block goes.
+  // The `flag` curve is measured only up to the size of one block.
   const bool is_many_flags = work.path == Term::flag && bytes > 2 * kib;
   const double seconds = curve(is_many_flags ? Term::staged : work.path)(bytes);
   if (work.path != Term::staged) return seconds;

@@ -7,11 +7,13 @@
 #include "base/knobs.hpp"
 #include "model/model.hpp"
 
-// The cost of an algorithm within a node. Each describes its critical path, and a level of the model prices that.
+// The cost of an algorithm within a node. Each algorithm describes its critical path as Work, and a level of the model
+// turns that into seconds.
 
 namespace tutti {
 
-/// The usual shape of trees. A parent reads its children one after the other, while they all read it at once.
+/// The default radices of trees. A parent reads its children one after the other, while all children read their parent
+/// at once.
 inline constexpr int usual_fan_in = 4;
 inline constexpr int usual_fan_out = 16;
 
@@ -37,9 +39,9 @@ struct Work {
   double copied_bytes = 0;
   double reduced_bytes = 0;
   double hops = 1;   ///< flags that wait for each other
-  double flags = 1;  ///< that one rank watches
+  double flags = 1;  ///< that one rank polls
   double busy_ranks = 2;
-  double hops_per_piece = 0;  ///< those that a pipeline does not hide
+  double hops_per_piece = 0;  ///< the hops that a pipeline does not hide
 };
 
 /// The levels of a tree.
@@ -49,7 +51,7 @@ constexpr double tree_depth(double ranks, int radix) {
   return depth;
 }
 
-/// When each block goes from its sender's ring straight to those who need it.
+/// The work when each block goes through its sender's segment straight to the ranks that need it.
 Work through_rings(Term path, const Load& load);
 
 template <Term path>
@@ -57,7 +59,7 @@ Work segment_work(const Load& load) {
   return through_rings(path, load);
 }
 
-/// When ranks reach into each other's buffers.
+/// The work when ranks copy between each other's buffers.
 Work between_buffers(Term path, const Load& load);
 
 template <Term path>
@@ -65,7 +67,7 @@ Work single_copy_work(const Load& load) {
   return between_buffers(path, load);
 }
 
-/// With a tree barrier in place of the flags of each step.
+/// The work with a tree barrier in place of the flags of each step.
 Work through_gates(Work work, const Load& load);
 
 template <Work (*free_work)(const Load&)>

@@ -7,7 +7,7 @@ bool CopyRing::Lease::has_ended() const {
 }
 
 bool CopyRing::has_room(const SendDescriptor& send_descriptor) {
-  // A chunk's size is a power of two, so none crosses the end.
+  // A chunk's size is a power of two, so no chunk crosses the ring's end.
   const std::uint64_t end = round_up(head_, send_descriptor.chunk_bytes) + send_descriptor.chunk_bytes;
   for (; oldest_lease_ != next_lease_; ++oldest_lease_) {
     const Lease& oldest = leases_[oldest_lease_ % leases_.size()];
@@ -21,7 +21,7 @@ bool CopyRing::has_room(const SendDescriptor& send_descriptor) {
 std::optional<std::uint16_t> CopyRing::take(const SendDescriptor& send_descriptor, int index) {
   SharedValue<std::uint64_t>& offset = node_view_.own_descriptor_table()->copy_ring;
   if (offset.get() == 0) {
-    // Its first line stays empty, since an offset of 0 means none.
+    // The ring starts a cache line into its memory, since an offset of 0 means that there is no ring.
     const std::byte* memory = node_view_.shared_heaps.allocate(line_bytes + bytes);
     if (memory == nullptr) return std::nullopt;
     offset.set(node_view_.shared_heaps.offset_of(memory) + line_bytes);

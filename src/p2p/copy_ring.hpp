@@ -7,19 +7,20 @@
 
 namespace tutti {
 
-/// Memory that the chunks of all of a sender's messages take in turn. With many messages on their way it stays in the
-/// cache, where their own stages would not.
+/// A circular buffer in which a sender stages the chunks of all its messages. With many messages in flight it stays in
+/// the cache, where their own staging buffers would not.
 class CopyRing {
  public:
   static constexpr std::size_t bytes = 2 * mib;
 
   explicit CopyRing(NodeView& node_view) : node_view_(node_view) {}
 
-  /// Whether there is no room now, but is hope of some. `give_up` ends that until the oldest chunk has been drained.
+  /// True if the ring is full and a reader may yet free space. False from `give_up` until there is room again.
   bool is_worth_awaiting(const SendDescriptor& send_descriptor) { return !has_room(send_descriptor) && !is_stuck_; }
   void give_up() { is_stuck_ = true; }
 
-  /// A place for that chunk until it has been drained. Empty if there is no room or no memory.
+  /// Allocates a place (see `Chunk::Value`) for chunk `index`, until the chunk has been drained. Empty if there is no
+  /// room or no memory.
   std::optional<std::uint16_t> take(const SendDescriptor& send_descriptor, int index);
 
  private:

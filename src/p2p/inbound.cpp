@@ -9,11 +9,11 @@
 namespace tutti {
 namespace {
 
-/// A third rank comes too late for fewer.
+/// With fewer chunks, a third rank would come too late to help.
 constexpr int least_chunks_for_helpers = 4;
-/// Looking for the cheapest step among more would take longer than it saves.
+/// Looking for the cheapest step among more messages would take longer than it saves.
 constexpr std::size_t messages_per_look = 8;
-/// The kernel takes microseconds to start a copy. Beyond this, a sender that comes back is left a share.
+/// The kernel takes microseconds to start a copy, so copies are long. The cap leaves a share to a sender that returns.
 constexpr std::size_t most_fetched_bytes = 256 * kib;
 
 }  // namespace
@@ -55,7 +55,7 @@ bool Inbound::accept(Incoming& message, const RequestToSend& bytes, const Buffer
   message.send_descriptor_ = send_descriptor;
   message.origin_ = {static_cast<std::uint16_t>(bytes.sender), static_cast<std::uint8_t>(bytes.slot), true};
 
-  // Between two heaps, any core copies as fast as this one.
+  // Between two heaps any core copies as fast as the receiver's, so the sender and idle ranks are asked to help.
   const int chunks = send_descriptor->chunk_count.get();
   if (send_descriptor->source_reach == Reach::heap && chunks > 1) {
     message.reach_ = node_view_.expose(data, send_descriptor->target);
@@ -69,7 +69,7 @@ bool Inbound::accept(Incoming& message, const RequestToSend& bytes, const Buffer
 void Inbound::invite(Incoming& message) {
   SendDescriptor& send_descriptor = *message.send_descriptor_;
   if (!message.reach_) message.reach_ = node_view_.expose(message.data_, send_descriptor.target);
-  // Once it has been shown, a sender may be reading this.
+  // Written only once, since a sender may be reading it after the first request.
   if (!std::exchange(message.has_invited_, true)) send_descriptor.room_bytes = message.data_.bytes;
   send_descriptor.invitation.set(*message.reach_);
 }
@@ -98,7 +98,7 @@ bool Inbound::pull(Incoming& message, ChunkScan::Find last, std::size_t most_byt
 
 bool Inbound::drain(Incoming& message) {
   SendDescriptor& send_descriptor = *message.send_descriptor_;
-  // This rank is back, and copies faster than the kernel.
+  // This rank is making progress again, and copies faster than the sender's CMA writes.
   if (message.reach_ == Reach::kernel && send_descriptor.invitation.get() != Reach::none)
     send_descriptor.invitation.set(Reach::none);
 
@@ -125,7 +125,7 @@ bool Inbound::start_pull(Incoming& message) {
   int claimed = 0;
   for (; claimed < chunks; ++claimed) {
     Chunk& chunk = send_descriptor.chunks[claimed];
-    // Others may hold one for a moment, only to look at it.
+    // Another rank may claim a chunk for a moment, only to inspect the descriptor.
     while (chunk.load().state == Chunk::leaving_source) std::this_thread::yield();
     if (!chunk.claim({Chunk::in_source})) break;
   }
@@ -134,7 +134,7 @@ bool Inbound::start_pull(Incoming& message) {
     if (chunks > 0 && claimed == chunks && message.data_.device->start_pull(send_descriptor.ipc_handle, bytes))
       return true;
   } catch (const Error&) {
-    // A GPU that has failed will do so again when the staged message is brought to it.
+    // A GPU that has failed will fail again, and be reported, when the staged message is copied to it.
   }
   while (claimed > 0) send_descriptor.chunks[--claimed].store({Chunk::in_source});
   send_descriptor.wants_staging.set(message.has_rung_ = true);

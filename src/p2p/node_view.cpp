@@ -5,10 +5,10 @@
 namespace tutti {
 namespace {
 
-/// Shorter runs share their lines and pages with so much else that packing them moves less.
+/// Shorter contiguous runs share their cache lines and pages with so much else that packing them moves less.
 constexpr std::size_t least_direct_run_bytes = 4 * line_bytes;
 
-/// Copies a stretch of a message between a buffer of this rank's and a peer's.
+/// Copies a range of a message between a buffer of this rank's and a peer's.
 template <bool pulls>
 void copy_with_peer(const Buffer& own, GridCursor peers, Span span) {
   if (const std::optional<Grid> grid = own.grid()) {
@@ -120,7 +120,7 @@ bool NodeView::help() {
       asker != nullptr ? asker->help_request.get() : DescriptorTable::HelpRequest{};
   if (!help_request.is_open || help_request.sender == rank_) return false;
 
-  // The slot may serve another message by now. Only a claim holds it still.
+  // The slot may serve another message by now. The descriptor is stable only while one of its chunks is claimed.
   SendDescriptor& send_descriptor = descriptor_table(help_request.sender)->slots[help_request.slot];
   const ChunkScan::Find chunk = ChunkScan(send_descriptor).last_in_source;
   if (!chunk || chunk.value.state != Chunk::in_source || !send_descriptor.chunks[chunk.index].claim(chunk.value))

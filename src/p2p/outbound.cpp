@@ -9,20 +9,21 @@ namespace {
 
 using Clock = std::chrono::steady_clock;
 
-// A pipeline fills in one chunk's time, so a message has several, each large beside the cost of its flag.
+// A pipeline fills in one chunk's time, so a message has several chunks, each large beside the cost of its flag.
 constexpr std::size_t chunks_per_message = 8;
 constexpr std::size_t least_chunk_bytes = Chunk::copy_ring_unit_bytes;
 constexpr std::size_t usual_most_chunk_bytes = 64 * kib;
 
-/// Up to here a message is staged in one go, and no place of its stage is used twice.
+/// A message of up to this size is staged in one go, and no place in its staging buffer is used twice.
 constexpr std::size_t most_short_bytes = 256 * kib;
-/// Unless lines migrate, writing one is slow while its reader still caches it. So the stage in use outgrows that cache.
+/// On CPUs whose cache lines do not migrate (see `do_lines_migrate`), writing a line is slow while its reader still
+/// caches it. So a place in a staging buffer is reused only after this many bytes, more than that cache holds.
 constexpr std::size_t cold_window_bytes = mib;
-/// With one more message's window, what is staged of those on their way together fits on the copy ring.
+/// A cap on what concurrent messages stage. With the window of one more message, it all fits on the copy ring.
 constexpr std::size_t most_warm_bytes = CopyRing::bytes - cold_window_bytes;
-/// From here on a saved copy is worth a sender's waiting for its receiver.
+/// From this size on, saving a copy is worth the sender's waiting for its receiver.
 constexpr std::size_t least_direct_bytes = 8 * kib;
-/// Up to here staging at once costs a sender less than the kernel's copy would cost its receiver.
+/// Up to this size, staging at once costs a sender less than a CMA copy would cost its receiver.
 constexpr std::size_t most_eager_bytes = 32 * kib;
 
 std::size_t chunk_bytes_for(std::size_t bytes, Presence presence) {
@@ -32,10 +33,11 @@ std::size_t chunk_bytes_for(std::size_t bytes, Presence presence) {
   return std::bit_ceil(std::max(usual, divide_up(bytes, SendDescriptor::most_chunks)));
 }
 
-/// About as long as staging the message takes, so waiting in vain at most doubles its cost.
+/// How long a sender waits for its receiver before it stages. Staging takes about as long, so waiting in vain at most
+/// doubles the message's cost.
 Clock::duration patience_for(std::size_t bytes) { return std::chrono::nanoseconds(2000 + bytes / 8); }
 
-/// Staging from a device, and the receiver's way back to one, each start with a call of the driver.
+/// Added for a source on a GPU: staging from it, and the receiver's copy back to a GPU, each start with a driver call.
 constexpr std::chrono::microseconds device_patience(50);
 
 }  // namespace
@@ -50,7 +52,7 @@ Outbound::Outbound(NodeView& node_view, StagingBuffers& stages, const Options& o
   active_.reserve(DescriptorTable::slot_count);
 }
 
-/// What staging it would touch. 0 if its receiver cannot do without that.
+/// The memory that staging the message would touch. 0 if it must be staged, as the receiver cannot read the source.
 std::size_t Outbound::warm_bytes_of(const Outgoing& message) {
   const bool is_reached = message.reach_ == Reach::kernel || message.reach_ == Reach::heap;
   return is_reached ? std::min(message.data_.bytes, cold_window_bytes) : 0;
@@ -116,7 +118,7 @@ bool Outbound::describe(Outgoing& message, int receiver, int tag, const Buffer& 
 
 void Outbound::dispatch(Outgoing& message, Presence presence) {
   if (message.reach_ != Reach::none || (presence == Presence::stays && message.data_.bytes > most_short_bytes)) return;
-  // Looking at the chunks would only take their line from the receiver.
+  // Scanning the chunks' states would only take their cache line from the receiver.
   for (int index = 0; index * message.chunk_bytes_ < message.data_.bytes; ++index)
     stage_chunk(message, {index, {Chunk::held}});
   finish(message);
@@ -124,7 +126,7 @@ void Outbound::dispatch(Outgoing& message, Presence presence) {
 
 void Outbound::withdraw(Outgoing& message) {
   SendDescriptor& send_descriptor = *message.send_descriptor_;
-  if (!message.done) stage_rest(message);  // which no helper can undo
+  if (!message.done) stage_rest(message);  // so that no helper still reads the source
   for (int i = 0; i < send_descriptor.chunk_count.get(); ++i) send_descriptor.chunks[i].store({Chunk::delivered});
   if (send_descriptor.stage.is_ping_pong)
     staging_buffers_.keep_ping_pong(send_descriptor.receiver.get(), send_descriptor.stage);
@@ -164,7 +166,7 @@ std::uint16_t Outbound::place_for(Outgoing& message, int index) {
   if (suits_copy_ring(message)) {
     if (const std::optional<std::uint16_t> place = copy_ring_.take(send_descriptor, index)) return *place;
   }
-  // A short message gains less from a warm place than it loses by looking for one.
+  // A short message gains less from reusing a cached place than it loses by looking for one.
   const int resting = stages_cold_ ? static_cast<int>(cold_window_bytes / message.chunk_bytes_) : 0;
   while (message.data_.bytes > most_short_bytes && message.next_reused_ + resting < index) {
     const Chunk::Value earlier = send_descriptor.chunks[message.next_reused_].load();
@@ -214,7 +216,8 @@ bool Outbound::is_left_to_kernel(const Outgoing& message) const {
 bool Outbound::stage(bool is_idle) {
   std::size_t ahead_bytes = 0;
   for (Outgoing* message : active_) {
-    // A receiver that can reach it is most likely busy with the earlier ones, which is no reason to lose patience.
+    // A receiver that can read this message's source is most likely busy with the earlier messages, so no timeout
+    // starts yet.
     const bool is_queued = warm_bytes_of(*message) > 0 && ahead_bytes >= most_warm_bytes;
     ahead_bytes += warm_bytes_of(*message);
     const bool is_left = is_queued || (!is_idle && is_left_to_kernel(*message));

@@ -12,38 +12,38 @@ namespace tutti {
 /// A message that this rank sends. It must stay where it is until it is done.
 struct Outgoing {
   RequestToSend rts;
-  bool done = true;  ///< its buffer is the program's again
+  bool done = true;  ///< the program may reuse the buffer
 
  private:
   friend class Outbound;
 
   Buffer data_;
   SendDescriptor* send_descriptor_ = nullptr;
-  // Copies of what the send descriptor says, whose line the receiver is polling.
+  // Copies of fields of the send descriptor, whose cache line the receiver is polling.
   Reach reach_ = Reach::none;
   std::size_t chunk_bytes_ = 0;
   std::byte* stage_ = nullptr;
 
-  int next_reused_ = 0;  ///< the first chunk whose place it has not used again
+  int next_reused_ = 0;  ///< the first chunk whose place in the staging buffer has not been reused
   int seen_arrived_ = 0;
   std::chrono::steady_clock::time_point deadline_;
 };
 
-/// For how long the sender of a message keeps calling the rendezvous protocol.
+/// For how long the sender of a message keeps making progress on it.
 enum class Presence : std::uint8_t {
   stays,    ///< until the message is done
-  leaves,   ///< perhaps never again
-  hurries,  ///< the same, and it needs the buffer back at once
+  leaves,   ///< it returns to the program, and may never call again
+  hurries,  ///< as `leaves`, and it needs the buffer back at once
 };
 
-/// The sending half of a rendezvous protocol.
+/// The sending half of the rendezvous protocol.
 ///
-/// A sender never depends on its receiver, which may be blocked elsewhere: if that takes no chunk for a while, the rest
-/// is staged. Nor does a receiver depend on a sender that leaves: its message is staged whole unless the receiver can
-/// reach the source.
+/// A sender never depends on its receiver, which may be blocked elsewhere: if the receiver takes no chunk for a while,
+/// the rest is staged. Nor does a receiver depend on a sender that leaves: the message is staged whole unless the
+/// receiver can access the sender's buffer.
 class Outbound {
  public:
-  /// Hosts send less in one piece, which beats a request to send.
+  /// MPIs send smaller messages eagerly, which beats a rendezvous.
   static constexpr std::size_t least_bytes = 4 * kib;
   static constexpr std::size_t most_bytes = StagingBuffers::most_bytes / 4;
 
@@ -55,8 +55,8 @@ class Outbound {
 
   Outbound(NodeView& node_view, StagingBuffers& stages, const Options& options);
 
-  /// Writes the message's request to send, for the caller to send. False if the message has to go another way. A
-  /// staging copy of GPU memory is filled only if it is needed.
+  /// Fills in a send descriptor and the message's request to send, which the caller then sends. False if the caller has
+  /// to send the message itself. A GPU buffer is copied to host memory only if that is needed.
   bool describe(Outgoing& message, int receiver, int tag, const Buffer& data, Presence presence);
 
   /// To be called once the request to send is on its way, with the same `presence` and before any other call.
@@ -69,19 +69,19 @@ class Outbound {
 
   // Each of these does one step of work, or returns false.
 
-  /// Stages a chunk that a receiver is about to need, or that it has left for too long. Also ends messages. Where
-  /// the kernel's one copy beats two, it leaves a long message to that unless this rank `is_idle`.
+  /// Stages a chunk that its receiver is about to need, or has not fetched in time. Also completes messages. Where one
+  /// CMA copy beats two copies, a long message is left for its receiver to fetch unless this rank `is_idle`.
   bool stage(bool is_idle);
-  /// Delivers a chunk from the source to a receiver that has invited it; through the kernel only if this rank
+  /// Delivers a chunk from the sender's buffer to a receiver that has asked for that; by CMA only if this rank
   /// `is_idle`.
   bool push(bool is_idle);
-  /// The same for a chunk that is already staged, which only spares the receiver work.
+  /// `push` for a chunk that is already staged, which only spares the receiver work.
   bool deliver_staged();
 
   /// Stages all that is left.
   void flush();
 
-  /// The same, and ends the thread that could keep the process alive.
+  /// Flushes, and ends the progress thread, which could keep the process alive.
   void close() {
     flush();
     progress_thread_.stop();
@@ -103,8 +103,8 @@ class Outbound {
   ProgressThread progress_thread_;
   Copier copier_;
   bool oversubscribed_;
-  bool stages_cold_;            ///< in lines that have left the reader's cache, which also beats the kernel's copy
-  std::size_t warm_bytes_ = 0;  ///< of all active messages
+  bool stages_cold_;            ///< stage in lines that have left the reader's cache, which also beats CMA
+  std::size_t warm_bytes_ = 0;  ///< the sum of `warm_bytes_of` over the active messages
   std::uint64_t last_serial_ = 0;
   std::vector<Outgoing*> active_;
 };

@@ -11,7 +11,7 @@
 namespace tutti {
 namespace {
 
-/// No call of the program's is there to take the error, and the receiver would wait for ever.
+/// The progress thread has no MPI call to return an error from, and the receiver would wait for ever.
 void fill_or_abort(DeviceMemory& device) {
   try {
     device.fill();
@@ -35,7 +35,7 @@ bool ProgressThread::prepare(DescriptorTable& descriptor_table, std::size_t slot
   staging_buffers_[slot] = stage;
   devices_[slot] = device;
   if (std::exchange(descriptor_table_, &descriptor_table) != nullptr) return thread_.joinable();
-  // Without it, every message is staged by its sender.
+  // If the thread cannot start, every message is staged by its sender.
   thread_ = start_quiet_thread([this, &descriptor_table] { run(descriptor_table); });
   return thread_.joinable();
 }
@@ -52,7 +52,7 @@ void ProgressThread::run(DescriptorTable& descriptor_table) {
 
 void ProgressThread::stage_chunk(SendDescriptor& send_descriptor, std::size_t slot, int index) const {
   Chunk& chunk = send_descriptor.chunks[index];
-  // Another's claim may come to nothing.
+  // Another rank's claim may be released without a copy.
   while (!chunk.claim({Chunk::in_source})) {
     const Chunk::State state = chunk.load().state;
     if (state != Chunk::in_source && state != Chunk::leaving_source) return;

@@ -6,8 +6,8 @@
 
 namespace tutti {
 
-/// A thread that sleeps for as long as the kernel or a GPU copies between processes. A receiver that is refused wakes
-/// it, and it stages what this rank has left in its buffers, since the rank itself may be blocked where it cannot.
+/// A thread that sleeps for as long as receivers can copy from this rank's buffers by CMA or GPU IPC. A receiver whose
+/// copy is refused wakes the thread, which stages the pending messages, since the rank itself may be blocked elsewhere.
 class ProgressThread {
  public:
   ProgressThread() = default;
@@ -18,7 +18,7 @@ class ProgressThread {
   /// Ends the thread for good.
   void stop();
 
-  /// Starts it if need be, and tells it where the stage of the slot's next send descriptor is. False if there is no
+  /// Starts the thread if need be, and gives it the staging buffer of the next message in `slot`. False if there is no
   /// thread.
   bool prepare(DescriptorTable& descriptor_table, std::size_t slot, std::byte* stage, DeviceMemory* device = nullptr);
 

@@ -3,10 +3,11 @@
 #include "p2p/inbound.hpp"
 #include "p2p/outbound.hpp"
 
-// Point-to-point transfers on a node. Something else matches messages and keeps their order: it carries a request to
-// send in place of each. The message is cut into chunks, and each takes the cheapest way that is open when a rank has
-// time for it: through a stage (two copies, on two cores at once), between heaps (one, by anyone), or through the
-// kernel (one slow one, when the other side is away).
+// The rendezvous protocol for point-to-point messages on a node. The caller's transport matches messages and keeps
+// their order: it carries a request to send in place of each. A message is cut into chunks, and each chunk takes the
+// cheapest path that is open when a rank has time for it: through a staging buffer (two copies, on two cores at once),
+// between shared heaps (one copy, by any rank), or by the kernel's cross-memory attach, CMA (one slow copy, when the
+// other side is not making progress).
 
 namespace tutti {
 
@@ -37,14 +38,14 @@ class Rendezvous {
   bool is_busy() const { return outbound.is_busy() || inbound.is_busy(); }
 
   /// Does one step for this rank's own messages, the cheapest first. False if there is none to do. `has_waited` says
-  /// that no message is about to come in.
+  /// that this rank has been idle, and that no message is about to come in.
   bool work(bool has_waited = true) {
     if (!is_busy()) return false;
     return outbound.stage(false) || inbound.work() || (has_waited && outbound.stage(true)) || outbound.push(has_waited);
   }
 
-  /// Does one step that only spares another rank work. On an oversubscribed node a helper could lose its CPU with a
-  /// chunk in hand.
+  /// Does one step that only spares another rank work. On an oversubscribed node a rank does not help with others'
+  /// messages, since it could lose its CPU while it has a chunk claimed.
   bool help() { return outbound.deliver_staged() || (helps_ && node_view_.help()); }
 
  private:

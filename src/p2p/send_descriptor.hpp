@@ -18,47 +18,48 @@ namespace tutti {
 
 using Seal = std::array<std::uint64_t, 2>;
 
-/// What travels in place of a message. The seal is random and never shown to the program, and comes last so that a
-/// truncated receive cannot show it either.
+/// What travels in place of a message. The seal is the sender's random key, which tells a request from a program's
+/// data. The program never sees the seal: it comes last, so that even a truncated receive cannot reveal it.
 struct RequestToSend {
-  std::uint32_t sender = 0;  ///< its rank on the node
+  std::uint32_t sender = 0;  ///< the sender's rank on the node
   std::uint32_t slot = 0;
   std::uint64_t serial = 0;
   Seal seal{};
 };
 
-/// How other ranks can get at one end of a transfer.
+/// How other ranks can access a send or receive buffer: not at all, by CMA, in the shared heap, or by GPU IPC.
 enum class Reach : std::uint8_t { none, kernel, heap, device };
 
-/// One end of a transfer.
+/// The location and layout of a send or receive buffer.
 struct BufferSite {
-  std::uint64_t address = 0;  ///< in its process, or as an offset in its heap
+  std::uint64_t address = 0;  ///< in the owner's process, or an offset in the owner's heap
   Grid grid;
 };
 
-/// Memory in some rank's heap.
+/// Memory in some rank's heap through which a message is copied.
 struct StagingBuffer {
   std::uint64_t offset = 0;
   std::int32_t owner = 0;
-  bool is_ping_pong = false;  ///< it passes to the receiver
+  bool is_ping_pong = false;  ///< if so, the receiver keeps the buffer for a message back
 };
 
-/// Where one chunk of a message is. A claim lasts for one copy; only a refused copy takes a chunk back a state.
+/// Where one chunk of a message is: in the source (the sender's buffer), in a staging buffer, or delivered. A rank
+/// claims a chunk for one copy. Only a refused copy takes a chunk back a state.
 class Chunk {
  public:
   enum State : std::uint16_t {
-    delivered,       ///< straight from the source. A send descriptor that is not in use has only this and `drained`
+    delivered,       ///< straight from the source; an unused descriptor has only this and `drained`
     held,            ///< in the source, and only the sender may take it
-    in_source,       ///< and anyone who reaches it may
+    in_source,       ///< in the source, and any rank that can access it may take it
     leaving_source,  ///< claimed
     staged,
     leaving_stage,  ///< claimed
-    drained,        ///< delivered from the stage
+    drained,        ///< delivered from the staging buffer
   };
 
   struct Value {
     State state : 4;
-    std::uint16_t place : 12;  ///< in the stage, in chunks; or on the sender's copy ring
+    std::uint16_t place : 12;  ///< in the staging buffer, in chunks; or on the sender's copy ring
   };
 
   static constexpr std::uint16_t first_on_copy_ring = 256;
@@ -68,7 +69,7 @@ class Chunk {
   Value load() const { return value_.load(std::memory_order_acquire); }
   void store(Value value) { value_.store(value, std::memory_order_release); }
 
-  /// Claims a chunk that was `seen` in the source or the stage.
+  /// Claims a chunk that was `seen` in the source or in the staging buffer.
   bool claim(Value seen) {
     return seen.state == held ||
            value_.compare_exchange_strong(seen, {seen.state == staged ? leaving_stage : leaving_source, seen.place},
@@ -79,7 +80,7 @@ class Chunk {
   std::atomic<Value> value_;
 };
 
-/// A value that one rank sets, after what it announces, and others poll.
+/// A value that one rank sets with release order, and others poll with acquire order.
 template <class Value>
 class SharedValue {
  public:
@@ -98,7 +99,7 @@ class Doorbell {
     syscall(SYS_futex, &rings_, FUTEX_WAKE, 1);
   }
 
-  /// Returns how often it has rung.
+  /// Sleeps until the doorbell has rung more than `heard` times, and returns how often it has.
   std::uint32_t await_more_than(std::uint32_t heard) {
     while (rings_ == heard) syscall(SYS_futex, &rings_, FUTEX_WAIT, heard, nullptr);
     return rings_;
@@ -108,11 +109,11 @@ class Doorbell {
   std::atomic<std::uint32_t> rings_;
 };
 
-/// One message on its way. The first line holds all that a small one needs.
+/// One message in flight. The first cache line holds all that a small message needs.
 struct alignas(2 * line_bytes) SendDescriptor {
   static constexpr std::size_t most_chunks = Chunk::first_on_copy_ring;
 
-  /// As in its request to send. The receiver clears it when it needs the send descriptor no more.
+  /// The serial number in the message's request to send. The receiver clears it when it needs the descriptor no more.
   SharedValue<std::uint64_t> serial;
   StagingBuffer stage;
   SharedValue<std::int32_t> tag;
@@ -129,7 +130,7 @@ struct alignas(2 * line_bytes) SendDescriptor {
   alignas(line_bytes) BufferSite target;
   std::uint64_t room_bytes;  ///< in the target
 
-  /// Of a source on a device, which the receiver takes whole or not at all.
+  /// For a source on a GPU, which the receiver copies whole or not at all.
   DeviceMemory::IpcHandle ipc_handle;
   SharedValue<bool> wants_staging;
 
@@ -139,7 +140,7 @@ struct alignas(2 * line_bytes) SendDescriptor {
   }
 };
 
-/// One look at all chunks of a send descriptor.
+/// A summary of one pass over the states of a message's chunks.
 struct ChunkScan {
   struct Find {
     int index = -1;
@@ -177,7 +178,7 @@ struct ChunkScan {
   }
 };
 
-/// The send descriptors that one rank sends. It lies in that rank's heap, and starts as zeros.
+/// One rank's send descriptors. The table lies in that rank's heap, and starts as zeros.
 struct DescriptorTable {
   static constexpr std::size_t slot_count = 128;
 
@@ -188,11 +189,11 @@ struct DescriptorTable {
   };
 
   Seal seal;
-  SharedValue<bool> copies_by_kernel;     ///< the owner can pull from other processes
-  SharedValue<std::uint32_t> slots_used;  ///< the later ones are untouched
-  SharedValue<std::uint64_t> copy_ring;   ///< its offset, or 0
+  SharedValue<bool> copies_by_kernel;     ///< the owner can use CMA
+  SharedValue<std::uint32_t> slots_used;  ///< the later slots are untouched
+  SharedValue<std::uint64_t> copy_ring;   ///< its offset in the owner's heap, or 0
   Doorbell doorbell;                      ///< of the owner's progress thread
-  /// A transfer to the owner with which any idle rank can help.
+  /// A message to the owner whose chunks any idle rank may deliver.
   alignas(2 * line_bytes) SharedValue<HelpRequest> help_request;
   std::array<SendDescriptor, slot_count> slots;
 };

@@ -27,7 +27,8 @@ void StagingBuffers::collect() {
 
 std::optional<std::size_t> StagingBuffers::take(int receiver, std::size_t bytes) {
   DescriptorTable& descriptor_table = *node_view_.own_descriptor_table();
-  // Each look at a slot is a cache miss, and only a slot's own stage is better for being used again at once.
+  // Checking a retired slot is a cache miss. Prompt reuse pays only for a slot's own staging buffer, so with a
+  // ping-pong buffer the checks are batched.
   constexpr std::size_t slots_per_look = 8;
   const bool has_ping_pong = bytes <= ping_pong_bytes && !routes_[receiver].held.empty();
   if (!has_ping_pong || (free_.empty() && (retired_.size() >= slots_per_look ||

@@ -8,19 +8,19 @@
 
 namespace tutti {
 
-/// One rank's free slots, and the memory in which its messages wait for their receivers. A stage is as long as its
-/// message, so that a sender can always finish alone, but only the pages in use are committed.
+/// One rank's free descriptor slots, and the staging buffers in which its messages wait for their receivers. A staging
+/// buffer is as long as its message, so that a sender can always finish alone, but only the pages in use are committed.
 class StagingBuffers {
  public:
-  /// Of all stages together.
+  /// Of all staging buffers together.
   static constexpr std::size_t most_bytes = 256 * mib;
 
   StagingBuffers(NodeView& node_view, bool lines_migrate);
 
-  /// A slot whose send descriptor has a stage of `bytes`, unless slots or memory have run out.
+  /// A slot whose send descriptor has a staging buffer of `bytes`, unless slots or memory have run out.
   std::optional<std::size_t> take(int receiver, std::size_t bytes);
 
-  /// The sender is done with the slot. It is used again once its receiver is too.
+  /// The sender is done with the slot, which is reused once the receiver is done too.
   void retire(std::size_t slot) { retired_.push_back(slot); }
 
   /// The slots whose messages may not have been received.
@@ -50,7 +50,7 @@ class StagingBuffers {
   std::vector<Route> routes_;
   std::array<Block, DescriptorTable::slot_count> blocks_;
   std::size_t total_bytes_ = 0;
-  std::vector<std::size_t> free_;  ///< the latest last
+  std::vector<std::size_t> free_;  ///< the most recently freed last
   std::vector<std::size_t> retired_;
 };
 

@@ -9,18 +9,20 @@
 
 namespace tutti::profile {
 
-/// A rank's last few spells outside MPI, in memory that its node shares. A partner that has waited long for a message
-/// looks here for how much of that the rank was away. A spell that is read while it is replaced spoils one such answer.
+/// A rank's last few intervals outside MPI, in memory that its node shares. A peer that has waited long for a message
+/// reads them to learn how much of the wait this rank spent outside MPI. An interval that is read while it is replaced
+/// spoils one such answer.
 class alignas(2 * line_bytes) Absences {
  public:
-  /// Only the rank itself calls this, as it comes back.
+  /// Only the rank itself calls this, as it enters MPI again.
   void add(Ticks from, Ticks to) {
     Spell& spell = spells_[next_++ % spells_.size()];
     spell.from.store(from, std::memory_order_relaxed);
     spell.to.store(to, std::memory_order_relaxed);
   }
 
-  /// The time within a call of the spells that ended during it. One that lasted longer has not held it up.
+  /// How much of a call from `entry` to `exit` overlaps the intervals that ended during it. An interval that ended
+  /// later has not held the call up.
   Ticks during(Ticks entry, Ticks exit) const {
     Ticks time = 0;
     for (const Spell& spell : spells_) {

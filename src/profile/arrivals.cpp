@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <utility>
 
-// Each call has three words: the time of entry with the rank below it, the negative of that time, and the root's time.
-// Their maxima tell of the last rank, the first, and the root.
+// Each call has three words: the time of entry with the rank in its low bits, the negative of that time, and the root's
+// time. Their maxima give the arrival of the last rank, the first rank, and the root.
 
 namespace tutti::profile {
 namespace {
@@ -59,7 +59,8 @@ void Arrivals::settle(Tally& tally) {
     Ticks waited = ticks_until(last);
     int culprit = last_rank;
     if (stay.root >= 0) {
-      // A rank that came after this one had left has not kept it, and one that came soon after the root hardly has.
+      // A rank that arrived after this one had left has not delayed it, and a rank that arrived soon after the root
+      // hardly has.
       const Ticks for_root = ticks_until(words[2]);
       if (waited > time || waited < 2 * for_root) {
         waited = for_root;

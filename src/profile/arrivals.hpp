@@ -9,10 +9,10 @@
 namespace tutti::profile {
 
 /// When one rank entered and left a communicator's blocking collectives. Now and then the ranks compare a batch of
-/// these, by the maximum of what each offers, and so learn who has waited for whom. A call itself costs no exchange.
+/// these times, by a reduction with MAX, and so learn who has waited for whom. A call itself costs no exchange.
 class Arrivals {
  public:
-  /// A batch of more calls is a random sample of them, the same on all ranks.
+  /// Of a batch with more calls, a random sample of this size is kept, the same on all ranks.
   static constexpr std::size_t most_calls = 1024;
   /// A rank counts as late if it comes last, and this long after the first.
   static constexpr std::int64_t late_nanoseconds = 10'000;
@@ -44,14 +44,14 @@ class Arrivals {
   std::size_t kept() const { return std::min<std::size_t>(calls_, most_calls); }
   const std::vector<int>& members() const { return members_; }
 
-  /// This rank's words for the comparison, which it may overwrite with the maxima. `now` ends the batch.
+  /// This rank's input to the reduction, which may be overwritten with the maxima. `now` ends the batch.
   std::span<std::int64_t> offer(Moment now);
 
-  /// Enters the outcome, once the offer holds the maxima over all members, and starts a new batch.
+  /// Adds the waits to `tally`, once the offer holds the maxima over all members, and starts a new batch.
   void settle(Tally& tally);
 
   bool has_long_call(double nanoseconds_per_tick) const;
-  /// The same without an offer, if no member has a long call.
+  /// `settle` without a reduction, if no member has a long call.
   void settle_without_waits(Tally& tally);
 
  private:

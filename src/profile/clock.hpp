@@ -35,7 +35,7 @@ struct Moment {
   static Moment now(std::int64_t offset);
 };
 
-/// Turns ticks into common time, by a moment before them and one after. So clocks that drift apart evenly do no harm.
+/// Turns ticks into common time by interpolating between two moments, so clocks that drift apart evenly do no harm.
 class Timeline {
  public:
   Timeline(Moment from, Moment to);
@@ -54,9 +54,9 @@ class Timeline {
 /// Replaces each value by its maximum over some ranks. Collective.
 using Maximize = FunctionRef<void(std::span<std::int64_t>)>;
 
-/// How far this rank's steady clock is ahead of the common one, which is the first rank's less that rank's `guess`.
-/// No rank leaves an exchange before all have entered it, which bounds that from both sides; a `guess` that lies within
-/// the bounds stays. Collective.
+/// How far this rank's steady clock is ahead of the common clock, which is the first rank's less that rank's `guess`.
+/// No rank leaves an exchange before all have entered it, which bounds the offset from both sides; a `guess` within the
+/// bounds is kept. Collective.
 std::int64_t agree_on_offset(Maximize maximize, bool is_first, std::int64_t guess,
                              std::int64_t (*clock)() = steady_nanoseconds);
 

@@ -24,7 +24,7 @@ struct Site {
   std::string caller;  ///< may be empty
 };
 
-/// Like calls from one site, summed over the ranks.
+/// Calls of one kind and size from one site, summed over the ranks.
 struct Entry {
   std::string function;
   std::string kind;  ///< "collective", "start", "message", "completion" or "other"
@@ -33,7 +33,7 @@ struct Entry {
   std::uint64_t max_bytes = 0;
   Site site;
   std::string algorithm;  ///< may be empty
-  std::string reason;     ///< why that is "host"
+  std::string reason;     ///< why the algorithm is "host", the MPI
   bool between_nodes = false;
 
   std::uint64_t calls = 0;
@@ -45,7 +45,7 @@ struct Entry {
 
   double working_seconds() const { return seconds - waiting_seconds; }
 
-  /// Empty unless these are calls of one among several ranks.
+  /// The collective, if these are blocking collective calls among several ranks.
   std::optional<Collective> blocking_collective() const;
 };
 
@@ -54,7 +54,7 @@ struct Rank {
   double run_seconds = 0;
   double mpi_seconds = 0;  ///< of its busiest thread
   double waiting_seconds = 0;
-  double caused_seconds = 0;  ///< that others have waited for it
+  double caused_seconds = 0;  ///< that other ranks have waited for this one
   std::uint64_t compared_calls = 0;
   std::uint64_t late_calls = 0;
 };
@@ -70,10 +70,11 @@ struct Profile {
   std::vector<Rank> ranks;
   std::vector<Entry> entries;
 
-  /// Takes in the ranks that follow its own, with their entries. Like entries become one.
+  /// Appends the ranks that follow this profile's, with their entries. Entries for the same calls are merged.
   void absorb(Profile later);
 
-  /// Once it has all ranks: looks up the sites, blames the ranks, and puts the most expensive entries first.
+  /// Once the profile has all ranks: looks up the sites, adds up the waiting that each rank has caused, and puts the
+  /// most expensive entries first.
   void complete();
 
   bool is_on(const std::string& setting) const { return settings.contains(setting) && settings.at(setting) == "on"; }

@@ -10,7 +10,7 @@
 
 namespace tutti::profile {
 
-/// What makes calls alike.
+/// Calls with the same key are counted in one row.
 struct Key {
   std::uint64_t site = 0;  ///< the return address
   std::uint64_t traits = 0;
@@ -37,7 +37,7 @@ struct Row {
     int rank;
     Ticks time;
   };
-  /// Beyond these, a new rank displaces the one with the least.
+  /// Beyond this many ranks, a new one displaces the rank that has caused the least waiting.
   static constexpr std::size_t most_blamed = 32;
 
   Key key;
@@ -51,10 +51,10 @@ struct Row {
   void blame(int rank, Ticks waited);
 };
 
-/// One thread's calls. It does not grow with their number.
+/// The totals of one thread's calls. Its size does not grow with their number.
 class Tally {
  public:
-  /// Beyond these, new rows stand for all sites and communicators.
+  /// Beyond this many rows, a new row stands for all sites and communicators.
   static constexpr std::size_t most_rows = 8192;
 
   Tally() { cache_.fill(&no_row_); }

@@ -70,7 +70,7 @@ std::vector<std::string> summary_of(const Profile& profile) {
   }
   if (totals.share(profile.ranks[totals.latest_rank].caused_seconds) >= 0.01)
     lines.push_back("rank " + std::to_string(totals.latest_rank) + ' ' + lateness_of(profile, totals.latest_rank));
-  // Names from the program must not command the terminal.
+  // Names from the program must not send control characters to the terminal.
   for (std::string& line : lines)
     std::ranges::replace_if(
         line, [](unsigned char c) { return c < ' ' || c == 0x7f; }, '?');

@@ -18,7 +18,7 @@ std::string factor(double gain, std::string_view sign);
 /// Such as "4-8 KiB". Empty for calls without data.
 std::string size_range(const Entry& entry);
 
-/// The share of its time that is waiting, or "?" if that is not known.
+/// The share of the entry's time that is waiting, or "?" if that is not known.
 std::string waiting_share(const Entry& entry);
 
 /// Such as "staged", or "host (switched off)".

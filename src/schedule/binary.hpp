@@ -3,15 +3,17 @@
 #include "schedule/algorithm.hpp"
 #include "schedule/family.hpp"
 
-// Search trees, in which a node has lower ones under its first child and higher ones under its second, so that a
+// Binary search trees: a node has lower nodes under its first child and higher nodes under its second, so that a
 // reduction keeps their order. They have log2 n levels, and an inner node sends everything twice.
 //
-// The double tree is two of them, of which each has the other's leaves as its inner nodes. Segments take them by turns,
-// so every link carries the message once: it is for long messages among many nodes.
+// The double tree is two such trees, of which each has the other's leaves as its inner nodes. Segments alternate
+// between the trees, so every link carries the message once: it is for long messages among many nodes. See Sanders,
+// Speck and Träff, "Two-Tree Algorithms for Full Bandwidth Broadcast, Reduction and Scan", Parallel Computing, 2009.
 
 namespace tutti {
 
-/// The family of `own` in the tree over [low, high) that has `top` on top, and `middle(a, b)` on top of any subtree.
+/// The parent and children of `own` in the tree over [low, high) whose root is `top`. The root of the subtree over [a,
+/// b) is `middle(a, b)`.
 template <class Middle>
 Family search_family(int own, int low, int high, int top, Middle middle) {
   Family family;
@@ -33,7 +35,7 @@ inline Family centred_binary_family(const Position& position) {
   return binary_family({position.node, position.nodes, position.nodes / 2});
 }
 
-/// The number in [low, high) with the most trailing zeros. An odd one is thus always a leaf.
+/// The number in [low, high) with the most trailing zeros. An odd number is thus always a leaf.
 constexpr int roundest_in(int low, int high) {
   return low == 0 ? 0 : (high - 1) & -power_of_two_in((low - 1) ^ (high - 1));
 }

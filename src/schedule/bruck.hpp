@@ -4,6 +4,9 @@
 
 // Bruck's algorithms take log2 n steps for any n, at distances 1, 2, 4 and so on round the ring. The allgather sends
 // all that a node has so far. The alltoall forwards each block once per bit of its distance, so it is for tiny blocks.
+//
+// Bruck, Ho, Kipnis, Upfal and Weathersby, "Efficient Algorithms for All-to-All Communications in Multiport
+// Message-Passing Systems", IEEE Transactions on Parallel and Distributed Systems, 1997.
 
 namespace tutti {
 
@@ -18,7 +21,8 @@ inline Schedule allgather_by_bruck(Position position) {
   }
 }
 
-/// Cell i of `extra` holds a block whose whole way is i long. Messages are packed in the halves of `spare`.
+/// Cell i of `extra` holds a block whose receiver is i nodes after its sender. Messages are packed in the halves of
+/// `spare`.
 inline Schedule alltoall_by_bruck(Position position) {
   const int nodes = position.nodes;
   co_yield Step::copy({0, nodes - position.node, Area::extra}, {position.node, nodes - position.node});

@@ -21,7 +21,7 @@ constexpr Collective scheduled_as(Collective collective) {
 /// Every network algorithm, under the collective that it is scheduled as.
 std::span<const CatalogueEntry> catalogue();
 
-/// Whether the cells are slices of one vector. Otherwise there is one for each node.
+/// Whether the cells are slices of one vector. Otherwise there is a cell for each node.
 constexpr bool works_on_a_vector(Collective collective) {
   return collective == Collective::bcast || (is_reduction(collective) && !deals_blocks(collective));
 }

@@ -14,7 +14,7 @@ inline Family chain_family(const Position& position) {
   return family;
 }
 
-/// Towards the root in the direction of the ring, which is the one that was chosen for its speed.
+/// The chain that runs towards the root in ring order, the direction that was chosen for its speed.
 inline Family inward_chain_family(const Position& position) {
   Family family{.parent = position.node == position.root ? Family::nobody : position.at(1)};
   if (position.at(-1) != position.root) family.adopt(position.at(-1));

@@ -2,12 +2,16 @@
 
 #include "schedule/algorithm.hpp"
 
-// Recursive doubling: in step k a node exchanges everything with the one at distance 2^k. Nothing takes fewer steps,
-// but each carries the whole message, so it is for short ones.
+// Recursive doubling: in step k a node exchanges everything with the node at distance 2^k. Nothing takes fewer steps,
+// but each step carries the whole message, so it is for short messages.
+//
+// Thakur, Rabenseifner and Gropp, "Optimization of Collective Communication Operations in MPICH", International Journal
+// of High Performance Computing Applications, 2005.
 
 namespace tutti {
 
-/// Runs an allreduce that needs a power of two of nodes. Each node beyond that lets its left neighbour stand for it.
+/// Runs an allreduce that needs a power of two of nodes on any number. Each surplus node sends its data to its left
+/// neighbour first, and gets the result from it at the end.
 template <Schedule (*core)(Position)>
 Schedule on_a_power_of_two(Position position) {
   const int pairs = position.nodes - power_of_two_in(position.nodes);
@@ -66,7 +70,7 @@ constexpr NetworkAlgorithm doubling(Schedule (*generate)(Position), Effort (*eff
   return {"doubling", "exchanges of everything, at distances 1, 2, 4 and so on", generate, effort, true};
 }
 
-/// It serves as a reduce-scatter too.
+/// The allreduce serves as a reduce-scatter too.
 inline constexpr auto doubling_allreduce = doubling(on_a_power_of_two<allreduce_by_doubling>, [](int nodes) {
   return doubling_effort(power_of_two_in(nodes)) + pairing_effort(nodes);
 });

@@ -4,10 +4,10 @@
 #include "schedule/lines.hpp"
 
 // Group by group, for the switches of a fat tree or the groups of a dragonfly. A tree enters each group once. An
-// allreduce scatters its sum within each group first, so that only one copy of the message leaves it; it is halving for
-// any number of nodes, with a ring for each prime factor. An alltoall sends one message to each other group, and then
-// one to each node of its own. Those two, and a reduce-scatter, pay on an unknown network too, for which they make up
-// their groups.
+// allreduce starts with a reduce-scatter within each group, so that only one copy of the message leaves the group; this
+// generalises recursive halving to any number of nodes, with a ring for each prime factor. An alltoall sends one
+// message to each other group, and then one to each node of its own group. The allreduce, alltoall and reduce-scatter
+// also pay on an unknown network, for which they choose groups of their own.
 
 namespace tutti {
 

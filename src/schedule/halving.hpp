@@ -4,10 +4,13 @@
 
 // An allreduce as a reduce-scatter by recursive halving and an allgather by recursive doubling. It sends as little as a
 // ring in 2 log2 n steps, so it is for messages of middling length among many nodes.
+//
+// Rabenseifner, "Optimization of Collective Reduction Operations", International Conference on Computational Science,
+// 2004.
 
 namespace tutti {
 
-/// What a node is in charge of once it has met the partners below that distance.
+/// The cells that a node still reduces after its exchanges with the partners nearer than `distance`.
 constexpr Cells half_kept(int node, int distance, int cells) {
   Cells kept{0, cells};
   for (int met = 1; met < distance; met *= 2) {

@@ -3,13 +3,13 @@
 #include "schedule/algorithm.hpp"
 #include "schedule/family.hpp"
 
-// The tree in which a node's parent is its distance from the root with the lowest digit cleared, in base 4 unless
-// tuned. It has log4 n levels, and its root sends up to three times per level, so it is for short messages. A subtree
-// is a stretch of nodes, whose blocks a gather or scatter moves as one.
+// The k-nomial tree: a node's parent is its distance from the root with the lowest nonzero digit cleared, in base 4
+// unless tuned. The tree has log4 n levels, and its root sends up to three times per level, so it is for short
+// messages. A subtree is a range of nodes, whose blocks a gather or scatter moves together.
 
 namespace tutti {
 
-/// The nodes in the subtree of the one at this distance from the root.
+/// How many nodes are in the subtree of the node at this distance from the root.
 constexpr int knomial_reach(int distance, const Position& position) {
   int reach = 1;
   while (reach < position.nodes && distance % (reach * position.radix) == 0) reach *= position.radix;

@@ -7,17 +7,17 @@
 
 namespace tutti {
 
-/// A bcast, reduce or allreduce on two levels: a tree within each group of nodes, and `outer` among their heads. So a
-/// slow link into a group, or to a node at the end of one, carries the message once each way.
+/// A bcast, reduce or allreduce on two levels: a tree within each group of nodes, and `outer` among the trees' roots.
+/// So a slow link into a group, or to a single node, carries the message once in each direction.
 struct Levels {
   Collective collective;
-  std::span<const int> groups;  ///< where each starts, and where the last ends
+  std::span<const int> groups;  ///< the first node of each group, and the end of the last
   const NetworkAlgorithm* outer;
-  bool is_long = false;  ///< the tree is a chain, and else k-nomial
+  bool is_long = false;  ///< true for a chain within each group, false for a k-nomial tree
 
   Schedule generate(Position position) const;
 
-  /// What the trees add.
+  /// What the trees within the groups add to the effort of `outer`.
   Effort inner_effort() const;
 };
 

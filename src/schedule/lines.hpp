@@ -5,11 +5,12 @@
 #include "schedule/pairwise.hpp"
 #include "schedule/ring.hpp"
 
-// Collectives that go through the lines of a shape one after the other, each by a plainer algorithm.
+// Collectives that go through the dimensions of a network shape one after the other, each by a plainer algorithm. A
+// line is the nodes that differ in one dimension only.
 
 namespace tutti {
 
-/// Runs `inner` among the nodes of one line, on a stretch of cells of which each of them has an equal part.
+/// Runs `inner` among the nodes of one line, on a range of cells of which each node has an equal part.
 inline Schedule along(NodeLine line, int node, Cells stretch, bool is_backwards, Schedule (*inner)(Position)) {
   const auto turned = [&](int first, int count = 1) { return is_backwards ? line.length - first - count : first; };
   const int part = stretch.count / line.length;
@@ -22,11 +23,11 @@ inline Schedule along(NodeLine line, int node, Cells stretch, bool is_backwards,
   }
 }
 
-/// A ring on each line reduces or gathers what a node is in charge of, which shrinks from line to line.
+/// A ring on each line reduce-scatters or allgathers a node's range of cells, which shrinks from line to line.
 struct RingsOnLines {
   NetworkShape shape;
   int first_line = 0;
-  int line_step = 1;  ///< if it is -1 and the last line comes first, each node is left in charge of its own cell
+  int line_step = 1;  ///< with -1 and the last line first, each node ends with its own cell
   bool is_backwards = false;
 
   NodeLine line(int turn) const {
@@ -61,8 +62,8 @@ inline Effort rings_effort(const NetworkShape& shape) {
   return {steps, steps, others_share(shape.nodes()), others_share(shape.nodes())};
 }
 
-/// Each line deals the blocks out by one digit of their receiver, which becomes a digit of their sender. The digits
-/// then move up, so that the next line's messages are stretches too.
+/// Each line's alltoall routes the blocks by one digit of their receiver, which becomes a digit of their sender. The
+/// digits are then rotated, so that the next line's messages are contiguous too.
 inline Schedule alltoall_on_lines(NetworkShape shape, int node) {
   const Cells all{0, shape.nodes()};
   for (std::size_t turn = shape.lines().size(); turn-- > 0;) {
@@ -83,7 +84,7 @@ inline Effort line_alltoall_effort(const NetworkShape& shape) {
   return sum;
 }
 
-/// The root's tree on the last line, from each of its nodes one on the line before, and so on.
+/// A tree of trees: the root's tree on the last line, from each of its nodes a tree on the line before, and so on.
 template <TreeShape on_a_line>
 Family family_on_lines(const Position& position) {
   Family family;

@@ -2,11 +2,11 @@
 
 #include "schedule/algorithm.hpp"
 
-// Every node sends each other its cell in one message, so no byte travels twice.
+// Pairwise exchange: every node sends each other node its cell in one message, so no byte travels twice.
 
 namespace tutti {
 
-/// So many exchanges are under way at once.
+/// How many exchanges are in flight at once.
 inline constexpr int pairwise_batch = 16;
 
 inline Schedule alltoall_pairwise(Position position) {
@@ -18,7 +18,7 @@ inline Schedule alltoall_pairwise(Position position) {
   co_yield Step::copy({position.node, 1, Area::spare}, {position.node, 1});
 }
 
-/// A node hears from the nearest on both sides first, which keeps their order.
+/// A node receives from its nearest neighbours on both sides first, which keeps the operands in order.
 inline Schedule reduce_scatter_pairwise(Position position) {
   const Cells own{position.node, 1};
   for (int lower = position.node - 1, higher = position.node + 1; lower >= 0 || higher < position.nodes;

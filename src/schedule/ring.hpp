@@ -4,6 +4,9 @@
 
 // In each of n - 1 steps every node passes one cell to the next. No link carries a byte more than it must, and only
 // neighbours talk, so it is for long messages. An allreduce is the reduce-scatter and then the allgather.
+//
+// Patarasuk and Yuan, "Bandwidth Optimal All-reduce Algorithms for Clusters of Workstations", Journal of Parallel and
+// Distributed Computing, 2009.
 
 namespace tutti {
 

@@ -11,8 +11,8 @@
 #include "schedule/shape.hpp"
 
 // A network algorithm is a pure function from a node's position to that node's steps. It knows no sizes: it works on a
-// row of cells, which the caller maps to bytes. Nor does it know of pipelining, which is running it on several segments
-// of a message at once.
+// row of cells (blocks or slices of the message), which the caller maps to bytes. Nor does it know of pipelining: the
+// caller runs it on several segments of a message at once.
 
 namespace tutti {
 
@@ -30,8 +30,8 @@ struct Cells {
   int end() const { return first + count; }
 };
 
-/// Sends and receives are only started, and their cells are in use until the next `wait` or the end. Between two nodes
-/// they match in order. A send may not end before its receive has started.
+/// Sends and receives are nonblocking, and their cells are in use until the next `wait` or the schedule's end. Between
+/// two nodes they match in order. A send need not complete before its receive has started.
 struct Step {
   enum class Kind : std::uint8_t { wait, send, receive, copy, reduce_left, reduce_right };
 
@@ -56,7 +56,7 @@ struct Position {
   int nodes = 1;
   int root = 0;
   int cells = 1;
-  int variant = 0;                      ///< counts the segments, some of which take different ways
+  int variant = 0;                      ///< counts the segments, since some algorithms alternate their routes
   int radix = 4;                        ///< of a k-nomial tree, up to 8
   const NetworkShape* shape = nullptr;  ///< if it is known, and of the algorithm's kind
 
@@ -68,14 +68,14 @@ struct Position {
   int from_root() const { return at(-root); }
   int after_root(int distance) const { return (root + distance) % nodes; }
 
-  /// `count` cells from `first` on and round the end, as two stretches of which the second may be empty.
+  /// `count` cells from `first` on, wrapping round the end, as two ranges of which the second may be empty.
   std::array<Cells, 2> round_from(int first, int count) const {
     const int head = std::min(count, cells - first);
     return {Cells{first, head}, Cells{0, count - head}};
   }
 };
 
-/// One node's steps, made one by one as they are asked for. It must end on the thread that made it.
+/// One node's steps, generated one by one as they are asked for. It must be destroyed on the thread that made it.
 class Schedule {
  public:
   struct promise_type {  // NOLINT(readability-identifier-naming): the language names it
@@ -133,7 +133,7 @@ inline Schedule one_after_the_other(Schedule first, Schedule second) {
   while (const Step* step = second.next()) co_yield *step;
 }
 
-/// A schedule among some of the nodes, of which `node_of` gives the real numbers.
+/// Runs `inner` among some of the nodes. `node_of` maps its node numbers to the real ones.
 template <class NodeOf>
 Schedule among(Schedule inner, NodeOf node_of) {
   while (Step* step = inner.next()) {

@@ -19,8 +19,9 @@ struct NodeLine {
   int at(int place, int node) const { return node + (place - place_of(node)) * stride; }
 };
 
-/// What is known of a network. A node's number has a digit for each side, and the first changes fastest: its
-/// coordinates on a torus, or its place in a group, that group's place in the next larger one, and so on.
+/// What is known of a network's topology. A node's number has a digit for each side (dimension), and the first digit
+/// changes fastest. The digits are its coordinates on a torus, or its place in a group, that group's place in the next
+/// larger group, and so on.
 class NetworkShape {
  public:
   enum class Kind : std::uint8_t { unknown, torus, groups };
@@ -53,7 +54,7 @@ class NetworkShape {
 /// Reads "8x8x4". Throws Error unless these are numbers from 1 whose product is at most `most`.
 std::vector<int> parse_sides(std::string_view text, int most);
 
-/// So many factors of `nodes`, as near to each other as can be, and the largest first.
+/// A shape whose `count` sides are factors of `nodes`, as near to each other as can be, and the largest first.
 NetworkShape even_sides(NetworkShape::Kind kind, int nodes, int count);
 
 }  // namespace tutti

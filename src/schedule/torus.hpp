@@ -2,13 +2,13 @@
 
 #include "schedule/lines.hpp"
 
-// Dimension by dimension on a torus, so that, but for an alltoall, only neighbours talk and no two messages share a
-// link. That takes as many steps as the sides add up to. Segments go round the rings in both directions by turns, and
-// those of an allreduce also start in different dimensions, which uses all of a node's links at once.
+// Dimension by dimension on a torus, so that, except in an alltoall, only neighbours talk and no two messages share a
+// link. That takes as many steps as the sides add up to. Segments alternate between the two directions round the rings,
+// and those of an allreduce also start in different dimensions, which uses all of a node's links at once.
 
 namespace tutti {
 
-/// Two chains from the root, one each way round.
+/// Two chains from the root, one in each direction round the ring.
 inline Family two_armed_family(const Position& position) {
   const int own = position.from_root();
   const int last_forward = position.nodes / 2;
@@ -32,7 +32,7 @@ inline Schedule alltoall_on_torus(Position position) { return alltoall_on_lines(
 inline int links_on(const NodeLine& line) { return line.length > 2 ? 2 : 1; }
 
 inline Effort torus_tree_effort(const NetworkShape& shape) {
-  // Few nodes have more than two children, and each has a link of its own.
+  // Few nodes have more than two children, and each child has a link of its own.
   Effort effort{.messages = 2, .load = 1};
   for (const NodeLine& line : shape.lines()) {
     const int farthest = line.length / 2;
@@ -55,7 +55,7 @@ inline Effort torus_block_effort(const NetworkShape& shape) {
   return effort;
 }
 
-/// The mean way on a line is a quarter of it, in either direction.
+/// The mean distance on a line is a quarter of its length, in either direction.
 inline Effort torus_alltoall_effort(const NetworkShape& shape) {
   Effort effort = line_alltoall_effort(shape);
   effort.load = 0;

@@ -9,8 +9,8 @@
 namespace tutti {
 namespace {
 
-/// What is in a cell: one block, reduced over some nodes' inputs. Those are known exactly while they are neighbours in
-/// order, and else by their number and the sum of their scrambled names.
+/// What is in a cell: one block, reduced over some nodes' inputs. The set of nodes is known exactly while they are
+/// consecutive and in order, and else by its size and the sum of the nodes' hashes.
 struct Symbol {
   static constexpr std::uint16_t unordered = UINT16_MAX;
 

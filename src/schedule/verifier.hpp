@@ -17,8 +17,8 @@ struct Claim {
 };
 
 /// Runs all nodes' schedules on symbols, with sends that wait for their receives. Throws Error, naming the node and the
-/// fault, unless every block arrives, every input is reduced exactly once, no cell is touched while it is on its way,
-/// and all nodes end.
+/// fault, unless every block arrives, every input is reduced exactly once, no cell is touched while it is in flight,
+/// and all nodes finish.
 void verify(const Claim& claim, FunctionRef<Schedule(Position)> generate);
 
 }  // namespace tutti

@@ -28,7 +28,7 @@ std::vector<Grouping::Group> Grouping::parts(Group group, int most) const {
   }
   cuts.push_back(group.end);
 
-  // Too many domains are bundled, as evenly as the least depth allows.
+  // More than `most` domains are bundled, as evenly as the least depth allows.
   const std::size_t domains = cuts.size() - 1;
   std::size_t count = domains;
   while (count > static_cast<std::size_t>(most)) count = divide_up(count, most);

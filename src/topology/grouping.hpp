@@ -8,10 +8,11 @@
 
 namespace tutti {
 
-/// Lines ranks up so that each domain is one stretch of the line, and divides stretches into nested groups.
+/// Sorts ranks so that each socket, NUMA domain and cache is one range of positions, and divides ranges into nested
+/// groups.
 class Grouping {
  public:
-  /// A stretch of the line.
+  /// A range of positions.
   struct Group {
     int begin = 0;
     int end = 0;
@@ -30,13 +31,13 @@ class Grouping {
   /// Divides a group of two or more into 2 to `most` parts, along the outermost boundaries that run through it.
   std::vector<Group> parts(Group group, int most) const;
 
-  /// The same, but no part has less than 1/`most` of the members: a small domain joins its neighbour.
+  /// Like `parts`, but no part has less than 1/`most` of the members: a small domain joins its neighbour.
   std::vector<Group> even_parts(Group group, int most) const;
 
  private:
   std::vector<int> ranks_;
   std::vector<int> positions_;
-  /// For each position, the outermost level at which its rank parts from the one before.
+  /// For each position, the outermost level at which its rank's place differs from that of the rank before.
   std::vector<int> boundaries_;
 };
 

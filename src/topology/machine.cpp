@@ -20,8 +20,8 @@ constexpr const char* library_name = "libhwloc.so.15";
 // NOLINTNEXTLINE(bugprone-macro-parentheses)
 #define HWLOC(name) library_.find<decltype(hwloc_##name)>("hwloc_" #name)
 
-/// Calls `function` with one more entry, of the lowest priority, in the environment. Other threads may be reading that,
-/// so no list is changed or freed, as setenv would do.
+/// Calls `function` with one more entry, of the lowest priority, in the environment. Other threads may be reading the
+/// environment, so no list is changed or freed, as setenv would do.
 template <class Function>
 int with_variable(char* entry, Function function) {
   static std::mutex mutex;
@@ -46,7 +46,7 @@ class Hwloc {
     if (!synthetic.empty() && HWLOC(topology_set_synthetic)(topology_.get(), synthetic.c_str()) != 0) {
       throw Error("hwloc does not understand '" + synthetic + "'");
     }
-    // That component would move this thread to every CPU in turn, and Linux knows what it would find.
+    // The x86 component would move this thread to every CPU in turn, and Linux already knows what it would find.
     HWLOC(topology_set_components)(topology_.get(), HWLOC_TOPOLOGY_COMPONENTS_FLAG_BLACKLIST, "x86");
     // The node's other ranks may be confined to other CPUs than this one.
     HWLOC(topology_set_flags)(topology_.get(), HWLOC_TOPOLOGY_FLAG_INCLUDE_DISALLOWED);

@@ -12,8 +12,8 @@ struct Cell {
   std::uint16_t to;
 };
 
-/// The `index`-th of `side` equal stretches of the Z-shaped curve through a square of `side` by `side` cells. A stretch
-/// touches a few times the root of `side` rows and columns, where a row touches every column. Any side will do.
+/// The `index`-th of `side` equal sections of the Morton (Z-order) curve through a square of `side` by `side` cells. A
+/// section touches a few times sqrt(`side`) rows and columns, where a row touches every column. Any side will do.
 std::vector<Cell> morton_stretch(int side, int index);
 
 }  // namespace tutti

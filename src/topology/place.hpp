@@ -12,12 +12,13 @@ namespace tutti {
 
 /// Where a rank runs. The defaults stand for a machine of which nothing is known.
 struct Place {
-  /// A rank that may run in several domains of a level. Such ranks form a domain of their own.
+  /// The domain of a rank that may run in several domains of a level. Such ranks form a domain of their own.
   static constexpr std::int16_t anywhere = -1;
 
-  /// Its socket, NUMA domain and last cache, from the level with the largest domains to that with the smallest.
+  /// The rank's socket, NUMA domain and last-level cache, from the level with the largest domains to that with the
+  /// smallest.
   std::array<std::int16_t, 3> domains{anywhere, anywhere, anywhere};
-  /// Its share of the last cache, or its core's own cache if that is larger.
+  /// The rank's share of the last-level cache, or its core's own cache if that is larger.
   std::size_t cache_bytes = 2 * mib;
 };
 

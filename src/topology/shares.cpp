@@ -9,7 +9,7 @@ const Share& share_of(const std::vector<Share>& shares, int rank) {
   return *std::find_if(shares.begin(), shares.end(), [&](const Share& share) { return share.rank == rank; });
 }
 
-/// Those of `shares` that overlap `own`. Their other ranks are added to `ranks`.
+/// The `shares` that overlap `own`. Their ranks, except that of `own`, are added to `ranks`.
 std::vector<Share> overlapping(const std::vector<Share>& shares, const Share& own, std::vector<int>& ranks) {
   std::vector<Share> found;
   for (const Share& share : shares) {

@@ -6,7 +6,7 @@
 
 namespace tutti {
 
-/// The `index`-th of `count` equal stretches of a vector, and the rank that leads it.
+/// The `index`-th of `count` equal ranges of a vector, and the rank that leads that range.
 struct Share {
   int rank = 0;
   int index = 0;
@@ -32,7 +32,7 @@ class Shares {
     std::vector<std::vector<Share>> below;
     /// The shares in the group that overlap `in_part`.
     std::vector<Share> above;
-    /// The other ranks in each of those two.
+    /// The other ranks in `below` and in `above`.
     std::vector<int> below_ranks;
     std::vector<int> above_ranks;
   };

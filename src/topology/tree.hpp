@@ -25,7 +25,8 @@ class Tree {
   int first() const { return grouping_.rank_at(0); }
   Family family(int root) const;
 
-  /// Whether the ranks under this child stand before this rank. Each child's stand further out than the last one's.
+  /// Whether the ranks under this child come before this rank in the grouping. On each side, a later child's ranks lie
+  /// further from this rank.
   bool precedes(int child) const { return grouping_.position_of(child) < position_; }
 
  private:

@@ -14,7 +14,7 @@ namespace {
 /// The start of a fragment.
 struct FragmentHeader {
   std::uint64_t bytes : 48;
-  std::uint64_t wanted_content_bytes : 15;  ///< by its sender, for the next call
+  std::uint64_t wanted_content_bytes : 15;  ///< the room that the sender wants in the next call
   std::uint64_t sender_has_long : 1;
 
   static FragmentHeader at(const std::byte* fragment) {
@@ -24,13 +24,13 @@ struct FragmentHeader {
   }
 };
 
-/// A root's ranks cannot all learn each other's sizes, so its fragments have one size for good.
+/// In a rooted collective the ranks cannot all learn each other's sizes, so fragments have a constant size.
 constexpr std::size_t rooted_content_bytes = 248;
 constexpr std::size_t most_content_bytes = 1016;
-/// Of all the fragments of one rank, since most may be empty.
+/// A cap on all the fragments of one rank together, since most may be empty.
 constexpr std::size_t most_fragments_bytes = 64 * kib;
 
-/// The blocks that this rank has for `peer` and from it.
+/// The blocks that this rank sends to `peer` and receives from it.
 Exchange blocks_with(int peer, const HierContext& context, Collective collective, const Call& call) {
   Exchange exchange;
   if (flows(collective, call.root, context.rank, peer)) exchange.out = call.send[peer];
@@ -71,7 +71,7 @@ void UnevenBlocks::move(HierContext& context, Collective collective, const Call&
   const std::size_t content_bytes = room_for(plain, ranks, content_bytes_, context.budget_bytes());
   const std::size_t fragment_bytes = sizeof(FragmentHeader) + content_bytes;
 
-  // A rank that is not the root has one fragment, whoever it is said to be for.
+  // A rank that is not the root has one fragment each way, which a stride of 0 gives for any peer.
   const bool has_all = !has_root(plain) || context.rank == call.root;
   const int first = has_all ? 0 : call.root;
   const int end = has_all ? narrow<int>(ranks) : call.root + 1;

@@ -2,16 +2,16 @@
 
 #include "coll/hier/context.hpp"
 
-// Chooses the way of each collective that only moves blocks.
+// Chooses the algorithm between nodes for each collective that only moves blocks.
 
 namespace tutti {
 
 /// A gather, scatter, allgather or alltoall with equal blocks.
 void move_equal_blocks(HierContext& context, Collective collective, std::size_t block_bytes, const Call& call);
 
-/// A gatherv, scatterv, alltoallv or alltoallw, in which only the two ends of a block know its length. Every block has
-/// a fragment of one size, which tells its length and holds it if it is short. The fragments travel as equal blocks,
-/// and long blocks then go directly.
+/// A gatherv, scatterv, alltoallv or alltoallw, in which only a block's sender and receiver know its length. Every
+/// block gets a fragment of fixed size, which carries the block's length and, if the block is short, its data. The
+/// fragments travel as equal blocks, and long blocks then go directly from rank to rank.
 class UnevenBlocks {
  public:
   static constexpr std::size_t fragment_header_bytes = 8;
@@ -23,7 +23,7 @@ class UnevenBlocks {
   void move(HierContext& context, Collective collective, const Call& call);
 
  private:
-  /// What a fragment holds in the next alltoall: enough for the short blocks of the last.
+  /// The room in a fragment in the next alltoall: enough for the short blocks of the last alltoall.
   std::size_t content_bytes_ = 56;
 };
 

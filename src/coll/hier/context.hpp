@@ -10,18 +10,17 @@
 
 namespace tutti {
 
-/// What a hierarchical team's algorithms work with: one node layout, the team of this rank's node in it, and the
-/// network.
+/// What a hierarchical team's algorithms work with: a node layout, the subteam of this rank's node, and the network.
 class HierContext {
  public:
   /// `fingerprint` is always that of the hierarchical team's current call.
   HierContext(NodeLayout ranks, Team& node_team, Executor& network, const Fingerprint& fingerprint,
               const Settings& values, int own_rank);
 
-  /// As `choose_selection`, under the orders.
+  /// `choose_selection` under this call's preferences, cached for each collective.
   const NetworkSelection& choose(const Demand& demand);
 
-  /// Within half of the scratch space.
+  /// Cuts a call into segments that fit in half of the scratch space.
   Segmentation cut(const Segmentation::Needs& needs) const { return Segmentation::within(budget_bytes(), needs); }
   std::size_t budget_bytes() const { return Scratch::budget_for(settings.scratch_bytes); }
 
@@ -31,11 +30,12 @@ class HierContext {
   void reduce_on_node(const std::byte* input, std::byte* total, std::size_t bytes, const Reduction& reduction,
                       int root_rank);
 
-  /// A lane's offsets, for this many cells.
+  /// A lane's array for the offsets of this many cells. A lane carries one segment at a time through the pipeline.
   std::size_t* offsets(int lane, int cells);
 
-  /// Calls `up(segment, lane)`, which brings a segment to its leader and may start its schedule, and once that has
-  /// ended `down`. The node's ranks all make these calls in one order, and the network moves other segments meanwhile.
+  /// For each segment, calls `up(segment, lane)`, which brings the segment to its leader and may start its schedule,
+  /// and `down(segment, lane)` once the schedule has ended. The node's ranks all make these calls in the same order,
+  /// and the network moves other segments meanwhile.
   template <class Up, class Down>
   void pipeline(const Segmentation& cut, Up up, Down down) {
     const std::size_t lanes = cut.lanes;
@@ -52,7 +52,7 @@ class HierContext {
     }
   }
 
-  /// Notes a block that does not fit where it goes.
+  /// Marks the call as truncated if a block does not fit in `room`.
   void check_fit(std::size_t sent_bytes, const Buffer& room) {
     if (sent_bytes > room.bytes) status = Result::truncated;
   }
@@ -67,9 +67,9 @@ class HierContext {
   Preferences orders;
   Result status = Result::ok;
   std::string_view algorithm;
-  StagingPipeline* staging = nullptr;  ///< if set, the pipeline's segments are stretches of the call's own blocks
+  StagingPipeline* staging = nullptr;  ///< if set, the pipeline's segments are ranges of the call's own blocks
 
-  /// Space for a stage's arguments, by rank on the node.
+  /// Space for the arguments of a call on the subteam, by rank on the node.
   std::vector<Buffer> outgoing;
   std::vector<Buffer> incoming;
 
@@ -80,7 +80,7 @@ class HierContext {
   std::array<std::vector<std::size_t>, Executor::most_lanes> offsets_;
 };
 
-/// Keeps the call's staging out of an exchange of the hierarchical team's own, for as long as it lives.
+/// Detaches the call's GPU staging pipeline while this object lives, so that an internal exchange does not drive it.
 class WithoutStaging {
  public:
   explicit WithoutStaging(HierContext& context)

@@ -5,7 +5,7 @@
 namespace tutti {
 namespace {
 
-/// Keeps a piece each way under way on every lane.
+/// Keeps one piece in flight in each direction on every lane.
 class Exchanging {
  public:
   Exchanging(HierContext& context, bool in_place)
@@ -49,7 +49,7 @@ class Exchanging {
     const std::byte* from = nullptr;
   };
 
-  /// It depends on the length alone, so both ends agree on it.
+  /// The cut depends on the length alone, so sender and receiver agree on it.
   Segmentation cut(std::size_t bytes) const {
     if (bytes == 0) return {};
     const std::size_t piece = std::min(piece_bytes_between_ranks(bytes, context_.orders), most_piece_bytes_);
@@ -113,7 +113,7 @@ void run_direct(HierContext& context, Collective collective, const Call& call,
   };
   const int ranks = context.node_layout.size();
   const Collective plain = plain_form(collective);
-  // A root that names one buffer twice must read it before it is written to.
+  // A root whose send and receive buffers overlap must read them before they are written to.
   const bool is_careful =
       has_root(plain) && context.rank == call.root && is_tangled(call, {call.send, ranks}, {call.receive, ranks});
   const bool starts_on_node = is_careful && plain == Collective::gather;

@@ -2,14 +2,15 @@
 
 #include "coll/hier/context.hpp"
 
-// Long blocks go from rank to rank in pieces, with no copy unless they have gaps or are in place, while the node's team
-// moves those that stay on it. Ranks meet in pairs, round by round, so both ways of a pair are under way together.
+// Long blocks go from rank to rank in pieces, with no copy unless they have gaps or are in place, while the subteam
+// moves the blocks that stay on the node. Ranks exchange in pairs, round by round, so both directions of a pair are in
+// flight together.
 
 namespace tutti {
 
 constexpr int rounds_among(int ranks) { return (ranks - 1) | 1; }
 
-/// Whom a rank meets in one of those rounds. If the ranks are odd, each meets itself once.
+/// A rank's partner in one round of the pairwise exchange. With an odd number of ranks, each is its own partner once.
 constexpr int partner_in(int round, int rank, int ranks) {
   const int circle = rounds_among(ranks);
   if (rank == circle) return (round + round % 2 * circle) / 2;
@@ -21,7 +22,7 @@ constexpr int partner_in(int round, int rank, int ranks) {
 struct Exchange {
   Buffer out;
   Buffer in;
-  std::size_t in_bytes = 0;  ///< what the other sends, which may not be what `in` has room for
+  std::size_t in_bytes = 0;  ///< what the peer sends, which may differ from the room in `in`
 };
 
 /// Any form of gather, scatter or alltoall. It moves what `exchange_with` names, which may be less than `call` does.

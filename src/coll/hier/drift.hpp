@@ -10,15 +10,15 @@
 
 namespace tutti {
 
-/// Notices that calls have become much slower or faster, from batches of like calls. Given the same calls and the same
-/// agreed times, all ranks decide alike.
+/// Notices that calls have become much slower or faster, from batches of calls of one collective and similar size.
+/// Given the same calls and the same agreed times, all ranks decide alike.
 class Drift {
  public:
-  /// Shorter calls tell of latency and of late ranks more than of a link's rate.
+  /// Shorter calls measure latency and late ranks more than a link's bandwidth.
   static constexpr std::size_t least_bytes = 64 * kib;
 
-  /// Enters a call. At the end of a batch it calls `agree` with this rank's least time per byte in it, which returns
-  /// the greatest of all ranks'. True if that is far from what it was.
+  /// Records a call. At the end of a batch it calls `agree` with this rank's least time per byte in the batch, and
+  /// `agree` returns the maximum over all ranks. True if that maximum is far from the first batch's.
   template <class Agree>
   bool record(Collective collective, std::size_t bytes, float seconds, Agree agree) {
     Batch& batch = batches_[{collective, std::bit_width(bytes)}];

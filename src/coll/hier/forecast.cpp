@@ -39,13 +39,13 @@ Schedule straight_between(Collective collective, Position position) {
 double packed_bytes(Collective scheduled, const HierPlan& plan, int ranks) {
   using enum Collective;
   const double row_bytes = static_cast<double>(plan.row_bytes) / plan.segments;
-  // In a team the stages have the copy that a rank alone makes in their place.
+  // A rank that is alone on its node makes a copy that a subteam's collectives would otherwise include.
   const double alone = ranks == 1 ? 1 : 0;
   if (scheduled == alltoall) return row_bytes * ((2 + 2 * alone) / ranks + 2.0 / plan.leaders);
   return row_bytes * ((works_on_a_vector(scheduled) ? 0 : 1) + (is_reduction(scheduled) ? alone : 0));
 }
 
-/// What a node's ranks do with one segment before and after it crosses the network.
+/// The seconds that a subteam spends on one segment, before and after it crosses the network.
 double stage_seconds(const Model& model, const Situation& situation, const Settings& settings, Collective scheduled,
                      std::size_t row_bytes, std::size_t block_bytes) {
   using enum Collective;

@@ -12,8 +12,8 @@
 namespace tutti {
 namespace {
 
-/// Only hierarchical teams with one of the first mailboxes on all ranks may convene, which bounds the host's
-/// communicators.
+/// A hierarchical team may make a communicator of its leaders only if all its ranks have a mailbox below this number.
+/// That bounds how many communicators Tutti takes from the MPI.
 constexpr int most_convened = 8;
 
 template <class Value>
@@ -24,7 +24,7 @@ std::vector<Value> from_peer_infos(const std::vector<Team::PeerInfo>& peer_infos
   return values;
 }
 
-/// Keeps the network moving while this rank waits for its node, for as long as it lives.
+/// While this object lives, the rank drives the network whenever it waits for its subteam.
 class NetworkProgress {
  public:
   NetworkProgress(Team& team, Executor& executor)
@@ -135,7 +135,7 @@ HierContext& HierarchicalTeam::ordered() {
   if (!ordered_)
     ordered_.emplace(NodeLayout(homes_, costs_ ? &*costs_ : nullptr, NodeLayout::Ring::by_rank), *team_, executor_,
                      fingerprint_, engine_.settings(), rank_);
-  // Where ranks of different nodes take turns, no node's inputs can be reduced ahead of the others'.
+  // Where the ranks of different nodes are interleaved, no node's inputs can be reduced ahead of the others'.
   return ordered_->node_layout.keeps_order() ? *ordered_ : flat();
 }
 

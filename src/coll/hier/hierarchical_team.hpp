@@ -8,11 +8,11 @@
 
 namespace tutti {
 
-/// The engine's side of a communicator that spans nodes: a team on each of them, and the network between. One thread
-/// uses it at a time, and all ranks make the same calls in the same order.
+/// The engine's side of a communicator that spans nodes: a subteam on each node, and the network between them. One
+/// thread uses it at a time, and all ranks make the same calls in the same order.
 class HierarchicalTeam {
  public:
-  /// Collective, with one exchange. Null on all ranks if one has no ring or mailbox left.
+  /// Collective, with one exchange. Null on all ranks if any has no segment or mailbox left.
   static std::unique_ptr<HierarchicalTeam> form(Engine& engine, NetworkContext& network_context, Bootstrap& group,
                                                 std::unique_ptr<Transport> network);
 
@@ -22,25 +22,25 @@ class HierarchicalTeam {
   HierarchicalTeam& operator=(const HierarchicalTeam&) = delete;
   ~HierarchicalTeam() { network_context_.put_back(mailbox_); }
 
-  /// `request.block_bytes` is not 0 where blocks are equal. `is_native` says that the host may be left to reduce the
-  /// packed elements. Only a call with equal blocks may have a staging pipeline.
+  /// `request.block_bytes` is not 0 where blocks are equal. `is_native` says that the MPI can reduce the packed
+  /// elements itself. Only a call with equal blocks may have a staging pipeline.
   Result run(const Team::Request& request, bool is_native = false);
 
-  /// Whether the tuning leaves this call to the host, as it may for the reductions that are native.
+  /// Whether the tuning leaves this call to the MPI. A reduction can go there only if `is_native`.
   bool leaves_to_host(Collective collective, std::size_t block_bytes, bool is_native) const;
 
   /// From now on these rules stand in for the tuning's.
   void follow(std::span<const TunedRule> rules) { rules_ = rules; }
 
-  /// The name of the schedule or other way that the last call took.
+  /// The name of the schedule or other algorithm that ran the last call.
   std::string_view latest_algorithm() const { return latest_algorithm_; }
 
   Team& stage() { return *team_; }
 
-  /// Times the links, and lines up by them. Collective.
+  /// Times the links, and rebuilds the node layout from their costs. Collective.
   const Costs& survey();
 
-  /// The time of a byte between two of its nodes, from the costs or else timed. Collective.
+  /// The time of a byte between the first two nodes, from the costs or else measured. Collective.
   double link_seconds_per_byte();
 
   /// To be called on all ranks or on none.
@@ -75,9 +75,9 @@ class HierarchicalTeam {
   Executor executor_;
   Fingerprint fingerprint_;  ///< of the latest call
   std::optional<Costs> costs_;
-  NetworkShape shape_;  ///< unknown once there are costs, by which the nodes may be numbered anew
+  NetworkShape shape_;  ///< unknown once there are costs, since those may renumber the nodes
   std::optional<HierContext> best_;
-  // Each is made when first needed.
+  // Each of these is made when first needed.
   std::optional<HierContext> ordered_;  ///< with the nodes in the order of their ranks
   std::optional<Team> alone_;
   std::optional<HierContext> flat_;  ///< with every rank as a node of its own

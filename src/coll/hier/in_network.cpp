@@ -11,15 +11,15 @@ namespace tutti {
 namespace {
 
 constexpr std::uint64_t calls_per_bid = 256;
-/// Up to here even a narrow link carries all members' data in about the time of a message.
+/// Up to this size, even a slow link to the aggregator carries all nodes' data in about the latency of a message.
 constexpr std::size_t most_short_bytes = 256;
 constexpr std::size_t race_bytes = 512 * kib;
 
-/// What a leader tells its node behind each piece.
+/// A status that the leader broadcasts to its node after the data of each piece.
 enum class PieceStatus : std::uint8_t { done, revoked };
 
-/// Other nodes may have their result, or have gone another way. If a failure returned to the program, its next
-/// collective could be matched with theirs.
+/// Runs `step`, and aborts the job if it fails. Other nodes may have their result, or have fallen back to a schedule,
+/// so if the error returned to the program, its next collective could be matched with their current one.
 auto or_stop(auto step) {
   try {
     return step();
@@ -55,7 +55,8 @@ void InNetwork::bid(HierContext& context) {
   since_ = Clock::now();
 }
 
-/// A node's link carries a message once, not twice as in a ring, but the aggregator's carries every node's.
+/// Times the aggregator against the schedules. A node's link carries a message once, not twice as in a ring, but the
+/// aggregator's link carries every node's message.
 void InNetwork::race(HierContext& context) {
   std::vector<std::byte> zeros(race_bytes);
   const Buffer buffer{zeros.data(), zeros.size()};

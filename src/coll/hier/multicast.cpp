@@ -9,7 +9,7 @@
 namespace tutti {
 namespace {
 
-/// Below this the reports cost more than a tree's further copies.
+/// Below this size, the receivers' acknowledgements cost more than a tree's further copies.
 constexpr std::size_t least_multicast_bytes = 16 * kib;
 constexpr std::size_t blocks_per_segment = 2;
 

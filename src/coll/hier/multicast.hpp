@@ -7,8 +7,8 @@
 
 namespace tutti {
 
-/// A hierarchical team's broadcasts by multicast among the first leaders of its nodes. The group is formed in the first
-/// that suits, and all ranks give it up together unless every leader hears every other.
+/// A hierarchical team's broadcasts by multicast among the first leaders of its nodes. The multicast group is formed in
+/// the first broadcast that `suits`, and all ranks give it up together unless every leader hears every other.
 class Multicast {
  public:
   /// Joins the group that a key stands for. Throws Error.
@@ -18,13 +18,13 @@ class Multicast {
 
   static bool suits(const NodeLayout& node_layout, std::size_t bytes);
 
-  /// False on all ranks if the call has to go another way.
+  /// False on all ranks if the call needs another algorithm.
   bool run(HierContext& context, const Call& call);
 
-  /// For a new node layout.
+  /// To be called when the node layout has changed.
   void reset();
 
-  /// Packets that this rank has had to send again, since the last call of this.
+  /// How many packets this rank has had to send again since the last call of this function.
   std::uint64_t take_repairs() { return multicast_sender_ ? multicast_sender_->take_repairs() : 0; }
 
  private:

@@ -19,13 +19,13 @@ class NetworkContext {
   struct Position {
     int job_rank;
     int home;             ///< the same for the ranks of one node, and for no others
-    int mailboxes;        ///< as many as the network's tags allow
+    int mailboxes;        ///< ranges of tags, one per hierarchical team; as many as the tags allow
     int tag_classes = 1;  ///< how many tags there are for each lane of each mailbox
   };
 
   NetworkContext(const Settings& settings, Position own_position);
 
-  /// The lowest that is free, or -1.
+  /// The lowest free mailbox, or -1.
   int take_mailbox();
   void put_back(int mailbox);
 
@@ -34,15 +34,16 @@ class NetworkContext {
     return static_cast<int>(fingerprint.hash(position.tag_classes)) * position.mailboxes * Executor::most_lanes;
   }
 
-  /// Whether the settings leave this collective to the host.
+  /// Whether the settings leave this collective to the MPI.
   bool is_switched_off(Collective collective) const { return switched_off_[index_of(collective)]; }
 
   void count(Collective collective, std::string_view algorithm);
-  /// By collective, and then as in `hier_algorithm_names`.
+  /// The counts of calls, by collective and then in the order of `hier_algorithm_names`.
   std::vector<std::uint64_t> calls() const { return {calls_.begin(), calls_.end()}; }
 
   const Position position;
-  /// By rank in the job. If it is set at all, that is before any hierarchical team but the job's own has formed.
+  /// The links' costs, by rank in the job. If they are set at all, that happens before any hierarchical team but the
+  /// job's own has formed.
   std::optional<Costs> costs;
   std::atomic<std::uint64_t> regroupings = 0;
   std::atomic<std::uint64_t> repaired_packets = 0;

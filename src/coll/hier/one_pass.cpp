@@ -8,7 +8,7 @@
 namespace tutti {
 namespace {
 
-/// Up to here all inputs together are gathered on each rank.
+/// If all inputs together have at most this size, each rank gathers them all.
 constexpr std::size_t most_gathered_bytes = 32 * kib;
 
 class OnePass {
@@ -59,7 +59,7 @@ class OnePass {
     if (inputs_of(context_.rank) > 0) call_.receive.first.write_within(span, out_);
   }
 
-  /// What that rank reduces of its block, or of its share of the vector.
+  /// The range that `rank` reduces in a segment: of its block in a reduce-scatter, and else of its share of the vector.
   Span slice(std::size_t segment, int rank) const {
     if (plain_ == Collective::reduce_scatter) return cut_.span(segment, call_.send[rank].bytes);
     const std::size_t start = std::min(rank * cut_.longest_bytes, call_.send.first.bytes);

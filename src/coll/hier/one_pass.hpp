@@ -2,9 +2,9 @@
 
 #include "coll/hier/context.hpp"
 
-// Any reduction with the bits that it has on one node: all inputs of an element meet on one rank, which reduces them in
-// rank order. Short vectors are gathered everywhere. Long ones are dealt out in slices by an alltoall, so a link
-// carries the whole input of every rank behind it.
+// Any reduction, with the same bits as on one node: all inputs of an element go to one rank, which reduces them in rank
+// order. Short vectors are gathered everywhere. Long vectors are distributed in slices by an alltoall, so a node's link
+// carries the whole input of every rank on the node.
 
 namespace tutti {
 

@@ -11,7 +11,7 @@ namespace tutti {
 /// commutes.
 struct HierPlan {
   std::optional<NetworkSelection> selection;  ///< empty if blocks go from rank to rank
-  int nodes;  ///< that take part; each rank counts as one if the ranks of a node do not meet first
+  int nodes;  ///< that take part; each rank counts as one if nodes do not reduce locally first
   int cells;
   std::size_t row_bytes;
   int segments = 1;

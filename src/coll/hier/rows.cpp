@@ -63,7 +63,7 @@ class Rows {
     spaces_[lane].offsets = offsets;
   }
 
-  /// The stretches of this node's ranks in its cell.
+  /// The ranges of this node's ranks within the node's cell.
   Blocks node_blocks(std::size_t segment, int lane) const {
     std::byte* at = spaces_[lane][{context_.node, 1}].data();
     if (const std::size_t bytes = cut_.span(segment).bytes; block_bytes_ > 0)
@@ -155,7 +155,7 @@ class Rows {
   std::size_t block_bytes_;
   const Blocks& all_;  ///< the side with a block for each rank
   bool has_all_;
-  Leaders cast_;  ///< of the segment in hand
+  Leaders cast_;  ///< of the current segment
   int leader_ = 0;
   const NetworkSelection* selection_ = nullptr;
   Segmentation cut_{};

@@ -2,8 +2,8 @@
 
 #include "coll/hier/context.hpp"
 
-// Collectives with one block for each rank, whose lengths all ranks know. A segment is a row of a stretch of every
-// block, in the order of the node layout, so that each node's part of it is one cell of the schedule.
+// Collectives with one block for each rank, whose lengths all ranks know. A segment is a row: the same range of every
+// block, packed in the order of the node layout, so that each node's part of the row is one cell of the schedule.
 
 namespace tutti {
 

@@ -11,13 +11,13 @@
 
 namespace tutti {
 
-/// A thread's working memory for collectives that span nodes. All its communicators share it, since it is in one call
-/// at a time. Half is for the pipeline, and half for a call that is built on others.
+/// A thread's working memory for collectives that span nodes. All the thread's communicators share it, since a thread
+/// is in one call at a time. Half is for the pipeline, and half for a call that is built on other calls.
 class Scratch {
  public:
   enum class Half : bool { pipeline, outer };
 
-  /// Hands out the start of a half, piece by piece. What an earlier one has handed out of it is gone.
+  /// A bump allocator over the first `bytes` of a half. What earlier objects took from that half becomes invalid.
   Scratch(Half half, std::size_t bytes) {
     Block& block = blocks()[static_cast<int>(half)];
     if (bytes > block.bytes) {
@@ -27,17 +27,17 @@ class Scratch {
     next_ = block.data.get();
   }
 
-  /// It starts on a line, for which there is room in up to 63 pieces.
+  /// The memory starts on a cache line. The padding is enough for 63 calls.
   std::byte* take(std::size_t bytes) {
     std::byte* piece = next_ + -reinterpret_cast<std::uintptr_t>(next_) % line_bytes;
     next_ = piece + bytes;
     return piece;
   }
 
-  /// What a half may ask for under this cap.
+  /// The most that a half may ask for, if both together may take `cap_bytes`.
   static constexpr std::size_t budget_for(std::size_t cap_bytes) { return cap_bytes / 2 - padding_bytes; }
 
-  /// Leaves this thread's memory for good to transfers that could not be withdrawn.
+  /// Leaks this thread's scratch memory, for transfers that could not be cancelled and may still access it.
   static void forsake() {
     for (Block& block : blocks()) std::ignore = std::exchange(block, {}).data.release();
   }

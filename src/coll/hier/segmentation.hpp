@@ -10,12 +10,12 @@
 
 namespace tutti {
 
-/// How a call is cut into segments. A segment takes the same stretch of every block.
+/// How a call is cut into segments for the pipeline. A segment takes the same range, a piece, of every block.
 struct Segmentation {
   struct Needs {
     std::size_t longest_bytes;
     std::size_t wanted_bytes;      ///< of a piece
-    std::size_t scratch_per_byte;  ///< of a piece, in each lane
+    std::size_t scratch_per_byte;  ///< scratch bytes that each lane needs per byte of a piece
     std::size_t unit_bytes = 1;
     int most_lanes = Executor::most_lanes;
   };
@@ -25,7 +25,8 @@ struct Segmentation {
   std::size_t segments;
   int lanes;  ///< segments that are under way at once
 
-  /// The cut that comes closest with that much scratch space. A piece has at least one unit, whatever that takes.
+  /// The segmentation that comes closest to `needs` within the budget. A piece has at least one unit, even beyond the
+  /// budget.
   static Segmentation within(std::size_t budget_bytes, const Needs& needs) {
     const std::size_t affordable = budget_bytes / needs.scratch_per_byte;
     // It takes two lanes for the node and the network to overlap.
@@ -38,14 +39,14 @@ struct Segmentation {
     return {needs.longest_bytes, piece, segments, std::max(narrow<int>(lanes), 1)};
   }
 
-  /// A segment's stretch of a block, which is empty past the block's end.
+  /// A segment's range of a block, which is empty past the block's end.
   Span span(std::size_t segment, std::size_t block_bytes) const {
     return Span::piece(segment, piece_bytes, block_bytes);
   }
   Span span(std::size_t segment) const { return span(segment, longest_bytes); }
 };
 
-/// The piece of the longest block with which a row of `total_bytes` falls into such segments.
+/// The piece of the longest block that cuts a row of `total_bytes` into segments of about `segment_bytes`.
 constexpr std::size_t piece_of_row(std::size_t longest_bytes, std::size_t total_bytes, std::size_t segment_bytes) {
   return divide_up(longest_bytes, divide_up(total_bytes, segment_bytes));
 }

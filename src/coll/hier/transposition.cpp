@@ -36,7 +36,7 @@ class Transposition {
   }
 
  private:
-  /// The nodes that a rank of this node faces.
+  /// The nodes that a rank of this node serves as a leader.
   Cells faced_by(int rank) const {
     const std::span<const int> leaders = node_layout_.leaders(context_.node).first(plan_->agents(context_.node));
     const std::size_t agent = std::ranges::lower_bound(leaders, rank) - leaders.begin();
@@ -49,7 +49,7 @@ class Transposition {
 
   std::size_t ranks_in(Cells nodes) const { return node_layout_.start(nodes.end()) - node_layout_.start(nodes.first); }
 
-  /// The pool has a row for each rank of this node, with a stretch for each rank that this one faces.
+  /// The pool has a row for each rank of this node, with a piece for each rank on the nodes that this rank serves.
   std::byte* in_pool(std::size_t member, int node, std::size_t bytes) const {
     return pool_ + (member * ranks_in(faced_) + ranks_in({faced_.first, node - faced_.first})) * bytes;
   }
@@ -66,7 +66,7 @@ class Transposition {
                      {.send = {.list = context_.outgoing.data()}, .receive = {.list = context_.incoming.data()}});
   }
 
-  /// A cell has a row for each sender, with a stretch for each receiver.
+  /// A cell has a row for each sender, with a piece for each receiver.
   void up(Span span, int lane) {
     std::byte* at = own_;
     for (const int rank : node_layout_.ranks())
@@ -110,12 +110,12 @@ class Transposition {
   const NodeLayout& node_layout_;
   const Call& call_;
   std::size_t block_bytes_;
-  std::size_t width_;  ///< of this node
+  std::size_t width_;  ///< the number of ranks on this node
   const NetworkSelection* selection_ = nullptr;
   std::optional<Transposing> plan_;
   Segmentation cut_{};
   Cells faced_;
-  std::byte* own_ = nullptr;  ///< this rank's stretches, in the order of the node layout
+  std::byte* own_ = nullptr;  ///< this rank's pieces, in the order of the node layout
   std::byte* pool_ = nullptr;
   std::array<Workspace, Executor::most_lanes> spaces_;
 };

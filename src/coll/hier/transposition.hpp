@@ -2,18 +2,18 @@
 
 #include "coll/hier/context.hpp"
 
-// An alltoall with one message for each pair of nodes. A node's leaders face a stretch of the nodes each. One collects
-// what its node's ranks have for those nodes, exchanges it with them, and deals out what comes back. So there are fewer
-// messages by the product of two nodes' sizes, and a slow rank sends none, at the price of four more copies.
+// An alltoall with one message for each pair of nodes. Each of a node's leaders serves a range of the nodes: it
+// collects what its node's ranks have for those nodes, exchanges that with them, and scatters what comes back. So there
+// are fewer messages by the product of two nodes' sizes, and a slow rank sends none, at the price of four more copies.
 
 namespace tutti {
 
-/// What the leaders of an alltoall need.
+/// The number of leaders and the scratch space for such an alltoall.
 class Transposing {
  public:
   Transposing(const NodeLayout& node_layout, const NetworkSelection& selection);
 
-  /// A schedule that forwards cells needs them all on one rank.
+  /// How many leaders the node uses. A schedule that forwards cells needs all cells on one rank.
   int agents(int node) const { return is_padded ? 1 : node_layout_.agents(node); }
   std::size_t areas() const { return is_padded ? area_count : 2; }
   Segmentation::Needs needs(std::size_t block_bytes) const;

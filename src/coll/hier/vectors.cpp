@@ -5,7 +5,7 @@
 namespace tutti {
 namespace {
 
-/// Where each lane's segment is worked on.
+/// The memory in which each lane works on its segment.
 class VectorLanes {
  public:
   VectorLanes(HierContext& context, const Call& call, std::size_t wanted_bytes, std::size_t areas,
@@ -21,7 +21,7 @@ class VectorLanes {
 
   std::byte* own(int lane, Area area) const { return areas_[lane][static_cast<std::size_t>(area)]; }
 
-  /// The segment's place in the result, unless that has gaps or is not this rank's.
+  /// The segment's place in the result buffer, or scratch space if that buffer has gaps or this rank has none.
   std::byte* result(int lane, Span span) const {
     return is_in_result() ? call_.receive.first.data + span.position : own(lane, Area::data);
   }
@@ -56,8 +56,8 @@ class VectorLanes {
   std::array<std::array<std::byte*, area_count>, Executor::most_lanes> areas_;
 };
 
-/// `between(segment, lane, data, cast)` runs on the rank that speaks for its node. The root speaks for its own if
-/// `root_speaks`, and else hands its data to a leader first.
+/// `between(segment, lane, data, leaders)` runs on each node's leader for the segment. The root is its node's leader if
+/// `root_leads`, and else passes its data to a leader first.
 template <class Between>
 void pass_vector(HierContext& context, Collective collective, const Call& call, const VectorLanes& lanes,
                  bool root_speaks, std::size_t leaders, Between between) {
@@ -118,7 +118,7 @@ void run_vector(HierContext& context, Collective collective, const Call& call) {
 void run_delegated(HierContext& context, Transport& network, Collective collective, const Call& call) {
   context.algorithm = delegated_algorithm.name;
   const Collective stages = collective == Collective::barrier ? Collective::allreduce : collective;
-  // The host has a pipeline of its own.
+  // The MPI pipelines its own collective, so segments are as large as the budget allows.
   const VectorLanes lanes(context, call, context.budget_bytes(), areas_for(stages));
   pass_vector(context, stages, call, lanes, false, 1, [&](std::size_t segment, int, std::byte* data, Leaders) {
     network.delegate(collective, {data, lanes.cut.span(segment).bytes}, context.node_layout.node_of(call.root));
@@ -127,7 +127,7 @@ void run_delegated(HierContext& context, Transport& network, Collective collecti
 
 void stream_bcast(HierContext& context, const Call& call, std::size_t segment_bytes,
                   FunctionRef<void(std::span<std::byte>)> between) {
-  // The network goes on with what `between` has started, so one lane is pipeline enough.
+  // The network keeps sending what `between` has started, so one lane is enough.
   const VectorLanes lanes(context, call, segment_bytes, 1, 1);
   pass_vector(context, Collective::bcast, call, lanes, false, 1,
               [&](std::size_t segment, int, std::byte* data, Leaders) {

@@ -7,16 +7,18 @@
 
 namespace tutti {
 
-/// A bcast, reduce or allreduce. The segments of an allreduce go to a node's leaders by turns.
+/// A bcast, reduce or allreduce. The segments of an allreduce go to a node's leaders round-robin.
 void run_vector(HierContext& context, Collective collective, const Call& call);
 
 /// A scan or exscan, on a node layout that keeps the order of the ranks.
 void run_scan(HierContext& context, Collective collective, const Call& call);
 
-/// A barrier, bcast or allreduce with the host's own among the first leaders, which the network must have convened.
+/// A barrier, bcast or allreduce that uses the MPI's own collective among the nodes' first leaders. `network.convene`
+/// must have made their communicator.
 void run_delegated(HierContext& context, Transport& network, Collective collective, const Call& call);
 
-/// A bcast in which the first leader of each node gives each segment to `between`, or has that fill it in.
+/// A bcast in which the first leader of each node calls `between` for each segment: on the root's node to send the
+/// segment, and elsewhere to receive it.
 void stream_bcast(HierContext& context, const Call& call, std::size_t segment_bytes,
                   FunctionRef<void(std::span<std::byte>)> between);
 

@@ -5,11 +5,12 @@
 namespace tutti {
 namespace {
 
-/// Small calls share one decision, since the log's line has to travel between the ranks for each.
+/// Small calls share one decision, since each decision moves the log's cache line between the ranks.
 constexpr std::size_t small_bytes = 32 * kib;
 constexpr std::uint64_t small_calls_per_decision = 32;
 
-/// Each run of admitted calls counts for at least this, so a word of the log is reused only once all ranks are past it.
+/// Each run of admitted calls is charged at least this much, so a word of the log is reused only once all ranks are
+/// past it.
 constexpr std::size_t run_bytes = Admission::cap_bytes / (std::tuple_size_v<Admission::Log> / 4);
 
 }  // namespace
@@ -42,7 +43,7 @@ bool Admission::agree(bool own_verdict) {
   while (asked_ > run_start_) {
     std::atomic<std::uint64_t>& slot = log_[run_ % log_.size()];
     std::uint64_t word = slot.load();
-    // One that is left from an earlier run lies before this one's start.
+    // A word left over from an earlier run names a call before this run's start.
     const std::uint64_t last = word / 2;
     if (asked_ <= last) break;
     if (last >= run_start_ && word % 2 == 1) {

@@ -10,13 +10,13 @@
 
 namespace tutti {
 
-/// Announces what a rank has posted in one call: its **send copy**, which follows here if it is short.
+/// Announces a rank's **send copy** for one call: the copy of its input that peers read. A short copy is in the header.
 struct alignas(line_bytes) CallHeader {
   /// A long send copy may be announced before it is complete, and then grows by pieces of this size.
   static constexpr std::size_t piece_bytes = 16 * kib;
   static constexpr std::uint32_t all_pieces = UINT32_MAX;
 
-  /// Of a send copy with blocks for several readers, which starts with a list of these.
+  /// An entry of the directory at the start of a send copy that has blocks for several readers.
   struct Item {
     std::int32_t reader;
     std::int32_t key;
@@ -32,16 +32,16 @@ struct alignas(line_bytes) CallHeader {
   };
 
   std::atomic<std::uint64_t> call;    ///< counts from 1
-  std::atomic<std::uint32_t> pieces;  ///< that are there
-  std::uint32_t items;                ///< 0 if all read the same
+  std::atomic<std::uint32_t> pieces;  ///< of the send copy that have been written
+  std::uint32_t items;                ///< in the directory; 0 if all ranks read the same block
   Head head;
-  /// The send copy if it fits, and else its offset in the owner's heap. An odd number of lines spreads the call headers
-  /// over the cache's sets.
+  /// The send copy if it fits, and else its offset in the owner's heap. An odd number of cache lines per call header
+  /// spreads the headers over the cache's sets.
   std::array<std::byte, 9 * line_bytes - 32> data;
 
   bool holds_send_copy() const { return head.bytes <= data.size(); }
 
-  /// Becomes a copy of one that is complete.
+  /// Copies another header, whose send copy must be complete.
   void take_after(const CallHeader& other) {
     items = other.items;
     head = other.head;
@@ -53,7 +53,7 @@ struct alignas(line_bytes) CallHeader {
 
 static_assert(sizeof(CallHeader) == 9 * line_bytes);
 
-/// What a send copy has for one reader.
+/// One reader's block in a send copy.
 struct PostedBlock {
   const std::byte* data = nullptr;
   std::size_t bytes = 0;

@@ -16,20 +16,20 @@ namespace tutti {
 struct ControlBlock {
   static constexpr std::size_t first_table_bits = 5;
 
-  /// Unless 0, the offset of a longer table that has replaced the first, plus the logarithm of its length.
+  /// Unless 0, the offset of a longer table of call headers that has replaced `first_table`, plus log2 of its length.
   alignas(line_bytes) std::atomic<std::uint64_t> table;
   /// How many peers have closed the nonblocking engine.
   std::atomic<std::uint32_t> departures;
-  /// The owner's latest call, and the latest of which it has read all that it needs.
+  /// The latest call that the owner has started, and the latest for which it has read all that it needs.
   alignas(line_bytes) std::atomic<std::uint64_t> started;
   std::atomic<std::uint64_t> finished;
-  /// All ranks use the first one's.
+  /// All ranks use the log in rank 0's control block.
   alignas(line_bytes) Admission::Log admissions;
   std::array<CallHeader, std::size_t{1} << first_table_bits> first_table;
 };
 
-/// Hands out one rank's control blocks, frees those of closed nonblocking engines when no peer reads them any more, and
-/// counts the memory of its nonblocking engines. Thread-safe.
+/// Allocates one rank's control blocks, frees those of closed nonblocking engines when no peer reads them any more, and
+/// counts the memory of the rank's nonblocking engines. Thread-safe.
 class ControlBlocks {
  public:
   explicit ControlBlocks(const SharedHeaps& shared_heaps)
@@ -38,17 +38,17 @@ class ControlBlocks {
   /// Null if this rank cannot have nonblocking engines.
   ControlBlock* take();
 
-  /// Takes back one that no rank has touched.
+  /// Takes back a control block that no rank has touched.
   void put_back(ControlBlock* control_block);
 
-  /// Frees the control block and `blocks` after that many departures.
+  /// Frees the control block and `blocks` once `peers` ranks have closed the nonblocking engine.
   void retire(ControlBlock* control_block, std::vector<void*> blocks, std::uint32_t peers);
 
-  /// Sets memory aside for a persistent request, unless that would exceed the cap for all of those.
+  /// Sets memory aside for a persistent request, unless that would exceed the cap for all persistent requests.
   bool reserve(std::size_t bytes);
   void end_reservation(std::size_t bytes) { reserved_bytes_ -= bytes; }
 
-  /// The copies of nonblocking calls.
+  /// The memory in this rank's send copies of nonblocking calls.
   std::atomic<std::size_t> copied_bytes = 0;
 
  private:
@@ -65,7 +65,7 @@ class ControlBlocks {
   std::mutex mutex_;
   std::vector<ControlBlock*> untouched_;
   std::vector<Retired> retired_;
-  std::size_t next_sweep_ = 0;  ///< the length of that list at which it is searched again
+  std::size_t next_sweep_ = 0;  ///< the length of `retired_` at which it is searched again
   std::atomic<std::size_t> reserved_bytes_ = 0;
 };
 

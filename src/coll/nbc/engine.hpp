@@ -9,26 +9,28 @@
 #include "coll/nbc/task.hpp"
 #include "kernels/copier.hpp"
 
-// Nonblocking collectives. A rank copies its input whole into its heap as it starts a call, and whoever waits for the
-// call works out its own result from those copies. So a start waits for nobody, and a rank needs nothing more of a peer
-// that has started, however long that computes or blocks elsewhere. Two copies of each block; a reduction's result of n
-// bytes reads P n, in rank order. A rank that only gives announces its copy first, so that readers follow close behind.
-// One that has had to wait also delivers to peers that are still computing.
+// Nonblocking collectives. As a rank starts a call, it copies its whole input into its heap (the send copy), and a rank
+// that waits for the call computes its own result from those copies. So a start waits for nobody, and a rank needs
+// nothing more of a peer that has started, however long the peer computes or blocks elsewhere. Two copies of each
+// block; a reduction's result of n bytes reads P n, in rank order. A rank without put targets announces a long send
+// copy before writing it, so that readers follow close behind. A rank that has had to wait also delivers to peers that
+// are still computing (see PutTarget).
 
 namespace tutti {
 
-/// One rank's end of a sequence of such calls, which all ranks start in the same order. One thread uses it at a time.
+/// One rank's side of a sequence of nonblocking calls, which all ranks start in the same order. One thread uses it at a
+/// time.
 class NbcEngine {
  public:
   struct Member {
     int node_rank;
-    std::uint64_t control_block;  ///< its offset
+    std::uint64_t control_block;  ///< its offset in that rank's heap
   };
 
   /// What a persistent request reserves for its nonblocking engine, if each start copies this much.
   static std::size_t reservation_for(Collective collective, std::size_t copied_bytes);
 
-  /// It takes over the reservation, which is 0 unless it serves a persistent request.
+  /// Takes over the reservation of `reserved_bytes`, which is 0 unless the engine serves a persistent request.
   NbcEngine(const SharedHeaps& shared_heaps, ControlBlocks& control_blocks, int rank, std::span<const Member> members,
             const Copier& copier, std::size_t reserved_bytes = 0);
   NbcEngine(const NbcEngine&) = delete;
@@ -39,9 +41,9 @@ class NbcEngine {
   /// get the same answer, and start the call if it is yes.
   bool admits(std::size_t copied_bytes);
 
-  /// Whether its ranks may hold copies that are worth freeing before its next call.
+  /// True if the ranks may hold send copies that are worth freeing before the next call.
   bool holds_much() const { return held_bytes() > much_bytes; }
-  /// Frees those that no rank needs any more.
+  /// Frees the send copies that no rank needs any more.
   void free_copies();
 
   int rank() const { return rank_; }
@@ -49,8 +51,8 @@ class NbcEngine {
   /// The task must stay where it is until it is done. Throws std::bad_alloc.
   void start(NbcTask& task);
 
-  /// Finishes what it can, in order, up to that task. Tells whether it is done.
-  /// `may_help` is false where this rank could lose its CPU with a peer's block in hand.
+  /// Finishes the calls that it can, in order, up to `task`. True if `task` is done. `may_help` is false where this
+  /// rank could lose its CPU while it copies a peer's block.
   bool advance(const NbcTask& task, bool may_help = false);
 
   /// How many blocks this rank has delivered to others.
@@ -58,8 +60,8 @@ class NbcEngine {
 
  private:
   static constexpr std::size_t much_bytes = 256 * kib;
-  /// A rank that needs nobody's data gets at most twice this many calls ahead, which bounds what it has posted. With a
-  /// copy of more than `much_bytes` it gets one ahead.
+  /// A rank that needs nobody's data runs at most twice this many calls ahead, which bounds its send copies. With a
+  /// copy of more than `much_bytes` it runs one call ahead.
   static constexpr std::uint64_t lead_calls = 8;
 
   struct Peer {
@@ -78,7 +80,7 @@ class NbcEngine {
     std::size_t bytes;
   };
 
-  // In giving.cpp.
+  // In starting.cpp.
   std::uint64_t finished_by_all(std::uint64_t wanted);
   void grow_table();
   std::optional<SendCopy> take_finished_send_copy();
@@ -90,7 +92,7 @@ class NbcEngine {
   void fill(std::byte* send_copy, const NbcTask& task, CallHeader& header, bool shows_pieces);
   void place_put_targets(const NbcTask& task, CallHeader::Head& head);
 
-  // In taking.cpp.
+  // In finishing.cpp.
   const CallHeader* find_header(Peer& peer, std::uint64_t call);
   PostedBlock find_block(const Peer& peer, const CallHeader& header, int reader, int key) const;
   PutTarget* find_put_target(const Peer& peer, const CallHeader& header, int source) const;
@@ -109,9 +111,9 @@ class NbcEngine {
   std::uint64_t started_ = 0;
   std::uint64_t finished_ = 0;
   std::deque<NbcTask*> pending_;
-  std::size_t granted_ = 0;      ///< wishes of the oldest
-  std::size_t taken_bytes_ = 0;  ///< of its current receive block, or of its reduce
-  unsigned idle_polls_ = 0;      ///< for the oldest
+  std::size_t granted_ = 0;      ///< receive blocks of the oldest task that are done
+  std::size_t taken_bytes_ = 0;  ///< copied of its current receive block, or reduced of its result
+  unsigned idle_polls_ = 0;      ///< for the oldest task
   std::uint64_t blocks_delivered_ = 0;
   Copier copier_;
   std::vector<PostedBlock> operands_;
@@ -119,7 +121,7 @@ class NbcEngine {
   std::vector<std::byte> scratch_;
   std::deque<SendCopy> send_copies_;
   std::size_t copy_bytes_ = 0;
-  std::size_t counted_bytes_ = 0;  ///< its part of `ControlBlocks::copied_bytes`
+  std::size_t counted_bytes_ = 0;  ///< this engine's part of `ControlBlocks::copied_bytes`
   std::vector<void*> tables_;
 };
 

@@ -9,7 +9,8 @@
 namespace tutti {
 namespace {
 
-/// A rank has time for others once it has found this often that a call cannot end, but not for many.
+/// A rank delivers blocks to other ranks once it has polled an unfinished call this often, and then to at most
+/// `most_helped`.
 constexpr unsigned polls_before_helping = 256;
 constexpr int most_helped = 2;
 constexpr std::size_t reduce_bytes = 32 * kib;
@@ -33,7 +34,7 @@ PostedBlock NbcEngine::find_block(const Peer& peer, const CallHeader& header, in
     std::memcpy(&offset, send_copy, sizeof offset);
     send_copy = shared_heaps_.object_at<std::byte>(peer.node_rank, offset, header.head.bytes);
   }
-  // The blocks of a short one are fetched along with its list rather than after it.
+  // The blocks of a short send copy are prefetched along with its directory.
   if (header.head.bytes <= 2 * kib) {
     for (std::size_t at = 0; at < header.head.bytes; at += line_bytes) __builtin_prefetch(send_copy + at);
   }
@@ -53,7 +54,7 @@ PutTarget* NbcEngine::find_put_target(const Peer& peer, const CallHeader& header
                    : nullptr;
 }
 
-/// Of this rank's oldest call.
+/// For this rank's oldest call.
 PutTarget::State NbcEngine::withdraw_put_target(int source) {
   const Peer& own = peers_[rank_];
   PutTarget* put_target = find_put_target(own, own.header(finished_ + 1), source);
@@ -80,7 +81,7 @@ void NbcEngine::help(const NbcTask& task) {
   }
 }
 
-/// Copies what has come of a block, and tells whether that was all.
+/// Copies as much of a block as its sender has written. True if that was the whole block.
 bool NbcEngine::take(const NbcTask::ReceiveBlock& add_receive, const PostedBlock& block) {
   const PutTarget::State put_target = withdraw_put_target(add_receive.source);
   if (put_target != PutTarget::State::withdrawn) return put_target == PutTarget::State::filled;
@@ -91,7 +92,7 @@ bool NbcEngine::take(const NbcTask::ReceiveBlock& add_receive, const PostedBlock
   return there == wanted;
 }
 
-/// The same for the operands of a reduction.
+/// Reduces as much of the operands as their senders have written. True if the result is complete.
 bool NbcEngine::reduce(const NbcTask& task) {
   const PutTarget::State put_target = withdraw_put_target(0);
   if (put_target != PutTarget::State::withdrawn) return put_target == PutTarget::State::filled;

@@ -7,17 +7,17 @@
 
 namespace tutti {
 
-/// A block that a rank expects, shown so that a peer which has it, and has been waiting, can deliver it while the owner
-/// computes. It lies in the owner's heap.
+/// A receive block that a rank publishes, so that a waiting peer which has the data can deliver it while the owner
+/// computes. The put target lies in the owner's heap.
 class alignas(line_bytes) PutTarget {
  public:
-  /// Less is copied sooner than it is claimed.
+  /// A smaller block takes less time to copy than to claim.
   static constexpr std::size_t least_bytes = 16 * kib;
 
-  /// One that nobody can fill.
+  /// A put target that nobody can fill.
   PutTarget() = default;
 
-  /// `to` is one run.
+  /// `to` must be contiguous.
   PutTarget(const SharedHeaps& shared_heaps, const Buffer& to)
       : is_in_heap_(shared_heaps.holds(to.data, to.bytes)),
         address_(is_in_heap_ ? shared_heaps.offset_of(to.data) : reinterpret_cast<std::uintptr_t>(to.data)),
@@ -25,14 +25,16 @@ class alignas(line_bytes) PutTarget {
 
   enum class State : std::uint8_t { open, claimed, filled, withdrawn };
 
-  /// By the owner, who then copies the block itself. Returns `withdrawn`, or else what a peer has made of it.
+  /// Called by the owner, which copies the block itself if this returns `withdrawn`. Otherwise a peer has claimed or
+  /// filled the target.
   State withdraw() {
     State state = State::open;
     return state_.compare_exchange_strong(state, State::withdrawn, std::memory_order_acquire) ? State::withdrawn
                                                                                               : state;
   }
 
-  /// By a peer. `owner` is a rank on the node. False if it does not fit, comes too late, or is refused by the kernel.
+  /// Called by a peer. `owner` is a rank on the node. False if `from` does not fit, the target is no longer open, or
+  /// the kernel refuses the copy.
   bool fill(const SharedHeaps& shared_heaps, int owner, const Buffer& from) {
     if (from.bytes != bytes_ || !from.is_run() || !(is_in_heap_ || shared_heaps.peers().has_cma)) return false;
     std::byte* to =

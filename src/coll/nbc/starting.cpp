@@ -10,10 +10,10 @@
 namespace tutti {
 namespace {
 
-/// Less than this is not worth a look at the peers' progress.
+/// Freeing less than this is not worth reading the peers' progress.
 constexpr std::size_t kept_bytes = 32 * kib;
 
-/// Where a block follows `end`. No two readers pull the same line of long ones, and any element is aligned.
+/// Where a block starts if the one before ends at `end`. Long blocks share no cache line, and any element is aligned.
 std::size_t start_after(std::size_t end, const NbcTask::SendBlock& send_block) {
   return round_up(end, send_block.data.bytes > 8 * line_bytes ? line_bytes : alignof(std::max_align_t));
 }
@@ -65,7 +65,8 @@ std::optional<NbcEngine::SendCopy> NbcEngine::take_finished_send_copy() {
   return oldest;
 }
 
-/// The little that a nonblocking engine keeps between calls is left out, which spares small calls an atomic addition.
+/// The little memory that a nonblocking engine keeps between calls is not counted, which spares small calls an atomic
+/// addition.
 void NbcEngine::count_copies() {
   const std::size_t bytes = reserved_bytes_ == 0 && holds_much() ? held_bytes() : 0;
   if (bytes != counted_bytes_) control_blocks_.copied_bytes += bytes - std::exchange(counted_bytes_, bytes);
@@ -77,8 +78,8 @@ void NbcEngine::free_copies() {
   count_copies();
 }
 
-/// A block that lasts until all ranks have finished the call that is about to start. If it can, it is an earlier
-/// call's.
+/// Memory that lasts until all ranks have finished the call that is about to start. Reuses a finished call's if that
+/// fits.
 std::byte* NbcEngine::allocate(std::size_t bytes) {
   SendCopy send_copy{};
   while (const std::optional<SendCopy> old = take_finished_send_copy()) {
@@ -95,7 +96,7 @@ std::byte* NbcEngine::allocate(std::size_t bytes) {
   return send_copies_.emplace_back(send_copy).block;
 }
 
-/// Returns the memory of the send copy, with its list of items.
+/// Allocates the send copy, writes its directory, and returns its memory.
 std::byte* NbcEngine::lay_out(const NbcTask& task, CallHeader& header) {
   const bool is_listed = !task.send_blocks.empty() && task.send_blocks.front().reader != NbcTask::everyone;
   const std::size_t items = is_listed ? task.send_blocks.size() : 0;
@@ -123,7 +124,7 @@ std::byte* NbcEngine::lay_out(const NbcTask& task, CallHeader& header) {
 
 void NbcEngine::fill(std::byte* send_copy, const NbcTask& task, CallHeader& header, bool shows_pieces) {
   std::size_t end = header.items * sizeof(CallHeader::Item);
-  // A flag costs about as much as a few lines.
+  // Announcing a piece costs about as much as copying a few cache lines.
   const std::size_t step = shows_pieces ? round_up(header.head.bytes / 32, CallHeader::piece_bytes) : SIZE_MAX;
   for (const NbcTask::SendBlock& send_block : task.send_blocks) {
     const Buffer& data = send_block.data;
@@ -139,7 +140,7 @@ void NbcEngine::fill(std::byte* send_copy, const NbcTask& task, CallHeader& head
   header.pieces.store(CallHeader::all_pieces, std::memory_order_release);
 }
 
-/// There is one for each source, or just one for a result that is the same on all ranks.
+/// A call has a put target for each source, or just one for a reduction whose result is the same on all ranks.
 void NbcEngine::place_put_targets(const NbcTask& task, CallHeader::Head& head) {
   const auto suits = [](const NbcTask::ReceiveBlock& add_receive) {
     return add_receive.data.is_run() && add_receive.data.bytes >= PutTarget::least_bytes;
@@ -164,7 +165,8 @@ void NbcEngine::start(NbcTask& task) {
   std::byte* send_copy = lay_out(task, header);
   pending_.push_back(&task);
 
-  // A peer may fill its put target at once, and hosts let a program give the same memory as its input.
+  // A call with put targets is announced only after its input is copied: a peer may fill a target at once, and MPIs let
+  // a program pass the same memory as input.
   const bool is_early = header.head.put_target_count == 0 && header.head.bytes >= 2 * CallHeader::piece_bytes;
   if (is_early) {
     header.pieces.store(0, std::memory_order_relaxed);

@@ -61,7 +61,7 @@ void NbcTask::describe(Collective which, const Call& call, int rank, int ranks) 
 
 bool suits_nbc_engine(Collective collective, std::size_t block_bytes, int ranks) {
   constexpr std::size_t most_posted_bytes = 4 * mib;
-  // Beyond these, algorithms that share the reducing between ranks read much less.
+  // Beyond these limits, algorithms that divide the reduction among the ranks read much less.
   constexpr int most_ranks_for_long_reduces = 8;
   constexpr std::size_t most_reduced_bytes = 256 * kib;
   if (block_bytes > most_posted_bytes / (deals_blocks(collective) ? ranks : 1)) return false;

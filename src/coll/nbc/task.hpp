@@ -14,7 +14,7 @@ class NbcTask {
  public:
   static constexpr int everyone = -1;
 
-  /// A block to post. `key` tells apart several for one reader.
+  /// A block to send. `key` tells apart several blocks for one reader.
   struct SendBlock {
     Buffer data;
     int reader = everyone;
@@ -28,10 +28,10 @@ class NbcTask {
     std::size_t sent_bytes = 0;  ///< filled in by the nonblocking engine
   };
 
-  /// Starts over with nothing to give or get.
+  /// Resets the task to one with nothing to send or receive.
   void clear();
 
-  /// Starts over as one of the 17 collectives. A reduction must have a kernel.
+  /// Resets the task to one of the 17 collectives. A reduction must have a kernel.
   void describe(Collective which, const Call& call, int rank, int ranks);
 
   /// A send block for everyone must be the only one.
@@ -44,13 +44,13 @@ class NbcTask {
   Fingerprint fingerprint;
   std::vector<SendBlock> send_blocks;
   std::vector<ReceiveBlock> wishes;
-  Reduction reduction;  ///< with a kernel, all wishes are reduced into the first one's buffer
+  Reduction reduction;  ///< with a kernel, all receive blocks are reduced into the first one's buffer
   Buffer own_operand;   ///< if set, it is reduced where it lies, in place of this rank's send block to itself
   Buffer own_from;      ///< a block that stays on this rank
   Buffer own_to;
 
-  /// Whether a peer can deliver what it has for this rank: its own block, or the result that they share. No two wishes
-  /// then have one source.
+  /// True if a peer may deliver its own block, or the result that all ranks share, into this rank's buffer. No two
+  /// receive blocks then have the same source.
   bool takes_put_targets = false;
 
   bool done = true;
@@ -65,14 +65,14 @@ class NbcTask {
   const Layout* keep(const Layout* layout);
 
   std::deque<Layout> layouts_;
-  const Layout* last_kept_ = nullptr;  ///< the original of the last of them
+  const Layout* last_kept_ = nullptr;  ///< the original of the last entry of `layouts_`
 };
 
 /// Whether a nonblocking engine suits a collective in which each rank has blocks of this size. Every input is copied
-/// whole, and a rank with a result reads all that go into it.
+/// whole, and a rank with a result reads all inputs of that result.
 bool suits_nbc_engine(Collective collective, std::size_t block_bytes, int ranks);
 
-/// The most that a rank copies as it starts such a call.
+/// The most that a rank copies as it starts a nonblocking call with blocks of this size.
 constexpr std::size_t copy_bytes_of(Collective collective, std::size_t block_bytes, int ranks) {
   return block_bytes * (deals_blocks(collective) ? ranks : 1);
 }

@@ -9,7 +9,7 @@
 
 namespace tutti {
 
-/// One way to run one collective.
+/// An on-node algorithm and the collective that it serves.
 struct TableEntry {
   Collective collective;
   const Algorithm* algorithm;
@@ -21,7 +21,8 @@ std::span<const TableEntry> algorithm_table();
 /// Throws Error, naming the choices, if the collective has no such algorithm.
 const TableEntry& find_algorithm(Collective collective, std::string_view name);
 
-/// Throws Error unless each algorithm and file that the settings name is there, and this CPU has their instruction set.
+/// Throws Error unless every algorithm and file that the settings name exists, and this CPU has the instruction set
+/// that they name.
 void check_settings(const Settings& settings);
 
 }  // namespace tutti

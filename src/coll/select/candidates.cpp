@@ -27,7 +27,7 @@ std::vector<Offered> offered_on_node(Collective collective) {
   return offered;
 }
 
-/// Without a placement, those of any.
+/// Without a placement, the algorithms for any placement.
 std::vector<Offered> offered_between_nodes(Collective collective, const Placement* placement = nullptr) {
   using enum Collective;
   std::vector<Offered> offered;
@@ -48,7 +48,8 @@ bool suits_malloc(const Algorithm& algorithm, const Situation& situation, std::s
          (algorithm.traits.needs != Needs::heap || (situation.all_in_heap && block_bytes >= Heap::least_block_bytes));
 }
 
-/// Adds to the methods from `first` on a copy with each value for which `matters` holds.
+/// For each value for which `matters` holds, appends a copy of the methods from `first` on, with `knob` set to that
+/// value.
 template <class Field, class Matters>
 void vary(std::vector<Method>& methods, std::size_t first, Field Knobs::*knob,
           std::initializer_list<std::size_t> values, Matters matters) {

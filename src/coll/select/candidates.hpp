@@ -7,7 +7,7 @@ namespace tutti {
 
 /// Where a communicator's ranks are.
 struct Placement {
-  Situation situation;  ///< of the ranks on its widest node
+  Situation situation;  ///< of the ranks on the node that has the most
   int ranks = situation.ranks;
   int nodes = 1;
   NetworkShape network_shape;
@@ -17,15 +17,15 @@ struct Placement {
   }
 };
 
-/// Every algorithm that can run such a call, with every value of its knobs that makes a difference there. The default
-/// comes first, and the host last.
+/// Every algorithm that can run the call, with every value of its knobs that makes a difference there. The default
+/// comes first, and the MPI last.
 std::vector<Method> candidates(const Placement& placement, const Settings& settings, const CallShape& call);
 
-/// The algorithms within a node that the default may come down to, for buffers from malloc.
+/// The on-node algorithms that the default rules may end up with, for buffers from malloc.
 std::vector<std::string_view> default_algorithms(const Situation& situation, const Settings& settings,
                                                  const CallShape& call);
 
-/// Throws Error, naming the choices, unless there is such a method for such a team.
+/// Throws Error, naming the choices, unless the rule's method exists for a team of this shape.
 void vet_rule(const TeamShape& shape, const TunedRule& rule);
 
 }  // namespace tutti

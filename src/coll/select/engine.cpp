@@ -22,7 +22,7 @@ void add_to(std::vector<std::uint64_t>& sums, std::span<const std::uint64_t> mor
 Situation situation_of(std::span<const Place> places, Conditions conditions, const Settings& settings) {
   std::set<decltype(Place::domains)> domains;
   for (const Place& place : places) domains.insert(place.domains);
-  // The first and the last in their order differ on the outermost level on which any do.
+  // In sorted order, the first and the last place differ on the outermost level on which any two places do.
   const auto& first = *domains.begin();
   const auto tier = static_cast<Tier>(first.end() - std::ranges::mismatch(first, *domains.rbegin()).in1);
   return {.ranks = narrow<int>(places.size()),
@@ -75,7 +75,7 @@ std::unique_ptr<TeamState> Engine::team_state(std::span<TeamSegment* const> segm
                                               Conditions conditions) {
   if (std::unique_ptr<TeamState> spare = take_spare(segments, first_call)) {
     spare->context.channel.renew(segments, first_call);
-    spare->context.cma_refused = false;  // other ranks may have had no spare
+    spare->context.cma_refused = false;  // other ranks may have built a new state
     return spare;
   }
   std::vector<int> members;

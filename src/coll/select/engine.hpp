@@ -21,22 +21,22 @@ struct NodePosition {
   int rank = 0;
   int size = 1;
   std::shared_ptr<const Segment> arena;  ///< may be null
-  bool oversubscribed = false;           ///< this rank shares its CPUs, so its teams select for that
-  bool yields = false;                   ///< it waits without spinning
+  bool oversubscribed = false;           ///< this rank shares its CPUs, which selection takes into account
+  bool yields = false;                   ///< this rank waits without spinning
   bool lines_migrate = false;
   bool reports_mismatches = true;   ///< as in Channel::Options
-  bool has_buffers_in_heap = true;  ///< false if its heap holds nothing of the program's
+  bool has_buffers_in_heap = true;  ///< false if the heap holds none of the program's buffers
   std::vector<Place> places;
   std::shared_ptr<const Peers> peers;
-  Heap* heap = nullptr;  ///< the one that its peers map
+  Heap* heap = nullptr;  ///< the heap that this rank's peers map
   NodeView::TableOffsets table_offsets;
 };
 
-/// What holds for a rank, or for a team by what holds for its ranks.
+/// Facts about a rank that affect selection, or about a team, combined from those of its ranks.
 struct Conditions {
-  bool oversubscribed = false;  ///< for any
-  bool heaps = false;           ///< for all
-  bool cma = false;             ///< for all
+  bool oversubscribed = false;  ///< true of any rank
+  bool heaps = false;           ///< true of all ranks
+  bool cma = false;             ///< true of all ranks
 };
 
 /// What selection knows of a team whose ranks run in these places.
@@ -48,7 +48,7 @@ struct TeamState {
   Situation situation;
   const Plan& plan;
   Context context;
-  /// Served by all teams that have had it, for each entry of the algorithm table.
+  /// The calls served by all teams that have used this state, for each entry of the algorithm table.
   std::vector<std::uint64_t> calls;
 };
 
@@ -72,12 +72,13 @@ class Engine {
             position_.peers->has_cma};
   }
 
-  /// For the team whose ranks own these segments. It may be one that an earlier team of the same ranks has put away.
+  /// The state for the team whose ranks own these segments. It may be reused from an earlier team of the same ranks
+  /// (see `put_away`).
   std::unique_ptr<TeamState> team_state(std::span<TeamSegment* const> segments, std::uint64_t first_call,
                                         Conditions conditions);
   void put_away(std::unique_ptr<TeamState> team_state);
 
-  /// It lives as long as the engine.
+  /// The plan lives as long as the engine.
   const Plan& plan(const Situation& situation);
 
   /// Calls served by teams that have ended, for each entry of the algorithm table.
@@ -96,7 +97,7 @@ class Engine {
   ControlBlocks control_blocks_;
   std::mutex mutex_;
   std::map<Situation, Plan> plans_;
-  std::vector<std::unique_ptr<TeamState>> spares_;  ///< the latest last
+  std::vector<std::unique_ptr<TeamState>> spares_;  ///< the most recent last
   std::vector<std::uint64_t> calls_;
 };
 

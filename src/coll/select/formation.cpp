@@ -10,7 +10,7 @@
 namespace tutti {
 namespace {
 
-/// What a rank brings to a team. It fits on a flag's line.
+/// What a rank contributes to a new team. It fits on a header's cache line.
 struct Offer {
   static constexpr std::uint32_t no_segment = UINT32_MAX;
   static constexpr std::uint64_t no_control_block = UINT64_MAX;
@@ -19,13 +19,13 @@ struct Offer {
   std::uint64_t control_block = no_control_block;
   std::uint32_t segment = no_segment;
   std::int32_t colour = 0;
-  std::int16_t rank = -1;  ///< in the new team, if it is in one
+  std::int16_t rank = -1;  ///< in the new team; -1 if this rank is in none
   Conditions conditions;
 };
 
 static_assert(sizeof(Header) + sizeof(Offer) <= line_bytes);
 
-/// What this rank has set aside for a team that may not come about.
+/// What this rank has set aside for a team that may fail to form.
 struct Reservation {
   TeamSegment* segment = nullptr;
   ControlBlock* control_block = nullptr;
@@ -46,7 +46,8 @@ Offer offer(Engine& engine, const Reservation& own, Team::Part part) {
   return made;
 }
 
-/// The members of a nonblocking engine, by rank. Empty, with `own` put back, unless each has a control block.
+/// The members of a nonblocking engine, by rank. Empty, with `own` put back, unless each rank has offered a control
+/// block.
 std::vector<NbcEngine::Member> accept_control_blocks(Engine& engine, ControlBlock* own, std::span<const Offer> offers) {
   std::vector<NbcEngine::Member> members;
   if (std::ranges::count(offers, Offer::no_control_block, &Offer::control_block) > 0) {
@@ -64,7 +65,7 @@ void withdraw(Engine& engine, const Reservation& own) {
   engine.control_blocks().put_back(own.control_block);
 }
 
-/// The team of those who made `offers`, or null unless `size` of them have a segment.
+/// The team of the ranks that made `offers`, or null unless `size` of them have a segment.
 std::unique_ptr<Team> accept(Engine& engine, const Reservation& own, std::span<const Offer> offers, int size) {
   if (std::ranges::count_if(offers, [](const Offer& offer) { return offer.segment != Offer::no_segment; }) != size) {
     withdraw(engine, own);
@@ -79,7 +80,7 @@ std::unique_ptr<Team> accept(Engine& engine, const Reservation& own, std::span<c
     all = {all.oversubscribed || offer.conditions.oversubscribed, all.heaps && offer.conditions.heaps,
            all.cma && offer.conditions.cma};
   }
-  // Numbering on from the segments' past makes every old flag stale, so none has to be cleared.
+  // Numbering calls on from the segments' last call makes every old flag stale, so none has to be cleared.
   return std::make_unique<Team>(engine, std::move(segments), last_call + 1, all,
                                 accept_control_blocks(engine, own.control_block, offers));
 }

@@ -38,7 +38,7 @@ const TunedRule* rule_for(std::span<const TunedRule> rules, const Settings& sett
 Preferences orders_under(const Settings& settings, const TunedRule* rule, const Prices& prices,
                          const NetworkShape& shape) {
   Preferences orders{.schedule = settings.schedule, .prices = prices};
-  // Orders are kept for longer than a rule may be.
+  // Preferences may outlive the rule, so the name comes from the static list.
   if (rule != nullptr && !rule->method.is_host() && rule->method.algorithm != "auto")
     orders = {hier_algorithm_names()[hier_algorithm_index(rule->method.algorithm)], rule->method.knobs, prices};
   if (settings.segment_bytes > 0) orders.knobs.piece_bytes = settings.segment_bytes;

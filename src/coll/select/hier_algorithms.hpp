@@ -9,7 +9,7 @@
 
 namespace tutti {
 
-/// A way between nodes that is no schedule among their leaders.
+/// An algorithm between nodes that is not a schedule among the nodes' leaders.
 struct HierAlgorithm {
   std::string_view name;
   std::string_view collectives;
@@ -23,7 +23,7 @@ inline constexpr HierAlgorithm one_pass_algorithm{"one_pass", "reductions",
                                                   "all inputs of an element are folded on one rank, in order"};
 inline constexpr HierAlgorithm other_algorithms[] = {direct_algorithm, delegated_algorithm, one_pass_algorithm};
 
-// These have settings of their own.
+// The opt-in algorithms, each enabled by a setting of its own.
 inline constexpr HierAlgorithm multicast_algorithm{"multicast", "bcast",
                                                    "one packet for all nodes; needs multicast=on"};
 inline constexpr HierAlgorithm in_network_algorithm{"in_network", "allreduce, reduce",
@@ -34,23 +34,23 @@ constexpr bool may_be_delegated(Collective collective) {
   return collective == Collective::barrier || collective == Collective::bcast || collective == Collective::allreduce;
 }
 
-/// Those that `schedule` and a tuning file can name, once each.
+/// The algorithms that the setting `schedule` and a tuning file can name, once each.
 std::span<const std::string_view> schedule_names();
 
-/// Those, and then the opt-in ways.
+/// `schedule_names`, followed by the opt-in algorithms.
 const std::vector<std::string_view>& hier_algorithm_names();
 
 std::size_t hier_algorithm_index(std::string_view name);
 
-/// Null if none covers the call, or if the settings name a schedule.
+/// The tuned rule for the call. Null if no rule covers it, or if the settings name a schedule.
 const TunedRule* rule_for(std::span<const TunedRule> rules, const Settings& settings, const CallShape& call);
 
-/// What the settings want of a call, and where they leave a choice, its tuned rule. That may be null. The result refers
-/// to the shape.
+/// The preferences for a call: those of the settings and, where they leave a choice, of `rule`, which may be null. The
+/// result points to `shape`.
 Preferences orders_under(const Settings& settings, const TunedRule* rule, const Prices& prices,
                          const NetworkShape& shape);
 
-/// The shape of a team's network: the one that the settings give if it has as many nodes, or else the tuning's.
+/// The shape of a team's network: the shape in the settings if it has as many nodes as the team, or else the tuning's.
 NetworkShape shape_for(const Settings& settings, const Tuning& tuning, const TeamShape& team);
 
 /// Empty unless the network was measured.

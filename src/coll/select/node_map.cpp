@@ -70,7 +70,7 @@ void NodeMap::close(const Settings& settings) {
     segments = std::min(
         segments, (std::max(resident.allowance_bytes, table_.bytes()) - table_.bytes()) / ranks / sizeof(TeamSegment));
   }
-  // Without an arena this rank has no segment to offer, which takes each of its communicators to the host.
+  // Without an arena this rank has no segment to offer, so all its communicators go to the MPI.
   try {
     if (segments == 0) throw Error("a rank's limits leave no room for shared memory; raise `ulimit -v` or `-f`");
     arena_ = std::make_shared<Segment>(table_.extension(segments * ranks * sizeof(TeamSegment)));

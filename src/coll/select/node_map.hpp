@@ -10,16 +10,16 @@
 
 namespace tutti {
 
-/// The one table in which a node's ranks of a job tell of themselves. Joining takes two exchanges of a few words,
-/// whatever the job's size: a broadcast in the constructor, and one of the caller's before `close`.
+/// A shared table with an entry for each of a job's ranks on one node. Joining takes two exchanges of a few words,
+/// whatever the job's size: a broadcast in the constructor, and an exchange that the caller makes before `close`.
 ///
-/// A rank that fails to join is a stranger to the others, like one on another node.
+/// The other ranks treat a rank that fails to join as if it were on another node.
 class NodeMap {
  public:
   /// Enters this rank. Collective over the job; it throws Error only on the ranks that fail.
   NodeMap(Bootstrap& job, const OfferedHeap& heap, HandoverRoutes routes = {});
 
-  /// Maps the arena. To be called after an exchange that no rank of the job leaves before all have come.
+  /// Maps the arena. To be called after an exchange that no rank of the job leaves before all have entered it.
   void close(const Settings& settings);
 
   int rank() const { return rank_; }
@@ -27,7 +27,7 @@ class NodeMap {
   /// The node's ranks in the job, by their rank on the node.
   std::vector<int> job_ranks() const;
 
-  /// Reaches for the other ranks' memory, without their help. The node's first rank to come here reads the topology.
+  /// Gains access to the other ranks' memory, without their help. The node's first caller reads the topology.
   NodePosition take_position(const Settings& settings, void (*poll_mpi)()) const;
 
  private:

@@ -21,7 +21,7 @@ std::vector<Rule> led_by(const Rule& first, Collective collective, std::vector<R
   return rules;
 }
 
-/// The rules for the sizes of a tuned one, as far as they differ from the usual ones.
+/// The rules for the sizes that `tuned` covers, as far as they differ from the `usual` rules.
 std::vector<Rule> rules_within(const TunedRule& tuned, const std::vector<Rule>& usual, const Settings& settings,
                                const Situation& situation) {
   const Collective collective = tuned.collective;
@@ -35,7 +35,7 @@ std::vector<Rule> rules_within(const TunedRule& tuned, const std::vector<Rule>& 
     const Algorithm& algorithm = *find_algorithm(collective, name).algorithm;
     max_bytes = std::min(max_bytes, algorithm.max_bytes(situation.ranks));
     rules = algorithm.traits.needs == Needs::nothing ? std::vector{own} : led_by(own, collective, usual);
-    // It was not measured against buffers from MPI_Alloc_mem.
+    // The tuning did not measure buffers from MPI_Alloc_mem, so `direct` is still tried first.
     const auto direct = std::ranges::find(usual, "direct", &Rule::algorithm);
     if (direct != usual.end() && !situation.all_in_heap && algorithm.traits.needs != Needs::heap &&
         !algorithm.traits.regroups)

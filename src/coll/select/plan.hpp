@@ -6,16 +6,16 @@
 #include <vector>
 
 #include "base/settings.hpp"
-#include "model/selection.hpp"
 #include "coll/shm/algorithm.hpp"
+#include "model/selection.hpp"
 
 namespace tutti {
 
 /// Whether the team and the settings allow the algorithm at all.
 bool can_run(Collective collective, std::string_view name, const Settings& settings, const Situation& situation);
 
-/// The rules for a collective under the settings and a tuning, of which the first that fits a call and does not decline
-/// it applies. "host" stands only in a rule of the tuning's. Empty if the collective is switched off.
+/// The rules for a collective under the settings and a tuning. The first rule that fits a call, and whose algorithm
+/// does not decline it, applies. Only a tuned rule can name "host", the MPI. Empty if the collective is switched off.
 std::vector<Rule> rules_for(Collective collective, const Settings& settings, const Situation& situation,
                             std::span<const TunedRule> tuned);
 
@@ -25,13 +25,13 @@ class Plan {
   struct Choice {
     std::size_t max_bytes = SIZE_MAX;
     std::size_t min_bytes = 0;
-    decltype(Algorithm::run) run = nullptr;  ///< null stands for the host
+    decltype(Algorithm::run) run = nullptr;  ///< null stands for the MPI
     Knobs knobs;
     std::uint32_t entry = 0;  ///< its index in the algorithm table
     bool may_decline = false;
     bool on_trial = false;
     bool is_flag = false;
-    bool is_tuned = false;  ///< if it is the host, the choices after it are for the calls that the host must not have
+    bool is_tuned = false;  ///< after a tuned choice of the MPI come those for calls that must not go there
     /// For a `v` collective, in place of `min_bytes`.
     std::size_t min_own_bytes = 0;
 
@@ -41,7 +41,7 @@ class Plan {
       while (block_bytes > choice->max_bytes || block_bytes < choice->min_bytes) ++choice;
       return *choice;
     }
-    /// What to try if it declines.
+    /// The choice to try if this one declines.
     const Choice& next_for(std::size_t block_bytes) const { return (this + 1)->first_for(block_bytes); }
   };
 
@@ -52,7 +52,7 @@ class Plan {
   }
 
  private:
-  /// In the order in which they are tried. The last of a list is always the host's, which takes any size.
+  /// In the order in which they are tried. The last choice of each list is the MPI, which takes any size.
   std::array<std::vector<Choice>, collective_count> choices_;
 };
 

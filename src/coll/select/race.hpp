@@ -6,8 +6,9 @@
 
 namespace tutti {
 
-/// Decides whether an algorithm beats the next in line, for one collective and range of sizes, by timing a few of the
-/// program's own calls with each. The race is held again now and then, since machines and programs change.
+/// Decides whether an algorithm, the challenger, beats the next choice in the plan, for one collective and range of
+/// sizes. It times a few of the program's own calls (trials) with each. The race is held again now and then, since
+/// machines and programs change.
 class Race {
  public:
   static constexpr std::uint32_t trials = 6;
@@ -27,7 +28,8 @@ class Race {
     best = std::min(best, seconds_per_byte);
   }
 
-  /// Whether this rank has seen a clear win. A trial hides that the challenger makes ranks wait for each other.
+  /// Whether this rank has seen the challenger win clearly. The margin is there because a trial hides that the
+  /// challenger makes ranks wait for each other.
   bool looks_won() const { return challenger_ < 0.95 * holder_; }
 
   /// Ends a trial, with what the ranks have agreed.

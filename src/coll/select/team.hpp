@@ -20,7 +20,7 @@ constexpr bool takes_elements(int ranks, std::size_t bytes) {
 /// team at a time, and all ranks make the same calls in the same order.
 class Team {
  public:
-  /// Collective. Null on all ranks if one has no segment left. A team of one needs no segment and no exchange.
+  /// Collective. Null on all ranks if any has no segment left. A team of one needs no segment and no exchange.
   static std::unique_ptr<Team> form(Engine& engine, Bootstrap& group);
 
   /// This rank's part in a new group, which is made of the ranks that give the same colour.
@@ -30,22 +30,23 @@ class Team {
     int size = 0;  ///< of the group; 0 if this rank is in none
   };
 
-  /// The team of a new group, formed over this one's segments. Collective over this team. It is null on all ranks of
-  /// the group unless each has a segment to spare, and then `form` can still make it.
+  /// The team of a new group, formed by an exchange over this team. Collective over this team. Null on all ranks of the
+  /// group unless each has a segment to spare; `form` can then still make the team.
   std::unique_ptr<Team> divide(Part part);
 
   /// What a rank tells the others of a group that spans nodes.
   struct PeerInfo {
     int home;  ///< the same for the ranks of one node
     int job_rank;
-    int mailbox;  ///< negative if it has none left
+    int mailbox;  ///< selects the rank's range of tags; negative if it has none left
   };
 
-  /// The team of the ranks of `group` that are on this node, as a stage; `all` gets everyone's peer info. Collective.
-  /// Null on all ranks of the group if one lacks a mailbox, or a segment that it needs.
+  /// The subteam: the team of those ranks of `group` that are on this node. `all` gets every rank's peer info.
+  /// Collective. Null on all ranks of the group if any lacks a mailbox, or a segment that it needs.
   static std::unique_ptr<Team> form_subteam(Engine& engine, Bootstrap& group, PeerInfo own, std::vector<PeerInfo>& all);
 
-  /// From now on its calls are steps of larger ones: none goes to the host, and the summary leaves them out.
+  /// Makes this the subteam of a hierarchical team. Its calls are then steps of larger calls: none goes to the MPI, and
+  /// the summary leaves them out.
   void become_subteam();
 
   /// A team of one.
@@ -67,12 +68,12 @@ class Team {
     const Call& call;
   };
 
-  /// Runs a call with a choice that is not the host's, or with those after it if it declines. Throws Mismatch.
+  /// Runs a call with `choice`, which must not be the MPI, or with the next ones if it declines. Throws Mismatch.
   [[gnu::always_inline]] Result run(const Plan::Choice& choice, const Request& request) {
     return run(choice, request, {request.collective, request.call});
   }
 
-  /// The same as a step of a larger call.
+  /// `run` for a step of a larger call, which has that `fingerprint`.
   [[gnu::always_inline]] Result run(const Plan::Choice& choice, const Request& request, Fingerprint fingerprint) {
     if (!team_state_) [[unlikely]]
       return run_alone(request.collective, choice, request.call);
@@ -82,30 +83,30 @@ class Team {
     return status;
   }
 
-  /// The nonblocking engine of this team's nonblocking calls, which may outlive it. Null on all ranks or on none. It
-  /// involves no other rank.
+  /// The engine of this team's nonblocking calls, which may outlive the team. Null on all ranks or on none. Not
+  /// collective.
   const std::shared_ptr<NbcEngine>& nbc_engine();
 
-  /// A nonblocking engine for a persistent request, whose calls start in an order of their own, and which needs this
-  /// much memory. Collective. Null on all ranks or on none.
+  /// A nonblocking engine for a persistent request, whose calls start in an order of their own, and which needs `bytes`
+  /// of memory. Collective. Null on all ranks or on none.
   std::shared_ptr<NbcEngine> make_nbc_engine(std::size_t bytes = 0);
 
-  /// Whether its ranks' heaps suit nonblocking engines.
+  /// Whether the ranks' heaps suit nonblocking engines.
   bool can_have_nbc_engines() const { return !control_blocks_.empty(); }
 
-  /// Adds up a few words over the ranks, in a way that no setting changes and no summary counts. Collective.
+  /// Sums a few words over the ranks. No setting changes the algorithm, and no summary counts the call. Collective.
   void add_up(std::span<const std::uint64_t> own, std::span<std::uint64_t> sums);
 
-  /// Whether a call runs in one step of headers, which `Channel::stamp` guards.
+  /// Whether the call runs with the `flag` algorithm, whose single step `Channel::stamp` guards.
   bool runs_on_flags(Collective collective, std::size_t block_bytes) const {
     return choose(collective, block_bytes).is_flag;
   }
 
-  /// From now on it selects by this plan, which must outlive that.
+  /// From now on the team selects by this plan, which must live for as long as the team does so.
   void follow(const Plan& plan) { plan_ = &plan; }
   Situation situation() const { return team_state_ ? team_state_->situation : Situation{}; }
 
-  /// The index in the algorithm table of what has served the last call.
+  /// The index in the algorithm table of the algorithm that served the last call.
   std::uint32_t latest_entry() const { return latest_entry_; }
 
   /// To be called when a call for the nonblocking engine has failed on this rank alone. The other ranks then use this
@@ -114,7 +115,7 @@ class Team {
 
   bool is_alone() const { return !team_state_; }
 
-  /// Only a team of two or more has one.
+  /// Only a team of two or more ranks has a context.
   Context& context() { return team_state_->context; }
 
  private:
@@ -143,7 +144,7 @@ class Team {
   std::vector<NbcEngine::Member> control_blocks_;  ///< empty unless every rank has one
   std::shared_ptr<NbcEngine> nbc_engine_;
   bool keeps_control_block_ = false;
-  /// By collective, and by the power of two in the block's size. Empty until one is needed.
+  /// By collective, and by log2 of the block's size. Empty until a race is needed.
   std::vector<std::array<Race, 12>> races_;
 };
 

@@ -13,11 +13,11 @@
 namespace tutti {
 namespace {
 
-/// The model errs by about half of this, and a default stays unless the gain is clear.
+/// The model errs by about half of this margin, and a default stays unless the gain is clear.
 constexpr double clear_gain = 1.25;
 constexpr std::size_t largest_modelled_bytes = 16 * mib;
 
-/// It is "auto" if the default stays.
+/// The method that the model expects to be fastest, or "auto" if the default stays.
 TunedRule modelled_rule(const Model& model, const Settings& settings, const Placement& placement,
                         const CallShape& call) {
   TunedRule rule{.collective = call.collective};

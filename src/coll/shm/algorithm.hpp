@@ -15,21 +15,22 @@ namespace tutti {
 enum class Needs : std::uint8_t { nothing, heap, cma };
 
 struct Traits {
-  /// One that needs something also holds a vote, and declines unless all ranks' buffers suit it.
+  /// An algorithm that needs something also holds a vote, and declines unless all ranks' buffers suit it.
   Needs needs = Needs::nothing;
-  /// Its sums are not reduced in rank order in one pass. It declines operators that forbid what it does.
+  /// True if operands are not reduced in rank order in one pass. Operators that forbid this are then declined.
   bool regroups = false;
-  /// It takes nothing from a peer before a header of the call's first step, which carries the stamp.
+  /// True if the algorithm reads nothing from a peer before the header of the call's first step, which carries the
+  /// value given to `Channel::stamp`.
   bool opens_with_header = false;
   Dials dials;
-  /// Its critical path, for the model.
+  /// The algorithm's critical path, for the cost model.
   Work (*work)(const Load&) = nullptr;
 
   constexpr bool may_decline() const { return needs != Needs::nothing || regroups; }
 };
 
-/// One way to run one collective on a node. All ranks of a team run the same one. If it declines, it does so on all,
-/// and they try the next; then each ends the call with `Channel::finish_call`.
+/// An algorithm for one collective on a node. All ranks of a team run the same algorithm. If it declines a call, it
+/// does so on all ranks, which then try the next algorithm. Each rank ends the call with `Channel::finish_call`.
 struct Algorithm {
   std::string_view name;
   std::string_view summary;
@@ -38,12 +39,12 @@ struct Algorithm {
   /// Starts the call as a Task, which the tests interleave with others. Null for an algorithm that runs straight
   /// through.
   Task (*start)(Context&, const Call&) = nullptr;
-  /// The largest block that it takes in a team of this size.
+  /// The largest block that the algorithm accepts in a team of this size.
   std::size_t (*max_bytes)(int ranks) = [](int) { return SIZE_MAX; };
   Traits traits;
 };
 
-/// Runs a whole call of the engine's own, which no tuning changes.
+/// Runs one of the engine's internal calls from start to end. No tuning applies to it.
 inline void run_aside(Context& context, const Algorithm& algorithm, const Call& call) {
   context.knobs = {};
   context.channel.begin_call({});
@@ -51,13 +52,13 @@ inline void run_aside(Context& context, const Algorithm& algorithm, const Call& 
   context.channel.finish_call();
 }
 
-/// The algorithm that a coroutine implements.
+/// Wraps a coroutine as an Algorithm.
 template <Task (*start)(Context&, const Call&)>
 constexpr Algorithm suspendable(std::string_view name, std::string_view summary, Traits traits) {
   const auto run = [](Context& context, const Call& call) {
     Task task = start(context, call);
     while (!task.done()) context.channel.waiter().until([&] { return task.advance(); });
-    // A run of long calls need not have one wait that is long enough to poll.
+    // In a series of large calls, no single wait may last long enough to poll the MPI.
     if (std::max(call.send.first.bytes, call.receive.first.bytes) >= 64 * kib) context.channel.waiter().poll_mpi();
     return task.status();
   };

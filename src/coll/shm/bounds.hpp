@@ -7,7 +7,7 @@
 
 namespace tutti {
 
-/// The addresses from the first to the last byte of some blocks, as far as those are runs.
+/// The address range that covers the contiguous blocks of one side of a call. `all_runs` is false if a block has gaps.
 struct Bounds {
   std::uintptr_t begin = UINTPTR_MAX;
   std::uintptr_t end = 0;

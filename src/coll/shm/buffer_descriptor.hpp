@@ -3,18 +3,18 @@
 #include "coll/call.hpp"
 #include "coll/shm/context.hpp"
 
-// How a rank shows its peers where its buffers are, for the algorithms that copy from buffer to buffer.
+// How a rank publishes the addresses of its buffers, for the algorithms that copy from buffer to buffer.
 
 namespace tutti {
 
-/// Whether each of the call's blocks is one run, and its input is clear of its output or in place.
+/// True if each of the call's blocks is contiguous, and the input is in place or does not overlap the output.
 bool is_all_runs(const Call& call, int ranks);
 
-/// Asks whether all ranks are `willing` and have their buffers where the question needs them. If so, the buffers are on
-/// show until the vote is closed.
+/// Votes on whether all ranks are `willing` and have their buffers in the kind of memory that `question` needs. If so,
+/// peers may access the buffers until the vote is closed.
 Vote::Answers expose(Context& context, const Call& call, Question question, bool willing);
 
-/// A rank's buffers, at their addresses in that rank or, with the shift of its heap, in this one.
+/// A rank's published buffers: at their addresses in that rank or, given the shift of its heap, in this process.
 class Exposed {
  public:
   Exposed(const TeamSegment& segment, std::ptrdiff_t shift) : segment_(segment), shift_(shift) {}

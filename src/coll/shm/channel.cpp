@@ -26,7 +26,7 @@ void Channel::renew(std::span<TeamSegment* const> segments, std::uint64_t first_
   next_first_offset_ = offset_of_first(call_ + 1);
   rank_names.clear();
   own_ = segments[rank_];
-  // Nobody reads this segment any more, so every lease from before has ended.
+  // Nobody reads this segment any more, so all its slots are free.
   for (int peer = 0; peer < size_; ++peer) peers_[peer] = {segments[peer], {first_call, 0}};
   own_->progress.store({call_, 0});
 
@@ -45,7 +45,7 @@ void Channel::watch_for_mismatches() {
     for (const int peer : others_) {
       const std::uint64_t key = key_of(peer);
       if (key == key_ || key >> Fingerprint::bits != key_ >> Fingerprint::bits) continue;
-      // Ranks whose handlers return from the error stay in step.
+      // Keeps the ranks in step if their error handlers return.
       finish_call();
       throw Mismatch({name(rank_), Fingerprint::in(key_)}, {name(peer), Fingerprint::in(key)}, false);
     }
@@ -76,7 +76,7 @@ bool Channel::try_stage(std::size_t bytes) {
     if (const std::uint64_t wrapped = round_up(stage_head_, TeamSegment::staging_bytes); try_clear(wrapped, bytes)) {
       stage_head_ = wrapped;
     } else if (end <= TeamSegment::staging_bytes) {
-      window_bytes = end;  // new pages cost less than waiting for a reader that has not come
+      window_bytes = end;  // new pages cost less than waiting for a late reader
     } else {
       return false;
     }
@@ -91,7 +91,7 @@ void Channel::commit_stage(const Lease& lease) {
   stretches_[next_stretch_++ % stretches_.size()] = {stage_head_, lease};
   stage_head_ += draft_.staged_bytes;
   if (lines_migrate_) return;
-  // The first touch of a page costs as much as about ten passes over it, so traffic has to earn each new one.
+  // The first touch of a page costs about ten passes over it, so the part in use grows only with the traffic.
   constexpr std::size_t passes_per_new_page = 32;
   own_->window_bytes =
       std::min(own_->window_bytes + draft_.staged_bytes / passes_per_new_page, TeamSegment::staging_bytes);

@@ -13,24 +13,24 @@
 
 namespace tutti {
 
-/// Some ranks of a team. The list lives as long as the channel.
+/// A list of ranks of a team. The list lives as long as the channel.
 using Ranks = std::span<const int>;
 
-/// One rank's end of a team's segments: the primitives in which the on-node algorithms are written.
+/// One rank's access to a team's shared-memory segments: the primitives in which the on-node algorithms are written.
 ///
 /// In each step of a call a rank may post one header with a payload (`room`, then `publish`), read the headers that
-/// others posted in that step (`header`), and say that it has read them (`consumed`). A slot or a stretch of the stage
-/// is used again once the readers named in `publish` are past it, so no call needs a closing barrier and a sender runs
-/// ahead.
+/// others posted in that step (`header`), and say that it has read them (`consumed`). A slot or a part of the staging
+/// buffer is reused once the readers named in `publish` have consumed it, so no call needs a closing barrier and a
+/// sender can run ahead.
 class Channel {
  public:
   struct Options {
     Waiter::Options waiting;
-    bool lines_migrate = false;      ///< as `do_lines_migrate`; it need not be the same on all ranks
-    bool reports_mismatches = true;  ///< false if something else finds and reports the calls that never end
+    bool lines_migrate = false;      ///< see `do_lines_migrate`; may differ between ranks
+    bool reports_mismatches = true;  ///< false if the checker finds and reports mismatched calls
   };
 
-  /// `segments` has one segment per rank, and `first_call` exceeds every call that any of them has seen.
+  /// `segments` has one segment per rank, and `first_call` exceeds every call number that any of the segments has seen.
   Channel(int rank, std::span<TeamSegment* const> segments, std::uint64_t first_call, Options options);
 
   /// Starts over on other segments of the same ranks. `first_call` must also exceed `call()`.
@@ -48,23 +48,23 @@ class Channel {
     own_->keys[call_ % TeamSegment::remembered_calls].store(key_, std::memory_order_relaxed);
   }
 
-  /// What this call's flags carry.
+  /// The sequence number that this call's flags carry in `step`.
   SequenceNumber sequence(std::uint32_t step) const { return {key_, step}; }
 
-  /// For a peer that is known to have begun a call with this number.
+  /// True if `peer` has made the same call. The peer must be known to have begun a call with this number.
   bool has_same_call(int peer) const { return key_of(peer) == key_; }
 
   /// Makes long waits throw Mismatch if a peer has made another call. The channel must not move afterwards.
   void watch_for_mismatches();
 
-  /// What a mismatch calls the team's ranks, if not by their numbers in it.
+  /// The rank numbers that a Mismatch reports, by rank in the team. Empty to report the team's own numbers.
   std::vector<int> rank_names;
 
-  /// Adds to the fingerprint, for a call that runs in one step: its first header carries the stamp, and this rank sees
-  /// only those with a like one.
+  /// Extends the fingerprint of a call that runs in one step. The call's first header carries `value`, the stamp, and
+  /// this rank sees only headers with a matching stamp.
   void stamp(std::uint32_t value) { stamp_ = value; }
 
-  /// The other ranks, starting after this one, so that not everyone turns to the same peer first.
+  /// The other ranks, starting after this one, so that the ranks do not all access the same peer first.
   Ranks others() const { return others_; }
   Ranks higher() const { return others().first(size_ - 1 - rank_); }
   Ranks lower() const { return others().last(rank_); }
@@ -72,10 +72,10 @@ class Channel {
   /// The index of `reader` in `sender`'s `others()`.
   std::size_t place(int sender, int reader) const { return reader - sender - 1 + (reader < sender ? size_ : 0); }
 
-  /// What this rank has ever done with a peer's segment, by which the algorithms' traffic is counted.
+  /// How this rank has accessed a peer's segment so far, for counting the algorithms' traffic.
   struct Contact {
-    bool watched = false;  ///< polled one of its flags
-    bool read = false;     ///< took data from it
+    bool watched = false;  ///< polled one of the peer's flags
+    bool read = false;     ///< read the peer's data
   };
   Contact contact(int peer) const { return peers_[peer].contact; }
 
@@ -85,13 +85,13 @@ class Channel {
     return *peers_[peer].segment;
   }
 
-  /// A peer's segment, to read what is known to be there.
+  /// A peer's segment, to read data that is known to be published.
   const TeamSegment& inspect(int peer) {
     peers_[peer].contact.read = true;
     return *peers_[peer].segment;
   }
 
-  // What an algorithm can wait for, by `co_await` or `wait`. Each has `ready` and then `result`.
+  // Conditions that an algorithm can wait for, by `co_await` or `wait`. Once `ready` is true, `result` may be called.
 
   struct RoomWanted {
     Channel& channel;
@@ -116,7 +116,7 @@ class Channel {
       return sequence.step == 0 ? header.sequence.is_stamped(sequence.call, stamp) : header.sequence.is(sequence);
     }
     const Header& result() const {
-      // The sender has finished all earlier calls, which mostly saves a look at its progress line.
+      // The sender has finished all earlier calls. Recording that usually saves a read of its progress counter.
       if (known.call < call) known = {call, 0};
       return header;
     }
@@ -125,11 +125,11 @@ class Channel {
   /// Space for this step's payload, of at most `TeamSegment::step_bytes`.
   RoomWanted room(std::uint32_t step, std::size_t bytes) { return {*this, step, bytes, false}; }
 
-  /// The same for a payload that this rank will not look at again, which may therefore travel in a ping-pong buffer.
+  /// `room` for a payload that this rank will not read again, which may therefore travel in a ping-pong buffer.
   RoomWanted room_to_give(std::uint32_t step, std::size_t bytes) { return {*this, step, bytes, true}; }
 
-  /// Takes over the header's ping-pong buffer, if it came in one. This rank must finish reading it before it next asks
-  /// for room.
+  /// Takes over the ping-pong buffer that holds the header's payload, if one does. This rank must finish reading the
+  /// payload before its next call of `room`.
   void take_ping_pong(const Header& header) {
     for (std::byte* ping_pong : ping_pongs_) {
       if (header.payload() == ping_pong) held_[held_count_++] = ping_pong;
@@ -137,8 +137,8 @@ class Channel {
   }
   std::size_t ping_pongs_held() const { return held_count_; }
 
-  /// The header that `peer` posts in this step. It stays valid until `consumed(step)`.
-  /// A payload of a few lines, if the caller expects one, is fetched along with the flag rather than after it.
+  /// The header that `peer` posts in this step, valid until `consumed(step)`. If the caller expects a payload of a few
+  /// cache lines, those are prefetched while the flag is polled.
   [[gnu::always_inline]] HeaderWanted header(int peer, std::uint32_t step, std::size_t expected_bytes = 0) {
     peers_[peer].contact = {.watched = true, .read = true};
     return {step == 0 ? first_slot(*peers_[peer].segment).header : peers_[peer].segment->header({call_, step}),
@@ -149,8 +149,9 @@ class Channel {
             stamp_};
   }
 
-  /// Takes the line of the next call's flag out of the peers' caches, so that raising it will not have to. That pays if
-  /// payloads fit on that line; otherwise a reader would take it back while the rest is being written.
+  /// Prefetches the cache line of the next call's flag for writing, so that setting the flag need not evict it from the
+  /// peers' caches. That pays only if the payload fits on the line; otherwise a polling reader would take the line back
+  /// while the rest is being written.
   void claim_next_flag(std::size_t payload_bytes) const {
     if (sizeof(Header) + payload_bytes <= line_bytes) prefetch_for_writing(shifted(own_->first, next_first_offset_));
   }
@@ -190,30 +191,30 @@ class Channel {
 
   bool have_consumed(Ranks ranks, std::uint32_t step) { return has_ended({{call_, step}, ranks}); }
 
-  /// All ranks are known to have consumed the steps before this one, which saves looking at their progress.
+  /// Records that all ranks have consumed the steps before `step`, which saves reading their progress counters.
   void header_all_reached(std::uint32_t step) {
     for (Peer& peer : peers_) peer.known = std::max(peer.known, SequenceNumber{call_, step});
   }
 
-  /// Says no to every question of this call, for peers that have chosen another algorithm from other counts.
+  /// Votes no in every vote of this call, for peers whose counts have led them to an algorithm that holds one.
   void abstain() { own_->buffer_descriptor.answer.give(call_, Question::none, false); }
 
   void finish_call() {
     own_->progress.store({++call_, 0});
     stamp_ = 0;
     first_offset_ = std::exchange(next_first_offset_, offset_of_first(call_ + 1));
-    // A rank that never has to wait still owes the host some progress.
+    // A rank that never has to wait must still drive the MPI's progress.
     if (call_ % 256 == 0) waiter_.poll_mpi();
   }
 
  private:
   struct Peer {
     const TeamSegment* segment;
-    SequenceNumber known;  ///< its progress, or something earlier
+    SequenceNumber known;  ///< a lower bound on the peer's progress
     Contact contact;
   };
 
-  /// Who may still be reading a slot or a stretch of the stage.
+  /// The step that last used a slot or a part of the staging buffer, and the ranks that may still be reading it.
   struct Lease {
     SequenceNumber sequence;
     Ranks readers;
@@ -276,7 +277,7 @@ class Channel {
   }
 
   void await_end(const Lease& lease);
-  /// Forgets the stretches that lie where this one would. False if one is still being read.
+  /// Frees the allocations in the staging buffer that overlap this range. False if one is still being read.
   bool try_clear(std::uint64_t start, std::size_t bytes);
   bool try_stage(std::size_t bytes);
   void commit_stage(const Lease& lease);
@@ -286,7 +287,7 @@ class Channel {
   std::uint64_t call_ = 0;
   std::uint64_t key_ = 0;
   std::uint32_t stamp_ = 0;
-  // Where this call and the next have their first slot in any segment, which a short call would work out several times.
+  // The offsets of this call's and the next call's first slot in any segment, cached for the sake of short calls.
   std::size_t first_offset_ = 0;
   std::size_t next_first_offset_ = 0;
   TeamSegment* own_ = nullptr;
@@ -296,13 +297,13 @@ class Channel {
   bool lines_migrate_;
   bool reports_mismatches_;
   std::array<std::byte*, 2> ping_pongs_{};  ///< null if the team has none
-  std::array<std::byte*, 2> held_{};        ///< the one read last comes last
+  std::array<std::byte*, 2> held_{};        ///< the ping-pong buffers that this rank owns, most recently read last
   std::size_t held_count_ = 0;
   Draft draft_{};
   std::array<Lease, TeamSegment::first_slots> first_leases_{};
   std::array<Lease, TeamSegment::later_slots> later_leases_{};
 
-  // The stage is a queue of stretches, each taken at `stage_head_`.
+  // The staging buffer is a circular queue of allocations. The next starts at `staging_head_`.
   std::array<Stretch, 128> stretches_{};
   std::uint64_t oldest_stretch_ = 0;
   std::uint64_t next_stretch_ = 0;

@@ -24,8 +24,8 @@ Context::Context(Channel&& team_channel, const Settings& settings, TeamTopology 
 }
 
 std::size_t Context::piece_bytes(std::size_t total_bytes, std::size_t readers, std::size_t unit_bytes) const {
-  // On an oversubscribed node the readers seldom run beside the sender, and every step may cost a turn of the run
-  // queue.
+  // On an oversubscribed node the readers seldom run at the same time as the sender, so every step may cost a pass
+  // through the run queue.
   if (oversubscribed) total_bytes = any_length;
   const std::size_t wish = chunk_bytes > 0 ? chunk_bytes : knobs.piece_bytes;
   std::size_t piece = wish == 0 ? usual_piece_bytes(total_bytes) : wish / readers;

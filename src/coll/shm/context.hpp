@@ -24,10 +24,10 @@ struct TeamTopology {
   std::vector<PeerMemory> peers;
   AddressRange visible_heap;
   bool oversubscribed = false;  ///< the same on all ranks
-  bool wide = false;            ///< too many ranks for each to watch all; the same on all ranks
+  bool wide = false;            ///< too many ranks for each to poll all; the same on all ranks
 };
 
-/// Copies into the result of one call.
+/// Copies data into the result buffer of one call.
 struct Delivery {
   Copier* copier;  ///< null if the result fits in the cache
 
@@ -40,24 +40,24 @@ struct Delivery {
 struct Context : TeamTopology {
   Context(Channel&& team_channel, const Settings& settings, TeamTopology topology);
 
-  /// The bytes that one reader gets per step, when its message has `total_bytes` in units of `unit_bytes` and a step
-  /// carries different pieces for `readers` ranks.
+  /// The bytes that one reader gets per step. The reader's message has `total_bytes` in units of `unit_bytes`, and a
+  /// step carries different pieces for `readers` ranks.
   std::size_t piece_bytes(std::size_t total_bytes, std::size_t readers, std::size_t unit_bytes) const;
 
-  /// As `total_bytes`: where all ranks both send and receive, no core idles while a pipeline fills, and the largest
-  /// pieces are best.
+  /// A `total_bytes` that asks for the largest pieces. Those are best where all ranks both send and receive, since no
+  /// core then idles while the pipeline fills.
   static constexpr std::size_t any_length = SIZE_MAX;
 
-  /// Copies outgoing data into this rank's stage.
+  /// Copies outgoing data into this rank's staging buffer.
   [[gnu::always_inline]] void stage(std::byte* to, const Buffer& from, Span span) {
     if (!from.is_run()) return from.read(span.position, to, span.bytes);
     staging_copier.copy(to, shifted(from.data, span.position), span.bytes);
   }
 
-  /// Whether data of this size comes from memory. It shares the cache with an input and with the program's other data.
+  /// True if data of this size will not stay in the cache, which it shares with an input and the program's other data.
   bool overflows_cache(std::size_t bytes) const { return bytes > places[channel.rank()].cache_bytes / 4; }
 
-  /// A result that overflows the cache may be written past it.
+  /// A result that overflows the cache may be written with non-temporal stores.
   Delivery delivery(const Call& call) {
     return {overflows_cache(call.receive.total_bytes(channel.size())) ? &result_copier : nullptr};
   }
@@ -73,7 +73,7 @@ struct Context : TeamTopology {
   bool cma_refused = false;  ///< the same on all ranks
   std::vector<const void*> inputs;
   std::vector<int> sources;
-  /// Holds the running Task.
+  /// The coroutine frame of the running Task.
   alignas(line_bytes) std::byte frame[2 * kib];
 };
 

@@ -3,7 +3,7 @@
 namespace tutti {
 namespace {
 
-/// Pieces of a line or more start on a line, so that no two readers pull the same one.
+/// Pieces of a cache line or more start on a line, so that no two readers fetch the same line.
 std::size_t padded(std::size_t bytes) { return bytes < line_bytes ? bytes : round_up(bytes, line_bytes); }
 
 }  // namespace
@@ -21,8 +21,8 @@ Outbox::Outbox(Context& context, const Call& call, Ranks readers, Collective col
       longest = std::max(longest, blocks_[reader].bytes);
       served += blocks_[reader].bytes > 0;
     }
-    // Pieces must be alike on all ranks where they are combined, or overwrite what is still to be sent. Otherwise the
-    // ranks that get something share the step.
+    // Pieces must have the same size on all ranks if they are reduced, or if they overwrite data that is still to be
+    // sent. Otherwise the step's space is divided among the readers whose block is not empty.
     piece_bytes = collective == Collective::reduce_scatter || call.in_place
                       ? context.piece_bytes(Context::any_length, channel_.others().size(), unit_bytes)
                       : context.piece_bytes(flows_one_way(collective) ? longest : Context::any_length,

@@ -8,16 +8,16 @@
 #include "coll/shm/context.hpp"
 #include "coll/shm/route.hpp"
 
-// How messages are cut into the payloads of successive steps, and found there again.
+// How senders cut messages into fragments, one per step, and how readers find their fragments.
 
 namespace tutti {
 
-/// The stretch that travels in `step`; empty after the message's end.
+/// The range of the message that travels in `step`; empty after the message's end.
 [[gnu::always_inline]] inline Span span_of(const FragmentDescriptor& descriptor, std::uint32_t step) {
   return Span::piece(step, descriptor.piece_bytes, descriptor.total_bytes);
 }
 
-/// What one reader finds in one header.
+/// The fragment that one header has for one reader.
 struct Piece : Span {
   const std::byte* data = nullptr;
   std::size_t total_bytes = 0;
@@ -30,11 +30,11 @@ struct Piece : Span {
                                                    : delivery(shifted(buffer.data, position), data, bytes);
   }
 
-  /// Stores as much as fits.
+  /// Copies as much of the fragment as fits into `buffer`.
   [[gnu::always_inline]] void store(const Buffer& buffer) const { buffer.write_within(*this, data); }
 };
 
-/// This rank's piece of the header that `sender` posted in `step`.
+/// This rank's fragment in the header that `sender` posted in `step`.
 [[gnu::always_inline]] inline Piece open_header(const Channel& channel, const Header& header, int sender,
                                                 std::uint32_t step) {
   const std::size_t place = channel.place(sender, channel.rank());
@@ -48,7 +48,7 @@ struct Piece : Span {
 }
 
 /// Posts blocks of equal size whole, as the call's only header: one block for all `readers`, or one for each if
-/// `deals`.
+/// `scatters`.
 template <bool deals>
 [[gnu::always_inline]] inline void post_whole(Channel& channel, const Blocks& blocks, Ranks readers) {
   if (readers.empty()) return;
@@ -68,14 +68,14 @@ template <bool deals>
   return header.payload() + (deals ? channel.place(sender, channel.rank()) * bytes : 0);
 }
 
-/// The largest block for `post_whole` that stays beside the flag.
+/// The largest block for which the payload of `post_whole` fits in the header's slot.
 template <bool deals>
 std::size_t whole_block_limit(int ranks) {
   return TeamSegment::inline_bytes / (deals ? std::max(ranks - 1, 1) : 1);
 }
 
-/// Posts a rank's outgoing blocks piece by piece: `post(co_await room(step), step)` for each step that it `has`. A
-/// sender that deals has all other ranks as its readers.
+/// Posts a rank's outgoing blocks fragment by fragment: `post(co_await room(step), step)` for each step that it `has`.
+/// A sender with a different block for each reader must have all other ranks as its readers.
 class Outbox {
  public:
   Outbox(Context& context, const Call& call, Ranks readers, Collective collective);

@@ -4,14 +4,14 @@
 
 namespace tutti {
 
-/// How the ranks of a pipeline learn that a step's headers are there.
+/// How the ranks of a pipeline learn that a step's headers have been posted.
 enum class Pace : std::uint8_t {
-  free,   ///< each watches the flags that it needs, and goes on as soon as it can
-  gated,  ///< all pass the tree barrier after posting, so that no rank watches P flags
+  free,   ///< each rank polls the flags that it needs, and goes on as soon as it can
+  gated,  ///< all ranks pass the tree barrier after posting, so that none polls P flags
 };
 
-/// What a rank awaits between posting in a step and reading in it. All ranks have consumed the earlier steps by then.
-/// The result says whether the loop must go on for the sake of a rank that has `more` to post.
+/// What a rank awaits between posting in a step and reading in it. Under `gated`, all ranks have consumed the earlier
+/// steps by then. The result says whether the loop must go on because a rank has `more` to post.
 template <Pace pace>
 auto all_posted(Context& context, std::uint32_t step, bool more) {
   struct Nothing {

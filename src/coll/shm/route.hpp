@@ -9,10 +9,10 @@ namespace tutti {
 struct Route {
   Ranks readers;       ///< the ranks that need this rank's data
   Ranks sources;       ///< the ranks whose data it needs
-  bool keeps = false;  ///< whether its own data is part of its result
+  bool keeps = false;  ///< whether this rank's own data is part of its result
 };
 
-/// Whether data flows only towards or away from some rank, which then idles until the first piece arrives.
+/// True if data flows only towards or away from some rank, so that receivers idle until the first piece arrives.
 constexpr bool flows_one_way(Collective collective) {
   return collective != Collective::allreduce && collective != Collective::allgather &&
          collective != Collective::alltoall && collective != Collective::reduce_scatter;

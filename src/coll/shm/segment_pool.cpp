@@ -14,8 +14,8 @@ SegmentPool::SegmentPool(std::shared_ptr<const Segment> arena, int node_rank, in
 }
 
 TeamSegment* SegmentPool::take_retired() {
-  // The latest is the likeliest to be in the cache. A peer's segment may serve another team by now, but then its
-  // progress is only higher.
+  // The most recently retired segment is the likeliest to be in the cache. A peer's segment may serve another team by
+  // now, but then its progress counter is only higher.
   for (auto entry = retired_.rbegin(); entry != retired_.rend(); ++entry) {
     const auto finished = [&](const TeamSegment* peer) { return peer->progress.load().call >= entry->end_call; };
     if (!std::all_of(entry->team.begin(), entry->team.end(), finished)) continue;

@@ -9,18 +9,19 @@
 
 namespace tutti {
 
-/// Hands out one rank's share of the node's arena, a segment per team. A rank only ever takes its own segments, so they
-/// stay in the memory near it and no lock is shared between processes. Thread-safe.
+/// Allocates segments, one per team, from this rank's share of the node's arena of shared memory. A rank only ever
+/// takes its own segments, so they stay in the memory near it and no lock is shared between processes. Thread-safe.
 class SegmentPool {
  public:
-  /// The `node_size` ranks own the arena's segments in turns, so those in use lie at its start. Without an arena there
-  /// are no segments.
+  /// The arena's segments belong to the `node_size` ranks round-robin, so those in use lie at the arena's start.
+  /// Without an arena there are no segments.
   SegmentPool(std::shared_ptr<const Segment> arena, int node_rank, int node_size);
 
   /// A segment that no peer reads any more, or null if all are taken.
   TeamSegment* take();
 
-  /// The same for a team that may never be used: only a segment that has served before, and only while most are free.
+  /// `take` for a team that may never be used. Returns only a segment that has been used before, and only while most
+  /// segments are free.
   TeamSegment* take_spare();
 
   /// Takes `segment` back. It is used again once every segment of its `team` has progressed to `end_call`.

@@ -15,7 +15,7 @@ class Task {
  public:
   struct promise_type {  // NOLINT(readability-identifier-naming): the language names it
     static void* operator new(std::size_t bytes, Context& context, const Call& /*call*/) {
-      if (bytes > sizeof context.frame) std::abort();  // a constant of the algorithm, so any test of it finds this
+      if (bytes > sizeof context.frame) std::abort();  // the size is constant per algorithm, so any test finds this
       return context.frame;
     }
     static void operator delete(void* /*frame*/) {}
@@ -56,7 +56,7 @@ class Task {
   bool done() const { return handle_.done(); }
   Result status() const { return handle_.promise().status; }
 
-  /// Runs until the algorithm ends or would wait. False if it could do nothing.
+  /// Runs until the algorithm ends or would wait. False if it could make no progress.
   bool advance() {
     const promise_type& promise = handle_.promise();
     if (!promise.ready(promise.wanted)) return false;

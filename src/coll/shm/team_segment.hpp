@@ -9,13 +9,13 @@
 #include "base/arithmetic.hpp"
 #include "coll/fingerprint.hpp"
 
-// The shared memory of one rank in one team. Only its owner writes to it, but for the ping-pong buffer. Every atomic of
-// the on-node algorithms is in this file.
+// The shared memory of one rank in one team. Only its owner writes to it, except for the ping-pong buffer. Every atomic
+// of the on-node algorithms is in this file.
 
 namespace tutti {
 
-/// A place in a team's history. Calls are numbered alike on all ranks, and their numbers only ever rise, also when a
-/// segment passes to another team. Steps count within a call, and ranks need not take equally many.
+/// A call number and a step. Calls are numbered alike on all ranks of a team, and the numbers only ever rise, also when
+/// a segment passes to another team. Steps count within a call, and ranks need not take equally many.
 struct SequenceNumber {
   std::uint64_t call = 0;
   std::uint32_t step = 0;
@@ -25,8 +25,8 @@ struct SequenceNumber {
   }
 };
 
-/// A call's number, followed by its fingerprint. Flags carry it in place of the number, and are only ever compared for
-/// equality, so the number's highest bits can go.
+/// A call's key: its number, followed by its fingerprint. Flags carry the key in place of the number. They are only
+/// ever compared for equality, so the number's highest bits can be dropped.
 constexpr std::uint64_t call_key(std::uint64_t call, Fingerprint fingerprint) {
   return call << Fingerprint::bits | fingerprint.value();
 }
@@ -48,8 +48,8 @@ class SharedSequenceNumber {
            step_.load(std::memory_order_acquire) == sequence.step;
   }
 
-  /// `is` for a call's first header, which has a stamp in place of its step. The lower half of a stamp counts only if
-  /// neither side's is 0.
+  /// `is` for a call's first header, which has a stamp (see `Channel::stamp`) in place of its step. The lower 16 bits
+  /// of two stamps are compared only if neither are 0.
   bool is_stamped(std::uint64_t call, std::uint32_t stamp) const {
     if (call_.load(std::memory_order_acquire) != call) return false;
     const std::uint32_t found = step_.load(std::memory_order_acquire);
@@ -63,11 +63,11 @@ class SharedSequenceNumber {
   std::atomic<std::uint32_t> step_;
 
  public:
-  /// Free for the enclosing header; it would be padding otherwise.
+  /// A word for the enclosing Header or Signal to use; it would be padding otherwise.
   std::uint32_t spare;
 };
 
-/// How a sender cuts up its message. Readers follow it, so they need not have chosen alike.
+/// How a sender cuts its message into fragments. Readers follow this, so their own choice may differ.
 struct FragmentDescriptor {
   std::uint64_t total_bytes = 0;  ///< of the whole message to one reader
   std::uint32_t piece_bytes = 0;  ///< of each step's piece but the last
@@ -82,7 +82,7 @@ struct FragmentDescriptor {
 
 /// Announces one step's payload. A small payload follows on the same cache line.
 struct Header {
-  SharedSequenceNumber sequence;  ///< its spare word is the signed distance from this header to the payload, in headers
+  SharedSequenceNumber sequence;  ///< `spare` is the signed distance from this header to the payload, in headers
   FragmentDescriptor descriptor;
 
   void post(SequenceNumber when, FragmentDescriptor how, const std::byte* data) {
@@ -99,7 +99,7 @@ struct Header {
   static constexpr std::ptrdiff_t reach_bytes = std::ptrdiff_t{1} << 35;
 };
 
-/// A flag that carries one bit. Its owner raises it again only after all its readers have read it.
+/// A flag that carries one bit. Its owner sets it again only after all its readers have read it.
 class Signal {
  public:
   void raise(SequenceNumber sequence, bool flag_bit) {
@@ -113,17 +113,17 @@ class Signal {
   SharedSequenceNumber sequence_;
 };
 
-/// What the ranks may ask each other at the start of a call, in the order in which they do.
+/// The votes that the ranks may hold at the start of a call, in the order in which they are held.
 enum class Question : std::uint8_t { device, morton, heap, trial, cma, none };
 
-/// A rank's latest answer. It only rises, so passing a question over says no.
+/// A rank's answer in its latest vote. The stored word only rises, so a vote that the rank has skipped reads as no.
 class Answer {
  public:
   void give(std::uint64_t call, Question question, bool yes) {
     word_.store(no(call, question) + yes, std::memory_order_release);
   }
 
-  /// Empty if the rank has not got that far.
+  /// Empty if the rank has not yet reached that vote.
   std::optional<bool> to(std::uint64_t call, Question question) const {
     const std::uint64_t word = word_.load(std::memory_order_acquire);
     return word < no(call, question) ? std::nullopt : std::optional(word == no(call, question) + 1);
@@ -135,7 +135,7 @@ class Answer {
   std::atomic<std::uint64_t> word_;
 };
 
-/// Blocks at an address of the segment's owner.
+/// Equal blocks, `stride` apart, at an address in the process of the segment's owner.
 struct Region {
   const std::byte* address = nullptr;
   std::size_t bytes = 0;
@@ -145,13 +145,13 @@ struct Region {
   static constexpr std::ptrdiff_t directory = PTRDIFF_MIN;
 };
 
-/// The buffers of the owner's call, on one line with the answer that puts them on show.
+/// The buffers of the owner's call, on one cache line with the answer that lets peers access them.
 struct BufferDescriptor {
   Answer answer;
   Region send;
   Region receive;
   std::uint32_t element_bytes;
-  std::uint32_t reach_mib;  ///< how far into the owner's heap they go
+  std::uint32_t reach_mib;  ///< how far into the owner's heap the buffers extend
 };
 
 template <std::size_t capacity>
@@ -161,16 +161,16 @@ struct alignas(line_bytes) Slot {
 };
 
 struct alignas(4 * kib) TeamSegment {
-  /// The largest payload that travels in the slot of a call's first header. The slot's size is an odd number of lines,
-  /// which spreads the flags over the cache's sets.
+  /// The largest payload that travels in the slot of a call's first header. The slot's size is an odd number of cache
+  /// lines, which spreads the flags over the cache's sets.
   static constexpr std::size_t inline_bytes = 2 * kib + line_bytes - sizeof(Header);
   static constexpr std::size_t first_slots = 32;
   static constexpr std::size_t later_slots = 256;
   static constexpr std::size_t remembered_calls = 2 * first_slots;
-  /// Unless lines migrate, writing one is much slower while a reader still caches it, so the stage is larger than a
-  /// core's own cache.
+  /// On CPUs whose cache lines do not migrate (see `do_lines_migrate`), writing a line is much slower while a reader
+  /// still caches it. So the staging buffer is larger than a core's own cache.
   static constexpr std::size_t staging_bytes = 3 * mib / 2;
-  /// With this many payloads to a stage, a rank can always post ahead of what it reads.
+  /// With room for this many payloads in the staging buffer, a rank can always post ahead of what it reads.
   static constexpr std::size_t steps_per_staging_buffer = 4;
   static constexpr std::size_t step_bytes = staging_bytes / steps_per_staging_buffer;
   static constexpr std::size_t scratch_bytes = 128 * kib;
@@ -178,26 +178,26 @@ struct alignas(4 * kib) TeamSegment {
   /// The owner has finished reading everything before this sequence number.
   alignas(2 * line_bytes) SharedSequenceNumber progress;
   alignas(2 * line_bytes) BufferDescriptor buffer_descriptor;
-  /// The two halves of the tree barrier.
+  /// The tree barrier's flags.
   alignas(2 * line_bytes) Signal arrived;
   alignas(2 * line_bytes) Signal released;
-  /// The owner has had its turn at a root's memory.
+  /// Set once the owner has made its CMA copies to or from a root, which lets the next rank start.
   alignas(2 * line_bytes) Signal turn;
-  /// The keys of the owner's latest calls, by their number.
+  /// The `call_key` of each of the owner's latest calls, indexed by call number.
   alignas(2 * line_bytes) std::atomic<std::uint64_t> keys[remembered_calls];
-  /// How much of the stage is in use. It only grows. Private to the owner.
+  /// How much of the staging buffer is in use. It only grows. Private to the owner.
   alignas(2 * line_bytes) std::size_t window_bytes;
   alignas(2 * line_bytes) Slot<inline_bytes> first[first_slots];
   Slot<line_bytes - sizeof(Header)> later[later_slots];
   alignas(4 * kib) std::byte stage[staging_bytes];
-  /// Scratch for packed operands, or the directories of a buffer descriptor.
+  /// Scratch for packed operands, or for a buffer descriptor's Region of each rank.
   std::byte packed_input[scratch_bytes];
   std::byte packed_output[scratch_bytes];
-  /// Carries payloads to and fro in a team of two. It belongs to the rank that has last read it.
+  /// Carries payloads in both directions in a team of two. It belongs to the rank that has last read it.
   std::byte ping_pong[scratch_bytes];
 
   static std::size_t first_index(std::uint64_t call) { return call % first_slots; }
-  /// Successive calls start apart, so that one seldom needs a slot that the last has just used.
+  /// Successive calls start 16 slots apart, so that a call seldom needs a slot that the call before has just used.
   static std::size_t later_index(SequenceNumber sequence) { return (sequence.call * 16 + sequence.step) % later_slots; }
 
   const Header& header(SequenceNumber sequence) const {

@@ -5,9 +5,9 @@
 
 namespace tutti {
 
-/// A barrier within a call, which also tells every rank whether any has raised its hand. Arrivals climb the inward tree
-/// and the release comes down the outward one, so a rank watches O(log P) flags. Each flag has one line and needs no
-/// lease: nobody arrives again before its readers have passed.
+/// A barrier within a call, which also gives every rank the OR of one bit from each. Arrivals go up the inward tree and
+/// the release comes down the outward tree, so a rank polls O(log P) flags. Each flag has one cache line and is reused
+/// without a check: no rank arrives again before its readers have passed.
 class TreeBarrier {
  public:
   TreeBarrier(Channel& channel, const TreePeers& neighbours)
@@ -25,14 +25,14 @@ class TreeBarrier {
     bool passed = false;
 
     bool ready() { return passed = passed || barrier.advance(*this); }
-    /// Whether any rank has raised its hand.
+    /// The OR of all ranks' bits.
     bool result() const { return flag_bit; }
   };
 
   /// All ranks pass the same number of times in a call.
   Awaiter pass(bool flag_bit = false) { return pass_up(up_, flag_bit); }
 
-  /// The same with arrivals that climb another tree over the same groups.
+  /// `pass`, with arrivals that go up another tree over the same groups.
   Awaiter pass_through(const Tree& inward) { return pass_up(inward.family(inward.first()), false); }
 
  private:

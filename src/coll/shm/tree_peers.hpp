@@ -11,7 +11,8 @@
 
 namespace tutti {
 
-/// With whom one rank of a team deals in the algorithms that follow the machine's shape.
+/// One rank's peers in the algorithms that follow the node's topology. Data goes towards the root on an `inward` tree,
+/// and away from it on the `outward` tree.
 struct TreePeers {
   TreePeers(std::span<const Place> places, int rank)
       : by_place(places),
@@ -30,7 +31,7 @@ struct TreePeers {
   TreePeers(const TreePeers&) = delete;
   TreePeers& operator=(const TreePeers&) = delete;
 
-  /// For a tuned radix, or else `usual`. It is made when first needed.
+  /// The tree over the groups of `usual` with a tuned radix, built when first needed. `usual` itself if `radix` is 0.
   const Tree& with_radix(const Tree& usual, int radix) {
     if (radix == 0) return usual;
     return tuned_.try_emplace({&usual.grouping(), radix}, usual.grouping(), rank_, radix).first->second;

@@ -6,11 +6,11 @@
 
 namespace tutti {
 
-/// Finds out whether all ranks can take a path that depends on their own buffers, and holds them until all have left
-/// it.
+/// Finds out whether all ranks can run an algorithm that depends on their own buffers, and holds them at its end until
+/// all have finished.
 ///
-/// In a small team each rank reads every answer, and one that says no waits for nobody, so the question costs a program
-/// nothing unless it can use the path. A wide team asks through the tree barrier.
+/// In a small team each rank reads every answer. A rank that says no waits for nobody, so a vote costs a program
+/// nothing unless the program can use the algorithm. A wide team votes through the tree barrier.
 class Vote {
  public:
   Vote(Channel& channel, TreeBarrier& barrier, bool wide) : channel_(channel), barrier_(barrier), wide_(wide) {}
@@ -43,15 +43,15 @@ class Vote {
     void result() const {}
   };
 
-  /// Whether all say yes. If they do, each must then `close` or pass the tree barrier, which keeps its answer up until
-  /// all have read it. A call asks its questions in their order.
+  /// Whether all ranks say yes. If they do, each must then `close` or pass the tree barrier, which keeps its answer in
+  /// place until all have read it. A call holds its votes in the order of Question.
   Answers ask(Question question, bool yes) {
     if (wide_) return {channel_, question, yes, barrier_.pass(!yes)};
     channel_.own_segment().buffer_descriptor.answer.give(channel_.call(), question, yes);
     return {channel_, question, yes};
   }
 
-  /// Ends the call once all ranks have.
+  /// Waits until all ranks have finished the call.
   Departures close() {
     if (wide_) return {channel_, barrier_.pass()};
     channel_.consumed(0);

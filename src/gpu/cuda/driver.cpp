@@ -91,7 +91,7 @@ class CudaDriver final : public Driver {
 }  // namespace tutti::gpu
 
 [[gnu::visibility("default")]] tutti::gpu::Driver* tutti_gpu_driver() {
-  // A program may call MPI while it exits.
+  // Never destroyed, since a program may call MPI while it exits.
   static auto* const driver = new tutti::gpu::CudaDriver;
   return driver;
 }

@@ -23,7 +23,7 @@ __device__ Worker this_worker() { return {threadIdx.x, blockIdx.y, gridDim.y}; }
 
 }  // namespace
 
-// Blocks start in the order of x, so the moves take turns, and those to different peers keep all links busy at once.
+// Blocks start in the order of x, which interleaves the moves, so those to different peers keep all links busy.
 extern "C" __global__ __launch_bounds__(Worker::per_block) void tutti_move(const __grid_constant__ Moves moves) {
   run_move<GlobalMemory>(moves.list[blockIdx.x], this_worker());
 }

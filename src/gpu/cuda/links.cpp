@@ -5,7 +5,7 @@
 namespace tutti::gpu {
 namespace {
 
-/// The library comes with the driver, but its header is not in every toolkit.
+/// NVML is loaded at run time: the library comes with the driver, but its header is not in every toolkit.
 struct Nvml {
   using Device = void*;
   static constexpr int ok = 0;

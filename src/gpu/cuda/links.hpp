@@ -4,7 +4,7 @@
 
 namespace tutti::gpu {
 
-/// From NVML, which sees all GPUs of the machine whatever CUDA_VISIBLE_DEVICES says. What it cannot tell counts as
+/// Asks NVML, which sees all GPUs of the node whatever CUDA_VISIBLE_DEVICES says. A link that it cannot tell counts as
 /// PCIe.
 Link find_link(const BusId& from, const BusId& to);
 

@@ -37,7 +37,7 @@ Failure CudaQueue::prepare() {
     then(cuCtxGetDevice, &device);
     then(cuDeviceGetPCIBusId, bus_id_.data(), static_cast<int>(bus_id_.size()), device);
     // cudaMemcpy and cudaMemset may return before their data has landed, and programs call MPI right after them. A
-    // stream of this kind waits for that.
+    // stream that synchronises with the legacy default stream waits for them.
     then(cuStreamCreate, &stream_, CU_STREAM_DEFAULT);
     if (result != CUDA_SUCCESS || cuModuleLoadData(&module, tutti_kernel_image) != CUDA_SUCCESS) return result;
     then(cuModuleGetFunction, &move_, module, "tutti_move");

@@ -31,7 +31,7 @@ class CudaQueue final : public Queue {
   void close(Address base) override;
 
  private:
-  /// Makes the call in this context, and leaves the thread's own as it was.
+  /// Makes the call in this queue's context, and leaves the thread's current context as it was.
   template <class Call>
   CUresult within(Call call) const;
   Failure launch(CUfunction kernel, const void* arguments, unsigned columns, unsigned rows);

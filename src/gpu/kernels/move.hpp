@@ -7,7 +7,7 @@
 
 namespace tutti::gpu {
 
-/// Copies the same stretch of two messages.
+/// Copies a range of a message from one layout to another.
 struct Move {
   /// A thread has this many loads under way before it stores.
   static constexpr int units_per_turn = 4;
@@ -21,7 +21,7 @@ struct Move {
   std::uint64_t turns() const { return (units - 1) / (units_per_turn * Worker::per_block) + 1; }
 };
 
-/// The moves of one launch. They run in no order, and must fit in the 4 KiB of a kernel's arguments.
+/// The moves of one launch. They run in any order, and must fit in the 4 KiB of a kernel's arguments.
 struct Moves {
   static constexpr unsigned most = 18;
 

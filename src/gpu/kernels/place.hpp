@@ -4,8 +4,8 @@
 
 #include "kernels/everywhere.hpp"
 
-// Where each byte of a message lies, in a form that a kernel can follow from any position. The kernels take the way to
-// memory as a parameter, so the tests run the very same code on a CPU.
+// Where each byte of a message lies, in a form that a kernel can follow from any position. The kernels take their loads
+// and stores as a template parameter, `Memory`, so the tests run the very same code on a CPU.
 
 namespace tutti::gpu {
 
@@ -21,7 +21,8 @@ struct Loop {
     return {item_bytes, UINT64_MAX / item_bytes, stride};
   }
 
-  /// Moves on to the item that holds `position`, which is below 2^63 and from then on counts within the item.
+  /// Advances `address` to the item that holds `position`, and makes `position` relative to that item. `position` must
+  /// be below 2^63.
   TUTTI_EVERYWHERE void enter(Address& address, std::uint64_t& position) const {
 #ifdef __CUDA_ARCH__
     std::uint64_t index = __umul64hi(position, reciprocal);
@@ -43,12 +44,12 @@ struct Part {
   std::uint64_t start = 0;  ///< its position in the item
   std::int64_t offset = 0;
   Loop loop;
-  // The list of its own items, which are single runs if that is empty.
+  // The list of parts of this part's own items. The items are contiguous if the list is empty.
   std::uint32_t first_part = 0;
   std::uint32_t part_count = 0;
 };
 
-/// Up to three nested loops, the outermost first, around a run or a list of parts.
+/// A buffer's layout: up to three nested loops, the outermost first, around a contiguous run or a list of parts.
 struct Place {
   static constexpr int most_loops = 3;
   static constexpr unsigned widest_bytes = 16;
@@ -86,7 +87,7 @@ struct Place {
   }
 };
 
-/// A thread's place among all that share one piece of work. Neighbours take neighbouring bytes.
+/// A thread's index among all threads that share one piece of work. Neighbouring threads take neighbouring bytes.
 struct Worker {
   static constexpr unsigned per_block = 256;
 

@@ -3,8 +3,8 @@
 #include "gpu/kernels/place.hpp"
 #include "kernels/reduce_operators.hpp"
 
-// The kernel that reduces. It loads all operands of an element, reduces them in registers with the CPU's own operators
-// and formats, and stores the result wherever it is wanted. So it gives the CPU's bits.
+// The reduction kernel. It loads all operands of an element, reduces them in registers with the same operators and
+// formats as the CPU's kernels, and stores the result to every target. So it gives the same bits as the CPU.
 
 namespace tutti::gpu {
 
@@ -13,7 +13,8 @@ inline constexpr int most_ranks = 16;
 /// Whether the kernel has this element, with every operator that MPI defines on it.
 constexpr bool can_reduce(Element element) { return element <= Element::f64 && element != Element::i128; }
 
-/// A carry is a result that others will reduce on. It keeps 16-bit floats in fp32, so that they are rounded only once.
+/// A carry is a partial result that another rank reduces further. It keeps 16-bit floats in fp32, so that they are
+/// rounded only once.
 constexpr unsigned carry_scale(Element element) { return element == Element::f16 || element == Element::bf16 ? 2 : 1; }
 
 /// Reduces a carry, if there is one, and then the sources in their order. A target may be a source.
@@ -58,7 +59,7 @@ TUTTI_EVERYWHERE void combine_all(Operator op, Pack<Value, count>& total, const 
   }
 }
 
-/// The `count` elements from `first` on.
+/// Reduces the `count` elements from `first` on.
 template <class Memory, class T, int count>
 TUTTI_EVERYWHERE void reduce_pack(const Reduce& reduce, std::uint64_t first) {
   using Format = reduction::Format<T>;

@@ -8,7 +8,7 @@
 namespace tutti::heap_parts {
 namespace {
 
-// Held from before a fork until after it, and guards the rest.
+// Held from before a fork until after it. Guards the variables below.
 pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
 Heap* newest = nullptr;
 pid_t parent = 0;
@@ -54,7 +54,7 @@ bool ForkHandlers::watch(Heap& heap) {
 
 void ForkHandlers::prepare() {
   const KeepErrno keep;
-  // The copy reads files, which must not become a point at which `fork` can be cancelled.
+  // Taking the snapshot reads files, which must not become a point at which `fork` can be cancelled.
   int cancel_state = 0;
   pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
   pthread_mutex_lock(&mutex);

@@ -8,11 +8,11 @@ class Heap;
 
 namespace tutti::heap_parts {
 
-/// Takes heaps through `fork`. Each library with a copy of this code looks after the heaps that it created.
+/// The `pthread_atfork` handlers of heaps. Each library with a copy of this code handles the heaps that it created.
 ///
 /// A child starts without the heap's pages, and its handler installs the snapshot. But libc, and handlers that were
-/// registered earlier, run first and may touch a block: libc does if another thread's stack is one. So for the length
-/// of the fork a handler of SIGSEGV stands ready to install the snapshot on demand.
+/// registered earlier, run first and may touch a block: libc does if another thread's stack is such a block. So during
+/// the fork a handler of SIGSEGV installs the snapshot on demand.
 class ForkHandlers {
  public:
   /// False if the handlers cannot be registered.

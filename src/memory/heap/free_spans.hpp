@@ -5,8 +5,8 @@
 namespace tutti::heap_parts {
 
 /// The heap's gaps, in two orders. By address they form a treap whose nodes know the largest gap below them, so the
-/// lowest one that fits is found in O(log n). Those with cached pages also form a queue by age. A span must not change
-/// while it is in here.
+/// lowest gap that fits is found in O(log n). Gaps with cached pages also form a queue by age. A span must not change
+/// while it is in this set.
 class FreeSpans {
  public:
   /// The block is to start `skew` bytes before a multiple of `alignment`.

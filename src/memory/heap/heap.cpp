@@ -54,7 +54,7 @@ class Heap::Lock {
 std::size_t Heap::allowed_capacity_bytes(std::size_t wanted_bytes) {
   struct sysinfo machine {};
   sysinfo(&machine);
-  // Beyond the machine's memory lie the requests that the kernel refuses an ordinary allocator.
+  // The kernel refuses an ordinary allocator more than the node's memory, so the heap offers no more either.
   return std::min({wanted_bytes != 0 ? wanted_bytes : SIZE_MAX, machine.totalram * machine.mem_unit,
                    soft_limit(RLIMIT_FSIZE), soft_limit(RLIMIT_AS) / address_space_share,
                    soft_limit(RLIMIT_DATA) / address_space_share});
@@ -152,7 +152,7 @@ std::size_t Heap::usable_bytes(const void* block) {
 
 void Heap::retire(Span* block) {
   // glibc may unmap a block of 128 KiB or more, so programs get away with freeing one that still has a guard page. The
-  // system call is kept for the likely ones, and those so large that it costs little.
+  // `mprotect` call is made only for blocks that are likely to have one, or so large that the call costs little.
   const bool on_page = block->range.begin % (4 * kib) == 0;
   if (block->range.bytes() >= (on_page ? 128 * kib : 4 * mib)) file_.unprotect(block->range);
   ledger_.give_back(block);
@@ -174,7 +174,7 @@ void Heap::trim(Lock& lock) {
   while (ledger_.cached_bytes() > goal) {
     Span* pages = ledger_.take_cached(ledger_.cached_bytes() - goal);
     if (pages == nullptr) return;
-    // This is slow, and an MPI's hook on it may allocate.
+    // Discarding pages is slow, and an MPI's hook on it may allocate.
     lock.unlock();
     const bool discarded = file_.discard(pages->range);
     lock.lock();

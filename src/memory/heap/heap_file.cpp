@@ -16,7 +16,7 @@ bool accounting_is_strict() {
   return strict;
 }
 
-/// Its number is clear of the standard streams, which may be closed now, and of those that scripts pick.
+/// The descriptor's number is above the standard streams, which may be closed now, and above those that scripts pick.
 int create_memfd() {
   const int first = memfd_create("tutti-heap", MFD_CLOEXEC);
   if (first < 0) return -1;

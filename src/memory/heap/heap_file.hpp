@@ -18,7 +18,7 @@ class HeapFile {
   std::size_t bytes() const { return bytes_; }
   bool is_shared() const { return shared_; }
 
-  /// Negative unless the number still stands for this file.
+  /// The file's descriptor, or negative if that number no longer stands for this file.
   int descriptor() const;
 
   /// Only a prefix is accessible, so that `mlockall` does not commit the whole file.

@@ -7,8 +7,8 @@
 
 namespace tutti::heap_parts {
 
-/// Which parts of a heap are allocated, and which free pages may still be committed. It only keeps the books: it takes
-/// no lock and never touches the heap. Sizes are whole cache lines.
+/// Which parts of a heap are allocated, and which free pages may still be committed (cached). The ledger takes no lock
+/// and never touches the heap. Sizes are whole cache lines.
 class Ledger {
   /// A prime, so that blocks at any regular distance spread over all buckets.
   static constexpr std::size_t bucket_count = 262139;
@@ -42,7 +42,7 @@ class Ledger {
   /// The block that starts at `offset`, or null.
   Span* find(std::size_t offset) const;
 
-  /// The others follow through `above`.
+  /// The span at the lowest address. The others follow through `above`.
   const Span* lowest() const { return &lowest_; }
 
   std::size_t allocated_bytes() const { return allocated_bytes_; }

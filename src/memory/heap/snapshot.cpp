@@ -15,7 +15,7 @@ namespace {
 
 void complain(std::string_view line) { [[maybe_unused]] const ssize_t written = write(2, line.data(), line.size()); }
 
-/// Calls `copy` with each stretch of neighbouring blocks, in rising order, while it returns true.
+/// Calls `copy` with each range of adjacent blocks, in rising order, while it returns true.
 template <class Copy>
 bool for_each_stretch(const Ledger& ledger, Copy copy) {
   std::size_t begin = 0;
@@ -101,7 +101,7 @@ void Snapshot::take(const HeapFile& file, const Ledger& ledger) {
   bytes_ = file.open_bytes();
   protection_count_ = 0;
   if (!file.is_shared() || bytes_ == 0) return;
-  // The program, or its verbs library, may have undone this.
+  // The program, or its verbs library, may have undone MADV_DONTFORK.
   advise(file.base(), bytes_, MADV_DONTFORK);
   // This stack changes until the very moment of the fork, so no copy of it will do.
   const auto* frame = static_cast<const std::byte*>(__builtin_frame_address(0));

@@ -2,8 +2,11 @@
 
 #include "coll/shm/algorithm.hpp"
 
-// In step k a rank signals the one 2^k places after it and waits for the one 2^k places before. After ceil(log2 P)
-// steps of one flag each, everyone has heard of everyone. It wins in large teams with a core per rank.
+// In step k a rank signals the rank 2^k places after it and waits for the rank 2^k places before. After ceil(log2 P)
+// steps of one flag each, every rank knows that all have arrived. It wins in large teams with a core per rank.
+//
+// Hensgen, Finkel and Manber, "Two Algorithms for Barrier Synchronization", International Journal of Parallel
+// Programming, 1988.
 
 namespace tutti {
 

@@ -2,7 +2,7 @@
 
 #include "coll/shm/algorithm.hpp"
 
-// Every rank raises its flag and waits for all the others'. One step and P - 1 flags per rank. It wins in small teams,
+// Every rank sets its flag and waits for all the others'. One step and P - 1 flags per rank. It wins in small teams,
 // and on an oversubscribed node, where each rank then needs the CPU only once.
 
 namespace tutti {

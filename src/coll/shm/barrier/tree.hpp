@@ -2,8 +2,9 @@
 
 #include "coll/shm/algorithm.hpp"
 
-// Arrivals climb a narrow tree over the machine's domains, and the release comes down a wide one. O(log P) steps and
-// flags per rank, and two lines across each boundary. It wins in wide teams, above all across sockets.
+// Arrivals go up a narrow tree over the node's sockets, NUMA domains and caches, and the release comes down a wide
+// tree. O(log P) steps and flags per rank, and two cache lines cross each domain's boundary. It wins in wide teams,
+// above all across sockets.
 
 namespace tutti {
 

@@ -7,8 +7,8 @@
 
 // Reduce, allreduce, reduce-scatter, scan and exscan between buffers in the shared heap, with no copy of any input. In
 // a reduce or allreduce, rank j reduces slice j of all inputs and stores it wherever it is needed, which is also safe
-// in place. In the others each rank reduces its own result. Two meetings of all ranks, and the same bits as `staged`.
-// It declines unless every rank's buffers are runs in the heap.
+// in place. In the others each rank reduces its own result. Two synchronisations of all ranks, and the same bits as
+// `staged`. It declines unless every rank's buffers are contiguous and in the heap.
 
 namespace tutti {
 
@@ -35,7 +35,7 @@ Task start_direct_reduction(Context& context, const Call& call) {
   const std::size_t end = alike && input_count > 0 ? std::min(start + slice, bytes) : 0;
   const Delivery deliver = context.delivery(call);
   const bool is_far = context.overflows_cache(bytes);
-  // A piece is still in a near cache when it is passed on.
+  // An allreduce takes small pieces, so that each is still in a near cache when it is copied to the peers.
   const std::size_t piece =
       round_up(collective == Collective::allreduce && !is_far ? 8 * kib : TeamSegment::scratch_bytes, unit);
   std::byte* const result = in_heap(context, collective == Collective::reduce ? call.root : me).receive(0).data;

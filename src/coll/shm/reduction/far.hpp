@@ -4,8 +4,8 @@
 
 namespace tutti {
 
-/// `Reduction::apply` for operands that lie in memory rather than in a cache. With few inputs too few lines would be on
-/// their way, so it reduces several stretches side by side and asks for their lines ahead.
+/// `Reduction::apply` for operands that lie in memory rather than in a cache. With few inputs, too few cache lines
+/// would be in flight, so this reduces several ranges side by side and prefetches their lines.
 inline void reduce_far(const Reduction& reduction, std::byte* out, const void* const* inputs, std::size_t input_count,
                        std::size_t bytes) {
   constexpr std::size_t lanes = 4;

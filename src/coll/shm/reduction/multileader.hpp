@@ -3,15 +3,18 @@
 #include "coll/shm/algorithm.hpp"
 #include "coll/shm/reduction/reduce.hpp"
 
-// Reduce and allreduce with every rank as the leader of a share. Within a cache domain, leader j reduces share j of the
-// members' inputs; the leaders of a share in neighbouring domains divide it again, and so on up to the whole team. The
-// results are gathered back down the same way. Two steps per level and O(log P) flags per rank; a rank reads about 2n
-// bytes, and n leave and n enter each domain. It wins with medium and large blocks in wide teams. It reorders operands,
-// so it declines an operator that need not commute.
+// Reduce and allreduce with every rank as the leader of a share of the vector. Within a cache domain, leader j reduces
+// share j of the members' inputs; the leaders of a share in neighbouring domains divide it again, and so on up to the
+// whole team. The results are gathered back down the same levels. Two steps per level and O(log P) flags per rank; a
+// rank reads about 2n bytes, and n leave and n enter each domain. It wins with medium and large blocks in wide teams.
+// It reorders operands, so it declines an operator that need not commute.
+//
+// This applies to a node's domains the partitioning of Bayatpour, Chakraborty, Subramoni, Lu and Panda, "Scalable
+// Reduction Collectives with Data Partitioning-based Multi-Leader Design", SC, 2017.
 
 namespace tutti {
 
-/// One stretch of the vector on its way up and down the levels. `context.inputs` holds each rank's share of it.
+/// One round: a range of the vector that goes up and down the levels. `context.inputs` points to each rank's share.
 class SharedRound {
  public:
   SharedRound(Context& context, const Call& call, Span span)
@@ -22,7 +25,7 @@ class SharedRound {
     return {start, cut(share.index + 1, share.count) - start};
   }
 
-  /// Reduces this rank's share in the group from the shares in its parts.
+  /// Going up: reduces this rank's share in the level's group from the shares held in the group's subgroups (`parts`).
   void reduce(const Shares::Level& level, std::byte* out) const {
     const Span own = stretch(level.in_group);
     std::size_t next[Shares::width] = {};
@@ -40,7 +43,7 @@ class SharedRound {
     }
   }
 
-  /// Collects this rank's share in its part from the shares in the group, at `position` of `out`.
+  /// Going down: gathers this rank's share in its subgroup from the group's shares, into `out` at `position`.
   void collect(const Shares::Level& level, const Buffer& out, std::size_t position) const {
     const Span own = stretch(level.in_part);
     for (const Share& share : level.above) {

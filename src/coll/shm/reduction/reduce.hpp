@@ -3,18 +3,18 @@
 #include "coll/shm/fragment.hpp"
 #include "coll/shm/route.hpp"
 
-// A reduction that does not regroup reduces its inputs in rank order, so the bits of a result depend neither on the
-// algorithm nor on the rank that computes it nor on who came first.
+// Unless an algorithm has `Traits::regroups`, it reduces its inputs in rank order. The bits of a result then depend
+// neither on the algorithm, nor on the rank that computes it, nor on the order of arrival.
 
 namespace tutti {
 
-/// Vectors are cut between elements, and between lines too where that is possible.
+/// Vectors are cut between elements, and also between cache lines where that is possible.
 inline std::size_t cutting_unit(const Reduction& reduction) {
   return line_bytes % reduction.element_bytes == 0 ? line_bytes : reduction.element_bytes;
 }
 
-/// Combines `context.inputs[0]` up to `[input_count - 1]` into a stretch of the call's result.
-/// `overlaps` says that an input may partly overlap that stretch.
+/// Reduces `context.inputs[0]` up to `[input_count - 1]` into a range of the call's result. `overlaps` says that an
+/// input may partly overlap that range.
 [[gnu::always_inline]] inline void reduce_into_result(Context& context, const Call& call, std::size_t input_count,
                                                       Span span, bool overlaps) {
   const Buffer& result = call.receive.first;
@@ -28,7 +28,7 @@ inline std::size_t cutting_unit(const Reduction& reduction) {
   result.write(span.position, packed, span.bytes);
 }
 
-/// Enters a stretch of this rank's own data among the inputs.
+/// Points this rank's entry of `context.inputs` at a range of its own data, packed if it has gaps.
 [[gnu::always_inline]] inline void add_own_input(Context& context, const Buffer& own, Span span) {
   const Channel& channel = context.channel;
   context.inputs[channel.rank()] = own.view(span.position, span.bytes, channel.own_segment().packed_input);

@@ -36,7 +36,7 @@ template <Collective collective, Pace pace>
 Task start_sliced_reduction(Context& context, const Call& call) {
   Channel& channel = context.channel;
   const int me = channel.rank();
-  const Route route = route_of<collective>(channel, call.root);  // of the results
+  const Route route = route_of<collective>(channel, call.root);  // of the reduced slices
   const Buffer& input = call.send.first;
   const Buffer& result = call.receive.first;
   const Slicing slicing(context, call);

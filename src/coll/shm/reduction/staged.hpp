@@ -6,8 +6,8 @@
 #include "coll/shm/reduction/reduce.hpp"
 
 // Reduce, allreduce, reduce-scatter, scan and exscan of any size. Ranks copy piece after piece of their input into
-// their stages, and whoever needs a result reduces the pieces straight from there. A rank with a result of n bytes
-// reads (P - 1) n, which is the least possible for reduce-scatter and for two ranks.
+// their staging buffers, and whoever needs a result reduces the pieces straight from there. A rank with a result of n
+// bytes reads (P - 1) n, which is the least possible for reduce-scatter and for two ranks.
 
 namespace tutti {
 

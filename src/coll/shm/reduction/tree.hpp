@@ -74,7 +74,7 @@ inline Work tree_reduction_work(const Load& load) {
             .flags = children,
             .busy_ranks = load.ranks};
   if (load.collective == Collective::reduce) return work;
-  // A piece has come down again before the next goes up.
+  // In an allreduce, a piece comes back down the tree before the next goes up.
   work.hops_per_piece = work.hops += tree_depth(load.ranks, usual_fan_out);
   work.one_way_bytes += 2 * load.bytes;
   return work;

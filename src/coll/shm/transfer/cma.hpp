@@ -4,13 +4,13 @@
 #include "coll/shm/transfer/moves.hpp"
 
 // Bcast, gather, scatter, allgather and alltoall, with their `v` and `w` forms, by the kernel's copies between
-// processes (cross-memory attach). Each block is copied once, at the price of pinning its pages. Pinning takes a lock
-// in the target, so only a few ranks turn to a root at a time, and in the other collectives each starts at
-// another peer. Whether it beats two copies through the cache depends on the machine, so by default it has to win a
-// race.
+// processes (cross-memory attach, CMA). Each block is copied once, at the price of pinning its pages. Pinning takes a
+// lock in the target, so only a few ranks access a root at a time, and in the other collectives each rank starts at a
+// different peer. Whether one such copy beats two through the cache depends on the machine, so by default this
+// algorithm has to win a Race.
 //
-// It declines unless all buffers are runs. If the kernel refuses any rank, all decline, now and from then on; no input
-// has been changed, so the next algorithm can start over.
+// It declines unless all buffers are contiguous. If the kernel refuses any rank, all decline, now and from then on; no
+// input has been changed, so the next algorithm can start over.
 
 namespace tutti {
 

@@ -4,8 +4,8 @@
 #include "coll/shm/transfer/moves.hpp"
 
 // Bcast, gather, scatter, allgather and alltoall, with their `v` and `w` forms, between buffers in the shared heap.
-// Each block is copied once, by loads and stores, between two meetings of all ranks. It wins once a copy costs more
-// than the second meeting, and declines unless every rank's buffers are runs in the heap.
+// Each block is copied once, by loads and stores, between two synchronisations of all ranks. It wins once a copy costs
+// more than the second synchronisation, and declines unless every rank's buffers are contiguous and in the heap.
 
 namespace tutti {
 

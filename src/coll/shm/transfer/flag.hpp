@@ -5,8 +5,8 @@
 #include "coll/shm/route.hpp"
 
 // Bcast, gather, scatter, allgather and alltoall of small blocks. A sender writes its data beside its flag, and each
-// reader copies its part out as soon as the flag shows. One step, two copies of each block, and no waiting for readers.
-// It wins while the latency of a cache line outweighs the copying.
+// reader copies its part out as soon as the flag is set. One step, two copies of each block, and no waiting for
+// readers. It wins while the latency of a cache line outweighs the copying.
 
 namespace tutti {
 

@@ -4,9 +4,12 @@
 #include "coll/shm/transfer/moves.hpp"
 
 // Allgather and alltoall between buffers in the shared heap. The P x P blocks are walked in Morton order, and each rank
-// copies one stretch of that curve, wherever its blocks come from or go. It then touches about the root of P buffers on
-// each side and uses their lines and pages whole, where a row touches all P. It wins with small blocks in wide teams,
-// and declines unless every rank's buffers are runs in the heap.
+// copies one section of that curve, wherever its blocks come from or go. A rank then touches about sqrt(P) buffers on
+// each side and uses their cache lines and pages whole, where copying a row touches all P. It wins with small blocks in
+// wide teams, and declines unless every rank's buffers are contiguous and in the heap.
+//
+// Li, Zhang and Hoefler, "Cache-Oblivious MPI All-to-All Communications Based on Morton Order", IEEE Transactions on
+// Parallel and Distributed Systems, 2018.
 
 namespace tutti {
 
@@ -24,7 +27,7 @@ Task start_morton_transfer(Context& context, const Call& call) {
     fits &= from.bytes <= to.bytes;
     if (to.data != from.data) deliver(to.data, from.data, std::min(from.bytes, to.bytes));
   }
-  // No rank sees all of its own blocks, so all hear of one that is too long.
+  // No rank copies all of its own blocks, so a truncated block is reported on all ranks.
   const bool truncated = co_await context.barrier.pass(!fits);
   co_return truncated ? Result::truncated : Result::ok;
 }

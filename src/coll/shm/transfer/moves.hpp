@@ -4,8 +4,8 @@
 #include "coll/shm/route.hpp"
 #include "coll/shm/transfer/own_block.hpp"
 
-// Which rank copies what, when each can reach the others' buffers. Receivers pull, which leaves a result in the cache
-// that will use it, except where that would leave the work to one rank.
+// Which rank copies what, when each can access the others' buffers. Receivers pull, which leaves a result in the cache
+// that will use it, except where that would leave all the work to one rank.
 
 namespace tutti {
 
@@ -15,14 +15,14 @@ bool can_move(const Call& call) {
   return collective != Collective::alltoall || !call.in_place;
 }
 
-/// Makes this rank's copies of a call whose buffers are exposed, but for its own block. A `Mover` has `buffers(peer)`,
-/// and `pull` and `push` to copy from a peer and to one.
+/// Makes this rank's copies, except for its own block, once all buffers are published. A `Mover` has `buffers(peer)`,
+/// and `pull` and `push` to copy from and to a peer.
 template <Collective collective, class Mover>
 Result make_moves(const Channel& channel, const Call& call, Mover& mover) {
   const int me = channel.rank();
   const Route route = route_of<collective>(channel, call.root);
   const auto common = [](const Buffer& to, const Buffer& from) { return std::min(to.bytes, from.bytes); };
-  // A root takes over as much of each peer's copying as evens out the work, given that its own block is a cheap copy.
+  // The root makes as much of each peer's copy as evens out the work, given that its own block is cheap to copy.
   const auto pulled = [&](std::size_t bytes) {
     if (!flows_one_way(collective)) return bytes;
     const std::size_t parts = channel.size() * (collective == Collective::bcast ? 1 : channel.others().size());

@@ -15,7 +15,8 @@ class OwnBlock {
     from_ = call.send[context.channel.rank()];
     to_ = call.receive[context.channel.rank()];
     end_ = to_.starts_like(from_) ? 0 : std::min(from_.bytes, to_.bytes);
-    // Its target may hold what is still to be sent, or its source be where other blocks arrive.
+    // With overlapping buffers, the own block's target may hold data still to be sent, or other blocks may overwrite
+    // its source.
     tangled_ = is_tangled(call, {call.send, ranks}, {call.receive, ranks});
     if (tangled_ && !deals_blocks(collective)) finish();
   }

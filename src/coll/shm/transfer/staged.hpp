@@ -7,8 +7,9 @@
 #include "coll/shm/transfer/own_block.hpp"
 
 // Bcast, gather, scatter, allgather and alltoall of any size, with their `v` and `w` forms. Senders copy piece after
-// piece into their stages while readers copy earlier pieces out. Each block is copied twice, but by two cores at once
-// and through the cache. A reader learns each length from the sender, so ranks need not know each other's counts.
+// piece into their staging buffers while readers copy earlier pieces out. Each block is copied twice, but by two cores
+// at once and through the cache. A reader learns each length from the sender, so ranks need not know each other's
+// counts.
 
 namespace tutti {
 
@@ -21,7 +22,7 @@ Task start_staged_transfer(Context& context, const Call& call) {
   OwnBlock own(context, call, collective, route.keeps);
   Result status = own.fits() ? Result::ok : Result::truncated;
 
-  int* const sources = context.sources.data();  // those with more to come
+  int* const sources = context.sources.data();  // the sources that have more to send
   std::size_t source_count = std::copy(route.sources.begin(), route.sources.end(), sources) - sources;
   bool posting = true;
   for (std::uint32_t step = 0; posting || source_count > 0; ++step) {

@@ -3,9 +3,9 @@
 #include "coll/shm/algorithm.hpp"
 #include "coll/shm/fragment.hpp"
 
-// Bcast down the outward tree. A leader copies each piece from its parent's stage into its own, where its domain reads
-// it, so the payload enters each socket, NUMA domain and cache once. O(log P) copies in a pipeline. It wins over `flag`
-// and `staged` when many ranks would pull the same lines across a boundary.
+// Bcast down the outward tree. A leader copies each piece from its parent's staging buffer into its own, where its
+// domain reads it, so the payload enters each socket, NUMA domain and cache once. O(log P) copies in a pipeline. It
+// wins over `flag` and `staged` when many ranks would fetch the same cache lines across a domain's boundary.
 
 namespace tutti {
 
