@@ -130,7 +130,7 @@ std::vector<Setting> declare_settings() {
                                       .print = std::move(kind.print)});
   };
   declare("summary", "off", switch_kind(&Settings::summary),
-          "Print at the end how many calls each algorithm served, and how many went to the host and why")
+          "Print at the end how many calls each algorithm served, and how many went to the MPI and why")
       .same_on_all_ranks = false;
   declare("profile", "none", text_kind(&Settings::profile, "none or a path"),
           "Write where the time in MPI goes to this file, and print a summary")
@@ -143,7 +143,7 @@ std::vector<Setting> declare_settings() {
   declare("collectives", "on", switch_kind(&Settings::collectives),
           "Run collectives; off leaves all to the MPI, as for a profile to compare with");
   declare("arena", "128 MiB", size_kind(&Settings::arena_bytes, 2 * mib, 4 * kib * mib),
-          "Most shared memory per rank, for all its communicators; those that no longer fit use the host");
+          "Most shared memory per rank, for all its communicators; those that no longer fit use the MPI");
   declare("shared_heap", "off", switch_kind(&Settings::shared_heap),
           "Put MPI_Alloc_mem's blocks, and those of 4 KiB or more from malloc and new, where the node's other ranks "
           "can reach them");

@@ -20,7 +20,7 @@ inline constexpr HierAlgorithm direct_algorithm{"direct", "those of blocks", "fr
 inline constexpr HierAlgorithm delegated_algorithm{"leaders", "barrier, bcast, allreduce",
                                                    "the MPI's own collective among the nodes' leaders"};
 inline constexpr HierAlgorithm one_pass_algorithm{"one_pass", "reductions",
-                                                  "all inputs of an element are folded on one rank, in order"};
+                                                  "all inputs of an element are reduced on one rank, in order"};
 inline constexpr HierAlgorithm other_algorithms[] = {direct_algorithm, delegated_algorithm, one_pass_algorithm};
 
 // The opt-in algorithms, each enabled by a setting of its own.

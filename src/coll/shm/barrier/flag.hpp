@@ -18,7 +18,7 @@ inline Result run_flag_barrier(Context& context, const Call& /*call*/) {
 inline Work flag_barrier_work(const Load& load) { return {.flags = load.ranks - 1, .busy_ranks = load.ranks}; }
 
 inline constexpr Algorithm flag_barrier{.name = "flag",
-                                        .summary = "every rank watches every flag",
+                                        .summary = "every rank polls every flag",
                                         .run = run_flag_barrier,
                                         .traits = {.opens_with_header = true, .work = flag_barrier_work}};
 

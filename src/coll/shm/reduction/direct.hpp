@@ -61,7 +61,7 @@ Task start_direct_reduction(Context& context, const Call& call) {
 
 template <Collective collective>
 inline constexpr Algorithm direct_reduction = suspendable<start_direct_reduction<collective>>(
-    "direct", "folded straight from and into buffers in the shared heap",
+    "direct", "reduced straight from and into buffers in the shared heap",
     {.needs = Needs::heap, .work = single_copy_work<Term::direct>});
 
 }  // namespace tutti

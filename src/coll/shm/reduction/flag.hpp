@@ -31,7 +31,7 @@ template <Collective collective>
 
 template <Collective collective>
 inline constexpr Algorithm flag_reduction{.name = "flag",
-                                          .summary = "inputs beside the flags, folded in one step",
+                                          .summary = "inputs beside the flags, reduced in one step",
                                           .run = run_flag_reduction<collective>,
                                           .max_bytes = whole_block_limit<deals_blocks(collective)>,
                                           .traits = {.opens_with_header = true, .work = segment_work<Term::flag>}};

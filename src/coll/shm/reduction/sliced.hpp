@@ -91,7 +91,7 @@ inline Work sliced_work(const Load& load) {
 
 template <Collective collective>
 inline constexpr Algorithm sliced_reduction = suspendable<start_sliced_reduction<collective, Pace::free>>(
-    "sliced", "each rank folds one slice of all inputs and shares it",
+    "sliced", "each rank reduces one slice of all inputs and shares it",
     {.opens_with_header = true, .dials = {.piece = true}, .work = sliced_work});
 
 template <Collective collective>

@@ -56,7 +56,7 @@ Task start_staged_reduction(Context& context, const Call& call) {
 
 template <Collective collective>
 inline constexpr Algorithm staged_reduction = suspendable<start_staged_reduction<collective, Pace::free>>(
-    "staged", "a pipeline of pieces, folded by each rank that needs the result",
+    "staged", "a pipeline of pieces, reduced by each rank that needs the result",
     {.opens_with_header = true, .dials = {.piece = true}, .work = segment_work<Term::staged>});
 
 template <Collective collective>

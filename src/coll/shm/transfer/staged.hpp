@@ -53,7 +53,7 @@ Task start_staged_transfer(Context& context, const Call& call) {
 
 template <Collective collective>
 inline constexpr Algorithm staged_transfer = suspendable<start_staged_transfer<collective, Pace::free>>(
-    "staged", "a pipeline of pieces through the sender's stage",
+    "staged", "a pipeline of pieces through the sender's staging buffer",
     {.opens_with_header = true, .dials = {.piece = true}, .work = segment_work<Term::staged>});
 
 template <Collective collective>
