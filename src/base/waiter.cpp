@@ -52,31 +52,31 @@ long context_switches() {
 
 }  // namespace
 
-void Waiter::rest(Patience& patience) {
+void Waiter::rest(Backoff& backoff) {
   if (meanwhile != nullptr && (*meanwhile)()) {
-    patience = {};
+    backoff = {};
     return;
   }
   const unsigned unclocked = options_.oversubscribed ? plain_yields : 0;
-  const unsigned rests = patience.rests;
-  if (rests <= unclocked) ++patience.rests;
+  const unsigned rests = backoff.rests;
+  if (rests <= unclocked) ++backoff.rests;
   if (rests < unclocked) {
     sched_yield();
     return;
   }
   const auto now = Clock::now();
-  if (rests == unclocked) patience.start = now;
-  const auto waited = now - patience.start;
-  if (watchdog && waited > sleep_after && now >= patience.watchdog_due) {
-    patience.watchdog_due = now + std::min<Clock::duration>(waited, longest_watchdog_interval);
+  if (rests == unclocked) backoff.start = now;
+  const auto waited = now - backoff.start;
+  if (watchdog && waited > sleep_after && now >= backoff.watchdog_due) {
+    backoff.watchdog_due = now + std::min<Clock::duration>(waited, longest_watchdog_interval);
     watchdog();
   }
   const bool may_sleep = options_.sleeps && waited > sleep_after;
   if (!may_sleep) poll_mpi();
-  if (may_sleep && sleeps_now(patience, now)) {
+  if (may_sleep && sleeps_now(backoff, now)) {
     std::this_thread::sleep_for(std::min<Clock::duration>(waited / sleep_fraction, longest_sleep));
-    if (++patience.sleeps % sleeps_per_probe == 0 && options_.poll_mpi != nullptr)
-      patience.awake_until = Clock::now() + awake_per_work;
+    if (++backoff.sleeps % sleeps_per_probe == 0 && options_.poll_mpi != nullptr)
+      backoff.awake_until = Clock::now() + awake_per_work;
   } else if (options_.oversubscribed) {
     sched_yield();
   } else {
@@ -85,13 +85,13 @@ void Waiter::rest(Patience& patience) {
 }
 
 /// Polls the MPI. True if the MPI has been idle for a while.
-bool Waiter::sleeps_now(Patience& patience, Clock::time_point now) const {
+bool Waiter::sleeps_now(Backoff& backoff, Clock::time_point now) const {
   // Right after a sleep, code that only some polls run is cold, which looks like work once.
-  if (options_.poll_mpi != nullptr && polls_find_work() && (now < patience.awake_until || polls_find_work())) {
+  if (options_.poll_mpi != nullptr && polls_find_work() && (now < backoff.awake_until || polls_find_work())) {
     now = Clock::now();
-    patience.awake_until = std::min(std::max(patience.awake_until, now) + awake_per_work, now + longest_awake);
+    backoff.awake_until = std::min(std::max(backoff.awake_until, now) + awake_per_work, now + longest_awake);
   }
-  return now >= patience.awake_until;
+  return now >= backoff.awake_until;
 }
 
 /// Makes a burst of polls. The first poll is not timed, since a system call or a sleep leaves the caches cold.

@@ -22,13 +22,13 @@ class Waiter {
   template <class Ready>
   [[gnu::always_inline]] void until(Ready ready) {
     // One loop with one test keeps the code of an inlined wait small.
-    Patience patience;
+    Backoff backoff;
     for (int spins = spins_; !ready();) {
       if (spins > 0) [[likely]] {
         --spins;
         relax();
       } else {
-        rest(patience);
+        rest(backoff);
       }
     }
   }
@@ -48,7 +48,7 @@ class Waiter {
   static constexpr int full_spins = 512;
 
   /// The state of one wait that outlasted the spinning.
-  struct Patience {
+  struct Backoff {
     unsigned rests = 0;
     unsigned sleeps = 0;
     Clock::time_point start;
@@ -64,8 +64,8 @@ class Waiter {
 #endif
   }
 
-  void rest(Patience& patience);
-  bool sleeps_now(Patience& patience, Clock::time_point now) const;
+  void rest(Backoff& backoff);
+  bool sleeps_now(Backoff& backoff, Clock::time_point now) const;
   bool polls_find_work() const;
   void yield_and_learn();
 

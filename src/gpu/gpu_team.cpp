@@ -13,15 +13,15 @@ struct Introduction {
 
 /// A rank's shared area. Each member is written before a different barrier, so that no rank overwrites what a slower
 /// rank is reading.
-struct Board {
+struct SharedArea {
   Introduction introduction;
   Wiring wiring;
   Run::ExportedBuffers exported_buffers;
 };
 
-Board& own_shared_area(HostBarrier& barrier) { return *reinterpret_cast<Board*>(barrier.own_shared_area()); }
-const Board& shared_area_of(HostBarrier& barrier, int rank) {
-  return *reinterpret_cast<const Board*>(barrier.shared_area_of(rank));
+SharedArea& own_shared_area(HostBarrier& barrier) { return *reinterpret_cast<SharedArea*>(barrier.own_shared_area()); }
+const SharedArea& shared_area_of(HostBarrier& barrier, int rank) {
+  return *reinterpret_cast<const SharedArea*>(barrier.shared_area_of(rank));
 }
 
 /// A hash of the arguments that must agree. If they do not, the call falls back to staging, which reports the mistake.

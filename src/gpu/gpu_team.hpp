@@ -14,7 +14,7 @@ class HostBarrier {
   virtual int size() const = 0;
 
   /// Waits for all ranks, and returns the OR of their bits.
-  virtual bool pass(bool hand) = 0;
+  virtual bool pass(bool flag_bit) = 0;
 
   /// A few KiB that this rank writes, and that all read after the next `pass`.
   virtual std::byte* own_shared_area() = 0;

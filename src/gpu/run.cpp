@@ -39,7 +39,7 @@ Span Run::cell_span(int cell) const {
   return {start, std::min(share, bytes - start)};
 }
 
-bool Run::may_show(Store store) const {
+bool Run::may_export(Store store) const {
   const Buffer& own = (store == Store::input ? job_.input : job_.output).first;
   if (is_reduction() && address_of(own.data) % element_bytes(job_.element) != 0) return false;
   // In place, only an allreduce is sure to read each byte before it writes it. An allgather's input is then its block
@@ -58,21 +58,21 @@ bool Run::prepare(Store store, const Job::Side& side, ExportedBuffer& exported_b
   const std::size_t bytes = side.first.bytes;
   if (bytes == 0) return true;
   const bool is_programs = store != Store::carry;
-  std::optional<ExportedBuffer> shown;
-  if (is_programs && may_show(store)) shown = ExportedBuffer::of(gpu_, side.first, side.stride, side.blocks);
-  if (shown) {
+  std::optional<ExportedBuffer> exported;
+  if (is_programs && may_export(store)) exported = ExportedBuffer::of(gpu_, side.first, side.stride, side.blocks);
+  if (exported) {
     at(rank_, store) = blocks_of(side);
   } else {
     const auto stride = static_cast<std::ptrdiff_t>(side.blocks > 1 ? round_up(bytes, Place::widest_bytes) : 0);
     const Block block = gpu_.scratch.take(stride * (side.blocks - 1) + bytes);
     at(rank_, store) = {End::in(block), stride};
-    shown = ExportedBuffer::of(gpu_, {block.get(), bytes}, stride, side.blocks);
+    exported = ExportedBuffer::of(gpu_, {block.get(), bytes}, stride, side.blocks);
     const bool is_source = store == Store::input || (job_.collective == Collective::bcast && rank_ == job_.root);
     if (is_source) copy_blocks(at(rank_, store), blocks_of(side), side);
     is_output_packed_ |= is_programs && !is_source;
   }
-  if (shown) exported_buffer = *shown;
-  return shown.has_value();
+  if (exported) exported_buffer = *exported;
+  return exported.has_value();
 }
 
 bool Run::prepare(ExportedBuffers& exported_buffers) {

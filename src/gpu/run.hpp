@@ -55,7 +55,7 @@ class Run {
 
   bool is_reduction() const { return tutti::is_reduction(job_.collective); }
   Span cell_span(int cell) const;
-  bool may_show(Store store) const;
+  bool may_export(Store store) const;
   Blocks blocks_of(const Job::Side& side) const;
   void copy_blocks(const Blocks& to, const Blocks& from, const Job::Side& side) const;
   bool prepare(Store store, const Job::Side& side, ExportedBuffer& exported_buffer);

@@ -13,11 +13,11 @@ namespace {
 constexpr std::size_t bytes_per_sampled_byte = 64;
 
 /// What a reader pays more for data from memory than from a cache that it shares.
-constexpr StoreChoice::Handicap warm_handicap{.seconds_per_byte = 0.04e-9};
+constexpr StoreChoice::Penalty warm_penalty{.seconds_per_byte = 0.04e-9};
 /// Where cache lines migrate (see `do_lines_migrate`), a cached store seldom has to fetch its line back.
-constexpr StoreChoice::Handicap migrating_handicap{.factor = 2.5};
+constexpr StoreChoice::Penalty migrating_penalty{.factor = 2.5};
 /// For data that would mostly have left the cache anyway: a large result, and an oversubscribed node's staging buffers.
-constexpr StoreChoice::Handicap cold_handicap{.factor = 1.3};
+constexpr StoreChoice::Penalty cold_penalty{.factor = 1.3};
 
 void copy_with(bool streaming, std::byte* to, const std::byte* from, std::size_t bytes) {
   if (streaming && bytes >= line_bytes) return copy_kernels.load(std::memory_order_relaxed)->streaming(to, from, bytes);
@@ -37,18 +37,17 @@ void StoreChoice::record(bool streaming, double seconds_per_byte) {
   Samples& samples = streaming ? streamed_ : cached_;
   std::shift_right(samples.begin(), samples.end(), 1);
   samples.front() = seconds_per_byte;
-  streams_ =
-      streamed_.back() > 0 && median(cached_) > handicap_.factor * median(streamed_) + handicap_.seconds_per_byte;
+  streams_ = streamed_.back() > 0 && median(cached_) > penalty_.factor * median(streamed_) + penalty_.seconds_per_byte;
 }
 
 Copier::Trials Copier::for_staging(bool oversubscribed) {
-  return {oversubscribed ? cold_handicap : do_lines_migrate() ? migrating_handicap : warm_handicap, 8 * kib, true};
+  return {oversubscribed ? cold_penalty : do_lines_migrate() ? migrating_penalty : warm_penalty, 8 * kib, true};
 }
 
-Copier::Trials Copier::for_results() { return {cold_handicap, 128 * kib, false}; }
+Copier::Trials Copier::for_results() { return {cold_penalty, 128 * kib, false}; }
 
 Copier::Copier(std::string_view stores, Trials trials)
-    : trials_(trials), measures_(stores == "auto"), streams_(stores == "streaming"), choice_(trials.handicap) {}
+    : trials_(trials), measures_(stores == "auto"), streams_(stores == "streaming"), choice_(trials.penalty) {}
 
 void Copier::copy_large(std::byte* to, const std::byte* from, std::size_t bytes) {
   since_sample_bytes_ += bytes;

@@ -14,12 +14,12 @@ class StoreChoice {
  public:
   /// Only the writer is timed, while streaming also makes the readers fetch from memory. So the time of streaming
   /// stores is multiplied by `factor`, and `seconds_per_byte` is added.
-  struct Handicap {
+  struct Penalty {
     double factor = 1;
     double seconds_per_byte = 0;
   };
 
-  explicit StoreChoice(Handicap handicap) : handicap_(handicap) {}
+  explicit StoreChoice(Penalty penalty) : penalty_(penalty) {}
 
   void record(bool streaming, double seconds_per_byte);
   bool streams() const { return streams_; }
@@ -28,7 +28,7 @@ class StoreChoice {
   /// The last few samples. Their median ignores an interrupt or a page fault.
   using Samples = std::array<double, 3>;
 
-  Handicap handicap_;
+  Penalty penalty_;
   Samples cached_{};
   Samples streamed_{};
   bool streams_ = false;
@@ -43,7 +43,7 @@ class StoreChoice {
 class Copier {
  public:
   struct Trials {
-    StoreChoice::Handicap handicap;
+    StoreChoice::Penalty penalty;
     std::size_t bytes;  ///< of a sample
     bool warm;          ///< the source is loaded first, which leaves only the stores to be timed
   };

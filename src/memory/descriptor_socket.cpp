@@ -31,7 +31,7 @@ bool is_same_user(const Descriptor& connection) {
 }
 
 /// A message of one byte with room for one descriptor.
-struct Envelope {
+struct DescriptorMessage {
   char byte = 0;
   iovec data{&byte, 1};
   alignas(cmsghdr) char control[CMSG_SPACE(sizeof(int))]{};
@@ -50,13 +50,13 @@ Descriptor try_listen(std::string_view name) {
 void send_to_all_waiting(const Descriptor& listener, int descriptor) {
   while (const Descriptor connection{accept4(listener.get(), nullptr, nullptr, SOCK_CLOEXEC | SOCK_NONBLOCK)}) {
     if (!is_same_user(connection)) continue;
-    Envelope envelope;
-    cmsghdr* header = CMSG_FIRSTHDR(&envelope.message);
+    DescriptorMessage carrier;
+    cmsghdr* header = CMSG_FIRSTHDR(&carrier.message);
     header->cmsg_len = CMSG_LEN(sizeof descriptor);
     header->cmsg_level = SOL_SOCKET;
     header->cmsg_type = SCM_RIGHTS;
     std::memcpy(CMSG_DATA(header), &descriptor, sizeof descriptor);
-    sendmsg(connection.get(), &envelope.message, MSG_NOSIGNAL);  // the receiver reports a failure
+    sendmsg(connection.get(), &carrier.message, MSG_NOSIGNAL);  // the receiver reports a failure
   }
   if (errno != EAGAIN && errno != ECONNABORTED) throw_errno("cannot hand shared memory over");
 }
@@ -68,9 +68,9 @@ Descriptor try_fetch(std::string_view name) {
     throw_errno("cannot reach the node's shared memory through /proc or a socket");
   }
   if (!is_same_user(connection)) throw Error("the node's shared memory is another user's; run all ranks as one user");
-  Envelope envelope;
-  const bool arrived = TEMP_FAILURE_RETRY(recvmsg(connection.get(), &envelope.message, MSG_CMSG_CLOEXEC)) == 1;
-  const cmsghdr* header = arrived ? CMSG_FIRSTHDR(&envelope.message) : nullptr;
+  DescriptorMessage carrier;
+  const bool arrived = TEMP_FAILURE_RETRY(recvmsg(connection.get(), &carrier.message, MSG_CMSG_CLOEXEC)) == 1;
+  const cmsghdr* header = arrived ? CMSG_FIRSTHDR(&carrier.message) : nullptr;
   if (header == nullptr || header->cmsg_type != SCM_RIGHTS) {
     throw Error("the node's shared memory did not arrive; raise `ulimit -n`");
   }

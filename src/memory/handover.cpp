@@ -30,7 +30,7 @@ Descriptor open_through_proc(const FileOffer& offer) {
 
 namespace {
 
-struct Invitation {
+struct Announcement {
   std::uint64_t key = 0;
   std::size_t host = 0;
   FileOffer file{};
@@ -51,25 +51,25 @@ std::size_t host_digest() {
 }  // namespace
 
 Handover::Handover(Bootstrap& job, std::size_t bytes, HandoverRoutes routes) : job_(job) {
-  Invitation invitation;
+  Announcement announcement;
   if (job.rank() == 0) {
-    invitation = {random_key(), host_digest()};
+    announcement = {random_key(), host_digest()};
     try {
-      invitation.file = offer_file(segment_.emplace(Segment::create(bytes)).descriptor());
-      if (routes.socket) listener_ = try_listen(invitation.socket_name());
+      announcement.file = offer_file(segment_.emplace(Segment::create(bytes)).descriptor());
+      if (routes.socket) listener_ = try_listen(announcement.socket_name());
       if (listener_) start_serving();
     } catch (const Error&) {
       // The other ranks can do without the segment and the socket, and this rank tries again if it has no segment.
     }
   }
-  job.broadcast(std::span(&invitation, 1));
+  job.broadcast(std::span(&announcement, 1));
   if (segment_) return;
 
-  const bool is_near = routes.proc && invitation.host == host_digest();
-  if (Descriptor file = is_near ? open_through_proc(invitation.file) : Descriptor()) {
+  const bool is_near = routes.proc && announcement.host == host_digest();
+  if (Descriptor file = is_near ? open_through_proc(announcement.file) : Descriptor()) {
     segment_.emplace(std::move(file), bytes);
   } else if (routes.socket) {
-    meet_at_socket(invitation.socket_name(), bytes);
+    obtain_over_socket(announcement.socket_name(), bytes);
   } else {
     throw Error("cannot reach the node's shared memory");
   }
@@ -87,7 +87,7 @@ void Handover::start_serving() {
   };
 }
 
-void Handover::meet_at_socket(const std::string& name, std::size_t bytes) {
+void Handover::obtain_over_socket(const std::string& name, std::size_t bytes) {
   // The name's owner may be between binding and listening, and be waiting for a CPU there.
   constexpr int tries = 10'000;
   for (int tried = 0; tried < tries; ++tried) {

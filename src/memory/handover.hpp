@@ -51,7 +51,7 @@ class Handover {
 
  private:
   void start_serving();
-  void meet_at_socket(const std::string& name, std::size_t bytes);
+  void obtain_over_socket(const std::string& name, std::size_t bytes);
 
   Bootstrap& job_;
   std::optional<Segment> segment_;

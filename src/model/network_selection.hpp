@@ -49,16 +49,16 @@ struct NetworkSelection {
 
 /// The algorithm that a model of latency and bandwidth expects to be fastest, as far as the preferences leave a choice.
 /// The result points into the node layout and the shape.
-NetworkSelection choose_selection(const Demand& demand, const NodeLayout& node_layout, const Preferences& orders);
+NetworkSelection choose_selection(const Demand& demand, const NodeLayout& node_layout, const Preferences& preferences);
 
 /// The size of the pieces in which one rank sends another this many bytes.
-std::size_t piece_bytes_between_ranks(std::size_t bytes, const Preferences& orders);
+std::size_t piece_bytes_between_ranks(std::size_t bytes, const Preferences& preferences);
 
 /// Whether a reduce is so short, and has so few ranks, that each rank should send to the root at once and not wait for
 /// its node.
-bool reduces_flatly(std::size_t bytes, const NodeLayout& node_layout, const Preferences& orders);
+bool reduces_flatly(std::size_t bytes, const NodeLayout& node_layout, const Preferences& preferences);
 
 /// Whether blocks of this size go straight from rank to rank, since collecting them on a leader would save nothing.
-bool goes_directly(std::size_t block_bytes, const NodeLayout& node_layout, const Preferences& orders);
+bool goes_directly(std::size_t block_bytes, const NodeLayout& node_layout, const Preferences& preferences);
 
 }  // namespace tutti

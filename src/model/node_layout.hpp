@@ -60,11 +60,11 @@ class NodeLayout {
   bool has_slow_ranks() const { return leaders_.size() < ranks_.size(); }
   bool is_slow(int rank) const { return has_slow_ranks() && !std::ranges::binary_search(leaders(node_of(rank)), rank); }
 
-  int speaker(int node, const Leaders& cast) const {
-    if (cast.root >= 0 && node_of(cast.root) == node) return cast.root;
+  int speaker(int node, const Leaders& choice) const {
+    if (choice.root >= 0 && node_of(choice.root) == node) return choice.root;
     const std::span<const int> all = leaders(node);
-    return cast.facing >= 0 ? all[static_cast<long>(cast.facing) * agents(node) / nodes()]
-                            : all[cast.turn % all.size()];
+    return choice.facing >= 0 ? all[static_cast<long>(choice.facing) * agents(node) / nodes()]
+                              : all[choice.turn % all.size()];
   }
   /// How many of the node's leaders serve a range of the other nodes in an alltoall.
   int agents(int node) const { return std::min(narrow<int>(leaders(node).size()), nodes()); }

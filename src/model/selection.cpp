@@ -24,8 +24,8 @@ void add_single_copies(Rules& rules, C collective, const Situation& situation, b
   const bool pays_early = situation.all_in_heap && !situation.oversubscribed;
   const std::size_t least = std::max(pays_early ? 0 : floor, direct_bytes(collective, situation));
   // A wide team has to pass a barrier just to learn that its buffers are not in the heap.
-  const bool is_long_shot = situation.is_wide() && !situation.all_in_heap;
-  if (situation.heaps) rules.push_back({.algorithm = "direct", .min_bytes = is_long_shot ? 64 * kib : least});
+  const bool is_unlikely = situation.is_wide() && !situation.all_in_heap;
+  if (situation.heaps) rules.push_back({.algorithm = "direct", .min_bytes = is_unlikely ? 64 * kib : least});
   if (situation.cma && moves)
     rules.push_back({.algorithm = "cma", .min_bytes = std::max(floor, 32 * kib), .on_trial = true});
 }

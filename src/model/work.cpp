@@ -47,7 +47,7 @@ bool keeps_own_block(C collective) {
 
 }  // namespace
 
-Work through_rings(Term path, const Load& load) {
+Work through_segments(Term path, const Load& load) {
   const auto& [collective, ranks, bytes, knobs] = load;
   const double others_bytes = (ranks - 1) * bytes;
   Work work{.path = path,
@@ -69,7 +69,7 @@ Work through_rings(Term path, const Load& load) {
 Work between_buffers(Term path, const Load& load) {
   const auto& [collective, ranks, bytes, knobs] = load;
   const double others_bytes = (ranks - 1) * bytes;
-  Work work = through_rings(path, load);
+  Work work = through_segments(path, load);
   work.flags = 2 * (ranks - 1);
   // The one-way gap was measured with two ranks that copy half of a message each.
   if (collective == C::gather || collective == C::scatter) {
@@ -85,11 +85,11 @@ Work between_buffers(Term path, const Load& load) {
   return work;
 }
 
-Work through_gates(Work work, const Load& load) {
-  const double passage = tree_depth(load.ranks, usual_fan_in) + tree_depth(load.ranks, usual_fan_out);
-  work.hops_per_piece = work.hops * passage;
+Work through_tree_barriers(Work work, const Load& load) {
+  const double barrier_hops = tree_depth(load.ranks, usual_fan_in) + tree_depth(load.ranks, usual_fan_out);
+  work.hops_per_piece = work.hops * barrier_hops;
   work.flags = work.hops * std::min(load.ranks - 1, usual_fan_in - 1.0) * tree_depth(load.ranks, usual_fan_in);
-  work.hops *= passage;
+  work.hops *= barrier_hops;
   return work;
 }
 

@@ -52,11 +52,11 @@ constexpr double tree_depth(double ranks, int radix) {
 }
 
 /// The work when each block goes through its sender's segment straight to the ranks that need it.
-Work through_rings(Term path, const Load& load);
+Work through_segments(Term path, const Load& load);
 
 template <Term path>
 Work segment_work(const Load& load) {
-  return through_rings(path, load);
+  return through_segments(path, load);
 }
 
 /// The work when ranks copy between each other's buffers.
@@ -68,11 +68,11 @@ Work single_copy_work(const Load& load) {
 }
 
 /// The work with a tree barrier in place of the flags of each step.
-Work through_gates(Work work, const Load& load);
+Work through_tree_barriers(Work work, const Load& load);
 
 template <Work (*free_work)(const Load&)>
 Work gated_work(const Load& load) {
-  return through_gates(free_work(load), load);
+  return through_tree_barriers(free_work(load), load);
 }
 
 /// Seconds from when all ranks have entered until the last leaves.

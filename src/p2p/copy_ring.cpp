@@ -2,15 +2,15 @@
 
 namespace tutti {
 
-bool CopyRing::Lease::has_ended() const {
+bool CopyRing::Allocation::has_ended() const {
   return send_descriptor->serial.get() != serial || send_descriptor->chunks[index].load().state == Chunk::drained;
 }
 
 bool CopyRing::has_room(const SendDescriptor& send_descriptor) {
   // A chunk's size is a power of two, so no chunk crosses the ring's end.
   const std::uint64_t end = round_up(head_, send_descriptor.chunk_bytes) + send_descriptor.chunk_bytes;
-  for (; oldest_lease_ != next_lease_; ++oldest_lease_) {
-    const Lease& oldest = leases_[oldest_lease_ % leases_.size()];
+  for (; oldest_allocation_ != next_allocation_; ++oldest_allocation_) {
+    const Allocation& oldest = allocations_[oldest_allocation_ % allocations_.size()];
     if (end <= oldest.start + bytes) break;
     if (!oldest.has_ended()) return false;
   }
@@ -28,7 +28,8 @@ std::optional<std::uint16_t> CopyRing::take(const SendDescriptor& send_descripto
   }
   if (!has_room(send_descriptor)) return std::nullopt;
   const std::uint64_t start = round_up(head_, send_descriptor.chunk_bytes);
-  leases_[next_lease_++ % leases_.size()] = {&send_descriptor, send_descriptor.serial.get(), index, start};
+  allocations_[next_allocation_++ % allocations_.size()] = {&send_descriptor, send_descriptor.serial.get(), index,
+                                                            start};
   head_ = start + send_descriptor.chunk_bytes;
   return Chunk::first_on_copy_ring + start % bytes / Chunk::copy_ring_unit_bytes;
 }

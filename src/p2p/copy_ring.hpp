@@ -24,7 +24,7 @@ class CopyRing {
   std::optional<std::uint16_t> take(const SendDescriptor& send_descriptor, int index);
 
  private:
-  struct Lease {
+  struct Allocation {
     const SendDescriptor* send_descriptor;
     std::uint64_t serial;
     int index;
@@ -36,9 +36,9 @@ class CopyRing {
   bool has_room(const SendDescriptor& send_descriptor);
 
   NodeView& node_view_;
-  std::array<Lease, bytes / Chunk::copy_ring_unit_bytes> leases_{};
-  std::uint64_t oldest_lease_ = 0;
-  std::uint64_t next_lease_ = 0;
+  std::array<Allocation, bytes / Chunk::copy_ring_unit_bytes> allocations_{};
+  std::uint64_t oldest_allocation_ = 0;
+  std::uint64_t next_allocation_ = 0;
   bool is_stuck_ = false;
   std::uint64_t head_ = 0;
 };

@@ -59,24 +59,24 @@ bool Inbound::accept(Incoming& message, const RequestToSend& bytes, const Buffer
   const int chunks = send_descriptor->chunk_count.get();
   if (send_descriptor->source_reach == Reach::heap && chunks > 1) {
     message.reach_ = node_view_.expose(data, send_descriptor->target);
-    if (message.reach_ == Reach::heap) invite(message);
+    if (message.reach_ == Reach::heap) request_delivery(message);
     if (message.reach_ == Reach::heap && chunks >= least_chunks_for_helpers && node_view_.size() > 2)
       node_view_.own_descriptor_table()->help_request.set(message.origin_);
   }
   return true;
 }
 
-void Inbound::invite(Incoming& message) {
+void Inbound::request_delivery(Incoming& message) {
   SendDescriptor& send_descriptor = *message.send_descriptor_;
   if (!message.reach_) message.reach_ = node_view_.expose(message.data_, send_descriptor.target);
   // Written only once, since a sender may be reading it after the first request.
-  if (!std::exchange(message.has_invited_, true)) send_descriptor.room_bytes = message.data_.bytes;
-  send_descriptor.invitation.set(*message.reach_);
+  if (!std::exchange(message.has_requested_delivery_, true)) send_descriptor.room_bytes = message.data_.bytes;
+  send_descriptor.delivery_request.set(*message.reach_);
 }
 
 void Inbound::leave() {
   for (Incoming* message : active_) {
-    if (message->send_descriptor_->invitation.get() == Reach::none) invite(*message);
+    if (message->send_descriptor_->delivery_request.get() == Reach::none) request_delivery(*message);
   }
 }
 
@@ -99,15 +99,15 @@ bool Inbound::pull(Incoming& message, ChunkScan::Find last, std::size_t most_byt
 bool Inbound::drain(Incoming& message) {
   SendDescriptor& send_descriptor = *message.send_descriptor_;
   // This rank is making progress again, and copies faster than the sender's CMA writes.
-  if (message.reach_ == Reach::kernel && send_descriptor.invitation.get() != Reach::none)
-    send_descriptor.invitation.set(Reach::none);
+  if (message.reach_ == Reach::kernel && send_descriptor.delivery_request.get() != Reach::none)
+    send_descriptor.delivery_request.set(Reach::none);
 
   const int chunks = send_descriptor.chunk_count.get();
   ChunkScan scan(send_descriptor);
   const ChunkScan::Find chunk = scan.first_staged;
-  if (chunk && (!message.has_invited_ || send_descriptor.chunks[chunk.index].claim(chunk.value))) {
+  if (chunk && (!message.has_requested_delivery_ || send_descriptor.chunks[chunk.index].claim(chunk.value))) {
     const Span span = send_descriptor.span_of(chunk.index, message.data_.bytes);
-    message.data_.write(span.position, node_view_.stage_of(send_descriptor, chunk.value.place), span.bytes);
+    message.data_.write(span.position, node_view_.staging_address(send_descriptor, chunk.value.place), span.bytes);
     send_descriptor.chunks[chunk.index].store({Chunk::drained, chunk.value.place});
     ++scan.arrived;
   } else if (send_descriptor.source_reach == Reach::heap && pull(message, scan.first_in_source, 1)) {

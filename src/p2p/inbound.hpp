@@ -16,7 +16,7 @@ struct Incoming {
   SendDescriptor* send_descriptor_ = nullptr;
   DescriptorTable::HelpRequest origin_{};
   std::optional<Reach> reach_;  ///< of the buffer, once it is published to the sender
-  bool has_invited_ = false;
+  bool has_requested_delivery_ = false;
   bool has_rung_ = false;
   bool is_pulled_ = false;  ///< is being copied straight from the sender's GPU
 };
@@ -24,7 +24,8 @@ struct Incoming {
 /// The receiving half of the rendezvous protocol.
 class Inbound {
  public:
-  Inbound(NodeView& node_view, StagingBuffers& stages) : node_view_(node_view), staging_buffers_(stages) {}
+  Inbound(NodeView& node_view, StagingBuffers& staging_buffers)
+      : node_view_(node_view), staging_buffers_(staging_buffers) {}
 
   /// The length of the message that `bytes` announce. Empty unless they are a pending request to send to this rank.
   std::optional<std::size_t> length_of(const RequestToSend& bytes);
@@ -55,7 +56,7 @@ class Inbound {
   /// Has this rank's GPU copy all messages whose source is on a GPU.
   bool pull_from_devices();
   bool start_pull(Incoming& message);
-  void invite(Incoming& message);
+  void request_delivery(Incoming& message);
   void finish(Incoming& message);
 
   NodeView& node_view_;

@@ -48,7 +48,7 @@ DescriptorTable* NodeView::find_descriptor_table(int owner) {
   return descriptor_tables_[owner];
 }
 
-std::byte* NodeView::stage_of(const SendDescriptor& send_descriptor, std::size_t place) const {
+std::byte* NodeView::staging_address(const SendDescriptor& send_descriptor, std::size_t place) const {
   const StagingBuffer& stage = send_descriptor.stage;
   if (place >= Chunk::first_on_copy_ring) {
     const std::uint64_t offset = descriptor_tables_[stage.owner]->copy_ring.get() +
@@ -74,7 +74,7 @@ GridCursor NodeView::cursor_in(int owner, const BufferSite& site, std::size_t po
   return {site.grid, shared_heaps.at(owner, site.address, site.address + site.grid.end()), position};
 }
 
-bool NodeView::note_kernel_copy(bool worked) {
+bool NodeView::record_kernel_copy(bool worked) {
   if (!worked) own_descriptor_table()->copies_by_kernel.set(false);
   counts.by_kernel += worked;
   return worked;
@@ -91,7 +91,7 @@ bool NodeView::pull(const SendDescriptor& send_descriptor, int sender, const Buf
   if (!to.is_run()) scratch_.resize(std::max(scratch_.size(), span.bytes));
   std::byte* landing = to.is_run() ? to.data + span.position : scratch_.data();
   const void* from = shifted(nullptr, source.address + span.position);
-  if (!note_kernel_copy(shared_heaps.peers().memory[sender].read(landing, from, span.bytes))) return false;
+  if (!record_kernel_copy(shared_heaps.peers().memory[sender].read(landing, from, span.bytes))) return false;
   if (!to.is_run()) to.write(span.position, landing, span.bytes);
   return true;
 }
@@ -105,7 +105,7 @@ bool NodeView::push(const SendDescriptor& send_descriptor, Reach reach, const Bu
     ++counts.direct;
   } else {
     void* to = shifted(nullptr, target.address + span.position);
-    if (!note_kernel_copy(
+    if (!record_kernel_copy(
             shared_heaps.peers().memory[receiver].write(to, shifted(from.data, span.position), span.bytes)))
       return false;
   }
@@ -125,7 +125,7 @@ bool NodeView::help() {
   const ChunkScan::Find chunk = ChunkScan(send_descriptor).last_in_source;
   if (!chunk || chunk.value.state != Chunk::in_source || !send_descriptor.chunks[chunk.index].claim(chunk.value))
     return false;
-  if (send_descriptor.source_reach != Reach::heap || send_descriptor.invitation.get() != Reach::heap) {
+  if (send_descriptor.source_reach != Reach::heap || send_descriptor.delivery_request.get() != Reach::heap) {
     send_descriptor.chunks[chunk.index].store(chunk.value);
     return false;
   }

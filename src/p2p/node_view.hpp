@@ -38,7 +38,7 @@ class NodeView {
   }
   DescriptorTable* own_descriptor_table() const { return descriptor_tables_[rank_]; }
 
-  std::byte* stage_of(const SendDescriptor& send_descriptor, std::size_t place) const;
+  std::byte* staging_address(const SendDescriptor& send_descriptor, std::size_t place) const;
 
   /// Writes the location of one of this rank's buffers to `site`, and returns how other ranks can access it.
   Reach expose(const Buffer& buffer, BufferSite& site) const;
@@ -63,7 +63,7 @@ class NodeView {
  private:
   DescriptorTable* find_descriptor_table(int owner);
   GridCursor cursor_in(int owner, const BufferSite& site, std::size_t position) const;
-  bool note_kernel_copy(bool worked);
+  bool record_kernel_copy(bool worked);
 
   int rank_;
   TableOffsets table_offsets_;

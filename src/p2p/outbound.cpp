@@ -35,20 +35,20 @@ std::size_t chunk_bytes_for(std::size_t bytes, Presence presence) {
 
 /// How long a sender waits for its receiver before it stages. Staging takes about as long, so waiting in vain at most
 /// doubles the message's cost.
-Clock::duration patience_for(std::size_t bytes) { return std::chrono::nanoseconds(2000 + bytes / 8); }
+Clock::duration timeout_for(std::size_t bytes) { return std::chrono::nanoseconds(2000 + bytes / 8); }
 
 /// Added for a source on a GPU: staging from it, and the receiver's copy back to a GPU, each start with a driver call.
-constexpr std::chrono::microseconds device_patience(50);
+constexpr std::chrono::microseconds device_timeout(50);
 
 }  // namespace
 
-Outbound::Outbound(NodeView& node_view, StagingBuffers& stages, const Options& options)
+Outbound::Outbound(NodeView& node_view, StagingBuffers& staging_buffers, const Options& options)
     : node_view_(node_view),
-      staging_buffers_(stages),
+      staging_buffers_(staging_buffers),
       copy_ring_(node_view),
       copier_(options.stores, Copier::for_staging(options.oversubscribed)),
       oversubscribed_(options.oversubscribed),
-      stages_cold_(!options.lines_migrate && !options.oversubscribed) {
+      avoids_cached_lines_(!options.lines_migrate && !options.oversubscribed) {
   active_.reserve(DescriptorTable::slot_count);
 }
 
@@ -78,7 +78,7 @@ bool Outbound::describe(Outgoing& message, int receiver, int tag, const Buffer& 
   SendDescriptor& send_descriptor = descriptor_table.slots[*slot];
   send_descriptor.bytes = data.bytes;
   send_descriptor.chunk_bytes = chunk_bytes;
-  std::byte* stage = node_view_.stage_of(send_descriptor, 0);
+  std::byte* stage = node_view_.staging_address(send_descriptor, 0);
   Reach reach = Reach::none;
   if (device != nullptr) {
     send_descriptor.source.address = reinterpret_cast<std::uintptr_t>(data.data);
@@ -95,7 +95,7 @@ bool Outbound::describe(Outgoing& message, int receiver, int tag, const Buffer& 
   send_descriptor.source_reach = reach;
   send_descriptor.tag.set(tag);
   send_descriptor.receiver.set(static_cast<std::int16_t>(receiver));
-  send_descriptor.invitation.set(Reach::none);
+  send_descriptor.delivery_request.set(Reach::none);
   send_descriptor.chunk_count.set(chunks);
   for (std::size_t i = 0; i < chunks; ++i)
     send_descriptor.chunks[i].store({reach == Reach::none ? Chunk::held : Chunk::in_source});
@@ -110,7 +110,7 @@ bool Outbound::describe(Outgoing& message, int receiver, int tag, const Buffer& 
   message.send_descriptor_ = &send_descriptor;
   message.reach_ = reach;
   message.chunk_bytes_ = chunk_bytes;
-  message.stage_ = stage;
+  message.staging_data_ = stage;
   warm_bytes_ += warm_bytes_of(message);
   active_.push_back(&message);
   return true;
@@ -134,7 +134,7 @@ void Outbound::withdraw(Outgoing& message) {
 }
 
 bool Outbound::suits_copy_ring(const Outgoing& message) const {
-  return stages_cold_ && warm_bytes_of(message) > 0 && !message.send_descriptor_->stage.is_ping_pong;
+  return avoids_cached_lines_ && warm_bytes_of(message) > 0 && !message.send_descriptor_->stage.is_ping_pong;
 }
 
 bool Outbound::should_stage(Outgoing& message, const ChunkScan& scan) {
@@ -144,9 +144,9 @@ bool Outbound::should_stage(Outgoing& message, const ChunkScan& scan) {
   if (is_on_device) {
     if (send_descriptor.wants_staging.get() || scan.in_stage + scan.arrived > 0) return true;
   } else {
-    if (message.data_.device == nullptr && node_view_.can_push(send_descriptor.invitation.get(), message.data_))
+    if (message.data_.device == nullptr && node_view_.can_push(send_descriptor.delivery_request.get(), message.data_))
       return false;
-    const std::size_t lead_bytes = stages_cold_ ? cold_window_bytes : most_short_bytes;
+    const std::size_t lead_bytes = avoids_cached_lines_ ? cold_window_bytes : most_short_bytes;
     const bool is_near = scan.in_stage * std::size_t{send_descriptor.chunk_bytes} < lead_bytes;
     if (oversubscribed_ || (send_descriptor.source_reach != Reach::heap && is_near && !awaits_copy_ring)) return true;
   }
@@ -154,7 +154,7 @@ bool Outbound::should_stage(Outgoing& message, const ChunkScan& scan) {
   if (message.deadline_ == Clock::time_point{} || scan.arrived != message.seen_arrived_) {
     message.seen_arrived_ = scan.arrived;
     const std::size_t bytes = std::max<std::size_t>(send_descriptor.bytes, awaits_copy_ring ? CopyRing::bytes : 0);
-    message.deadline_ = now + patience_for(bytes) + (is_on_device ? device_patience : Clock::duration{});
+    message.deadline_ = now + timeout_for(bytes) + (is_on_device ? device_timeout : Clock::duration{});
   }
   if (now <= message.deadline_) return false;
   if (awaits_copy_ring) copy_ring_.give_up();
@@ -167,7 +167,7 @@ std::uint16_t Outbound::place_for(Outgoing& message, int index) {
     if (const std::optional<std::uint16_t> place = copy_ring_.take(send_descriptor, index)) return *place;
   }
   // A short message gains less from reusing a cached place than it loses by looking for one.
-  const int resting = stages_cold_ ? static_cast<int>(cold_window_bytes / message.chunk_bytes_) : 0;
+  const int resting = avoids_cached_lines_ ? static_cast<int>(cold_window_bytes / message.chunk_bytes_) : 0;
   while (message.data_.bytes > most_short_bytes && message.next_reused_ + resting < index) {
     const Chunk::Value earlier = send_descriptor.chunks[message.next_reused_].load();
     if (earlier.state != Chunk::drained && earlier.state != Chunk::delivered) break;
@@ -185,8 +185,8 @@ bool Outbound::stage_chunk(Outgoing& message, ChunkScan::Find chunk) {
   const std::uint16_t place = place_for(message, chunk.index);
   const Buffer& data = message.data_;
   const Span span = Span::piece(chunk.index, message.chunk_bytes_, data.bytes);
-  std::byte* to = place < Chunk::first_on_copy_ring ? message.stage_ + place * message.chunk_bytes_
-                                                    : node_view_.stage_of(send_descriptor, place);
+  std::byte* to = place < Chunk::first_on_copy_ring ? message.staging_data_ + place * message.chunk_bytes_
+                                                    : node_view_.staging_address(send_descriptor, place);
   data.is_run() ? copier_.copy(to, data.data + span.position, span.bytes) : data.read(span.position, to, span.bytes);
   send_descriptor.chunks[chunk.index].store({Chunk::staged, place});
   ++node_view_.counts.staged;
@@ -209,7 +209,7 @@ void Outbound::finish(Outgoing& message) {
 }
 
 bool Outbound::is_left_to_kernel(const Outgoing& message) const {
-  return message.reach_ == Reach::kernel && !stages_cold_ &&
+  return message.reach_ == Reach::kernel && !avoids_cached_lines_ &&
          (warm_bytes_ > most_warm_bytes || message.data_.bytes > most_short_bytes);
 }
 
@@ -236,7 +236,7 @@ bool Outbound::stage(bool is_idle) {
 bool Outbound::push(bool is_idle) {
   return std::ranges::any_of(active_, [&](const Outgoing* message) {
     SendDescriptor& send_descriptor = *message->send_descriptor_;
-    const Reach reach = send_descriptor.invitation.get();
+    const Reach reach = send_descriptor.delivery_request.get();
     if (!node_view_.can_push(reach, message->data_) || (reach == Reach::kernel && !is_idle) ||
         message->data_.device != nullptr)
       return false;
@@ -252,12 +252,13 @@ bool Outbound::push(bool is_idle) {
 bool Outbound::deliver_staged() {
   return std::ranges::any_of(staging_buffers_.retired(), [&](std::size_t slot) {
     SendDescriptor& send_descriptor = node_view_.own_descriptor_table()->slots[slot];
-    const Reach reach = send_descriptor.invitation.get();
+    const Reach reach = send_descriptor.delivery_request.get();
     if (!node_view_.can_push(reach, {})) return false;
     const ChunkScan::Find chunk = ChunkScan(send_descriptor).last_staged;
     if (!chunk || !send_descriptor.chunks[chunk.index].claim(chunk.value)) return false;
     const Span span = send_descriptor.span_of(chunk.index, send_descriptor.room_bytes);
-    const Buffer staged{shifted(node_view_.stage_of(send_descriptor, chunk.value.place), -span.position), span.end()};
+    const Buffer staged{shifted(node_view_.staging_address(send_descriptor, chunk.value.place), -span.position),
+                        span.end()};
     const bool pushed = node_view_.push(send_descriptor, reach, staged, span);
     send_descriptor.chunks[chunk.index].store({pushed ? Chunk::drained : Chunk::staged, chunk.value.place});
     return true;

@@ -22,7 +22,7 @@ struct Outgoing {
   // Copies of fields of the send descriptor, whose cache line the receiver is polling.
   Reach reach_ = Reach::none;
   std::size_t chunk_bytes_ = 0;
-  std::byte* stage_ = nullptr;
+  std::byte* staging_data_ = nullptr;
 
   int next_reused_ = 0;  ///< the first chunk whose place in the staging buffer has not been reused
   int seen_arrived_ = 0;
@@ -53,7 +53,7 @@ class Outbound {
     bool lines_migrate;
   };
 
-  Outbound(NodeView& node_view, StagingBuffers& stages, const Options& options);
+  Outbound(NodeView& node_view, StagingBuffers& staging_buffers, const Options& options);
 
   /// Fills in a send descriptor and the message's request to send, which the caller then sends. False if the caller has
   /// to send the message itself. A GPU buffer is copied to host memory only if that is needed.
@@ -103,7 +103,7 @@ class Outbound {
   ProgressThread progress_thread_;
   Copier copier_;
   bool oversubscribed_;
-  bool stages_cold_;            ///< stage in lines that have left the reader's cache, which also beats CMA
+  bool avoids_cached_lines_;    ///< stage in lines that have left the reader's cache, which also beats CMA
   std::size_t warm_bytes_ = 0;  ///< the sum of `warm_bytes_of` over the active messages
   std::uint64_t last_serial_ = 0;
   std::vector<Outgoing*> active_;

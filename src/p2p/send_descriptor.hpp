@@ -123,7 +123,7 @@ struct alignas(2 * line_bytes) SendDescriptor {
   std::uint32_t chunk_bytes;
   Reach source_reach;
   /// Unless `none`, the receiver asks others to deliver chunks to `target`.
-  SharedValue<Reach> invitation;
+  SharedValue<Reach> delivery_request;
   std::array<Chunk, most_chunks> chunks;
 
   alignas(line_bytes) BufferSite source;

@@ -16,29 +16,29 @@ class alignas(2 * line_bytes) Absences {
  public:
   /// Only the rank itself calls this, as it enters MPI again.
   void add(Ticks from, Ticks to) {
-    Spell& spell = spells_[next_++ % spells_.size()];
-    spell.from.store(from, std::memory_order_relaxed);
-    spell.to.store(to, std::memory_order_relaxed);
+    Interval& interval = intervals_[next_++ % intervals_.size()];
+    interval.from.store(from, std::memory_order_relaxed);
+    interval.to.store(to, std::memory_order_relaxed);
   }
 
   /// How much of a call from `entry` to `exit` overlaps the intervals that ended during it. An interval that ended
   /// later has not held the call up.
   Ticks during(Ticks entry, Ticks exit) const {
     Ticks time = 0;
-    for (const Spell& spell : spells_) {
-      const Ticks to = spell.to.load(std::memory_order_relaxed);
-      if (to <= exit) time += std::max<Ticks>(to - std::max(spell.from.load(std::memory_order_relaxed), entry), 0);
+    for (const Interval& interval : intervals_) {
+      const Ticks to = interval.to.load(std::memory_order_relaxed);
+      if (to <= exit) time += std::max<Ticks>(to - std::max(interval.from.load(std::memory_order_relaxed), entry), 0);
     }
     return std::min(time, exit - entry);
   }
 
  private:
-  struct Spell {
+  struct Interval {
     std::atomic<Ticks> from;
     std::atomic<Ticks> to;
   };
 
-  std::array<Spell, 7> spells_;
+  std::array<Interval, 7> intervals_;
   std::size_t next_;
 };
 

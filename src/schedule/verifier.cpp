@@ -130,7 +130,7 @@ class Verifier {
     Symbol* to = row(node, step.cells);
     const Symbol* from = row(node, step.source);
     for (int i = 0; i < step.cells.count; ++i) {
-      if (step.kind != Step::Kind::copy && to[i].block != from[i].block) fail(node, "folds different blocks");
+      if (step.kind != Step::Kind::copy && to[i].block != from[i].block) fail(node, "reduces different blocks");
       to[i] = step.kind == Step::Kind::copy          ? from[i]
               : step.kind == Step::Kind::reduce_left ? from[i].then(to[i])
                                                      : to[i].then(from[i]);
@@ -155,7 +155,7 @@ class Verifier {
     const Symbol found = *row(node, cell);
     if (found.block != block || found.inputs != wanted.inputs || found.names != wanted.names)
       fail(node, "ends with the wrong inputs in cell " + std::to_string(cell.first));
-    if (claim_.keeps_order && found.first != wanted.first) fail(node, "folds out of order");
+    if (claim_.keeps_order && found.first != wanted.first) fail(node, "reduces out of order");
   }
 
   void check_result(int node, int cell) {

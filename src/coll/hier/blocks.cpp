@@ -42,7 +42,7 @@ Exchange blocks_with(int peer, const HierContext& context, Collective collective
 
 void move_equal_blocks(HierContext& context, Collective collective, std::size_t block_bytes, const Call& call) {
   const bool is_direct =
-      collective != Collective::allgather && goes_directly(block_bytes, context.node_layout, context.orders);
+      collective != Collective::allgather && goes_directly(block_bytes, context.node_layout, context.preferences);
   if (!is_direct && collective != Collective::alltoall) return run_row(context, collective, block_bytes, call);
   if (!is_direct && run_transposition(context, block_bytes, call)) return;
   context.algorithm = direct_algorithm.name;

@@ -16,10 +16,10 @@ HierContext::HierContext(NodeLayout ranks, Team& node_team, Executor& network, c
 
 const NetworkSelection& HierContext::choose(const Demand& demand) {
   auto& [asked, ordered, selection] = latest_[index_of(demand.collective)];
-  if (asked != demand || ordered != orders) {
+  if (asked != demand || ordered != preferences) {
     asked = demand;
-    ordered = orders;
-    selection = choose_selection(demand, node_layout, orders);
+    ordered = preferences;
+    selection = choose_selection(demand, node_layout, preferences);
   }
   algorithm = selection.algorithm->name;
   return selection;

@@ -64,7 +64,7 @@ class HierContext {
   const int node;
 
   // Of the current call.
-  Preferences orders;
+  Preferences preferences;
   Result status = Result::ok;
   std::string_view algorithm;
   StagingPipeline* staging = nullptr;  ///< if set, the pipeline's segments are ranges of the call's own blocks

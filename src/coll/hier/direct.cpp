@@ -6,9 +6,9 @@ namespace tutti {
 namespace {
 
 /// Keeps one piece in flight in each direction on every lane.
-class Exchanging {
+class Exchanger {
  public:
-  Exchanging(HierContext& context, bool in_place)
+  Exchanger(HierContext& context, bool in_place)
       : context_(context),
         in_place_(in_place),
         most_piece_bytes_(context.budget_bytes() / (2 * Executor::most_lanes)) {}
@@ -52,7 +52,7 @@ class Exchanging {
   /// The cut depends on the length alone, so sender and receiver agree on it.
   Segmentation cut(std::size_t bytes) const {
     if (bytes == 0) return {};
-    const std::size_t piece = std::min(piece_bytes_between_ranks(bytes, context_.orders), most_piece_bytes_);
+    const std::size_t piece = std::min(piece_bytes_between_ranks(bytes, context_.preferences), most_piece_bytes_);
     return {bytes, piece, divide_up(bytes, piece)};
   }
 
@@ -107,9 +107,9 @@ void exchange_on_node(HierContext& context, Collective plain, const Call& call,
 
 void run_direct(HierContext& context, Collective collective, const Call& call,
                 FunctionRef<Exchange(int)> exchange_with) {
-  Exchanging trading(context, call.in_place && !has_root(collective));
-  const auto meet = [&](int peer) {
-    if (context.node_layout.node_of(peer) != context.node) trading.exchange(peer, exchange_with(peer));
+  Exchanger exchanger(context, call.in_place && !has_root(collective));
+  const auto exchange_with_peer = [&](int peer) {
+    if (context.node_layout.node_of(peer) != context.node) exchanger.exchange(peer, exchange_with(peer));
   };
   const int ranks = context.node_layout.size();
   const Collective plain = plain_form(collective);
@@ -119,13 +119,14 @@ void run_direct(HierContext& context, Collective collective, const Call& call,
   const bool starts_on_node = is_careful && plain == Collective::gather;
   if (starts_on_node) exchange_on_node(context, plain, call, exchange_with);
   if (has_root(collective) && context.rank != call.root) {
-    meet(call.root);
+    exchange_with_peer(call.root);
   } else {
-    for (int round = 0; round < rounds_among(ranks); ++round) meet(partner_in(round, context.rank, ranks));
+    for (int round = 0; round < rounds_among(ranks); ++round)
+      exchange_with_peer(partner_in(round, context.rank, ranks));
   }
-  if (is_careful) trading.finish_all();
+  if (is_careful) exchanger.finish_all();
   if (!starts_on_node) exchange_on_node(context, plain, call, exchange_with);
-  trading.finish_all();
+  exchanger.finish_all();
 }
 
 }  // namespace tutti

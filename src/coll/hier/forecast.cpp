@@ -46,8 +46,8 @@ double packed_bytes(Collective scheduled, const HierPlan& plan, int ranks) {
 }
 
 /// The seconds that a subteam spends on one segment, before and after it crosses the network.
-double stage_seconds(const Model& model, const Situation& situation, const Settings& settings, Collective scheduled,
-                     std::size_t row_bytes, std::size_t block_bytes) {
+double subteam_seconds(const Model& model, const Situation& situation, const Settings& settings, Collective scheduled,
+                       std::size_t row_bytes, std::size_t block_bytes) {
   using enum Collective;
   const auto stage = [&](Collective collective, std::size_t bytes) {
     return situation.ranks > 1 ? forecast_on_node(model, situation, settings, {collective, bytes}, {}).value_or(0) : 0;
@@ -87,9 +87,9 @@ double with_stages(double wire, const HierPlan& plan, const Model& model, const 
   if (!plan.selection || plan.nodes > placement.nodes) return wire;
   const Collective scheduled = scheduled_as(call.collective);
   const Situation& node = placement.situation;
-  const double stages =
-      model[node.tier][Term::copy](packed_bytes(scheduled, plan, node.ranks)) +
-      stage_seconds(model, node, settings, scheduled, plan.row_bytes / plan.segments, call.block_bytes / plan.segments);
+  const double stages = model[node.tier][Term::copy](packed_bytes(scheduled, plan, node.ranks)) +
+                        subteam_seconds(model, node, settings, scheduled, plan.row_bytes / plan.segments,
+                                        call.block_bytes / plan.segments);
   return std::max(wire + stages, stages * plan.segments);
 }
 

@@ -14,7 +14,7 @@ namespace {
 
 /// A hierarchical team may make a communicator of its leaders only if all its ranks have a mailbox below this number.
 /// That bounds how many communicators Tutti takes from the MPI.
-constexpr int most_convened = 8;
+constexpr int most_leader_communicators = 8;
 
 template <class Value>
 std::vector<Value> from_peer_infos(const std::vector<Team::PeerInfo>& peer_infos,
@@ -78,11 +78,11 @@ HierarchicalTeam::HierarchicalTeam(Engine& engine, NetworkContext& network_conte
                 rank, engine.waiting()),
       is_one_pass_(engine.settings().reproducible || engine.settings().schedule == one_pass_algorithm.name),
       can_delegate_(network_->can_delegate() &&
-                    std::ranges::max(peer_infos, {}, &Team::PeerInfo::mailbox).mailbox < most_convened) {
+                    std::ranges::max(peer_infos, {}, &Team::PeerInfo::mailbox).mailbox < most_leader_communicators) {
   if (network_context.costs)
     costs_ = network_context.costs->among(
         from_peer_infos<int>(peer_infos, [](const Team::PeerInfo& peer_info) { return peer_info.job_rank; }));
-  line_up();
+  rebuild_layout();
   for (int member = 0; member < node_layout().size() && !team_->is_alone(); ++member) {
     if (homes_[member] == homes_[rank]) team_->context().channel.rank_names.push_back(member);
   }
@@ -94,7 +94,7 @@ HierarchicalTeam::HierarchicalTeam(Engine& engine, NetworkContext& network_conte
   shape_ = shape_for(engine.settings(), engine.tuning(), own);
 }
 
-void HierarchicalTeam::line_up() {
+void HierarchicalTeam::rebuild_layout() {
   best_.emplace(NodeLayout(homes_, costs_ ? &*costs_ : nullptr), *team_, executor_, fingerprint_, engine_.settings(),
                 rank_);
   ordered_.reset();
@@ -106,19 +106,19 @@ void HierarchicalTeam::line_up() {
 double HierarchicalTeam::link_seconds_per_byte() {
   if (costs_) return costs_->between(node_layout().speaker(0, {}), node_layout().speaker(1, {})).seconds_per_byte;
   const NetworkProgress network_progress(*team_, executor_);
-  best_->orders = orders_for(Collective::barrier, 0);
+  best_->preferences = preferences_for(Collective::barrier, 0);
   return time_one_link(*best_);
 }
 
 const Costs& HierarchicalTeam::survey() {
   {
     const NetworkProgress network_progress(*team_, executor_);
-    best_->orders = orders_for(Collective::barrier, 0);
+    best_->preferences = preferences_for(Collective::barrier, 0);
     costs_ = survey_links(*best_);
     shape_ = {};
     modelled_prices_.reset();
   }
-  line_up();
+  rebuild_layout();
   return *costs_;
 }
 
@@ -147,22 +147,22 @@ bool HierarchicalTeam::leaves_to_host(Collective collective, std::size_t block_b
   return rule != nullptr && rule->method.is_host();
 }
 
-Preferences HierarchicalTeam::orders_for(Collective collective, std::size_t block_bytes) const {
+Preferences HierarchicalTeam::preferences_for(Collective collective, std::size_t block_bytes) const {
   const TunedRule* rule = rule_for(rules_, engine_.settings(), {collective, block_bytes});
   return orders_under(engine_.settings(), rule,
                       rule == nullptr && modelled_prices_ ? *modelled_prices_ : node_layout().prices(), shape_);
 }
 
 HierContext& HierarchicalTeam::context_for(Collective collective, std::size_t block_bytes, const Reduction& reduction,
-                                           const Preferences& orders) {
+                                           const Preferences& preferences) {
   // A reduce-scatter of nothing has no operator.
   if (is_one_pass_ || (reduction.kernel == nullptr && reduction.user == nullptr)) return *best_;
   if (collective == Collective::scan || collective == Collective::exscan || !reduction.commutes()) return ordered();
-  return collective == Collective::reduce && reduces_flatly(block_bytes, node_layout(), orders) ? flat() : *best_;
+  return collective == Collective::reduce && reduces_flatly(block_bytes, node_layout(), preferences) ? flat() : *best_;
 }
 
-bool HierarchicalTeam::may_delegate(Collective collective, bool is_native, const Preferences& orders) {
-  if (!can_delegate_ || orders.schedule != delegated_algorithm.name || !may_be_delegated(collective) ||
+bool HierarchicalTeam::may_delegate(Collective collective, bool is_native, const Preferences& preferences) {
+  if (!can_delegate_ || preferences.schedule != delegated_algorithm.name || !may_be_delegated(collective) ||
       (is_reduction(collective) && !is_native))
     return false;
   if (!std::exchange(has_delegates_, true))
@@ -181,7 +181,7 @@ bool HierarchicalTeam::run_opt_in_algorithm(Collective collective, std::size_t b
                                             bool is_native, StagingPipeline* staging) {
   if (!has_opt_in_algorithm(collective, block_bytes)) return false;
   HierContext& context = *best_;
-  context.orders = orders_for(Collective::allreduce, block_bytes);
+  context.preferences = preferences_for(Collective::allreduce, block_bytes);
   context.status = Result::ok;
   const WithoutStaging afterwards(context);
   context.staging = staging;
@@ -195,16 +195,16 @@ HierContext& HierarchicalTeam::dispatch(Collective collective, std::size_t block
                                         bool is_native, StagingPipeline* staging) {
   using enum Collective;
   if (run_opt_in_algorithm(collective, block_bytes, call, is_native, staging)) return *best_;
-  const Preferences orders = orders_for(collective, block_bytes);
-  HierContext& context = context_for(collective, block_bytes, call.reduction, orders);
-  context.orders = orders;
+  const Preferences preferences = preferences_for(collective, block_bytes);
+  HierContext& context = context_for(collective, block_bytes, call.reduction, preferences);
+  context.preferences = preferences;
   context.status = Result::ok;
   context.staging = staging;
 
   if (is_one_pass_ && is_reduction(collective)) {
     if (staging != nullptr) std::exchange(context.staging, nullptr)->need_all();
     run_in_one_pass(context, collective, call);
-  } else if (may_delegate(collective, is_native, orders)) {
+  } else if (may_delegate(collective, is_native, preferences)) {
     run_delegated(context, *network_, collective, call);
   } else if (collective == scan || collective == exscan) {
     run_scan(context, collective, call);
@@ -225,8 +225,8 @@ Result HierarchicalTeam::run(const Team::Request& request, bool is_native) {
   // A barrier is an allreduce of one byte.
   static const Reduction any_of{find_reduce_kernel(Operator::bor, Element::u8, Simd::baseline), nullptr, 1, Order::any};
   std::byte token{};
-  const Call meeting{.send = {{&token, 1}}, .receive = {{&token, 1}}, .reduction = any_of, .in_place = true};
-  const Call& call = request.collective == Collective::barrier ? meeting : request.call;
+  const Call barrier_call{.send = {{&token, 1}}, .receive = {{&token, 1}}, .reduction = any_of, .in_place = true};
+  const Call& call = request.collective == Collective::barrier ? barrier_call : request.call;
 
   using Clock = std::chrono::steady_clock;
   const bool is_watched = drift_ && request.block_bytes >= Drift::least_bytes;
@@ -247,7 +247,7 @@ Result HierarchicalTeam::run(const Team::Request& request, bool is_native) {
 
 void HierarchicalTeam::watch(const Team::Request& request, float seconds) {
   const auto agree = [&](float own) {
-    best_->orders = orders_for(Collective::barrier, 0);
+    best_->preferences = preferences_for(Collective::barrier, 0);
     maximize(*best_, {&own, 1});
     return own;
   };

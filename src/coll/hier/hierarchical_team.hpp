@@ -51,13 +51,13 @@ class HierarchicalTeam {
   const NetworkShape& network_shape() const { return shape_; }
 
  private:
-  void line_up();
+  void rebuild_layout();
   HierContext& flat();
   HierContext& ordered();
-  Preferences orders_for(Collective collective, std::size_t block_bytes) const;
+  Preferences preferences_for(Collective collective, std::size_t block_bytes) const;
   HierContext& context_for(Collective collective, std::size_t block_bytes, const Reduction& reduction,
-                           const Preferences& orders);
-  bool may_delegate(Collective collective, bool is_native, const Preferences& orders);
+                           const Preferences& preferences);
+  bool may_delegate(Collective collective, bool is_native, const Preferences& preferences);
   bool has_opt_in_algorithm(Collective collective, std::size_t block_bytes) const;
   bool run_opt_in_algorithm(Collective collective, std::size_t block_bytes, const Call& call, bool is_native,
                             StagingPipeline* staging);

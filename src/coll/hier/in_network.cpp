@@ -73,14 +73,14 @@ void InNetwork::race(HierContext& context) {
     maximize(context, {&time, 1});
     least_times[round % 2] = std::min(least_times[round % 2], time);
   }
-  is_wide_ = least_times[0] < least_times[1];
+  beats_schedules_ = least_times[0] < least_times[1];
 }
 
 bool InNetwork::run(HierContext& context, Collective collective, const Call& call, bool is_native) {
   const std::size_t bytes = call.send.first.bytes;
-  const bool needs_width = bytes > most_short_bytes && aggregator_->may_be_narrow();
+  const bool needs_bandwidth = bytes > most_short_bytes && aggregator_->may_be_narrow();
   if (!aggregator_->takes(call.reduction, is_native || collective == Collective::barrier) ||
-      (needs_width && is_wide_ == false))
+      (needs_bandwidth && beats_schedules_ == false))
     return false;
   if (++calls_ == 1) {
     since_ = Clock::now();
@@ -88,8 +88,8 @@ bool InNetwork::run(HierContext& context, Collective collective, const Call& cal
   }
   load_ += load_of(bytes);
   if (std::has_single_bit(calls_) || calls_ % calls_per_bid == 0) bid(context);
-  if (context_ && needs_width && !is_wide_) race(context);
-  if (!context_ || (needs_width && is_wide_ == false) || !pass(context, collective, call)) return false;
+  if (context_ && needs_bandwidth && !beats_schedules_) race(context);
+  if (!context_ || (needs_bandwidth && beats_schedules_ == false) || !pass(context, collective, call)) return false;
   context.algorithm = in_network_algorithm.name;
   return true;
 }

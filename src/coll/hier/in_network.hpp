@@ -32,7 +32,7 @@ class InNetwork {
 
   std::unique_ptr<Aggregator> aggregator_;
   std::optional<Aggregator::Limits> context_;
-  std::optional<bool> is_wide_;  ///< whether the aggregator beats the schedules on long messages
+  std::optional<bool> beats_schedules_;  ///< whether the aggregator beats the schedules on long messages
   std::uint64_t calls_ = 0;
   double load_ = 0;
   Clock::time_point since_;

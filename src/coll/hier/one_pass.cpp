@@ -19,9 +19,9 @@ class OnePass {
   void run() {
     const std::size_t bytes = call_.send.longest_bytes(ranks_);
     const std::size_t element_bytes = call_.reduction.element_bytes;
-    const bool deals = plain_ == Collective::reduce_scatter;
-    const bool is_short = !deals && (bytes * ranks_ <= most_gathered_bytes || bytes <= 2 * element_bytes);
-    const std::size_t longest = deals || is_short ? bytes : divide_up(bytes / element_bytes, ranks_) * element_bytes;
+    const bool scatters = plain_ == Collective::reduce_scatter;
+    const bool is_short = !scatters && (bytes * ranks_ <= most_gathered_bytes || bytes <= 2 * element_bytes);
+    const std::size_t longest = scatters || is_short ? bytes : divide_up(bytes / element_bytes, ranks_) * element_bytes;
     cut_ = context_.cut({longest, longest, 2 * static_cast<std::size_t>(ranks_), element_bytes});
 
     const std::size_t row_bytes = ranks_ * cut_.piece_bytes;
@@ -29,7 +29,7 @@ class OnePass {
     out_ = scratch.take(row_bytes);
     in_ = scratch.take(row_bytes);
     for (std::size_t segment = 0; segment < cut_.segments; ++segment)
-      is_short ? gather_and_reduce(cut_.span(segment)) : deal_and_reduce(segment);
+      is_short ? gather_and_reduce(cut_.span(segment)) : scatter_and_reduce(segment);
     context_.algorithm = one_pass_algorithm.name;
   }
 
@@ -67,7 +67,7 @@ class OnePass {
     return {start + span.position, span.bytes};
   }
 
-  void deal_and_reduce(std::size_t segment) {
+  void scatter_and_reduce(std::size_t segment) {
     const std::size_t bytes = cut_.span(segment).bytes;
     const Blocks out = row(out_, bytes);
     const Blocks in = row(in_, bytes);

@@ -21,6 +21,6 @@ struct HierPlan {
   std::string_view algorithm() const { return selection ? selection->algorithm->name : direct_algorithm.name; }
 };
 
-HierPlan plan_plan(const Placement& placement, const CallShape& call, const Preferences& orders);
+HierPlan plan_plan(const Placement& placement, const CallShape& call, const Preferences& preferences);
 
 }  // namespace tutti

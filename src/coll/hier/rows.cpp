@@ -47,9 +47,9 @@ class Rows {
   }
 
   void turn_to(std::size_t segment) {
-    cast_ = has_root(plain_) ? Leaders{.root = call_.root}
-                             : Leaders{.turn = static_cast<int>(segment % context_.orders.leaders())};
-    leader_ = node_layout_.speaker(context_.node, cast_);
+    leader_choice_ = has_root(plain_) ? Leaders{.root = call_.root}
+                                      : Leaders{.turn = static_cast<int>(segment % context_.preferences.leaders())};
+    leader_ = node_layout_.speaker(context_.node, leader_choice_);
   }
 
   void lay_out(std::size_t segment, int lane) {
@@ -75,7 +75,7 @@ class Rows {
   }
 
   template <class Visit>
-  void for_each_stretch(std::size_t segment, std::byte* at, Visit visit) const {
+  void for_each_piece(std::size_t segment, std::byte* at, Visit visit) const {
     for (const int rank : node_layout_.ranks()) {
       const Span span = span_of(segment, rank);
       visit(rank, span, std::exchange(at, at + span.bytes));
@@ -101,7 +101,7 @@ class Rows {
                       .root = node_layout_.index_on_node(leader_)});
   }
 
-  void deal_on_node(std::size_t segment, int lane) {
+  void scatter_on_node(std::size_t segment, int lane) {
     const Blocks blocks = node_blocks(segment, lane);
     const Buffer& output = call_.receive.first;
     const Span span = span_of(segment, context_.rank);
@@ -126,23 +126,24 @@ class Rows {
     if (!deals_blocks(plain_)) {
       collect_on_node(segment, lane);
     } else if (has_all_) {
-      for_each_stretch(segment, packed.data(),
-                       [&](int rank, Span span, std::byte* at) { all_[rank].read(span.position, at, span.bytes); });
+      for_each_piece(segment, packed.data(),
+                     [&](int rank, Span span, std::byte* at) { all_[rank].read(span.position, at, span.bytes); });
     }
     if (reduces) context_.reduce_on_node(packed.data(), row(lane).data(), packed.size(), call_.reduction, leader_);
     if (context_.rank != leader_) return;
-    const Position position{context_.node, node_layout_.nodes(), cast_.root >= 0 ? node_layout_.node_of(cast_.root) : 0,
+    const Position position{context_.node, node_layout_.nodes(),
+                            leader_choice_.root >= 0 ? node_layout_.node_of(leader_choice_.root) : 0,
                             node_layout_.nodes(), Position::variant_of(segment)};
-    context_.executor.start(lane,
-                            {selection_->generate(position), spaces_[lane], &node_layout_, cast_, &call_.reduction});
+    context_.executor.start(
+        lane, {selection_->generate(position), spaces_[lane], &node_layout_, leader_choice_, &call_.reduction});
   }
 
   void down(std::size_t segment, int lane) {
     turn_to(segment);
-    if (deals_blocks(plain_)) return deal_on_node(segment, lane);
+    if (deals_blocks(plain_)) return scatter_on_node(segment, lane);
     if (plain_ == Collective::allgather) context_.bcast_on_node(row(lane).data(), row(lane).size(), leader_);
     if (!has_all_) return;
-    for_each_stretch(segment, row(lane).data(), [&](int rank, Span span, const std::byte* at) {
+    for_each_piece(segment, row(lane).data(), [&](int rank, Span span, const std::byte* at) {
       context_.check_fit(length(rank), all_[rank]);
       if (rank != context_.rank || !call_.in_place) all_[rank].write_within(span, at);
     });
@@ -155,7 +156,7 @@ class Rows {
   std::size_t block_bytes_;
   const Blocks& all_;  ///< the side with a block for each rank
   bool has_all_;
-  Leaders cast_;  ///< of the current segment
+  Leaders leader_choice_;  ///< of the current segment
   int leader_ = 0;
   const NetworkSelection* selection_ = nullptr;
   Segmentation cut_{};

@@ -23,7 +23,7 @@ struct Segmentation {
   std::size_t longest_bytes;
   std::size_t piece_bytes;
   std::size_t segments;
-  int lanes;  ///< segments that are under way at once
+  int lanes;  ///< segments that are in flight at once
 
   /// The segmentation that comes closest to `needs` within the budget. A piece has at least one unit, even beyond the
   /// budget.

@@ -31,8 +31,8 @@ std::vector<float> survey_ranks(HierContext& context) {
   }
   std::vector<float> slowness(node_layout.size(), 1);
   for (int node = 0; node < node_layout.nodes() && node_layout.widest() > 1; ++node) {
-    for (const int algorithm : {0, 1}) {
-      const auto seconds_of = [&](int rank) { return seconds[2 * rank + algorithm]; };
+    for (const int direction : {0, 1}) {
+      const auto seconds_of = [&](int rank) { return seconds[2 * rank + direction]; };
       const float best = seconds_of(std::ranges::min(node_layout.members(node), {}, seconds_of));
       for (const int rank : node_layout.members(node))
         slowness[rank] = std::max(slowness[rank], seconds_of(rank) / best);

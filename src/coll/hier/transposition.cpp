@@ -28,7 +28,7 @@ class Transposition {
       for (std::size_t area = 0; area < plan.areas(); ++area)
         spaces_[lane].areas[area] = scratch.take(plan.held_blocks * cut_.piece_bytes);
     }
-    faced_ = faced_by(context_.rank);
+    served_ = served_by(context_.rank);
     context_.pipeline(
         cut_, [&](std::size_t segment, int lane) { up(cut_.span(segment), lane); },
         [&](std::size_t segment, int lane) { down(cut_.span(segment), lane); });
@@ -37,7 +37,7 @@ class Transposition {
 
  private:
   /// The nodes that a rank of this node serves as a leader.
-  Cells faced_by(int rank) const {
+  Cells served_by(int rank) const {
     const std::span<const int> leaders = node_layout_.leaders(context_.node).first(plan_->agents(context_.node));
     const std::size_t agent = std::ranges::lower_bound(leaders, rank) - leaders.begin();
     if (agent == leaders.size() || leaders[agent] != rank) return {};
@@ -51,16 +51,16 @@ class Transposition {
 
   /// The pool has a row for each rank of this node, with a piece for each rank on the nodes that this rank serves.
   std::byte* in_pool(std::size_t member, int node, std::size_t bytes) const {
-    return pool_ + (member * ranks_in(faced_) + ranks_in({faced_.first, node - faced_.first})) * bytes;
+    return pool_ + (member * ranks_in(served_) + ranks_in({served_.first, node - served_.first})) * bytes;
   }
 
   void exchange_on_node(std::size_t bytes, bool is_up) {
     std::vector<Buffer>& own_parts = is_up ? context_.outgoing : context_.incoming;
     std::vector<Buffer>& pool_rows = is_up ? context_.incoming : context_.outgoing;
     for (std::size_t member = 0; member < width_; ++member) {
-      const Cells nodes = faced_by(node_layout_.members(context_.node)[member]);
+      const Cells nodes = served_by(node_layout_.members(context_.node)[member]);
       own_parts[member] = {own_ + node_layout_.start(nodes.first) * bytes, ranks_in(nodes) * bytes};
-      pool_rows[member] = {in_pool(member, faced_.first, bytes), ranks_in(faced_) * bytes};
+      pool_rows[member] = {in_pool(member, served_.first, bytes), ranks_in(served_) * bytes};
     }
     context_.on_node(Collective::alltoallv,
                      {.send = {.list = context_.outgoing.data()}, .receive = {.list = context_.incoming.data()}});
@@ -72,12 +72,13 @@ class Transposition {
     for (const int rank : node_layout_.ranks())
       call_.send[rank].read(span.position, std::exchange(at, at + span.bytes), span.bytes);
     exchange_on_node(span.bytes, true);
-    if (faced_.count == 0) return;
+    if (served_.count == 0) return;
 
     std::size_t* offsets = context_.offsets(lane, node_layout_.nodes());
     spaces_[lane].offsets = offsets;
     for (int node = 0; node < node_layout_.nodes(); ++node) {
-      const std::size_t row_bytes = node >= faced_.first && node < faced_.end() ? ranks_in({node, 1}) * span.bytes : 0;
+      const std::size_t row_bytes =
+          node >= served_.first && node < served_.end() ? ranks_in({node, 1}) * span.bytes : 0;
       offsets[node + 1] = offsets[node] + (plan_->is_padded ? span.bytes * node_layout_.widest() * node_layout_.widest()
                                                             : width_ * row_bytes);
       std::byte* cell = spaces_[lane][{node, 1}].data();
@@ -92,7 +93,7 @@ class Transposition {
   }
 
   void down(Span span, int lane) {
-    for (int node = faced_.first; node < faced_.end(); ++node) {
+    for (int node = served_.first; node < served_.end(); ++node) {
       const std::byte* from = spaces_[lane][{node, 1, Area::spare}].data();
       for (std::size_t sender = 0; sender < ranks_in({node, 1}); ++sender) {
         for (std::size_t member = 0; member < width_; ++member, from += span.bytes)
@@ -114,7 +115,7 @@ class Transposition {
   const NetworkSelection* selection_ = nullptr;
   std::optional<Transposing> plan_;
   Segmentation cut_{};
-  Cells faced_;
+  Cells served_;
   std::byte* own_ = nullptr;  ///< this rank's pieces, in the order of the node layout
   std::byte* pool_ = nullptr;
   std::array<Workspace, Executor::most_lanes> spaces_;
@@ -128,8 +129,8 @@ Transposing::Transposing(const NodeLayout& node_layout, const NetworkSelection& 
       segment_bytes_(selection.segment_bytes) {
   const std::size_t widest = node_layout.widest();
   for (int node = 0; node < node_layout.nodes(); ++node) {
-    const std::size_t faced = divide_up(node_layout.nodes(), agents(node));
-    held_blocks = std::max(held_blocks, faced * widest * (is_padded ? widest : node_layout.members(node).size()));
+    const std::size_t served = divide_up(node_layout.nodes(), agents(node));
+    held_blocks = std::max(held_blocks, served * widest * (is_padded ? widest : node_layout.members(node).size()));
   }
 }
 

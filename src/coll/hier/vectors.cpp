@@ -30,7 +30,7 @@ class VectorLanes {
   }
 
   /// Starts this node's schedule on the segment at `data`.
-  void start(const NetworkSelection& selection, std::size_t segment, int lane, std::byte* data, Leaders cast,
+  void start(const NetworkSelection& selection, std::size_t segment, int lane, std::byte* data, Leaders leader_choice,
              int root_node) const {
     const std::size_t element_bytes = call_.reduction.element_bytes;
     const std::size_t elements = cut.span(segment).bytes / element_bytes;
@@ -42,7 +42,7 @@ class VectorLanes {
     context_.executor.start(lane, {selection.generate(position),
                                    {{data, own(lane, Area::spare), own(lane, Area::extra)}, offsets},
                                    &context_.node_layout,
-                                   cast,
+                                   leader_choice,
                                    &call_.reduction});
   }
 
@@ -60,17 +60,17 @@ class VectorLanes {
 /// `root_leads`, and else passes its data to a leader first.
 template <class Between>
 void pass_vector(HierContext& context, Collective collective, const Call& call, const VectorLanes& lanes,
-                 bool root_speaks, std::size_t leaders, Between between) {
+                 bool root_leads, std::size_t leaders, Between between) {
   const NodeLayout& node_layout = context.node_layout;
   const bool is_bcast = collective == Collective::bcast;
   const bool is_root = context.rank == call.root;
-  const bool is_relayed = is_bcast && !root_speaks && node_layout.node_of(call.root) == context.node;
-  const auto cast_of = [&](std::size_t segment) {
-    return Leaders{static_cast<int>(segment % leaders), root_speaks ? call.root : -1};
+  const bool is_relayed = is_bcast && !root_leads && node_layout.node_of(call.root) == context.node;
+  const auto leader_choice_of = [&](std::size_t segment) {
+    return Leaders{static_cast<int>(segment % leaders), root_leads ? call.root : -1};
   };
   const auto up = [&](std::size_t segment, int lane) {
     const Span span = lanes.cut.span(segment);
-    const int leader = node_layout.speaker(context.node, cast_of(segment));
+    const int leader = node_layout.speaker(context.node, leader_choice_of(segment));
     std::byte* data = lanes.result(lane, span);
     if (!is_bcast) {
       const std::byte* input = call.send.first.view(span.position, span.bytes, lanes.own(lane, Area::extra));
@@ -79,12 +79,13 @@ void pass_vector(HierContext& context, Collective collective, const Call& call, 
       call.send.first.view(span.position, span.bytes, data);
     }
     if (is_relayed) context.bcast_on_node(data, span.bytes, call.root);
-    if (context.rank == leader) between(segment, lane, data, cast_of(segment));
+    if (context.rank == leader) between(segment, lane, data, leader_choice_of(segment));
   };
   const auto down = [&](std::size_t segment, int lane) {
     const Span span = lanes.cut.span(segment);
     if (collective != Collective::reduce && !is_relayed)
-      context.bcast_on_node(lanes.result(lane, span), span.bytes, node_layout.speaker(context.node, cast_of(segment)));
+      context.bcast_on_node(lanes.result(lane, span), span.bytes,
+                            node_layout.speaker(context.node, leader_choice_of(segment)));
     if (!is_bcast || !is_root) lanes.keep_result(lane, span);
   };
   context.pipeline(lanes.cut, up, down);
@@ -109,9 +110,9 @@ void run_vector(HierContext& context, Collective collective, const Call& call) {
   const bool is_rooted = has_root(collective);
   const int root_node = is_rooted ? context.node_layout.node_of(call.root) : 0;
   pass_vector(context, collective, call, lanes, is_rooted && !(is_bcast && context.node_layout.is_slow(call.root)),
-              is_rooted ? 1 : context.orders.leaders(),
-              [&](std::size_t segment, int lane, std::byte* data, Leaders cast) {
-                lanes.start(selection, segment, lane, data, cast, root_node);
+              is_rooted ? 1 : context.preferences.leaders(),
+              [&](std::size_t segment, int lane, std::byte* data, Leaders leader_choice) {
+                lanes.start(selection, segment, lane, data, leader_choice, root_node);
               });
 }
 

@@ -42,7 +42,7 @@ struct alignas(line_bytes) CallHeader {
   bool holds_send_copy() const { return head.bytes <= data.size(); }
 
   /// Copies another header, whose send copy must be complete.
-  void take_after(const CallHeader& other) {
+  void copy_from(const CallHeader& other) {
     items = other.items;
     head = other.head;
     data = other.data;

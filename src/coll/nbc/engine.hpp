@@ -89,7 +89,7 @@ class NbcEngine {
   void count_copies();
   std::byte* allocate(std::size_t bytes);
   std::byte* lay_out(const NbcTask& task, CallHeader& header);
-  void fill(std::byte* send_copy, const NbcTask& task, CallHeader& header, bool shows_pieces);
+  void fill(std::byte* send_copy, const NbcTask& task, CallHeader& header, bool announces_pieces);
   void place_put_targets(const NbcTask& task, CallHeader::Head& head);
 
   // In finishing.cpp.
@@ -98,7 +98,7 @@ class NbcEngine {
   PutTarget* find_put_target(const Peer& peer, const CallHeader& header, int source) const;
   PutTarget::State withdraw_put_target(int source);
   void help(const NbcTask& task);
-  bool take(const NbcTask::ReceiveBlock& add_receive, const PostedBlock& block);
+  bool take(const NbcTask::ReceiveBlock& receive_block, const PostedBlock& block);
   bool reduce(const NbcTask& task);
   bool finish_oldest(NbcTask& task, bool may_help);
 
@@ -111,9 +111,9 @@ class NbcEngine {
   std::uint64_t started_ = 0;
   std::uint64_t finished_ = 0;
   std::deque<NbcTask*> pending_;
-  std::size_t granted_ = 0;      ///< receive blocks of the oldest task that are done
-  std::size_t taken_bytes_ = 0;  ///< copied of its current receive block, or reduced of its result
-  unsigned idle_polls_ = 0;      ///< for the oldest task
+  std::size_t received_blocks_ = 0;  ///< receive blocks of the oldest task that are done
+  std::size_t taken_bytes_ = 0;      ///< copied of its current receive block, or reduced of its result
+  unsigned idle_polls_ = 0;          ///< for the oldest task
   std::uint64_t blocks_delivered_ = 0;
   Copier copier_;
   std::vector<PostedBlock> operands_;

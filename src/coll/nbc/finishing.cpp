@@ -82,12 +82,12 @@ void NbcEngine::help(const NbcTask& task) {
 }
 
 /// Copies as much of a block as its sender has written. True if that was the whole block.
-bool NbcEngine::take(const NbcTask::ReceiveBlock& add_receive, const PostedBlock& block) {
-  const PutTarget::State put_target = withdraw_put_target(add_receive.source);
+bool NbcEngine::take(const NbcTask::ReceiveBlock& receive_block, const PostedBlock& block) {
+  const PutTarget::State put_target = withdraw_put_target(receive_block.source);
   if (put_target != PutTarget::State::withdrawn) return put_target == PutTarget::State::filled;
-  const std::size_t wanted = std::min(block.bytes, add_receive.data.bytes);
+  const std::size_t wanted = std::min(block.bytes, receive_block.data.bytes);
   const std::size_t there = std::min(block.bytes_there(), wanted);
-  add_receive.data.write(taken_bytes_, shifted(block.data, taken_bytes_), there - taken_bytes_);
+  receive_block.data.write(taken_bytes_, shifted(block.data, taken_bytes_), there - taken_bytes_);
   taken_bytes_ = there < wanted ? there : 0;
   return there == wanted;
 }
@@ -123,26 +123,26 @@ bool NbcEngine::reduce(const NbcTask& task) {
 bool NbcEngine::finish_oldest(NbcTask& task, bool may_help) {
   const std::uint64_t call = finished_ + 1;
   const bool reduces = task.reduction.kernel != nullptr;
-  for (; granted_ < task.wishes.size(); ++granted_) {
-    NbcTask::ReceiveBlock& add_receive = task.wishes[granted_];
+  for (; received_blocks_ < task.wishes.size(); ++received_blocks_) {
+    NbcTask::ReceiveBlock& receive_block = task.wishes[received_blocks_];
     PostedBlock block{task.own_operand.data, task.own_operand.bytes};
-    if (add_receive.source != rank_ || block.data == nullptr) {
-      Peer& peer = peers_[add_receive.source];
+    if (receive_block.source != rank_ || block.data == nullptr) {
+      Peer& peer = peers_[receive_block.source];
       const CallHeader* header = find_header(peer, call);
       if (header == nullptr) return false;
       if (header->head.fingerprint != task.fingerprint.value()) [[unlikely]] {
-        task.other_call = {add_receive.source, Fingerprint::in(header->head.fingerprint)};
+        task.other_call = {receive_block.source, Fingerprint::in(header->head.fingerprint)};
         task.status = Result::truncated;
         continue;
       }
-      block = find_block(peer, *header, rank_, add_receive.key);
+      block = find_block(peer, *header, rank_, receive_block.key);
     }
-    add_receive.sent_bytes = block.bytes;
+    receive_block.sent_bytes = block.bytes;
     if (reduces) {
-      operands_[granted_] = block;
-      if (block.bytes != add_receive.data.bytes) task.status = Result::truncated;
-    } else if (take(add_receive, block)) {
-      check_length(task.status, task.collective, block.bytes, add_receive.data.bytes);
+      operands_[received_blocks_] = block;
+      if (block.bytes != receive_block.data.bytes) task.status = Result::truncated;
+    } else if (take(receive_block, block)) {
+      check_length(task.status, task.collective, block.bytes, receive_block.data.bytes);
     } else {
       return false;
     }
@@ -156,7 +156,7 @@ bool NbcEngine::finish_oldest(NbcTask& task, bool may_help) {
 
   if (may_help && idle_polls_ > polls_before_helping && task.takes_put_targets && task.status == Result::ok) help(task);
   peers_[rank_].control_block->finished.store(finished_ = call, std::memory_order_release);
-  granted_ = taken_bytes_ = idle_polls_ = 0;
+  received_blocks_ = taken_bytes_ = idle_polls_ = 0;
   task.done = true;
   return true;
 }

@@ -40,7 +40,7 @@ void NbcEngine::grow_table() {
   std::memset(memory, 0, length * sizeof(CallHeader));
   tables_.push_back(memory);
   own.table = {reinterpret_cast<CallHeader*>(memory), length};
-  for (const CallHeader& header : old.table) own.header(header.call.load(std::memory_order_relaxed)).take_after(header);
+  for (const CallHeader& header : old.table) own.header(header.call.load(std::memory_order_relaxed)).copy_from(header);
   own.table_word = shared_heaps_.offset_of(memory) + std::countr_zero(length);
   own.control_block->table.store(own.table_word, std::memory_order_release);
 }
@@ -122,10 +122,10 @@ std::byte* NbcEngine::lay_out(const NbcTask& task, CallHeader& header) {
   return send_copy;
 }
 
-void NbcEngine::fill(std::byte* send_copy, const NbcTask& task, CallHeader& header, bool shows_pieces) {
+void NbcEngine::fill(std::byte* send_copy, const NbcTask& task, CallHeader& header, bool announces_pieces) {
   std::size_t end = header.items * sizeof(CallHeader::Item);
   // Announcing a piece costs about as much as copying a few cache lines.
-  const std::size_t step = shows_pieces ? round_up(header.head.bytes / 32, CallHeader::piece_bytes) : SIZE_MAX;
+  const std::size_t step = announces_pieces ? round_up(header.head.bytes / 32, CallHeader::piece_bytes) : SIZE_MAX;
   for (const NbcTask::SendBlock& send_block : task.send_blocks) {
     const Buffer& data = send_block.data;
     end = start_after(end, send_block);
@@ -134,7 +134,7 @@ void NbcEngine::fill(std::byte* send_copy, const NbcTask& task, CallHeader& head
       data.is_run() ? copier_.copy(send_copy + end, data.data + position, some)
                     : data.read(position, send_copy + end, some);
       end += some;
-      if (shows_pieces) header.pieces.store(end / CallHeader::piece_bytes, std::memory_order_release);
+      if (announces_pieces) header.pieces.store(end / CallHeader::piece_bytes, std::memory_order_release);
     }
   }
   header.pieces.store(CallHeader::all_pieces, std::memory_order_release);
@@ -142,16 +142,16 @@ void NbcEngine::fill(std::byte* send_copy, const NbcTask& task, CallHeader& head
 
 /// A call has a put target for each source, or just one for a reduction whose result is the same on all ranks.
 void NbcEngine::place_put_targets(const NbcTask& task, CallHeader::Head& head) {
-  const auto suits = [](const NbcTask::ReceiveBlock& add_receive) {
-    return add_receive.data.is_run() && add_receive.data.bytes >= PutTarget::least_bytes;
+  const auto suits = [](const NbcTask::ReceiveBlock& receive_block) {
+    return receive_block.data.is_run() && receive_block.data.bytes >= PutTarget::least_bytes;
   };
   if (!task.takes_put_targets || std::ranges::none_of(task.wishes, suits)) return;
   head.put_target_count = task.reduction.kernel != nullptr ? 1 : peers_.size();
   auto* put_targets = reinterpret_cast<PutTarget*>(allocate(head.put_target_count * sizeof(PutTarget)));
   std::uninitialized_default_construct_n(put_targets, head.put_target_count);
-  for (const NbcTask::ReceiveBlock& add_receive : task.wishes) {
-    if (suits(add_receive))
-      std::construct_at(&put_targets[add_receive.source % head.put_target_count], shared_heaps_, add_receive.data);
+  for (const NbcTask::ReceiveBlock& receive_block : task.wishes) {
+    if (suits(receive_block))
+      std::construct_at(&put_targets[receive_block.source % head.put_target_count], shared_heaps_, receive_block.data);
   }
   head.put_targets = shared_heaps_.offset_of(put_targets);
 }

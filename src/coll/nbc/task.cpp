@@ -35,24 +35,24 @@ void NbcTask::describe(Collective which, const Call& call, int rank, int ranks) 
   reduction = call.reduction;
   takes_put_targets = !is_reduction(which) || which == C::allreduce;
   const bool reduces = reduction.kernel != nullptr;
-  const bool deals = deals_blocks(which);
+  const bool scatters = deals_blocks(which);
   const bool keeps = flows(which, call.root, rank, rank);
   const Buffer own = call.send[rank];
   // In place, a reduce-scatter writes its block at the start of the buffer that it reads from further on. And a peer
   // that fails to fill a put target may have written a part.
-  const bool may_be_spoilt = call.in_place && (deals || takes_put_targets);
-  const bool gives_itself = reduces && keeps && (!own.is_run() || own.data == nullptr || may_be_spoilt);
-  if (reduces && keeps && !gives_itself) own_operand = own;
-  const auto gives_to = [&](int peer) { return peer == rank ? gives_itself : flows(which, call.root, rank, peer); };
+  const bool may_be_spoilt = call.in_place && (scatters || takes_put_targets);
+  const bool sends_to_itself = reduces && keeps && (!own.is_run() || own.data == nullptr || may_be_spoilt);
+  if (reduces && keeps && !sends_to_itself) own_operand = own;
+  const auto sends_to = [&](int peer) { return peer == rank ? sends_to_itself : flows(which, call.root, rank, peer); };
 
-  bool gives = false;
+  bool sends = false;
   for (int peer = 0; peer < ranks; ++peer) {
-    gives |= gives_to(peer);
+    sends |= sends_to(peer);
     if (flows(which, call.root, peer, rank) && (peer != rank || reduces)) add_receive(call.receive[peer], peer);
   }
-  if (gives && !deals) add_send(call.send.first);
-  for (int peer = 0; gives && deals && peer < ranks; ++peer)
-    add_send(gives_to(peer) ? call.send[peer] : Buffer{}, peer);
+  if (sends && !scatters) add_send(call.send.first);
+  for (int peer = 0; sends && scatters && peer < ranks; ++peer)
+    add_send(sends_to(peer) ? call.send[peer] : Buffer{}, peer);
   if (keeps && !reduces && !call.receive[rank].starts_like(own)) {
     own_from = keep(own);
     own_to = keep(call.receive[rank]);

@@ -37,14 +37,14 @@ const TunedRule* rule_for(std::span<const TunedRule> rules, const Settings& sett
 
 Preferences orders_under(const Settings& settings, const TunedRule* rule, const Prices& prices,
                          const NetworkShape& shape) {
-  Preferences orders{.schedule = settings.schedule, .prices = prices};
+  Preferences preferences{.schedule = settings.schedule, .prices = prices};
   // Preferences may outlive the rule, so the name comes from the static list.
   if (rule != nullptr && !rule->method.is_host() && rule->method.algorithm != "auto")
-    orders = {hier_algorithm_names()[hier_algorithm_index(rule->method.algorithm)], rule->method.knobs, prices};
-  if (settings.segment_bytes > 0) orders.knobs.piece_bytes = settings.segment_bytes;
-  orders.budget_bytes = Scratch::budget_for(settings.scratch_bytes);
-  if (shape.kind() != NetworkShape::Kind::unknown) orders.shape = &shape;
-  return orders;
+    preferences = {hier_algorithm_names()[hier_algorithm_index(rule->method.algorithm)], rule->method.knobs, prices};
+  if (settings.segment_bytes > 0) preferences.knobs.piece_bytes = settings.segment_bytes;
+  preferences.budget_bytes = Scratch::budget_for(settings.scratch_bytes);
+  if (shape.kind() != NetworkShape::Kind::unknown) preferences.shape = &shape;
+  return preferences;
 }
 
 NetworkShape shape_for(const Settings& settings, const Tuning& tuning, const TeamShape& team) {

@@ -77,12 +77,12 @@ bool can_run(Collective collective, std::string_view name, const Settings& setti
 
 std::vector<Rule> rules_for(Collective collective, const Settings& settings, const Situation& situation,
                             std::span<const TunedRule> tuned) {
-  const std::string_view wish = settings.algorithm_for(collective);
-  if (wish == "host" && !situation.is_subteam) return {};
+  const std::string_view wanted = settings.algorithm_for(collective);
+  if (wanted == "host" && !situation.is_subteam) return {};
   std::vector<Rule> usual = default_rules(collective, situation);
   std::erase_if(usual, [&](const Rule& rule) { return !can_run(collective, rule.algorithm, settings, situation); });
-  if (wish != "auto" && wish != "host")
-    return can_run(collective, wish, settings, situation) ? led_by({wish}, collective, usual) : usual;
+  if (wanted != "auto" && wanted != "host")
+    return can_run(collective, wanted, settings, situation) ? led_by({wanted}, collective, usual) : usual;
 
   std::vector<Rule> rules;
   for (const TunedRule& each : tuned) {

@@ -21,7 +21,7 @@ std::optional<std::size_t> reach_within(const Call& call, int ranks, AddressRang
 
 constexpr AddressRange anywhere{0, SIZE_MAX};
 
-Region show(const Blocks& blocks, int ranks, std::byte* directory) {
+Region describe(const Blocks& blocks, int ranks, std::byte* directory) {
   if (blocks.list == nullptr) return {blocks.first.data, blocks.first.bytes, blocks.stride};
   for (int rank = 0; rank < ranks; ++rank) {
     const Region region{blocks.list[rank].data, blocks.list[rank].bytes, 0};
@@ -40,8 +40,8 @@ Vote::Answers expose(Context& context, const Call& call, Question question, bool
   const bool yes = willing && reach;
   if (yes) {
     TeamSegment& segment = context.channel.own_segment();
-    segment.buffer_descriptor.send = show(call.send, ranks, segment.packed_input);
-    segment.buffer_descriptor.receive = show(call.receive, ranks, segment.packed_output);
+    segment.buffer_descriptor.send = describe(call.send, ranks, segment.packed_input);
+    segment.buffer_descriptor.receive = describe(call.receive, ranks, segment.packed_output);
     segment.buffer_descriptor.element_bytes = call.reduction.element_bytes;
     segment.buffer_descriptor.reach_mib = divide_up(*reach, mib);
   }

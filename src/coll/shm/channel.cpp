@@ -52,49 +52,49 @@ void Channel::watch_for_mismatches() {
   };
 }
 
-void Channel::await_end(const Lease& lease) {
-  waiter_.until([&] { return has_ended(lease); });
+void Channel::await_end(const Use& use) {
+  waiter_.until([&] { return has_ended(use); });
 }
 
 bool Channel::try_clear(std::uint64_t start, std::size_t bytes) {
-  for (; oldest_stretch_ != next_stretch_; ++oldest_stretch_) {
-    const Stretch& oldest = stretches_[oldest_stretch_ % stretches_.size()];
-    const bool in_the_way = start + bytes > oldest.start + TeamSegment::staging_bytes ||
-                            next_stretch_ - oldest_stretch_ == stretches_.size();
-    if (!in_the_way) break;
-    if (!has_ended(oldest.lease)) return false;
+  for (; oldest_allocation_ != next_allocation_; ++oldest_allocation_) {
+    const Allocation& oldest = allocations_[oldest_allocation_ % allocations_.size()];
+    const bool overlaps = start + bytes > oldest.start + TeamSegment::staging_bytes ||
+                          next_allocation_ - oldest_allocation_ == allocations_.size();
+    if (!overlaps) break;
+    if (!has_ended(oldest.use)) return false;
   }
   return true;
 }
 
-bool Channel::try_stage(std::size_t bytes) {
+bool Channel::try_allocate(std::size_t bytes) {
   TUTTI_ASSERT(bytes <= TeamSegment::step_bytes);
   bytes = round_up(bytes, line_bytes);
   std::size_t& window_bytes = own_->window_bytes;
   window_bytes = std::max(window_bytes, bytes * TeamSegment::steps_per_staging_buffer);
-  if (const std::size_t end = stage_head_ % TeamSegment::staging_bytes + bytes; end > window_bytes) {
-    if (const std::uint64_t wrapped = round_up(stage_head_, TeamSegment::staging_bytes); try_clear(wrapped, bytes)) {
-      stage_head_ = wrapped;
+  if (const std::size_t end = staging_head_ % TeamSegment::staging_bytes + bytes; end > window_bytes) {
+    if (const std::uint64_t wrapped = round_up(staging_head_, TeamSegment::staging_bytes); try_clear(wrapped, bytes)) {
+      staging_head_ = wrapped;
     } else if (end <= TeamSegment::staging_bytes) {
       window_bytes = end;  // new pages cost less than waiting for a late reader
     } else {
       return false;
     }
   }
-  if (!try_clear(stage_head_, bytes)) return false;
-  draft_.payload = own_->stage + stage_head_ % TeamSegment::staging_bytes;
-  draft_.staged_bytes = bytes;
+  if (!try_clear(staging_head_, bytes)) return false;
+  pending_.payload = own_->stage + staging_head_ % TeamSegment::staging_bytes;
+  pending_.staged_bytes = bytes;
   return true;
 }
 
-void Channel::commit_stage(const Lease& lease) {
-  stretches_[next_stretch_++ % stretches_.size()] = {stage_head_, lease};
-  stage_head_ += draft_.staged_bytes;
+void Channel::commit_allocation(const Use& use) {
+  allocations_[next_allocation_++ % allocations_.size()] = {staging_head_, use};
+  staging_head_ += pending_.staged_bytes;
   if (lines_migrate_) return;
   // The first touch of a page costs about ten passes over it, so the part in use grows only with the traffic.
   constexpr std::size_t passes_per_new_page = 32;
   own_->window_bytes =
-      std::min(own_->window_bytes + draft_.staged_bytes / passes_per_new_page, TeamSegment::staging_bytes);
+      std::min(own_->window_bytes + pending_.staged_bytes / passes_per_new_page, TeamSegment::staging_bytes);
 }
 
 }  // namespace tutti

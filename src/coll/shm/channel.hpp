@@ -99,7 +99,7 @@ class Channel {
     std::size_t bytes;
     bool gives_away;
     [[gnu::always_inline]] bool ready() const { return channel.try_reserve(*this); }
-    std::byte* result() const { return channel.draft_.payload; }
+    std::byte* result() const { return channel.pending_.payload; }
   };
 
   struct HeaderWanted {
@@ -164,23 +164,23 @@ class Channel {
 
   /// Posts the payload written to the last `room`.
   void publish(FragmentDescriptor descriptor, Ranks readers) {
-    *draft_.lease = {{call_, draft_.step}, readers};
-    draft_.header->post(sequence(draft_.step == 0 ? stamp_ : draft_.step), descriptor, draft_.payload);
-    if (draft_.staged_bytes > 0) commit_stage(*draft_.lease);
-    held_count_ -= draft_.in_ping_pong;
+    *pending_.use = {{call_, pending_.step}, readers};
+    pending_.header->post(sequence(pending_.step == 0 ? stamp_ : pending_.step), descriptor, pending_.payload);
+    if (pending_.staged_bytes > 0) commit_allocation(*pending_.use);
+    held_count_ -= pending_.in_ping_pong;
   }
 
   /// `room` and `publish` in one, for a call's first header if its payload stays within `TeamSegment::inline_bytes`.
   template <class Fill>
   [[gnu::always_inline]] void post_first(FragmentDescriptor descriptor, Ranks readers, Fill fill) {
     const std::uint64_t call = call_;
-    Lease& lease = first_leases_[TeamSegment::first_index(call)];
+    Use& use = first_uses_[TeamSegment::first_index(call)];
     auto& slot = first_slot(*own_);
-    if (!has_ended(lease)) [[unlikely]]
-      await_end(lease);
+    if (!has_ended(use)) [[unlikely]]
+      await_end(use);
     fill(slot.data);
     slot.header.post(sequence(stamp_), descriptor, slot.data);
-    lease = {{call, 0}, readers};
+    use = {{call, 0}, readers};
   }
 
   /// This rank needs no header of this step or earlier ones any more.
@@ -192,7 +192,7 @@ class Channel {
   bool have_consumed(Ranks ranks, std::uint32_t step) { return has_ended({{call_, step}, ranks}); }
 
   /// Records that all ranks have consumed the steps before `step`, which saves reading their progress counters.
-  void header_all_reached(std::uint32_t step) {
+  void record_all_reached(std::uint32_t step) {
     for (Peer& peer : peers_) peer.known = std::max(peer.known, SequenceNumber{call_, step});
   }
 
@@ -215,54 +215,54 @@ class Channel {
   };
 
   /// The step that last used a slot or a part of the staging buffer, and the ranks that may still be reading it.
-  struct Lease {
+  struct Use {
     SequenceNumber sequence;
     Ranks readers;
   };
 
-  struct Stretch {
+  struct Allocation {
     std::uint64_t start;  ///< counts bytes without wrapping
-    Lease lease;
+    Use use;
   };
 
   /// The header between `room` and `publish`.
-  struct Draft {
+  struct PendingPost {
     Header* header;
-    Lease* lease;
+    Use* use;
     std::byte* payload;
     std::size_t staged_bytes;
     std::uint32_t step;
     bool in_ping_pong;
   };
 
-  [[gnu::always_inline]] bool has_ended(const Lease& lease) {
-    for (const int reader : lease.readers) {
+  [[gnu::always_inline]] bool has_ended(const Use& use) {
+    for (const int reader : use.readers) {
       Peer& peer = peers_[reader];
-      if (lease.sequence < peer.known) [[likely]]
+      if (use.sequence < peer.known) [[likely]]
         continue;
       peer.known = watch(reader).progress.load();
-      if (!(lease.sequence < peer.known)) return false;
+      if (!(use.sequence < peer.known)) return false;
     }
     return true;
   }
 
   template <std::size_t capacity>
-  [[gnu::always_inline]] bool try_slot(Slot<capacity>& slot, Lease& lease, const RoomWanted& room) {
-    if (!has_ended(lease)) return false;
-    draft_ = {&slot.header, &lease, slot.data, 0, room.step, false};
+  [[gnu::always_inline]] bool try_slot(Slot<capacity>& slot, Use& use, const RoomWanted& room) {
+    if (!has_ended(use)) return false;
+    pending_ = {&slot.header, &use, slot.data, 0, room.step, false};
     if (room.bytes <= capacity) return true;
-    draft_.in_ping_pong = room.gives_away && held_count_ > 0 && room.bytes <= sizeof(TeamSegment::ping_pong);
-    if (draft_.in_ping_pong) draft_.payload = held_[held_count_ - 1];
-    return draft_.in_ping_pong || try_stage(room.bytes);
+    pending_.in_ping_pong = room.gives_away && held_count_ > 0 && room.bytes <= sizeof(TeamSegment::ping_pong);
+    if (pending_.in_ping_pong) pending_.payload = held_[held_count_ - 1];
+    return pending_.in_ping_pong || try_allocate(room.bytes);
   }
 
   [[gnu::always_inline]] bool try_reserve(const RoomWanted& room) {
     if (room.step == 0) {
       const std::size_t index = TeamSegment::first_index(call_);
-      return try_slot(own_->first[index], first_leases_[index], room);
+      return try_slot(own_->first[index], first_uses_[index], room);
     }
     const std::size_t index = TeamSegment::later_index({call_, room.step});
-    return try_slot(own_->later[index], later_leases_[index], room);
+    return try_slot(own_->later[index], later_uses_[index], room);
   }
 
   using FirstSlot = Slot<TeamSegment::inline_bytes>;
@@ -276,11 +276,11 @@ class Channel {
     return peers_[peer].segment->keys[call_ % TeamSegment::remembered_calls].load(std::memory_order_relaxed);
   }
 
-  void await_end(const Lease& lease);
+  void await_end(const Use& use);
   /// Frees the allocations in the staging buffer that overlap this range. False if one is still being read.
   bool try_clear(std::uint64_t start, std::size_t bytes);
-  bool try_stage(std::size_t bytes);
-  void commit_stage(const Lease& lease);
+  bool try_allocate(std::size_t bytes);
+  void commit_allocation(const Use& use);
 
   int rank_;
   int size_;
@@ -299,15 +299,15 @@ class Channel {
   std::array<std::byte*, 2> ping_pongs_{};  ///< null if the team has none
   std::array<std::byte*, 2> held_{};        ///< the ping-pong buffers that this rank owns, most recently read last
   std::size_t held_count_ = 0;
-  Draft draft_{};
-  std::array<Lease, TeamSegment::first_slots> first_leases_{};
-  std::array<Lease, TeamSegment::later_slots> later_leases_{};
+  PendingPost pending_{};
+  std::array<Use, TeamSegment::first_slots> first_uses_{};
+  std::array<Use, TeamSegment::later_slots> later_uses_{};
 
   // The staging buffer is a circular queue of allocations. The next starts at `staging_head_`.
-  std::array<Stretch, 128> stretches_{};
-  std::uint64_t oldest_stretch_ = 0;
-  std::uint64_t next_stretch_ = 0;
-  std::uint64_t stage_head_ = 0;
+  std::array<Allocation, 128> allocations_{};
+  std::uint64_t oldest_allocation_ = 0;
+  std::uint64_t next_allocation_ = 0;
+  std::uint64_t staging_head_ = 0;
 };
 
 }  // namespace tutti

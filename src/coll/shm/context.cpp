@@ -27,8 +27,8 @@ std::size_t Context::piece_bytes(std::size_t total_bytes, std::size_t readers, s
   // On an oversubscribed node the readers seldom run at the same time as the sender, so every step may cost a pass
   // through the run queue.
   if (oversubscribed) total_bytes = any_length;
-  const std::size_t wish = chunk_bytes > 0 ? chunk_bytes : knobs.piece_bytes;
-  std::size_t piece = wish == 0 ? usual_piece_bytes(total_bytes) : wish / readers;
+  const std::size_t wanted = chunk_bytes > 0 ? chunk_bytes : knobs.piece_bytes;
+  std::size_t piece = wanted == 0 ? usual_piece_bytes(total_bytes) : wanted / readers;
   // This leaves room for fragment descriptors and padding.
   constexpr std::size_t most_step_bytes = TeamSegment::step_bytes * 2 / 3;
   if (piece * readers > most_step_bytes) piece = most_step_bytes / readers;

@@ -10,11 +10,11 @@ std::size_t padded(std::size_t bytes) { return bytes < line_bytes ? bytes : roun
 
 Outbox::Outbox(Context& context, const Call& call, Ranks readers, Collective collective)
     : context_(context), channel_(context.channel), blocks_(call.send), readers_(readers) {
-  const bool deals = deals_blocks(collective);
+  const bool scatters = deals_blocks(collective);
   const std::size_t unit_bytes = call.reduction.element_bytes;
   std::size_t longest = blocks_.first.bytes;
   std::size_t piece_bytes = 0;
-  if (deals && blocks_.list != nullptr) {
+  if (scatters && blocks_.list != nullptr) {
     std::size_t served = 0;
     longest = 0;
     for (const int reader : readers) {
@@ -30,8 +30,8 @@ Outbox::Outbox(Context& context, const Call& call, Ranks readers, Collective col
     descriptor_.stride = FragmentDescriptor::directory;
   } else {
     piece_bytes = context.piece_bytes(flows_one_way(collective) ? longest : Context::any_length,
-                                      deals ? channel_.others().size() : 1, unit_bytes);
-    if (deals) descriptor_.stride = padded(std::min(piece_bytes, longest));
+                                      scatters ? channel_.others().size() : 1, unit_bytes);
+    if (scatters) descriptor_.stride = padded(std::min(piece_bytes, longest));
   }
   descriptor_.total_bytes = longest;
   descriptor_.piece_bytes = piece_bytes;

@@ -49,29 +49,29 @@ struct Piece : Span {
 
 /// Posts blocks of equal size whole, as the call's only header: one block for all `readers`, or one for each if
 /// `scatters`.
-template <bool deals>
+template <bool scatters>
 [[gnu::always_inline]] inline void post_whole(Channel& channel, const Blocks& blocks, Ranks readers) {
   if (readers.empty()) return;
   const auto bytes = static_cast<std::uint32_t>(blocks.first.bytes);
-  channel.post_first({bytes, bytes, deals ? bytes : 0}, readers, [&](std::byte* payload) {
-    if (!deals) return blocks.first.read(0, payload, bytes);
+  channel.post_first({bytes, bytes, scatters ? bytes : 0}, readers, [&](std::byte* payload) {
+    if (!scatters) return blocks.first.read(0, payload, bytes);
     for (const int reader : readers) blocks.evenly(reader).read(0, std::exchange(payload, payload + bytes), bytes);
   });
 }
 
 /// This rank's block from a sender that uses `post_whole`. Null if the sender's count differs, which is an error.
-template <bool deals>
+template <bool scatters>
 [[gnu::always_inline]] inline const std::byte* await_whole(Channel& channel, int sender, std::size_t bytes) {
-  const Header& header = channel.wait(channel.header(sender, 0, deals ? bytes * channel.others().size() : bytes));
+  const Header& header = channel.wait(channel.header(sender, 0, scatters ? bytes * channel.others().size() : bytes));
   if (header.descriptor.total_bytes != bytes) [[unlikely]]
     return nullptr;
-  return header.payload() + (deals ? channel.place(sender, channel.rank()) * bytes : 0);
+  return header.payload() + (scatters ? channel.place(sender, channel.rank()) * bytes : 0);
 }
 
 /// The largest block for which the payload of `post_whole` fits in the header's slot.
-template <bool deals>
+template <bool scatters>
 std::size_t whole_block_limit(int ranks) {
-  return TeamSegment::inline_bytes / (deals ? std::max(ranks - 1, 1) : 1);
+  return TeamSegment::inline_bytes / (scatters ? std::max(ranks - 1, 1) : 1);
 }
 
 /// Posts a rank's outgoing blocks fragment by fragment: `post(co_await room(step), step)` for each step that it `has`.

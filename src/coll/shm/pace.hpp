@@ -23,7 +23,7 @@ auto all_posted(Context& context, std::uint32_t step, bool more) {
     Channel& channel;
     std::uint32_t step;
     bool result() const {
-      channel.header_all_reached(step);
+      channel.record_all_reached(step);
       return flag_bit;
     }
   };

@@ -41,20 +41,20 @@ class TreeBarrier {
     return {*this, channel_.sequence(last_.step), up, flag_bit};
   }
 
-  bool advance(Awaiter& passage) {
-    for (; passage.heard < passage.up.children.size(); ++passage.heard) {
-      const Signal& child = channel_.watch(passage.up.children[passage.heard]).arrived;
-      if (!child.is(passage.sequence)) return false;
-      passage.flag_bit |= child.flag_bit();
+  bool advance(Awaiter& awaiter) {
+    for (; awaiter.heard < awaiter.up.children.size(); ++awaiter.heard) {
+      const Signal& child = channel_.watch(awaiter.up.children[awaiter.heard]).arrived;
+      if (!child.is(awaiter.sequence)) return false;
+      awaiter.flag_bit |= child.flag_bit();
     }
     if (releaser_ != Tree::nobody) {
-      if (!std::exchange(passage.arrived, true))
-        channel_.own_segment().arrived.raise(passage.sequence, passage.flag_bit);
+      if (!std::exchange(awaiter.arrived, true))
+        channel_.own_segment().arrived.raise(awaiter.sequence, awaiter.flag_bit);
       const Signal& release = channel_.watch(releaser_).released;
-      if (!release.is(passage.sequence)) return false;
-      passage.flag_bit = release.flag_bit();
+      if (!release.is(awaiter.sequence)) return false;
+      awaiter.flag_bit = release.flag_bit();
     }
-    channel_.own_segment().released.raise(passage.sequence, passage.flag_bit);
+    channel_.own_segment().released.raise(awaiter.sequence, awaiter.flag_bit);
     return true;
   }
 

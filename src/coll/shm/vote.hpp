@@ -19,11 +19,11 @@ class Vote {
     Channel& channel;
     Question question;
     bool unanimous;
-    std::optional<TreeBarrier::Awaiter> passage;
+    std::optional<TreeBarrier::Awaiter> awaiter;
     std::size_t heard = 0;
 
     bool ready() {
-      if (passage) return passage->ready();
+      if (awaiter) return awaiter->ready();
       for (; unanimous && heard < channel.others().size(); ++heard) {
         const int peer = channel.others()[heard];
         const auto answer = channel.watch(peer).buffer_descriptor.answer.to(channel.call(), question);
@@ -32,14 +32,14 @@ class Vote {
       }
       return true;
     }
-    bool result() const { return passage ? !passage->result() : unanimous; }
+    bool result() const { return awaiter ? !awaiter->result() : unanimous; }
   };
 
   struct Departures {
     Channel& channel;
-    std::optional<TreeBarrier::Awaiter> passage;
+    std::optional<TreeBarrier::Awaiter> awaiter;
 
-    bool ready() { return passage ? passage->ready() : channel.have_consumed(channel.others(), 0); }
+    bool ready() { return awaiter ? awaiter->ready() : channel.have_consumed(channel.others(), 0); }
     void result() const {}
   };
 

@@ -67,14 +67,14 @@ Span* without(Span* tree, const Span* node) {
 struct Search {
   FreeSpans::Request request;
   std::size_t least_bytes = request.bytes;
-  int patience = 32;
+  int misses_left = 32;
 
   Span* in(Span* tree) {
     if (largest_bytes(tree) < least_bytes) return nullptr;
     if (Span* lower = in(tree->left)) return lower;
     if (request.start_in(*tree) + request.bytes <= tree->range.end) return tree;
     // Any number of gaps may be long enough but misaligned. After a few, look only for one that is sure to do.
-    if (tree->range.bytes() >= least_bytes && --patience == 0) least_bytes += request.alignment - line_bytes;
+    if (tree->range.bytes() >= least_bytes && --misses_left == 0) least_bytes += request.alignment - line_bytes;
     return in(tree->right);
   }
 };

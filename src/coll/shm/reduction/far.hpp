@@ -16,10 +16,10 @@ inline void reduce_far(const Reduction& reduction, std::byte* out, const void* c
     return reduction.apply(out, inputs, input_count, bytes);
   }
 
-  const void* stretches[most_inputs];
+  const void* operands[most_inputs];
   const auto reduce = [&](std::size_t position, std::size_t elements) {
-    for (std::size_t i = 0; i < input_count; ++i) stretches[i] = shifted(inputs[i], position);
-    reduction.kernel(out + position, stretches, input_count, elements);
+    for (std::size_t i = 0; i < input_count; ++i) operands[i] = shifted(inputs[i], position);
+    reduction.kernel(out + position, operands, input_count, elements);
   };
   const std::size_t lane_bytes = round_down(bytes / lanes, stride);
   const std::size_t stride_elements = stride / reduction.element_bytes;

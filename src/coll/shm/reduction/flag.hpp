@@ -11,20 +11,20 @@ namespace tutti {
 
 template <Collective collective>
 [[gnu::flatten]] Result run_flag_reduction(Context& context, const Call& call) {
-  constexpr bool deals = deals_blocks(collective);
+  constexpr bool scatters = deals_blocks(collective);
   Channel& channel = context.channel;
   const Route route = route_of<collective>(channel, call.root);
-  post_whole<deals>(channel, call.send, route.readers);
+  post_whole<scatters>(channel, call.send, route.readers);
 
   if (!route.keeps && route.sources.empty()) return Result::ok;
   const Span all{0, call.send.first.bytes};
-  if (route.keeps) add_own_input(context, deals ? call.send.evenly(channel.rank()) : call.send.first, all);
+  if (route.keeps) add_own_input(context, scatters ? call.send.evenly(channel.rank()) : call.send.first, all);
   for (const int source : route.sources) {
-    const std::byte* block = await_whole<deals>(channel, source, all.bytes);
+    const std::byte* block = await_whole<scatters>(channel, source, all.bytes);
     if (block == nullptr) return Result::truncated;
     context.inputs[source] = block;
   }
-  channel.claim_next_flag(deals ? all.bytes * route.readers.size() : all.bytes);
+  channel.claim_next_flag(scatters ? all.bytes * route.readers.size() : all.bytes);
   reduce_into_result(context, call, route.sources.size() + route.keeps, all, result_overlaps_input<collective>(call));
   return Result::ok;
 }

@@ -20,23 +20,23 @@ class SharedRound {
   SharedRound(Context& context, const Call& call, Span span)
       : context_(context), call_(call), bytes_(span.bytes), unit_(cutting_unit(call.reduction)) {}
 
-  Span stretch(const Share& share) const {
+  Span span_of_share(const Share& share) const {
     const std::size_t start = cut(share.index, share.count);
     return {start, cut(share.index + 1, share.count) - start};
   }
 
   /// Going up: reduces this rank's share in the level's group from the shares held in the group's subgroups (`parts`).
   void reduce(const Shares::Level& level, std::byte* out) const {
-    const Span own = stretch(level.in_group);
+    const Span own = span_of_share(level.in_group);
     std::size_t next[Shares::width] = {};
     const void* inputs[Shares::width];
     for (std::size_t position = own.position; position < own.end();) {
       std::size_t end = own.end();
       for (std::size_t part = 0; part < level.below.size(); ++part) {
-        while (stretch(level.below[part][next[part]]).end() <= position) ++next[part];
+        while (span_of_share(level.below[part][next[part]]).end() <= position) ++next[part];
         const Share& share = level.below[part][next[part]];
         inputs[part] = at(share, position);
-        end = std::min(end, stretch(share).end());
+        end = std::min(end, span_of_share(share).end());
       }
       call_.reduction.apply(out + (position - own.position), inputs, level.below.size(), end - position);
       position = end;
@@ -45,10 +45,10 @@ class SharedRound {
 
   /// Going down: gathers this rank's share in its subgroup from the group's shares, into `out` at `position`.
   void collect(const Shares::Level& level, const Buffer& out, std::size_t position) const {
-    const Span own = stretch(level.in_part);
+    const Span own = span_of_share(level.in_part);
     for (const Share& share : level.above) {
-      const std::size_t start = std::max(stretch(share).position, own.position);
-      const std::size_t end = std::min(stretch(share).end(), own.end());
+      const std::size_t start = std::max(span_of_share(share).position, own.position);
+      const std::size_t end = std::min(span_of_share(share).end(), own.end());
       if (start < end) out.write(position + start - own.position, at(share, start), end - start);
     }
   }
@@ -58,7 +58,7 @@ class SharedRound {
     return std::min(divide_up(bytes_, unit_) * index / count * unit_, bytes_);
   }
   const std::byte* at(const Share& share, std::size_t position) const {
-    return shifted(context_.inputs[share.rank], position - stretch(share).position);
+    return shifted(context_.inputs[share.rank], position - span_of_share(share).position);
   }
 
   Context& context_;
@@ -94,7 +94,7 @@ Task start_multileader_reduction(Context& context, const Call& call) {
         if (header.descriptor != descriptor) co_return Result::truncated;
         context.inputs[peer] = header.payload();
       }
-      own = co_await channel.room(step + 1, round.stretch(level.in_group).bytes);
+      own = co_await channel.room(step + 1, round.span_of_share(level.in_group).bytes);
       round.reduce(level, own);
       channel.consumed(step++);
     }
@@ -107,7 +107,7 @@ Task start_multileader_reduction(Context& context, const Call& call) {
         const Header& header = co_await channel.header(peer, step);
         context.inputs[peer] = header.payload();
       }
-      if (i > 0) own = co_await channel.room(step + 1, round.stretch(level.in_part).bytes);
+      if (i > 0) own = co_await channel.room(step + 1, round.span_of_share(level.in_part).bytes);
       i > 0 ? round.collect(level, {own}, 0) : round.collect(level, call.receive.first, span.position);
       channel.consumed(step++);
     }

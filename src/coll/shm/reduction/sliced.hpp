@@ -44,35 +44,35 @@ Task start_sliced_reduction(Context& context, const Call& call) {
   const FragmentDescriptor descriptor{.total_bytes = input.bytes, .piece_bytes = static_cast<std::uint32_t>(stride)};
 
   for (std::uint32_t round = 0; slicing.has(round); ++round) {
-    const std::uint32_t deal = 2 * round;
-    const std::uint32_t share = deal + 1;
-    std::byte* dealt = co_await channel.room(deal, stride * channel.others().size());
+    const std::uint32_t scatter_step = 2 * round;
+    const std::uint32_t gather_step = scatter_step + 1;
+    std::byte* slices = co_await channel.room(scatter_step, stride * channel.others().size());
     for (const int peer : channel.others()) {
-      context.stage(dealt + channel.place(me, peer) * stride, input, slicing.slice(round, peer));
+      context.stage(slices + channel.place(me, peer) * stride, input, slicing.slice(round, peer));
     }
     channel.publish(descriptor, channel.others());
-    co_await all_posted<pace>(context, deal, false);
+    co_await all_posted<pace>(context, scatter_step, false);
 
     const Span mine = slicing.slice(round, me);
     add_own_input(context, input, mine);
     for (const int peer : channel.others()) {
-      const Header& header = co_await paced_header<pace>(channel, peer, deal);
+      const Header& header = co_await paced_header<pace>(channel, peer, scatter_step);
       if (header.descriptor != descriptor) co_return Result::truncated;
       context.inputs[peer] = header.payload() + channel.place(peer, me) * stride;
     }
-    std::byte* reduced = co_await channel.room(share, mine.bytes);
+    std::byte* reduced = co_await channel.room(gather_step, mine.bytes);
     if (mine.bytes > 0) call.reduction.apply(reduced, context.inputs.data(), channel.size(), mine.bytes);
     channel.publish(descriptor, route.readers);
-    co_await all_posted<pace>(context, share, false);
+    co_await all_posted<pace>(context, gather_step, false);
 
     if (route.keeps) result.write(mine.position, reduced, mine.bytes);
     for (const int peer : route.sources) {
       const Span slice = slicing.slice(round, peer);
       if (slice.bytes == 0) continue;
-      const Header& header = co_await paced_header<pace>(channel, peer, share);
+      const Header& header = co_await paced_header<pace>(channel, peer, gather_step);
       result.write(slice.position, header.payload(), slice.bytes);
     }
-    channel.consumed(share);
+    channel.consumed(gather_step);
   }
   co_return Result::ok;
 }

@@ -29,12 +29,12 @@ Task start_tree_reduction(Context& context, const Call& call) {
 
   for (std::uint32_t round = 0; span_of(descriptor, round).bytes > 0; ++round) {
     const Span span = span_of(descriptor, round);
-    const std::uint32_t rise = 2 * round;
-    const std::uint32_t fall = rise + 1;
+    const std::uint32_t up_step = 2 * round;
+    const std::uint32_t down_step = up_step + 1;
     if (input_count > 1)
       context.inputs[own] = input.view(span.position, span.bytes, channel.own_segment().packed_input);
     for (std::size_t left = own, right = own; const int child : up.children) {
-      const Header& header = co_await channel.header(child, rise);
+      const Header& header = co_await channel.header(child, up_step);
       if (header.descriptor != descriptor) co_return Result::truncated;
       context.inputs[tree.precedes(child) ? --left : ++right] = header.payload();
     }
@@ -42,7 +42,7 @@ Task start_tree_reduction(Context& context, const Call& call) {
     if (up.parent == Tree::nobody && collective == Collective::reduce) {
       reduce_into_result(context, call, input_count, span, false);
     } else {
-      std::byte* reduced = co_await channel.room(up.parent == Tree::nobody ? fall : rise, span.bytes);
+      std::byte* reduced = co_await channel.room(up.parent == Tree::nobody ? down_step : up_step, span.bytes);
       input_count > 1 ? call.reduction.apply(reduced, context.inputs.data(), input_count, span.bytes)
                       : context.stage(reduced, input, span);
       channel.publish(descriptor, up.parent == Tree::nobody ? down.children : channel.only(up.parent));
@@ -50,16 +50,16 @@ Task start_tree_reduction(Context& context, const Call& call) {
     }
 
     if (collective == Collective::allreduce && down.parent != Tree::nobody) {
-      const Header& header = co_await channel.header(down.parent, fall);
+      const Header& header = co_await channel.header(down.parent, down_step);
       const std::byte* result = header.payload();
       if (!down.children.empty()) {
-        std::byte* payload = co_await channel.room(fall, span.bytes);
+        std::byte* payload = co_await channel.room(down_step, span.bytes);
         copy_bytes(payload, std::exchange(result, payload), span.bytes);
         channel.publish(descriptor, down.children);
       }
       call.receive.first.write(span.position, result, span.bytes);
     }
-    channel.consumed(fall);
+    channel.consumed(down_step);
   }
   co_return Result::ok;
 }

@@ -19,10 +19,10 @@ namespace tutti {
 
 template <Collective collective>
 [[gnu::flatten]] Result run_flag_transfer(Context& context, const Call& call) {
-  constexpr bool deals = deals_blocks(collective);
+  constexpr bool scatters = deals_blocks(collective);
   Channel& channel = context.channel;
   const Route route = route_of<collective>(channel, call.root);
-  post_whole<deals>(channel, call.send, route.readers);
+  post_whole<scatters>(channel, call.send, route.readers);
 
   const std::size_t bytes = call.receive.first.bytes;
   Result status = Result::ok;
@@ -32,13 +32,13 @@ template <Collective collective>
          std::min(call.send.first.bytes, bytes));
   }
   for (const int source : route.sources) {
-    if (const std::byte* block = await_whole<deals>(channel, source, bytes)) [[likely]] {
+    if (const std::byte* block = await_whole<scatters>(channel, source, bytes)) [[likely]] {
       call.receive.evenly(source).write(0, block, bytes);
     } else {
       check_length(status, collective, store_odd_block(channel, source, call.receive.evenly(source)), bytes);
     }
   }
-  if (!flows_one_way(collective)) channel.claim_next_flag(deals ? bytes * route.readers.size() : bytes);
+  if (!flows_one_way(collective)) channel.claim_next_flag(scatters ? bytes * route.readers.size() : bytes);
   return status;
 }
 
