@@ -28,6 +28,6 @@ extern "C" __global__ __launch_bounds__(Worker::per_block) void tutti_move(const
   run_move<GlobalMemory>(moves.list[blockIdx.x], this_worker());
 }
 
-extern "C" __global__ __launch_bounds__(Worker::per_block) void tutti_reduce(const __grid_constant__ Reduce reduce) {
+extern "C" __global__ __launch_bounds__(Worker::per_block) void tutti_fold(const __grid_constant__ Reduce reduce) {
   run_reduce<GlobalMemory>(reduce, this_worker());
 }
