@@ -9,8 +9,7 @@
 // each direction.
 //
 //   allreduce       An owner reduces its group's inputs onto the carry, the partial result of the group before. The
-//   last
-//                   owner's result goes back from owner to owner, and from each to its group. Sums are in rank order.
+//                   last result goes back from owner to owner, and from each to its group. Sums are in rank order.
 //   reduce_scatter  The same, with a cell for each rank, which the last owner writes to.
 //   allgather       A cell for each rank, which spreads from owner to owner.
 //   bcast           The owners of the root's group fetch their cells, which then spread.
