@@ -68,7 +68,7 @@ void Backend::shutdown() {
   std::unique_lock lock(mutex_);
   const std::shared_ptr<Group> group = std::move(group_);
   lock.unlock();
-  if (group) group->post().close("the group was destroyed");
+  if (group) group->messages().close("the group was destroyed");
 }
 
 void Backend::inspect(const std::function<void(const Group&)>& look) {
@@ -136,10 +136,10 @@ WorkPointer Backend::transfer(bool is_sent, const at::Tensor& tensor, int peer, 
   };
   try {
     const std::shared_ptr<Messages::Request> request =
-        group->post().start({is_sent, peer, tag, {buffer.data, buffer.bytes}}, end);
+        group->messages().start(is_sent, peer, tag, {buffer.data, buffer.bytes}, end);
     work->lend_a_hand = [weak = std::weak_ptr(group), request, usual = timeout_.load()](Patience limit) {
       if (const std::shared_ptr<Group> alive = weak.lock())
-        alive->post().await(*request, limit > Patience::zero() ? limit : usual);
+        alive->messages().await(*request, limit > Patience::zero() ? limit : usual);
     };
   } catch (const Error& error) {
     throw_backend_error(error.what());

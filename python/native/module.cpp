@@ -10,7 +10,7 @@
 #include "base/text.hpp"
 #include "coll/select/algorithms.hpp"
 #include "coll/select/tuned.hpp"
-#include "gloo_wire.hpp"
+#include "gloo_transport.hpp"
 #include "mpi/wire/site_mpi.hpp"
 #include "tensor_heap.hpp"
 #include "torch_store.hpp"
@@ -31,10 +31,12 @@ struct Connectors {
 /// Used with the GIL held, and never destroyed.
 auto& live_backends = *new std::vector<c10::weak_intrusive_ptr<Backend>>;
 
-std::unique_ptr<Wire> connect(Bootstrap& ranks, const Connectors& connectors) {
+Group::Network connect(Bootstrap& ranks, Tuning& tuning, const Connectors& connectors) {
   const mpi::SiteMpi* site = connectors.open_mpi();
   const std::vector<int> members = ranks.allgather(site != nullptr ? site->rank() : -1);
-  return std::ranges::count(members, -1) == 0 ? site->connect(members) : make_gloo_wire(connectors.make_gloo());
+  if (std::ranges::count(members, -1) == 0) return {"mpi", site->connect(members)};
+  tune_for_gloo(tuning);
+  return {"gloo", [gloo = connectors.make_gloo()] { return make_gloo_transport(gloo); }};
 }
 
 BackendPointer create_backend(const c10::intrusive_ptr<c10d::Store>& store, int rank, int size, Patience timeout,
@@ -48,7 +50,7 @@ BackendPointer create_backend(const c10::intrusive_ptr<c10d::Store>& store, int 
       !warning.empty() && rank == 0 && live_backends.empty())
     say(warning);
   setup.heap = tensor_heap(setup.settings);
-  setup.connect = [&](Bootstrap& ranks) { return connect(ranks, connectors); };
+  setup.connect = [&](Bootstrap& ranks, Tuning& tuning) { return connect(ranks, tuning, connectors); };
   c10::intrusive_ptr<Backend> backend;
   {
     const py::gil_scoped_release released;
@@ -89,9 +91,9 @@ Description describe_backend(const BackendPointer& any) {
   TORCH_CHECK_VALUE(backend != nullptr, "the group's backend is ", any->getBackendName(), ", not tutti");
   Description description;
   backend->inspect([&](const Group& group) {
-    auto& [nodes, network, calls] = description;
+    auto& [nodes, transport, calls] = description;
     nodes = group.nodes();
-    network = group.wire_name();
+    transport = group.transport_name();
     for (const auto& [path, count] : group.calls())
       calls[{std::string(name_of(path.first)), std::string(path.second)}] = count;
   });

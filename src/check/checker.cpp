@@ -49,10 +49,11 @@ void flush_output() {
 
 }  // namespace
 
-Checker::Checker(const NodeJournals& node_journals, JournalWriter& journal_writer, Post& post, Options options)
+Checker::Checker(const NodeJournals& node_journals, JournalWriter& journal_writer, Transport& transport,
+                 Options options)
     : node_journals_(node_journals),
       journal_writer_(journal_writer),
-      collector_(node_journals, post, options.job_size),
+      collector_(node_journals, transport, options.job_size),
       options_(std::move(options)) {}
 
 void Checker::open() {

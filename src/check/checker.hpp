@@ -38,7 +38,8 @@ class Checker {
     std::function<void()> abort;  ///< ends the job through the host
   };
 
-  Checker(const NodeJournals& node_journals, JournalWriter& journal_writer, Post& post, Options options);
+  /// `transport` spans the job and is the checker's alone. It must have `probe` and synchronous sends.
+  Checker(const NodeJournals& node_journals, JournalWriter& journal_writer, Transport& transport, Options options);
   Checker(const Checker&) = delete;
   Checker& operator=(const Checker&) = delete;
   ~Checker() { close(); }
@@ -64,6 +65,10 @@ class Checker {
 
   /// Ends the watcher.
   void close();
+
+  /// Discards the checker's messages until none is in flight, after which the transport may be closed. Collective over
+  /// the job, and the last call to the checker.
+  void drain() { collector_.drain(); }
 
  private:
   void watch();

@@ -35,8 +35,8 @@ struct Collector::Answers {
   }
 };
 
-Collector::Collector(const NodeJournals& node_journals, Post& post, int job_size)
-    : node_journals_(node_journals), post_(post), job_size_(job_size) {}
+Collector::Collector(const NodeJournals& node_journals, Transport& transport, int job_size)
+    : node_journals_(node_journals), messenger_(transport), job_size_(job_size) {}
 
 NodeJournals::Claim* Collector::claim_for(Purpose purpose) const {
   if (purpose == Purpose::routine) return nullptr;
@@ -48,6 +48,11 @@ void Collector::serve() {
   if (const std::unique_lock turn(mutex_, std::try_to_lock); turn) read_messages(nullptr);
 }
 
+void Collector::drain() {
+  const std::lock_guard turn(mutex_);
+  messenger_.drain(node_journals_.rank(), job_size_);
+}
+
 void Collector::answer(int asker, Header query) {
   NodeJournals::Head& head = node_journals_.head();
   head.last_query = Clock::now();
@@ -56,16 +61,16 @@ void Collector::answer(int asker, Header query) {
     query.holder = claim->holder();
   }
   query.is_answer = true;
-  Post::Message message{asker};
+  Messenger::Message message{asker};
   append(message.bytes, query);
   if (const std::uint64_t name = std::uint64_t{query.query} << 32 | asker; head.last_answered.exchange(name) != name) {
     for (const Snapshot& snapshot : node_journals_.snapshots(records_sent)) snapshot.append_to(message.bytes);
   }
-  post_.send(std::move(message));
+  messenger_.send(std::move(message));
 }
 
 void Collector::read_messages(Answers* answers) {
-  while (const std::optional<Post::Message> message = post_.receive()) {
+  while (const std::optional<Messenger::Message> message = messenger_.receive()) {
     std::span<const std::byte> bytes = message->bytes;
     Header header{};
     take(bytes, header);
@@ -93,7 +98,7 @@ std::optional<std::vector<Snapshot>> Collector::gather(Purpose purpose, Clock::d
   for (int peer = 0; peer < job_size_; ++peer) {
     if (answers.is_heard[peer] || (claim == nullptr && unanswered_[peer] == most_unanswered)) continue;
     unanswered_[peer] += claim == nullptr;
-    post_.send({peer, query});
+    messenger_.send({peer, query});
   }
   const Clock::time_point end = Clock::now() + patience;
   while (std::ssize(answers.snapshots) < job_size_ && !answers.is_outranked && Clock::now() < end) {

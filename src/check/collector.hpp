@@ -2,30 +2,16 @@
 
 #include <mutex>
 
+#include "check/messenger.hpp"
 #include "check/node_journals.hpp"
 
 namespace tutti::check {
-
-/// Messages between the ranks of a job, which the face lends. Nothing here waits. One thread uses it at a time.
-class Post {
- public:
-  struct Message {
-    int peer;
-    std::vector<std::byte> bytes;
-  };
-
-  virtual void send(Message message) = 0;
-  virtual std::optional<Message> receive() = 0;
-
- protected:
-  ~Post() = default;
-};
 
 /// Gathers the snapshots of a job. Those of this node are at hand. For another, the first of its ranks that gets to
 /// the query answers, so a node is silent only if none of them comes by. Thread-safe.
 class Collector {
  public:
-  Collector(const NodeJournals& node_journals, Post& post, int job_size);
+  Collector(const NodeJournals& node_journals, Transport& transport, int job_size);
 
   enum class Purpose : std::uint8_t { routine, hang_report, error_report };
 
@@ -38,6 +24,9 @@ class Collector {
   /// then takes for it. Empty if one is held by a lower rank, which will report instead.
   std::optional<std::vector<Snapshot>> gather(Purpose purpose, Clock::duration patience);
 
+  /// As `Messenger::drain`.
+  void drain();
+
  private:
   struct Header;
   struct Answers;
@@ -47,7 +36,7 @@ class Collector {
   void answer(int asker, Header query);
 
   const NodeJournals& node_journals_;
-  Post& post_;
+  Messenger messenger_;
   int job_size_;
   std::mutex mutex_;
   std::uint32_t queries_ = 0;

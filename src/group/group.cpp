@@ -52,23 +52,23 @@ Group::Group(Setup setup)
   position.yields |= spans_nodes;
   // The watch does that, and compares sizes too.
   position.reports_mismatches = false;
-  if (spans_nodes) {
-    wire_ = setup.connect(ranks);
-    wire_->describe_to(setup.tuning);
-  }
+  const auto make_pipes = [&] {
+    return std::make_unique<Pipes>(memory_->data() + Watchdog::bytes_for(size_), rank_, size_);
+  };
+  const Network network = spans_nodes ? setup.connect(ranks, setup.tuning) : Network{"shared memory", make_pipes};
+  transport_name_ = network.name;
   engine_.emplace(settings, position, look_out, std::move(setup.tuning));
   if (spans_nodes) {
-    auto network = std::make_unique<WireNetwork>(*wire_);
-    watchdog_->awaited = [lent = network.get()] { return lent->awaited(); };
+    std::unique_ptr<Transport> transport = network.make_transport();
+    watchdog_->transport = transport.get();
     hier_team_ =
         HierarchicalTeam::form(*engine_, network_context_.emplace(settings, NetworkContext::Position{rank_, home, 1}),
-                               ranks, std::move(network));
-  } else {
-    wire_ = std::make_unique<Pipes>(memory_->data() + Watchdog::bytes_for(size_), rank_, size_);
-    if ((team_ = Team::form(*engine_, ranks))) team_->become_subteam();
+                               ranks, std::move(transport));
+  } else if ((team_ = Team::form(*engine_, ranks))) {
+    team_->become_subteam();
   }
   if (!team_ && !hier_team_) throw Error("a rank has no shared memory for the group; raise `ulimit -v` or `-f`");
-  messages_.emplace(*wire_, *watchdog_, position.yields);
+  messages_.emplace(network.make_transport(), *watchdog_, position.yields);
   // Rank 0 may keep the store and end at once, so it must be the last to need it.
   run({Collective::barrier, 0, {}}, setup.patience);
 }

@@ -5,7 +5,6 @@
 #include "coll/hier/hierarchical_team.hpp"
 #include "coll/select/node_map.hpp"
 #include "group/messages.hpp"
-#include "group/wire_network.hpp"
 #include "kernels/simd.hpp"
 
 namespace tutti {
@@ -15,6 +14,13 @@ namespace tutti {
 /// fails too.
 class Group {
  public:
+  /// The connection between the nodes of a group.
+  struct Network {
+    std::string_view name;
+    /// Called once for collectives and once for point-to-point messages, which use other tags and other threads.
+    std::function<std::unique_ptr<Transport>()> make_transport;
+  };
+
   struct Setup {
     std::unique_ptr<Store> store;
     int rank = 0;
@@ -23,8 +29,8 @@ class Group {
     Settings settings;
     Tuning tuning;
     Heap* heap = nullptr;  ///< the one that holds the program's large buffers, if any
-    /// Called on all ranks if they are on several nodes.
-    std::function<std::unique_ptr<Wire>(Bootstrap&)> connect;
+    /// Called on all ranks if they are on several nodes. It may adapt the tuning to the network.
+    std::function<Network(Bootstrap&, Tuning&)> connect;
   };
 
   /// Collective. Throws Error.
@@ -34,7 +40,7 @@ class Group {
   int size() const { return size_; }
   int nodes() const { return hier_team_ ? hier_team_->node_layout().nodes() : 1; }
   Simd simd() const { return simd_; }
-  std::string_view wire_name() const { return wire_->name(); }
+  std::string_view transport_name() const { return transport_name_; }
 
   /// As `Team::run`, for one thread at a time. Throws Error.
   void run(const Team::Request& request, Patience patience);
@@ -43,7 +49,7 @@ class Group {
   /// read and write its buffers, so they must never be freed.
   bool may_use_buffers_of_failed_call() const { return is_stranded_; }
 
-  Messages& post() { return *messages_; }
+  Messages& messages() { return *messages_; }
 
   /// Ends what waits. Any thread may call it.
   void abort();
@@ -63,7 +69,7 @@ class Group {
   std::optional<NodeMap> node_map_;
   std::optional<Segment> memory_;
   std::optional<Watchdog> watchdog_;
-  std::unique_ptr<Wire> wire_;
+  std::string_view transport_name_;
   std::optional<Engine> engine_;
   std::optional<NetworkContext> network_context_;
   std::unique_ptr<Team> team_;

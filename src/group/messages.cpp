@@ -20,13 +20,12 @@ constexpr int most_looks_in_vain = 50;
 
 class Messages::Request {
  public:
-  Request(const Wire::Parcel& parcel, Ending end)
-      : is_sent(parcel.is_sent), wanted_peer(parcel.peer), ending(std::move(end)) {}
+  Request(bool sends, int other, Ending end) : is_sent(sends), wanted_peer(other), ending(std::move(end)) {}
 
   bool is_sent;
   int wanted_peer;
   Ending ending;
-  std::shared_ptr<Transfer> transfer;
+  int id = 0;
   int peer = wanted_peer;
   std::string failure;
   int looks_in_vain = 0;
@@ -38,14 +37,21 @@ Messages::~Messages() {
   if (progress_thread_.joinable()) progress_thread_.join();
 }
 
-std::shared_ptr<Messages::Request> Messages::start(Wire::Parcel parcel, Ending ending) {
-  auto request = std::make_shared<Request>(parcel, std::move(ending));
-  parcel.tag += first_tag;
+std::shared_ptr<Messages::Request> Messages::start(bool is_sent, int peer, int tag, std::span<std::byte> data,
+                                                   Ending ending) {
+  auto request = std::make_shared<Request>(is_sent, peer, std::move(ending));
   {
     const std::scoped_lock lock(mutex_);
     if (!closure_.empty()) throw Error(closure_);
-    request->transfer = wire_.start(parcel);
-    pending_.push_back(request);
+    request->id = by_id_.add({});
+    const Transport::Transfer transfer{peer, first_tag + tag, data, request->id};
+    try {
+      is_sent ? transport_->send(transfer) : transport_->receive(transfer);
+    } catch (...) {
+      by_id_.take(request->id);
+      throw;
+    }
+    by_id_[request->id] = pending_.insert(pending_.end(), request);
   }
   if (!advance()) return request;
   const std::scoped_lock lock(mutex_);
@@ -54,32 +60,31 @@ std::shared_ptr<Messages::Request> Messages::start(Wire::Parcel parcel, Ending e
   return request;
 }
 
-bool Messages::has_ended(Request& request, bool looks_for_peer) const try {
-  const bool is_gone =
-      looks_for_peer && watchdog_.is_gone(request.peer) && ++request.looks_in_vain > most_looks_in_vain;
-  if (request.transfer->is_done()) {
-    request.peer = request.transfer->peer;
-    return true;
-  }
-  if (is_gone) request.failure = name_ranks({request.peer}) + " has died or left the group";
-  return is_gone;
-} catch (const std::exception& error) {
-  request.failure = error.what();
-  return true;
-}
-
 bool Messages::advance() {
   Requests ended;
   std::unique_lock lock(mutex_);
-  const auto now = std::chrono::steady_clock::now();
-  const bool looks_for_peers = now > next_look_;
-  if (looks_for_peers) next_look_ = now + between_looks_for_peers;
-  for (auto next = pending_.begin(); next != pending_.end();) {
-    const auto request = next++;
-    if (!closure_.empty()) (*request)->failure = closure_;
-    if (closure_.empty() && !has_ended(**request, looks_for_peers)) continue;
-    (*request)->transfer.reset();
-    ended.splice(ended.end(), pending_, request);
+  const auto end = [&](int id, std::string_view failure) -> Request& {
+    ended.splice(ended.end(), pending_, by_id_.take(id));
+    ended.back()->failure = failure;
+    return *ended.back();
+  };
+  try {
+    if (closure_.empty() && !pending_.empty())
+      transport_->poll([&](const Transport::Completion& done) { end(done.id, done.failure).peer = done.peer; });
+  } catch (const std::exception& error) {
+    closure_ = error.what();
+  }
+  if (!closure_.empty()) {
+    transport_->abandon();
+    while (!pending_.empty()) end(pending_.front()->id, closure_);
+  } else if (const auto now = std::chrono::steady_clock::now(); now > next_look_) {
+    next_look_ = now + between_looks_for_peers;
+    for (auto next = pending_.begin(); next != pending_.end();) {
+      Request& request = **next++;
+      if (!watchdog_.is_gone(request.peer) || ++request.looks_in_vain <= most_looks_in_vain) continue;
+      transport_->cancel(request.id);
+      end(request.id, name_ranks({request.peer}) + " has died or left the group");
+    }
   }
   const bool has_more = !pending_.empty();
   lock.unlock();

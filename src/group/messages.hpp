@@ -8,7 +8,7 @@
 
 #include "base/waiter.hpp"
 #include "group/watchdog.hpp"
-#include "group/wire.hpp"
+#include "transport/slots.hpp"
 
 namespace tutti {
 
@@ -24,11 +24,11 @@ class Messages {
 
   class Request;
 
-  Messages(Wire& wire, const Watchdog& watchdog, bool oversubscribed)
-      : wire_(wire), watchdog_(watchdog), waiting_{.oversubscribed = oversubscribed} {}
+  Messages(std::unique_ptr<Transport> transport, const Watchdog& watchdog, bool oversubscribed)
+      : transport_(std::move(transport)), watchdog_(watchdog), waiting_{.oversubscribed = oversubscribed} {}
   ~Messages();
 
-  std::shared_ptr<Request> start(Wire::Parcel parcel, Ending ending);
+  std::shared_ptr<Request> start(bool is_sent, int peer, int tag, std::span<std::byte> data, Ending ending);
 
   /// Until its ending has been called, or is being.
   void await(const Request& request, Patience patience);
@@ -41,15 +41,15 @@ class Messages {
 
   /// Tells whether anything is left.
   bool advance();
-  bool has_ended(Request& request, bool looks_for_peer) const;
   void keep_going();
 
-  Wire& wire_;
+  std::unique_ptr<Transport> transport_;
   const Watchdog& watchdog_;
   Waiter::Options waiting_;
   std::mutex mutex_;
   std::condition_variable has_work_;
   Requests pending_;
+  Slots<Requests::iterator> by_id_;  ///< the pending requests, by transfer id
   std::string closure_;
   std::chrono::steady_clock::time_point next_look_;
   std::atomic<int> waiters_ = 0;

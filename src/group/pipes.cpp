@@ -7,7 +7,6 @@
 #include <utility>
 
 #include "base/arithmetic.hpp"
-#include "base/error.hpp"
 #include "kernels/copy.hpp"
 
 namespace tutti {
@@ -17,6 +16,10 @@ namespace {
 constexpr std::size_t pipe_head_bytes = 4 * line_bytes;
 
 std::size_t pipe_capacity(int ranks) { return std::bit_floor(std::clamp(4 * mib / ranks, 16 * kib, 512 * kib)); }
+
+bool matches(const Transport::Transfer& receive, int sender, int tag) {
+  return (receive.peer == sender || receive.peer == any_rank) && receive.tag == tag;
+}
 
 }  // namespace
 
@@ -63,45 +66,6 @@ class Pipes::Pipe {
   std::size_t capacity_;
 };
 
-class Pipes::Message final : public Transfer {
- public:
-  Message(Pipes& pipes, const Parcel& parcel)
-      : Transfer(parcel.peer), tag(parcel.tag), data(parcel.data), pipes_(pipes) {}
-
-  bool is_done() override {
-    if (!is_over_) pipes_.advance();
-    if (sent_bytes_ > data.size()) {
-      throw Error("rank " + std::to_string(peer) + " has sent " + std::to_string(sent_bytes_) +
-                  " bytes, and the receive has room for " + std::to_string(data.size()));
-    }
-    return is_over_;
-  }
-
-  bool matches(int sender, int sent_tag) const { return (peer == sender || peer == any_rank) && tag == sent_tag; }
-
-  void end(int other, std::size_t sent_bytes) {
-    peer = other;
-    sent_bytes_ = sent_bytes;
-    fits = sent_bytes == data.size();
-    is_over_ = true;
-  }
-
-  void take(const UnexpectedMessage& unexpected_message) {
-    std::copy_n(unexpected_message.data.begin(), std::min(unexpected_message.data.size(), data.size()), data.begin());
-    end(unexpected_message.sender, unexpected_message.data.size());
-  }
-
-  const int tag;
-  const std::span<std::byte> data;
-  std::size_t header_done = 0;
-  std::size_t data_done = 0;
-
- private:
-  Pipes& pipes_;
-  std::size_t sent_bytes_ = 0;
-  bool is_over_ = false;
-};
-
 std::size_t Pipes::bytes_for(int ranks) { return (pipe_head_bytes + pipe_capacity(ranks)) * ranks * ranks; }
 
 Pipes::Pipes(std::byte* memory, int rank, int ranks)
@@ -111,70 +75,90 @@ Pipes::Pipe Pipes::pipe(int from, int to) const {
   return {memory_ + (pipe_head_bytes + pipe_capacity(ranks_)) * (to * ranks_ + from), pipe_capacity(ranks_)};
 }
 
-std::shared_ptr<Transfer> Pipes::start(const Parcel& parcel) {
-  auto message = std::make_shared<Message>(*this, parcel);
-  const auto is_match = [&](const UnexpectedMessage& unexpected_message) {
-    return message->matches(unexpected_message.sender, unexpected_message.tag);
-  };
-  if (parcel.is_sent) {
-    outboxes_[parcel.peer].push_back(message);
-  } else if (const auto unexpected_message = std::ranges::find_if(unexpected_messages_, is_match);
-             unexpected_message != unexpected_messages_.end()) {
-    message->take(*unexpected_message);
-    unexpected_messages_.erase(unexpected_message);
-  } else {
-    receives_.push_back(message);
-  }
-  return message;
+void Pipes::receive(const Transfer& transfer) {
+  const auto found = std::ranges::find_if(
+      unexpected_, [&](const UnexpectedMessage& message) { return matches(transfer, message.sender, message.tag); });
+  if (found == unexpected_.end()) return receives_.push_back(transfer);
+  deliver(*found, transfer);
+  unexpected_.erase(found);
 }
 
-void Pipes::advance() {
+void Pipes::poll(FunctionRef<void(const Completion&)> completed) {
   for (int peer = 0; peer < ranks_; ++peer) {
     push(peer);
     pull(peer);
   }
+  for (auto& [completion, failure] : completions_) {
+    completion.failure = failure;
+    completed(completion);
+  }
+  completions_.clear();
+}
+
+void Pipes::deliver(const UnexpectedMessage& message, const Transfer& receive) {
+  std::copy_n(message.data.begin(), std::min(message.data.size(), receive.data.size()), receive.data.begin());
+  complete(receive, message.sender, message.data.size());
+}
+
+void Pipes::complete(const Transfer& transfer, int peer, std::size_t bytes) {
+  const std::size_t room = transfer.data.size();
+  completions_.emplace_back(Completion{transfer.id, peer, bytes, bytes == room},
+                            bytes <= room ? ""
+                                          : "rank " + std::to_string(peer) + " has sent " + std::to_string(bytes) +
+                                                " bytes, and the receive has room for " + std::to_string(room));
+}
+
+void Pipes::cancel_if(FunctionRef<bool(int)> is_cancelled) {
+  const auto is_affected = [&](const Transfer& transfer) { return is_cancelled(transfer.id); };
+  for (Outbox& outbox : outboxes_) {
+    outbox.is_closed |= outbox.header_done > 0 && !outbox.sends.empty() && is_affected(outbox.sends.front());
+    std::erase_if(outbox.sends, is_affected);
+  }
+  for (Inbox& inbox : inboxes_) inbox.is_closed |= inbox.receive && is_affected(*inbox.receive);
+  receives_.remove_if(is_affected);
+  std::erase_if(completions_, [&](const auto& entry) { return is_cancelled(entry.first.id); });
 }
 
 void Pipes::push(int receiver) {
-  for (auto& outbox = outboxes_[receiver]; !outbox.empty(); outbox.pop_front()) {
-    Message& message = *outbox.front();
-    const Header header{message.tag, message.data.size()};
+  for (Outbox& outbox = outboxes_[receiver]; !outbox.sends.empty() && !outbox.is_closed; outbox.sends.pop_front()) {
+    const Transfer& transfer = outbox.sends.front();
+    const Header header{transfer.tag, transfer.data.size()};
     const Pipe out = pipe(rank_, receiver);
-    if (!out.write(std::as_bytes(std::span(&header, 1)), message.header_done) ||
-        !out.write(message.data, message.data_done))
+    if (!out.write(std::as_bytes(std::span(&header, 1)), outbox.header_done) ||
+        !out.write(transfer.data, outbox.data_done))
       return;
-    message.end(receiver, message.data.size());
+    outbox.header_done = outbox.data_done = 0;
+    complete(transfer, receiver, transfer.data.size());
   }
 }
 
-std::shared_ptr<Pipes::Message> Pipes::claim_receive(int sender, int tag, std::size_t least_bytes) {
-  const auto found =
-      std::ranges::find_if(receives_, [&](const auto& message) { return message->matches(sender, tag); });
-  if (found == receives_.end() || (*found)->data.size() < least_bytes) return nullptr;
-  std::shared_ptr<Message> message = std::move(*found);
+std::optional<Transport::Transfer> Pipes::match_receive(int sender, int tag, std::size_t least_bytes) {
+  const auto found = std::ranges::find_if(receives_, [&](const Transfer& each) { return matches(each, sender, tag); });
+  if (found == receives_.end() || found->data.size() < least_bytes) return std::nullopt;
+  const Transfer matched = *found;
   receives_.erase(found);
-  return message;
+  return matched;
 }
 
 void Pipes::pull(int sender) {
   Inbox& inbox = inboxes_[sender];
-  const auto is_expected = [&](const auto& message) { return message->peer == sender || message->peer == any_rank; };
-  while (inbox.header_done > 0 || std::ranges::any_of(receives_, is_expected)) {
+  const auto could_match = [&](const Transfer& each) { return each.peer == sender || each.peer == any_rank; };
+  while (!inbox.is_closed && (inbox.header_done > 0 || std::ranges::any_of(receives_, could_match))) {
     const Pipe in = pipe(sender, rank_);
     const auto& [tag, bytes] = inbox.header;
     if (inbox.header_done < sizeof inbox.header) {
       if (!in.read(std::as_writable_bytes(std::span(&inbox.header, 1)), inbox.header_done)) return;
-      inbox.receive = claim_receive(sender, static_cast<int>(tag), bytes);
-      if (!inbox.receive) inbox.unexpected_message.resize(bytes);
+      inbox.receive = match_receive(sender, static_cast<int>(tag), bytes);
+      if (!inbox.receive) inbox.unexpected.resize(bytes);
     }
-    if (!in.read(inbox.receive ? inbox.receive->data.first(bytes) : inbox.unexpected_message, inbox.data_done)) return;
+    if (!in.read(inbox.receive ? inbox.receive->data.first(bytes) : inbox.unexpected, inbox.data_done)) return;
     if (inbox.receive) {
-      inbox.receive->end(sender, bytes);
-    } else if (UnexpectedMessage unexpected_message{sender, static_cast<int>(tag), std::move(inbox.unexpected_message)};
-               const std::shared_ptr<Message> late = claim_receive(sender, unexpected_message.tag, 0)) {
-      late->take(unexpected_message);
+      complete(*inbox.receive, sender, bytes);
+    } else if (UnexpectedMessage message{sender, static_cast<int>(tag), std::move(inbox.unexpected)};
+               const std::optional<Transfer> late = match_receive(sender, message.tag, 0)) {
+      deliver(message, *late);
     } else {
-      unexpected_messages_.push_back(std::move(unexpected_message));
+      unexpected_.push_back(std::move(message));
     }
     inbox = {};
   }

@@ -2,28 +2,33 @@
 
 #include <deque>
 #include <list>
-#include <vector>
 
-#include "group/wire.hpp"
+#include "transport/transport.hpp"
 
 namespace tutti {
 
-/// Messages among the ranks of one node, through a queue of bytes from each to each. A send is done once it is in the
-/// queue. A rank reads a queue only while it expects something from there, and sets aside what comes before that. One
-/// thread uses it at a time, and none after a transfer was withdrawn.
-class Pipes final : public Wire {
+/// A transport among the ranks of one node, with a **pipe**, a ring buffer in shared memory, for each ordered pair of
+/// ranks. A send completes once it is in the pipe. A rank reads a pipe only while it has a receive that the sender
+/// could match, and queues what comes first as unexpected. Cancelling a half-copied message closes its pipe for good.
+class Pipes final : public Transport {
  public:
-  /// Of zeroed memory that the ranks share. Only the pages of the queues in use are touched.
+  /// The size of the zeroed memory that the ranks must share. Only the pages of pipes in use are touched.
   static std::size_t bytes_for(int ranks);
 
   Pipes(std::byte* memory, int rank, int ranks);
 
-  std::string_view name() const override { return "shared memory"; }
-  std::shared_ptr<Transfer> start(const Parcel& parcel) override;
+  void send(const Transfer& transfer) override { outboxes_[transfer.peer].sends.push_back(transfer); }
+  void receive(const Transfer& transfer) override;
+  void poll(FunctionRef<void(const Completion&)> completed) override;
+  void abandon() override {
+    cancel_if([](int /*id*/) { return true; });
+  }
+  void cancel(int id) override {
+    cancel_if([id](int other) { return other == id; });
+  }
 
  private:
   class Pipe;
-  class Message;
 
   struct Header {
     std::int64_t tag;
@@ -37,29 +42,40 @@ class Pipes final : public Wire {
     std::vector<std::byte> data;
   };
 
-  /// The message that is coming from one rank.
-  struct Inbox {
-    Header header{};
+  /// How many bytes of the current message have gone through one end of a pipe.
+  struct Cursor {
     std::size_t header_done = 0;
     std::size_t data_done = 0;
-    std::shared_ptr<Message> receive;
-    std::vector<std::byte> unexpected_message;
+    bool is_closed = false;
+  };
+
+  struct Outbox : Cursor {
+    std::deque<Transfer> sends;
+  };
+
+  struct Inbox : Cursor {
+    Header header{};
+    std::optional<Transfer> receive;
+    std::vector<std::byte> unexpected;  ///< takes the data if there is no `receive`
   };
 
   Pipe pipe(int from, int to) const;
-  void advance();
   void push(int receiver);
   void pull(int sender);
-  /// Takes the first that matches out of the list, if any.
-  std::shared_ptr<Message> claim_receive(int sender, int tag, std::size_t least_bytes);
+  /// Removes and returns the first posted receive that matches, unless it is shorter than `least_bytes`.
+  std::optional<Transfer> match_receive(int sender, int tag, std::size_t least_bytes);
+  void deliver(const UnexpectedMessage& message, const Transfer& receive);
+  void complete(const Transfer& transfer, int peer, std::size_t bytes);
+  void cancel_if(FunctionRef<bool(int id)> is_cancelled);
 
   std::byte* memory_;
   int rank_;
   int ranks_;
-  std::vector<std::deque<std::shared_ptr<Message>>> outboxes_;
+  std::vector<Outbox> outboxes_;
   std::vector<Inbox> inboxes_;
-  std::list<std::shared_ptr<Message>> receives_;
-  std::list<UnexpectedMessage> unexpected_messages_;
+  std::list<Transfer> receives_;
+  std::list<UnexpectedMessage> unexpected_;
+  std::vector<std::pair<Completion, std::string>> completions_;  ///< not yet reported, each with its failure's text
 };
 
 }  // namespace tutti

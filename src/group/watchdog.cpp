@@ -132,7 +132,7 @@ void Watchdog::look_on_node(bool is_overdue) const {
 void Watchdog::look_abroad(Clock::duration overdue) {
   if (const std::optional<std::string> cause = posted_cause()) throw Error(*cause);
   if (overdue == 0ms) return;
-  std::vector<int> silent = awaited();
+  std::vector<int> silent = transport->pending_peers();
   try {
     store_->post(waiting_key(residents_[place_]), "yes");
     std::erase_if(silent, [&](int rank) { return store_->has({waiting_key(rank)}); });

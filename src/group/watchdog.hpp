@@ -1,11 +1,11 @@
 #pragma once
 
 #include <atomic>
-#include <functional>
 
 #include "base/collective.hpp"
 #include "group/store.hpp"
 #include "memory/segment.hpp"
+#include "transport/transport.hpp"
 
 namespace tutti {
 
@@ -36,8 +36,8 @@ class Watchdog {
   /// Tells the other ranks, unless one of them knew first. Returns what they hear.
   std::string fail(const std::string& cause);
 
-  /// The ranks of other nodes for which this one is waiting.
-  std::function<std::vector<int>()> awaited;
+  /// The transport of the collectives between nodes, which knows the ranks that this one waits for.
+  const Transport* transport = nullptr;
 
   // Any thread may call these.
 

@@ -4,8 +4,8 @@
 
 namespace tutti {
 
-Executor::Executor(Transport& network, std::vector<Address> addresses, int rank, Waiter::Options waiting)
-    : network_(network), addresses_(std::move(addresses)), rank_(rank), waiter_(waiting) {}
+Executor::Executor(Transport& transport, std::vector<Address> addresses, int rank, Waiter::Options waiting)
+    : transport_(transport), addresses_(std::move(addresses)), rank_(rank), waiter_(waiting) {}
 
 void Executor::start(int lane, Run run) {
   lanes_[lane].run = std::move(run);
@@ -16,7 +16,7 @@ void Executor::post(bool sends, int lane, int tag, int rank, std::span<std::byte
   if (data.empty()) return;
   const int mailbox = addresses_[sends ? rank : rank_].mailbox;
   const Transport::Transfer transfer{addresses_[rank].job_rank, tag_offset + mailbox * most_lanes + tag, data, lane};
-  sends ? network_.send(transfer) : network_.receive(transfer);
+  sends ? transport_.send(transfer) : transport_.receive(transfer);
   ++lanes_[lane].pending;
   ++pending_;
 }
@@ -46,11 +46,14 @@ bool Executor::advance() {
   if (pending_ == 0) return false;
   const int before = pending_;
   std::array<bool, most_lanes> is_due{};
-  network_.poll([&](int lane, bool fits) {
+  std::string failure;
+  transport_.poll([&](const Transport::Completion& completion) {
     --pending_;
-    is_due[lane] = --lanes_[lane].pending == 0;
-    has_misfit_ |= !fits;
+    is_due[completion.id] = --lanes_[completion.id].pending == 0;
+    has_misfit_ |= !completion.fits;
+    if (!completion.failure.empty() && failure.empty()) failure = completion.failure;
   });
+  if (!failure.empty()) throw Error(failure);
   if (pending_ == before) return false;
   // The oldest segment first, since the pipeline waits for that.
   for (int i = 0; i < most_lanes; ++i) {
@@ -66,7 +69,7 @@ void Executor::await(int lane) {
 }
 
 void Executor::clear() {
-  network_.abandon();
+  transport_.abandon();
   lanes_ = {};
   pending_ = 0;
 }

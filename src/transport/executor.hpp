@@ -41,7 +41,7 @@ class Executor {
   };
 
   /// `addresses` is by rank in the communicator.
-  Executor(Transport& network, std::vector<Address> addresses, int rank, Waiter::Options waiting);
+  Executor(Transport& transport, std::vector<Address> addresses, int rank, Waiter::Options waiting);
 
   /// The lane must be idle.
   void start(int lane, Run run);
@@ -79,7 +79,7 @@ class Executor {
   void post(bool sends, int lane, int tag, int rank, std::span<std::byte> data);
   void resume(int lane);
 
-  Transport& network_;
+  Transport& transport_;
   std::vector<Address> addresses_;
   int rank_;
   Waiter waiter_;

@@ -1,49 +1,77 @@
 #pragma once
 
 #include <cstddef>
+#include <optional>
 #include <span>
+#include <string_view>
+#include <vector>
 
 #include "base/collective.hpp"
+#include "base/error.hpp"
 #include "base/function_ref.hpp"
 
 namespace tutti {
 
-/// Carries one communicator's bytes between nodes. A face lends one to the engine. Failures throw Error.
+inline constexpr int any_rank = -1;
+
+/// Nonblocking sends and receives of bytes between ranks. Messages with the same sender, receiver and tag match in
+/// order. One thread uses a transport at a time, and any call may throw Error.
 class Transport {
  public:
+  /// One send or receive. Its buffer must stay until it has completed.
   struct Transfer {
-    int job_rank;  ///< of the peer
-    int tag;       ///< between two ranks, transfers with the same tag match in order
+    int peer;  ///< a rank of the job or process group; a receive may name `any_rank`
+    int tag;
     std::span<std::byte> data;
-    int lane;  ///< comes back with its end
-    // Only a compressor asks for these.
-    bool awaits_receiver = false;          ///< a send ends only after its receive has started
-    std::size_t* arrived_bytes = nullptr;  ///< gets the length of the message that a receive has met
+    int id;  ///< the caller's, returned in the completion; transfers that share one may be reported in starting order
+    bool is_synchronous = false;  ///< as MPI_Issend; only the MPI binding's transport honours it
+  };
+
+  struct Completion {
+    int id;
+    int peer;                  ///< never `any_rank`, unless the transfer has failed
+    std::size_t bytes;         ///< the message's length; more than the buffer's, if a receive was truncated
+    bool fits;                 ///< false if a received message is known to differ in length from its buffer
+    std::string_view failure;  ///< empty on success; valid during the callback
+  };
+
+  /// A message that has arrived and that no receive has matched.
+  struct Envelope {
+    int peer;
+    std::size_t bytes;
   };
 
   virtual ~Transport() = default;
 
-  /// The transfers from now on are of this collective, on all ranks.
-  virtual void expect(Collective /*collective*/) {}
-
   virtual void send(const Transfer& transfer) = 0;
   virtual void receive(const Transfer& transfer) = 0;
 
-  /// Makes progress, and reports the transfers that have ended. A receive `fits` if its message had exactly its length.
-  virtual void poll(FunctionRef<void(int lane, bool fits)> ended) = 0;
+  /// Makes progress, and reports each completed transfer once. `completed` must not call the transport.
+  virtual void poll(FunctionRef<void(const Completion&)> completed) = 0;
 
-  /// Withdraws all transfers, as far as that can be done.
+  /// Cancels all transfers as far as possible. None is reported afterwards, but a network may still use their buffers.
   virtual void abandon() = 0;
 
-  /// Whether it has the next two.
-  virtual bool can_delegate() const { return true; }
+  /// Says which collective the following transfers belong to. All ranks say the same.
+  virtual void expect(Collective /*collective*/) {}
 
-  /// Names the ranks among which `delegate` works, in place of any before. `place` is this rank's among them, or
-  /// negative. Collective over the communicator.
-  virtual void convene(int place) = 0;
+  // Only a process group (src/group) needs these two.
 
-  /// Runs the host's own barrier, bcast or allreduce among those ranks, in place and with the current call's operator.
-  virtual void delegate(Collective collective, std::span<std::byte> data, int root_place) = 0;
+  /// As `abandon`, for the transfers with this id.
+  virtual void cancel(int /*id*/) { throw Error("this transport cannot cancel one transfer"); }
+  /// The peer of each pending transfer, for the text of a timeout.
+  virtual std::vector<int> pending_peers() const { return {}; }
+
+  /// As MPI_Iprobe from any source. Only the checker needs it.
+  virtual std::optional<Envelope> probe(int /*tag*/) { throw Error("this transport cannot probe"); }
+
+  /// Whether the transport can run the MPI's own collectives, through the next two.
+  virtual bool can_delegate() const { return false; }
+  /// Chooses the ranks among which `delegate` runs, replacing any earlier choice. `index` is this rank's number among
+  /// them, or negative if it is not one. Collective over the communicator.
+  virtual void convene(int /*index*/) {}
+  /// Runs the MPI's barrier, bcast or allreduce among those ranks, in place and with the current call's operator.
+  virtual void delegate(Collective /*collective*/, std::span<std::byte> /*data*/, int /*root_index*/) {}
 };
 
 }  // namespace tutti

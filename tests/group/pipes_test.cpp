@@ -5,7 +5,6 @@
 #include <random>
 #include <thread>
 
-#include "base/error.hpp"
 #include "support/ranks.hpp"
 
 namespace tutti {
@@ -19,6 +18,16 @@ std::vector<std::byte> message_of(int sender, int receiver, int number) {
   return data;
 }
 
+/// Polls once, and returns a line for each completion.
+std::vector<std::string> poll_once(Pipes& pipes) {
+  std::vector<std::string> lines;
+  pipes.poll([&](const Transport::Completion& done) {
+    lines.push_back(std::to_string(done.id) + ": " + std::to_string(done.bytes) + " bytes, peer " +
+                    std::to_string(done.peer) + (done.fits ? "" : ", misfit ") + std::string(done.failure));
+  });
+  return lines;
+}
+
 TEST(Pipes, MessagesMatchByTagAndInOrder) {
   constexpr int ranks = 3;
   constexpr int messages = 8;
@@ -27,23 +36,27 @@ TEST(Pipes, MessagesMatchByTagAndInOrder) {
     const int rank = group.rank();
     Pipes pipes(memory.data(), rank, ranks);
     std::list<std::vector<std::byte>> sent;
-    std::vector<std::shared_ptr<Transfer>> sends;
-    const auto finish = [](Transfer& transfer) {
-      while (!transfer.is_done()) std::this_thread::yield();
+    // By transfer id: sends have 0, and receives 1.
+    std::array<int, 2> pending = {ranks * messages, 0};
+    const auto finish = [&](int id) {
+      for (; pending[id] > 0; std::this_thread::yield())
+        pipes.poll([&](const Transport::Completion& completion) { --pending[completion.id]; });
     };
     for (int number = 0; number < messages; ++number) {
       for (int peer = 0; peer < ranks; ++peer)
-        sends.push_back(pipes.start({true, peer, number % 2, sent.emplace_back(message_of(rank, peer, number))}));
+        pipes.send({peer, number % 2, sent.emplace_back(message_of(rank, peer, number)), 0});
     }
     for (const int number : {1, 0, 3, 5, 7, 2, 4, 6}) {
       for (int peer = 0; peer < ranks; ++peer) {
         const std::vector<std::byte> expected = message_of(peer, rank, number);
         std::vector<std::byte> received(expected.size());
-        finish(*pipes.start({false, peer, number % 2, received}));
+        pipes.receive({peer, number % 2, received, 1});
+        ++pending[1];
+        finish(1);
         EXPECT_TRUE(received == expected) << number << " from " << peer;
       }
     }
-    for (const std::shared_ptr<Transfer>& send : sends) finish(*send);
+    finish(0);
   });
 }
 
@@ -52,19 +65,43 @@ TEST(Pipes, ALongMessageFailsItsReceiveAndNoOther) {
   Pipes pipes(memory.data(), 0, 1);
   std::vector sent(9, std::byte{7});
   std::vector<std::byte> received(10);
-  pipes.start({true, 0, 0, sent});
-  pipes.start({true, 0, 0, sent});
-  EXPECT_THAT(
-      [&] {
-        pipes.start({false, 0, 0, std::span(received).first(8)})->is_done();
-      },
-      testing::ThrowsMessage<Error>(testing::HasSubstr("has sent 9 bytes")));
+  pipes.send({0, 0, sent, 0});
+  pipes.send({0, 0, sent, 1});
+  pipes.receive({0, 0, std::span(received).first(8), 2});
+  EXPECT_THAT(poll_once(pipes),
+              testing::ElementsAre("0: 9 bytes, peer 0", "1: 9 bytes, peer 0", testing::HasSubstr("has sent 9 bytes")));
   EXPECT_EQ(received[8], std::byte{0});
-  const std::shared_ptr<Transfer> next = pipes.start({false, any_rank, 0, received});
-  ASSERT_TRUE(next->is_done());
+  pipes.receive({any_rank, 0, received, 3});
+  EXPECT_THAT(poll_once(pipes), testing::ElementsAre("3: 9 bytes, peer 0, misfit "));
   EXPECT_EQ(std::ranges::count(received, std::byte{7}), 9);
-  EXPECT_EQ(next->peer, 0);
-  EXPECT_FALSE(next->fits);
+}
+
+TEST(Pipes, ACancelledTransferIsNotReportedAndTakesNoMessage) {
+  std::vector<std::byte> memory(Pipes::bytes_for(1));
+  Pipes pipes(memory.data(), 0, 1);
+  std::vector sent(4, std::byte{7});
+  std::vector<std::byte> untouched(4);
+  std::vector<std::byte> received(4);
+  pipes.receive({0, 0, untouched, 0});
+  pipes.receive({0, 0, received, 1});
+  pipes.cancel(0);
+  pipes.send({0, 0, sent, 2});
+  EXPECT_THAT(poll_once(pipes), testing::ElementsAre("2: 4 bytes, peer 0", "1: 4 bytes, peer 0"));
+  EXPECT_EQ(received, sent);
+  EXPECT_NE(untouched, sent);
+}
+
+TEST(Pipes, CancellingAHalfCopiedMessageLeavesItsBuffersAlone) {
+  std::vector<std::byte> memory(Pipes::bytes_for(1));
+  Pipes pipes(memory.data(), 0, 1);
+  std::vector sent(600'000, std::byte{7});
+  std::vector<std::byte> received(sent.size());
+  pipes.send({0, 0, sent, 0});
+  pipes.receive({0, 0, received, 1});
+  EXPECT_THAT(poll_once(pipes), testing::IsEmpty());
+  pipes.cancel(1);
+  EXPECT_THAT(poll_once(pipes), testing::ElementsAre("0: 600000 bytes, peer 0"));
+  EXPECT_EQ(received.back(), std::byte{0});
 }
 
 }  // namespace

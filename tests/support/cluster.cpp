@@ -13,20 +13,18 @@ class ThreadCluster::Port final : public Transport {
   void send(const Transfer& transfer) override { post(true, transfer); }
   void receive(const Transfer& transfer) override { post(false, transfer); }
 
-  void poll(FunctionRef<void(int, bool)> ended) override {
+  void poll(FunctionRef<void(const Completion&)> completed) override {
     const std::scoped_lock lock(cluster_.mutex_);
-    for (const auto& [lane, fits] : std::exchange(ended_, {})) ended(lane, fits);
+    for (const Completion& completion : std::exchange(completions_, {})) completed(completion);
   }
 
   void abandon() override { FAIL() << "a call has failed"; }
-  void convene(int /*place*/) override { FAIL() << "there is no host"; }
-  void delegate(Collective /*collective*/, std::span<std::byte> /*data*/, int /*root_place*/) override { convene(0); }
 
  private:
   void post(bool sends, const Transfer& transfer) {
     const std::scoped_lock lock(cluster_.mutex_);
-    const int from = sends ? rank_ : transfer.job_rank;
-    const int to = sends ? transfer.job_rank : rank_;
+    const int from = sends ? rank_ : transfer.peer;
+    const int to = sends ? transfer.peer : rank_;
     auto& [receives, all_sends] = cluster_.queues_[{from, to, transfer.tag}];
     (sends ? all_sends : receives).push_back({this, transfer});
     if (receives.empty() || all_sends.empty()) return;
@@ -36,15 +34,16 @@ class ThreadCluster::Port final : public Transport {
     std::copy_n(data.begin(), std::min(data.size(), room.size()), room.begin());
     ++cluster_.traffic_[{from, to}].messages;
     cluster_.traffic_[{from, to}].bytes += data.size();
-    all_sends.front().port->ended_.emplace_back(all_sends.front().transfer.lane, true);
-    receives.front().port->ended_.emplace_back(receives.front().transfer.lane, data.size() == room.size());
+    all_sends.front().port->completions_.push_back({all_sends.front().transfer.id, to, data.size(), true});
+    receives.front().port->completions_.push_back(
+        {receives.front().transfer.id, from, data.size(), data.size() == room.size()});
     all_sends.pop_front();
     receives.pop_front();
   }
 
   ThreadCluster& cluster_;
   int rank_;
-  std::vector<std::pair<int, bool>> ended_;
+  std::vector<Completion> completions_;
 };
 
 ThreadCluster::ThreadCluster(std::string_view hosts) : hosts_(hosts) {}

@@ -7,7 +7,7 @@ namespace tutti::mpi {
 void HostNetwork::abandon() {
   for (std::size_t i = 0; i < requests_.size(); ++i) {
     if (requests_[i] == host.null_request) continue;
-    if (pending_[i].expected_bytes >= 0) host.Cancel(&requests_[i]);
+    if (!pending_[i].is_send) host.Cancel(&requests_[i]);
     host.Request_free(&requests_[i]);
   }
   requests_.clear();
@@ -21,22 +21,23 @@ void HostNetwork::add(int code, MPI_Request request, Pending pending) {
 }
 
 void HostNetwork::send(const Transfer& transfer) {
-  const auto& [peer, tag, data, lane, awaits_receiver, arrived_bytes] = transfer;
+  const auto& [peer, tag, data, id, is_synchronous] = transfer;
   MPI_Request request{};
-  const int code = (awaits_receiver ? host.Issend : host.Isend)(data.data(), static_cast<int>(data.size()),
-                                                                host.byte_type, peer, tag, world_, &request);
-  add(code, request, {lane, -1});
+  const int code = (is_synchronous ? host.Issend : host.Isend)(data.data(), static_cast<int>(data.size()),
+                                                               host.byte_type, peer, tag, world_, &request);
+  add(code, request, {transfer, true});
 }
 
 void HostNetwork::receive(const Transfer& transfer) {
-  const auto& [peer, tag, data, lane, awaits_receiver, arrived_bytes] = transfer;
+  const auto& [peer, tag, data, id, is_synchronous] = transfer;
   const int bytes = static_cast<int>(data.size());
   MPI_Request request{};
-  const int code = host.Irecv(data.data(), bytes, host.byte_type, peer, tag, world_, &request);
-  add(code, request, {lane, bytes, arrived_bytes});
+  const int code =
+      host.Irecv(data.data(), bytes, host.byte_type, peer == any_rank ? MPI_ANY_SOURCE : peer, tag, world_, &request);
+  add(code, request, {transfer, false});
 }
 
-void HostNetwork::poll(FunctionRef<void(int, bool)> ended) {
+void HostNetwork::poll(FunctionRef<void(const Completion&)> completed) {
   if (requests_.empty()) return;
   indices_.resize(requests_.size());
   statuses_.resize(requests_.size());
@@ -46,15 +47,15 @@ void HostNetwork::poll(FunctionRef<void(int, bool)> ended) {
   if (class_of(code) != MPI_ERR_IN_STATUS) require(code, "MPI_Testsome");
 
   for (int i = 0; i < count; ++i) {
-    const Pending& pending = pending_[indices_[i]];
-    int bytes = pending.expected_bytes;
+    const auto& [transfer, is_send] = pending_[indices_[i]];
+    int bytes = static_cast<int>(transfer.data.size());
     const int error_class = code == MPI_SUCCESS ? code : class_of(statuses_[i].MPI_ERROR);
     if (error_class != MPI_SUCCESS && error_class != MPI_ERR_TRUNCATE)
       require(statuses_[i].MPI_ERROR, "a transfer between nodes");
-    if (bytes >= 0) host.Get_count(&statuses_[i], host.byte_type, &bytes);
-    if (pending.arrived_bytes != nullptr) *pending.arrived_bytes = error_class == MPI_SUCCESS ? bytes : SIZE_MAX;
+    if (!is_send) host.Get_count(&statuses_[i], host.byte_type, &bytes);
+    const std::size_t length = error_class == MPI_SUCCESS ? bytes : SIZE_MAX;
     HostRequest::discard(requests_[indices_[i]]);
-    ended(pending.lane, error_class == MPI_SUCCESS && bytes == pending.expected_bytes);
+    completed({transfer.id, is_send ? transfer.peer : statuses_[i].MPI_SOURCE, length, length == transfer.data.size()});
   }
   std::size_t kept = 0;
   for (std::size_t i = 0; i < requests_.size(); ++i) {
@@ -64,6 +65,16 @@ void HostNetwork::poll(FunctionRef<void(int, bool)> ended) {
   }
   requests_.resize(kept);
   pending_.resize(kept);
+}
+
+std::optional<Transport::Envelope> HostNetwork::probe(int tag) {
+  MPI_Status status{};
+  int has_come = 0;
+  require(host.Iprobe(MPI_ANY_SOURCE, tag, world_, &has_come, &status), "MPI_Iprobe");
+  if (has_come == 0) return std::nullopt;
+  int bytes = 0;
+  host.Get_count(&status, host.byte_type, &bytes);
+  return Envelope{status.MPI_SOURCE, static_cast<std::size_t>(bytes)};
 }
 
 void HostNetwork::dismiss() {

@@ -19,8 +19,10 @@ class HostNetwork final : public Transport {
 
   void send(const Transfer& transfer) override;
   void receive(const Transfer& transfer) override;
-  void poll(FunctionRef<void(int lane, bool fits)> ended) override;
+  void poll(FunctionRef<void(const Completion&)> completed) override;
   void abandon() override;
+  std::optional<Envelope> probe(int tag) override;
+  bool can_delegate() const override { return true; }
   void convene(int place) override;
   void delegate(Collective collective, std::span<std::byte> data, int root_place) override;
 
@@ -33,9 +35,8 @@ class HostNetwork final : public Transport {
 
  private:
   struct Pending {
-    int lane;
-    int expected_bytes;  ///< negative in a send
-    std::size_t* arrived_bytes = nullptr;
+    Transfer transfer;
+    bool is_send;
   };
 
   void add(int code, MPI_Request request, Pending pending);

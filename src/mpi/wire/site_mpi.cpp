@@ -88,79 +88,111 @@ struct SiteMpi::Abi {
   TUTTI_SYMBOL(request_free, "Request_free")
 #undef TUTTI_SYMBOL
 
-  bool has_ended() const {
+  bool is_finalized() const {
     int ended = 0;
     finalized.attempt(&ended);
     return ended != 0;
   }
 };
 
-/// A long message goes as several, of which the last is shorter than the most.
-class SiteMpi::MpiTransfer final : public Transfer {
+/// A message is split into parts of `most_message_bytes`, and a last part that is shorter and may be empty.
+class SiteMpi::MpiTransport final : public Transport {
  public:
-  MpiTransfer(const Abi& abi, Handle comm, const Wire::Parcel& parcel)
-      : Transfer(parcel.peer), abi_(abi), is_sent_(parcel.is_sent) {
-    if (parcel.peer == any_rank && parcel.data.size() >= most_message_bytes)
-      throw Error("a receive from any rank takes less than 1 GiB over MPI; name the sender");
-    for (std::size_t done = 0; done <= parcel.data.size(); done += most_message_bytes) {
-      Part& part = parts_.emplace_back(Part{static_cast<int>(std::min(parcel.data.size() - done, most_message_bytes))});
-      (is_sent_ ? abi.isend : abi.irecv)(parcel.data.data() + done, part.bytes, abi.byte,
-                                         peer == any_rank ? abi.any_source : peer, parcel.tag, comm, &part.request);
+  MpiTransport(const Abi& abi, std::shared_ptr<Handle> comm) : abi_(abi), comm_(std::move(comm)) {}
+  ~MpiTransport() override { abandon(); }
+
+  void send(const Transfer& transfer) override { start(true, transfer); }
+  void receive(const Transfer& transfer) override { start(false, transfer); }
+
+  void poll(FunctionRef<void(const Completion&)> completed) override {
+    for (Pending& pending : pending_) {
+      const int code = test(pending);
+      if (code == 0 && !pending.is_complete()) continue;
+      const auto& [peer, tag, data, id, is_synchronous] = pending.transfer;
+      const std::string failure = code == 0 ? ""
+                                            : "a message " + std::string(pending.is_send ? "to" : "from") + " rank " +
+                                                  std::to_string(peer) + " failed with MPI error " +
+                                                  std::to_string(code) + "; check that the sizes match";
+      free_requests(pending);
+      const std::size_t bytes = pending.is_send ? data.size() : pending.received_bytes;
+      completed({id, peer, bytes, bytes == data.size(), failure});
     }
+    std::erase_if(pending_, std::mem_fn(&Pending::is_complete));
   }
 
-  ~MpiTransfer() override {
-    for (; next_ < parts_.size() && !abi_.has_ended(); ++next_) {
-      if (!is_sent_) abi_.cancel.attempt(&parts_[next_].request);
-      abi_.request_free.attempt(&parts_[next_].request);
-    }
+  void abandon() override {
+    for (Pending& pending : pending_) free_requests(pending);
+    pending_.clear();
   }
 
-  bool is_done() override {
-    for (StatusWords status{}; next_ < parts_.size(); ++next_) {
-      int done = 0;
-      if (const int code = abi_.test.attempt(&parts_[next_].request, &done, status.data()); code != 0) {
-        ++next_;
-        throw Error("a message " + std::string(is_sent_ ? "to" : "from") + " rank " + std::to_string(peer) +
-                    " failed with MPI error " + std::to_string(code) + "; check that the sizes match");
-      }
-      if (done == 0) return false;
-      if (is_sent_) continue;
-      int bytes = 0;
-      abi_.get_count(status.data(), abi_.byte, &bytes);
-      fits &= bytes == parts_[next_].bytes;
-      peer = status[abi_.source_index];
+  void cancel(int id) override {
+    for (Pending& pending : pending_) {
+      if (pending.transfer.id == id) free_requests(pending);
     }
-    return true;
+    std::erase_if(pending_, std::mem_fn(&Pending::is_complete));
+  }
+
+  std::vector<int> pending_peers() const override {
+    std::vector<int> peers(pending_.size());
+    std::ranges::transform(pending_, peers.begin(), [](const Pending& pending) { return pending.transfer.peer; });
+    return peers;
   }
 
  private:
-  struct Part {
-    int bytes;
-    Handle request = 0;
+  struct Pending {
+    Transfer transfer;
+    bool is_send;
+    std::vector<Handle> full_parts;  ///< their requests; most messages have none
+    Handle last_part = 0;
+    std::size_t next = 0;  ///< the first part that has not completed
+    std::size_t received_bytes = 0;
+
+    Handle* request(std::size_t part) { return part < full_parts.size() ? &full_parts[part] : &last_part; }
+    bool is_complete() const { return next > full_parts.size(); }
   };
 
-  const Abi& abi_;
-  bool is_sent_;
-  std::vector<Part> parts_;
-  std::size_t next_ = 0;
-};
-
-class SiteMpi::MpiWire final : public Wire {
- public:
-  MpiWire(const Abi& abi, Handle comm) : abi_(abi), comm_(comm) {}
-  ~MpiWire() override {
-    if (!abi_.has_ended()) abi_.comm_free.attempt(&comm_);
+  void start(bool is_send, const Transfer& transfer) {
+    const auto& [peer, tag, data, id, is_synchronous] = transfer;
+    if (peer == any_rank && data.size() >= most_message_bytes)
+      throw Error("a receive from any rank takes less than 1 GiB over MPI; name the sender");
+    Pending pending{transfer, is_send, std::vector<Handle>(data.size() / most_message_bytes)};
+    for (std::size_t done = 0; done <= data.size(); done += most_message_bytes) {
+      const auto bytes = static_cast<int>(std::min(data.size() - done, most_message_bytes));
+      (is_send ? abi_.isend : abi_.irecv)(data.data() + done, bytes, abi_.byte,
+                                          peer == any_rank ? abi_.any_source : peer, tag, *comm_,
+                                          pending.request(done / most_message_bytes));
+    }
+    pending_.push_back(std::move(pending));
   }
 
-  std::string_view name() const override { return "mpi"; }
-  std::shared_ptr<Transfer> start(const Parcel& parcel) override {
-    return std::make_shared<MpiTransfer>(abi_, comm_, parcel);
+  /// Tests the parts in order, up to the first that is incomplete or has failed. Returns the MPI's error code.
+  int test(Pending& pending) const {
+    for (StatusWords status{}; !pending.is_complete();) {
+      int done = 0;
+      const int code = abi_.test.attempt(pending.request(pending.next), &done, status.data());
+      if (code != 0 || done != 0) ++pending.next;
+      if (code != 0 || done == 0) return code;
+      if (pending.is_send) continue;
+      int bytes = 0;
+      abi_.get_count(status.data(), abi_.byte, &bytes);
+      pending.received_bytes += bytes;
+      pending.transfer.peer = status[abi_.source_index];
+    }
+    return 0;
   }
 
- private:
+  /// Gives up the parts that have not completed.
+  void free_requests(Pending& pending) const {
+    for (; !pending.is_complete(); ++pending.next) {
+      if (abi_.is_finalized()) continue;
+      if (!pending.is_send) abi_.cancel.attempt(pending.request(pending.next));
+      abi_.request_free.attempt(pending.request(pending.next));
+    }
+  }
+
   const Abi& abi_;
-  Handle comm_;
+  std::shared_ptr<Handle> comm_;
+  std::vector<Pending> pending_;
 };
 
 SiteMpi& SiteMpi::open(const std::vector<std::string>& libraries) {
@@ -186,7 +218,7 @@ SiteMpi::SiteMpi(void* library) : abi_(std::make_shared<Abi>(Abi{library})) {
   int is_running = 0;
   int level = 0;
   abi.initialized(&is_running);
-  if (abi.has_ended()) throw Error("the program has already finalized its MPI");
+  if (abi.is_finalized()) throw Error("the program has already finalized its MPI");
   is_ours_ = is_running == 0;
   is_ours_ ? abi.init_thread(nullptr, nullptr, thread_multiple, &level) : abi.query_thread(&level);
   if (level < thread_multiple) throw Error("the MPI does not run with MPI_THREAD_MULTIPLE");
@@ -204,7 +236,7 @@ std::string SiteMpi::broadcast(std::string text) const {
   return text;
 }
 
-std::unique_ptr<Wire> SiteMpi::connect(const std::vector<int>& members) const {
+std::function<std::unique_ptr<Transport>()> SiteMpi::connect(const std::vector<int>& members) const {
   const Abi& abi = *abi_;
   Handle job = 0;
   Handle group = 0;
@@ -214,11 +246,15 @@ std::unique_ptr<Wire> SiteMpi::connect(const std::vector<int>& members) const {
   abi.comm_create_group(world_, group, 0, &comm);
   abi.comm_set_errhandler(comm, abi.errors_return);
   for (Handle* each : {&job, &group}) abi.group_free(each);
-  return std::make_unique<MpiWire>(abi, comm);
+  const std::shared_ptr<Handle> shared(new Handle(comm), [&abi](Handle* unused) {
+    if (!abi.is_finalized()) abi.comm_free.attempt(unused);
+    delete unused;
+  });
+  return [&abi, shared] { return std::make_unique<MpiTransport>(abi, shared); };
 }
 
 void SiteMpi::close() {
-  if (std::exchange(is_ours_, false) && !abi_->has_ended()) abi_->finalize.attempt();
+  if (std::exchange(is_ours_, false) && !abi_->is_finalized()) abi_->finalize.attempt();
 }
 
 }  // namespace tutti::mpi

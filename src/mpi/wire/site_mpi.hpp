@@ -1,10 +1,11 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <string>
 #include <vector>
 
-#include "group/wire.hpp"
+#include "transport/transport.hpp"
 
 namespace tutti::mpi {
 
@@ -22,8 +23,8 @@ class SiteMpi {
   /// Rank 0's text. Collective.
   std::string broadcast(std::string text) const;
 
-  /// Among these ranks of the job, which all call it.
-  std::unique_ptr<Wire> connect(const std::vector<int>& members) const;
+  /// Creates a communicator of these ranks of the job, which all call it. The result makes transports that share it.
+  std::function<std::unique_ptr<Transport>()> connect(const std::vector<int>& members) const;
 
   /// Ends the MPI, if this has started it. Collective.
   void close();
@@ -31,8 +32,7 @@ class SiteMpi {
  private:
   class Symbol;
   struct Abi;
-  class MpiWire;
-  class MpiTransfer;
+  class MpiTransport;
 
   explicit SiteMpi(void* library);
 

@@ -29,9 +29,9 @@ struct CompressedMessages::Load {
   std::unique_ptr<std::byte[]> bounce;
 };
 
-CompressedMessages::CompressedMessages(std::unique_ptr<Transport> network, int job_rank, Seal seal, Compression& shared,
-                                       std::size_t chunk_bytes)
-    : network_(std::move(network)),
+CompressedMessages::CompressedMessages(std::unique_ptr<Transport> transport, int job_rank, Seal seal,
+                                       Compression& shared, std::size_t chunk_bytes)
+    : transport_(std::move(transport)),
       job_rank_(job_rank),
       seal_(seal),
       shared_(shared),
@@ -77,7 +77,7 @@ void CompressedMessages::dispatch(const Ticket& ticket, FunctionRef<void()> mean
     if (chosen.empty()) chosen = plain;
     const int slot = chunks_.add({ticket, {chosen.begin(), chosen.end()}});
     // The tag is free again only when the receiver has asked for all chunks.
-    network_->send({ticket->receiver, ticket->tag, chunks_[slot].copy, slot, position + bytes == ticket->bytes});
+    transport_->send({ticket->receiver, ticket->tag, chunks_[slot].copy, slot, position + bytes == ticket->bytes});
     poll();
     meanwhile();
   }
@@ -96,15 +96,16 @@ CompressedMessages::Ticket CompressedMessages::accept(const Header& header, cons
   const std::span whole(ticket->bounce ? ticket->bounce.get() : data.data, header.bytes);
   for (std::size_t position = 0; position < whole.size(); position += chunk_bytes) {
     const int slot = chunks_.add({ticket, {}, whole.subspan(position, std::min(chunk_bytes, whole.size() - position))});
-    network_->receive({header.sender, header.tag, chunks_[slot].landing, slot, false, &chunks_[slot].arrived_bytes});
+    transport_->receive({header.sender, header.tag, chunks_[slot].landing, slot});
   }
   return ticket;
 }
 
 void CompressedMessages::poll() {
-  bool is_damaged = false;
-  network_->poll([&](int slot, bool is_plain) {
-    const Chunk chunk = chunks_.take(slot);
+  std::string failure;
+  transport_->poll([&](const Transport::Completion& completion) {
+    const Chunk chunk = chunks_.take(completion.id);
+    if (!completion.failure.empty()) failure = completion.failure;
     Load& load = *chunk.load;
     --load.pending_chunks;
     if (load.receiver >= 0) {
@@ -114,12 +115,13 @@ void CompressedMessages::poll() {
       held_bytes_ -= load.bytes;
       return;
     }
-    is_damaged |= !is_plain && !compressor_.codec.unpack(chunk.landing, chunk.arrived_bytes);
+    if (failure.empty() && !completion.fits && !compressor_.codec.unpack(chunk.landing, completion.bytes))
+      failure = "a compressed message has arrived damaged";
     if (!load.bounce) return;
     const auto position = static_cast<std::size_t>(chunk.landing.data() - load.bounce.get());
     load.data.write_within({position, chunk.landing.size()}, chunk.landing.data());
   });
-  if (is_damaged) throw Error("a compressed message has arrived damaged");
+  if (!failure.empty()) throw Error(failure);
 }
 
 bool CompressedMessages::advance(Ticket& ticket) {

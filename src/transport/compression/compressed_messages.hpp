@@ -35,7 +35,7 @@ class CompressedMessages {
   using Ticket = std::shared_ptr<Load>;
 
   /// `chunk_bytes` is the same on all ranks; 0 fits it to the message.
-  CompressedMessages(std::unique_ptr<Transport> network, int job_rank, Seal seal, Compression& shared,
+  CompressedMessages(std::unique_ptr<Transport> transport, int job_rank, Seal seal, Compression& shared,
                      std::size_t chunk_bytes);
 
   /// Writes the header, for the caller to send. Null if the message had better go as it is.
@@ -55,20 +55,19 @@ class CompressedMessages {
   /// blocked until it does; the network then goes on with the chunks.
   bool advance(Ticket& ticket);
 
-  void abandon() { network_->abandon(); }
+  void abandon() { transport_->abandon(); }
 
  private:
   struct Chunk {
     Ticket load;
     std::vector<std::byte> copy;
     std::span<std::byte> landing;
-    std::size_t arrived_bytes = 0;
   };
 
   std::size_t chunk_bytes_for(std::size_t bytes) const;
   void poll();
 
-  std::unique_ptr<Transport> network_;
+  std::unique_ptr<Transport> transport_;
   int job_rank_;
   Seal seal_;
   Compression& shared_;

@@ -10,26 +10,30 @@ bool CompressingTransport::applies_to(const Transfer& transfer) const {
 
 void CompressingTransport::send(const Transfer& transfer) {
   Transfer inner = transfer;
-  inner.lane = pending_.add({transfer.lane});
+  inner.id = pending_.add({transfer.id});
   if (applies_to(transfer)) {
     const std::span<const std::byte> packed = compressor_.pack({transfer.data.size()}, transfer.data);
-    if (!packed.empty()) inner.data = pending_[inner.lane].packed = {packed.begin(), packed.end()};
+    if (!packed.empty()) inner.data = pending_[inner.id].packed = {packed.begin(), packed.end()};
   }
   inner_->send(inner);
 }
 
 void CompressingTransport::receive(const Transfer& transfer) {
   Transfer inner = transfer;
-  inner.lane = pending_.add({transfer.lane, applies_to(transfer) ? transfer.data : std::span<std::byte>()});
-  inner.arrived_bytes = &pending_[inner.lane].arrived_bytes;
+  inner.id = pending_.add({transfer.id, applies_to(transfer) ? transfer.data : std::span<std::byte>()});
   inner_->receive(inner);
 }
 
-void CompressingTransport::poll(FunctionRef<void(int, bool)> ended) {
-  inner_->poll([&](int slot, bool fits) {
-    const Pending done = pending_.take(slot);
-    ended(done.lane, fits || (done.arrived_bytes < done.landing.size() &&
-                              compressor_.codec.unpack(done.landing, done.arrived_bytes)));
+void CompressingTransport::poll(FunctionRef<void(const Completion&)> completed) {
+  inner_->poll([&](Completion completion) {
+    const Pending done = pending_.take(completion.id);
+    completion.id = done.id;
+    if (completion.failure.empty() && completion.bytes < done.landing.size() &&
+        compressor_.codec.unpack(done.landing, completion.bytes)) {
+      completion.bytes = done.landing.size();
+      completion.fits = true;
+    }
+    completed(completion);
   });
 }
 

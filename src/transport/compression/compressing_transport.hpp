@@ -19,19 +19,18 @@ class CompressingTransport final : public Transport {
   }
   void send(const Transfer& transfer) override;
   void receive(const Transfer& transfer) override;
-  void poll(FunctionRef<void(int lane, bool fits)> ended) override;
+  void poll(FunctionRef<void(const Completion&)> completed) override;
   void abandon() override { inner_->abandon(); }
   bool can_delegate() const override { return inner_->can_delegate(); }
-  void convene(int place) override { inner_->convene(place); }
-  void delegate(Collective collective, std::span<std::byte> data, int root_place) override {
-    inner_->delegate(collective, data, root_place);
+  void convene(int index) override { inner_->convene(index); }
+  void delegate(Collective collective, std::span<std::byte> data, int root_index) override {
+    inner_->delegate(collective, data, root_index);
   }
 
  private:
   struct Pending {
-    int lane;
+    int id;
     std::span<std::byte> landing;  ///< of a receive that may get a compressed chunk
-    std::size_t arrived_bytes = 0;
     std::vector<std::byte> packed;
   };
 

@@ -30,6 +30,12 @@ check::Checker::Options checker_options(int job_size) {
           .abort = [] { host.Abort(MPI_COMM_WORLD, check::stopped_status); }};
 }
 
+MPI_Comm copy_world() {
+  MPI_Comm copy{};
+  require(host.Comm_dup(MPI_COMM_WORLD, &copy), "MPI_Comm_dup");
+  return copy;
+}
+
 }  // namespace
 
 Checker::Checker(Segment journals, int rank, int size, bool may_lend_requests)
@@ -37,7 +43,8 @@ Checker::Checker(Segment journals, int rank, int size, bool may_lend_requests)
       lends_requests(may_lend_requests),
       node_journals(memory.data(), rank),
       journal_writer(node_journals.own(), threads.allows_many()),
-      checker(node_journals, journal_writer, post, checker_options(size)),
+      comm(copy_world()),
+      checker(node_journals, journal_writer, transport, checker_options(size)),
       ledgers(journal_writer, rank) {}
 
 void note_threads_before_start() { threads_before_start = count_threads(); }
@@ -48,7 +55,7 @@ void start_checking(HostBootstrap& world, bool lends_requests) {
   auto* made = new Checker(std::move(*journals), world.rank(), world.size(), lends_requests);
   const int leads_node = runtime->engine.node_map().job_ranks().front() == world.rank();
   int nodes_so_far = 0;
-  require(host.Scan(&leads_node, &nodes_so_far, 1, MPI_INT, MPI_SUM, made->post.comm()), "MPI_Scan");
+  require(host.Scan(&leads_node, &nodes_so_far, 1, MPI_INT, MPI_SUM, made->comm), "MPI_Scan");
   if (leads_node != 0) made->node_journals.head().node = nodes_so_far - 1;
   // All have entered the journals of the node once this returns.
   std::int64_t nothing = 0;
@@ -72,7 +79,7 @@ void stop_checking() {
   checker->journal_writer.add({.site = site});
   std::uint64_t sum = 0;
   MPI_Request request{};
-  host.Iallreduce(&own, &sum, 1, MPI_UINT64_T, MPI_SUM, checker->post.comm(), &request);
+  host.Iallreduce(&own, &sum, 1, MPI_UINT64_T, MPI_SUM, checker->comm, &request);
   Waiter(runtime->engine.get().waiting()).until([&] {
     int ended = 0;
     host.Test(&request, &ended, MPI_STATUS_IGNORE);
@@ -81,7 +88,9 @@ void stop_checking() {
   if (sum != 0)
     checker->checker.stop_job({}, "ranks have made different collective calls, which are no longer on record");
   checker->checker.close();
-  std::exchange(checker, nullptr)->post.close();
+  Checker* closing = std::exchange(checker, nullptr);
+  closing->checker.drain();
+  host.Comm_free(&closing->comm);
 }
 
 }  // namespace tutti::mpi

@@ -1,8 +1,8 @@
 #pragma once
 
 #include "memory/segment.hpp"
-#include "mpi/face/check/host_post.hpp"
 #include "mpi/face/check/threads.hpp"
+#include "mpi/face/network.hpp"
 
 namespace tutti::mpi {
 
@@ -16,7 +16,8 @@ struct Checker {
   ThreadRules threads;
   check::NodeJournals node_journals;
   check::JournalWriter journal_writer;
-  HostPost post;
+  MPI_Comm comm;  ///< a copy of the world
+  HostNetwork transport{comm, comm};
   check::Checker checker;
   Ledgers ledgers;
 };
