@@ -1,4 +1,4 @@
-// How calls are queued, and the messages.
+// The backend's job queue and its point-to-point calls.
 #include "backend.hpp"
 
 #include <pthread.h>
@@ -9,7 +9,7 @@
 namespace tutti::python {
 namespace {
 
-/// Asking the kernel would take longer than a short collective.
+/// A cached getpid(), since the system call would take longer than a short collective.
 pid_t own_process() {
   static pid_t process = 0;
   [[maybe_unused]] static const int once =
@@ -21,13 +21,13 @@ pid_t own_process() {
 using BelowAutograd = at::AutoDispatchBelowADInplaceOrView;
 
 template <class Value>
-void keep_for_good(Value value) {
+void leak(Value value) {
   static_cast<void>(new Value(std::move(value)));
 }
 
 }  // namespace
 
-Backend::Backend(std::shared_ptr<Group> group, Patience timeout)
+Backend::Backend(std::shared_ptr<Group> group, Timeout timeout)
     : c10d::Backend(group->rank(), group->size()),
       group_(std::move(group)),
       timeout_(timeout),
@@ -38,8 +38,8 @@ Backend::Backend(std::shared_ptr<Group> group, Patience timeout)
 
 Backend::~Backend() {
   Backend::shutdown();
-  // A forked child has none of the threads that these would wait for.
-  if (own_process() != process_) keep_for_good(std::pair(std::move(group_), std::move(queue_)));
+  // In a forked child the destructors of the group and the queue would wait for threads that do not exist.
+  if (own_process() != process_) leak(std::pair(std::move(group_), std::move(queue_)));
 }
 
 std::shared_ptr<Backend::Batch> Backend::current_batch() const {
@@ -71,8 +71,8 @@ void Backend::shutdown() {
   if (group) group->messages().close("the group was destroyed");
 }
 
-void Backend::inspect(const std::function<void(const Group&)>& look) {
-  submit({.type = c10d::OpType::UNKNOWN, .is_async = false}, [&](Turn& turn) { look(turn.group); })->wait();
+void Backend::inspect(const std::function<void(const Group&)>& visit) {
+  submit({.type = c10d::OpType::UNKNOWN, .is_async = false}, [&](JobContext& job) { visit(job.group); })->wait();
 }
 
 int Backend::rank_in_group(std::int64_t rank, const char* role) const {
@@ -80,66 +80,66 @@ int Backend::rank_in_group(std::int64_t rank, const char* role) const {
   return static_cast<int>(rank);
 }
 
-void Backend::Turn::run(Collective collective, const Call& call) const {
-  group.run({collective, has_equal_blocks(collective) ? call.send.first.bytes : 0, call}, patience);
+void Backend::JobContext::run(Collective collective, const Call& call) const {
+  group.run({collective, has_equal_blocks(collective) ? call.send.first.bytes : 0, call}, timeout);
 }
 
-WorkPointer Backend::submit(Submission submission, std::function<void(Turn&)> body) {
-  const Patience patience = submission.timeout > Patience::zero() ? submission.timeout : timeout_.load();
-  // The queue is closed before the backend lets the group go.
+WorkPointer Backend::submit(Submission submission, std::function<void(JobContext&)> body) {
+  const Timeout timeout = submission.timeout > Timeout::zero() ? submission.timeout : timeout_.load();
+  // Jobs may keep this reference, because `shutdown` closes the queue before it releases the group.
   Group& group = *open_group();
   auto work = c10::make_intrusive<Work>(rank_, submission.type, submission.title, std::move(submission.results));
-  auto run = [&group, patience, batch = current_batch(), body = std::move(body)] {
+  auto run = [&group, timeout, batch = current_batch(), body = std::move(body)] {
     const BelowAutograd guard;
-    Turn turn{group, patience};
+    JobContext job{group, timeout};
     try {
-      body(turn);
-      turn.staging.deliver();
+      body(job);
+      job.staging.deliver();
     } catch (...) {
       if (batch && !batch->failure) batch->failure = std::current_exception();
-      if (group.may_use_buffers_of_failed_call()) keep_for_good(std::move(turn.staging));
+      if (group.may_use_buffers_of_failed_call()) leak(std::move(job.staging));
       throw;
     }
   };
-  const auto announce = [work](const std::exception_ptr& failure) { work->end(failure); };
+  const auto callback = [work](const std::exception_ptr& failure) { work->end(failure); };
   ++calls_;
-  const std::uint64_t number = queue_->submit({std::move(run), announce}, !submission.is_async);
-  work->lend_a_hand = [queue = queue_, number](Patience limit) {
-    // A job that has started cannot be left.
-    if (limit == Patience::zero()) queue->help_until(number);
+  const std::uint64_t number = queue_->submit({std::move(run), callback}, !submission.is_async);
+  work->make_progress = [queue = queue_, number](Timeout limit) {
+    // A wait with a timeout runs no jobs, since it could not leave one that has started.
+    if (limit == Timeout::zero()) queue->help_until(number);
   };
   return work;
 }
 
-WorkPointer Backend::transfer(bool is_sent, const at::Tensor& tensor, int peer, int tag) {
+WorkPointer Backend::transfer(bool is_send, const at::Tensor& tensor, int peer, int tag) {
   TORCH_CHECK_VALUE(tag >= 0 && tag <= Messages::most_tag, "a tag cannot be ", tag, "; use 0 to ", Messages::most_tag);
   const std::shared_ptr<Group> group = open_group();
   TORCH_CHECK_VALUE(peer != rank_ || group->nodes() == 1, "a rank cannot send to itself in a group that spans nodes");
-  auto work = c10::make_intrusive<Work>(rank_, is_sent ? c10d::OpType::SEND : c10d::OpType::RECV,
-                                        is_sent ? "tutti:send" : "tutti:recv", Tensors{tensor});
+  auto work = c10::make_intrusive<Work>(rank_, is_send ? c10d::OpType::SEND : c10d::OpType::RECV,
+                                        is_send ? "tutti:send" : "tutti:recv", Tensors{tensor});
   const BelowAutograd guard;
   Staging staging;
-  // A message may be shorter than its receive.
-  const Buffer buffer = is_sent ? staging.input(tensor) : staging.in_place(tensor);
-  const auto end = [work, staging = std::move(staging), is_abroad = group->nodes() > 1](int other,
-                                                                                        const std::string& failure) {
+  // A receive's staging copy starts with the tensor's contents, since the message may be shorter.
+  const Buffer buffer = is_send ? staging.input(tensor) : staging.in_place(tensor);
+  const auto end = [work, staging = std::move(staging), spans_nodes = group->nodes() > 1](int other,
+                                                                                          const std::string& failure) {
     try {
       if (!failure.empty()) throw Error(failure);
       const BelowAutograd on_this_thread;
       staging.deliver();
     } catch (...) {
-      // A network may go on with a message that was withdrawn.
-      if (is_abroad) keep_for_good(staging);
+      // The network may still use the buffer of a cancelled transfer.
+      if (spans_nodes) leak(staging);
       return work->end(std::current_exception());
     }
     work->end(nullptr, other);
   };
   try {
     const std::shared_ptr<Messages::Request> request =
-        group->messages().start(is_sent, peer, tag, {buffer.data, buffer.bytes}, end);
-    work->lend_a_hand = [weak = std::weak_ptr(group), request, usual = timeout_.load()](Patience limit) {
+        group->messages().start(is_send, peer, tag, {buffer.data, buffer.bytes}, end);
+    work->make_progress = [weak = std::weak_ptr(group), request, usual = timeout_.load()](Timeout limit) {
       if (const std::shared_ptr<Group> alive = weak.lock())
-        alive->messages().await(*request, limit > Patience::zero() ? limit : usual);
+        alive->messages().await(*request, limit > Timeout::zero() ? limit : usual);
     };
   } catch (const Error& error) {
     throw_backend_error(error.what());
@@ -164,15 +164,15 @@ void Backend::startCoalescing() {
   batch_ = std::make_shared<Batch>();
 }
 
-/// The collectives end before this job, which also waits for the messages.
+/// Queues a job that runs after the batch's collectives, and waits for the batch's messages.
 WorkPointer Backend::endCoalescing() {
   std::unique_lock lock(mutex_);
   const std::shared_ptr<Batch> batch = std::move(batch_);
   lock.unlock();
   TORCH_CHECK_VALUE(batch, "no calls are being coalesced");
-  return submit({c10d::OpType::COALESCED, "tutti:coalesced"}, [batch](Turn& turn) {
+  return submit({c10d::OpType::COALESCED, "tutti:coalesced"}, [batch](JobContext& job) {
     if (batch->failure) std::rethrow_exception(batch->failure);
-    for (const WorkPointer& message : batch->messages) message->wait(turn.patience);
+    for (const WorkPointer& message : batch->messages) message->wait(job.timeout);
   });
 }
 

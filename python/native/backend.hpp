@@ -13,11 +13,11 @@ using WorkPointer = c10::intrusive_ptr<c10d::Work>;
 /// The process group. Each call checks its arguments, and queues a job that hands its tensors to the engine.
 class Backend final : public c10d::Backend {
  public:
-  Backend(std::shared_ptr<Group> group, Patience timeout);
+  Backend(std::shared_ptr<Group> group, Timeout timeout);
   ~Backend() override;
 
-  /// Calls `look` with the group, between two collectives.
-  void inspect(const std::function<void(const Group&)>& look);
+  /// Calls `visit` with the group, between two collectives.
+  void inspect(const std::function<void(const Group&)>& visit);
 
   // NOLINTBEGIN(readability-identifier-naming, readability-const-return-type): PyTorch's names and types
   const std::string getBackendName() const override { return "tutti"; }
@@ -60,10 +60,10 @@ class Backend final : public c10d::Backend {
   // NOLINTEND(readability-identifier-naming, readability-const-return-type)
 
  private:
-  /// What a job works with.
-  struct Turn {
+  /// The group, the timeout and the staging buffers of one queued call.
+  struct JobContext {
     Group& group;
-    Patience patience;
+    Timeout timeout;
     Staging staging;
 
     void run(Collective collective, const Call& call) const;
@@ -71,7 +71,7 @@ class Backend final : public c10d::Backend {
 
   struct Batch {
     std::vector<WorkPointer> messages;
-    std::exception_ptr failure;  ///< of a collective; only jobs use it
+    std::exception_ptr failure;  ///< of the batch's first failed collective; only jobs use it
   };
 
   struct Submission {
@@ -87,8 +87,8 @@ class Backend final : public c10d::Backend {
     return {type, title, std::move(results), options.timeout, options.asyncOp};
   }
 
-  WorkPointer submit(Submission submission, std::function<void(Turn&)> body);
-  WorkPointer transfer(bool is_sent, const at::Tensor& tensor, int peer, int tag);
+  WorkPointer submit(Submission submission, std::function<void(JobContext&)> body);
+  WorkPointer transfer(bool is_send, const at::Tensor& tensor, int peer, int tag);
   WorkPointer reduce_all(Submission submission, const c10d::ReduceOp& op);
   std::shared_ptr<Batch> current_batch() const;
   std::shared_ptr<Group> open_group() const;
@@ -99,7 +99,7 @@ class Backend final : public c10d::Backend {
   std::shared_ptr<Group> group_;  ///< null once it is shut down
   std::shared_ptr<Batch> batch_;  ///< while calls are being coalesced
   std::shared_ptr<JobQueue> queue_ = std::make_shared<JobQueue>();
-  std::atomic<Patience> timeout_;
+  std::atomic<Timeout> timeout_;
   std::atomic<std::uint64_t> calls_ = 0;
   Simd simd_;
   pid_t process_;

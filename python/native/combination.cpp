@@ -68,7 +68,8 @@ Combination::Combination(const c10d::ReduceOp& op, const at::Tensor& like, Simd 
   TORCH_CHECK_VALUE(reduction_.kernel != nullptr, "this ReduceOp is not defined on ", like.scalar_type(), " tensors");
   if (op.op_ == c10d::ReduceOp::AVG) divisor_ = ranks;
   if (divisor_ > 1 && element == Element::f16) {
-    // Their sum may overflow where their mean does not. A power of two rounds only what is next to zero.
+    // The inputs are scaled down first, since their sum may overflow where their mean does not. A power of two rounds
+    // only values next to zero.
     const double shrunk = 1.0 / std::bit_ceil(static_cast<unsigned>(ranks));
     factor_ = at::scalar_tensor(shrunk, at::kDouble);
     divisor_ *= shrunk;

@@ -22,9 +22,9 @@ namespace py = pybind11;
 
 using BackendPointer = c10::intrusive_ptr<c10d::Backend>;
 
-/// How a group that spans nodes is connected. Each is called on all its ranks, or on none.
+/// The ways to connect a group that spans nodes. Each is called on all its ranks, or on none.
 struct Connectors {
-  std::function<mpi::SiteMpi*()> open_mpi;  ///< null if this rank has none to offer
+  std::function<mpi::SiteMpi*()> open_mpi;  ///< returns null if this rank cannot use an MPI
   std::function<BackendPointer()> make_gloo;
 };
 
@@ -39,7 +39,7 @@ Group::Network connect(Bootstrap& ranks, Tuning& tuning, const Connectors& conne
   return {"gloo", [gloo = connectors.make_gloo()] { return make_gloo_transport(gloo); }};
 }
 
-BackendPointer create_backend(const c10::intrusive_ptr<c10d::Store>& store, int rank, int size, Patience timeout,
+BackendPointer create_backend(const c10::intrusive_ptr<c10d::Store>& store, int rank, int size, Timeout timeout,
                               std::function<mpi::SiteMpi*()> open_mpi, std::function<BackendPointer()> make_gloo) {
   const Connectors connectors{std::move(open_mpi), std::move(make_gloo)};
   Group::Setup setup{std::make_unique<TorchStore>(store), rank, size, timeout};
@@ -61,7 +61,7 @@ BackendPointer create_backend(const c10::intrusive_ptr<c10d::Store>& store, int 
   return backend;
 }
 
-/// Ends what still waits, and all threads, before the interpreter ends.
+/// Fails all pending calls and ends all threads, before the interpreter exits.
 void close_backends() {
   const auto backends = std::exchange(live_backends, {});
   const py::gil_scoped_release released;
@@ -75,7 +75,7 @@ void close_backends() {
 
 mpi::SiteMpi& open_site_mpi(const std::vector<std::string>& libraries) {
   mpi::SiteMpi& site = mpi::SiteMpi::open(libraries);
-  // Ending the MPI waits for all ranks. After a failure the launcher has to end them instead.
+  // MPI_Finalize waits for all ranks, so after a failure it is skipped and the launcher ends them.
   static const pid_t process = getpid();
   const auto close = [](int status, void* opened) {
     if (status == 0 && !Work::any_has_failed && getpid() == process) static_cast<mpi::SiteMpi*>(opened)->close();

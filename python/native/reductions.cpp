@@ -12,14 +12,14 @@ void finish_all(Staging& staging, const std::vector<Combination>& combinations, 
   for (std::size_t i = 0; i < results.size(); ++i) combinations[i].finish(results[i]);
 }
 
-/// All ranks' rows, one after the other. `rows` has their numbers.
-at::Tensor gather_rows(Group& group, Patience patience, Staging& staging, const at::Tensor& own,
+/// Concatenates all ranks' tensors along their first dimension. `rows` has each rank's length in that dimension.
+at::Tensor gather_rows(Group& group, Timeout timeout, Staging& staging, const at::Tensor& own,
                        const std::vector<std::int64_t>& rows) {
   std::vector<std::int64_t> shape = own.sizes().vec();
   shape[0] = std::reduce(rows.begin(), rows.end());
   at::Tensor all = at::empty(shape, own.options());
   const std::vector<Buffer> results = staging.results(all.split_with_sizes(rows));
-  group.run({Collective::allgatherv, 0, {.send = {staging.input(own)}, .receive = {.list = results.data()}}}, patience);
+  group.run({Collective::allgatherv, 0, {.send = {staging.input(own)}, .receive = {.list = results.data()}}}, timeout);
   return all;
 }
 
@@ -27,13 +27,14 @@ at::Tensor gather_rows(Group& group, Patience patience, Staging& staging, const 
 
 WorkPointer Backend::reduce(Tensors& tensors, const c10d::ReduceOptions& options) {
   const int root = rank_in_group(options.rootRank, "root");
-  const auto body = [root, tensor = only(tensors), how = combination(options.reduceOp, only(tensors))](Turn& turn) {
-    const bool is_root = turn.group.rank() == root;
-    const Buffer result = is_root ? turn.staging.in_place(tensor) : Buffer{};
+  const auto body = [root, tensor = only(tensors),
+                     how = combination(options.reduceOp, only(tensors))](JobContext& job) {
+    const bool is_root = job.group.rank() == root;
+    const Buffer result = is_root ? job.staging.in_place(tensor) : Buffer{};
     const bool in_place = is_root && !how.scales_inputs();
-    const Buffer input = in_place ? result : turn.staging.input(tensor, how);
-    turn.run(Collective::reduce, {{input}, {result}, how.reduction(), root, in_place});
-    if (is_root) finish_all(turn.staging, {how}, {tensor});
+    const Buffer input = in_place ? result : job.staging.input(tensor, how);
+    job.run(Collective::reduce, {{input}, {result}, how.reduction(), root, in_place});
+    if (is_root) finish_all(job.staging, {how}, {tensor});
   };
   return submit(submission(OpType::REDUCE, "tutti:reduce", tensors, options), body);
 }
@@ -43,16 +44,16 @@ WorkPointer Backend::reduce_all(Submission submission, const c10d::ReduceOp& op)
   require_dense(tensors);
   std::vector<Combination> combinations;
   for (const at::Tensor& tensor : tensors) combinations.push_back(combination(op, tensor));
-  return submit(std::move(submission), [tensors, combinations](Turn& turn) {
+  return submit(std::move(submission), [tensors, combinations](JobContext& job) {
     std::vector<Operation> operations;
     for (std::size_t i = 0; i < tensors.size(); ++i) {
       const Combination& how = combinations[i];
-      const Buffer result = turn.staging.in_place(tensors[i]);
+      const Buffer result = job.staging.in_place(tensors[i]);
       operations.push_back(
-          {how.scales_inputs() ? turn.staging.input(tensors[i], how) : result, result, how.reduction()});
+          {how.scales_inputs() ? job.staging.input(tensors[i], how) : result, result, how.reduction()});
     }
-    run_fused(turn.group, Collective::allreduce, operations, turn.patience);
-    finish_all(turn.staging, combinations, tensors);
+    run_fused(job.group, Collective::allreduce, operations, job.timeout);
+    finish_all(job.staging, combinations, tensors);
   });
 }
 
@@ -71,14 +72,13 @@ WorkPointer Backend::allreduce_sparse(Tensors& tensors, const c10d::AllreduceOpt
                     "this takes one sparse tensor on the CPU");
   TORCH_CHECK_VALUE(options.reduceOp.op_ == c10d::ReduceOp::SUM, "sparse tensors take only ReduceOp.SUM");
   return submit(submission(OpType::_ALLREDUCE_SPARSE, "tutti:all_reduce", tensors, options), [tensor = tensors.front()](
-                                                                                                 Turn& turn) {
+                                                                                                 JobContext& job) {
     const at::Tensor own = tensor.coalesce();
-    const at::Tensor entries =
-        gather_rows(turn.group, turn.patience, turn.staging, at::full({1}, own._nnz(), at::kLong),
-                    std::vector<std::int64_t>(turn.group.size(), 1));
+    const at::Tensor entries = gather_rows(job.group, job.timeout, job.staging, at::full({1}, own._nnz(), at::kLong),
+                                           std::vector<std::int64_t>(job.group.size(), 1));
     const std::vector counts(entries.data_ptr<std::int64_t>(), entries.data_ptr<std::int64_t>() + entries.numel());
-    const at::Tensor indices = gather_rows(turn.group, turn.patience, turn.staging, own._indices().t(), counts).t();
-    const at::Tensor values = gather_rows(turn.group, turn.patience, turn.staging, own._values(), counts);
+    const at::Tensor indices = gather_rows(job.group, job.timeout, job.staging, own._indices().t(), counts).t();
+    const at::Tensor values = gather_rows(job.group, job.timeout, job.staging, own._values(), counts);
     tensor.copy_(at::_sparse_coo_tensor_unsafe(indices, values, tensor.sizes(), tensor.options()).coalesce());
   });
 }
@@ -86,14 +86,15 @@ WorkPointer Backend::allreduce_sparse(Tensors& tensors, const c10d::AllreduceOpt
 WorkPointer Backend::reduce_scatter(Tensors& outputs, std::vector<Tensors>& inputs,
                                     const c10d::ReduceScatterOptions& options) {
   TORCH_CHECK_VALUE(inputs.size() == 1, "this takes one list of tensors, not ", inputs.size());
-  require_row(inputs.front(), size_, only(outputs));
+  require_list(inputs.front(), size_, only(outputs));
   require_blocks(inputs.front()[rank_], 1, outputs.front());
-  const auto body = [outputs, row = inputs.front(), how = combination(options.reduceOp, outputs.front())](Turn& turn) {
-    const Buffer result = turn.staging.result(outputs.front());
+  const auto body = [outputs, row = inputs.front(),
+                     how = combination(options.reduceOp, outputs.front())](JobContext& job) {
+    const Buffer result = job.staging.result(outputs.front());
     std::vector<Buffer> blocks;
-    for (const at::Tensor& input : row) blocks.push_back(turn.staging.input(input, how));
-    turn.run(Collective::reduce_scatter, {{.list = blocks.data()}, {result}, how.reduction()});
-    finish_all(turn.staging, {how}, outputs);
+    for (const at::Tensor& input : row) blocks.push_back(job.staging.input(input, how));
+    job.run(Collective::reduce_scatter, {{.list = blocks.data()}, {result}, how.reduction()});
+    finish_all(job.staging, {how}, outputs);
   };
   return submit(submission(OpType::REDUCE_SCATTER, "tutti:reduce_scatter", outputs, options), body);
 }
@@ -114,13 +115,13 @@ WorkPointer Backend::reduce_scatter_tensor_coalesced(Tensors& outputs, Tensors& 
     require_blocks(inputs[i], size_, outputs[i]);
     combinations.push_back(combination(options.reduceOp, inputs[i]));
   }
-  const auto body = [outputs, inputs, combinations](Turn& turn) {
-    const std::vector<Buffer> results = turn.staging.results(outputs);
+  const auto body = [outputs, inputs, combinations](JobContext& job) {
+    const std::vector<Buffer> results = job.staging.results(outputs);
     std::vector<Operation> operations;
     for (std::size_t i = 0; i < inputs.size(); ++i)
-      operations.push_back({turn.staging.input(inputs[i], combinations[i]), results[i], combinations[i].reduction()});
-    run_fused(turn.group, Collective::reduce_scatter_block, operations, turn.patience);
-    finish_all(turn.staging, combinations, outputs);
+      operations.push_back({job.staging.input(inputs[i], combinations[i]), results[i], combinations[i].reduction()});
+    run_fused(job.group, Collective::reduce_scatter_block, operations, job.timeout);
+    finish_all(job.staging, combinations, outputs);
   };
   return submit(submission(OpType::_REDUCE_SCATTER_BASE, "tutti:reduce_scatter", outputs, options), body);
 }

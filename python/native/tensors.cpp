@@ -9,7 +9,7 @@ bool is_row(const at::Tensor& tensor) { return tensor.is_contiguous() && !tensor
 
 at::Tensor row_like(const at::Tensor& tensor) { return at::empty(tensor.sizes(), tensor.options()); }
 
-/// Only a result is ever written through it.
+/// The bytes of a contiguous tensor. The const is cast away, but only results are written.
 Buffer bytes_of(const at::Tensor& row) { return {shifted(row.const_data_ptr(), 0), row.nbytes()}; }
 
 }  // namespace
@@ -36,7 +36,7 @@ void require_blocks(const at::Tensor& blocks, std::int64_t count, const at::Tens
                     " x ", block.numel(), " are needed");
 }
 
-void require_row(const Tensors& row, int ranks, const at::Tensor& like) {
+void require_list(const Tensors& row, int ranks, const at::Tensor& like) {
   TORCH_CHECK_VALUE(std::ssize(row) == ranks, "a list has ", row.size(), " tensors for ", ranks, " ranks");
   require_dense(row);
   for (const at::Tensor& tensor : row) {

@@ -6,12 +6,12 @@
 
 namespace tutti::python {
 
-/// PyTorch's store as a store.
+/// Adapts c10d::Store to Store.
 class TorchStore final : public Store {
  public:
   explicit TorchStore(c10::intrusive_ptr<c10d::Store> store) : store_(std::move(store)) {}
 
-  void post(const std::string& key, const std::string& value) override { store_->set(key, value); }
+  void set(const std::string& key, const std::string& value) override { store_->set(key, value); }
   bool has(const std::vector<std::string>& keys) override { return store_->check(keys); }
 
   std::vector<std::string> read(const std::vector<std::string>& keys) override {

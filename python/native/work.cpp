@@ -28,13 +28,13 @@ void Work::end(const std::exception_ptr& failure, int source) {
   source_ = source;
   if (failure) any_has_failed = true;
   const std::exception_ptr error = failure ? translated(failure) : nullptr;
-  // The future comes first, so that it is complete for whoever has waited.
+  // The future is completed first, so that it is ready when `wait` returns.
   error ? future_->setError(error) : future_->markCompleted(results_);
   finish(error);
 }
 
 bool Work::wait(std::chrono::milliseconds timeout) {
-  if (lend_a_hand && !isCompleted()) lend_a_hand(timeout);
+  if (make_progress && !isCompleted()) make_progress(timeout);
   return c10d::Work::wait(timeout);
 }
 

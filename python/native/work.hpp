@@ -7,19 +7,19 @@
 
 namespace tutti::python {
 
-/// What a call returns to PyTorch.
+/// The handle of one call, which the backend returns to PyTorch.
 class Work final : public c10d::Work {
  public:
   /// `results` are what its future holds.
   Work(int rank, c10d::OpType type, const char* title, Tensors results);
 
-  /// Whether a call has failed on its way, in any group.
+  /// Whether any call of any group has failed after it was started.
   static inline std::atomic<bool> any_has_failed = false;
 
-  /// If set, a thread that waits calls it first, to do the work itself. It gets 0 if the wait names no limit.
-  std::function<void(Patience)> lend_a_hand;
+  /// If set, `wait` calls it first, so that the waiting thread does the work. The timeout is 0 if the wait has none.
+  std::function<void(Timeout)> make_progress;
 
-  /// `failure` may be null. An Error of Tutti's becomes a DistBackendError.
+  /// Completes the call. `failure` is null on success, and a tutti::Error becomes a DistBackendError.
   void end(const std::exception_ptr& failure, int source = -1);
 
   bool wait(std::chrono::milliseconds timeout) override;

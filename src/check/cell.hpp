@@ -8,7 +8,7 @@
 
 namespace tutti::check {
 
-/// A value in shared memory that one thread writes at a time, without ever waiting, and that anyone may read.
+/// A seqlock: a value in shared memory with one writer at a time, which never waits, and any number of readers.
 template <class Value>
 class Cell {
  public:
@@ -24,7 +24,7 @@ class Cell {
     version_.store(version + 2, std::memory_order_release);
   }
 
-  /// Empty if it has never been written, or is being written all the time.
+  /// Empty if the value has never been written, or if every attempt overlapped a write.
   std::optional<Value> load() const {
     for (int tries = 0; tries < 16; ++tries) {
       const std::uint64_t before = version();

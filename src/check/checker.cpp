@@ -14,22 +14,23 @@ namespace {
 using namespace std::chrono_literals;
 using Purpose = Collector::Purpose;
 
-constexpr auto watch_period = 200ms;
-/// If no rank has taken up the watcher's alarm by then, none is in a collective.
-constexpr auto alarm_patience = 1s;
+constexpr auto monitor_period = 200ms;
+/// How long the monitor thread waits for a rank to act on its alarm. If none does, none is in a collective, and the
+/// thread reports by itself.
+constexpr auto alarm_timeout = 1s;
 constexpr auto service_period = 1ms;
-/// A wait counts as a stall after this.
+/// A wait that lasts this long is recorded in the journal as a Stall.
 constexpr auto stall_after = 50ms;
 constexpr auto first_query_after = 2s;
-/// In this time the other ranks of a failed vote show their calls.
+/// The time that the other ranks get to record their calls after the fingerprints of a call have differed.
 constexpr auto settling_time = 200ms;
-constexpr auto routine_patience = 250ms;
-constexpr auto hang_patience = 500ms;
-constexpr auto error_patience = 2s;
+constexpr auto routine_timeout = 250ms;
+constexpr auto hang_timeout = 500ms;
+constexpr auto error_timeout = 2s;
 /// A launcher may drop output that is still on its way when the job ends.
 constexpr auto output_time = 100ms;
 
-/// Low ranks act first, which mostly spares the others the trouble.
+/// A delay that grows with the rank, so that a low rank mostly queries or reports before the others need to.
 Clock::duration stagger(int rank, Clock::duration unit) { return std::bit_width(static_cast<unsigned>(rank)) * unit; }
 
 void print(const std::string& report) {
@@ -40,7 +41,7 @@ void print(const std::string& report) {
   }
 }
 
-/// Shows what the program has printed so far, unless another of its threads is at that.
+/// Flushes the program's stdout, unless another thread holds its lock.
 void flush_output() {
   if (ftrylockfile(stdout) != 0) return;
   std::fflush(stdout);
@@ -58,32 +59,32 @@ Checker::Checker(const NodeJournals& node_journals, JournalWriter& journal_write
 
 void Checker::open() {
   if (!node_journals_.is_first()) return;
-  watcher_ = start_quiet_thread([this] { watch(); });
+  monitor_ = start_quiet_thread([this] { monitor(); });
 }
 
 void Checker::close() {
-  if (!watcher_.joinable()) return;
+  if (!monitor_.joinable()) return;
   {
     const std::lock_guard lock(mutex_);
     is_closed_ = true;
   }
   closed_.notify_one();
-  watcher_.join();
+  monitor_.join();
 }
 
-void Checker::watch() {
+void Checker::monitor() {
   std::unique_lock lock(mutex_);
   const auto sleep = [&](Clock::duration time) { return !closed_.wait_for(lock, time, [&] { return is_closed_; }); };
-  std::uint64_t judged = 0;
-  while (sleep(watch_period)) {
-    std::uint64_t news = 0;
-    for (const Journal& journal : node_journals_.journals()) news += journal.records + journal.stall.version();
-    if (std::exchange(judged, news) == news) continue;
+  std::uint64_t compared_version = 0;
+  while (sleep(monitor_period)) {
+    std::uint64_t version = 0;
+    for (const Journal& journal : node_journals_.journals()) version += journal.records + journal.stall.version();
+    if (std::exchange(compared_version, version) == version) continue;
     const std::vector<Snapshot> snapshots = node_journals_.snapshots();
     const std::optional<Finding> finding = compare(snapshots);
     if (!finding) continue;
     node_journals_.head().alarm = true;
-    std::this_thread::sleep_for(alarm_patience);
+    std::this_thread::sleep_for(alarm_timeout);
     let_lower_nodes_go_first();
     if (!node_journals_.head().error_report.take(1, node_journals_.rank())) return;
     print_finding(*finding);
@@ -109,19 +110,19 @@ void Checker::poll(PendingWait* pending_wait) {
   if (waited < stall_after) return;
   if (pending_wait->blocks && !std::exchange(pending_wait->is_shown, true))
     journal_writer_.stall(*pending_wait->call, options_.is_only_thread());
-  if (waited >= pending_wait->next_query && collector_.spans_nodes()) look_other_nodes(*pending_wait, waited);
-  if (pending_wait->blocks && options_.hang_after > 0s) tell_of_hang(*pending_wait, waited);
+  if (waited >= pending_wait->next_query && collector_.spans_nodes()) query_other_nodes(*pending_wait, waited);
+  if (pending_wait->blocks && options_.hang_after > 0s) warn_of_hang(*pending_wait, waited);
 }
 
-void Checker::look_other_nodes(PendingWait& pending_wait, Clock::duration waited) {
+void Checker::query_other_nodes(PendingWait& pending_wait, Clock::duration waited) {
   pending_wait.next_query = 2 * waited;
   if (node_journals_.head().last_query.load() > pending_wait.start + waited / 2) return;
-  if (compare(collector_.gather(Purpose::routine, routine_patience).value()))
+  if (compare(collector_.gather(Purpose::routine, routine_timeout).value()))
     stop_job(*pending_wait.call, "ranks have made different collective calls");
 }
 
-/// A report covers all waits that have begun by then, and the next one takes a wait twice as long.
-void Checker::tell_of_hang(const PendingWait& pending_wait, Clock::duration waited) {
+/// One warning covers all waits that have begun by then. The next warning needs a wait twice as long.
+void Checker::warn_of_hang(const PendingWait& pending_wait, Clock::duration waited) {
   NodeJournals::Head& head = node_journals_.head();
   const std::uint32_t reports = head.hang_report.round();
   const std::chrono::seconds limit = options_.hang_after * (1 << std::min(reports, 12U));
@@ -129,7 +130,7 @@ void Checker::tell_of_hang(const PendingWait& pending_wait, Clock::duration wait
       !head.hang_report.take(reports + 1, node_journals_.rank()))
     return;
   head.last_hang_report = Clock::now();
-  const std::optional<std::vector<Snapshot>> snapshots = collector_.gather(Purpose::hang_report, hang_patience);
+  const std::optional<std::vector<Snapshot>> snapshots = collector_.gather(Purpose::hang_report, hang_timeout);
   if (!snapshots) return;
   if (compare(*snapshots)) stop_job(*pending_wait.call, "ranks have made different collective calls");
   print(report_hang({*pending_wait.call, pending_wait.members, limit}, *snapshots, options_.vocabulary));
@@ -138,13 +139,13 @@ void Checker::tell_of_hang(const PendingWait& pending_wait, Clock::duration wait
 void Checker::stop_job(const Record& call, const std::string& cause) {
   if (call.comm != 0) journal_writer_.stall(call, options_.is_only_thread());
   flush_output();
-  if (!node_journals_.head().error_report.take(1, node_journals_.rank())) stand_by(true);
+  if (!node_journals_.head().error_report.take(1, node_journals_.rank())) wait_for_abort(true);
   for (const Clock::time_point end = Clock::now() + settling_time; Clock::now() < end;) {
     collector_.serve();
     std::this_thread::sleep_for(service_period);
   }
-  const std::optional<std::vector<Snapshot>> snapshots = collector_.gather(Purpose::error_report, error_patience);
-  if (!snapshots) stand_by(true);
+  const std::optional<std::vector<Snapshot>> snapshots = collector_.gather(Purpose::error_report, error_timeout);
+  if (!snapshots) wait_for_abort(true);
   const Snapshot own = node_journals_.own().take_snapshot();
   Finding fallback{Finding::Kind::other, {}, cause};
   if (call.comm != 0) fallback.participants.push_back({&own, call});
@@ -156,22 +157,23 @@ void Checker::stop_job(const Record& call, const std::string& cause) {
 void Checker::stop_job_alone(const std::string& cause, std::vector<Participant> participants) {
   flush_output();
   const Snapshot own = node_journals_.own().take_snapshot();
-  for (Participant& participant : participants) participant.witness = &own;
+  for (Participant& participant : participants) participant.snapshot = &own;
   let_lower_nodes_go_first();
-  if (!node_journals_.head().error_report.take(1, node_journals_.rank())) stand_by(false);
+  if (!node_journals_.head().error_report.take(1, node_journals_.rank())) wait_for_abort(false);
   print_finding({Finding::Kind::other, std::move(participants), cause});
   options_.abort();
   _exit(stopped_status);
 }
 
-/// Without messages nodes cannot agree on who reports, so they give the launcher time to end the job.
+/// Without messages the nodes cannot agree on which reports. So each sleeps by its number, which gives the launcher
+/// time to end the job after a lower node's report.
 void Checker::let_lower_nodes_go_first() const {
   constexpr int nodes_with_own_turns = 8;
   const int node = node_journals_.head().node;
   std::this_thread::sleep_for(std::min(node, nodes_with_own_turns) * 2s + stagger(node / nodes_with_own_turns, 2s));
 }
 
-void Checker::stand_by(bool serves) {
+void Checker::wait_for_abort(bool serves) {
   for (;; std::this_thread::sleep_for(service_period)) {
     if (serves) collector_.serve();
   }

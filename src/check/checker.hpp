@@ -12,30 +12,30 @@ namespace tutti::check {
 /// The exit status of a job that the checker stops.
 inline constexpr int stopped_status = 3;
 
-/// One wait for the other members of a call.
+/// A thread's wait for the other members of a collective call.
 struct PendingWait {
-  const Record* call = nullptr;  ///< null while there is none
+  const Record* call = nullptr;  ///< null while the thread is not waiting
   std::span<const int> members;
-  bool blocks = false;  ///< the thread does nothing else until they come
+  bool blocks = false;  ///< the thread does nothing else until the members arrive
 
-  // The checker's.
+  // Only the checker uses these. `is_shown` means that the wait is in the journal.
   bool is_shown = false;
   Clock::time_point start{};
   Clock::duration next_query{};
 };
 
-/// Decides when snapshots are judged, and sees to it that a job gets one report. Thread-safe.
+/// Decides when the ranks' journals are compared, and ensures that a job gets one error report. Thread-safe.
 ///
-/// A thread of each node's first rank, the **watcher**, judges that node's journals. It makes no call of the host.
-/// Other nodes' are asked for by a rank whose vote has failed, or that has waited long.
+/// A **monitor thread** in each node's first rank compares that node's journals, and never calls the MPI. A rank asks
+/// for the other nodes' journals when the fingerprints of its call differ, or when it has waited long.
 class Checker {
  public:
   struct Options {
     int job_size = 1;
-    std::chrono::seconds hang_after{};  ///< 0 for never
+    std::chrono::seconds hang_after{};  ///< a wait this long gets a warning; 0 for never
     Vocabulary vocabulary;
     std::function<bool()> is_only_thread;
-    std::function<void()> abort;  ///< ends the job through the host
+    std::function<void()> abort;  ///< ends the job through MPI_Abort
   };
 
   /// `transport` spans the job and is the checker's alone. It must have `probe` and synchronous sends.
@@ -44,10 +44,10 @@ class Checker {
   Checker& operator=(const Checker&) = delete;
   ~Checker() { close(); }
 
-  /// Starts the watcher, once all ranks have entered the journals of the node.
+  /// Starts the monitor thread. All ranks of the node must have constructed their NodeJournals.
   void open();
 
-  /// To be called again and again by a thread that waits, with its pending wait if it has one.
+  /// A thread that waits calls this repeatedly, with its pending wait or null. It answers other nodes' queries.
   void poll(PendingWait* pending_wait);
 
   /// Ends a pending wait.
@@ -57,13 +57,13 @@ class Checker {
     pending_wait.call = nullptr;
   }
 
-  /// Stops the job, in which an error is certain. `cause` stands in if the journals do not show it.
+  /// Reports an error that is certain, and stops the job. `cause` is printed if the journals do not show the error.
   [[noreturn]] void stop_job(const Record& call, const std::string& cause);
 
-  /// Stops the job for an error of this rank's threads, without asking anyone.
+  /// Reports an error among this rank's threads and stops the job, without querying other ranks.
   [[noreturn]] void stop_job_alone(const std::string& cause, std::vector<Participant> participants);
 
-  /// Ends the watcher.
+  /// Ends the monitor thread.
   void close();
 
   /// Discards the checker's messages until none is in flight, after which the transport may be closed. Collective over
@@ -71,10 +71,10 @@ class Checker {
   void drain() { collector_.drain(); }
 
  private:
-  void watch();
-  void look_other_nodes(PendingWait& pending_wait, Clock::duration waited);
-  void tell_of_hang(const PendingWait& pending_wait, Clock::duration waited);
-  [[noreturn]] void stand_by(bool serves);
+  void monitor();
+  void query_other_nodes(PendingWait& pending_wait, Clock::duration waited);
+  void warn_of_hang(const PendingWait& pending_wait, Clock::duration waited);
+  [[noreturn]] void wait_for_abort(bool serves);
   void let_lower_nodes_go_first() const;
   void print_finding(const Finding& finding) const;
 
@@ -86,7 +86,7 @@ class Checker {
   std::mutex mutex_;
   std::condition_variable closed_;
   bool is_closed_ = false;
-  std::thread watcher_;
+  std::thread monitor_;
 };
 
 }  // namespace tutti::check

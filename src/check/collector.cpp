@@ -8,29 +8,29 @@
 namespace tutti::check {
 namespace {
 
-/// A rank on another node shows less of its trail, since a job may have many.
+/// An answer carries only each rank's latest records, since a job may have many ranks.
 constexpr std::size_t records_sent = 32;
-/// A rank that reads no messages for a long time gets no more routine ones than this.
+/// A rank with this many unanswered routine queries is sent no more of them.
 constexpr int most_unanswered = 2;
 
 }  // namespace
 
 struct Collector::Header {
   std::uint32_t query;
-  std::uint32_t round;  ///< of the claim
-  std::int32_t holder;  ///< of the claim on the node that answers
+  std::uint32_t round;  ///< of the NodeJournals::Claim that the asker holds
+  std::int32_t holder;  ///< the rank that has the right to report on the answering node
   Purpose purpose;
   bool is_answer;
 };
 
 struct Collector::Answers {
   std::vector<Snapshot> snapshots;
-  std::vector<bool> is_heard;
+  std::vector<bool> has_answered;
   bool is_outranked = false;
 
   void add(Snapshot snapshot) {
-    if (is_heard[snapshot.head.rank]) return;
-    is_heard[snapshot.head.rank] = true;
+    if (has_answered[snapshot.head.rank]) return;
+    has_answered[snapshot.head.rank] = true;
     snapshots.push_back(std::move(snapshot));
   }
 };
@@ -45,11 +45,11 @@ NodeJournals::Claim* Collector::claim_for(Purpose purpose) const {
 
 void Collector::serve() {
   if (!spans_nodes()) return;
-  if (const std::unique_lock turn(mutex_, std::try_to_lock); turn) read_messages(nullptr);
+  if (const std::unique_lock lock(mutex_, std::try_to_lock); lock) read_messages(nullptr);
 }
 
 void Collector::drain() {
-  const std::lock_guard turn(mutex_);
+  const std::lock_guard lock(mutex_);
   messenger_.drain(node_journals_.rank(), job_size_);
 }
 
@@ -85,10 +85,10 @@ void Collector::read_messages(Answers* answers) {
   }
 }
 
-std::optional<std::vector<Snapshot>> Collector::gather(Purpose purpose, Clock::duration patience) {
-  const std::lock_guard turn(mutex_);
+std::optional<std::vector<Snapshot>> Collector::gather(Purpose purpose, Clock::duration timeout) {
+  const std::lock_guard lock(mutex_);
   node_journals_.head().last_query = Clock::now();
-  Answers answers{.is_heard = std::vector<bool>(job_size_)};
+  Answers answers{.has_answered = std::vector<bool>(job_size_)};
   for (Snapshot& snapshot : node_journals_.snapshots()) answers.add(std::move(snapshot));
 
   const NodeJournals::Claim* claim = claim_for(purpose);
@@ -96,11 +96,11 @@ std::optional<std::vector<Snapshot>> Collector::gather(Purpose purpose, Clock::d
   append(query, Header{++queries_, claim != nullptr ? claim->round() : 0, node_journals_.rank(), purpose, false});
   unanswered_.resize(job_size_);
   for (int peer = 0; peer < job_size_; ++peer) {
-    if (answers.is_heard[peer] || (claim == nullptr && unanswered_[peer] == most_unanswered)) continue;
+    if (answers.has_answered[peer] || (claim == nullptr && unanswered_[peer] == most_unanswered)) continue;
     unanswered_[peer] += claim == nullptr;
     messenger_.send({peer, query});
   }
-  const Clock::time_point end = Clock::now() + patience;
+  const Clock::time_point end = Clock::now() + timeout;
   while (std::ssize(answers.snapshots) < job_size_ && !answers.is_outranked && Clock::now() < end) {
     std::this_thread::sleep_for(std::chrono::microseconds(200));
     read_messages(&answers);

@@ -7,8 +7,9 @@
 
 namespace tutti::check {
 
-/// Gathers the snapshots of a job. Those of this node are at hand. For another, the first of its ranks that gets to
-/// the query answers, so a node is silent only if none of them comes by. Thread-safe.
+/// Gathers snapshots of all journals of a job. Those of this node are read from shared memory. Every rank of the other
+/// nodes is sent a query, and the first of a node to read it answers for all, so a node is silent only if none of its
+/// ranks polls. Thread-safe.
 class Collector {
  public:
   Collector(const NodeJournals& node_journals, Transport& transport, int job_size);
@@ -17,12 +18,13 @@ class Collector {
 
   bool spans_nodes() const { return std::ssize(node_journals_.journals()) < job_size_; }
 
-  /// Answers the queries that have come, unless another thread is at it.
+  /// Answers the queries that have arrived, unless another thread is using the collector.
   void serve();
 
-  /// The snapshots that come in time. For a report this rank must hold its node's claim, which each node that answers
-  /// then takes for it. Empty if one is held by a lower rank, which will report instead.
-  std::optional<std::vector<Snapshot>> gather(Purpose purpose, Clock::duration patience);
+  /// Returns the snapshots that arrive within the timeout. For a report this rank must hold the right to report on its
+  /// node (NodeJournals::Claim), and each answering node grants it that right too. Empty if a node has granted it to a
+  /// lower rank, which will report instead.
+  std::optional<std::vector<Snapshot>> gather(Purpose purpose, Clock::duration timeout);
 
   /// As `Messenger::drain`.
   void drain();
@@ -40,7 +42,7 @@ class Collector {
   int job_size_;
   std::mutex mutex_;
   std::uint32_t queries_ = 0;
-  std::vector<std::uint8_t> unanswered_;  ///< queries to each rank
+  std::vector<std::uint8_t> unanswered_;  ///< routine queries, by rank
 };
 
 }  // namespace tutti::check

@@ -12,24 +12,24 @@ using Snapshots = std::span<const Snapshot>;
 
 struct Entry {
   const Record* record;
-  const Snapshot* witness;
+  const Snapshot* snapshot;
 
-  auto key() const { return std::tuple(record->comm, record->number, witness->head.rank); }
+  auto key() const { return std::tuple(record->comm, record->number, snapshot->head.rank); }
 };
 
 using Entries = std::span<const Entry>;
 
-/// Every call on record, once for each rank, by communicator and number.
+/// Every recorded call, once for each rank, sorted by communicator and call number.
 std::vector<Entry> entries_of(Snapshots snapshots) {
   std::vector<Entry> entries;
-  for (const Snapshot& witness : snapshots) {
+  for (const Snapshot& snapshot : snapshots) {
     const auto add = [&](const Record& record) {
-      if (record.comm != 0 && record.number != 0) entries.push_back({&record, &witness});
+      if (record.comm != 0 && record.number != 0) entries.push_back({&record, &snapshot});
     };
-    for (const Record& record : witness.trail) add(record);
-    for (const Position& position : witness.positions) add(position.last);
-    add(witness.head.accused);
-    add(witness.head.stall.awaited);
+    for (const Record& record : snapshot.trail) add(record);
+    for (const Position& position : snapshot.positions) add(position.last);
+    add(snapshot.head.failed_call);
+    add(snapshot.head.stall.awaited);
   }
   std::sort(entries.begin(), entries.end(), [](const Entry& a, const Entry& b) { return a.key() < b.key(); });
   const auto same = [](const Entry& a, const Entry& b) { return a.key() == b.key(); };
@@ -39,7 +39,7 @@ std::vector<Entry> entries_of(Snapshots snapshots) {
 
 Finding finding_of(Finding::Kind kind, Entries call) {
   Finding finding{kind};
-  for (const auto& [record, witness] : call) finding.participants.push_back({witness, *record});
+  for (const auto& [record, snapshot] : call) finding.participants.push_back({snapshot, *record});
   return finding;
 }
 
@@ -54,20 +54,20 @@ bool amounts_differ(Entries call) {
   return false;
 }
 
-/// A sender and a receiver in a call with blocks of several sizes that differ on the block between them.
-std::optional<Finding> find_odd_block(Entries call) {
+/// In a call with unequal blocks, finds a sender and a receiver that disagree on the block between them.
+std::optional<Finding> find_mismatched_block(Entries call) {
   std::vector<Entry> shown;
   std::copy_if(call.begin(), call.end(), std::back_inserter(shown), [](const Entry& entry) {
-    const Record& accused = entry.witness->head.accused;
-    return accused.comm == entry.record->comm && accused.number == entry.record->number;
+    const Record& failed_call = entry.snapshot->head.failed_call;
+    return failed_call.comm == entry.record->comm && failed_call.number == entry.record->number;
   });
   for (const auto& [send, sender] : shown) {
     for (const auto& [receive, receiver] : shown) {
-      if (receiver->head.own_place >= std::ssize(sender->exhibit) ||
-          sender->head.own_place >= std::ssize(receiver->exhibit))
+      if (receiver->head.comm_rank >= std::ssize(sender->exchanges) ||
+          sender->head.comm_rank >= std::ssize(receiver->exchanges))
         continue;
-      const Amount& sent = sender->exhibit[receiver->head.own_place].to;
-      const Amount& expected = receiver->exhibit[sender->head.own_place].from;
+      const Amount& sent = sender->exchanges[receiver->head.comm_rank].to;
+      const Amount& expected = receiver->exchanges[sender->head.comm_rank].from;
       if (sent.fits(expected)) continue;
       return Finding{
           Finding::Kind::amounts,
@@ -90,11 +90,11 @@ std::optional<Finding> compare(Entries call) {
   if (differ([](const Record& record) { return record.op; })) return finding_of(op, call);
   if (amounts_differ(call)) return finding_of(amounts, call);
   if (differ([](const Record& record) { return record.chain; })) return finding_of(earlier_call, call);
-  return find_odd_block(call);
+  return find_mismatched_block(call);
 }
 
-/// The ranks that have left the communicator before this call, beside those that have made it.
-std::optional<Finding> find_leavers(Entries call, std::span<const Participant> endings) {
+/// Finds ranks that have freed the communicator or finalized before this call, and lists them after those that made it.
+std::optional<Finding> find_early_exits(Entries call, std::span<const Participant> endings) {
   const Record& made = *call.front().record;
   const auto is_early = [&](const Participant& ending) { return ending.call.number <= made.number; };
   if (std::none_of(endings.begin(), endings.end(), is_early)) return std::nullopt;
@@ -105,21 +105,21 @@ std::optional<Finding> find_leavers(Entries call, std::span<const Participant> e
 
 std::optional<Finding> find_mismatch(Snapshots snapshots) {
   std::map<std::uint64_t, std::vector<Participant>> endings;
-  for (const Snapshot& witness : snapshots) {
-    for (const Position& position : witness.positions) {
+  for (const Snapshot& snapshot : snapshots) {
+    for (const Position& position : snapshot.positions) {
       if (position.ender.address != 0)
         endings[position.last.comm].push_back(
-            {&witness, {position.last.comm, position.last.number + 1, 0, position.ender}});
+            {&snapshot, {position.last.comm, position.last.number + 1, 0, position.ender}});
     }
   }
-  // A precise finding may yet come for a call whose chain differs.
+  // A differing chain only shows that some earlier call differed, so the search goes on for a more precise finding.
   std::optional<Finding> vague;
   const std::vector<Entry> entries = entries_of(snapshots);
   for (auto first = entries.begin(), end = first; first != entries.end(); first = end) {
     const Record& model = *first->record;
     while (end != entries.end() && end->record->comm == model.comm && end->record->number == model.number) ++end;
     std::optional<Finding> finding = compare({first, end});
-    if (!finding) finding = find_leavers({first, end}, endings[model.comm]);
+    if (!finding) finding = find_early_exits({first, end}, endings[model.comm]);
     if (finding && finding->kind != Finding::Kind::earlier_call) return finding;
     if (!vague) vague = finding;
   }
@@ -133,18 +133,19 @@ bool waits_for(const Snapshot& waiter, const Snapshot& other) {
   return position != nullptr && position->last.number < awaited.number;
 }
 
-/// Ranks that wait in one call stand or fall together, so the graph has a vertex for each call.
+/// Finds a cycle in the wait-for graph. Ranks that wait in the same call wait for the same ranks, so each call is one
+/// vertex.
 std::optional<Finding> find_cycle(Snapshots snapshots) {
-  using Company = std::vector<const Snapshot*>;
-  std::map<std::pair<std::uint64_t, std::uint64_t>, Company> calls;
-  for (const Snapshot& witness : snapshots) {
-    const Stall& stall = witness.head.stall;
+  using Waiters = std::vector<const Snapshot*>;
+  std::map<std::pair<std::uint64_t, std::uint64_t>, Waiters> calls;
+  for (const Snapshot& snapshot : snapshots) {
+    const Stall& stall = snapshot.head.stall;
     if (stall.awaited.comm != 0 && stall.is_only_thread != 0)
-      calls[{stall.awaited.comm, stall.awaited.number}].push_back(&witness);
+      calls[{stall.awaited.comm, stall.awaited.number}].push_back(&snapshot);
   }
-  std::vector<const Company*> path;
-  std::map<const Company*, bool> seen;
-  const auto leads_to_cycle = [&](const auto& self, const Company& from) -> bool {
+  std::vector<const Waiters*> path;
+  std::map<const Waiters*, bool> seen;
+  const auto leads_to_cycle = [&](const auto& self, const Waiters& from) -> bool {
     if (const auto start = std::find(path.begin(), path.end(), &from); start != path.end()) {
       path.erase(path.begin(), start);
       return true;
@@ -158,11 +159,12 @@ std::optional<Finding> find_cycle(Snapshots snapshots) {
     path.pop_back();
     return false;
   };
-  for (const auto& [call, company] : calls) {
-    if (!leads_to_cycle(leads_to_cycle, company)) continue;
+  for (const auto& [call, waiters] : calls) {
+    if (!leads_to_cycle(leads_to_cycle, waiters)) continue;
     Finding finding{Finding::Kind::cycle};
-    for (const Company* waiting : path) {
-      for (const Snapshot* witness : *waiting) finding.participants.push_back({witness, witness->head.stall.awaited});
+    for (const Waiters* waiting : path) {
+      for (const Snapshot* snapshot : *waiting)
+        finding.participants.push_back({snapshot, snapshot->head.stall.awaited});
     }
     return finding;
   }

@@ -10,23 +10,23 @@
 
 namespace tutti::check {
 
-/// A rank's part in a finding.
+/// One rank's call in a finding.
 struct Participant {
-  const Snapshot* witness;
+  const Snapshot* snapshot;
   Record call;
-  std::string remark;  ///< what its arguments do not show
+  std::string remark;  ///< added to the call's line in the report
 };
 
 struct Finding {
   enum class Kind : std::uint8_t { collective, root, op, amounts, earlier_call, ending, cycle, other };
 
   Kind kind;
-  std::vector<Participant> participants;  ///< the first one's call is the one in question
+  std::vector<Participant> participants;  ///< the report's heading names the first one's call
   std::string text;                       ///< the cause, for `other`
 };
 
-/// The first of these that holds: ranks disagree on a call; a rank has freed a communicator, or finalized, without a
-/// call that another has made on it; ranks wait for each other on different communicators.
+/// Returns the first of these errors that is found: ranks disagree on a call; a rank has freed a communicator, or
+/// finalized, without a call that another has made on it; ranks wait for each other on different communicators.
 std::optional<Finding> compare(std::span<const Snapshot> snapshots);
 
 }  // namespace tutti::check

@@ -11,7 +11,7 @@
 namespace tutti::check {
 namespace {
 
-/// How many communicators that a rank has freed stay on show.
+/// The positions of this many freed communicators stay in the journal.
 constexpr std::size_t remembered_positions = 64;
 
 template <class Value, std::size_t capacity>
@@ -46,21 +46,21 @@ decltype(Stall::callers) callers_of(std::uint64_t site) {
 Snapshot Journal::take_snapshot(std::size_t most_records) const {
   Snapshot made;
   const std::uint64_t stall_version = stall.version();
-  made.head = {rank, 0, presence, stall.load().value_or(Stall{}), accused.load().value_or(Record{})};
+  made.head = {rank, 0, latest_call, stall.load().value_or(Stall{}), failed_call.load().value_or(Record{})};
   made.positions = load_cells(positions, 0, positions_used);
   if (stall.version() != stall_version) made.head.stall = {};
   const std::size_t end = records;
   made.trail = load_cells(trail, end - std::min(end, most_records), end);
-  if (made.head.accused.comm != 0) {
-    made.head.own_place = own_place;
-    made.exhibit = load_cells(exhibit, 0, exhibit_length);
+  if (made.head.failed_call.comm != 0) {
+    made.head.comm_rank = comm_rank;
+    made.exchanges = load_cells(exchanges, 0, exchanges_used);
   }
   made.modules = load_cells(modules, 0, modules_used);
   return made;
 }
 
 Cell<Position>* JournalWriter::take_position() {
-  const auto turn = take_turn();
+  const auto lock = lock_if_threaded();
   const bool is_full = journal_.positions_used == journal_.positions.size();
   if (left_positions_.size() <= (is_full ? 0 : remembered_positions))
     return is_full ? nullptr : &journal_.positions[journal_.positions_used++];
@@ -70,7 +70,7 @@ Cell<Position>* JournalWriter::take_position() {
 }
 
 void JournalWriter::leave_position(Cell<Position>* position) {
-  const auto turn = take_turn();
+  const auto lock = lock_if_threaded();
   left_positions_.push_back(position);
 }
 
@@ -80,23 +80,23 @@ void JournalWriter::stall(const Record& awaited, bool is_only_thread) {
   for (const std::uint64_t caller : made.callers) {
     if (caller != 0) note_module(caller);
   }
-  const auto turn = take_turn();
+  const auto lock = lock_if_threaded();
   journal_.stall.store(made);
 }
 
-void JournalWriter::record_failure(const Record& record, int own_place, std::span<const Exchange> exchanges) {
-  const auto turn = take_turn();
-  if (journal_.accused.version() != 0) return;
-  if (exchanges.size() > journal_.exhibit.size()) exchanges = exchanges.first(journal_.exhibit.size());
-  for (std::size_t peer = 0; peer < exchanges.size(); ++peer) journal_.exhibit[peer].store(exchanges[peer]);
-  journal_.exhibit_length = exchanges.size();
-  journal_.own_place = own_place;
-  journal_.accused.store(record);
+void JournalWriter::record_failure(const Record& record, int comm_rank, std::span<const Exchange> exchanges) {
+  const auto lock = lock_if_threaded();
+  if (journal_.failed_call.version() != 0) return;
+  if (exchanges.size() > journal_.exchanges.size()) exchanges = exchanges.first(journal_.exchanges.size());
+  for (std::size_t peer = 0; peer < exchanges.size(); ++peer) journal_.exchanges[peer].store(exchanges[peer]);
+  journal_.exchanges_used = exchanges.size();
+  journal_.comm_rank = comm_rank;
+  journal_.failed_call.store(record);
 }
 
 void JournalWriter::find_module(std::uint64_t address) {
-  // A call from a thread that should make none comes here too.
-  const std::lock_guard turn(mutex_);
+  // Always locks, since a thread that violates the program's thread level comes here too.
+  const std::lock_guard lock(mutex_);
   const auto holds = [&](const Range& range) { return address - range.start < range.bytes; };
   if (const auto known = std::find_if(modules_.begin(), modules_.end(), holds); known != modules_.end()) {
     last_module_ = &*known;

@@ -9,60 +9,65 @@
 
 namespace tutti::check {
 
-/// What a rank shows the others of its node, so that they can speak for it while it computes or is blocked in the host.
-/// It starts as zeroed memory. Nobody reads it during a call that goes well, so writing it costs no cache miss.
+/// A rank's record of its calls, in its node's shared memory, so that other ranks can read it while this one computes
+/// or is blocked in the MPI. It starts as zeroed memory. Nobody reads it during a correct call, so writing it costs no
+/// cache miss. The fields are described in Snapshot.
 struct alignas(4 * kib) Journal {
+  /// The **trail** is a ring of the latest collective calls.
   static constexpr std::size_t trail_length = 128;
 
-  /// `most_records` limits the trail.
+  /// Copies the journal, with at most `most_records` of its trail.
   Snapshot take_snapshot(std::size_t most_records = trail_length) const;
 
   std::atomic<int> rank;
-  std::atomic<int> own_place;
-  std::atomic<Site> presence;
+  std::atomic<int> comm_rank;
+  std::atomic<Site> latest_call;
   std::atomic<std::size_t> records;
   std::atomic<std::size_t> positions_used;
   std::atomic<std::size_t> modules_used;
-  std::atomic<std::size_t> exhibit_length;
+  std::atomic<std::size_t> exchanges_used;
   Cell<Stall> stall;
-  Cell<Record> accused;
+  Cell<Record> failed_call;
   std::array<Cell<Record>, trail_length> trail;
   std::array<Cell<Position>, 4096> positions;
   std::array<Cell<Module>, 64> modules;
-  std::array<Cell<Exchange>, 1024> exhibit;
+  std::array<Cell<Exchange>, 1024> exchanges;
 };
 
-/// Writes a rank's journal. Thread-safe if it is told so.
+/// Writes a rank's journal. Thread-safe if `is_threaded`.
 class JournalWriter {
  public:
   JournalWriter(Journal& journal, bool is_threaded) : journal_(journal), is_threaded_(is_threaded) {}
 
-  [[gnu::always_inline]] void show(Site presence) {
-    if (presence.is_current) note_module(presence.address);
-    journal_.presence.store(presence, std::memory_order_relaxed);
+  /// Records the latest MPI call of any kind.
+  [[gnu::always_inline]] void show(Site latest_call) {
+    if (latest_call.is_current) note_module(latest_call.address);
+    journal_.latest_call.store(latest_call, std::memory_order_relaxed);
   }
 
-  /// Adds a call to the trail.
+  /// Appends a collective call to the trail.
   [[gnu::always_inline]] void add(const Record& record) {
-    const auto turn = take_turn();
+    const auto lock = lock_if_threaded();
     const std::size_t count = journal_.records.load(std::memory_order_relaxed);
     journal_.trail[count % Journal::trail_length].store(record);
     journal_.records.store(count + 1, std::memory_order_release);
   }
 
-  /// Null if there is no room. One thread writes a position at a time.
+  /// Allocates the journal's entry for a communicator, or returns null if there is no room. One thread writes an entry
+  /// at a time.
   Cell<Position>* take_position();
-  /// It stays on show for a while.
+  /// Frees a communicator's entry, which stays readable for a while.
   void leave_position(Cell<Position>* position);
 
-  /// Shows that this thread waits in the call, with the callers of its current one. A default Record ends that.
+  /// Records that this thread waits in the call, with a backtrace of its current MPI call. A default Record clears
+  /// that.
   void stall(const Record& awaited, bool is_only_thread);
 
-  /// Keeps the first call whose vote has failed.
-  void record_failure(const Record& record, int own_place, std::span<const Exchange> exchanges);
+  /// Records a call whose fingerprints differ between the ranks. Only the first such call is kept.
+  void record_failure(const Record& record, int comm_rank, std::span<const Exchange> exchanges);
 
  private:
-  std::unique_lock<std::mutex> take_turn() {
+  std::unique_lock<std::mutex> lock_if_threaded() {
     return is_threaded_ ? std::unique_lock(mutex_) : std::unique_lock<std::mutex>();
   }
 

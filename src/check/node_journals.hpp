@@ -8,12 +8,12 @@ namespace tutti::check {
 
 using Clock = std::chrono::steady_clock;
 
-/// The journals of a node's ranks, and what those agree on about reports. It lies in memory that they share.
+/// The journals of a node's ranks and their common state about reports, in memory that they share.
 class NodeJournals {
  public:
   static std::size_t bytes_for(int ranks) { return sizeof(Head) + ranks * sizeof(Journal); }
 
-  /// Enters a rank into zeroed memory of `bytes_for` all that will come.
+  /// Takes the next free journal for `rank`. `memory` starts zeroed, and has `bytes_for` all ranks of the node.
   NodeJournals(std::byte* memory, int rank);
 
   int rank() const { return own_->rank; }
@@ -23,10 +23,11 @@ class NodeJournals {
 
   std::vector<Snapshot> snapshots(std::size_t most_records = Journal::trail_length) const;
 
-  /// A right that the first rank to ask gets, in each of a rising series of rounds. That rank may be on another node.
+  /// The right to print a report. In each round, numbered upwards, the first rank to ask gets it. That rank may be on
+  /// another node.
   class Claim {
    public:
-    /// Whether the right is newly this rank's.
+    /// Gives the right to `rank` and returns true, unless this round or a later one already has a holder.
     bool take(std::uint32_t round, int rank);
     std::uint32_t round() const { return word_ >> 32; }
     int holder() const { return static_cast<int>(word_ & UINT32_MAX); }
@@ -37,13 +38,13 @@ class NodeJournals {
 
   struct alignas(Journal) Head {
     std::atomic<std::size_t> arrivals;
-    std::atomic<int> node;    ///< its number among the job's
-    std::atomic<bool> alarm;  ///< the journals show an error
-    Claim error_report;       ///< it has one round
+    std::atomic<int> node;    ///< this node's number in the job
+    std::atomic<bool> alarm;  ///< the monitor thread has found an error
+    Claim error_report;       ///< has only round 1
     Claim hang_report;
     std::atomic<Clock::time_point> last_hang_report;
     std::atomic<Clock::time_point> last_query;
-    std::atomic<std::uint64_t> last_answered;  ///< the query for which a rank has spoken for the node
+    std::atomic<std::uint64_t> last_answered;  ///< the latest query that got this node's snapshots
   };
   Head& head() const { return *head_; }
 

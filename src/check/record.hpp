@@ -9,13 +9,14 @@
 #include "check/signature.hpp"
 #include "kernels/reduce.hpp"
 
-// What a checked rank notes of its calls, and the short forms in which ranks compare them.
+// What a checked rank records of its calls, and the fingerprints by which ranks compare them.
 
 namespace tutti::check {
 
-/// A function, by the face's number, and where the program called it. It fits in one word.
+/// An MPI function, by the binding's number for it, and its call site. It fits in one word. `is_current` means that the
+/// call has not returned.
 struct Site {
-  std::uint64_t address : 55 = 0;  ///< to which the call returns
+  std::uint64_t address : 55 = 0;  ///< the call's return address
   std::uint64_t is_current : 1 = 0;
   std::uint64_t function : 8 = 0;
 
@@ -29,23 +30,23 @@ struct Site {
   static_assert(std::endian::native == std::endian::little);
 };
 
-/// After the predefined operators' numbers.
+/// Values of Record::op beyond the numbers of the predefined operators.
 inline constexpr std::uint8_t commuting_operator = operator_count;
 inline constexpr std::uint8_t ordered_operator = operator_count + 1;
 inline constexpr std::uint8_t no_operator = operator_count + 2;
 inline constexpr std::int32_t no_root = -1;
 
-/// The names of the predefined communicators.
+/// The values of Record::comm for MPI_COMM_WORLD and MPI_COMM_SELF.
 inline constexpr std::uint64_t world_id = 1;
 constexpr std::uint64_t self_id(int rank) { return world_id + 1 + rank; }
 
 /// One collective call.
 struct Record {
-  std::uint64_t comm = 0;    ///< the same on all members; 0 for a call that has none
+  std::uint64_t comm = 0;    ///< an id that is equal on all members; 0 for a call without a communicator
   std::uint64_t number = 0;  ///< among that communicator's calls, from 1
   std::uint64_t chain = 0;   ///< a hash of this call and all before it, without their types
   Site site;
-  // One block of each side, where all blocks are equal.
+  // One block sent and one received, if all blocks of the call are equal.
   Amount sent;
   Amount expected;
   std::int32_t root = no_root;
@@ -53,6 +54,7 @@ struct Record {
 
   const Amount& block() const { return sent ? sent : expected; }
   bool is_consistent() const { return !sent || !expected || sent.fits(expected); }
+  /// The type hash of the blocks, or 0 if it matches any.
   std::uint32_t flavour() const { return sent.flavour != 0 ? sent.flavour : expected.flavour; }
 
   /// Makes this the next call, with the site and the arguments of `call`.
@@ -67,7 +69,7 @@ struct Record {
     chain = combine(chain, form + block().bytes * 0xd6e8feb86659fd93U);
   }
 
-  /// For `Channel::stamp`. It is never 0.
+  /// The call's 32-bit fingerprint, for `Channel::stamp`. It is never 0.
   std::uint32_t stamp() const { return (chain >> 48 | 0x8000) << 16 | (flavour() & 0xffff); }
 };
 
@@ -77,20 +79,20 @@ struct Exchange {
   Amount from;
 };
 
-/// One rank's share of a sum over the communicator, which shows whether all have made the same call.
+/// One rank's operand of a sum over the communicator, which shows whether all ranks have made the same call.
 struct Fingerprint {
   /// `exchanges` is empty if blocks are equal.
   Fingerprint(const Record& record, std::span<const Exchange> exchanges, int rank, int size);
   Fingerprint() = default;
 
   std::uint64_t chain = 0;
-  // What is sent counts for, and what is expected against.
+  // Weighted sums of sizes and type hashes. Sends add and receives subtract, so matching calls total 0.
   std::uint64_t bytes = 0;
   std::uint64_t flavours = 0;
   std::uint32_t open_types = 0;  ///< ranks with a type that matches anything
-  std::uint32_t hands = 0;       ///< the face's own question
+  std::uint32_t hands = 0;       ///< a count that the binding sums along, for its own use
 
-  /// Whether this sum of `voters` fingerprints agrees with the rank's own.
+  /// Whether this sum of `voters` fingerprints shows that all ranks have made the call whose fingerprint is `own`.
   bool confirms(const Fingerprint& own, int voters) const {
     return chain == own.chain * voters && bytes == 0 && (flavours == 0 || open_types > 0);
   }
@@ -117,7 +119,7 @@ inline Fingerprint::Fingerprint(const Record& record, std::span<const Exchange> 
   }
 }
 
-/// A rank's place in one communicator.
+/// A rank's latest call on one communicator, and the calls that created (`maker`) and freed (`ender`) the communicator.
 struct Position {
   Record last;
   Site maker;  ///< its address is 0 for a predefined communicator

@@ -20,7 +20,7 @@ std::string_view name_of_operator(std::uint32_t op) {
                                   : "a non-commutative operator of the program's";
 }
 
-/// Ranks of which the same is to be said.
+/// Ranks that share one line of a report.
 struct Group {
   std::string text;
   const Participant* model;
@@ -31,7 +31,7 @@ class Report {
  public:
   explicit Report(const Vocabulary& vocabulary) : vocabulary_(vocabulary) {}
 
-  /// `write` runs twice, since the first time only shows which addresses it needs.
+  /// `write` runs twice: the first run only collects the addresses whose source lines must be looked up.
   template <class Write>
   std::string compose(Write write) {
     write();
@@ -49,16 +49,16 @@ class Report {
 
   std::string function(Site site) const { return std::string(vocabulary_.functions[site.function]); }
 
-  std::string place(const Snapshot& witness, std::uint64_t address) {
-    return text_of(frames_at(witness, address).front());
+  std::string place(const Snapshot& snapshot, std::uint64_t address) {
+    return text_of(frames_at(snapshot, address).front());
   }
 
-  std::string comm(const Snapshot& witness, std::uint64_t id) {
-    const Position* position = witness.position_in(id);
+  std::string comm(const Snapshot& snapshot, std::uint64_t id) {
+    const Position* position = snapshot.position_in(id);
     if (position == nullptr) return "a communicator";
     if (position->maker.address == 0) return position->last.comm == world_id ? "MPI_COMM_WORLD" : "MPI_COMM_SELF";
     return "the communicator from " + function(position->maker) + " at " +
-           frames_at(witness, position->maker.address).front().place;
+           frames_at(snapshot, position->maker.address).front().place;
   }
 
   std::string call(const Record& record) const {
@@ -73,7 +73,8 @@ class Report {
     return function(record.site) + (arguments.empty() ? "" : '(' + join(arguments, ", ") + ')');
   }
 
-  /// A line for each group of participants that `describe` says the same of, with the background of its first.
+  /// Writes a line for each group of participants with the same text from `describe`, and then the callers and earlier
+  /// calls of the group's first rank.
   template <class Describe>
   void list(std::span<const Participant> participants, Describe describe) {
     std::vector<Group> groups;
@@ -85,7 +86,7 @@ class Report {
       };
       auto group = std::find_if(groups.begin(), groups.end(), is_alike);
       if (group == groups.end()) group = groups.insert(group, {text, &participant});
-      group->ranks.push_back(participant.witness->head.rank);
+      group->ranks.push_back(participant.snapshot->head.rank);
     }
     for (const Group& group : std::span(groups).first(std::min(groups.size(), most_groups))) {
       line(1, name_ranks(group.ranks) + ": " + group.text);
@@ -95,20 +96,20 @@ class Report {
     if (groups.size() > most_groups) line(1, "and " + std::to_string(groups.size() - most_groups) + " more variants");
   }
 
-  /// The participant's call, which the static checker is asked about.
-  std::string deed(const Participant& participant, bool names_comm) {
-    const auto& [witness, record, remark] = participant;
-    for (const Locator::Frame& frame : frames_at(*witness, record.site.address)) places_.insert(frame.place);
-    return call(record) + (names_comm && record.comm != 0 ? " on " + comm(*witness, record.comm) + ',' : "") + ' ' +
-           place(*witness, record.site.address) + (remark.empty() ? "" : ", " + remark);
+  /// The text of a participant's call. It also notes the call's source lines, for the static checker's findings.
+  std::string describe_call(const Participant& participant, bool names_comm) {
+    const auto& [snapshot, record, remark] = participant;
+    for (const Locator::Frame& frame : frames_at(*snapshot, record.site.address)) places_.insert(frame.place);
+    return call(record) + (names_comm && record.comm != 0 ? " on " + comm(*snapshot, record.comm) + ',' : "") + ' ' +
+           place(*snapshot, record.site.address) + (remark.empty() ? "" : ", " + remark);
   }
 
  private:
-  /// Of the call that returns to `address`.
-  const std::vector<Locator::Frame>& frames_at(const Snapshot& witness, std::uint64_t address) {
+  /// The source frames of the call that returns to `address`.
+  const std::vector<Locator::Frame>& frames_at(const Snapshot& snapshot, std::uint64_t address) {
     const auto found = std::ranges::find_if(
-        witness.modules, [&](const Module& each) { return address >= each.start && address < each.end; });
-    const Module module = found != witness.modules.end() ? *found : Module{};
+        snapshot.modules, [&](const Module& each) { return address >= each.start && address < each.end; });
+    const Module module = found != snapshot.modules.end() ? *found : Module{};
     return locator_.frames(module.path.data(), module.offset_of_call(address));
   }
 
@@ -117,18 +118,18 @@ class Report {
   }
 
   void callers(const Participant& participant) {
-    const Snapshot& witness = *participant.witness;
-    const std::vector<Locator::Frame>& own = frames_at(witness, participant.call.site.address);
+    const Snapshot& snapshot = *participant.snapshot;
+    const std::vector<Locator::Frame>& own = frames_at(snapshot, participant.call.site.address);
     std::vector<Locator::Frame> frames(own.begin() + 1, own.end());
-    const Stall& stall = witness.head.stall;
+    const Stall& stall = snapshot.head.stall;
     if (stall.awaited.comm == participant.call.comm && stall.awaited.number == participant.call.number) {
       for (const std::uint64_t caller : stall.callers) {
         if (caller == 0) break;
-        const std::vector<Locator::Frame>& more = frames_at(witness, caller);
+        const std::vector<Locator::Frame>& more = frames_at(snapshot, caller);
         frames.insert(frames.end(), more.begin(), more.end());
       }
     }
-    // What calls the program is of no interest.
+    // The backtrace ends at main.
     const auto is_main = [](const Locator::Frame& frame) { return frame.function == "main"; };
     if (is_main(own.front())) return;
     std::size_t shown = 0;
@@ -139,16 +140,16 @@ class Report {
   }
 
   void earlier_calls(const Participant& participant) {
-    const Snapshot& witness = *participant.witness;
+    const Snapshot& snapshot = *participant.snapshot;
     const Record& own = participant.call;
-    auto at = std::find_if(witness.trail.rbegin(), witness.trail.rend(), [&](const Record& record) {
+    auto at = std::find_if(snapshot.trail.rbegin(), snapshot.trail.rend(), [&](const Record& record) {
       return record.comm == own.comm && record.number == own.number;
     });
-    at = at == witness.trail.rend() ? witness.trail.rbegin() : at + 1;
-    for (std::size_t shown = 0; shown < most_earlier_calls && at != witness.trail.rend(); ++shown, ++at) {
+    at = at == snapshot.trail.rend() ? snapshot.trail.rbegin() : at + 1;
+    for (std::size_t shown = 0; shown < most_earlier_calls && at != snapshot.trail.rend(); ++shown, ++at) {
       const bool names_comm = at->comm != own.comm;
-      line(2, "after " + call(*at) + (names_comm ? " on " + comm(witness, at->comm) + ", " : " ") +
-                  place(witness, at->site.address));
+      line(2, "after " + call(*at) + (names_comm ? " on " + comm(snapshot, at->comm) + ", " : " ") +
+                  place(snapshot, at->site.address));
     }
   }
 
@@ -188,24 +189,24 @@ std::string cause_of(const Finding& finding, const std::string& which) {
   return finding.text;
 }
 
-std::string name_call(Report& report, const Snapshot& witness, const Record& call) {
-  return "collective call " + std::to_string(call.number) + " on " + report.comm(witness, call.comm);
+std::string name_call(Report& report, const Snapshot& snapshot, const Record& call) {
+  return "collective call " + std::to_string(call.number) + " on " + report.comm(snapshot, call.comm);
 }
 
 /// The record of a call that a rank is known to have made.
-Record find_call(const Snapshot& witness, const Record& model) {
+Record find_call(const Snapshot& snapshot, const Record& model) {
   const auto is_it = [&](const Record& record) { return record.comm == model.comm && record.number == model.number; };
-  if (is_it(witness.head.stall.awaited)) return witness.head.stall.awaited;
-  const auto found = std::find_if(witness.trail.begin(), witness.trail.end(), is_it);
-  return found != witness.trail.end() ? *found : Record{};
+  if (is_it(snapshot.head.stall.awaited)) return snapshot.head.stall.awaited;
+  const auto found = std::find_if(snapshot.trail.begin(), snapshot.trail.end(), is_it);
+  return found != snapshot.trail.end() ? *found : Record{};
 }
 
-std::string whereabouts(Report& report, const Participant& participant) {
-  const auto& [witness, call, remark] = participant;
-  if (call.comm != 0) return "waiting in " + report.deed(participant, true);
+std::string describe_absence(Report& report, const Participant& participant) {
+  const auto& [snapshot, call, remark] = participant;
+  if (call.comm != 0) return "waiting in " + report.describe_call(participant, true);
   if (call.site.address == 0) return "outside MPI since MPI_Init";
   return (call.site.is_current ? "in " : "outside MPI since ") + report.function(call.site) + ' ' +
-         report.place(*witness, call.site.address);
+         report.place(*snapshot, call.site.address);
 }
 
 }  // namespace
@@ -215,42 +216,43 @@ std::string report_error(const Finding& finding, const Vocabulary& vocabulary) {
   const bool names_comms = finding.kind == Finding::Kind::cycle || finding.kind == Finding::Kind::other;
   return report.compose([&] {
     const std::string which =
-        names_comms ? "" : name_call(report, *finding.participants.front().witness, finding.participants.front().call);
+        names_comms ? "" : name_call(report, *finding.participants.front().snapshot, finding.participants.front().call);
     report.line(0, "error: " + cause_of(finding, which));
     report.list(finding.participants,
-                [&](const Participant& participant) { return report.deed(participant, names_comms); });
+                [&](const Participant& participant) { return report.describe_call(participant, names_comms); });
   });
 }
 
 std::string report_hang(const Hang& hang, std::span<const Snapshot> snapshots, const Vocabulary& vocabulary) {
-  std::set<int> unheard(hang.members.begin(), hang.members.end());
+  std::set<int> unanswered(hang.members.begin(), hang.members.end());
   std::vector<int> present;
   std::vector<int> absent;
   std::vector<Participant> callers;
   std::vector<Participant> elsewhere;
-  for (const Snapshot& witness : snapshots) {
-    if (unheard.erase(witness.head.rank) == 0) continue;
-    const Position* position = witness.position_in(hang.call.comm);
-    const Record call = find_call(witness, hang.call);
+  for (const Snapshot& snapshot : snapshots) {
+    if (unanswered.erase(snapshot.head.rank) == 0) continue;
+    const Position* position = snapshot.position_in(hang.call.comm);
+    const Record call = find_call(snapshot, hang.call);
     const bool has_come = call.comm != 0 || (position != nullptr && position->last.number >= hang.call.number);
-    (has_come ? present : absent).push_back(witness.head.rank);
-    if (call.comm != 0) callers.push_back({&witness, call});
-    const Record& awaited = witness.head.stall.awaited;
-    if (!has_come) elsewhere.push_back({&witness, awaited.comm != 0 ? awaited : Record{.site = witness.head.presence}});
+    (has_come ? present : absent).push_back(snapshot.head.rank);
+    if (call.comm != 0) callers.push_back({&snapshot, call});
+    const Record& awaited = snapshot.head.stall.awaited;
+    if (!has_come)
+      elsewhere.push_back({&snapshot, awaited.comm != 0 ? awaited : Record{.site = snapshot.head.latest_call}});
   }
-  absent.insert(absent.end(), unheard.begin(), unheard.end());
+  absent.insert(absent.end(), unanswered.begin(), unanswered.end());
   if (absent.empty() || callers.empty()) return "";
 
   Report report(vocabulary);
   return report.compose([&] {
-    report.line(0, "warning: " + name_call(report, *callers.front().witness, hang.call) + " has waited " +
+    report.line(0, "warning: " + name_call(report, *callers.front().snapshot, hang.call) + " has waited " +
                        std::to_string(hang.waited.count()) + " s; the job goes on");
     report.line(0, "arrived: " + name_ranks(present));
-    report.list(callers, [&](const Participant& participant) { return report.deed(participant, false); });
+    report.list(callers, [&](const Participant& participant) { return report.describe_call(participant, false); });
     report.line(0, "not arrived: " + name_ranks(absent));
-    report.list(elsewhere, [&](const Participant& participant) { return whereabouts(report, participant); });
-    if (!unheard.empty())
-      report.line(1, name_ranks({unheard.begin(), unheard.end()}) +
+    report.list(elsewhere, [&](const Participant& participant) { return describe_absence(report, participant); });
+    if (!unanswered.empty())
+      report.line(1, name_ranks({unanswered.begin(), unanswered.end()}) +
                          ": no answer; all ranks of that node compute, or are blocked in a call that is no collective");
   });
 }

@@ -10,8 +10,8 @@
 namespace tutti::check {
 
 struct Vocabulary {
-  std::span<const std::string_view> functions;  ///< by the face's numbers
-  /// A command that prints what the static checker has found about the places that follow it, if there is one.
+  std::span<const std::string_view> functions;  ///< names, by Site::function
+  /// A command that prints the static checker's findings for the source lines appended to it. Empty if there is none.
   std::vector<std::string> explainer;
 };
 
@@ -23,7 +23,7 @@ struct Hang {
   std::chrono::seconds waited;
 };
 
-/// Which members have come to the call, and where the others are. Empty if all have come.
+/// Says which members have entered the call, and where the others are. Empty if all have entered it.
 std::string report_hang(const Hang& hang, std::span<const Snapshot> snapshots, const Vocabulary& vocabulary);
 
 }  // namespace tutti::check

@@ -28,7 +28,7 @@ struct Basic {
   bool is_pair;
 };
 
-/// Two entries stand for no type and for mixed ones.
+/// The predefined datatypes, indexed by Signature::basic. The first two entries stand for no type and for mixed types.
 const std::vector<Basic>& basics() {
   static const auto& table = *[] {
     auto* made = new std::vector<Basic>(Signature::mixed + 1);

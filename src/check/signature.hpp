@@ -4,10 +4,11 @@
 #include <string>
 #include <string_view>
 
-// Type signatures, in a form that is compared in constant time.
+// MPI type signatures, in a form that is compared in constant time.
 //
-// Two signatures of equal length are equal if their endless repetitions are. The **flavour** is a hash of that
-// repetition: a polynomial hash divided by (base^bytes - 1), which makes it the same for any number of elements.
+// Two signatures of equal length are equal if their endless repetitions are. A signature's **flavour** is its type
+// hash, a hash of that repetition: a polynomial hash divided by (base^bytes - 1), which makes it the same for any
+// count.
 
 namespace tutti::check {
 
@@ -16,19 +17,19 @@ struct Signature {
   static constexpr std::uint64_t anything = 0;
   static constexpr std::uint8_t mixed = 1;
 
-  std::uint64_t flavour = anything;
-  std::uint8_t basic = mixed;      ///< the one predefined type that it consists of, for reports
-  std::uint8_t element_bytes = 1;  ///< of that type
+  std::uint64_t flavour = anything;  ///< the type hash
+  std::uint8_t basic = mixed;        ///< the one predefined type that it consists of, for reports
+  std::uint8_t element_bytes = 1;    ///< of that type
 };
 
 /// Types of one kind and size count as the same, such as MPI_INT and MPI_INT32_T. MPI_PACKED and an unknown name match
 /// anything.
 Signature predefined_signature(std::string_view name, std::size_t bytes);
 
-/// 4 or 8 if it consists of floating-point numbers of that size alone, real or complex. Otherwise 0.
+/// 4 or 8 if the signature has only floating-point numbers of that size, real or complex. Otherwise 0.
 std::uint8_t real_bytes_of(const Signature& signature);
 
-/// The signature of some parts, one after the other.
+/// Builds the signature of a derived datatype from its parts, in order.
 class Concatenation {
  public:
   void add(const Signature& part, std::uint64_t bytes);
@@ -42,7 +43,7 @@ class Concatenation {
   bool is_mixed_ = false;
 };
 
-/// What one rank sends another, or expects of it.
+/// The size and type signature of what one rank sends to another, or expects from it.
 struct Amount {
   Amount() = default;
   Amount(const Signature& of, std::uint64_t total_bytes)
@@ -52,7 +53,7 @@ struct Amount {
         element_bytes(of.element_bytes) {}
 
   std::uint64_t bytes = 0;
-  std::uint32_t flavour = 0;  ///< 0 matches any
+  std::uint32_t flavour = 0;  ///< the type hash; 0 matches any
   std::uint8_t basic = 0;     ///< 0 if the call has no such amount
   std::uint8_t element_bytes = 0;
   std::uint16_t unused = 0;

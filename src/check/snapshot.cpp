@@ -13,12 +13,12 @@ const Position* Snapshot::position_in(std::uint64_t comm) const {
 }
 
 void Snapshot::append_to(std::vector<std::byte>& message) const {
-  append(message, head, trail, positions, modules, exhibit);
+  append(message, head, trail, positions, modules, exchanges);
 }
 
 Snapshot Snapshot::take_from(std::span<const std::byte>& message) {
   Snapshot made;
-  take(message, made.head, made.trail, made.positions, made.modules, made.exhibit);
+  take(message, made.head, made.trail, made.positions, made.modules, made.exchanges);
   return made;
 }
 

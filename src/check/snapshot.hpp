@@ -11,21 +11,21 @@ namespace tutti::check {
 /// A copy of one rank's journal.
 struct Snapshot {
   struct Head {
-    int rank = 0;       ///< in the job
-    int own_place = 0;  ///< in the communicator of `accused`
-    Site presence;      ///< its latest call of any kind
-    Stall stall;        ///< the positions were read within it
-    Record accused;     ///< the call whose vote has failed; its `comm` is 0 if none has
+    int rank = 0;        ///< in the job
+    int comm_rank = 0;   ///< in the communicator of `failed_call`
+    Site latest_call;    ///< the latest MPI call of any kind
+    Stall stall;         ///< set only if it lasted while `positions` was copied
+    Record failed_call;  ///< the call whose fingerprints differed; its `comm` is 0 if there is none
   } head;
-  std::vector<Record> trail;  ///< the latest last
+  std::vector<Record> trail;  ///< the latest collective calls, oldest first
   std::vector<Position> positions;
   std::vector<Module> modules;
-  std::vector<Exchange> exhibit;  ///< of `accused`
+  std::vector<Exchange> exchanges;  ///< of `failed_call`, by peer
 
   const Position* position_in(std::uint64_t comm) const;
 
   void append_to(std::vector<std::byte>& message) const;
-  /// Takes one from the front of `message`.
+  /// Removes a snapshot from the front of `message`.
   static Snapshot take_from(std::span<const std::byte>& message);
 };
 

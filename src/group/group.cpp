@@ -11,14 +11,14 @@
 namespace tutti {
 namespace {
 
-/// Of the collective in which this thread is.
+/// The watchdog of the collective that this thread is running, if any.
 thread_local Watchdog* current_watchdog = nullptr;
 
-void look_out() {
-  if (current_watchdog != nullptr) current_watchdog->look();
+void check_watchdog() {
+  if (current_watchdog != nullptr) current_watchdog->check();
 }
 
-/// Also makes sure that all ranks have come.
+/// Throws Error unless all ranks have the same settings and tuning. It is also a barrier.
 void compare_settings(Bootstrap& ranks, const Settings& settings, const Tuning& tuning) {
   std::string text = print_tuning(tuning, false);
   for (const Setting& setting : setting_table())
@@ -35,29 +35,29 @@ void compare_settings(Bootstrap& ranks, const Settings& settings, const Tuning& 
 Group::Group(Setup setup)
     : store_(std::move(setup.store)), rank_(setup.rank), size_(setup.size), simd_(choose_simd(setup.settings.simd)) {
   Settings& settings = setup.settings;
-  // It has one team.
+  // A group has only one team, so the arena needs room for one segment.
   settings.arena_bytes = sizeof(TeamSegment);
-  StoreBootstrap ranks(*store_, rank_, size_, setup.patience);
+  StoreBootstrap ranks(*store_, rank_, size_, setup.timeout);
   node_map_.emplace(ranks, offer_heap(setup.heap));
   compare_settings(ranks, settings, setup.tuning);
   node_map_->close(settings);
-  std::vector<int> residents = node_map_->job_ranks();
-  std::ranges::sort(residents);
-  const int home = residents.front();
-  const bool spans_nodes = std::ssize(residents) < size_;
-  share_memory(ranks, std::move(residents));
+  std::vector<int> node_ranks = node_map_->job_ranks();
+  std::ranges::sort(node_ranks);
+  const int home = node_ranks.front();
+  const bool spans_nodes = std::ssize(node_ranks) < size_;
+  share_memory(ranks, std::move(node_ranks));
 
   NodePosition position = node_map_->take_position(settings, nullptr);
-  // A wire may have threads of its own, which need the CPU.
+  // A transport between nodes may have threads of its own, which need the CPU.
   position.yields |= spans_nodes;
-  // The watch does that, and compares sizes too.
+  // The watchdog reports mismatched calls, and compares their sizes too.
   position.reports_mismatches = false;
   const auto make_pipes = [&] {
     return std::make_unique<Pipes>(memory_->data() + Watchdog::bytes_for(size_), rank_, size_);
   };
   const Network network = spans_nodes ? setup.connect(ranks, setup.tuning) : Network{"shared memory", make_pipes};
   transport_name_ = network.name;
-  engine_.emplace(settings, position, look_out, std::move(setup.tuning));
+  engine_.emplace(settings, position, check_watchdog, std::move(setup.tuning));
   if (spans_nodes) {
     std::unique_ptr<Transport> transport = network.make_transport();
     watchdog_->transport = transport.get();
@@ -69,25 +69,27 @@ Group::Group(Setup setup)
   }
   if (!team_ && !hier_team_) throw Error("a rank has no shared memory for the group; raise `ulimit -v` or `-f`");
   messages_.emplace(network.make_transport(), *watchdog_, position.yields);
-  // Rank 0 may keep the store and end at once, so it must be the last to need it.
-  run({Collective::barrier, 0, {}}, setup.patience);
+  // Rank 0 may serve the store and exit at once, so it must not return while another rank needs the store.
+  run({Collective::barrier, 0, {}}, setup.timeout);
 }
 
-void Group::share_memory(Bootstrap& ranks, std::vector<int> residents) {
-  const int widest = std::ranges::max(ranks.allgather(narrow<int>(residents.size())));
-  const auto place = narrow<int>(std::ranges::find(residents, rank_) - residents.begin());
-  Handover handover(ranks, Watchdog::bytes_for(widest) + (widest == size_ ? Pipes::bytes_for(size_) : 0));
+void Group::share_memory(Bootstrap& ranks, std::vector<int> node_ranks) {
+  const int most_node_ranks = std::ranges::max(ranks.allgather(narrow<int>(node_ranks.size())));
+  const auto local_rank = narrow<int>(std::ranges::find(node_ranks, rank_) - node_ranks.begin());
+  Handover handover(ranks,
+                    Watchdog::bytes_for(most_node_ranks) + (most_node_ranks == size_ ? Pipes::bytes_for(size_) : 0));
   memory_.emplace(handover.take_segment());
   ranks.allgather(char{});
-  // Its lock comes last, since closing any descriptor of the file would release that.
-  watchdog_.emplace(*memory_, std::move(residents), place, widest < size_ ? store_.get() : nullptr);
+  // The watchdog locks the segment's file last, since closing any descriptor of the file would release the lock.
+  watchdog_.emplace(*memory_, std::move(node_ranks), local_rank, most_node_ranks < size_ ? store_.get() : nullptr);
 }
 
 Result Group::run_on_engine(const Team::Request& request) {
   if (hier_team_) return hier_team_->run(request);
   const Plan::Choice& choice = team_->choose(request.collective, request.block_bytes);
   if (team_->is_alone()) return team_->run(choice, request);
-  // A rank that has made another call then waits, until the watch sees that, and takes no wrong data.
+  // The call's fingerprint goes into the headers. A rank that has made a different call then takes no wrong data, and
+  // waits until the watchdog finds the mismatch.
   const std::uint64_t digest = watchdog_->packed_call() * 0x9e3779b97f4a7c15U;
   const auto stamp = static_cast<std::uint32_t>(digest >> 48 | 1) << 16;
   Context& context = team_->context();
@@ -99,18 +101,18 @@ Result Group::run_on_engine(const Team::Request& request) {
   return team_->run(choice, request);
 }
 
-void Group::run(const Team::Request& request, Patience patience) {
-  is_stranded_ = false;
+void Group::run(const Team::Request& request, Timeout timeout) {
+  has_failed_in_engine_ = false;
   if (has_equal_blocks(request.collective) && request.block_bytes == 0) return;
   watchdog_->begin({request.collective, request.block_bytes}, has_root(request.collective) ? request.call.root : 0,
-                   patience);
+                   timeout);
   current_watchdog = &*watchdog_;
   Result status = Result::ok;
   try {
     status = run_on_engine(request);
   } catch (const std::exception& error) {
     current_watchdog = nullptr;
-    is_stranded_ = true;
+    has_failed_in_engine_ = true;
     Scratch::forsake();
     throw Error(watchdog_->fail(error.what()));
   }

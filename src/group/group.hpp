@@ -9,9 +9,9 @@
 
 namespace tutti {
 
-/// The engine's side of a process group that has no MPI around it: its node's memory, a team or a hierarchical team,
-/// and its messages. A wait ends with an Error when a rank dies or takes too long, and every later collective then
-/// fails too.
+/// A process group outside MPI, such as PyTorch's: its node's shared memory, a team or a hierarchical team for
+/// collectives, and its point-to-point messages. A wait throws Error when a rank dies or the timeout passes, and every
+/// later collective then fails too.
 class Group {
  public:
   /// The connection between the nodes of a group.
@@ -25,10 +25,10 @@ class Group {
     std::unique_ptr<Store> store;
     int rank = 0;
     int size = 1;
-    Patience patience{};
+    Timeout timeout{};
     Settings settings;
     Tuning tuning;
-    Heap* heap = nullptr;  ///< the one that holds the program's large buffers, if any
+    Heap* heap = nullptr;  ///< the shared heap that holds the program's large buffers, if any
     /// Called on all ranks if they are on several nodes. It may adapt the tuning to the network.
     std::function<Network(Bootstrap&, Tuning&)> connect;
   };
@@ -43,29 +43,29 @@ class Group {
   std::string_view transport_name() const { return transport_name_; }
 
   /// As `Team::run`, for one thread at a time. Throws Error.
-  void run(const Team::Request& request, Patience patience);
+  void run(const Team::Request& request, Timeout timeout);
 
-  /// Whether the latest `run` has given up within the engine. A peer that comes late, or the network, may then still
-  /// read and write its buffers, so they must never be freed.
-  bool may_use_buffers_of_failed_call() const { return is_stranded_; }
+  /// Whether the latest `run` failed after the collective had started. A late peer, or the network, may then still read
+  /// and write its buffers, so they must never be freed.
+  bool may_use_buffers_of_failed_call() const { return has_failed_in_engine_; }
 
   Messages& messages() { return *messages_; }
 
-  /// Ends what waits. Any thread may call it.
+  /// Fails the running collective and all pending messages. Any thread may call it.
   void abort();
 
-  /// The calls so far, by collective and algorithm. No call may be running.
+  /// The number of calls so far, by collective and algorithm. No call may be running.
   const auto& calls() const { return calls_; }
 
  private:
-  void share_memory(Bootstrap& ranks, std::vector<int> residents);
+  void share_memory(Bootstrap& ranks, std::vector<int> node_ranks);
   Result run_on_engine(const Team::Request& request);
 
   std::unique_ptr<Store> store_;
   int rank_;
   int size_;
   Simd simd_;
-  bool is_stranded_ = false;
+  bool has_failed_in_engine_ = false;
   std::optional<NodeMap> node_map_;
   std::optional<Segment> memory_;
   std::optional<Watchdog> watchdog_;

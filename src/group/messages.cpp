@@ -8,28 +8,29 @@ namespace {
 
 using namespace std::chrono_literals;
 
-/// The tags below are the collectives'.
+/// Added to the program's tags. Collectives use the lower ones.
 constexpr int first_tag = 1024;
-/// A program mostly waits for a message right after it has started it, and then needs no help.
+/// A program mostly waits for a message right after starting it, so the progress thread starts polling only after this.
 constexpr auto progress_thread_delay = 200us;
-constexpr auto between_looks_for_peers = 20ms;
-/// What a rank has sent before it went may still be on its way.
-constexpr int most_looks_in_vain = 50;
+constexpr auto liveness_period = 20ms;
+/// A request fails only after this many checks have found its peer gone, since the peer's last messages may be in
+/// flight.
+constexpr int most_failed_checks = 50;
 
 }  // namespace
 
 class Messages::Request {
  public:
-  Request(bool sends, int other, Ending end) : is_sent(sends), wanted_peer(other), ending(std::move(end)) {}
+  Request(bool sends, int other, Callback end) : is_send(sends), wanted_peer(other), callback(std::move(end)) {}
 
-  bool is_sent;
+  bool is_send;
   int wanted_peer;
-  Ending ending;
+  Callback callback;
   int id = 0;
   int peer = wanted_peer;
   std::string failure;
-  int looks_in_vain = 0;
-  std::atomic<bool> is_over = false;
+  int failed_checks = 0;
+  std::atomic<bool> is_complete = false;
 };
 
 Messages::~Messages() {
@@ -37,16 +38,16 @@ Messages::~Messages() {
   if (progress_thread_.joinable()) progress_thread_.join();
 }
 
-std::shared_ptr<Messages::Request> Messages::start(bool is_sent, int peer, int tag, std::span<std::byte> data,
-                                                   Ending ending) {
-  auto request = std::make_shared<Request>(is_sent, peer, std::move(ending));
+std::shared_ptr<Messages::Request> Messages::start(bool is_send, int peer, int tag, std::span<std::byte> data,
+                                                   Callback callback) {
+  auto request = std::make_shared<Request>(is_send, peer, std::move(callback));
   {
     const std::scoped_lock lock(mutex_);
-    if (!closure_.empty()) throw Error(closure_);
+    if (!close_cause_.empty()) throw Error(close_cause_);
     request->id = by_id_.add({});
     const Transport::Transfer transfer{peer, first_tag + tag, data, request->id};
     try {
-      is_sent ? transport_->send(transfer) : transport_->receive(transfer);
+      is_send ? transport_->send(transfer) : transport_->receive(transfer);
     } catch (...) {
       by_id_.take(request->id);
       throw;
@@ -55,7 +56,7 @@ std::shared_ptr<Messages::Request> Messages::start(bool is_sent, int peer, int t
   }
   if (!advance()) return request;
   const std::scoped_lock lock(mutex_);
-  if (!progress_thread_.joinable()) progress_thread_ = std::thread(&Messages::keep_going, this);
+  if (!progress_thread_.joinable()) progress_thread_ = std::thread(&Messages::run_progress_thread, this);
   has_work_.notify_one();
   return request;
 }
@@ -69,19 +70,19 @@ bool Messages::advance() {
     return *ended.back();
   };
   try {
-    if (closure_.empty() && !pending_.empty())
+    if (close_cause_.empty() && !pending_.empty())
       transport_->poll([&](const Transport::Completion& done) { end(done.id, done.failure).peer = done.peer; });
   } catch (const std::exception& error) {
-    closure_ = error.what();
+    close_cause_ = error.what();
   }
-  if (!closure_.empty()) {
+  if (!close_cause_.empty()) {
     transport_->abandon();
-    while (!pending_.empty()) end(pending_.front()->id, closure_);
-  } else if (const auto now = std::chrono::steady_clock::now(); now > next_look_) {
-    next_look_ = now + between_looks_for_peers;
+    while (!pending_.empty()) end(pending_.front()->id, close_cause_);
+  } else if (const auto now = std::chrono::steady_clock::now(); now > next_check_) {
+    next_check_ = now + liveness_period;
     for (auto next = pending_.begin(); next != pending_.end();) {
       Request& request = **next++;
-      if (!watchdog_.is_gone(request.peer) || ++request.looks_in_vain <= most_looks_in_vain) continue;
+      if (!watchdog_.is_gone(request.peer) || ++request.failed_checks <= most_failed_checks) continue;
       transport_->cancel(request.id);
       end(request.id, name_ranks({request.peer}) + " has died or left the group");
     }
@@ -89,39 +90,40 @@ bool Messages::advance() {
   const bool has_more = !pending_.empty();
   lock.unlock();
   for (const std::shared_ptr<Request>& request : ended) {
-    request->is_over = true;
-    std::exchange(request->ending, {})(request->peer, request->failure);
+    request->is_complete = true;
+    std::exchange(request->callback, {})(request->peer, request->failure);
   }
   return has_more;
 }
 
-void Messages::await(const Request& request, Patience patience) {
+void Messages::await(const Request& request, Timeout timeout) {
   const auto start = std::chrono::steady_clock::now();
   const int peer = request.wanted_peer;
   ++waiters_;
   Waiter(waiting_).until([&] {
-    if (!request.is_over) advance();
-    return request.is_over || std::chrono::duration_cast<Patience>(std::chrono::steady_clock::now() - start) > patience;
+    if (!request.is_complete) advance();
+    return request.is_complete ||
+           std::chrono::duration_cast<Timeout>(std::chrono::steady_clock::now() - start) > timeout;
   });
   --waiters_;
-  if (request.is_over) return;
+  if (request.is_complete) return;
   close((peer == any_rank ? "no rank has sent"
-                          : name_ranks({peer}) + (request.is_sent ? " has not received" : " has not sent")) +
-        " a message within " + format_seconds(std::chrono::duration<double>(patience).count()));
+                          : name_ranks({peer}) + (request.is_send ? " has not received" : " has not sent")) +
+        " a message within " + format_seconds(std::chrono::duration<double>(timeout).count()));
 }
 
 void Messages::close(const std::string& cause) {
   {
     const std::scoped_lock lock(mutex_);
-    if (closure_.empty()) closure_ = cause;
+    if (close_cause_.empty()) close_cause_ = cause;
     has_work_.notify_one();
   }
   advance();
 }
 
-void Messages::keep_going() {
-  for (std::unique_lock lock(mutex_); closure_.empty(); lock.lock()) {
-    has_work_.wait(lock, [&] { return !pending_.empty() || !closure_.empty(); });
+void Messages::run_progress_thread() {
+  for (std::unique_lock lock(mutex_); close_cause_.empty(); lock.lock()) {
+    has_work_.wait(lock, [&] { return !pending_.empty() || !close_cause_.empty(); });
     lock.unlock();
     std::this_thread::sleep_for(progress_thread_delay);
     Waiter({.oversubscribed = true}).until([&] { return waiters_ > 0 || !advance(); });

@@ -12,15 +12,15 @@
 
 namespace tutti {
 
-/// A group's sends and receives. Whoever waits for one moves all of them on, and so does a thread of its own while
-/// any is under way. After one has timed out, all fail. Thread-safe.
+/// A group's point-to-point messages. A thread that waits for one makes progress on all, and so does a progress thread
+/// while any is pending. After one has timed out, all fail. Thread-safe.
 class Messages {
  public:
   /// Programs may use tags from 0 up to this.
   static constexpr int most_tag = (1 << 30) - 1;
 
-  /// Called once, on any thread and with no lock held. `failure` is empty if there was none.
-  using Ending = std::function<void(int peer, const std::string& failure)>;
+  /// Called once when a request completes, on any thread and with no lock held. `failure` is empty on success.
+  using Callback = std::function<void(int peer, const std::string& failure)>;
 
   class Request;
 
@@ -28,20 +28,20 @@ class Messages {
       : transport_(std::move(transport)), watchdog_(watchdog), waiting_{.oversubscribed = oversubscribed} {}
   ~Messages();
 
-  std::shared_ptr<Request> start(bool is_sent, int peer, int tag, std::span<std::byte> data, Ending ending);
+  std::shared_ptr<Request> start(bool is_send, int peer, int tag, std::span<std::byte> data, Callback callback);
 
-  /// Until its ending has been called, or is being.
-  void await(const Request& request, Patience patience);
+  /// Waits until the request has completed. Its callback may still be running on another thread.
+  void await(const Request& request, Timeout timeout);
 
-  /// Fails all that is under way, and all that follows.
+  /// Fails all pending and future requests with this cause.
   void close(const std::string& cause);
 
  private:
   using Requests = std::list<std::shared_ptr<Request>>;
 
-  /// Tells whether anything is left.
+  /// Polls the transport and runs the callbacks of completed requests. True if requests are still pending.
   bool advance();
-  void keep_going();
+  void run_progress_thread();
 
   std::unique_ptr<Transport> transport_;
   const Watchdog& watchdog_;
@@ -50,8 +50,8 @@ class Messages {
   std::condition_variable has_work_;
   Requests pending_;
   Slots<Requests::iterator> by_id_;  ///< the pending requests, by transfer id
-  std::string closure_;
-  std::chrono::steady_clock::time_point next_look_;
+  std::string close_cause_;
+  std::chrono::steady_clock::time_point next_check_;
   std::atomic<int> waiters_ = 0;
   std::thread progress_thread_;
 };

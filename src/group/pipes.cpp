@@ -12,7 +12,7 @@
 namespace tutti {
 namespace {
 
-/// A pipe starts with the bytes ever written and ever read, each on lines of their own.
+/// A pipe starts with two counters, of the bytes written and read so far, each on cache lines of its own.
 constexpr std::size_t pipe_head_bytes = 4 * line_bytes;
 
 std::size_t pipe_capacity(int ranks) { return std::bit_floor(std::clamp(4 * mib / ranks, 16 * kib, 512 * kib)); }
@@ -31,7 +31,8 @@ class Pipes::Pipe {
         ring_(memory + pipe_head_bytes),
         capacity_(capacity) {}
 
-  // Each moves as much as it can from `done` on, and tells whether that was all.
+  // Each copies as much of `data` as it can from offset `done`, advances `done`, and returns whether it reached the
+  // end.
 
   bool write(std::span<const std::byte> data, std::size_t& done) const {
     return move(
@@ -46,7 +47,7 @@ class Pipes::Pipe {
   }
 
  private:
-  /// In pieces, so that both ends copy at once.
+  /// Copies in pieces, so that the writer and the reader copy at the same time.
   template <class Limit, class Copy>
   bool move(std::atomic_ref<std::uint64_t> own, Limit limit, std::size_t bytes, std::size_t& done, Copy copy) const {
     for (std::uint64_t position = own.load(std::memory_order_relaxed); done < bytes;) {

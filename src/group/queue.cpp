@@ -10,7 +10,7 @@ namespace tutti {
 std::uint64_t JobQueue::submit(Job job, bool is_awaited) {
   Lock lock(mutex_);
   if (is_closed_) throw Error("the group was destroyed");
-  if (std::ranges::count(announcements_, std::this_thread::get_id(), &Announcement::thread) > 0) {
+  if (std::ranges::count(callbacks_, std::this_thread::get_id(), &RunningCallback::thread) > 0) {
     is_free_.wait(lock, [&] { return !is_busy_; });
     run(std::move(job), lock);
     return 0;
@@ -22,8 +22,8 @@ std::uint64_t JobQueue::submit(Job job, bool is_awaited) {
     return number;
   }
   if (!worker_.joinable()) worker_ = std::thread([self = shared_from_this()] { self->work(); });
-  if (jobs_.back().announce && !spare_.joinable())
-    spare_ = std::thread([self = shared_from_this()] { self->stand_by(); });
+  if (jobs_.back().callback && !spare_.joinable())
+    spare_ = std::thread([self = shared_from_this()] { self->run_spare_thread(); });
   lock.unlock();
   has_work_.notify_one();
   return number;
@@ -35,8 +35,8 @@ void JobQueue::help_until(std::uint64_t number) {
 }
 
 bool JobQueue::is_my_turn() const {
-  return !is_busy_ && std::ranges::all_of(announcements_, [&](const Announcement& announcement) {
-    return announcement.thread == std::this_thread::get_id() || Clock::now() - announcement.start > most_delay_;
+  return !is_busy_ && std::ranges::all_of(callbacks_, [&](const RunningCallback& callback) {
+    return callback.thread == std::this_thread::get_id() || Clock::now() - callback.start > most_delay_;
   });
 }
 
@@ -63,17 +63,17 @@ void JobQueue::run(Job job, Lock& lock) {
   }
   lock.lock();
   is_busy_ = false;
-  if (job.announce) {
-    const auto entry = announcements_.insert(announcements_.end(), {std::this_thread::get_id(), Clock::now()});
-    if (announcements_.size() > 1) is_free_.notify_all();
+  if (job.callback) {
+    const auto entry = callbacks_.insert(callbacks_.end(), {std::this_thread::get_id(), Clock::now()});
+    if (callbacks_.size() > 1) is_free_.notify_all();
     lock.unlock();
-    job.announce(failure);
+    job.callback(failure);
     lock.lock();
-    announcements_.erase(entry);
+    callbacks_.erase(entry);
   }
   is_free_.notify_all();
   lock.unlock();
-  // What it holds may need locks of its own to go.
+  // The job is destroyed without the lock, since the destructors of its captures may take other locks.
   job = {};
   failure = nullptr;
   lock.lock();
@@ -84,10 +84,10 @@ void JobQueue::work() {
   while (!is_closed_) jobs_.empty() ? has_work_.wait(lock) : step(lock);
 }
 
-void JobQueue::stand_by() {
+void JobQueue::run_spare_thread() {
   Lock lock(mutex_);
   while (!has_closed_.wait_for(lock, most_delay_ / 8, [&] { return is_closed_; })) {
-    while (!announcements_.empty() && !jobs_.empty() && is_my_turn()) step(lock);
+    while (!callbacks_.empty() && !jobs_.empty() && is_my_turn()) step(lock);
   }
 }
 

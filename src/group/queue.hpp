@@ -10,35 +10,36 @@
 
 namespace tutti {
 
-/// Runs jobs one at a time: on a thread of its own, or on one that would otherwise wait for them. Their order is that
-/// of their submission, except that those which an announcement submits come right after the job that it announces. So
-/// it does not depend on timing. Thread-safe.
+/// Runs jobs one at a time, on a worker thread or on a thread that would otherwise wait for them. They run in the order
+/// of submission, except that jobs submitted by a job's callback run right after that job. So the order does not depend
+/// on timing. Thread-safe.
 class JobQueue : public std::enable_shared_from_this<JobQueue> {
  public:
   using Clock = std::chrono::steady_clock;
 
   struct Job {
     std::function<void()> run;
-    /// Follows it, if set. It may submit further jobs, and wait for any.
-    std::function<void(std::exception_ptr)> announce;
+    /// If set, called after `run` with its exception or null. It may submit further jobs, and wait for any.
+    std::function<void(std::exception_ptr)> callback;
   };
 
-  /// An announcement that outlasts `most_delay` is taken to wait for a later job, and holds up none.
+  /// A callback that runs longer than `most_delay` is assumed to wait for a later job, and no longer holds up the
+  /// queue.
   explicit JobQueue(Clock::duration most_delay = std::chrono::seconds(10)) : most_delay_(most_delay) {}
 
-  /// Returns a number for `help_until`. With `is_awaited` it has run by then, as it has if an announcement submits it.
+  /// Returns the job's number, for `help_until`. The job has run by then if `is_awaited`, or if a callback submits it.
   std::uint64_t submit(Job job, bool is_awaited);
 
   /// Runs jobs until the one with this number has started.
   void help_until(std::uint64_t number);
 
-  /// Runs all that are left, and ends the threads. Further jobs throw Error.
+  /// Runs the remaining jobs and ends the threads. `submit` then throws Error.
   void close();
 
  private:
   using Lock = std::unique_lock<std::mutex>;
 
-  struct Announcement {
+  struct RunningCallback {
     std::thread::id thread;
     Clock::time_point start;
   };
@@ -46,12 +47,12 @@ class JobQueue : public std::enable_shared_from_this<JobQueue> {
   // The lock is held before and after each of these.
   bool is_my_turn() const;
   void run(Job job, Lock& lock);
-  /// Runs the next job, or waits a while for its turn.
+  /// Runs the next job, or waits a while if another thread is in a job or a callback.
   void step(Lock& lock);
 
   void work();
-  /// Stands in for a worker that is stuck in an announcement.
-  void stand_by();
+  /// Runs jobs while the worker is stuck in a callback.
+  void run_spare_thread();
 
   Clock::duration most_delay_;
   std::mutex mutex_;
@@ -59,7 +60,7 @@ class JobQueue : public std::enable_shared_from_this<JobQueue> {
   std::condition_variable is_free_;
   std::condition_variable has_closed_;
   std::deque<Job> jobs_;
-  std::list<Announcement> announcements_;
+  std::list<RunningCallback> callbacks_;
   std::uint64_t started_ = 0;
   bool is_busy_ = false;
   bool is_closed_ = false;

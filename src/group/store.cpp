@@ -8,22 +8,22 @@
 
 namespace tutti {
 
-void StoreBootstrap::exchange(const void* mine, void* all, std::size_t bytes, int speakers) {
+void StoreBootstrap::exchange(const void* mine, void* all, std::size_t bytes, int writers) {
   using namespace std::chrono;
   const std::string prefix = "exchange/" + std::to_string(exchanges_++) + '/';
-  std::vector<std::string> keys(speakers);
-  for (int speaker = 0; speaker < speakers; ++speaker) keys[speaker] = prefix + std::to_string(speaker);
-  if (rank() < speakers) store_.post(keys[rank()], {static_cast<const char*>(mine), bytes});
+  std::vector<std::string> keys(writers);
+  for (int writer = 0; writer < writers; ++writer) keys[writer] = prefix + std::to_string(writer);
+  if (rank() < writers) store_.set(keys[rank()], {static_cast<const char*>(mine), bytes});
   for (const auto start = steady_clock::now(); !store_.has(keys);) {
     if (meanwhile) meanwhile();
     const auto waited = steady_clock::now() - start;
     std::vector<int> missing;
-    for (int speaker = 0; waited > patience_ && speaker < speakers; ++speaker) {
-      if (!store_.has({keys[speaker]})) missing.push_back(speaker);
+    for (int writer = 0; waited > timeout_ && writer < writers; ++writer) {
+      if (!store_.has({keys[writer]})) missing.push_back(writer);
     }
     if (!missing.empty())
       throw Error(name_ranks(missing) + " did not join the group within " +
-                  format_seconds(duration<double>(patience_).count()));
+                  format_seconds(duration<double>(timeout_).count()));
     std::this_thread::sleep_for(std::clamp<steady_clock::duration>(waited / 8, 100us, 20ms));
   }
   auto* next = static_cast<char*>(all);

@@ -8,33 +8,33 @@
 
 namespace tutti {
 
-using Patience = std::chrono::milliseconds;
+using Timeout = std::chrono::milliseconds;
 
-/// Notices that all ranks of a group can read, wherever they are. A face lends one. No call waits for another rank.
+/// A key-value store that all ranks of a group can reach, supplied by the binding. No call waits for another rank.
 class Store {
  public:
   virtual ~Store() = default;
 
-  virtual void post(const std::string& key, const std::string& value) = 0;
+  virtual void set(const std::string& key, const std::string& value) = 0;
   virtual bool has(const std::vector<std::string>& keys) = 0;
-  /// They must be there.
+  /// All keys must exist.
   virtual std::vector<std::string> read(const std::vector<std::string>& keys) = 0;
 };
 
-/// Exchanges over a store. One that outlasts the patience throws Error, naming the ranks that have not come.
+/// Bootstrap collectives over a store. One that times out throws Error, naming the missing ranks.
 class StoreBootstrap final : public Bootstrap {
  public:
-  StoreBootstrap(Store& store, int rank, int size, Patience patience)
-      : Bootstrap(rank, size), store_(store), patience_(patience) {}
+  StoreBootstrap(Store& store, int rank, int size, Timeout timeout)
+      : Bootstrap(rank, size), store_(store), timeout_(timeout) {}
 
  private:
   void broadcast_bytes(void* data, std::size_t bytes) override { exchange(data, data, bytes, 1); }
   void allgather_bytes(const void* mine, void* all, std::size_t bytes) override { exchange(mine, all, bytes, size()); }
-  /// The first `speakers` ranks post.
-  void exchange(const void* mine, void* all, std::size_t bytes, int speakers);
+  /// Each of the first `writers` ranks stores `mine`, and every rank reads all of those into `all`.
+  void exchange(const void* mine, void* all, std::size_t bytes, int writers);
 
   Store& store_;
-  Patience patience_;
+  Timeout timeout_;
   int exchanges_ = 0;
 };
 

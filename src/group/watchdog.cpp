@@ -15,136 +15,138 @@ namespace {
 
 using namespace std::chrono_literals;
 
-constexpr auto between_looks = 20ms;
-/// The store serves all ranks.
-constexpr auto between_looks_abroad = 500ms;
-/// How long a rank that is overdue gives the others to say that they wait too, and then to name a cause.
+constexpr auto check_period = 20ms;
+/// The store is read less often than shared memory, since one server answers all ranks.
+constexpr auto store_check_period = 500ms;
+/// After a timeout, the other ranks get this long to record in the store that they wait too, and then to publish a
+/// cause.
 constexpr auto grace = 1500ms;
 constexpr std::uint64_t remembered_calls = 128;
 const std::string cause_key = "cause";
 
-struct flock lock_on(int place) {
-  return {.l_type = F_WRLCK, .l_whence = SEEK_SET, .l_start = place, .l_len = 1};
+struct flock lock_on(int local_rank) {
+  return {.l_type = F_WRLCK, .l_whence = SEEK_SET, .l_start = local_rank, .l_len = 1};
 }
 
 std::string waiting_key(int rank) { return "waiting/" + std::to_string(rank); }
 
 }  // namespace
 
-struct alignas(2 * line_bytes) Watchdog::Position {
+struct alignas(2 * line_bytes) Watchdog::RankState {
   std::atomic<std::uint64_t> begun;
   std::atomic<std::uint64_t> ended;
-  /// The latest ones, by their number. A root runs ahead of its readers by fewer.
+  /// The latest packed calls, indexed by call number modulo the size. No root runs that far ahead of its readers.
   std::array<std::atomic<std::uint64_t>, remembered_calls> calls;
   alignas(2 * line_bytes) std::atomic<bool> has_failed;
   std::array<char, 480> cause;
 };
 
-std::size_t Watchdog::bytes_for(int ranks) { return ranks * sizeof(Position); }
+std::size_t Watchdog::bytes_for(int ranks) { return ranks * sizeof(RankState); }
 
-Watchdog::Watchdog(const Segment& memory, std::vector<int> residents, int place, Store* store)
-    : positions_(reinterpret_cast<Position*>(memory.data())),
+Watchdog::Watchdog(const Segment& memory, std::vector<int> node_ranks, int local_rank, Store* store)
+    : states_(reinterpret_cast<RankState*>(memory.data())),
       descriptor_(memory.descriptor()),
-      residents_(std::move(residents)),
-      place_(place),
+      node_ranks_(std::move(node_ranks)),
+      local_rank_(local_rank),
       store_(store) {
-  if (struct flock lock = lock_on(place); fcntl(descriptor_, F_SETLK, &lock) != 0)
+  if (struct flock lock = lock_on(local_rank); fcntl(descriptor_, F_SETLK, &lock) != 0)
     throw_errno("cannot lock the group's shared memory");
 }
 
 bool Watchdog::is_gone(int rank) const {
-  const auto place = narrow<int>(std::ranges::find(residents_, rank) - residents_.begin());
-  struct flock lock = lock_on(place);
-  return place != place_ && place < std::ssize(residents_) && fcntl(descriptor_, F_GETLK, &lock) == 0 &&
+  const auto local_rank = narrow<int>(std::ranges::find(node_ranks_, rank) - node_ranks_.begin());
+  struct flock lock = lock_on(local_rank);
+  return local_rank != local_rank_ && local_rank < std::ssize(node_ranks_) && fcntl(descriptor_, F_GETLK, &lock) == 0 &&
          lock.l_type == F_UNLCK;
 }
 
-void Watchdog::begin(const CallShape& call, int root, Patience patience) {
-  // A peer that has given up on this call may still show its buffers, and has since put them to other uses.
-  for (std::size_t place = 0; place < residents_.size() && failure_.empty(); ++place) {
-    const Position& position = positions_[place];
-    if (position.has_failed.load(std::memory_order_acquire) && position.ended.load() <= number_)
-      fail(position.cause.data());
+void Watchdog::begin(const CallShape& call, int root, Timeout timeout) {
+  // A peer that has failed in this call may still advertise buffers that it has since reused, so the call must not
+  // start.
+  for (std::size_t local_rank = 0; local_rank < node_ranks_.size() && failure_.empty(); ++local_rank) {
+    const RankState& state = states_[local_rank];
+    if (state.has_failed.load(std::memory_order_acquire) && state.ended.load() <= number_) fail(state.cause.data());
   }
   if (!failure_.empty()) throw Error(failure_);
   call_ = call;
   packed_call_ = call.block_bytes << 20 | static_cast<std::uint64_t>(root & 0xfff) << 8 | index_of(call.collective);
-  patience_ = patience;
-  first_look_.reset();
-  positions_[place_].calls[++number_ % remembered_calls].store(packed_call_, std::memory_order_release);
-  positions_[place_].begun.store(number_, std::memory_order_release);
+  timeout_ = timeout;
+  first_check_.reset();
+  states_[local_rank_].calls[++number_ % remembered_calls].store(packed_call_, std::memory_order_release);
+  states_[local_rank_].begun.store(number_, std::memory_order_release);
 }
 
-void Watchdog::end() { positions_[place_].ended.store(number_, std::memory_order_release); }
+void Watchdog::end() { states_[local_rank_].ended.store(number_, std::memory_order_release); }
 
-void Watchdog::look() {
-  if (is_aborted_) throw Error("the group was aborted on rank " + std::to_string(residents_[place_]));
+void Watchdog::check() {
+  if (is_aborted_) throw Error("the group was aborted on rank " + std::to_string(node_ranks_[local_rank_]));
   const Clock::time_point now = Clock::now();
-  if (!first_look_) {
-    first_look_ = now;
-    next_look_ = now + between_looks;
-    next_look_abroad_ = now + between_looks_abroad;
+  if (!first_check_) {
+    first_check_ = now;
+    next_check_ = now + check_period;
+    next_store_check_ = now + store_check_period;
   }
-  if (now < next_look_) return;
-  next_look_ = now + between_looks;
-  // In milliseconds, since a patience may be too long for the clock's own unit.
-  const Patience overdue = std::chrono::duration_cast<Patience>(now - *first_look_) - patience_;
-  look_on_node(overdue > 0ms);
-  if (store_ == nullptr && overdue > 0ms) throw Error("all ranks have come to " + waited() + ", but it did not end");
-  if (store_ == nullptr || now < next_look_abroad_) return;
-  next_look_abroad_ = now + between_looks_abroad;
-  look_abroad(std::max(overdue, 0ms));
+  if (now < next_check_) return;
+  next_check_ = now + check_period;
+  // In milliseconds, since a long timeout would overflow the clock's own unit.
+  const Timeout overdue = std::chrono::duration_cast<Timeout>(now - *first_check_) - timeout_;
+  check_node(overdue > 0ms);
+  if (store_ == nullptr && overdue > 0ms)
+    throw Error("all ranks have come to " + describe_timeout() + ", but it did not end");
+  if (store_ == nullptr || now < next_store_check_) return;
+  next_store_check_ = now + store_check_period;
+  check_other_nodes(std::max(overdue, 0ms));
 }
 
-std::string Watchdog::waited() const {
-  return describe(call_) + " within " + format_seconds(std::chrono::duration<double>(patience_).count());
+std::string Watchdog::describe_timeout() const {
+  return describe(call_) + " within " + format_seconds(std::chrono::duration<double>(timeout_).count());
 }
 
-void Watchdog::compare_calls(std::size_t place) const {
-  const Position& position = positions_[place];
-  if (position.begun.load() < number_) return;
-  const std::uint64_t call = position.calls[number_ % remembered_calls].load();
-  if (call == packed_call_ || position.begun.load() + 1 >= number_ + remembered_calls) return;
+void Watchdog::compare_calls(std::size_t local_rank) const {
+  const RankState& state = states_[local_rank];
+  if (state.begun.load() < number_) return;
+  const std::uint64_t call = state.calls[number_ % remembered_calls].load();
+  if (call == packed_call_ || state.begun.load() + 1 >= number_ + remembered_calls) return;
   const CallShape other{static_cast<Collective>(call & 0xff), call >> 20};
-  const std::string own_rank = name_ranks({residents_[place_]});
-  throw Error(name_ranks({residents_[place]}) + " has called " + describe(other) +
+  const std::string own_rank = name_ranks({node_ranks_[local_rank_]});
+  throw Error(name_ranks({node_ranks_[local_rank]}) + " has called " + describe(other) +
               (other == call_ ? " with another root than " + own_rank
                               : " where " + own_rank + " has called " + describe(call_)));
 }
 
-void Watchdog::look_on_node(bool is_overdue) const {
+void Watchdog::check_node(bool is_overdue) const {
   std::vector<int> missing;
-  for (std::size_t place = 0; place < residents_.size(); ++place) {
-    const Position& position = positions_[place];
-    const int rank = residents_[place];
-    // One that has done its part may go.
-    const auto has_done_its_part = [&] { return position.ended.load(std::memory_order_acquire) >= number_; };
-    compare_calls(place);
+  for (std::size_t local_rank = 0; local_rank < node_ranks_.size(); ++local_rank) {
+    const RankState& state = states_[local_rank];
+    const int rank = node_ranks_[local_rank];
+    // A rank that has finished this call may exit.
+    const auto has_done_its_part = [&] { return state.ended.load(std::memory_order_acquire) >= number_; };
+    compare_calls(local_rank);
     if (has_done_its_part()) continue;
     const bool has_gone = is_gone(rank);
-    if (position.has_failed.load(std::memory_order_acquire)) throw Error(position.cause.data());
+    if (state.has_failed.load(std::memory_order_acquire)) throw Error(state.cause.data());
     if (has_gone && !has_done_its_part()) throw Error(name_ranks({rank}) + " has died or left the group");
-    if (position.begun.load(std::memory_order_acquire) < number_) missing.push_back(rank);
+    if (state.begun.load(std::memory_order_acquire) < number_) missing.push_back(rank);
   }
-  if (is_overdue && !missing.empty()) throw Error(name_ranks(missing) + " did not come to " + waited());
+  if (is_overdue && !missing.empty()) throw Error(name_ranks(missing) + " did not come to " + describe_timeout());
 }
 
-void Watchdog::look_abroad(Clock::duration overdue) {
-  if (const std::optional<std::string> cause = posted_cause()) throw Error(*cause);
+void Watchdog::check_other_nodes(Clock::duration overdue) {
+  if (const std::optional<std::string> cause = published_cause()) throw Error(*cause);
   if (overdue == 0ms) return;
   std::vector<int> silent = transport->pending_peers();
   try {
-    store_->post(waiting_key(residents_[place_]), "yes");
+    store_->set(waiting_key(node_ranks_[local_rank_]), "yes");
     std::erase_if(silent, [&](int rank) { return store_->has({waiting_key(rank)}); });
   } catch (const std::exception&) {
-    // It has gone with the rank that kept it.
+    // The store has died with the rank that served it.
   }
-  if (overdue > grace && !silent.empty()) throw Error(name_ranks(silent) + " did not come to " + waited());
+  if (overdue > grace && !silent.empty()) throw Error(name_ranks(silent) + " did not come to " + describe_timeout());
   if (overdue > 3 * grace)
-    throw Error("the ranks wait for each other in " + waited() + "; check that all make the same calls");
+    throw Error("the ranks wait for each other in " + describe_timeout() + "; check that all make the same calls");
 }
 
-std::optional<std::string> Watchdog::posted_cause() const try {
+std::optional<std::string> Watchdog::published_cause() const try {
   if (store_ == nullptr || !store_->has({cause_key})) return std::nullopt;
   return store_->read({cause_key}).front();
 } catch (const std::exception&) {
@@ -153,16 +155,16 @@ std::optional<std::string> Watchdog::posted_cause() const try {
 
 std::string Watchdog::fail(const std::string& cause) {
   if (!failure_.empty()) return failure_;
-  // A rank that has given up closes its connections, which is not the cause.
-  const std::optional<std::string> earlier = posted_cause();
+  // A published cause comes first: this rank's error may only be a connection that the failed rank has closed.
+  const std::optional<std::string> earlier = published_cause();
   failure_ = earlier.value_or(cause);
-  Position& position = positions_[place_];
-  failure_.copy(position.cause.data(), position.cause.size() - 1);
-  position.has_failed.store(true, std::memory_order_release);
+  RankState& state = states_[local_rank_];
+  failure_.copy(state.cause.data(), state.cause.size() - 1);
+  state.has_failed.store(true, std::memory_order_release);
   try {
-    if (store_ != nullptr && !earlier) store_->post(cause_key, failure_);
+    if (store_ != nullptr && !earlier) store_->set(cause_key, failure_);
   } catch (const std::exception&) {
-    // The other nodes then find out by themselves.
+    // Without the store, the other nodes detect the failure themselves.
   }
   return failure_;
 }

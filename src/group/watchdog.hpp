@@ -9,31 +9,32 @@
 
 namespace tutti {
 
-/// Ends a collective that waits in vain, and says for whom. The ranks of a node show each other how far they have got,
-/// and that they live by a lock on the file of their memory, which the kernel releases when a process ends and a forked
-/// child does not inherit. Between nodes, the first rank to know a cause posts it on the store.
+/// Fails a collective that cannot complete, and names the rank at fault. The ranks of a node publish their calls in
+/// shared memory. Each shows that it is alive by a lock on that memory's file, which the kernel releases when a process
+/// ends and a forked child does not inherit. Between nodes, the first rank to know a cause puts it in the store.
 class Watchdog {
  public:
-  /// Of zeroed memory that the ranks of a node share.
+  /// The size of the zeroed memory that the ranks of a node must share.
   static std::size_t bytes_for(int ranks);
 
-  /// `residents` are the node's ranks in the group, in their order, and `place` is this one's index there. `memory`
-  /// must keep its descriptor, of which the process may close no copy. `store` is null if there is one node.
-  Watchdog(const Segment& memory, std::vector<int> residents, int place, Store* store);
+  /// `node_ranks` are the group's ranks on this node, ascending, and `local_rank` is this rank's index among them.
+  /// `memory` must keep its file descriptor, and the process may close no copy of it. `store` is null if there is one
+  /// node.
+  Watchdog(const Segment& memory, std::vector<int> node_ranks, int local_rank, Store* store);
   Watchdog(const Watchdog&) = delete;
   Watchdog& operator=(const Watchdog&) = delete;
 
   // One thread calls these at a time.
 
-  /// Throws the Error with which an earlier call has failed, or this one on a rank of the node. `root` is 0 if
-  /// there is none.
-  void begin(const CallShape& call, int root, Patience patience);
-  /// What all ranks' current calls must have in common.
+  /// Starts a collective. Throws Error if an earlier one has failed, or if this one already has on a rank of the node.
+  /// `root` is 0 if there is none.
+  void begin(const CallShape& call, int root, Timeout timeout);
+  /// The current call's collective, root and block size in one word, which must be equal on all ranks.
   std::uint64_t packed_call() const { return packed_call_; }
   void end();
-  /// For a rank that waits. Throws Error if it should give up.
-  void look();
-  /// Tells the other ranks, unless one of them knew first. Returns what they hear.
+  /// Called repeatedly while the collective waits. Throws Error on an abort, a mismatch, a failed rank or a timeout.
+  void check();
+  /// Publishes the cause of a failure, unless another rank has published one. Returns the cause that counts.
   std::string fail(const std::string& cause);
 
   /// The transport of the collectives between nodes, which knows the ranks that this one waits for.
@@ -47,29 +48,29 @@ class Watchdog {
 
  private:
   using Clock = std::chrono::steady_clock;
-  struct Position;
+  struct RankState;
 
-  void compare_calls(std::size_t place) const;
-  void look_on_node(bool is_overdue) const;
-  void look_abroad(Clock::duration overdue);
-  std::optional<std::string> posted_cause() const;
-  std::string waited() const;
+  void compare_calls(std::size_t local_rank) const;
+  void check_node(bool is_overdue) const;
+  void check_other_nodes(Clock::duration overdue);
+  std::optional<std::string> published_cause() const;
+  std::string describe_timeout() const;
 
-  Position* positions_;
+  RankState* states_;
   int descriptor_;
-  std::vector<int> residents_;
-  int place_;
+  std::vector<int> node_ranks_;
+  int local_rank_;
   Store* store_;
   std::atomic<bool> is_aborted_ = false;
   std::string failure_;
-  // Of the current call.
+  // The state of the current call.
   std::uint64_t number_ = 0;
   CallShape call_;
   std::uint64_t packed_call_ = 0;
-  Patience patience_{};
-  std::optional<Clock::time_point> first_look_;
-  Clock::time_point next_look_;
-  Clock::time_point next_look_abroad_;
+  Timeout timeout_{};
+  std::optional<Clock::time_point> first_check_;
+  Clock::time_point next_check_;
+  Clock::time_point next_store_check_;
 };
 
 }  // namespace tutti

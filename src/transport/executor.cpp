@@ -55,7 +55,7 @@ bool Executor::advance() {
   });
   if (!failure.empty()) throw Error(failure);
   if (pending_ == before) return false;
-  // The oldest segment first, since the pipeline waits for that.
+  // Resumes the awaited lane first: it has the oldest segment, for which the pipeline waits.
   for (int i = 0; i < most_lanes; ++i) {
     if (const int lane = (awaited_ + i) % most_lanes; is_due[lane]) resume(lane);
   }
@@ -64,7 +64,7 @@ bool Executor::advance() {
 
 void Executor::await(int lane) {
   awaited_ = lane;
-  // Each sign of life starts the wait anew, so that only a network that stands still puts this rank to sleep.
+  // Each completion restarts the wait, so that this rank sleeps only if the network makes no progress.
   while (lanes_[lane].pending > 0) waiter_.until([&] { return advance(); });
 }
 

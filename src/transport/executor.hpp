@@ -10,7 +10,8 @@
 
 namespace tutti {
 
-/// Where a schedule's cells are. An empty cell is never sent, so both ends of a message must agree on its size.
+/// The memory of a schedule's cells, the blocks that its steps name. An empty cell is never sent, so both ends of a
+/// message must agree on its size.
 struct Workspace {
   std::array<std::byte*, area_count> areas{};
   const std::size_t* offsets = nullptr;  ///< of each cell in an area, and of the end
@@ -21,13 +22,14 @@ struct Workspace {
   }
 };
 
-/// How a rank is reached. It chooses its own mailbox, which keeps its communicators apart.
+/// How a rank is reached. Its `mailbox` selects the range of tags on which it receives for this communicator, and it
+/// chooses a different one for each.
 struct Address {
   int job_rank;
   int mailbox;
 };
 
-/// Runs schedules over the network, one on each of its lanes. Lanes have tags of their own, so none waits for another.
+/// Runs schedules over a transport, one on each **lane**. Lanes have tags of their own, so none waits for another.
 class Executor {
  public:
   static constexpr int most_lanes = 16;
@@ -53,15 +55,15 @@ class Executor {
   }
   void receive(int lane, int rank, std::span<std::byte> data, int tag = 0) { post(false, lane, tag, rank, data); }
 
-  /// Does what can be done now on all lanes, and tells whether there was anything.
+  /// Polls the transport and resumes the lanes whose transfers have completed. True if any transfer has completed.
   bool advance();
   void await(int lane);
   bool is_idle(int lane) const { return lanes_[lane].pending == 0; }
 
-  /// Waits as for a transfer.
+  /// Waits for `ready`, spinning and sleeping as `await` does.
   void wait_until(FunctionRef<bool()> ready) { waiter_.until(ready); }
 
-  /// Whether a message has had another length than its receive since the last call of this.
+  /// Whether a message has differed in length from its receive since the last call of this.
   bool take_misfit() { return std::exchange(has_misfit_, false); }
 
   /// Drops all schedules and transfers, after a failure.

@@ -9,21 +9,21 @@ namespace tutti {
 
 /// What every multicast packet starts with.
 struct PacketHead {
-  /// Those from here on are no data, but show that a member can be heard.
+  /// A sequence number of `first_probe + m` marks a probe, which has no data and shows that member m's packets arrive.
   static constexpr std::uint64_t first_probe = std::uint64_t{1} << 63;
   static constexpr int most_members = 64;
 
-  std::uint64_t key;       ///< random, for the group
-  std::uint64_t sequence;  ///< counts through all its broadcasts
+  std::uint64_t key;       ///< random; identifies the group
+  std::uint64_t sequence;  ///< counts packets across all of the group's broadcasts
 };
 
-/// Keeps the packets of one group that are near enough to be needed soon, and ignores all else.
+/// A reorder buffer. It keeps one group's packets within a window of sequence numbers, and ignores all others.
 class Inbox {
  public:
   Inbox(std::uint64_t key, std::size_t body_bytes, std::size_t packets)
       : key_(key), body_bytes_(body_bytes), slots_(packets), bodies_(packets * body_bytes) {}
 
-  /// Whether it was news.
+  /// True if the packet was kept: it is in the window and no duplicate.
   bool take(std::span<const std::byte> packet) {
     PacketHead head{};
     if (packet.size() <= sizeof head || packet.size() > sizeof head + body_bytes_) return false;
@@ -39,7 +39,7 @@ class Inbox {
     return true;
   }
 
-  /// Null unless it has come, and with this length.
+  /// The body of a packet, or null unless it has arrived with this length.
   const std::byte* find(std::uint64_t sequence, std::size_t bytes) const {
     const std::size_t index = sequence % slots_.size();
     return slots_[index].sequence == sequence && slots_[index].bytes == bytes ? &bodies_[index * body_bytes_] : nullptr;

@@ -11,13 +11,13 @@ namespace tutti {
 
 /// Reliable broadcasts over a multicast group, from any of its members.
 ///
-/// Data goes in blocks of up to 64 packets. For each block three messages take the reliable network: the sender's
+/// Data goes in blocks of up to 64 packets. For each block three messages take the reliable transport: the sender's
 /// **notice** that it has left, each receiver's **report** of the packets that it lacks, and the **repair** with those.
 /// So nothing is sent twice by multicast, and no timer decides more than how long a late packet is waited for. Only a
 /// window of blocks may be unreported, which paces the sender to its slowest receiver.
 class MulticastSender {
  public:
-  /// All members have the same.
+  /// The parameters of the multicast group, equal on all members.
   struct Terms {
     std::uint64_t key;
     std::size_t packet_bytes;
@@ -30,7 +30,7 @@ class MulticastSender {
 
   std::size_t block_bytes() const { return block_packets_ * body_bytes_; }
 
-  /// Whether this member hears all others, which do the same just now.
+  /// Whether the packets of all other members reach this one. All members call it together.
   bool probe();
 
   /// The receivers `read` what the sender has written, in the same pieces. Then all `end` the broadcast. These throw
@@ -39,7 +39,7 @@ class MulticastSender {
   void read(int sender, std::span<std::byte> data);
   void end();
 
-  /// Since the last call, as a sender.
+  /// The number of packets that this member has resent since the last call.
   std::uint64_t take_repairs() { return std::exchange(repaired_packets_, 0); }
 
  private:
@@ -50,7 +50,7 @@ class MulticastSender {
     friend bool operator==(const Notice&, const Notice&) = default;
   };
 
-  struct Flight {
+  struct SentBlock {
     int lane;
     Notice notice;
     std::vector<std::byte> data;
@@ -63,9 +63,9 @@ class MulticastSender {
   void for_each_packet(std::size_t bytes, std::uint64_t which, Visit visit) const;
   void send(std::uint64_t sequence, std::span<const std::byte> body);
   void write_block(std::span<const std::byte> block);
-  void repair(Flight& flight);
-  bool tend();
-  bool listen();
+  void repair(SentBlock& sent);
+  bool progress();
+  bool read_packets();
   void read_block(int sender, std::span<std::byte> block);
 
   std::unique_ptr<Datagrams> group_;
@@ -78,7 +78,7 @@ class MulticastSender {
   double window_;  ///< in blocks
   Inbox inbox_;
   std::uint64_t next_sequence_ = 0;
-  std::deque<Flight> flights_;
+  std::deque<SentBlock> sent_blocks_;
   std::deque<std::uint64_t> sent_reports_;
   std::vector<std::byte> repair_;
   std::uint64_t repaired_packets_ = 0;

@@ -12,7 +12,7 @@ constexpr int pings = 5;
 /// A probe that lasts this long is not made longer.
 constexpr float enough_seconds = 2e-3F;
 
-/// The listener asks for a number of pieces, or for one of these.
+/// The measuring rank asks its peer for a number of pieces, or sends one of these.
 constexpr int ping = 0;
 constexpr int end_of_probe = -1;
 
@@ -28,7 +28,7 @@ void answer_probes(Executor& executor, int peer, std::span<std::byte> room) {
   }
 }
 
-Link listen_to(Executor& executor, int peer, std::span<std::byte> room) {
+Link measure_from(Executor& executor, int peer, std::span<std::byte> room) {
   const auto time = [&](int wanted) {
     for (int i = 0; i < (wanted == ping ? 1 : wanted); ++i) executor.receive(0, peer, piece_of(room, wanted, i));
     const auto start = std::chrono::steady_clock::now();
@@ -36,7 +36,7 @@ Link listen_to(Executor& executor, int peer, std::span<std::byte> room) {
     executor.await(0);
     return std::chrono::duration<float>(std::chrono::steady_clock::now() - start).count();
   };
-  // Disturbances only add, so the least of a few counts.
+  // Noise only adds time, so the minimum of a few round trips counts.
   float round_trip = time(ping);
   for (int i = 1; i < pings; ++i) round_trip = std::min(round_trip, time(ping));
   int pieces = least_pieces;
@@ -53,7 +53,7 @@ Link listen_to(Executor& executor, int peer, std::span<std::byte> room) {
 Link probe_link(Executor& executor, int rank, int peer) {
   std::vector<std::byte> room(most_pieces * probe_piece_bytes);
   if (peer < rank) answer_probes(executor, peer, room);
-  const Link link = listen_to(executor, peer, room);
+  const Link link = measure_from(executor, peer, room);
   if (peer > rank) answer_probes(executor, peer, room);
   return link;
 }

@@ -4,8 +4,8 @@
 
 namespace tutti {
 
-/// Times the link between this rank and a peer, which calls this too, one direction after the other. Returns the way
-/// from the peer to here. It takes about 20 ms, or on a slow link the time of 512 KiB.
+/// Times the link between this rank and a peer, which calls this too, one direction after the other. Returns the costs
+/// from the peer to this rank. It takes about 20 ms, or on a slow link the time of 512 KiB.
 Link probe_link(Executor& executor, int rank, int peer);
 
 }  // namespace tutti

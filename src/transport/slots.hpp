@@ -7,7 +7,7 @@
 
 namespace tutti {
 
-/// Values that stay where they are, under small numbers that are used again.
+/// A pool of values with stable addresses, indexed by small numbers that are reused.
 template <class Value>
 class Slots {
  public:

@@ -6,9 +6,9 @@
 
 namespace tutti::test {
 
-class ThreadCluster::Port final : public Transport {
+class ThreadCluster::ThreadTransport final : public Transport {
  public:
-  Port(ThreadCluster& cluster, int rank) : cluster_(cluster), rank_(rank) {}
+  ThreadTransport(ThreadCluster& cluster, int rank) : cluster_(cluster), rank_(rank) {}
 
   void send(const Transfer& transfer) override { post(true, transfer); }
   void receive(const Transfer& transfer) override { post(false, transfer); }
@@ -34,8 +34,8 @@ class ThreadCluster::Port final : public Transport {
     std::copy_n(data.begin(), std::min(data.size(), room.size()), room.begin());
     ++cluster_.traffic_[{from, to}].messages;
     cluster_.traffic_[{from, to}].bytes += data.size();
-    all_sends.front().port->completions_.push_back({all_sends.front().transfer.id, to, data.size(), true});
-    receives.front().port->completions_.push_back(
+    all_sends.front().transport->completions_.push_back({all_sends.front().transfer.id, to, data.size(), true});
+    receives.front().transport->completions_.push_back(
         {receives.front().transfer.id, from, data.size(), data.size() == room.size()});
     all_sends.pop_front();
     receives.pop_front();
@@ -49,7 +49,8 @@ class ThreadCluster::Port final : public Transport {
 ThreadCluster::ThreadCluster(std::string_view hosts) : hosts_(hosts) {}
 
 std::unique_ptr<HierarchicalTeam> ThreadCluster::Member::form_hier_team() const {
-  return HierarchicalTeam::form(engine, network_context, group, std::make_unique<Port>(cluster, group.rank()));
+  return HierarchicalTeam::form(engine, network_context, group,
+                                std::make_unique<ThreadTransport>(cluster, group.rank()));
 }
 
 void ThreadCluster::run(const Settings& settings, const std::function<void(const Member&)>& body,
@@ -71,7 +72,8 @@ void ThreadCluster::run(const Settings& settings, const std::function<void(const
     if (!links.empty()) network_context.costs = LinksFile(links).costs(names);
     body({*this, engine, network_context, group});
   });
-  for (const auto& [key, queues] : queues_) EXPECT_TRUE(queues[0].empty() && queues[1].empty()) << "a stray message";
+  for (const auto& [key, queues] : queues_)
+    EXPECT_TRUE(queues[0].empty() && queues[1].empty()) << "an unmatched send or receive";
 }
 
 ThreadCluster::Traffic ThreadCluster::traffic(char from, char to) const {

@@ -9,13 +9,13 @@
 
 namespace tutti::test {
 
-/// Several nodes whose ranks are threads, and a network on which no send ends before its receive has started.
+/// A simulated cluster whose ranks are threads, and whose sends are all synchronous.
 class ThreadCluster {
  public:
-  /// Each letter is the host of one rank.
+  /// Each letter names the node of one rank.
   explicit ThreadCluster(std::string_view hosts);
 
-  /// What a test's body has on one rank.
+  /// The objects of one rank, for a test's body.
   struct Member {
     ThreadCluster& cluster;
     Engine& engine;
@@ -32,15 +32,15 @@ class ThreadCluster {
     std::size_t messages = 0;
     std::size_t bytes = 0;
   };
-  /// Between the ranks of the hosts that these name; `*` is any other host.
+  /// The traffic from one node to another, by their letters; `*` is any other node.
   Traffic traffic(char from, char to) const;
   Traffic sent_by(int rank) const;
 
  private:
-  class Port;
+  class ThreadTransport;
 
   struct Posted {
-    Port* port;
+    ThreadTransport* transport;
     Transport::Transfer transfer;
   };
 

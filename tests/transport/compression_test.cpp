@@ -11,7 +11,7 @@ namespace {
 
 using enum Recipe::Kind;
 
-/// Returns how it has travelled.
+/// Compresses and decompresses the values in place, and returns the kind of recipe that was used.
 template <class Value>
 Recipe::Kind send_through(Codec& codec, Recipe recipe, std::vector<Value>& values) {
   const std::span<std::byte> chunk = std::as_writable_bytes(std::span(values));
@@ -40,7 +40,7 @@ void check_bound_on_rough_data() {
   for (int round = 0; round < 400; ++round) {
     const double height =
         std::ldexp(1.0, static_cast<int>(unit(random) * (std::numeric_limits<Real>::max_exponent - 1)));
-    // Half of them come close to what the numbers can resolve.
+    // Half of the tolerances come close to the precision of the numbers.
     const int digits = std::numeric_limits<Real>::digits + 2 - static_cast<int>(random() % (round % 2 == 0 ? 8 : 24));
     const double tolerance = std::ldexp(height * (1.5 + unit(random) / 2), -digits);
     std::vector<Real> values = wave<Real>(1000 + round, height);

@@ -11,10 +11,10 @@ namespace {
 
 using Packet = std::vector<std::byte>;
 
-/// One network for all groups, which treats their packets badly.
-struct Ether {
+/// A simulated network that all multicast groups share, and that loses packets.
+struct LossyNetwork {
   double loss = 0;
-  bool is_rough = false;  ///< it doubles, delays and cuts packets, and often has no room
+  bool is_rough = false;  ///< duplicates, delays and truncates packets, and often refuses a send
   std::mutex mutex;
   std::mt19937 random{1};
   std::vector<std::deque<Packet>*> queues;
@@ -23,41 +23,41 @@ struct Ether {
   bool chance(double odds) { return std::bernoulli_distribution(odds)(random); }
 };
 
-class Tap final : public Datagrams {
+class Endpoint final : public Datagrams {
  public:
-  explicit Tap(Ether& ether) : ether_(ether) {
-    const std::scoped_lock lock(ether_.mutex);
-    ether_.queues.push_back(&queue_);
+  explicit Endpoint(LossyNetwork& lossy) : lossy_(lossy) {
+    const std::scoped_lock lock(lossy_.mutex);
+    lossy_.queues.push_back(&queue_);
   }
-  Tap(const Tap&) = delete;
-  Tap& operator=(const Tap&) = delete;
-  ~Tap() override {
-    const std::scoped_lock lock(ether_.mutex);
-    std::erase(ether_.queues, &queue_);
+  Endpoint(const Endpoint&) = delete;
+  Endpoint& operator=(const Endpoint&) = delete;
+  ~Endpoint() override {
+    const std::scoped_lock lock(lossy_.mutex);
+    std::erase(lossy_.queues, &queue_);
   }
 
   std::size_t packet_bytes() const override { return 216; }
   std::size_t buffer_bytes() const override { return 40'000; }
 
   bool send(std::span<const std::byte> head, std::span<const std::byte> body) override {
-    const std::scoped_lock lock(ether_.mutex);
-    if (ether_.is_rough && ether_.chance(0.1)) return false;
+    const std::scoped_lock lock(lossy_.mutex);
+    if (lossy_.is_rough && lossy_.chance(0.1)) return false;
     Packet packet(head.begin(), head.end());
     packet.insert(packet.end(), body.begin(), body.end());
-    ether_.sent_bytes += packet.size();
-    for (std::deque<Packet>* queue : ether_.queues) {
-      if (queue == &queue_ || ether_.chance(ether_.loss)) continue;
+    lossy_.sent_bytes += packet.size();
+    for (std::deque<Packet>* queue : lossy_.queues) {
+      if (queue == &queue_ || lossy_.chance(lossy_.loss)) continue;
       queue->push_back(packet);
-      if (!ether_.is_rough) continue;
-      if (ether_.chance(0.1)) queue->push_back(packet);
-      if (ether_.chance(0.02)) queue->back().pop_back();
-      if (ether_.chance(0.3)) std::swap(queue->back(), (*queue)[ether_.random() % queue->size()]);
+      if (!lossy_.is_rough) continue;
+      if (lossy_.chance(0.1)) queue->push_back(packet);
+      if (lossy_.chance(0.02)) queue->back().pop_back();
+      if (lossy_.chance(0.3)) std::swap(queue->back(), (*queue)[lossy_.random() % queue->size()]);
     }
     return true;
   }
 
   std::span<const std::byte> receive() override {
-    const std::scoped_lock lock(ether_.mutex);
+    const std::scoped_lock lock(lossy_.mutex);
     if (queue_.empty()) return {};
     latest_ = std::move(queue_.front());
     queue_.pop_front();
@@ -65,14 +65,14 @@ class Tap final : public Datagrams {
   }
 
  private:
-  Ether& ether_;
+  LossyNetwork& lossy_;
   std::deque<Packet> queue_;
   Packet latest_;
 };
 
-std::unique_ptr<HierarchicalTeam> hier_team_on(const ThreadCluster::Member& member, Ether& ether) {
+std::unique_ptr<HierarchicalTeam> hier_team_on(const ThreadCluster::Member& member, LossyNetwork& lossy) {
   std::unique_ptr<HierarchicalTeam> hier_team = member.form_hier_team();
-  hier_team->use_multicast([&](std::uint64_t) { return std::make_unique<Tap>(ether); });
+  hier_team->use_multicast([&](std::uint64_t) { return std::make_unique<Endpoint>(lossy); });
   return hier_team;
 }
 
@@ -85,20 +85,20 @@ std::string_view broadcast(HierarchicalTeam& hier_team, const Bootstrap& group, 
 }
 
 TEST(Multicast, SendsEachByteOnce) {
-  Ether ether;
+  LossyNetwork lossy;
   ThreadCluster cluster("abcdab");
   cluster.run({}, [&](const ThreadCluster::Member& member) {
-    EXPECT_EQ(broadcast(*hier_team_on(member, ether), member.group, {.words = 250'000, .root = 5}), "multicast");
+    EXPECT_EQ(broadcast(*hier_team_on(member, lossy), member.group, {.words = 250'000, .root = 5}), "multicast");
   });
-  EXPECT_LT(ether.sent_bytes, 1'100'000);
+  EXPECT_LT(lossy.sent_bytes, 1'100'000);
   EXPECT_LT(cluster.traffic('*', '*').bytes, 20'000);
 }
 
 TEST(Multicast, SurvivesLossDuplicationReorderingAndAnotherGroup) {
-  Ether ether{.loss = 0.05, .is_rough = true};
+  LossyNetwork lossy{.loss = 0.05, .is_rough = true};
   std::atomic<std::uint64_t> repairs = 0;
   ThreadCluster("abcadb").run({}, [&](const ThreadCluster::Member& member) {
-    const std::array hier_teams = {hier_team_on(member, ether), hier_team_on(member, ether)};
+    const std::array hier_teams = {hier_team_on(member, lossy), hier_team_on(member, lossy)};
     for (std::uint32_t round = 0; round < 12; ++round) {
       const Scenario scenario{
           .words = 4096 + round * 2777, .root = static_cast<int>(round % 6), .gaps = round % 3 == 0, .seed = round};
@@ -110,22 +110,22 @@ TEST(Multicast, SurvivesLossDuplicationReorderingAndAnotherGroup) {
 }
 
 TEST(Multicast, IsRepairedWholeIfItStopsPassing) {
-  Ether ether;
+  LossyNetwork lossy;
   ThreadCluster("abc").run({}, [&](const ThreadCluster::Member& member) {
-    const auto hier_team = hier_team_on(member, ether);
+    const auto hier_team = hier_team_on(member, lossy);
     broadcast(*hier_team, member.group, {.words = 5000});
-    if (const std::scoped_lock lock(ether.mutex); member.group.rank() == 0) ether.loss = 1;
+    if (const std::scoped_lock lock(lossy.mutex); member.group.rank() == 0) lossy.loss = 1;
     EXPECT_EQ(broadcast(*hier_team, member.group, {.words = 30'000, .seed = 1}), "multicast");
   });
 }
 
 TEST(Multicast, IsGivenUpByAllRanksIfItDoesNotPassOrOneCannotJoin) {
-  Ether ether{.loss = 1};
+  LossyNetwork lossy{.loss = 1};
   ThreadCluster("abcc").run({}, [&](const ThreadCluster::Member& member) {
-    const auto hier_team = hier_team_on(member, ether);
+    const auto hier_team = hier_team_on(member, lossy);
     EXPECT_NE(broadcast(*hier_team, member.group, {.words = 9000}), "multicast");
     hier_team->use_multicast([&](std::uint64_t) {
-      return member.group.rank() == 1 ? throw Error("no interface") : std::make_unique<Tap>(ether);
+      return member.group.rank() == 1 ? throw Error("no interface") : std::make_unique<Endpoint>(lossy);
     });
     EXPECT_NE(broadcast(*hier_team, member.group, {.words = 9000}), "multicast");
   });

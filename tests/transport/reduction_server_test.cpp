@@ -13,17 +13,17 @@ using namespace std::chrono_literals;
 class Aggregation : public testing::Test {
  protected:
   int connect() {
-    board.connect(++last_number, now);
+    server.connect(++last_number, now);
     return last_number;
   }
 
   void send(int number, Head head, Bytes body) {
     Stream stream;
     stream.add(head, body);
-    board.receive(number, stream.bytes(), now);
+    server.receive(number, stream.bytes(), now);
   }
 
-  Frame answer(int number) { return board.connections.at(number).output.take_frame(SIZE_MAX).value_or(Frame{}); }
+  Frame answer(int number) { return server.connections.at(number).output.take_frame(SIZE_MAX).value_or(Frame{}); }
 
   int greet(Hello hello, const Secret& with) {
     const int number = connect();
@@ -49,7 +49,7 @@ class Aggregation : public testing::Test {
   }
 
   const Secret secret{"sixteen letters or more"};
-  ReductionServer board{
+  ReductionServer server{
       secret, {.contexts = 2, .members = 8, .piece_bytes = 1024, .pieces = 4}, [](int, const std::string&) {}};
   ReductionServer::Time now;
   int last_number = 0;
@@ -74,7 +74,7 @@ TEST_F(Aggregation, AdmitsOnlyThoseWithTheSecretAndNoReplay) {
   answer(number);
   send(number, {.kind = Kind::hello}, bytes_of(overheard));
   EXPECT_EQ(answer(number).head.kind, Kind::refusal);
-  EXPECT_EQ(board.contexts_in_use(), 1);
+  EXPECT_EQ(server.contexts_in_use(), 1);
   EXPECT_THROW(Secret("too short\n          "), Error);
 }
 
@@ -95,16 +95,16 @@ TEST_F(Aggregation, GivesItsContextsToTheBusiestButNeverDuringACall) {
 TEST_F(Aggregation, FreesTheContextOfAJobThatDiesAndTellsWhoWaits) {
   const std::vector<int> members = open(2);
   give(members[0], 1);
-  board.disconnect(members[1], now);
+  server.disconnect(members[1], now);
   EXPECT_EQ(answer(members[0]).head.kind, Kind::refusal);
-  EXPECT_EQ(board.contexts_in_use(), 0);
+  EXPECT_EQ(server.contexts_in_use(), 0);
 }
 
 TEST_F(Aggregation, RefusesByItsHeadWhatIsTooLongTooManyOrUnlike) {
   const int stranger = connect();
-  board.receive(stranger, bytes_of(Head{.kind = Kind::hello, .bytes = 1 << 30}), now);
-  EXPECT_TRUE(board.connections.at(stranger).is_ending);
-  board.receive(open(2)[0], bytes_of(Head{.kind = Kind::part, .bytes = 1025}), now);
+  server.receive(stranger, bytes_of(Head{.kind = Kind::hello, .bytes = 1 << 30}), now);
+  EXPECT_TRUE(server.connections.at(stranger).is_ending);
+  server.receive(open(2)[0], bytes_of(Head{.kind = Kind::part, .bytes = 1025}), now);
   const int eager = open(2)[0];
   for (int piece = 0; piece < 5; ++piece) give(eager, 1);
   const std::vector<int> members = open(2);
@@ -112,14 +112,14 @@ TEST_F(Aggregation, RefusesByItsHeadWhatIsTooLongTooManyOrUnlike) {
   send(members[1], {.kind = Kind::part, .op = Operator::max, .element = Element::f32, .flags = Head::ends_call},
        bytes_of(1.0F));
   EXPECT_EQ(answer(members[0]).head.kind, Kind::refusal);
-  EXPECT_EQ(board.contexts_in_use(), 0);
+  EXPECT_EQ(server.contexts_in_use(), 0);
 }
 
-TEST_F(Aggregation, SendsSilentStrangersAwayAndKeepsMembers) {
+TEST_F(Aggregation, ClosesSilentUnauthenticatedConnectionsAndKeepsMembers) {
   open(2);
   for (int count = 0; count < 600; ++count) connect();
-  EXPECT_EQ(board.patrol(now).size(), 600 - 512);
-  EXPECT_EQ(board.patrol(now + 6s).size(), 600);
+  EXPECT_EQ(server.patrol(now).size(), 600 - 512);
+  EXPECT_EQ(server.patrol(now + 6s).size(), 600);
 }
 
 TEST_F(Aggregation, SurvivesDamagedFramesInBoundedMemoryAndServesOthersMeanwhile) {
@@ -129,7 +129,7 @@ TEST_F(Aggregation, SurvivesDamagedFramesInBoundedMemoryAndServesOthersMeanwhile
   int results = 0;
   for (int round = 0; round < 20'000; ++round) {
     if (members.empty())
-      members = board.contexts_in_use() < 2 && round % 4 > 0 ? open(2 + random() % 2) : std::vector{connect()};
+      members = server.contexts_in_use() < 2 && round % 4 > 0 ? open(2 + random() % 2) : std::vector{connect()};
     Stream stream;
     const std::vector<std::byte> body(random() % 50 == 0 ? random() % 1100 : sizeof(Hello));
     stream.add({.kind = members.size() > 1 ? Kind::part : Kind::hello, .element = Element::f64}, body);
@@ -138,13 +138,13 @@ TEST_F(Aggregation, SurvivesDamagedFramesInBoundedMemoryAndServesOthersMeanwhile
       bytes[random() % std::min<std::size_t>(bytes.size(), 16)] = static_cast<std::byte>(random() >> random() % 32);
     const int number = members[round % members.size()];
     const std::size_t cut = random() % bytes.size();
-    board.receive(number, Bytes(bytes).first(cut), now);
-    if (random() % 40 > 0) board.receive(number, Bytes(bytes).subspan(cut), now);
-    ASSERT_LT(board.connections.at(number).output.bytes().size(), 16'384);
+    server.receive(number, Bytes(bytes).first(cut), now);
+    if (random() % 40 > 0) server.receive(number, Bytes(bytes).subspan(cut), now);
+    ASSERT_LT(server.connections.at(number).output.bytes().size(), 16'384);
     Kind kind = Kind::result;
     while (kind == Kind::result && round % 16 < 12) results += (kind = answer(number).head.kind) == Kind::result;
     if (kind != Kind::refusal && random() % 30 > 0) continue;
-    for (const int each : std::exchange(members, {})) board.disconnect(each, now);
+    for (const int each : std::exchange(members, {})) server.disconnect(each, now);
   }
   EXPECT_GT(results, 1000);
   for (const int number : bystanders) give(number, 2);

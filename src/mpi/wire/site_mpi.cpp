@@ -13,13 +13,13 @@
 namespace tutti::mpi {
 namespace {
 
-/// A handle or an integer. Where a handle is an int, the calls read and write the lower half.
+/// An MPI handle of either ABI. MPICH's handles are ints, so its calls read and write only the lower half.
 using Handle = std::uintptr_t;
-/// Larger than either family's.
+/// Room for an MPI_Status of Open MPI or MPICH.
 using StatusWords = std::array<int, 16>;
 
 constexpr int thread_multiple = 3;
-/// Counts are ints.
+/// MPI counts are ints, so longer messages are split.
 constexpr std::size_t most_message_bytes = kib * mib;
 
 }  // namespace
@@ -62,7 +62,7 @@ struct SiteMpi::Abi {
   Handle byte = predefined("ompi_mpi_byte", 0x4c00010d);
   Handle errors_return = predefined("ompi_mpi_errors_return", 0x54000001);
   int any_source = is_open_mpi ? -1 : -2;
-  std::size_t source_index = is_open_mpi ? 0 : 2;  ///< in a status
+  std::size_t source_index = is_open_mpi ? 0 : 2;  ///< of MPI_SOURCE in StatusWords
 
 #define TUTTI_SYMBOL(member, name) Symbol member{library, "PMPI_" name};
   TUTTI_SYMBOL(initialized, "Initialized")

@@ -9,24 +9,24 @@
 
 namespace tutti::mpi {
 
-/// The site's MPI, for a program that does not use it itself. It is opened at run time and its handles travel as
-/// machine words, so this needs no mpi.h. Thread-safe.
+/// The installed MPI, as a transport for a program that does not call MPI itself. The library is opened at run time and
+/// its handles are passed as machine words, so this needs no mpi.h. Thread-safe.
 class SiteMpi {
  public:
-  /// Binds to the MPI that the process has loaded, or else to the first of `libraries` that opens, and starts it unless
-  /// it runs. Collective over the launched job. Throws Error. The result lives until the process ends.
+  /// Binds to the MPI that the process has loaded, or else to the first of `libraries` that opens, and initializes it
+  /// if needed. Collective over the launched job. Throws Error. The result lives until the process ends.
   static SiteMpi& open(const std::vector<std::string>& libraries);
 
   int rank() const { return rank_; }
   int size() const { return size_; }
 
-  /// Rank 0's text. Collective.
+  /// Returns rank 0's `text` on all ranks. Collective.
   std::string broadcast(std::string text) const;
 
   /// Creates a communicator of these ranks of the job, which all call it. The result makes transports that share it.
   std::function<std::unique_ptr<Transport>()> connect(const std::vector<int>& members) const;
 
-  /// Ends the MPI, if this has started it. Collective.
+  /// Finalizes the MPI if `open` initialized it. Collective.
   void close();
 
  private:
@@ -37,7 +37,7 @@ class SiteMpi {
   explicit SiteMpi(void* library);
 
   std::shared_ptr<const Abi> abi_;
-  std::uintptr_t world_ = 0;  ///< a copy of it
+  std::uintptr_t world_ = 0;  ///< a duplicate of MPI_COMM_WORLD
   int rank_ = 0;
   int size_ = 0;
   bool is_ours_ = false;

@@ -12,15 +12,15 @@ namespace {
 
 using Clock = std::chrono::steady_clock;
 
-constexpr std::chrono::seconds greeting_patience(3);
-/// The server speaks every second to a member that waits for others.
-constexpr std::chrono::seconds result_patience(30);
+constexpr std::chrono::seconds handshake_timeout(3);
+/// The server sends a heartbeat every second to a member that waits for others.
+constexpr std::chrono::seconds result_timeout(30);
 /// About a round trip on a quiet network.
 constexpr std::chrono::microseconds longest_spin(50);
 
 using Formula = std::pair<Operator, Element>;
 
-/// What a kernel does. Null for those that another kind of processor would read differently.
+/// The operator and element type of a kernel. Null for types whose format differs between processors.
 const Formula* formula_of(ReduceKernel kernel) {
   static const auto& all = *[] {
     auto* made = new std::map<ReduceKernel, Formula>;
@@ -39,7 +39,7 @@ const Formula* formula_of(ReduceKernel kernel) {
   return found != all.end() ? &found->second : nullptr;
 }
 
-/// A stranger's text must not steer the terminal.
+/// Replaces unprintable bytes, so that text from the network cannot control the terminal.
 std::string printable(Bytes bytes) {
   std::string text;
   for (const std::byte byte : bytes.first(std::min(bytes.size(), most_greeting_bytes)))
@@ -61,19 +61,19 @@ void Client::connect() {
     tune_socket(socket_.get());
     fault = ::connect(socket_.get(), address->ai_addr, address->ai_addrlen) == 0 ? 0 : errno;
     if (fault == EINPROGRESS) {
-      const Clock::time_point deadline = Clock::now() + greeting_patience;
-      pollfd watch{socket_.get(), POLLOUT};
-      waiter_.until([&] { return poll(&watch, 1, 0) > 0 || Clock::now() > deadline; });
+      const Clock::time_point deadline = Clock::now() + handshake_timeout;
+      pollfd descriptor{socket_.get(), POLLOUT};
+      waiter_.until([&] { return poll(&descriptor, 1, 0) > 0 || Clock::now() > deadline; });
       socklen_t length = sizeof fault;
       fault = ETIMEDOUT;
-      if (watch.revents != 0) getsockopt(socket_.get(), SOL_SOCKET, SO_ERROR, &fault, &length);
+      if (descriptor.revents != 0) getsockopt(socket_.get(), SOL_SOCKET, SO_ERROR, &fault, &length);
     }
     if (fault == 0) return;
   }
   throw Error(std::generic_category().message(fault));
 }
 
-Frame Client::next_frame(std::size_t most_bytes, std::chrono::seconds patience) {
+Frame Client::next_frame(std::size_t most_bytes, std::chrono::seconds timeout) {
   for (;;) {
     if (const std::optional<Frame> frame = input_.take_frame(std::max(most_bytes, most_greeting_bytes))) {
       if (frame->head.kind == Kind::refusal) throw Error(printable(frame->body));
@@ -83,30 +83,30 @@ Frame Client::next_frame(std::size_t most_bytes, std::chrono::seconds patience) 
     const Clock::time_point start = Clock::now();
     waiter_.until([&] {
       const Clock::duration waited = Clock::now() - start;
-      const bool is_late = waited > patience;
-      // What it has said before a loss is still there to read.
+      const bool is_late = waited > timeout;
+      // A failed send is ignored: what the server sent before the connection was lost can still be read.
       flush(socket_.get(), output_);
-      // Ranks that only yield would leave a server on their CPUs no more than its share.
+      // Blocks in poll, since ranks that only yield would leave a server on the same CPUs no more than its fair share.
       if (waited > longest_spin) {
-        pollfd watch{socket_.get(), static_cast<short>(output_.bytes().empty() ? POLLIN : POLLIN | POLLOUT)};
-        poll(&watch, 1, 1);
+        pollfd descriptor{socket_.get(), static_cast<short>(output_.bytes().empty() ? POLLIN : POLLIN | POLLOUT)};
+        poll(&descriptor, 1, 1);
       }
       const std::optional<Bytes> bytes = read_some(socket_.get());
       if (!bytes) throw Error("it has closed the connection");
-      if (bytes->empty() && is_late) throw Error("it has not answered for " + std::to_string(patience.count()) + " s");
+      if (bytes->empty() && is_late) throw Error("it has not answered for " + std::to_string(timeout.count()) + " s");
       input_.add(*bytes);
       return !bytes->empty();
     });
   }
 }
 
-Welcome Client::greet(Hello hello) {
+Welcome Client::handshake(Hello hello) {
   leave();
   connect();
   hello.nonce = Secret::random();
-  hello.proof = secret_.prove(hello, next_frame(0, greeting_patience).as<Digest>(Kind::challenge));
+  hello.proof = secret_.prove(hello, next_frame(0, handshake_timeout).as<Digest>(Kind::challenge));
   output_.add({.kind = Kind::hello}, bytes_of(hello));
-  const auto welcome = next_frame(0, greeting_patience).as<Welcome>(Kind::welcome);
+  const auto welcome = next_frame(0, handshake_timeout).as<Welcome>(Kind::welcome);
   if (!secret_.confirms(welcome, hello.nonce)) throw Error("it does not have the secret");
   if (welcome.piece_bytes < 64 || welcome.piece_bytes > most_piece_bytes || welcome.pieces == 0 ||
       welcome.pieces > most_pieces)
@@ -115,7 +115,7 @@ Welcome Client::greet(Hello hello) {
   return welcome;
 }
 
-void Client::try_server() try { greet({}); } catch (const Error& error) {
+void Client::try_server() try { handshake({}); } catch (const Error& error) {
   throw Error("the aggregation server at " + endpoint_ + " cannot be used: " + error.what());
 }
 
@@ -123,7 +123,7 @@ Aggregator::Bid Client::bid(Position position, double busyness) {
   if (is_unreachable_) return {.objects = 1};
   if (position.member != 0 || member_ == 0) return {};
   try {
-    const Welcome welcome = greet({.members = static_cast<std::uint32_t>(position.members), .busyness = busyness});
+    const Welcome welcome = handshake({.members = static_cast<std::uint32_t>(position.members), .busyness = busyness});
     return {welcome.ticket, {welcome.piece_bytes, welcome.pieces}, welcome.ticket == 0 ? 1U : 0U};
   } catch (const Error&) {
     is_unreachable_ = true;
@@ -134,9 +134,9 @@ Aggregator::Bid Client::bid(Position position, double busyness) {
 bool Client::join(Position position, std::uint64_t ticket) {
   if (position.member <= 0) return true;
   try {
-    return greet({.ticket = ticket,
-                  .members = static_cast<std::uint32_t>(position.members),
-                  .member = static_cast<std::uint32_t>(position.member)})
+    return handshake({.ticket = ticket,
+                      .members = static_cast<std::uint32_t>(position.members),
+                      .member = static_cast<std::uint32_t>(position.member)})
                .ticket != 0;
   } catch (const Error& error) {
     is_unreachable_ = true;
@@ -165,7 +165,7 @@ void Client::start(const Piece& piece) {
 
 bool Client::finish() try {
   const Awaited awaited = awaited_.front();
-  const Frame frame = next_frame(awaited.result.size(), result_patience);
+  const Frame frame = next_frame(awaited.result.size(), result_timeout);
   if (frame.head.kind == Kind::revoked && awaited.is_first) return false;
   if (frame.head.kind != Kind::result || frame.body.size() != awaited.result.size())
     throw Error("a frame is out of place");

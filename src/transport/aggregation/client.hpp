@@ -9,7 +9,8 @@
 
 namespace tutti::aggregation {
 
-/// The aggregator that `tutti aggregate` is. A member has one connection to it, for as long as it has a context.
+/// The Aggregator that uses the reduction server, `tutti aggregate`. A member keeps one connection to the server for as
+/// long as it has a context.
 class Client final : public Aggregator {
  public:
   Client(std::string endpoint, Secret secret, Waiter::Options waiting)
@@ -33,8 +34,8 @@ class Client final : public Aggregator {
   };
 
   void connect();
-  Welcome greet(Hello hello);
-  Frame next_frame(std::size_t most_bytes, std::chrono::seconds patience);
+  Welcome handshake(Hello hello);
+  Frame next_frame(std::size_t most_bytes, std::chrono::seconds timeout);
 
   std::string endpoint_;
   Secret secret_;

@@ -12,7 +12,7 @@
 #include "base/error.hpp"
 #include "kernels/reduce.hpp"
 
-// What `tutti aggregate` and its members say to each other over TCP. docs/slow-links.md has the conversation.
+// The frames that `tutti aggregate` and its members exchange over TCP. docs/slow-links.md describes the protocol.
 
 namespace tutti::aggregation {
 
@@ -30,7 +30,7 @@ struct Head {
 
   std::uint32_t magic = version_1;
   Kind kind = Kind::alive;
-  // Of a part.
+  // Only a `part` frame, one member's operand, uses these.
   Operator op = Operator::sum;
   Element element = Element::u8;
   std::uint8_t flags = 0;
@@ -40,14 +40,14 @@ struct Head {
 struct Hello {
   Digest nonce{};
   std::uint64_t ticket = 0;   ///< 0 asks for a context
-  std::uint32_t members = 0;  ///< 0 only tries the secret
+  std::uint32_t members = 0;  ///< 0 only tests the secret
   std::uint32_t member = 0;
   double busyness = 0;
   Digest proof{};
 };
 
 struct Welcome {
-  std::uint64_t ticket = 0;  ///< 0 if it has no context to give
+  std::uint64_t ticket = 0;  ///< 0 if the server has no free context
   std::uint32_t piece_bytes = 0;
   std::uint32_t pieces = 0;
   Digest proof{};
@@ -66,7 +66,7 @@ struct Frame {
   Head head;
   Bytes body;
 
-  /// Throws Error unless it is one.
+  /// The body as a Value. Throws Error unless the frame has this kind and that size.
   template <class Value>
   Value as(Kind kind) const {
     Value value;
@@ -76,7 +76,7 @@ struct Frame {
   }
 };
 
-/// Bytes that are taken from the front.
+/// A FIFO of bytes.
 class Stream {
  public:
   Bytes bytes() const { return Bytes(bytes_).subspan(start_); }
@@ -93,7 +93,8 @@ class Stream {
     add(body);
   }
 
-  /// The next frame, if it is whole. It lasts until something is added. Throws Error as soon as its head is wrong.
+  /// Removes the next frame, if it is complete. It is valid until the next `add`. Throws Error as soon as its head is
+  /// invalid.
   std::optional<Frame> take_frame(std::size_t most_bytes) {
     Head head;
     const Bytes all = bytes();

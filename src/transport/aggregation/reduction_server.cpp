@@ -10,16 +10,18 @@ namespace {
 
 using namespace std::chrono_literals;
 
-constexpr auto greeting_time = 5s;
-constexpr std::size_t most_strangers = 512;
-/// They stay until they have read that their context is gone, which an idle one does only with its next call.
+constexpr auto authentication_timeout = 5s;
+constexpr std::size_t most_unauthenticated = 512;
+/// A connection whose context was closed stays open until the client has read that, which an idle one does only in its
+/// next call.
 constexpr std::size_t most_dismissed = 16384;
-/// A context is not taken from its holder for a small difference, which would only have it change hands again.
+/// A bidder must be this many times busier than a context's holder to evict it, or the context would keep changing
+/// hands.
 constexpr double lead_to_evict = 2;
 
 }  // namespace
 
-/// Load counts for about a second.
+/// The load decays with a time constant of one second.
 double ReductionServer::Context::busyness_at(Time now) const {
   return busyness * std::exp(-std::chrono::duration<double>(now - rated).count());
 }
@@ -34,7 +36,7 @@ void ReductionServer::connect(int number, Time now) {
 void ReductionServer::refuse(Connection& connection, const std::string& reason, Time now) {
   connection.output.add({.kind = Kind::refusal}, std::as_bytes(std::span(reason)));
   connection.is_ending = true;
-  connection.state_ = Connection::State::stranger;
+  connection.state_ = Connection::State::unauthenticated;
   connection.since_ = now;
 }
 
@@ -48,7 +50,7 @@ void ReductionServer::receive(int number, Bytes bytes, Time now) {
       const std::optional<Frame> frame =
           connection.input_.take_frame(is_member ? limits_.piece_bytes : most_greeting_bytes);
       if (!frame) return;
-      is_member ? add_part(connection, *frame, now) : greet(number, *frame, now);
+      is_member ? add_part(connection, *frame, now) : handshake(number, *frame, now);
     }
   } catch (const Error& error) {
     log_(number, std::string("refused: ") + error.what());
@@ -58,7 +60,7 @@ void ReductionServer::receive(int number, Bytes bytes, Time now) {
   connection.input_ = {};
 }
 
-void ReductionServer::greet(int number, const Frame& frame, Time now) {
+void ReductionServer::handshake(int number, const Frame& frame, Time now) {
   Connection& connection = connections.at(number);
   const auto hello = frame.as<Hello>(Kind::hello);
   if (!secret_.confirms(hello, connection.nonce_)) throw Error("the secret is wrong");
@@ -146,7 +148,7 @@ void ReductionServer::close_context(std::uint64_t ticket, const std::string& fau
     if (!std::exchange(has_told, true)) log_(number, "has its context no more");
     Connection& connection = connections.at(number);
     connection.waiting_parts_ = 0;
-    // Closing it now could lose what it has yet to read.
+    // Closing the connection now could lose output that the client has yet to read.
     connection.state_ = Connection::State::dismissed;
     connection.since_ = now;
     connection.output.add({.kind = fault.empty() ? Kind::revoked : Kind::refusal}, std::as_bytes(std::span(fault)));
@@ -167,22 +169,23 @@ void ReductionServer::disconnect(int number, Time now) {
 std::vector<int> ReductionServer::patrol(Time now) {
   const bool beats = now - last_heartbeat_ >= 1s;
   if (beats) last_heartbeat_ = now;
-  std::vector<int> doomed;
-  std::vector<std::pair<Time, int>> strangers;
+  std::vector<int> to_close;
+  std::vector<std::pair<Time, int>> unauthenticated;
   std::vector<std::pair<Time, int>> dismissed;
   for (auto& [number, connection] : connections) {
     if (beats && connection.waiting_parts_ > 0 && connection.output.bytes().empty()) connection.output.add(Head{});
     if (connection.state_ == Connection::State::dismissed) dismissed.emplace_back(connection.since_, number);
-    if (connection.state_ != Connection::State::stranger) continue;
-    now - connection.since_ > greeting_time ? doomed.push_back(number)
-                                            : void(strangers.emplace_back(connection.since_, number));
+    if (connection.state_ != Connection::State::unauthenticated) continue;
+    now - connection.since_ > authentication_timeout ? to_close.push_back(number)
+                                                     : void(unauthenticated.emplace_back(connection.since_, number));
   }
-  for (const auto& [some, most] : {std::pair(&strangers, most_strangers), std::pair(&dismissed, most_dismissed)}) {
+  for (const auto& [some, most] :
+       {std::pair(&unauthenticated, most_unauthenticated), std::pair(&dismissed, most_dismissed)}) {
     if (some->size() <= most) continue;
     std::ranges::sort(*some);
-    for (std::size_t i = 0; i < some->size() - most; ++i) doomed.push_back((*some)[i].second);
+    for (std::size_t i = 0; i < some->size() - most; ++i) to_close.push_back((*some)[i].second);
   }
-  return doomed;
+  return to_close;
 }
 
 }  // namespace tutti::aggregation

@@ -9,7 +9,8 @@
 
 namespace tutti::aggregation {
 
-/// All of `tutti aggregate` but its sockets: it takes each connection's bytes, and leaves the answers to be sent.
+/// The logic of `tutti aggregate`, without sockets: it takes each connection's input, and leaves replies in its
+/// `output`.
 class ReductionServer {
  public:
   using Time = std::chrono::steady_clock::time_point;
@@ -23,14 +24,14 @@ class ReductionServer {
 
   struct Connection {
     Stream output;
-    /// Nothing more is read, and it ends once the output has left or at the deadline.
+    /// No more input is read, and the connection closes once its output is sent or it times out.
     bool is_ending = false;
 
    private:
     friend class ReductionServer;
-    enum class State : std::uint8_t { stranger, member, dismissed };
+    enum class State : std::uint8_t { unauthenticated, member, dismissed };
 
-    State state_ = State::stranger;
+    State state_ = State::unauthenticated;
     Time since_;
     Digest nonce_{};
     Stream input_;
@@ -39,13 +40,13 @@ class ReductionServer {
     std::size_t waiting_parts_ = 0;
   };
 
-  /// `log` hears of contexts and of refusals, with the connection's number.
+  /// `log` gets a connection's number and a line of text, for each context opened or closed and each refusal.
   ReductionServer(Secret secret, Limits limits, std::function<void(int, const std::string&)> log)
       : secret_(secret), limits_(limits), log_(std::move(log)) {}
 
   void connect(int number, Time now);
   void receive(int number, Bytes bytes, Time now);
-  /// Frees its context.
+  /// Also frees the connection's context.
   void disconnect(int number, Time now);
 
   /// To be called about once a second, and after `connect`. Returns the connections that are to be closed now.
@@ -56,7 +57,7 @@ class ReductionServer {
   std::map<int, Connection> connections;
 
  private:
-  /// One piece of all members.
+  /// The reduction of one piece, with a part from each member.
   struct Round {
     Head head;
     std::vector<std::vector<std::byte>> parts;
@@ -74,7 +75,7 @@ class ReductionServer {
     double busyness_at(Time now) const;
   };
 
-  void greet(int number, const Frame& frame, Time now);
+  void handshake(int number, const Frame& frame, Time now);
   std::uint64_t open_context(const Hello& hello, Time now);
   void add_part(Connection& connection, const Frame& frame, Time now);
   void complete(Context& context, Time now);

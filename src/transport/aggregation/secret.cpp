@@ -56,7 +56,7 @@ Digest Secret::random() {
   return digest;
 }
 
-/// The two greetings differ in length, so the proof of one is never that of the other.
+/// Hello and Welcome differ in length, so the proof of one is never valid for the other.
 Digest Secret::sign(Bytes message, const Digest& nonce) const {
   std::vector<std::byte> whole(nonce.begin(), nonce.end());
   whole.insert(whole.end(), message.begin(), message.end());

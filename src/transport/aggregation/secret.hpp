@@ -7,17 +7,18 @@
 
 namespace tutti::aggregation {
 
-/// What a server and its jobs share. Each side proves that it has it by a keyed hash of the other's nonce, so it never
-/// travels.
+/// The key that a server and its jobs share. Each side proves that it has the key by a keyed hash of the other's nonce,
+/// so the key is never sent.
 class Secret {
  public:
-  /// White space around it, and a byte order mark, do not count. Throws Error if it is short or libsodium is missing.
+  /// White space around `text`, and a byte order mark, are ignored. Throws Error if it is too short or libsodium is
+  /// missing.
   explicit Secret(std::string_view text);
 
   /// Throws Error, naming the file, also if other users may read it.
   static Secret read(const std::string& path);
 
-  /// Of a greeting without its proof.
+  /// The keyed hash of the nonce and of a Hello or Welcome, up to its `proof` field.
   template <class Greeting>
   Digest prove(const Greeting& greeting, const Digest& nonce) const {
     return sign(bytes_of(greeting).first(offsetof(Greeting, proof)), nonce);

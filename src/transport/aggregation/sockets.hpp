@@ -12,19 +12,20 @@ namespace tutti::aggregation {
 
 using Addresses = std::unique_ptr<addrinfo, void (*)(addrinfo*)>;
 
-/// Those of HOST:PORT, or [HOST]:PORT. Throws Error.
+/// The addresses of HOST:PORT, or [HOST]:PORT. Throws Error.
 Addresses resolve(const std::string& endpoint);
 
-/// One that never waits. Throws Error.
+/// A nonblocking socket. Throws Error.
 Descriptor make_socket(const addrinfo& address);
 
-/// Has it send at once, and notice within a minute that its peer's host is gone.
+/// Sets TCP_NODELAY, and keep-alive options that detect a dead peer within a minute.
 void tune_socket(int socket);
 
 /// Sends what the socket takes now. False if the connection is lost.
 bool flush(int socket, Stream& output);
 
-/// What has come, which may be nothing; it lasts until the thread's next call. Empty if the connection has ended.
+/// The bytes that have arrived, possibly none, valid until the thread's next call. No value if the connection has
+/// ended.
 std::optional<Bytes> read_some(int socket);
 
 }  // namespace tutti::aggregation

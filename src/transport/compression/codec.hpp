@@ -12,7 +12,7 @@ struct Recipe {
   enum class Kind : std::uint8_t { raw, lossless, lossy };
 
   Kind kind = Kind::raw;
-  std::uint8_t element_bytes = 1;  ///< by which bytes are shuffled, or of the floating-point numbers
+  std::uint8_t element_bytes = 1;  ///< the stride of the byte shuffle, or the size of the floating-point numbers
 };
 
 /// Compresses chunks, by Blosc's byte shuffle and LZ4 or by zfp. A compressed chunk is always shorter than the plain
@@ -24,11 +24,11 @@ class Codec {
 
   bool allows_loss() const { return tolerance_ > 0; }
 
-  /// Empty unless that has made it shorter. It lasts until the next call. A chunk for which zfp could not keep its
-  /// bound, or that has a NaN or an infinity, loses nothing; `recipe` then says so.
+  /// Returns the compressed chunk, valid until the next call, or nothing if it would not be shorter. A chunk for which
+  /// zfp could not keep its bound, or that has a NaN or an infinity, is compressed without loss; `recipe` then says so.
   std::span<const std::byte> pack(Recipe& recipe, std::span<const std::byte> plain);
 
-  /// `chunk` starts with `packed_bytes` from `pack`, and is filled with what they stand for. False if they do not fit.
+  /// Decompresses in place: `chunk` starts with `packed_bytes` from `pack`. False if they do not expand to its length.
   bool unpack(std::span<std::byte> chunk, std::size_t packed_bytes);
 
  private:

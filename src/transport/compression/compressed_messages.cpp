@@ -10,9 +10,9 @@ namespace {
 using Clock = std::chrono::steady_clock;
 
 constexpr int most_messages = 1024;
-/// A host keeps up to 64 KiB of each chunk that nobody has asked for yet.
+/// Bounds the receiver's unexpected queue, where the MPI keeps up to 64 KiB of each chunk.
 constexpr std::size_t most_chunks = 64;
-constexpr std::chrono::milliseconds sender_patience(250);
+constexpr std::chrono::milliseconds send_timeout(250);
 
 }  // namespace
 
@@ -20,12 +20,12 @@ struct CompressedMessages::Load {
   Buffer data;
   std::size_t bytes;
   std::size_t pending_chunks;
-  // Of a send.
+  // Only a send uses these.
   int receiver = -1;
   int tag = 0;
   std::uint8_t real_bytes = 0;
-  Clock::time_point last_news = Clock::time_point::max() - sender_patience;  ///< never, until all chunks have started
-  /// Of a receive whose buffer has gaps, is too short or is shared.
+  Clock::time_point last_progress = Clock::time_point::max() - send_timeout;  ///< never, until all chunks have started
+  /// The bounce buffer of a receive whose own buffer has gaps, is too short or is shared.
   std::unique_ptr<std::byte[]> bounce;
 };
 
@@ -42,7 +42,7 @@ CompressedMessages::CompressedMessages(std::unique_ptr<Transport> transport, int
 }
 
 std::size_t CompressedMessages::chunk_bytes_for(std::size_t bytes) const {
-  // Hosts send up to 64 KiB without first asking the receiver.
+  // MPIs send up to 64 KiB eagerly.
   const std::size_t wanted = chunk_bytes_ > 0 ? chunk_bytes_ : std::clamp(bytes / 8, 16 * kib, 64 * kib);
   return round_up(std::max(wanted, divide_up(bytes, most_chunks)), 128);
 }
@@ -52,7 +52,7 @@ CompressedMessages::Ticket CompressedMessages::describe(Header& header, int rece
   poll();
   if (data.bytes < least_bytes || free_tags_.empty() || held_bytes_ + data.bytes > most_bytes) return nullptr;
   if (!compressor_.codec.allows_loss()) real_bytes = 0;
-  // The ends of a field are often a boundary, and unlike the rest.
+  // Samples the middle, since the ends of a simulation's array are often boundary values, unlike the rest.
   const auto sample = [&] {
     scratch_.resize(std::max(scratch_.size(), Compressor::sample_bytes));
     const std::size_t position = round_down((data.bytes - Compressor::sample_bytes) / 2, line_bytes);
@@ -76,12 +76,12 @@ void CompressedMessages::dispatch(const Ticket& ticket, FunctionRef<void()> mean
     std::span<const std::byte> chosen = compressor_.pack({ticket->bytes, ticket->real_bytes}, plain);
     if (chosen.empty()) chosen = plain;
     const int slot = chunks_.add({ticket, {chosen.begin(), chosen.end()}});
-    // The tag is free again only when the receiver has asked for all chunks.
+    // The last send is synchronous, since the tag may be reused only once the receiver has posted all its receives.
     transport_->send({ticket->receiver, ticket->tag, chunks_[slot].copy, slot, position + bytes == ticket->bytes});
     poll();
     meanwhile();
   }
-  ticket->last_news = Clock::now();
+  ticket->last_progress = Clock::now();
 }
 
 std::optional<std::size_t> CompressedMessages::length_of(const Header& bytes) const {
@@ -96,7 +96,7 @@ CompressedMessages::Ticket CompressedMessages::accept(const Header& header, cons
   const std::span whole(ticket->bounce ? ticket->bounce.get() : data.data, header.bytes);
   for (std::size_t position = 0; position < whole.size(); position += chunk_bytes) {
     const int slot = chunks_.add({ticket, {}, whole.subspan(position, std::min(chunk_bytes, whole.size() - position))});
-    transport_->receive({header.sender, header.tag, chunks_[slot].landing, slot});
+    transport_->receive({header.sender, header.tag, chunks_[slot].destination, slot});
   }
   return ticket;
 }
@@ -109,24 +109,24 @@ void CompressedMessages::poll() {
     Load& load = *chunk.load;
     --load.pending_chunks;
     if (load.receiver >= 0) {
-      load.last_news = std::max(load.last_news, Clock::now());
+      load.last_progress = std::max(load.last_progress, Clock::now());
       if (load.pending_chunks > 0) return;
       free_tags_.push_back(load.tag);
       held_bytes_ -= load.bytes;
       return;
     }
-    if (failure.empty() && !completion.fits && !compressor_.codec.unpack(chunk.landing, completion.bytes))
+    if (failure.empty() && !completion.fits && !compressor_.codec.unpack(chunk.destination, completion.bytes))
       failure = "a compressed message has arrived damaged";
     if (!load.bounce) return;
-    const auto position = static_cast<std::size_t>(chunk.landing.data() - load.bounce.get());
-    load.data.write_within({position, chunk.landing.size()}, chunk.landing.data());
+    const auto position = static_cast<std::size_t>(chunk.destination.data() - load.bounce.get());
+    load.data.write_within({position, chunk.destination.size()}, chunk.destination.data());
   });
   if (!failure.empty()) throw Error(failure);
 }
 
 bool CompressedMessages::advance(Ticket& ticket) {
   poll();
-  if (ticket->pending_chunks == 0 || (ticket->receiver >= 0 && Clock::now() > ticket->last_news + sender_patience))
+  if (ticket->pending_chunks == 0 || (ticket->receiver >= 0 && Clock::now() > ticket->last_progress + send_timeout))
     ticket.reset();
   return !ticket;
 }

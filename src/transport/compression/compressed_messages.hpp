@@ -12,15 +12,15 @@
 
 namespace tutti {
 
-/// Compressed point-to-point messages between nodes. Something else matches them and keeps their order: it carries a
-/// header in place of each. The chunks follow over the network, so one is compressed while the one before is on the
-/// wire and a third is expanded. One thread uses it at a time.
+/// Compressed point-to-point messages between nodes. The caller sends a Header in place of each message, so that the
+/// MPI still does the matching and ordering. The data follows in chunks over the transport: one is compressed while the
+/// one before is in flight and a third is decompressed. One thread uses it at a time.
 class CompressedMessages {
  public:
   static constexpr std::size_t least_bytes = 32 * kib;
   static constexpr std::size_t most_bytes = 1024 * mib;
 
-  /// The job's secret, which the program never sees.
+  /// A random value per job, which the program never sees. It tells a Header from the program's data.
   using Seal = std::array<std::uint64_t, 2>;
 
   struct Header {
@@ -31,28 +31,28 @@ class CompressedMessages {
   };
 
   struct Load;
-  /// One end of a message. It is null once that has ended.
+  /// The handle of a send or a receive. `advance` resets it on completion.
   using Ticket = std::shared_ptr<Load>;
 
   /// `chunk_bytes` is the same on all ranks; 0 fits it to the message.
   CompressedMessages(std::unique_ptr<Transport> transport, int job_rank, Seal seal, Compression& shared,
                      std::size_t chunk_bytes);
 
-  /// Writes the header, for the caller to send. Null if the message had better go as it is.
+  /// Prepares a send, and writes the header for the caller to send. Null if the message should go uncompressed.
   Ticket describe(Header& header, int receiver, const Buffer& data, std::uint8_t real_bytes);
 
   /// Starts all the chunks, after which the buffer is no longer needed. It calls `meanwhile` between them.
   void dispatch(const Ticket& ticket, FunctionRef<void()> meanwhile);
 
-  /// Empty unless these bytes are a header.
+  /// The length of the message that a header announces. Empty if these bytes are not a header.
   std::optional<std::size_t> length_of(const Header& bytes) const;
 
-  /// Starts to receive as much as fits. The buffer must stay until the end. Chunks are expanded in it, unless it
-  /// `is_shared` with other receives.
+  /// Starts to receive as much of the message as fits. The buffer must stay until completion. Chunks are decompressed
+  /// in place, unless the buffer `is_shared` with other receives.
   Ticket accept(const Header& header, const Buffer& data, bool is_shared = false);
 
-  /// Whether the message has ended now. A send also ends if its receiver takes nothing for long, since that may be
-  /// blocked until it does; the network then goes on with the chunks.
+  /// Makes progress, and returns whether the message has completed. A send also completes if its receiver takes no
+  /// chunk for a while, since the receiver may be blocked until it does; the transport then goes on sending the chunks.
   bool advance(Ticket& ticket);
 
   void abandon() { transport_->abandon(); }
@@ -61,7 +61,7 @@ class CompressedMessages {
   struct Chunk {
     Ticket load;
     std::vector<std::byte> copy;
-    std::span<std::byte> landing;
+    std::span<std::byte> destination;
   };
 
   std::size_t chunk_bytes_for(std::size_t bytes) const;

@@ -28,9 +28,9 @@ void CompressingTransport::poll(FunctionRef<void(const Completion&)> completed) 
   inner_->poll([&](Completion completion) {
     const Pending done = pending_.take(completion.id);
     completion.id = done.id;
-    if (completion.failure.empty() && completion.bytes < done.landing.size() &&
-        compressor_.codec.unpack(done.landing, completion.bytes)) {
-      completion.bytes = done.landing.size();
+    if (completion.failure.empty() && completion.bytes < done.destination.size() &&
+        compressor_.codec.unpack(done.destination, completion.bytes)) {
+      completion.bytes = done.destination.size();
       completion.fits = true;
     }
     completed(completion);

@@ -8,7 +8,8 @@
 
 namespace tutti {
 
-/// Compresses the transfers of the collectives that move data unchanged, without loss. Their segments are the pipeline.
+/// Compresses, without loss, the transfers of collectives that move data unchanged. Each transfer is one chunk, so a
+/// collective's segments overlap compression with sending.
 class CompressingTransport final : public Transport {
  public:
   CompressingTransport(std::unique_ptr<Transport> inner, Compression& shared)
@@ -30,7 +31,7 @@ class CompressingTransport final : public Transport {
  private:
   struct Pending {
     int id;
-    std::span<std::byte> landing;  ///< of a receive that may get a compressed chunk
+    std::span<std::byte> destination;  ///< of a receive that may get a compressed chunk
     std::vector<std::byte> packed;
   };
 

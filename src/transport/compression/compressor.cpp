@@ -9,12 +9,12 @@
 namespace tutti {
 namespace {
 
-/// A smaller gain is not worth the CPU's time, nor the latency.
+/// The compression ratio to beat. A smaller gain is worth neither the CPU time nor the latency.
 constexpr double worthwhile = 0.92;
 constexpr std::size_t least_pause_bytes = mib;
-constexpr std::size_t longest_verdict_bytes = 16 * mib;
+constexpr std::size_t longest_choice_bytes = 16 * mib;
 
-/// This leaves out the time in which others had the CPU.
+/// The thread's CPU time, which leaves out the time in which it was descheduled.
 double cpu_seconds() {
   timespec now{};
   clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
@@ -23,17 +23,17 @@ double cpu_seconds() {
 
 }  // namespace
 
-Compressor::Verdict& Compressor::verdict_on(Kind kind) {
-  return verdicts_[{static_cast<int>(std::bit_width(kind.message_bytes)), kind.real_bytes}];
+Compressor::Choice& Compressor::choice_for(Kind kind) {
+  return choices_[{static_cast<int>(std::bit_width(kind.message_bytes)), kind.real_bytes}];
 }
 
-void Compressor::judge(Verdict& verdict, Kind kind, std::span<const std::byte> sample) {
+void Compressor::choose_recipe(Choice& choice, Kind kind, std::span<const std::byte> sample) {
   using enum Recipe::Kind;
   std::vector<Recipe> recipes = {{lossless, 8}, {lossless, 4}, {lossless, 1}};
   if (kind.real_bytes > 0) recipes = {{lossless, kind.real_bytes}, {lossy, kind.real_bytes}};
   const auto on_link = [&](std::size_t bytes) { return static_cast<double>(bytes) * shared_.link_seconds_per_byte; };
   double least_seconds = worthwhile * on_link(sample.size());
-  verdict.recipe = {};
+  choice.recipe = {};
   for (const Recipe& recipe : recipes) {
     // The first try meets cold caches.
     for (int attempt = 0; attempt < 2; ++attempt) {
@@ -44,23 +44,23 @@ void Compressor::judge(Verdict& verdict, Kind kind, std::span<const std::byte> s
       if (bytes == 0 || on_link(bytes) >= least_seconds) break;
       if (seconds >= least_seconds) continue;
       least_seconds = seconds;
-      verdict.recipe = recipe;
+      choice.recipe = recipe;
     }
   }
-  const bool pauses = verdict.recipe.kind == raw;
-  verdict.pause_bytes = pauses ? std::clamp(2 * verdict.pause_bytes, least_pause_bytes, longest_verdict_bytes) : 0;
-  verdict.bytes_left = pauses ? verdict.pause_bytes : longest_verdict_bytes;
+  const bool pauses = choice.recipe.kind == raw;
+  choice.pause_bytes = pauses ? std::clamp(2 * choice.pause_bytes, least_pause_bytes, longest_choice_bytes) : 0;
+  choice.bytes_left = pauses ? choice.pause_bytes : longest_choice_bytes;
 }
 
 std::span<const std::byte> Compressor::pack(Kind kind, std::span<const std::byte> chunk) {
   if (!pays(kind, chunk.size(), [&] { return chunk.first(std::min(chunk.size(), sample_bytes)); })) return {};
-  Verdict& verdict = verdict_on(kind);
-  Recipe recipe = verdict.recipe;
+  Choice& choice = choice_for(kind);
+  Recipe recipe = choice.recipe;
   const std::span<const std::byte> packed = codec.pack(recipe, chunk);
   const bool has_paid =
       !packed.empty() && static_cast<double>(packed.size()) < worthwhile * static_cast<double>(chunk.size());
-  // Chunks that do not pay soon bring the next sample.
-  verdict.bytes_left -= std::min(verdict.bytes_left, has_paid ? chunk.size() : longest_verdict_bytes / 4);
+  // A few chunks that compress badly trigger the next sample.
+  choice.bytes_left -= std::min(choice.bytes_left, has_paid ? chunk.size() : longest_choice_bytes / 4);
   ++(packed.empty()                       ? shared_.plain_chunks
      : recipe.kind == Recipe::Kind::lossy ? shared_.lossy_chunks
                                           : shared_.lossless_chunks);

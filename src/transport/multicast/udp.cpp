@@ -40,7 +40,7 @@ class UdpGroup final : public Datagrams {
     const ip_mreqn membership{group_.sin_addr, {}, static_cast<int>(if_nametoindex(interface.c_str()))};
     set(SOL_SOCKET, SO_REUSEADDR, 1);
     set(SOL_SOCKET, SO_RCVBUF, static_cast<int>(mib));
-    // With more, the interface's own queue may overflow, and drop the MPI's packets too.
+    // With a larger send buffer the interface's own queue may overflow, and drop the MPI's packets too.
     set(SOL_SOCKET, SO_SNDBUF, static_cast<int>(64 * kib));
     set(IPPROTO_IP, IP_MULTICAST_TTL, 1);
     set(IPPROTO_IP, IP_MULTICAST_LOOP, 0);
