@@ -40,14 +40,10 @@ class GlooTransport final : public Transport {
     });
   }
 
-  void abandon() override {
-    while (!pending_.empty()) cancel(pending_.back()->transfer.id);
-  }
-
-  void cancel(int id) override {
+  void cancel(FunctionRef<bool(int id)> is_selected) override {
     std::erase_if(pending_, [&](const auto& request) {
-      if (request->transfer.id == id && !request->is_complete) request->work->abort();
-      return request->transfer.id == id;
+      if (is_selected(request->transfer.id) && !request->is_complete) request->work->abort();
+      return is_selected(request->transfer.id);
     });
   }
 

@@ -48,11 +48,6 @@ void Collector::serve() {
   if (const std::unique_lock lock(mutex_, std::try_to_lock); lock) read_messages(nullptr);
 }
 
-void Collector::drain() {
-  const std::lock_guard lock(mutex_);
-  messenger_.drain(node_journals_.rank(), job_size_);
-}
-
 void Collector::answer(int asker, Header query) {
   NodeJournals::Head& head = node_journals_.head();
   head.last_query = Clock::now();

@@ -26,8 +26,8 @@ class Collector {
   /// lower rank, which will report instead.
   std::optional<std::vector<Snapshot>> gather(Purpose purpose, Clock::duration timeout);
 
-  /// As `Messenger::drain`.
-  void drain();
+  /// As `Messenger::drain`. No other thread may use the collector any more.
+  void drain() { messenger_.drain(node_journals_.rank(), job_size_); }
 
  private:
   struct Header;

@@ -83,7 +83,7 @@ bool Messages::advance() {
     for (auto next = pending_.begin(); next != pending_.end();) {
       Request& request = **next++;
       if (!watchdog_.is_gone(request.peer) || ++request.failed_checks <= most_failed_checks) continue;
-      transport_->cancel(request.id);
+      transport_->cancel([&](int id) { return id == request.id; });
       end(request.id, name_ranks({request.peer}) + " has died or left the group");
     }
   }

@@ -109,15 +109,15 @@ void Pipes::complete(const Transfer& transfer, int peer, std::size_t bytes) {
                                                 " bytes, and the receive has room for " + std::to_string(room));
 }
 
-void Pipes::cancel_if(FunctionRef<bool(int)> is_cancelled) {
-  const auto is_affected = [&](const Transfer& transfer) { return is_cancelled(transfer.id); };
+void Pipes::cancel(FunctionRef<bool(int)> is_selected) {
+  const auto is_affected = [&](const Transfer& transfer) { return is_selected(transfer.id); };
   for (Outbox& outbox : outboxes_) {
     outbox.is_closed |= outbox.header_done > 0 && !outbox.sends.empty() && is_affected(outbox.sends.front());
     std::erase_if(outbox.sends, is_affected);
   }
   for (Inbox& inbox : inboxes_) inbox.is_closed |= inbox.receive && is_affected(*inbox.receive);
   receives_.remove_if(is_affected);
-  std::erase_if(completions_, [&](const auto& entry) { return is_cancelled(entry.first.id); });
+  std::erase_if(completions_, [&](const auto& entry) { return is_selected(entry.first.id); });
 }
 
 void Pipes::push(int receiver) {

@@ -20,12 +20,7 @@ class Pipes final : public Transport {
   void send(const Transfer& transfer) override { outboxes_[transfer.peer].sends.push_back(transfer); }
   void receive(const Transfer& transfer) override;
   void poll(FunctionRef<void(const Completion&)> completed) override;
-  void abandon() override {
-    cancel_if([](int /*id*/) { return true; });
-  }
-  void cancel(int id) override {
-    cancel_if([id](int other) { return other == id; });
-  }
+  void cancel(FunctionRef<bool(int id)> is_selected) override;
 
  private:
   class Pipe;
@@ -66,7 +61,6 @@ class Pipes final : public Transport {
   std::optional<Transfer> match_receive(int sender, int tag, std::size_t least_bytes);
   void deliver(const UnexpectedMessage& message, const Transfer& receive);
   void complete(const Transfer& transfer, int peer, std::size_t bytes);
-  void cancel_if(FunctionRef<bool(int id)> is_cancelled);
 
   std::byte* memory_;
   int rank_;

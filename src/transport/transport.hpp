@@ -50,15 +50,17 @@ class Transport {
   virtual void poll(FunctionRef<void(const Completion&)> completed) = 0;
 
   /// Cancels all transfers as far as possible. None is reported afterwards, but a network may still use their buffers.
-  virtual void abandon() = 0;
+  virtual void abandon() {
+    cancel([](int /*id*/) { return true; });
+  }
 
   /// Says which collective the following transfers belong to. All ranks say the same.
   virtual void expect(Collective /*collective*/) {}
 
   // Only a process group (src/group) needs these two.
 
-  /// As `abandon`, for the transfers with this id.
-  virtual void cancel(int /*id*/) { throw Error("this transport cannot cancel one transfer"); }
+  /// As `abandon`, for the transfers whose ids are selected. A transport must override one of the two.
+  virtual void cancel(FunctionRef<bool(int id)> /*is_selected*/) { throw Error("this transport cannot cancel"); }
   /// The peer of each pending transfer, for the text of a timeout.
   virtual std::vector<int> pending_peers() const { return {}; }
 

@@ -84,7 +84,7 @@ TEST(Pipes, ACancelledTransferIsNotReportedAndTakesNoMessage) {
   std::vector<std::byte> received(4);
   pipes.receive({0, 0, untouched, 0});
   pipes.receive({0, 0, received, 1});
-  pipes.cancel(0);
+  pipes.cancel([](int id) { return id == 0; });
   pipes.send({0, 0, sent, 2});
   EXPECT_THAT(poll_once(pipes), testing::ElementsAre("2: 4 bytes, peer 0", "1: 4 bytes, peer 0"));
   EXPECT_EQ(received, sent);
@@ -99,7 +99,7 @@ TEST(Pipes, CancellingAHalfCopiedMessageLeavesItsBuffersAlone) {
   pipes.send({0, 0, sent, 0});
   pipes.receive({0, 0, received, 1});
   EXPECT_THAT(poll_once(pipes), testing::IsEmpty());
-  pipes.cancel(1);
+  pipes.cancel([](int id) { return id == 1; });
   EXPECT_THAT(poll_once(pipes), testing::ElementsAre("0: 600000 bytes, peer 0"));
   EXPECT_EQ(received.back(), std::byte{0});
 }

@@ -120,14 +120,9 @@ class SiteMpi::MpiTransport final : public Transport {
     std::erase_if(pending_, std::mem_fn(&Pending::is_complete));
   }
 
-  void abandon() override {
-    for (Pending& pending : pending_) free_requests(pending);
-    pending_.clear();
-  }
-
-  void cancel(int id) override {
+  void cancel(FunctionRef<bool(int id)> is_selected) override {
     for (Pending& pending : pending_) {
-      if (pending.transfer.id == id) free_requests(pending);
+      if (is_selected(pending.transfer.id)) free_requests(pending);
     }
     std::erase_if(pending_, std::mem_fn(&Pending::is_complete));
   }
