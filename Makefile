@@ -1,6 +1,6 @@
 # Short cuts. CMake's presets do the building.
 
-.PHONY: all demo test test-pytorch test-all soak figures gpu-kit gpu-check package lint clean
+.PHONY: all demo quick test test-pytorch test-all soak figures gpu-kit gpu-check package lint clean
 # The targets share one build directory, and Ninja already uses every core.
 .NOTPARALLEL:
 
@@ -17,6 +17,13 @@ test:
 	cmake --preset release
 	cmake --build --preset release
 	ctest --preset release
+	scripts/check_skips.py build
+
+quick:
+	@scripts/install-packages product test dev
+	cmake --preset dev
+	cmake --build --preset dev
+	ctest --preset dev
 
 # This and `lint` need micromamba.
 test-pytorch:
@@ -30,6 +37,7 @@ test-all:
 	cmake --preset wide
 	cmake --build --preset wide
 	ctest --preset wide
+	scripts/check_skips.py build
 	cmake --preset aarch64
 	cmake --build --preset aarch64
 	ctest --preset aarch64

@@ -57,7 +57,7 @@ Cell = tuple[str, int]
 def measure(
     mpi: str, layer: Sequence[str], ranks: int = 2, sizes: Sequence[int] = SIZES, seconds: float = 0.1
 ) -> dict[Cell, tuple[float, float]]:
-    """The microseconds of each cell through `MPI_x` and through `PMPI_x`."""
+    """The microseconds of each cell through Tutti and on the MPI alone."""
     family = "openmpi" if mpi.startswith("openmpi") else "mpich"
     launcher: list[object] = [*LAUNCHERS[family]]
     if family == "mpich" and ranks <= len(os.sched_getaffinity(0)):

@@ -1,10 +1,11 @@
-// Times a loop of dup or split, Allreduce and free, through Tutti (MPI_x) and on the host alone (PMPI_x), in turns.
+// Times a loop of dup or split, Allreduce and free, through Tutti and on the MPI alone, in turns.
 #include <mpi.h>
 
 #include <array>
 #include <cstdio>
 
 #include "base/median.hpp"
+#include "native/lookup.hpp"
 
 namespace {
 
@@ -18,11 +19,14 @@ struct Side {
   decltype(&MPI_Comm_free) free;
 };
 
-constexpr std::array sides = {Side{MPI_Comm_dup, MPI_Comm_split, MPI_Allreduce, MPI_Comm_free},
-                              Side{PMPI_Comm_dup, PMPI_Comm_split, PMPI_Allreduce, PMPI_Comm_free}};
+auto sides() {
+  return std::array{
+      Side{MPI_Comm_dup, MPI_Comm_split, MPI_Allreduce, MPI_Comm_free},
+      Side{TUTTI_NATIVE(Comm_dup), TUTTI_NATIVE(Comm_split), TUTTI_NATIVE(Allreduce), TUTTI_NATIVE(Comm_free)}};
+}
 
 double microseconds_per_round(const Side& side, bool splits, int rank, int ranks) {
-  PMPI_Barrier(MPI_COMM_WORLD);
+  TUTTI_NATIVE(Barrier)(MPI_COMM_WORLD);
   const double start = MPI_Wtime();
   for (int round = 0; round < rounds; ++round) {
     MPI_Comm comm = MPI_COMM_NULL;
@@ -44,10 +48,10 @@ int main() {
   MPI_Comm_rank(MPI_COMM_WORLD, &rank);
   MPI_Comm_size(MPI_COMM_WORLD, &ranks);
   for (const bool splits : {false, true}) {
-    std::array<std::array<double, batches>, sides.size()> times{};
+    std::array<std::array<double, batches>, 2> times{};
     for (int batch = 0; batch < batches; ++batch) {
-      for (std::size_t side = 0; side < sides.size(); ++side)
-        times[side][batch] = microseconds_per_round(sides[side], splits, rank, ranks);
+      for (std::size_t side = 0; side < sides().size(); ++side)
+        times[side][batch] = microseconds_per_round(sides()[side], splits, rank, ranks);
     }
     const double ours = tutti::median(times[0]);
     const double theirs = tutti::median(times[1]);

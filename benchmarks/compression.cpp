@@ -14,6 +14,7 @@
 #include <vector>
 
 #include "base/median.hpp"
+#include "native/lookup.hpp"
 
 namespace {
 
@@ -76,12 +77,13 @@ void compare(const char* name, const Field& field, MPI_Datatype type, int rank) 
   double error = 0;
   for (int turn = 0; turn < 42; ++turn) {
     const bool is_tuttis = turn % 2 == 0;
-    PMPI_Barrier(MPI_COMM_WORLD);
+    TUTTI_NATIVE(Barrier)(MPI_COMM_WORLD);
     const double start = MPI_Wtime();
-    if (rank == 0) (is_tuttis ? MPI_Send : PMPI_Send)(field.data(), count, type, 1, 0, MPI_COMM_WORLD);
+    if (rank == 0) (is_tuttis ? MPI_Send : TUTTI_NATIVE(Send))(field.data(), count, type, 1, 0, MPI_COMM_WORLD);
     if (rank == 1)
-      (is_tuttis ? MPI_Recv : PMPI_Recv)(received.data(), count, type, 0, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
-    PMPI_Barrier(MPI_COMM_WORLD);
+      (is_tuttis ? MPI_Recv : TUTTI_NATIVE(Recv))(received.data(), count, type, 0, 0, MPI_COMM_WORLD,
+                                                  MPI_STATUS_IGNORE);
+    TUTTI_NATIVE(Barrier)(MPI_COMM_WORLD);
     seconds[turn % 2].push_back(MPI_Wtime() - start);
     for (int i = 0; rank == 1 && i < count; ++i) error = std::max(error, std::abs(received[i] - field[i]));
   }

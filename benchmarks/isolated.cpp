@@ -12,6 +12,8 @@
 #include <string>
 #include <vector>
 
+#include "native/lookup.hpp"
+
 namespace {
 
 /// In pieces, since a long message's handshake would queue behind the data that goes the other way.
@@ -57,11 +59,11 @@ int main(int argc, char** argv) {
   }
   for (int turn = 0; turn < std::atoi(argv[3]); ++turn) {
     std::ranges::fill(input, static_cast<float>(turn));
-    PMPI_Barrier(world);
+    TUTTI_NATIVE(Barrier)(world);
     double seconds = -MPI_Wtime();
     calls.at(argv[1])(turn % ranks);
     seconds += MPI_Wtime();
-    PMPI_Allreduce(MPI_IN_PLACE, &seconds, 1, MPI_DOUBLE, MPI_MAX, world);
+    TUTTI_NATIVE(Allreduce)(MPI_IN_PLACE, &seconds, 1, MPI_DOUBLE, MPI_MAX, world);
     if (rank == 0) std::printf("%.3f\n", 1e3 * seconds);
     std::fflush(stdout);
   }

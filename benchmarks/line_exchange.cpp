@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "base/median.hpp"
+#include "native/lookup.hpp"
 
 namespace {
 
@@ -23,7 +24,7 @@ struct alignas(128) Line {
 
 template <class Exchange>
 double nanoseconds_per(Exchange exchange) {
-  PMPI_Barrier(MPI_COMM_WORLD);
+  TUTTI_NATIVE(Barrier)(MPI_COMM_WORLD);
   const double start = MPI_Wtime();
   for (int i = 0; i < calls; ++i) exchange();
   return (MPI_Wtime() - start) / calls * 1e9;

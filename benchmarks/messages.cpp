@@ -1,4 +1,4 @@
-// Times messages between two ranks through Tutti (MPI_x) and on the host alone (PMPI_x), in turns. Every buffer is
+// Times messages between two ranks through Tutti and on the MPI alone, in turns. Every buffer is
 // rewritten before it is sent and checked after it has come.
 // usage: tutti run --p2p -n 2 messages [large] [faces] [small] [polls] [windows]
 #include <mpi.h>
@@ -12,6 +12,7 @@
 #include <vector>
 
 #include "in_turns.hpp"
+#include "native/lookup.hpp"
 
 namespace {
 
@@ -27,8 +28,11 @@ struct Side {
   decltype(&MPI_Testany) testany;
 };
 
-constexpr std::array sides = {Side{MPI_Send, MPI_Recv, MPI_Isend, MPI_Irecv, MPI_Waitall, MPI_Testany},
-                              Side{PMPI_Send, PMPI_Recv, PMPI_Isend, PMPI_Irecv, PMPI_Waitall, PMPI_Testany}};
+auto sides() {
+  return std::array{Side{MPI_Send, MPI_Recv, MPI_Isend, MPI_Irecv, MPI_Waitall, MPI_Testany},
+                    Side{TUTTI_NATIVE(Send), TUTTI_NATIVE(Recv), TUTTI_NATIVE(Isend), TUTTI_NATIVE(Irecv),
+                         TUTTI_NATIVE(Waitall), TUTTI_NATIVE(Testany)}};
+}
 
 int rank = 0;
 
@@ -109,7 +113,7 @@ struct Cell {
       box.check(in, call + 1 - rank);
     }
     if (is_small) total += MPI_Wtime();
-    PMPI_Allreduce(MPI_IN_PLACE, &total, 1, MPI_DOUBLE, MPI_MAX, MPI_COMM_WORLD);
+    TUTTI_NATIVE(Allreduce)(MPI_IN_PLACE, &total, 1, MPI_DOUBLE, MPI_MAX, MPI_COMM_WORLD);
     return total / calls / (is_exchange ? 1 : 2);
   }
 };
@@ -119,9 +123,9 @@ using tutti::median;
 
 /// Microseconds with Tutti and without.
 std::array<double, 2> compare(const Cell& cell, bool is_small = false) {
-  const int calls = std::clamp(static_cast<int>(0.003 / cell.seconds(sides[1], 4, is_small)), 4, 5000);
+  const int calls = std::clamp(static_cast<int>(0.003 / cell.seconds(sides()[1], 4, is_small)), 4, 5000);
   return in_turns((is_small ? 4 : 1) * batches,
-                  [&](int side) { return cell.seconds(sides[side], calls, is_small) * 1e6; });
+                  [&](int side) { return cell.seconds(sides()[side], calls, is_small) * 1e6; });
 }
 
 /// Microseconds for rank 0 to copy what rank 1 has just written to shared memory.
@@ -231,7 +235,7 @@ void time_polls() {
   Table table("poll");
   for (const int receives : {1, 4}) {
     table.add(std::to_string(receives) + " receives",
-              in_turns(batches, [&](int side) { return poll_in_vain(sides[side], receives); }));
+              in_turns(batches, [&](int side) { return poll_in_vain(sides()[side], receives); }));
   }
 }
 

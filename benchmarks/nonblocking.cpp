@@ -1,5 +1,5 @@
 // Times nonblocking collectives, each awaited at once, and a blocking neighbourhood collective on a ring, through Tutti
-// (MPI_x) and on the host alone (PMPI_x). Inputs are rewritten and results checked on every call, and the root rotates.
+// and on the MPI alone. Inputs are rewritten and results checked on every call, and the root rotates.
 // prints: CALL BYTES TUTTI_US HOST_US
 #include <mpi.h>
 
@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "in_turns.hpp"
+#include "native/lookup.hpp"
 
 namespace {
 
@@ -42,7 +43,7 @@ std::vector<int> from_all(int call, int /*root*/) {
   return blocks;
 }
 
-#define TIMED(name, ...) [](const Operands& o) { (o.is_hosts ? PMPI_##name : MPI_##name)(__VA_ARGS__); }
+#define TIMED(name, ...) [](const Operands& o) { (o.is_hosts ? TUTTI_NATIVE(name) : MPI_##name)(__VA_ARGS__); }
 
 const Kind kinds[] = {
     {"Ibcast", TIMED(Ibcast, rank == o.root ? o.input : o.output, o.count, MPI_FLOAT, o.root, ring, o.request),
@@ -70,7 +71,7 @@ double time_calls(const Kind& kind, bool is_hosts, int calls, std::vector<float>
     MPI_Barrier(ring);
     seconds -= MPI_Wtime();
     kind.start({is_hosts, input.data(), output.data(), count, call % ranks, &request});
-    (is_hosts ? PMPI_Wait : MPI_Wait)(&request, MPI_STATUS_IGNORE);
+    (is_hosts ? TUTTI_NATIVE(Wait) : MPI_Wait)(&request, MPI_STATUS_IGNORE);
     seconds += MPI_Wtime();
     const float* block = output.data();
     for (const int value : kind.expected(call, call % ranks)) {
@@ -78,7 +79,7 @@ double time_calls(const Kind& kind, bool is_hosts, int calls, std::vector<float>
       block += count;
     }
   }
-  PMPI_Allreduce(MPI_IN_PLACE, &seconds, 1, MPI_DOUBLE, MPI_MAX, ring);
+  TUTTI_NATIVE(Allreduce)(MPI_IN_PLACE, &seconds, 1, MPI_DOUBLE, MPI_MAX, ring);
   return seconds / calls * 1e6;
 }
 

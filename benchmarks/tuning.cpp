@@ -10,7 +10,7 @@
 #include <map>
 
 #include "base/median.hpp"
-#include "coll/hier/forecast.hpp"
+#include "coll/select/forecast.hpp"
 #include "coll/select/tuned.hpp"
 #include "model/tuning_file.hpp"
 #include "tune/fit.hpp"

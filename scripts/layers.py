@@ -7,7 +7,7 @@ from pathlib import Path
 
 # The drivers of bench and tune are MPI programs.
 HOMES = {
-    r"mpi\.h": ("src/mpi/", "tools/bench/", "tools/tune/"),
+    r"mpi\.h": ("src/mpi/abi/", "tools/bench/", "tools/tune/"),
     r"cuda|nvml": ("src/gpu/cuda/",),
     r"hwloc": ("src/topology/",),
     r"hwy/": ("src/kernels/",),
@@ -18,23 +18,25 @@ HOMES = {
 }
 
 
-def layer_of(path: str) -> str:
-    return "/".join(path.split("/")[: 2 if path.startswith("src/") else 1])
+def layer_of(path: str, order: list[str]) -> int:
+    """The row of the innermost folder that holds the file, or -1. The tools may use each other."""
+    folder = max((folder for folder in order if path.startswith(folder)), key=len, default="")
+    return order.index("tools/" if folder.startswith("tools/") else folder) if folder else -1
 
 
 def faults_in(root: Path) -> Iterator[str]:
     table = (root / "docs/architecture.md").read_text().split("## Layers")[1].split("\n## ")[0]
-    order = [layer_of(folder) for folder in re.findall(r"^\| `(\S+/)` \|", table, re.MULTILINE)]
+    order = re.findall(r"^\| `(\S+/)` \|", table, re.MULTILINE)
     for source in sorted(path for top in ("src", "tools", "python") for path in (root / top).rglob("*.[ch]*")):
         if source.suffix not in {".c", ".h", ".cpp", ".hpp", ".cu"}:
             continue
         name = source.relative_to(root).as_posix()
-        if layer_of(name) not in order:
+        if layer_of(name, order) < 0:
             yield f"{name} is in no layer of the table"
             continue
         for header in re.findall(r'^\s*#\s*include [<"](.*?)[>"]', source.read_text(), re.MULTILINE):
             is_ours = (root / "src" / header).is_file()
-            if ".." in header or (is_ours and layer_of(f"src/{header}") not in order[order.index(layer_of(name)) :]):
+            if ".." in header or (is_ours and layer_of(f"src/{header}", order) < layer_of(name, order)):
                 yield f"{name} includes {header}, which is not below it"
             if not is_ours and any(
                 re.match(kind, header) and not name.startswith(homes) for kind, homes in HOMES.items()

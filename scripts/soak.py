@@ -69,12 +69,12 @@ class Job:
         words += ["timeout", "--kill-after=5", str(TIMEOUT_SECONDS), f"mpiexec.{self.mpi}", "-n", str(len(self.hosts))]
         words += [f"{build}/bin/tutti", "exec", "--tuning=none"]
         words += [f"--set={name}={value}" for name, value in self.settings.items()]
-        return [*words, f"{build}/tests/mpi/{self.mpi}/face_test", "--gtest_filter=Soak.*", *self.options]
+        return [*words, f"{build}/tests/mpi/{self.mpi}/binding_test", "--gtest_filter=Soak.*", *self.options]
 
 
 class Dealer:
     def __init__(self, build: Path) -> None:
-        self.mpis = [mpi for mpi in ("openmpi", "mpich") if (build / f"tests/mpi/{mpi}/face_test").exists()]
+        self.mpis = [mpi for mpi in ("openmpi", "mpich") if (build / f"tests/mpi/{mpi}/binding_test").exists()]
         probe = subprocess.run([CLUSTER, "1", "none", "true"], capture_output=True, timeout=60, check=False)
         self.has_hosts = probe.returncode == 0 and "openmpi" in self.mpis
         info = subprocess.check_output([build / "bin/tutti", "info"], text=True)

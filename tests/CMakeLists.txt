@@ -1,5 +1,6 @@
 find_package(GTest REQUIRED)
 include_directories(${CMAKE_CURRENT_SOURCE_DIR})
+add_compile_definitions($<$<COMPILE_LANGUAGE:C>:_GNU_SOURCE>)
 # Optimizing the tests' own code further takes longer than it saves.
 add_compile_options($<$<CONFIG:Release>:-O1>)
 
@@ -8,8 +9,8 @@ if(NOT TUTTI_SANITIZE STREQUAL "thread")
   add_subdirectory(kernels)
 endif()
 
-file(GLOB engine_sources CONFIGURE_DEPENDS base/*.cpp group/*.cpp memory/*.cpp model/*.cpp coll/*.cpp p2p/*.cpp profile/*.cpp schedule/*.cpp
-     topology/*.cpp support/*.cpp)
+file(GLOB engine_sources CONFIGURE_DEPENDS base/*.cpp group/*.cpp memory/*.cpp model/*.cpp coll/*.cpp p2p/*.cpp profile/*.cpp progress/*.cpp
+     schedule/*.cpp topology/*.cpp support/*.cpp)
 add_executable(engine_test ${engine_sources})
 # Each rank of these has its part to itself.
 if(NOT TUTTI_SANITIZE STREQUAL "thread" AND NOT CMAKE_CROSSCOMPILING_EMULATOR)
@@ -25,13 +26,13 @@ if(CMAKE_CROSSCOMPILING_EMULATOR)
                  HeapTest.StaysOutOfCoreDumps HeapTest.ThreadsUseItWhilePagesGoBack)
   list(JOIN unemulated ":" unemulated)
   # It also never frees its record of a mapping, so the tests that fork many ranks need a fresh process.
-  set(engine_options --gtest_filter=-${unemulated}:Roster.*:Catalogue.*Thousands*)
-  add_test(NAME roster COMMAND engine_test --gtest_filter=Roster.*)
+  set(engine_options --gtest_filter=-${unemulated}:NodeMap.*:Catalogue.*Thousands*)
+  add_test(NAME node_map COMMAND engine_test --gtest_filter=NodeMap.*)
 elseif(TUTTI_SANITIZE STREQUAL "thread")
   # Those with the most ranks or bytes would take a quarter of an hour, and it sees no race within one thread or between
   # processes.
   set(slow ManyCore.* ManyRanks/* UpTo17Ranks/*/1? *RoundTheStage Direct.OneRankWithOrdinary* Task.RanksThatTakeTurns*
-           *InSeparateProcesses CourierTest.EitherSide* Verifier.* Catalogue.* Levels.*)
+           *InSeparateProcesses RendezvousTest.EitherSide* Verifier.* Catalogue.* Levels.*)
   list(JOIN slow ":" slow)
   set(engine_options --gtest_filter=-${slow})
   set(random_programs 40)
@@ -45,6 +46,11 @@ else()
   add_test(NAME catalogue COMMAND engine_test --gtest_filter=Catalogue.*)
 endif()
 add_test(NAME engine COMMAND engine_test ${engine_options})
+# The quick tier leaves out the cases with the most ranks.
+set(slow ManyCore.* ManyRanks/* UpTo17Ranks/*/1? Catalogue.* *InSeparateProcesses HeapFork.*)
+list(JOIN slow ":" slow)
+add_test(NAME quick.engine CONFIGURATIONS quick COMMAND engine_test --gtest_filter=-${slow})
+set_tests_properties(quick.engine PROPERTIES ENVIRONMENT "RC_PARAMS=seed=1 max_success=10 noshrink=1")
 set_tests_properties(engine PROPERTIES TIMEOUT 600 PROCESSORS 2
                      ENVIRONMENT "RC_PARAMS=seed=1 max_success=${random_programs} noshrink=1")
 
@@ -65,6 +71,8 @@ if(NOT TUTTI_ENGINE_ONLY)
   set(TUTTI_DOUBLE_DIR ${CMAKE_CURRENT_BINARY_DIR}/gpu/double)
   add_subdirectory(gpu)
   add_subdirectory(mpi)
-  add_subdirectory(tools)
-  add_subdirectory(allocator)
+  if(NOT TUTTI_BINDING_ONLY)
+    add_subdirectory(tools)
+    add_subdirectory(allocator)
+  endif()
 endif()

@@ -8,7 +8,7 @@ namespace tutti::tools {
 
 void demo() {
   const Family family = default_family();
-  require_face(family);
+  require_binding(family);
   const std::filesystem::path example = example_path(family);
   become({.words = {demo_script_path(), command_path(), choose_launcher(inspect(example)).path, example}});
 }

@@ -42,7 +42,7 @@ std::vector<Collective> parse_collectives(const std::vector<std::string>& names)
 std::vector<std::string> driver_command(std::string_view driver, const Family& family,
                                         const std::vector<double>& options, const std::vector<CallShape>& cells) {
   require_preload();
-  require_face(family);
+  require_binding(family);
   std::vector<std::string> command = {driver_path(driver, family)};
   if (!is_executable(command[0])) throw Error(command[0] + " is missing; build it with `make`");
   for (const double option : options) command.push_back(fmt::to_string(option));

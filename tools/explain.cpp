@@ -5,11 +5,11 @@
 
 #include "base/cpus.hpp"
 #include "base/text.hpp"
-#include "coll/hier/forecast.hpp"
-#include "coll/hier/plan.hpp"
 #include "coll/select/algorithms.hpp"
 #include "coll/select/engine.hpp"
+#include "coll/select/forecast.hpp"
 #include "coll/select/hier_algorithms.hpp"
+#include "coll/select/hier_plan.hpp"
 #include "coll/select/tuned.hpp"
 #include "commands.hpp"
 #include "drivers.hpp"
@@ -30,16 +30,16 @@ void print_step(std::string_view method, std::string_view what, std::string_view
 
 /// With each node like this machine, and its ranks bound to the CPUs in order.
 Placement placement_for(int ranks, int nodes, const Settings& settings) {
-  const int residents = static_cast<int>(divide_up(ranks, nodes));
-  if (residents > max_team_size)
+  const int local_ranks = static_cast<int>(divide_up(ranks, nodes));
+  if (local_ranks > max_team_size)
     throw_usage(fmt::format("Tutti leaves over {} ranks on a node to the MPI; give --nodes", max_team_size));
   const CpuSet allowed = allowed_cpus();
-  const bool oversubscribed = residents > usable_cpus();
+  const bool oversubscribed = local_ranks > usable_cpus();
   std::vector<CpuSet> cpus;
-  for (std::size_t cpu = 0; std::ssize(cpus) < residents; ++cpu) {
+  for (std::size_t cpu = 0; std::ssize(cpus) < local_ranks; ++cpu) {
     if (oversubscribed || allowed[cpu]) cpus.push_back(oversubscribed ? allowed : CpuSet().set(cpu));
   }
-  std::vector<Place> places(residents);
+  std::vector<Place> places(local_ranks);
   try {
     places = place_ranks(read_machine(), cpus);
   } catch (const Error&) {
@@ -59,8 +59,9 @@ std::string host_condition(Collective collective) {
 }
 
 std::string default_reason(const Rule& rule, const Situation& situation) {
-  std::string text = fmt::format("it is the default in a {}{} team", situation.oversubscribed ? "crowded, " : "",
-                                 situation.is_wide() ? "wide" : "small");
+  std::string text =
+      fmt::format("it is the default in {} {} team", situation.oversubscribed ? "an oversubscribed," : "a",
+                  situation.is_wide() ? "wide" : "small");
   if (rule.min_bytes > 0) text += " from " + format_bytes(rule.min_bytes);
   if (rule.max_bytes < SIZE_MAX) text += " up to " + format_bytes(rule.max_bytes);
   return text;
@@ -68,7 +69,7 @@ std::string default_reason(const Rule& rule, const Situation& situation) {
 
 std::string condition_of(const Rule& rule, const Traits& traits) {
   if (traits.needs == Needs::heap) return "if all ranks' buffers are without gaps and in the shared heap";
-  if (rule.on_trial) return "if it wins a contest among the program's first calls, and buffers have no gaps";
+  if (rule.on_trial) return "if it wins a race among the program's first calls, and buffers have no gaps";
   if (traits.needs == Needs::cma) return "if the kernel allows it, and buffers have no gaps";
   return traits.regroups ? "if the operator and the type allow regrouping" : "";
 }
@@ -120,8 +121,8 @@ void explain_between_nodes(const CallShape& call, const Placement& placement, co
     if (!is_reduction(call.collective)) return;
   }
   const std::optional<Prices> modelled = rule == nullptr ? prices_of(choices.tuning.model) : std::nullopt;
-  const Preferences orders = orders_under(settings, rule, modelled.value_or(Prices{}), placement.network_shape);
-  const HierPlan plan = plan_plan(placement, call, orders);
+  const Preferences orders = preferences_under(settings, rule, modelled.value_or(Prices{}), placement.network_shape);
+  const HierPlan plan = plan_across_nodes(placement, call, orders);
   const std::string_view name = plan.algorithm();
   const auto why = [&](std::string_view chosen) {
     if (chosen == settings.schedule) return "schedule=" + settings.schedule + " is set";

@@ -49,16 +49,16 @@ void show_mpis() {
   heading("MPIs");
   const std::vector<Launcher> launchers = launchers_on_path();
   for (const Family& family : families) {
-    const char* face = std::filesystem::exists(face_path(family))
-                           ? "Tutti is built for it"
-                           : "Tutti is not built for it (install its headers and run `make`)";
+    const char* binding = std::filesystem::exists(binding_path(family))
+                              ? "Tutti is built for it"
+                              : "Tutti is not built for it (install its headers and run `make`)";
     bool found = false;
     for (const Launcher& launcher : launchers) {
       if (launcher.family != family) continue;
-      row(family.title, fmt::format("{}, version {}; {}", launcher.path.string(), version_of(launcher), face));
+      row(family.title, fmt::format("{}, version {}; {}", launcher.path.string(), version_of(launcher), binding));
       found = true;
     }
-    if (!found) row(family.title, fmt::format("no launcher on the PATH; {}", face));
+    if (!found) row(family.title, fmt::format("no launcher on the PATH; {}", binding));
   }
   for (const Launcher& launcher : launchers) {
     if (!launcher.family) row("other", fmt::format("{}, version {}", launcher.path.string(), version_of(launcher)));
@@ -148,7 +148,7 @@ void show_tuning() {
     for (const TunedTeam& team : tuning.teams)
       row("measured",
           fmt::format("{} ranks on {} node{}{}{}; {}", team.shape.ranks, team.shape.nodes,
-                      team.shape.nodes > 1 ? "s" : "", team.shape.oversubscribed ? ", crowded" : "",
+                      team.shape.nodes > 1 ? "s" : "", team.shape.oversubscribed ? ", oversubscribed" : "",
                       team.shape.shared_heap ? ", with the shared heap" : "", team.mpi.empty() ? "any MPI" : team.mpi));
     for (std::size_t tier = 0; tier < tier_names.size(); ++tier) {
       if (const Level& level = tuning.model.levels[tier]; level.is_measured())

@@ -25,7 +25,7 @@ fs::path preload_path() { return library_directory() / "libtutti.so"; }
 
 fs::path allocator_path() { return library_directory() / "libtutti-heap.so"; }
 
-fs::path face_path(const Family& family) { return plug_in_folder() / fmt::format("libtutti-{}.so", family.name); }
+fs::path binding_path(const Family& family) { return plug_in_folder() / fmt::format("libtutti-{}.so", family.name); }
 
 fs::path driver_path(std::string_view driver, const Family& family) {
   return plug_in_folder() / fmt::format("{}-{}", driver, family.name);
@@ -56,10 +56,10 @@ void require_allocator() {
   if (!fs::exists(allocator_path())) throw Error(allocator_path().string() + " is missing; build it with `make`");
 }
 
-void require_face(const Family& family) {
-  if (fs::exists(face_path(family))) return;
+void require_binding(const Family& family) {
+  if (fs::exists(binding_path(family))) return;
   throw Error(fmt::format("Tutti is not built for {} ({} is missing); install that MPI's headers and run `make` again",
-                          family.title, face_path(family).string()));
+                          family.title, binding_path(family).string()));
 }
 
 }  // namespace tutti::tools

@@ -10,7 +10,7 @@ namespace tutti::tools {
 std::filesystem::path command_path();
 std::filesystem::path preload_path();
 std::filesystem::path allocator_path();
-std::filesystem::path face_path(const Family& family);
+std::filesystem::path binding_path(const Family& family);
 std::filesystem::path driver_path(std::string_view driver, const Family& family);
 std::filesystem::path example_path(const Family& family);
 std::filesystem::path demo_script_path();
@@ -24,6 +24,6 @@ void require_preload();
 void require_allocator();
 
 /// Throws Error unless Tutti was built for `family`.
-void require_face(const Family& family);
+void require_binding(const Family& family);
 
 }  // namespace tutti::tools

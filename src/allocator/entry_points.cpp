@@ -11,8 +11,8 @@
 #include <cstdlib>
 #include <cstring>
 
-#include "allocator/shared_heap.hpp"
 #include "allocator/start.hpp"
+#include "memory/process_heap.hpp"
 
 namespace tutti::allocator {
 namespace {

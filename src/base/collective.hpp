@@ -85,7 +85,7 @@ constexpr bool has_root(Collective collective) {
 }
 
 /// Whether a sender has a different block for each reader.
-constexpr bool deals_blocks(Collective collective) {
+constexpr bool has_block_per_reader(Collective collective) {
   const Collective plain = plain_form(collective);
   return plain == Collective::scatter || plain == Collective::alltoall || plain == Collective::reduce_scatter;
 }

@@ -15,7 +15,7 @@ struct Knobs {
 };
 
 /// Which of the knobs an algorithm heeds.
-struct Dials {
+struct UsedKnobs {
   bool piece = false;
   bool radix = false;
   bool throttle = false;

@@ -55,7 +55,7 @@ struct Settings {
   std::string aggregate_secret;
 
   /// Whether a receive may get a request to send in place of its message.
-  bool has_envelopes() const { return p2p || compresses_messages; }
+  bool has_stand_ins() const { return p2p || compresses_messages; }
   bool has_aggregation_server() const { return aggregate != "off" && aggregate != "mpi"; }
 
   /// What is wanted for a collective: "auto", "host" for the MPI, or the name of an algorithm.

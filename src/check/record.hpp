@@ -69,8 +69,8 @@ struct Record {
     chain = combine(chain, form + block().bytes * 0xd6e8feb86659fd93U);
   }
 
-  /// The call's 32-bit fingerprint, for `Channel::stamp`. It is never 0.
-  std::uint32_t stamp() const { return (chain >> 48 | 0x8000) << 16 | (flavour() & 0xffff); }
+  /// The call's 32-bit fingerprint, for `Channel::set_short_fingerprint`. It is never 0.
+  std::uint32_t short_fingerprint() const { return (chain >> 48 | 0x8000) << 16 | (flavour() & 0xffff); }
 };
 
 /// What a rank sends one peer and expects of it, in a call with blocks of several sizes.

@@ -6,7 +6,7 @@ namespace tutti::gpu {
 namespace {
 
 /// What a rank tells the others before it knows the schedule.
-struct Introduction {
+struct PeerInfo {
   BusId bus_id;
   std::uint64_t digest;
 };
@@ -14,7 +14,7 @@ struct Introduction {
 /// A rank's shared area. Each member is written before a different barrier, so that no rank overwrites what a slower
 /// rank is reading.
 struct SharedArea {
-  Introduction introduction;
+  PeerInfo peer_info;
   Wiring wiring;
   Run::ExportedBuffers exported_buffers;
 };
@@ -66,14 +66,14 @@ const Schedule& GpuTeam::schedule_for(const Job& job, HostBarrier& barrier, cons
 }
 
 bool GpuTeam::run(HostBarrier& barrier, Gpu& gpu, const Job& job) {
-  own_shared_area(barrier).introduction = {gpu.bus_id(), digest_of(job)};
+  own_shared_area(barrier).peer_info = {gpu.bus_id(), digest_of(job)};
   barrier.pass(false);
   std::vector<BusId> bus_ids;
   bool all_agree = true;
   for (int rank = 0; rank < barrier.size(); ++rank) {
-    const Introduction& heard = shared_area_of(barrier, rank).introduction;
+    const PeerInfo& heard = shared_area_of(barrier, rank).peer_info;
     bus_ids.push_back(heard.bus_id);
-    all_agree &= heard.digest == own_shared_area(barrier).introduction.digest;
+    all_agree &= heard.digest == own_shared_area(barrier).peer_info.digest;
   }
   const Schedule& schedule = schedule_for(job, barrier, bus_ids);
 
@@ -83,8 +83,8 @@ bool GpuTeam::run(HostBarrier& barrier, Gpu& gpu, const Job& job) {
   const auto prepare = [&] { return run.prepare(own_shared_area(barrier).exported_buffers); };
   if (barrier.pass(!all_agree || !schedule.is_possible || !attempt(failure, prepare))) return false;
   const auto exported_buffers_of = [&](int rank) { return &shared_area_of(barrier, rank).exported_buffers; };
-  is_hopeless_ = barrier.pass(!attempt(failure, [&] { return run.reach(exported_buffers_of); }));
-  if (is_hopeless_) return false;
+  is_disabled_ = barrier.pass(!attempt(failure, [&] { return run.reach(exported_buffers_of); }));
+  if (is_disabled_) return false;
 
   for (std::size_t tick = 0; tick < run.ticks(); ++tick) {
     if (!barrier.pass(!attempt(failure, [&] { return run.work(tick), true; }))) continue;

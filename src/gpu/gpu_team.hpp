@@ -31,7 +31,7 @@ class GpuTeam {
   GpuTeam(Driver& driver, std::size_t segment_bytes) : driver_(driver), segment_bytes_(segment_bytes) {}
 
   /// True once a rank has failed to open another's memory. The same on all ranks.
-  bool is_hopeless() const { return is_hopeless_; }
+  bool is_disabled() const { return is_disabled_; }
 
   /// Collective. False on all ranks if the call has to be staged instead; no buffer has been written then. Throws Error
   /// on all ranks if a GPU fails later.
@@ -42,7 +42,7 @@ class GpuTeam {
 
   Driver& driver_;
   std::size_t segment_bytes_;
-  bool is_hopeless_ = false;
+  bool is_disabled_ = false;
   std::vector<BusId> bus_ids_;
   Wiring wiring_;
   std::map<std::pair<Collective, int>, Schedule> schedules_;

@@ -2,7 +2,7 @@
 
 #include "base/assert.hpp"
 #include "base/error.hpp"
-#include "coll/hier/scratch.hpp"
+#include "coll/scratch.hpp"
 #include "coll/select/algorithms.hpp"
 #include "coll/shm/barrier/flag.hpp"
 #include "group/pipes.hpp"
@@ -91,13 +91,13 @@ Result Group::run_on_engine(const Team::Request& request) {
   // The call's fingerprint goes into the headers. A rank that has made a different call then takes no wrong data, and
   // waits until the watchdog finds the mismatch.
   const std::uint64_t digest = watchdog_->packed_call() * 0x9e3779b97f4a7c15U;
-  const auto stamp = static_cast<std::uint32_t>(digest >> 48 | 1) << 16;
+  const auto short_fingerprint = static_cast<std::uint32_t>(digest >> 48 | 1) << 16;
   Context& context = team_->context();
   if (context.wide || !algorithm_table()[choice.entry].algorithm->traits.opens_with_header) {
-    context.channel.stamp(stamp);
+    context.channel.set_short_fingerprint(short_fingerprint);
     run_aside(context, flag_barrier, {});
   }
-  context.channel.stamp(stamp);
+  context.channel.set_short_fingerprint(short_fingerprint);
   return team_->run(choice, request);
 }
 
@@ -113,7 +113,7 @@ void Group::run(const Team::Request& request, Timeout timeout) {
   } catch (const std::exception& error) {
     current_watchdog = nullptr;
     has_failed_in_engine_ = true;
-    Scratch::forsake();
+    Scratch::leak();
     throw Error(watchdog_->fail(error.what()));
   }
   current_watchdog = nullptr;

@@ -36,9 +36,9 @@ bool copy_all(decltype(&process_vm_readv) copy, pid_t process, const void* local
   return true;
 }
 
-bool map_heaps(Peers& peers, const std::vector<Introduction>& all, int rank) try {
+bool map_heaps(Peers& peers, const std::vector<PeerInfo>& all, int rank) try {
   std::size_t most_bytes = all_heaps_bytes;
-  for (const Introduction& peer : all) most_bytes = std::min(most_bytes, peer.allowance_bytes);
+  for (const PeerInfo& peer : all) most_bytes = std::min(most_bytes, peer.allowance_bytes);
   most_bytes = round_down(most_bytes / all.size(), mib);
   peers.visible_heap = {all[rank].heap.start, std::min(all[rank].heap.bytes, most_bytes)};
 
@@ -57,12 +57,12 @@ bool map_heaps(Peers& peers, const std::vector<Introduction>& all, int rank) try
   return false;
 }
 
-bool cma_works(const Peers& peers, const std::vector<Introduction>& all, int rank) {
+bool cma_works(const Peers& peers, const std::vector<PeerInfo>& all, int rank) {
   // In another PID namespace a peer's process id names an unrelated process.
   const ino_t own = all[rank].pid_namespace;
   if (own == 0 || std::any_of(all.begin(), all.end(), [&](auto& peer) { return peer.pid_namespace != own; }))
     return false;
-  if (std::ranges::any_of(all, &Introduction::is_under_memcheck)) return false;
+  if (std::ranges::any_of(all, &PeerInfo::is_under_memcheck)) return false;
   const std::size_t next = (rank + 1) % all.size();
   pid_t found = 0;
   return peers.memory[next].read(&found, all[next].own_pid, sizeof found) && found == all[next].file.process;
@@ -90,16 +90,16 @@ bool is_under_memcheck() {
   return dl_iterate_phdr(is_its_library, nullptr) != 0;
 }
 
-Introduction introduce(const OfferedHeap& heap) {
+PeerInfo own_peer_info(const OfferedHeap& heap) {
   static std::atomic<pid_t> own_pid;
   own_pid = getpid();
   return {offer_file(heap.descriptor), heap.range, address_allowance_bytes(), pid_namespace(), &own_pid,
           is_under_memcheck()};
 }
 
-Peers reach_peers(const std::vector<Introduction>& all, int rank, bool try_cma) {
+Peers reach_peers(const std::vector<PeerInfo>& all, int rank, bool try_cma) {
   Peers peers;
-  for (const Introduction& peer : all) peers.memory.push_back({.process = peer.file.process});
+  for (const PeerInfo& peer : all) peers.memory.push_back({.process = peer.file.process});
   peers.has_heaps = map_heaps(peers, all, rank);
   peers.has_cma = try_cma && cma_works(peers, all, rank);
   if (!peers.has_heaps) {

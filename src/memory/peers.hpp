@@ -47,7 +47,7 @@ struct PeerMemory {
 };
 
 /// What a rank tells the other ranks of its node, so that they can access its memory.
-struct Introduction {
+struct PeerInfo {
   FileOffer file;
   AddressRange heap;
   std::size_t allowance_bytes;
@@ -59,7 +59,7 @@ struct Introduction {
 /// Valgrind's memcheck does not see what other processes write, and would take received bytes for undefined.
 bool is_under_memcheck();
 
-Introduction introduce(const OfferedHeap& heap);
+PeerInfo own_peer_info(const OfferedHeap& heap);
 
 /// One rank's access to the memory of its node's ranks.
 struct Peers {
@@ -71,6 +71,6 @@ struct Peers {
 };
 
 /// Maps every rank's heap or none, and tests whether CMA works if `try_cma`.
-Peers reach_peers(const std::vector<Introduction>& all, int rank, bool try_cma);
+Peers reach_peers(const std::vector<PeerInfo>& all, int rank, bool try_cma);
 
 }  // namespace tutti

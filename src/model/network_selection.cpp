@@ -39,7 +39,7 @@ Effort with_torus_detours(const NetworkShape& torus, Effort effort) {
 /// to the largest. In any other alltoall the leaders of a node share the messages.
 Effort with_leaders(Effort effort, const NetworkAlgorithm& algorithm, const NodeLayout& node_layout) {
   if (!algorithm.needs_equal_cells)
-    return {effort.hops, effort.messages / node_layout.agents(0), effort.load, effort.fill};
+    return {effort.hops, effort.messages / node_layout.active_leaders(0), effort.load, effort.fill};
   const double padding = 1.0 * node_layout.widest() * node_layout.nodes() / node_layout.size();
   const double copies = 2 * others_share(node_layout.widest());
   return {effort.hops, effort.messages, (effort.load + copies) * padding, (effort.fill + copies) * padding};

@@ -39,16 +39,16 @@ NodeLayout::NodeLayout(std::span<const int> homes, const Costs* costs, Ring ring
 
   const auto slowness = [&](int rank) { return costs != nullptr ? costs->slowness[rank] : 1; };
   for (const int home : tour.nodes) {
-    const std::vector<int>& residents = by_home[home];
-    const float best = slowness(std::ranges::min(residents, {}, slowness));
-    for (const int rank : residents) {
+    const std::vector<int>& local_ranks = by_home[home];
+    const float best = slowness(std::ranges::min(local_ranks, {}, slowness));
+    for (const int rank : local_ranks) {
       node_of_[rank] = nodes();
       ranks_.push_back(rank);
       if (slowness(rank) <= slow_factor * best) leaders_.push_back(rank);
     }
     starts_.push_back(size());
     leader_starts_.push_back(narrow<int>(leaders_.size()));
-    widest_ = std::max(widest_, narrow<int>(residents.size()));
+    widest_ = std::max(widest_, narrow<int>(local_ranks.size()));
   }
   keeps_order_ = std::ranges::is_sorted(ranks_);
   if (costs != nullptr && nodes() > 1) price(*costs);
@@ -56,9 +56,9 @@ NodeLayout::NodeLayout(std::span<const int> homes, const Costs* costs, Ring ring
 
 void NodeLayout::price(const Costs& costs) {
   Link worst;
-  float least_latency = costs.between(speaker(0, {}), speaker(1, {})).latency_seconds;
+  float least_latency = costs.between(leader_for(0, {}), leader_for(1, {})).latency_seconds;
   for (int node = 0; node < nodes(); ++node) {
-    const Link& link = costs.between(speaker(node, {}), speaker((node + 1) % nodes(), {}));
+    const Link& link = costs.between(leader_for(node, {}), leader_for((node + 1) % nodes(), {}));
     worst = {std::max(worst.latency_seconds, link.latency_seconds),
              std::max(worst.seconds_per_byte, link.seconds_per_byte)};
     least_latency = std::min(least_latency, link.latency_seconds);
@@ -70,7 +70,7 @@ std::string NodeLayout::describe() const {
   std::string text = "leaders round the ring:";
   for (int node = 0; node < nodes(); ++node) {
     text += std::ranges::binary_search(groups_, node) ? " (" : " ";
-    text += std::to_string(speaker(node, {})) + (std::ranges::binary_search(groups_, node + 1) ? ")" : "");
+    text += std::to_string(leader_for(node, {})) + (std::ranges::binary_search(groups_, node + 1) ? ")" : "");
   }
   if (has_slow_ranks()) text += "; slow ranks:";
   for (int rank = 0; rank < size(); ++rank) {

@@ -60,14 +60,14 @@ class NodeLayout {
   bool has_slow_ranks() const { return leaders_.size() < ranks_.size(); }
   bool is_slow(int rank) const { return has_slow_ranks() && !std::ranges::binary_search(leaders(node_of(rank)), rank); }
 
-  int speaker(int node, const Leaders& choice) const {
+  int leader_for(int node, const Leaders& choice) const {
     if (choice.root >= 0 && node_of(choice.root) == node) return choice.root;
     const std::span<const int> all = leaders(node);
-    return choice.facing >= 0 ? all[static_cast<long>(choice.facing) * agents(node) / nodes()]
+    return choice.facing >= 0 ? all[static_cast<long>(choice.facing) * active_leaders(node) / nodes()]
                               : all[choice.turn % all.size()];
   }
   /// How many of the node's leaders serve a range of the other nodes in an alltoall.
-  int agents(int node) const { return std::min(narrow<int>(leaders(node).size()), nodes()); }
+  int active_leaders(int node) const { return std::min(narrow<int>(leaders(node).size()), nodes()); }
 
   /// The first node of each group, and the end of the last. A group is a site (nodes with cheap links to each other),
   /// or a node with the slow nodes that are attached to it. Empty if there is only one level.

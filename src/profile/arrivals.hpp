@@ -20,7 +20,7 @@ class Arrivals {
   /// A shorter call counts as having waited for nobody.
   static constexpr double long_nanoseconds = 1'000;
 
-  struct Stay {
+  struct Interval {
     Key key;
     Ticks entry;
     Ticks exit;
@@ -30,12 +30,12 @@ class Arrivals {
   /// `members` are the communicator's ranks in the job, and `start` lies before its first call.
   Arrivals(std::vector<int> members, int rank, Moment start);
 
-  [[gnu::always_inline]] void add(Stay stay) {
-    Stay& place = calls_ < batch_.size() ? batch_[calls_] : make_room();
-    place.key = stay.key;
-    place.entry = stay.entry;
-    place.exit = stay.exit;
-    place.root = stay.root;
+  [[gnu::always_inline]] void add(Interval interval) {
+    Interval& place = calls_ < batch_.size() ? batch_[calls_] : make_room();
+    place.key = interval.key;
+    place.entry = interval.entry;
+    place.exit = interval.exit;
+    place.root = interval.root;
     ++calls_;
   }
 
@@ -55,8 +55,8 @@ class Arrivals {
   void settle_without_waits(Tally& tally);
 
  private:
-  Stay& make_room();
-  std::span<const Stay> stays() const { return std::span(batch_).first(kept()); }
+  Interval& make_room();
+  std::span<const Interval> stays() const { return std::span(batch_).first(kept()); }
 
   std::vector<int> members_;
   int rank_;
@@ -65,8 +65,8 @@ class Arrivals {
   Moment start_;
   Moment end_;
   std::uint64_t calls_ = 0;
-  std::vector<Stay> batch_;
-  Stay unsampled_{};
+  std::vector<Interval> batch_;
+  Interval unsampled_{};
   std::vector<std::int64_t> words_;
 };
 

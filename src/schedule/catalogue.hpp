@@ -23,7 +23,7 @@ std::span<const CatalogueEntry> catalogue();
 
 /// Whether the cells are slices of one vector. Otherwise there is a cell for each node.
 constexpr bool works_on_a_vector(Collective collective) {
-  return collective == Collective::bcast || (is_reduction(collective) && !deals_blocks(collective));
+  return collective == Collective::bcast || (is_reduction(collective) && !has_block_per_reader(collective));
 }
 
 /// The rows of cells that a lane needs for a collective of the catalogue other than an alltoall.

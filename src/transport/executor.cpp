@@ -31,7 +31,7 @@ void Executor::resume(int lane) {
     const std::span<std::byte> cells = run.workspace[step->cells];
     if (cells.empty()) continue;
     if (step->has_peer()) {
-      post(step->kind == Step::Kind::send, lane, lane, run.node_layout->speaker(step->peer, run.cast), cells);
+      post(step->kind == Step::Kind::send, lane, lane, run.node_layout->leader_for(step->peer, run.cast), cells);
     } else if (const std::byte* source = run.workspace[step->source].data(); step->kind == Step::Kind::copy) {
       copy_bytes(cells.data(), source, cells.size());
     } else {

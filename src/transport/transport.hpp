@@ -71,7 +71,7 @@ class Transport {
   virtual bool can_delegate() const { return false; }
   /// Chooses the ranks among which `delegate` runs, replacing any earlier choice. `index` is this rank's number among
   /// them, or negative if it is not one. Collective over the communicator.
-  virtual void convene(int /*index*/) {}
+  virtual void choose_delegates(int /*index*/) {}
   /// Runs the MPI's barrier, bcast or allreduce among those ranks, in place and with the current call's operator.
   virtual void delegate(Collective /*collective*/, std::span<std::byte> /*data*/, int /*root_index*/) {}
 };

@@ -1,18 +1,25 @@
-// Stands behind Tutti and counts the calls that reach the host.
+// Counts the calls that Tutti passes on to the MPI.
 #include <mpi.h>
 
-#pragma GCC visibility push(default)
+#include "support/below_tutti.h"
 
 static int calls = 0;
+static int (*native_allocate)(MPI_Aint, MPI_Info, void*);
+static int (*native_free)(void*);
 
-int host_memory_calls(void) { return calls; }
+__attribute__((visibility("default"))) int host_memory_calls(void) { return calls; }
 
-int MPI_Alloc_mem(MPI_Aint bytes, MPI_Info info, void* result) {
+static int count_allocation(MPI_Aint bytes, MPI_Info info, void* result) {
   ++calls;
-  return PMPI_Alloc_mem(bytes, info, result);
+  return native_allocate(bytes, info, result);
 }
 
-int MPI_Free_mem(void* block) {
+static int count_free(void* block) {
   ++calls;
-  return PMPI_Free_mem(block);
+  return native_free(block);
+}
+
+__attribute__((constructor)) static void watch(void) {
+  *(void**)&native_allocate = replace_native("PMPI_Alloc_mem", count_allocation);
+  *(void**)&native_free = replace_native("PMPI_Free_mem", count_free);
 }

@@ -3,6 +3,8 @@
 #include "coll/select/algorithms.hpp"
 
 #include <gtest/gtest.h>
+#include <sys/uio.h>
+#include <unistd.h>
 
 #include <atomic>
 
@@ -76,9 +78,13 @@ TEST(Algorithms, AreRightInSeparateProcesses) {
     run_processes(ranks, [](Bootstrap& group) {
       const Segment heap = Segment::create(64 * mib);
       const NodePosition position = join_node(group, Settings(), offer_as_heap(heap));
+      // A sandbox may forbid it. The parent has this variable at the same address, and is no child of this process.
+      static char byte = 0;
+      const iovec place{&byte, 1};
+      const bool kernel_allows_cma = process_vm_readv(getppid(), &place, 1, &place, 1, 0) == 1;
+      EXPECT_EQ(position.peers->has_cma, kernel_allows_cma);
       for (const TableEntry& entry : algorithm_table()) {
-        // A sandbox may forbid it.
-        if (entry.algorithm->traits.needs == Needs::cma && !position.peers->has_cma) continue;
+        if (entry.algorithm->traits.needs == Needs::cma && !kernel_allows_cma) continue;
         std::pmr::monotonic_buffer_resource memory(heap.data(), heap.bytes(), std::pmr::null_memory_resource());
         std::pmr::set_default_resource(&memory);
         // Each engine starts with the same segments.

@@ -128,7 +128,7 @@ TEST(Team, SegmentIsNotReusedWhileAReaderIsBehind) {
   });
 }
 
-TEST(Team, ARankThatNeverWaitsStillDrivesTheHost) {
+TEST(Team, ARankThatNeverWaitsStillDrivesTheMpi) {
   static int polls = 0;
   const auto segment = std::make_unique<TeamSegment>();
   Channel channel(0, std::array{segment.get()}, 1, {.waiting = {.poll_mpi = [] { ++polls; }}});

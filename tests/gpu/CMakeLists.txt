@@ -2,9 +2,13 @@
 add_library(program_memory STATIC program_memory.cpp)
 target_link_libraries(program_memory PUBLIC ${CMAKE_DL_LIBS})
 
-add_executable(gpu_test schedule_test.cpp kernels_test.cpp places_test.cpp)
+if(TUTTI_BINDING_ONLY)
+  return()
+endif()
+
+add_executable(gpu_test schedule_test.cpp kernels_test.cpp places_test.cpp ../support/verifier.cpp)
 target_link_libraries(gpu_test PRIVATE tutti_gpu tutti_schedule program_memory GTest::gtest_main)
-add_test(NAME gpu.plans COMMAND gpu_test --gtest_filter=Itineraries.*:Places.*)
+add_test(NAME gpu.plans COMMAND gpu_test --gtest_filter=Schedules.*:Places.*)
 if(NOT TARGET tutti_cuda)
   return()
 endif()
@@ -20,5 +24,5 @@ foreach(target cuda nvidia-ml)
   target_include_directories(${target} PRIVATE ${PROJECT_SOURCE_DIR}/src)
 endforeach()
 
-add_test(NAME gpu.kernels COMMAND gpu_test --gtest_filter=-Itineraries.*:Places.*)
+add_test(NAME gpu.kernels COMMAND gpu_test --gtest_filter=-Schedules.*:Places.*)
 set_tests_properties(gpu.kernels PROPERTIES ENVIRONMENT "LD_LIBRARY_PATH=${TUTTI_DOUBLE_DIR};PLUG_INS=${TUTTI_PRIVATE_DIR}")

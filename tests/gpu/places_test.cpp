@@ -1,4 +1,4 @@
-// The kernels' index arithmetic, on the CPU. The tests of the MPI face compare it with MPI_Pack as well.
+// The kernels' index arithmetic, on the CPU. The tests of the MPI binding compare it with MPI_Pack as well.
 
 #include "gpu/places.hpp"
 

@@ -8,7 +8,7 @@
 
 #include "base/error.hpp"
 #include "gpu/machines.hpp"
-#include "schedule/verifier.hpp"
+#include "support/verifier.hpp"
 
 namespace tutti::gpu_test {
 namespace {

@@ -10,7 +10,7 @@ namespace tutti::test {
 namespace {
 
 Peers meet_peers(Bootstrap& group, const OfferedHeap& heap, bool try_cma) {
-  Peers peers = reach_peers(group.allgather(introduce(heap)), group.rank(), try_cma);
+  Peers peers = reach_peers(group.allgather(own_peer_info(heap)), group.rank(), try_cma);
   meet(group);
   return peers;
 }

@@ -1,13 +1,14 @@
-# Black-box tests of the MPI face: plain MPI programs, run under each host with libtutti.so preloaded.
-# To try the tests on a host alone: mpiexec -n 2 HOST/face_test --bare --gtest_filter='Collectives.*'
+# Black-box tests of the MPI binding: plain MPI programs, run under each host with libtutti.so preloaded.
+# To try the tests on a host alone: mpiexec -n 2 HOST/binding_test --bare --gtest_filter='Collectives.*'
 
 set(library ${TUTTI_LIB_DIR}/libtutti.so)
 set(launch_environment OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1 OMPI_MCA_rmaps_base_oversubscribe=1
                        OMPI_MCA_hwloc_base_binding_policy=none OMPI_MCA_odls_base_sigkill_timeout=0
                        PRTE_MCA_rmaps_default_mapping_policy=:oversubscribe OMPI_MCA_btl_tcp_if_include=lo
-                       PYTHONDONTWRITEBYTECODE=1 XDG_CONFIG_HOME=${CMAKE_CURRENT_BINARY_DIR}/no_configuration)
+                       ASAN_OPTIONS=detect_leaks=0:allocator_may_return_null=1 PYTHONDONTWRITEBYTECODE=1 XDG_CONFIG_HOME=${CMAKE_CURRENT_BINARY_DIR}/no_configuration)
 
 add_compile_options(-O1 "$<$<COMPILE_LANGUAGE:C>:-Wall;-Wextra;-Wshadow>")
+include_directories(${PROJECT_SOURCE_DIR}/src ${PROJECT_BINARY_DIR})
 
 # PROCESSORS keeps a parallel ctest from crowding hosts whose waits never yield.
 function(add_launched_test name ranks)
@@ -24,7 +25,7 @@ function(add_job host name ranks)
   list(TRANSFORM job_SETTINGS PREPEND TUTTI_)
   list(JOIN job_SUITES ".*:" filter)
   add_launched_test(${host}.${name} ${ranks} ${TUTTI_${host}_MPIEXEC} -n ${ranks} env LD_PRELOAD=${library}
-                    ${job_SETTINGS} $<TARGET_FILE:face_test_${host}> --gtest_filter=${filter}.* ${job_OPTIONS})
+                    ${job_SETTINGS} $<TARGET_FILE:binding_test_${host}> --gtest_filter=${filter}.* ${job_OPTIONS})
 endfunction()
 
 # add_pytest(NAME RANKS FILE option...)
@@ -38,24 +39,28 @@ function(add_programs host directory)
   set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${directory})
   set(CMAKE_C_VISIBILITY_PRESET default)
 
-  add_library(spy_${host} SHARED support/spy.c)
-  target_link_libraries(spy_${host} PUBLIC tutti::${host})
+  add_library(spy_${host} SHARED support/spy.cpp)
+  target_link_libraries(spy_${host} PUBLIC tutti::${host} ${CMAKE_DL_LIBS})
 
-  add_executable(face_test_${host}
+  add_executable(binding_test_${host}
     support/buffer.cpp support/check.cpp support/check_movement.cpp support/check_reduction.cpp support/datatypes.cpp
     support/harness.cpp support/invoke.cpp support/main.cpp support/operations.cpp support/predefined_operators.cpp
     support/post.cpp support/predefined_types.cpp support/random_calls.cpp support/random_layout.cpp
     support/usage.cpp
-    collectives_test.cpp datatypes_test.cpp devices_test.cpp division_test.cpp errors_test.cpp fallback_test.cpp
+    collectives_test.cpp prototypes_test.cpp datatypes_test.cpp devices_test.cpp division_test.cpp errors_test.cpp fallback_test.cpp
     huge_test.cpp messages_test.cpp neighbours_test.cpp nonblocking_test.cpp probes_test.cpp requests_test.cpp
     operators_test.cpp progress_test.cpp random_test.cpp resources_test.cpp slow_links_test.cpp soak_test.cpp
     threads_test.cpp user_operators_test.cpp)
-  target_include_directories(face_test_${host} PRIVATE ${PROJECT_SOURCE_DIR}/src)
-  target_link_libraries(face_test_${host} PRIVATE spy_${host} program_memory GTest::gtest Threads::Threads ${CMAKE_DL_LIBS})
+  target_link_libraries(binding_test_${host} PRIVATE spy_${host} program_memory GTest::gtest Threads::Threads ${CMAKE_DL_LIBS})
 
-  set(programs cancelling_sum counted_poll counted_sum failing_peer finalize_callback freed_sends late logicals
-               mismatched mistakes narrow_sums one_of_each own_wait received_bytes refused_late sessions single_copy spawn
-               sum sum_at_exit sum_until_stopped threads_left weak_large_count)
+  if(TUTTI_BINDING_ONLY)
+    set_target_properties(binding_test_${host} PROPERTIES OUTPUT_NAME binding_test)
+    return()
+  endif()
+
+  set(programs around_tutti cancelling_sum collective_io counted_poll counted_sum failing_peer finalize_callback
+               fortran_types freed_sends late mismatched mistakes narrow_sums one_of_each own_wait received_bytes
+               refused_late sessions single_copy spawn sum sum_at_exit sum_until_stopped threads_left weak_large_count)
   foreach(program IN LISTS programs)
     add_executable(${program}_${host} programs/${program}.c)
     target_link_libraries(${program}_${host} PRIVATE spy_${host} Threads::Threads ${CMAKE_DL_LIBS})
@@ -76,20 +81,30 @@ function(add_programs host directory)
 
   add_executable(load_module_${host} programs/load_module.c)
   target_link_libraries(load_module_${host} PRIVATE ${CMAKE_DL_LIBS})
+  add_executable(looked_up_${host} programs/looked_up.c)
+  target_include_directories(looked_up_${host} SYSTEM PRIVATE $<TARGET_PROPERTY:tutti::${host},INTERFACE_INCLUDE_DIRECTORIES>)
+  target_compile_definitions(looked_up_${host} PRIVATE $<TARGET_PROPERTY:tutti::${host},INTERFACE_COMPILE_DEFINITIONS>)
+  add_library(serial_stubs_${host} MODULE programs/serial_stubs.c)
+  # GCC would otherwise fold the calls.
+  target_compile_options(serial_stubs_${host} PRIVATE -O0)
+  add_library(pmpi_tool_${host} MODULE programs/tool.c)
+  target_compile_definitions(pmpi_tool_${host} PRIVATE DEFINES_PMPI)
+  target_link_libraries(pmpi_tool_${host} PRIVATE tutti::${host})
   set(modules module other_build scarce tool)
   foreach(module IN LISTS modules)
     add_library(${module}_${host} MODULE programs/${module}.c)
     target_link_libraries(${module}_${host} PRIVATE tutti::${host})
   endforeach()
 
-  foreach(program ${programs} ${modules} face_test load_module sanitized throwing_handler)
+  foreach(program ${programs} ${modules} binding_test load_module looked_up pmpi_tool sanitized serial_stubs
+                  throwing_handler)
     set_target_properties(${program}_${host} PROPERTIES OUTPUT_NAME ${program} PREFIX "")
     add_dependencies(mpi_tests ${program}_${host})
   endforeach()
 endfunction()
 
 function(add_fortran_programs host directory)
-  if(NOT TUTTI_${host}_MPIFORT)
+  if(NOT TUTTI_${host}_MPIFORT OR TUTTI_BINDING_ONLY)
     return()
   endif()
   # A host's wrapper may be installed without the compiler that it calls.
@@ -169,6 +184,10 @@ function(add_jobs host directory)
   add_job(${host} allreduce_off 2 SUITES SwitchedOff SETTINGS ALLREDUCE=host)
   add_job(${host} all_off 2 SUITES SwitchedOff SETTINGS BARRIER=host ${all_host})
   add_job(${host} small_arena 3 SUITES SmallArena SETTINGS ARENA=2M)
+  # The rest needs other programs, or measures memory.
+  if(TUTTI_BINDING_ONLY)
+    return()
+  endif()
   add_job(${host} resources 2 SUITES Resources)
   # Intel MPI's shared-memory collectives abort once they have run on some 500 live communicators, also without Tutti.
   set_property(TEST mpi.${host}.resources APPEND PROPERTY ENVIRONMENT I_MPI_COLL_INTRANODE=pt2pt)
@@ -176,8 +195,8 @@ function(add_jobs host directory)
   add_job(${host} huge 2 SUITES Huge)
   set_tests_properties(mpi.${host}.huge PROPERTIES RUN_SERIAL TRUE)
 
-  foreach(topic algorithms check confinement debugging fault_tolerance fortran lifetime mismatch other_builds p2p profile
-                settings stacking tuning)
+  foreach(topic algorithms callers check confinement debugging fault_tolerance fortran lifetime mismatch other_builds p2p
+                profile settings tuning)
     add_pytest(${host}.${topic} 2 test_${topic}.py --mpiexec=${TUTTI_${host}_MPIEXEC} --programs=${directory})
   endforeach()
   if(CMAKE_BUILD_TYPE STREQUAL "Release" AND CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64"
@@ -201,9 +220,11 @@ function(add_jobs host directory)
 endfunction()
 
 add_custom_target(mpi_tests ALL)
-add_pytest(libraries 1 test_libraries.py)
+if(NOT TUTTI_BINDING_ONLY)
+  add_pytest(libraries 1 test_libraries.py)
+endif()
 # The soak knows the launchers by Debian's names.
-if(TUTTI_openmpi_MPIEXEC MATCHES "mpiexec[.]openmpi$")
+if(TUTTI_openmpi_MPIEXEC MATCHES "mpiexec[.]openmpi$" AND NOT TUTTI_BINDING_ONLY)
   add_launched_test(soak 2 ${python} ${PROJECT_SOURCE_DIR}/scripts/soak.py ${PROJECT_BINARY_DIR} --calls=20000 --job-calls=10000)
 endif()
 set(test_hosts ${TUTTI_HOSTS})

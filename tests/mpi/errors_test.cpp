@@ -8,6 +8,7 @@
 #include <algorithm>
 
 #include "mpi/support/check.hpp"
+#include "native/lookup.hpp"
 
 namespace tutti::mpi_test {
 namespace {
@@ -44,7 +45,7 @@ class Errors : public testing::Test {
   }
 
   /// Every rank makes the same mistake in each collective for which `applies` holds. Without an `expected` class the
-  /// call must reach the host, which may accept it.
+  /// call must reach the MPI, for its operator.
   static void expect_rejected(bool (*applies)(Collective), std::optional<int> expected, const Spoil& spoil) {
     for (const Collective collective : all_collectives) {
       if (collective == Collective::barrier || !applies(collective)) continue;
@@ -57,7 +58,8 @@ class Errors : public testing::Test {
         const std::string call = describe({.collective = collective, .comm = comm, .large_count = large_count});
         note_latest_call(call);
         const int code = invoke(collective, arguments, large_count);
-        if (expected) expect_error(code, *expected, call);
+        // MPICH 4.0 now and then gives another class, and its successors take some of these operators.
+        if (expected || mpi_is("OpenMPI")) expect_error(code, expected.value_or(MPI_ERR_OP), call);
         handled.clear();
         expect_path(expected ? Path::tutti : Path::host, call);
         check({collective, comm}, 8);
@@ -186,8 +188,8 @@ TEST_F(Errors, AliasedBuffersFailOnAllRanksOrOnNoneAsOnTheHost) {
     expect_path(Path::tutti, name);
     check({Collective::allreduce, comm}, 8);
   };
-  compare(exscan, MPI_Exscan, PMPI_Exscan, "exscan");
-  compare(alltoallv, MPI_Alltoallv, PMPI_Alltoallv, "alltoallv");
+  compare(exscan, MPI_Exscan, TUTTI_NATIVE(Exscan), "exscan");
+  compare(alltoallv, MPI_Alltoallv, TUTTI_NATIVE(Alltoallv), "alltoallv");
 }
 
 TEST_F(Errors, AnAliasedNonblockingExscanEndsAsTheBlockingOneOnEveryRank) {
@@ -214,6 +216,7 @@ TEST_F(Errors, ANullCommunicatorIsErrComm) {
     const Arguments arguments{side_of_ints(collective, &sent, 1, 1), side_of_ints(collective, &received, 1, 1), MPI_SUM,
                               0, MPI_COMM_NULL};
     EXPECT_EQ(class_of(invoke(collective, arguments)), MPI_ERR_COMM) << name_of(collective);
+    expect_path(Path::either);
   }
   for (MPI_Comm fallback : {MPI_COMM_WORLD, MPI_COMM_SELF}) MPI_Comm_set_errhandler(fallback, MPI_ERRORS_ARE_FATAL);
 }
@@ -226,6 +229,7 @@ TEST_F(Errors, ARefusedCallOnACommunicatorRunsTheHandlerOnceAndSpoilsNothing) {
 
   EXPECT_EQ(class_of(MPI_Barrier(MPI_COMM_NULL)), MPI_ERR_COMM);
   EXPECT_EQ(std::exchange(runs, 0), 1);
+  expect_path(Path::host);
   MPI_Comm world = MPI_COMM_WORLD;
   if (rank_in() == 0) MPI_Comm_free(&world);
   EXPECT_EQ(std::exchange(runs, 0), rank_in() == 0);

@@ -1,5 +1,6 @@
 // Calls that Tutti hands to the host, where they must arrive unchanged.
 
+#include <dlfcn.h>
 #include <gtest/gtest.h>
 
 #include <cctype>
@@ -75,7 +76,9 @@ TEST(Fallback, IntercommunicatorsGoToTheHostUntilMerged) {
   }
   MPI_Comm merged = MPI_COMM_NULL;
   MPI_Intercomm_merge(bridge, rank_in() == 0 ? 1 : 0, &merged);
-  check({Collective::allgather, merged}, 8);
+  // One of its groups might be a session's.
+  const bool has_sessions = dlsym(RTLD_DEFAULT, "MPI_Session_init") != nullptr;
+  check({.collective = Collective::allgather, .comm = merged, .path = has_sessions ? Path::host : Path::tutti}, 8);
   MPI_Comm_free(&merged);
   MPI_Comm_free(&bridge);
 }

@@ -8,6 +8,7 @@
 #include <fstream>
 
 #include "mpi/support/check.hpp"
+#include "native/lookup.hpp"
 
 namespace tutti::mpi_test {
 namespace {
@@ -33,7 +34,7 @@ class Huge : public testing::Test {
   static void SetUpTestSuite() {
     void* pages = mmap(nullptr, mapped_bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     int fits = pages != MAP_FAILED && available_bytes() > (size_of() + 1) * huge_bytes ? 1 : 0;
-    PMPI_Allreduce(MPI_IN_PLACE, &fits, 1, MPI_INT, MPI_MIN, MPI_COMM_WORLD);
+    TUTTI_NATIVE(Allreduce)(MPI_IN_PLACE, &fits, 1, MPI_INT, MPI_MIN, MPI_COMM_WORLD);
     if (fits == 0) return;
     madvise(pages, mapped_bytes, MADV_HUGEPAGE);
     buffer = static_cast<unsigned char*>(pages);

@@ -2,6 +2,7 @@
 #include <thread>
 
 #include "mpi/support/post.hpp"
+#include "native/lookup.hpp"
 
 namespace tutti::mpi_test {
 namespace {
@@ -42,8 +43,8 @@ TEST_F(Messages, TheBytesOfAnRtsThatWasOpenedAreJustData) {
   Bytes rts(rts_bytes);
   // A tool that sits behind Tutti sees such bytes.
   if (me == 0) send(large);
-  if (me == 1) PMPI_Recv(rts.data(), rts_bytes, MPI_BYTE, peer, 0, comm, MPI_STATUS_IGNORE);
-  PMPI_Bcast(rts.data(), rts_bytes, MPI_BYTE, 1, comm);
+  if (me == 1) TUTTI_NATIVE(Recv)(rts.data(), rts_bytes, MPI_BYTE, peer, 0, comm, MPI_STATUS_IGNORE);
+  TUTTI_NATIVE(Bcast)(rts.data(), rts_bytes, MPI_BYTE, 1, comm);
   // They are meant for rank 1, and open only once.
   me == 1 ? send(rts) : expect_message(rts, 0, peer, 0);
   me == 0 ? send(rts) : expect_message(large, 0, peer, 0);
@@ -180,7 +181,7 @@ TEST_F(Messages, OneThatIsTooLongIsAnErrorOfTheReceiveAlone) {
 }
 
 TEST_F(Messages, AnInvalidTagIsReportedAndLeavesNothingBehind) {
-  PMPI_Send(nullptr, 0, MPI_BYTE, MPI_PROC_NULL, -7, comm);
+  TUTTI_NATIVE(Send)(nullptr, 0, MPI_BYTE, MPI_PROC_NULL, -7, comm);
   if (take_errors() == 0) GTEST_SKIP() << "the host was built without its checks";
   const bool is_forgotten = host_forgets_errors();
   Bytes data = text(me, 50'000);
@@ -199,7 +200,7 @@ TEST_F(Messages, AnInvalidTagIsReportedAndLeavesNothingBehind) {
     EXPECT_EQ(request, MPI_REQUEST_NULL);
   }
   // Once an attribute's callback has failed, MPICH 4.0 gives a few of all later errors that one's class.
-  EXPECT_GT(named, 1260);
+  EXPECT_GE(named, mpi_is("MPICHVersion:4.0") ? 1260 : 1400);
   EXPECT_EQ(take_errors(), 1400);
   request = start_send(data);
   expect_rts();

@@ -1,4 +1,4 @@
-# The hosts that scripts/install-hosts puts into TUTTI_MORE_HOSTS. They get test programs, and use the faces that were
+# The hosts that scripts/install-hosts puts into TUTTI_MORE_HOSTS. They get test programs, and use the bindings that were
 # built for Debian's.
 
 # add_host(NAME FOLDER LIBRARY)

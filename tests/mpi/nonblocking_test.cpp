@@ -7,6 +7,7 @@
 
 #include "mpi/support/check.hpp"
 #include "mpi/support/usage.hpp"
+#include "native/lookup.hpp"
 
 namespace tutti::mpi_test {
 namespace {
@@ -33,6 +34,53 @@ class Nonblocking : public testing::Test {
   void SetUp() override { MPI_Barrier(MPI_COMM_WORLD); }
 };
 
+TEST_F(Nonblocking, TestallKeepsItsFlagDownWhileOneIsPendingAndAnotherRequestHasFailed) {
+  MPI_Comm comm = duplicate();
+  MPI_Barrier(comm);
+  // MPIs differ in where they report the error of a request.
+  for (MPI_Comm each : {comm, MPI_COMM_WORLD, MPI_COMM_SELF}) MPI_Comm_set_errhandler(each, MPI_ERRORS_RETURN);
+  std::array<int, 4> data{};
+  if (rank_in() == 1) TUTTI_NATIVE(Send)(data.data(), 4, MPI_INT, 0, 0, comm);
+  if (rank_in() != 0) TUTTI_NATIVE(Barrier)(comm);
+  Sum sum(comm, 1, 1);
+  if (rank_in() == 0) {
+    std::array list = {MPI_REQUEST_NULL, sum.request};
+    std::array<MPI_Status, 2> statuses{};
+    TUTTI_NATIVE(Probe)(1, 0, comm, MPI_STATUS_IGNORE);
+    TUTTI_NATIVE(Irecv)(data.data(), 1, MPI_INT, 1, 0, comm, list.data());
+    int flag = 0;
+    for (int code = MPI_SUCCESS, tests = 0; code == MPI_SUCCESS && tests < 100; ++tests)
+      code = MPI_Testall(2, list.data(), &flag, statuses.data());
+    EXPECT_EQ(flag, 0);
+    EXPECT_EQ(list[1], sum.request);
+    MPI_Wait(list.data(), MPI_STATUS_IGNORE);
+    TUTTI_NATIVE(Barrier)(comm);
+  }
+  sum.check();
+  for (MPI_Comm each : {MPI_COMM_WORLD, MPI_COMM_SELF}) MPI_Comm_set_errhandler(each, MPI_ERRORS_ARE_FATAL);
+  MPI_Comm_free(&comm);
+}
+
+#if MPI_VERSION >= 4
+TEST_F(Nonblocking, PersistentOnesPastTheCapOnCopiesEndInOneWaitall) {
+  constexpr int count = 1 << 18;
+  std::vector<std::vector<int>> sums(40, std::vector<int>(count));
+  std::vector<MPI_Request> requests(sums.size());
+  for (std::size_t i = 0; i < sums.size(); ++i) {
+    MPI_Allreduce_init(MPI_IN_PLACE, sums[i].data(), count, MPI_INT, MPI_SUM, MPI_COMM_WORLD, MPI_INFO_NULL,
+                       &requests[i]);
+    expect_path(i == 0 ? Path::tutti : i + 1 == sums.size() ? Path::host : Path::either);
+  }
+  for (int round = 1; round <= 2; ++round) {
+    for (std::vector<int>& sum : sums) sum.back() = round;
+    MPI_Startall(40, requests.data());
+    MPI_Waitall(40, requests.data(), MPI_STATUSES_IGNORE);
+    for (const std::vector<int>& sum : sums) EXPECT_EQ(sum.back(), round * size_of());
+  }
+  for (MPI_Request& request : requests) MPI_Request_free(&request);
+}
+#endif
+
 TEST_F(Nonblocking, HundredsArePendingBesideBlockingCallsAndEndInAnyOrder) {
   std::vector<Sum> sums;
   sums.reserve(300);
@@ -50,9 +98,9 @@ TEST_F(Nonblocking, EndWhileARankThatHasStartedIsBlockedInsideTheHost) {
       // The others have been waiting, so they deliver to it too.
       if (rank_in() == blocked) sleep_microseconds(3000);
       Sum sum(MPI_COMM_WORLD, count, blocked + 1);
-      if (rank_in() == blocked) PMPI_Barrier(MPI_COMM_WORLD);
+      if (rank_in() == blocked) TUTTI_NATIVE(Barrier)(MPI_COMM_WORLD);
       sum.check();
-      if (rank_in() != blocked) PMPI_Barrier(MPI_COMM_WORLD);
+      if (rank_in() != blocked) TUTTI_NATIVE(Barrier)(MPI_COMM_WORLD);
     }
   }
 }
@@ -78,7 +126,7 @@ TEST_F(Nonblocking, OutliveTheirCommunicator) {
 TEST_F(Nonblocking, TestingAListDrivesTheHost) {
   Bytes message(1 << 20);
   std::array<MPI_Request, 2> list = {MPI_REQUEST_NULL, MPI_REQUEST_NULL};
-  if (rank_in() == 0) PMPI_Irecv(message.data(), 1 << 20, MPI_BYTE, 1, 0, MPI_COMM_WORLD, &list[0]);
+  if (rank_in() == 0) TUTTI_NATIVE(Irecv)(message.data(), 1 << 20, MPI_BYTE, 1, 0, MPI_COMM_WORLD, &list[0]);
   if (rank_in() == 1) {
     sleep_microseconds(5000);
     MPI_Ssend(message.data(), 1 << 20, MPI_BYTE, 0, 0, MPI_COMM_WORLD);
@@ -90,7 +138,7 @@ TEST_F(Nonblocking, TestingAListDrivesTheHost) {
 
 TEST_F(Nonblocking, GoToTheHostWithoutATeamOrBeyondTheirLimit) {
   MPI_Comm fresh = MPI_COMM_NULL;
-  PMPI_Comm_dup(MPI_COMM_WORLD, &fresh);
+  TUTTI_NATIVE(Comm_dup)(MPI_COMM_WORLD, &fresh);
   Sum(fresh, 10, 1).check();
   expect_path(Path::host);
   MPI_Barrier(fresh);
@@ -150,6 +198,24 @@ TEST_F(NonblockingMemory, CallsPastTheCapGoToTheHostAndTheCopiesComeBack) {
     for (int i = 0; i < 2; ++i) MPI_Barrier(MPI_COMM_WORLD);
     EXPECT_LT(measure_usage().shared_heap_resident_bytes, most_bytes * size_of());
   }
+  for (MPI_Comm& comm : comms) MPI_Comm_free(&comm);
+}
+
+TEST_F(NonblockingMemory, TheCapHoldsForManyCommunicatorsTogether) {
+  std::vector<MPI_Comm> comms(20);
+  for (MPI_Comm& comm : comms) MPI_Barrier(comm = duplicate());
+  std::vector<Bytes> blocks(2 * comms.size(), Bytes(4 << 20));
+  std::vector<MPI_Request> requests(blocks.size());
+  // The root starts all its calls after the others, and while they do not read.
+  if (rank_in() == 0) TUTTI_NATIVE(Barrier)(MPI_COMM_WORLD);
+  for (std::size_t i = 0; i < blocks.size(); ++i) {
+    MPI_Ibcast(blocks[i].data(), 4 << 20, MPI_BYTE, 0, comms[i / 2], &requests[i]);
+    expect_path(Path::either);
+  }
+  if (rank_in() != 0) TUTTI_NATIVE(Barrier)(MPI_COMM_WORLD);
+  EXPECT_LT(measure_usage().shared_heap_resident_bytes, (40 << 20) * size_of());
+  TUTTI_NATIVE(Barrier)(MPI_COMM_WORLD);
+  MPI_Waitall(static_cast<int>(requests.size()), requests.data(), MPI_STATUSES_IGNORE);
   for (MPI_Comm& comm : comms) MPI_Comm_free(&comm);
 }
 

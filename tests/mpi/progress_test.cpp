@@ -6,6 +6,7 @@
 #include <atomic>
 
 #include "mpi/support/check.hpp"
+#include "native/lookup.hpp"
 
 namespace tutti::mpi_test {
 namespace {
@@ -26,7 +27,7 @@ class SharedCounter {
     MPI_Win_allocate_shared(bytes, 1, MPI_INFO_NULL, MPI_COMM_WORLD, &count_, &window_);
     MPI_Win_shared_query(window_, 0, &bytes, &unit, &count_);
     if (rank_in() == 0) std::atomic_ref<int>(*count_).store(0);
-    PMPI_Barrier(MPI_COMM_WORLD);
+    TUTTI_NATIVE(Barrier)(MPI_COMM_WORLD);
   }
   SharedCounter(const SharedCounter&) = delete;
   SharedCounter& operator=(const SharedCounter&) = delete;

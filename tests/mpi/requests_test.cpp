@@ -4,6 +4,7 @@
 #include <functional>
 
 #include "mpi/support/post.hpp"
+#include "native/lookup.hpp"
 
 namespace tutti::mpi_test {
 namespace {
@@ -106,7 +107,7 @@ TEST_F(Requests, APolledReceiveReportsAMessageOfTheHostsThatIsTooLong) {
   // Open MPI writes all of it.
   Bytes data(4200);
   if (me == 0) {
-    PMPI_Send(data.data(), static_cast<int>(data.size()), MPI_BYTE, peer, 0, comm);
+    TUTTI_NATIVE(Send)(data.data(), static_cast<int>(data.size()), MPI_BYTE, peer, 0, comm);
     return;
   }
   std::array list = {MPI_REQUEST_NULL, MPI_REQUEST_NULL};
@@ -210,7 +211,7 @@ TEST_F(Requests, ASendIsCancelledOrReceivedButNotBoth) {
     MPI_Wait(&request, &status);
     MPI_Test_cancelled(&status, &is_cancelled);
   }
-  PMPI_Bcast(&is_cancelled, 1, MPI_INT, 0, comm);
+  TUTTI_NATIVE(Bcast)(&is_cancelled, 1, MPI_INT, 0, comm);
   if (me == 1 && is_cancelled == 0) expect_message(message, 0, peer, 0);
   me == 0 ? send(text(0, 4500)) : expect_message(text(0, 4500), 0, peer, 0);
 }
@@ -270,10 +271,9 @@ TEST_F(Requests, GetStatusOfAListSaysThatNoneHasEnded) {
   MPI_Wait(&request, MPI_STATUS_IGNORE);
 }
 
-TEST_F(Requests, TheStandInForGetStatusAnySetsTheErrorOfAnEmptyStatusOnly) {
+TEST_F(Requests, GetStatusAnySetsTheErrorOfAnEmptyStatusOnly) {
   const auto get_any = reinterpret_cast<decltype(&MPI_Testany)>(dlsym(RTLD_DEFAULT, "MPI_Request_get_status_any"));
-  if (get_any == nullptr || dlsym(RTLD_DEFAULT, "PMPI_Request_get_status_any") != nullptr)
-    GTEST_SKIP() << "there is no stand-in";
+  if (get_any == nullptr) GTEST_SKIP() << "the MPI is older than 4.1";
   std::array<MPI_Request, 2> pair = {MPI_REQUEST_NULL, MPI_REQUEST_NULL};
   int index = 0;
   int flag = 0;

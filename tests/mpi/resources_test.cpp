@@ -4,6 +4,7 @@
 
 #include "mpi/support/check.hpp"
 #include "mpi/support/usage.hpp"
+#include "native/lookup.hpp"
 
 namespace tutti::mpi_test {
 namespace {
@@ -23,7 +24,7 @@ void expect_flat_over_ten_thousand(void (*round)(std::uint64_t number), long hos
     for (int i = 0; i < 10'000; ++i) round(number++);
     after = measure_usage();
     leapt = after.heap_bytes > before.heap_bytes + allowed_bytes;
-    PMPI_Allreduce(MPI_IN_PLACE, &leapt, 1, MPI_INT, MPI_MAX, MPI_COMM_WORLD);
+    TUTTI_NATIVE(Allreduce)(MPI_IN_PLACE, &leapt, 1, MPI_INT, MPI_MAX, MPI_COMM_WORLD);
   }
   EXPECT_LE(after.maps, before.maps + 4);
   EXPECT_LE(after.descriptors, before.descriptors);
@@ -62,7 +63,7 @@ TEST(Resources, StayFlatOverTenThousandDatatypes) {
     TypePool pool;
     make(pool, number);
   }
-  const long hosts_leak_bytes = std::max(0L, measure_usage().heap_bytes - before);
+  const long hosts_leak_bytes = mpi_is("MPICHVersion:4.0") ? std::max(0L, measure_usage().heap_bytes - before) : 0;
   const auto round = [](std::uint64_t number) {
     TypePool pool;
     MPI_Datatype nested = make(pool, number);

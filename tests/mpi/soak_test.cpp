@@ -10,6 +10,7 @@
 
 #include "mpi/support/random_calls.hpp"
 #include "mpi/support/usage.hpp"
+#include "native/lookup.hpp"
 
 namespace tutti::mpi_test {
 namespace {
@@ -91,7 +92,7 @@ class Soaker {
     check({.collective = Collective::barrier, .comm = comm}, 0);
     const std::int64_t exit = now();
     if (step_ % 8 != 0) return;
-    PMPI_Allreduce(MPI_IN_PLACE, &last_entry, 1, MPI_INT64_T, MPI_MAX, comm);
+    TUTTI_NATIVE(Allreduce)(MPI_IN_PLACE, &last_entry, 1, MPI_INT64_T, MPI_MAX, comm);
     if (exit < last_entry) report("a barrier", "case " + std::to_string(step_), "this rank left before another came");
   }
 
@@ -116,7 +117,7 @@ TEST(Soak, EveryResultIsRightAndNothingGrows) {
       for (std::uint64_t i = 1; i < threads; ++i) others.emplace_back([&, i] { soakers[i].run(calls); });
       soakers[0].run(calls);
     }
-    PMPI_Barrier(MPI_COMM_WORLD);
+    TUTTI_NATIVE(Barrier)(MPI_COMM_WORLD);
     const Usage after = measure_usage();
     least = {std::min(least.maps, after.maps - before.maps),
              std::min(least.descriptors, after.descriptors - before.descriptors),

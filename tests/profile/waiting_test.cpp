@@ -2,8 +2,8 @@
 
 #include <gmock/gmock.h>
 
-#include "profile/absences.hpp"
 #include "profile/arrivals.hpp"
+#include "profile/compute_intervals.hpp"
 #include "support/ranks.hpp"
 
 namespace tutti::profile {
@@ -88,10 +88,10 @@ TEST(Arrivals, ALongBatchIsAnEvenSampleThatIsTheSameOnAllRanks) {
   EXPECT_NEAR(waits.at(11) / 50.0 / Arrivals::most_calls, 0.25, 0.05);
 }
 
-TEST(Absences, OnlySpellsThatEndDuringACallHoldItUp) {
-  Absences absences{};
-  for (const auto& [from, to] : {std::pair{0, 90}, {95, 130}, {140, 150}, {160, 300}}) absences.add(from, to);
-  EXPECT_EQ(absences.during(100, 200), 40);
+TEST(ComputeIntervals, OnlySpellsThatEndDuringACallHoldItUp) {
+  ComputeIntervals compute_intervals{};
+  for (const auto& [from, to] : {std::pair{0, 90}, {95, 130}, {140, 150}, {160, 300}}) compute_intervals.add(from, to);
+  EXPECT_EQ(compute_intervals.during(100, 200), 40);
 }
 
 TEST(Clock, RanksFindHowFarTheirClocksAreApart) {

@@ -4,7 +4,7 @@
 
 #include "base/error.hpp"
 #include "schedule/levels.hpp"
-#include "schedule/verifier.hpp"
+#include "support/verifier.hpp"
 
 namespace tutti {
 namespace {

@@ -1,4 +1,4 @@
-#include "schedule/verifier.hpp"
+#include "support/verifier.hpp"
 
 #include <gmock/gmock.h>
 

@@ -37,7 +37,7 @@ inline OfferedHeap offer_as_heap(const Segment& segment) {
 /// One for the whole process, since a heap is never destroyed.
 Heap* common_heap();
 
-/// Goes through all of the set-up, as a face would by its first collective.
+/// Goes through all of the set-up, as a binding would by its first collective.
 NodePosition join_node(Bootstrap& job, const Settings& settings, const OfferedHeap& heap = {},
                        HandoverRoutes routes = {});
 

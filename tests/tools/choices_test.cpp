@@ -5,7 +5,7 @@
 #include <map>
 
 #include "bench/program.hpp"
-#include "coll/hier/forecast.hpp"
+#include "coll/select/forecast.hpp"
 #include "tune/fit.hpp"
 #include "tune/search.hpp"
 

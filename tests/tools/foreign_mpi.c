@@ -10,6 +10,8 @@ int MPI_Barrier(const char* comm);
 int main(int argc, char** argv) { return MPI_Init(&argc, &argv) + MPI_Barrier("world"); }
 #else
 int PMPI_Init(int* argc, char*** argv) { return argc == NULL || argv == NULL; }
+int PMPI_Get_library_version(void) { return 1; }
+int PMPI_Type_get_envelope(void) { return 1; }
 int MPI_Init(int* argc, char*** argv) { return PMPI_Init(argc, argv); }
 int MPI_Barrier(const char* comm) { return printf("a barrier on %s\n", comm) < 0; }
 #endif

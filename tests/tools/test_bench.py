@@ -46,7 +46,7 @@ def test_odd_rank_count_with_skew(tutti, first_host):
 
 
 def test_collective_that_is_switched_off_is_marked(tutti):
-    assert "calls of scan to the host" in output(tutti(*ONE_CELL, "--set", "scan=host"))
+    assert "calls of scan to the MPI" in output(tutti(*ONE_CELL, "--set", "scan=host"))
 
 
 def test_a_host_list_lifts_the_limit_of_this_machines_memory(tutti):

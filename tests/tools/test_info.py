@@ -4,7 +4,7 @@ from pathlib import Path
 from harness import output
 
 
-def test_mpis_come_with_their_version_and_face(tutti, host):
+def test_mpis_come_with_their_version_and_binding(tutti, host):
     title = {"openmpi": "Open MPI", "mpich": "MPICH"}[host]
     assert re.search(rf"{title} +(/.*, version \d+\.\d+.*|no launcher.*); Tutti is built", output(tutti("info")))
 

@@ -13,7 +13,7 @@ def hosts(pytestconfig):
 
 @pytest.mark.parametrize("name", ["openmpi5", "mpich5", "mvapich", "intel", "mpich5_abi", "intel_abi"])
 @pytest.mark.parametrize("ranks", [2, 3])
-def test_launcher_and_face_are_found(tutti, build, name, ranks):
+def test_launcher_and_binding_are_found(tutti, build, name, ranks):
     done = tutti("run", *SUMMARY, "-n", ranks, build / f"tests/mpi/{name}/sum")
     assert output(done) == "on the host: 0\n" * ranks
     assert served(done)["allreduce"] >= ranks

@@ -44,7 +44,7 @@ def test_paths_with_spaces(copy_of_tutti, witness):
     assert served(done)["allreduce"] == 2
 
 
-def test_missing_face(copy_of_tutti, host, witness):
+def test_missing_binding(copy_of_tutti, host, witness):
     tutti = copy_of_tutti()
     (tutti.lib / f"tutti/libtutti-{host}.so").unlink()
     assert_refused(tutti("run", "-n", 2, witness), 1, "not built for")

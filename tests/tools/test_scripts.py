@@ -24,7 +24,11 @@ def mock_debian(missing):
 
 def test_an_include_against_the_layers_is_found():
     shutil.copytree(SOURCE / "docs", "docs")
-    sources = {"src/team/a.hpp": '"base/b.hpp"', "src/base/b.hpp": '"team/a.hpp"', "src/net/c.hpp": "<mpi.h>"}
+    sources = {
+        "src/coll/hier/a.hpp": '"coll/shm/b.hpp"',
+        "src/coll/shm/b.hpp": '"coll/hier/a.hpp"',
+        "src/native/c.hpp": "<mpi.h>",
+    }
     for path, header in sources.items():
         Path(path).parent.mkdir(parents=True)
         Path(path).write_text(f"#include {header}\n")

@@ -6,15 +6,16 @@
 
 #include "base/error.hpp"
 #include "gpu/gpus.hpp"
+#include "native/lookup.hpp"
 
 namespace tutti::tools {
 
 gpu::Gpu& take_gpu() {
   MPI_Comm node = MPI_COMM_NULL;
   int turn = 0;
-  PMPI_Comm_split_type(MPI_COMM_WORLD, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &node);
-  PMPI_Comm_rank(node, &turn);
-  PMPI_Comm_free(&node);
+  TUTTI_NATIVE(Comm_split_type)(MPI_COMM_WORLD, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &node);
+  MPI_Comm_rank(node, &turn);
+  TUTTI_NATIVE(Comm_free)(&node);
   std::string reason;
   static const auto gpus = gpu::Gpus::load(std::filesystem::read_symlink("/proc/self/exe").parent_path(), reason);
   if (!gpus) throw Error("there is no GPU to use: " + reason);

@@ -50,7 +50,8 @@ class Reader {
     if (read_answer(line)) return;
     const std::optional<PathCount> path = parse_path(line);
     if (path) results_.paths.push_back(*path);
-    if (!path || results_.plan.choices.settings.summary) progress_.pass_on(line);
+    const bool is_of_summary = path || line.starts_with("tutti: collective  ");
+    if (!is_of_summary || results_.plan.choices.settings.summary) progress_.pass_on(line);
   }
 
   /// Throws Error unless every cell was measured and right.

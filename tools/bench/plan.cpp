@@ -31,7 +31,7 @@ std::set<std::size_t> parse_sizes(const std::vector<std::string>& texts) {
 }
 
 void check_fits(const Cell& cell, int ranks, bool may_span_nodes) {
-  const std::size_t input_blocks = deals_blocks(cell.collective) ? ranks : 1;
+  const std::size_t input_blocks = has_block_per_reader(cell.collective) ? ranks : 1;
   const std::size_t output_blocks = receives_from_each(cell.collective) ? ranks : 1;
   const std::size_t addressable = INT_MAX / std::max(input_blocks, output_blocks);
   // Half of the memory is left for the host's own temporary buffers.

@@ -18,7 +18,7 @@ std::string to_table(const BenchResults& results) {
   for (const PathCount& path : results.paths) {
     if (path.algorithm != "host") continue;
     text +=
-        fmt::format("Tutti passed {} calls of {} to the host: {}\n", path.calls, name_of(path.collective), path.reason);
+        fmt::format("Tutti passed {} calls of {} to the MPI: {}\n", path.calls, name_of(path.collective), path.reason);
   }
   const std::size_t cells = results.timings.size();
   return text + fmt::format("geometric mean {:.2f}x over {} cell{}; worst {:.2f}x ({})\n", results.geometric_mean(),

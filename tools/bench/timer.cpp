@@ -7,6 +7,8 @@
 #include <chrono>
 #include <random>
 
+#include "native/lookup.hpp"
+
 namespace tutti::tools {
 namespace {
 
@@ -26,11 +28,11 @@ double stay_busy(double seconds) {
 
 double now() { return std::chrono::duration<double>(std::chrono::steady_clock::now().time_since_epoch()).count(); }
 
-void Ranks::meet() const { (bookkeeper == Side::tutti ? MPI_Barrier : PMPI_Barrier)(bookkeeping); }
+void Ranks::meet() const { (bookkeeper == Side::tutti ? MPI_Barrier : TUTTI_NATIVE(Barrier))(bookkeeping); }
 
 void Ranks::maximize(double* values, int count) const {
-  (bookkeeper == Side::tutti ? MPI_Allreduce : PMPI_Allreduce)(MPI_IN_PLACE, values, count, MPI_DOUBLE, MPI_MAX,
-                                                               bookkeeping);
+  (bookkeeper == Side::tutti ? MPI_Allreduce : TUTTI_NATIVE(Allreduce))(MPI_IN_PLACE, values, count, MPI_DOUBLE,
+                                                                        MPI_MAX, bookkeeping);
 }
 
 Timer::Timer(const Ranks& group, const Cell& cell, Pacing pacing, double skew_seconds)

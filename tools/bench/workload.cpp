@@ -1,4 +1,5 @@
 #include "bench/workload.hpp"
+#include "native/lookup.hpp"
 
 namespace tutti::tools {
 namespace {
@@ -25,7 +26,7 @@ Workload::Workload(const Cell& cell, MPI_Comm comm, gpu::Gpu* gpu)
       ranks_(ask(MPI_Comm_size, comm)),
       elements_(static_cast<int>(cell.block_bytes / element_bytes)),
       marks_below_(ranks_ + 1),
-      input_(static_cast<std::size_t>(elements_) * (deals_blocks(collective_) ? ranks_ : 1)),
+      input_(static_cast<std::size_t>(elements_) * (has_block_per_reader(collective_) ? ranks_ : 1)),
       output_(static_cast<std::size_t>(elements_) * (receives_from_each(collective_) ? ranks_ : 1)),
       counts_(ranks_, elements_),
       offsets_(ranks_),
@@ -54,7 +55,7 @@ void Workload::prepare() {
   if (++root_ == ranks_) root_ = 0;
   if (!sends()) return;
   float* block = collective_ == bcast ? output_.data() : input_.data();
-  const int blocks = deals_blocks(collective_) ? ranks_ : 1;
+  const int blocks = has_block_per_reader(collective_) ? ranks_ : 1;
   for (int index = 0; index < blocks; ++index, block += elements_) write_block(block, index);
   if (device_input_) collective_ == bcast ? device_output_->write(output_) : device_input_->write(input_);
 }
@@ -81,39 +82,39 @@ void Workload::call(Side side, const float* in, float* out) {
   };
   switch (collective_) {
     case barrier:
-      return either(MPI_Barrier, PMPI_Barrier);
+      return either(MPI_Barrier, TUTTI_NATIVE(Barrier));
     case bcast:
-      return either(MPI_Bcast, PMPI_Bcast, out, n, type, root_);
+      return either(MPI_Bcast, TUTTI_NATIVE(Bcast), out, n, type, root_);
     case reduce:
-      return either(MPI_Reduce, PMPI_Reduce, in, out, n, type, MPI_SUM, root_);
+      return either(MPI_Reduce, TUTTI_NATIVE(Reduce), in, out, n, type, MPI_SUM, root_);
     case allreduce:
-      return either(MPI_Allreduce, PMPI_Allreduce, in, out, n, type, MPI_SUM);
+      return either(MPI_Allreduce, TUTTI_NATIVE(Allreduce), in, out, n, type, MPI_SUM);
     case gather:
-      return either(MPI_Gather, PMPI_Gather, in, n, type, out, n, type, root_);
+      return either(MPI_Gather, TUTTI_NATIVE(Gather), in, n, type, out, n, type, root_);
     case gatherv:
-      return either(MPI_Gatherv, PMPI_Gatherv, in, n, type, out, counts, offsets, type, root_);
+      return either(MPI_Gatherv, TUTTI_NATIVE(Gatherv), in, n, type, out, counts, offsets, type, root_);
     case scatter:
-      return either(MPI_Scatter, PMPI_Scatter, in, n, type, out, n, type, root_);
+      return either(MPI_Scatter, TUTTI_NATIVE(Scatter), in, n, type, out, n, type, root_);
     case scatterv:
-      return either(MPI_Scatterv, PMPI_Scatterv, in, counts, offsets, type, out, n, type, root_);
+      return either(MPI_Scatterv, TUTTI_NATIVE(Scatterv), in, counts, offsets, type, out, n, type, root_);
     case allgather:
-      return either(MPI_Allgather, PMPI_Allgather, in, n, type, out, n, type);
+      return either(MPI_Allgather, TUTTI_NATIVE(Allgather), in, n, type, out, n, type);
     case allgatherv:
-      return either(MPI_Allgatherv, PMPI_Allgatherv, in, n, type, out, counts, offsets, type);
+      return either(MPI_Allgatherv, TUTTI_NATIVE(Allgatherv), in, n, type, out, counts, offsets, type);
     case alltoall:
-      return either(MPI_Alltoall, PMPI_Alltoall, in, n, type, out, n, type);
+      return either(MPI_Alltoall, TUTTI_NATIVE(Alltoall), in, n, type, out, n, type);
     case alltoallv:
-      return either(MPI_Alltoallv, PMPI_Alltoallv, in, counts, offsets, type, out, counts, offsets, type);
+      return either(MPI_Alltoallv, TUTTI_NATIVE(Alltoallv), in, counts, offsets, type, out, counts, offsets, type);
     case alltoallw:
-      return either(MPI_Alltoallw, PMPI_Alltoallw, in, counts, offsets, types, out, counts, offsets, types);
+      return either(MPI_Alltoallw, TUTTI_NATIVE(Alltoallw), in, counts, offsets, types, out, counts, offsets, types);
     case reduce_scatter:
-      return either(MPI_Reduce_scatter, PMPI_Reduce_scatter, in, out, counts, type, MPI_SUM);
+      return either(MPI_Reduce_scatter, TUTTI_NATIVE(Reduce_scatter), in, out, counts, type, MPI_SUM);
     case reduce_scatter_block:
-      return either(MPI_Reduce_scatter_block, PMPI_Reduce_scatter_block, in, out, n, type, MPI_SUM);
+      return either(MPI_Reduce_scatter_block, TUTTI_NATIVE(Reduce_scatter_block), in, out, n, type, MPI_SUM);
     case scan:
-      return either(MPI_Scan, PMPI_Scan, in, out, n, type, MPI_SUM);
+      return either(MPI_Scan, TUTTI_NATIVE(Scan), in, out, n, type, MPI_SUM);
     case exscan:
-      return either(MPI_Exscan, PMPI_Exscan, in, out, n, type, MPI_SUM);
+      return either(MPI_Exscan, TUTTI_NATIVE(Exscan), in, out, n, type, MPI_SUM);
   }
 }
 
@@ -121,7 +122,7 @@ bool Workload::is_right() {
   using enum Collective;
   if (collective_ == barrier || !receives()) return true;
   if (device_output_) device_output_->read(output_);
-  const int index = deals_blocks(collective_) ? rank_ : 0;
+  const int index = has_block_per_reader(collective_) ? rank_ : 0;
   const float* block = output_.data();
   if (receives_from_each(collective_)) {
     for (int sender = 0; sender < ranks_; ++sender, block += elements_) {

@@ -10,7 +10,7 @@
 
 namespace tutti::tools {
 
-/// With Tutti preloaded, MPI_x is Tutti's and PMPI_x is the host's.
+/// Whether a call goes through Tutti, or to the MPI's own function.
 enum class Side { tutti, host };
 
 /// One rank's part in a series of calls. As in an application, the input is freshly written before

@@ -5,7 +5,7 @@
 
 namespace tutti::tools {
 
-/// MPIs that share an ABI, and so one of Tutti's faces.
+/// MPIs that share an ABI, and so one of Tutti's bindings.
 struct Family {
   std::string_view name;   ///< in file names and `--mpi`
   std::string_view title;  ///< for people

@@ -55,7 +55,7 @@ Invocation launch_command(const Job& job) {
   Linkage linkage = inspect(program);
   check_linkage(job, linkage);
   if (!linkage.family) linkage = find_hidden_mpi(job.command, program);
-  if (linkage.family && !linkage.has_standard_abi()) require_face(*linkage.family);
+  if (linkage.family && !linkage.has_standard_abi()) require_binding(*linkage.family);
   const Launcher launcher = choose_launcher(linkage);
 
   Invocation launch{.words = {launcher.path}};

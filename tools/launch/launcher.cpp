@@ -67,7 +67,7 @@ Launcher choose_launcher(const Linkage& linkage) {
 }
 
 Family default_family() {
-  const auto is_built = [](const Family& family) { return fs::exists(face_path(family)); };
+  const auto is_built = [](const Family& family) { return fs::exists(binding_path(family)); };
   for (const Launcher& launcher : launchers_on_path()) {
     if (launcher.family && is_built(*launcher.family)) return *launcher.family;
   }

@@ -42,11 +42,11 @@ class Tournament {
     const std::vector<Symmetry> all = symmetries_for(brief_.nodes, brief_.degree);
     // About a hundredth of a second, and on large graphs some hundred steps.
     for (double first_work = std::max(2e7, 4e3 * brief_.nodes * brief_.degree); !is_over(); first_work *= 2) {
-      std::vector<Entrant> field;
+      std::vector<Candidate> field;
       for (std::size_t i = 0; i < std::max<std::size_t>(all.size(), 16); ++i) field.push_back({all[i % all.size()]});
       for (double work = first_work; field.size() >= 4 && !is_over(); work *= 2) {
         play_round(field, work);
-        std::ranges::stable_sort(field, {}, &Entrant::mean);
+        std::ranges::stable_sort(field, {}, &Candidate::mean);
         field.resize((field.size() + 1) / 2);
       }
     }
@@ -60,21 +60,21 @@ class Tournament {
   }
 
  private:
-  struct Entrant {
+  struct Candidate {
     Symmetry symmetry;
     double mean = HUGE_VAL;
   };
 
   bool is_over() const { return is_stopped_ || perfect_run_ != UINT64_MAX; }
 
-  void play_round(std::vector<Entrant>& field, double work) {
+  void play_round(std::vector<Candidate>& field, double work) {
     std::atomic<std::uint64_t> next = runs_;
     const auto take_runs = [&] {
       for (std::uint64_t run = 0; (run = next++) < runs_ + field.size();) {
         // Of two runs that would meet the bound the earlier counts, even if it takes longer.
         const auto must_stop = [&] { return is_stopped_ || run > perfect_run_; };
         if (must_stop()) return;
-        Entrant& entrant = field[run - runs_];
+        Candidate& entrant = field[run - runs_];
         std::optional<Annealed> found =
             anneal({brief_.nodes, brief_.degree, entrant.symmetry, work, brief_.seed << 32 | run}, must_stop);
         if (!found) continue;

@@ -161,7 +161,7 @@ class Adviser {
     if (!profile_.is_on("p2p") && shares_nodes && messages.matters())
       advice_.push_back(
           {messages.share, "Try --p2p",
-           "Messages of 2 KiB or more, which Tutti can move within a node, go to the MPI. The dearest call is " +
+           "Messages of 2 KiB or more, which Tutti can move within a node, go to the MPI. The most expensive call is " +
                messages.example() + '.',
            with_program({"tutti", "run", "--p2p"})});
 
@@ -174,7 +174,7 @@ class Adviser {
     if (!profile_.is_on("shared_heap") && copies.matters())
       advice_.push_back({copies.share, "Try --shared-heap",
                          "Large blocks pass through shared memory or the kernel, where ranks could read each other's "
-                         "buffers directly. The dearest call is " +
+                         "buffers directly. The most expensive call is " +
                              copies.example() + '.',
                          with_program({"tutti", "run", "--shared-heap"})});
 
@@ -196,7 +196,7 @@ class Adviser {
     for (const auto& [reason, calls] : by_reason) {
       if (!calls.matters() || remedy_for(reason).empty()) continue;
       advice_.push_back({calls.share, "Collectives went to the MPI: " + reason,
-                         fmt::format("The dearest is {}. {}", calls.example(), remedy_for(reason))});
+                         fmt::format("The most expensive is {}. {}", calls.example(), remedy_for(reason))});
     }
   }
 
@@ -205,15 +205,17 @@ class Adviser {
     const Selection barriers =
         work_where([&](const Entry& entry) { return entry.function == "MPI_Barrier" && is_frequent(entry); });
     if (barriers.matters())
-      advice_.push_back({barriers.share, "Check whether the barriers are needed",
-                         "Messages and collectives need none to be right. The dearest is " + barriers.example() + '.'});
+      advice_.push_back(
+          {barriers.share, "Check whether the barriers are needed",
+           "Messages and collectives need none to be right. The most expensive is " + barriers.example() + '.'});
     const Selection tiny = work_where([&](const Entry& entry) {
       return entry.kind == "collective" && entry.min_bytes > 0 && entry.max_bytes < 64 && is_frequent(entry);
     });
     if (tiny.matters())
-      advice_.push_back({tiny.share, "Combine small collectives",
-                         "A call on a few numbers takes about as long as one on a single number. The dearest is " +
-                             tiny.example() + '.'});
+      advice_.push_back(
+          {tiny.share, "Combine small collectives",
+           "A call on a few numbers takes about as long as one on a single number. The most expensive is " +
+               tiny.example() + '.'});
     const Selection polls = work_where([&](const Entry& entry) {
       return (entry.function.starts_with("MPI_Test") || entry.function == "MPI_Iprobe" ||
               entry.function == "MPI_Improbe") &&
@@ -221,7 +223,7 @@ class Adviser {
     });
     if (polls.matters())
       advice_.push_back({polls.share, "Ranks spend their time polling",
-                         "That is waiting too, though the profile cannot tell for whom. The dearest call is " +
+                         "That is waiting too, though the profile cannot tell for whom. The most expensive call is " +
                              polls.example() + '.'});
   }
 

@@ -4,7 +4,7 @@
 
 #include "coll/hier/blocks.hpp"
 #include "coll/hier/direct.hpp"
-#include "coll/hier/forecast.hpp"
+#include "coll/select/forecast.hpp"
 #include "coll/select/hier_algorithms.hpp"
 #include "schedule/catalogue.hpp"
 
@@ -36,7 +36,7 @@ Model model_of_a_node() {
 
 HierPlan plan_of(const Placement& placement, const CallShape& call, const Method& method) {
   const TunedRule rule{.method = method};
-  return plan_plan(placement, call, orders_under(usual_settings(), &rule, {}, placement.network_shape));
+  return plan_across_nodes(placement, call, preferences_under(usual_settings(), &rule, {}, placement.network_shape));
 }
 
 /// The messages of `run_direct`, with all that two nodes have for each other as one.
@@ -134,7 +134,7 @@ Estimate SimulatedJob::collective(const CallShape& call, const Method& method, s
   pattern.parties_per_node = plan.nodes / placement.nodes;
   pattern.parties = hardware.nodes / placement.nodes * plan.nodes;
   Estimate total = time(pattern);
-  total.seconds = with_stages(total.seconds, plan, model_of_a_node(), placement, usual_settings(), call);
+  total.seconds = with_node_phases(total.seconds, plan, model_of_a_node(), placement, usual_settings(), call);
   latest_algorithm = plan.algorithm();
   return total;
 }

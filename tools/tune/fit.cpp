@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "coll/hier/forecast.hpp"
+#include "coll/select/forecast.hpp"
 #include "tune/fit_network.hpp"
 #include "tune/series.hpp"
 

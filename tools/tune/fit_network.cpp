@@ -4,7 +4,7 @@
 #include <bit>
 #include <cmath>
 
-#include "coll/hier/forecast.hpp"
+#include "coll/select/forecast.hpp"
 #include "tune/series.hpp"
 
 namespace tutti::tools {

@@ -6,8 +6,9 @@
 #include <memory>
 
 #include "base/error.hpp"
+#include "base/loaded_object.hpp"
 #include "base/median.hpp"
-#include "mpi/loaded_objects.hpp"
+#include "native/lookup.hpp"
 #include "tune/protocol.hpp"
 
 namespace tutti::tools {
@@ -21,10 +22,9 @@ constexpr double hopeless = 1.3;
 constexpr double long_call = 8;
 
 template <class Function>
-Function in_face(const char* name) {
-  void* found = nullptr;
-  mpi::for_each_loaded_object([&](void* object) { return (found = dlsym(object, name)) != nullptr; });
-  return reinterpret_cast<Function>(found);
+Function in_binding(const char* name) {
+  const auto defines = [&](const LoadedObject& object) { return object.definition(name) != nullptr; };
+  return reinterpret_cast<Function>(find_loaded_object(defines).address_of(name));
 }
 
 /// Disturbances add time more often than luck takes some away.
@@ -32,7 +32,7 @@ double lower_quartile(const std::vector<double>& values) { return quantile(value
 
 }  // namespace
 
-struct MpiLab::Entrant {
+struct MpiLab::Candidate {
   Experiment experiment;
   std::ptrdiff_t index = 0;
   std::shared_ptr<Timer> timer;
@@ -44,30 +44,30 @@ struct MpiLab::Entrant {
 
 MpiLab::MpiLab(double batch_seconds)
     : batch_seconds_(batch_seconds),
-      survey_(in_face<decltype(survey_)>("tutti_survey")),
-      impose_(in_face<decltype(impose_)>("tutti_impose")) {
+      survey_(in_binding<decltype(survey_)>("tutti_survey")),
+      impose_(in_binding<decltype(impose_)>("tutti_impose")) {
   settings_.read_environment();
   MPI_Comm_rank(MPI_COMM_WORLD, &rank_);
   everyone_ = group_of(true);
   int node = 0;
   int is_served = survey_ != nullptr && survey_(&everyone_.comm, &placement_, &node);
-  PMPI_Allreduce(MPI_IN_PLACE, &is_served, 1, MPI_INT, MPI_MIN, MPI_COMM_WORLD);
+  TUTTI_NATIVE(Allreduce)(MPI_IN_PLACE, &is_served, 1, MPI_INT, MPI_MIN, MPI_COMM_WORLD);
   if (is_served == 0) throw Error("Tutti does not serve this job; see the messages above and `tutti info`");
 
   std::vector<int> nodes(placement_.ranks);
   MPI_Allgather(&node, 1, MPI_INT, nodes.data(), 1, MPI_INT, everyone_.bookkeeping);
   const int widest = std::ranges::max(nodes, {}, [&](int each) { return std::ranges::count(nodes, each); });
-  std::vector<int> residents;
+  std::vector<int> local_ranks;
   for (int rank = 0; rank < placement_.ranks; ++rank) {
-    if (nodes[rank] == widest) residents.push_back(rank);
+    if (nodes[rank] == widest) local_ranks.push_back(rank);
   }
-  MPI_Bcast(&placement_, sizeof placement_, MPI_BYTE, residents.front(), everyone_.bookkeeping);
+  MPI_Bcast(&placement_, sizeof placement_, MPI_BYTE, local_ranks.front(), everyone_.bookkeeping);
 
   groups_ = {{{Party::Kind::all}, everyone_},
-             {{Party::Kind::one}, group_of(rank_ == residents.front())},
+             {{Party::Kind::one}, group_of(rank_ == local_ranks.front())},
              {{Party::Kind::node}, group_of(node == widest)}};
   const auto add_pair = [&](int partner) {
-    Ranks group = group_of(rank_ == residents.front() || rank_ == partner);
+    Ranks group = group_of(rank_ == local_ranks.front() || rank_ == partner);
     Placement pair;
     if (rank_ == partner) survey_(&group.comm, &pair, &node);
     Party party{Party::Kind::pair, pair.nodes > 1 ? Tier::network : pair.situation.tier};
@@ -75,8 +75,8 @@ MpiLab::MpiLab(double batch_seconds)
     if (std::ranges::count(groups_, party, &std::pair<Party, Ranks>::first) == 0) groups_.emplace_back(party, group);
   };
   // Launchers fill domains in order or deal ranks out by turns, and either way these meet every level.
-  for (std::size_t distance = 1; distance < residents.size(); distance *= 2) add_pair(residents[distance]);
-  if (residents.size() > 3) add_pair(residents.back());
+  for (std::size_t distance = 1; distance < local_ranks.size(); distance *= 2) add_pair(local_ranks[distance]);
+  if (local_ranks.size() > 3) add_pair(local_ranks.back());
   if (placement_.nodes == 1) return;
   add_pair(static_cast<int>(std::ranges::find_if(nodes, [&](int each) { return each != widest; }) - nodes.begin()));
   // Between nodes the order in which ranks leave a barrier counts, so it must not be the one that suits Tutti.
@@ -106,8 +106,8 @@ double MpiLab::seconds() {
   return passed;
 }
 
-void MpiLab::hold_rounds(const Ranks& group, std::span<Entrant> entrants, Pacing pacing, bool drops) {
-  const auto take_turn = [&](Entrant& entrant) {
+void MpiLab::hold_rounds(const Ranks& group, std::span<Candidate> entrants, Pacing pacing, bool drops) {
+  const auto take_turn = [&](Candidate& entrant) {
     const auto& [party, call, method] = entrant.experiment;
     impose_(&group.comm, call.collective, method.algorithm.c_str(), method.knobs);
     try {
@@ -128,16 +128,16 @@ void MpiLab::hold_rounds(const Ranks& group, std::span<Entrant> entrants, Pacing
   }
   for (int round = 0; round < most_rounds; ++round) {
     for (std::size_t i = 0; i < entrants.size(); ++i) {
-      if (Entrant& entrant = entrants[(i + round) % entrants.size()]; !entrant.is_out) take_turn(entrant);
+      if (Candidate& entrant = entrants[(i + round) % entrants.size()]; !entrant.is_out) take_turn(entrant);
     }
     if (round + 1 != least_rounds) continue;
     double best = median(entrants.front().slowest);
-    for (const Entrant& entrant : entrants) best = std::min(best, median(entrant.slowest));
-    for (Entrant& entrant : entrants) {
+    for (const Candidate& entrant : entrants) best = std::min(best, median(entrant.slowest));
+    for (Candidate& entrant : entrants) {
       const bool is_behind = &entrant != entrants.data() && std::ranges::min(entrant.slowest) > hopeless * best;
       entrant.is_out = (drops && is_behind) || (drops ? best : median(entrant.slowest)) > long_call * batch_seconds_;
     }
-    if (drops && std::ranges::count(entrants, false, &Entrant::is_out) < 2) return;
+    if (drops && std::ranges::count(entrants, false, &Candidate::is_out) < 2) return;
   }
 }
 
@@ -145,7 +145,7 @@ std::vector<Sample> MpiLab::probe(std::span<const Experiment> experiments) {
   measurements += experiments.size();
   std::vector<Sample> samples(experiments.size());
   for (const auto& [party, group] : groups_) {
-    std::vector<Entrant> entrants;
+    std::vector<Candidate> entrants;
     for (const Experiment& experiment : experiments) {
       if (experiment.party == party) entrants.push_back({experiment, &experiment - experiments.data()});
     }
@@ -162,7 +162,7 @@ std::vector<Sample> MpiLab::probe(std::span<const Experiment> experiments) {
     // The other ranks wait here all the while, and so fall asleep.
     everyone_.maximize(&wrong, 1);
     if (wrong >= 0) throw WrongExperiment{experiments[static_cast<std::size_t>(wrong)]};
-    for (const Entrant& entrant : entrants) {
+    for (const Candidate& entrant : entrants) {
       std::array<double, 2> usual{};
       if (!entrant.slowest.empty()) usual = {lower_quartile(entrant.slowest), lower_quartile(entrant.quickest)};
       everyone_.maximize(usual.data(), usual.size());
@@ -173,7 +173,7 @@ std::vector<Sample> MpiLab::probe(std::span<const Experiment> experiments) {
 }
 
 std::vector<double> MpiLab::race(const CallShape& call, std::span<const Method> methods) {
-  std::vector<Entrant> entrants;
+  std::vector<Candidate> entrants;
   for (const Method& method : methods) entrants.push_back({{{}, call, method}});
   // Between nodes a root would run ahead into the MPI's buffers without end.
   measurements += methods.size();
@@ -181,7 +181,7 @@ std::vector<double> MpiLab::race(const CallShape& call, std::span<const Method> 
   // The machine drifts, so each is compared with the first round by round.
   const std::vector<double>& first = entrants.front().slowest;
   std::vector<double> seconds;
-  for (const Entrant& entrant : entrants) {
+  for (const Candidate& entrant : entrants) {
     std::vector<double> ratios(std::min(entrant.slowest.size(), first.size()));
     for (std::size_t round = 0; round < ratios.size(); ++round) ratios[round] = entrant.slowest[round] / first[round];
     // Within a node the default is good, and a rival has to beat it in two rounds of three.

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "bench/timer.hpp"
-#include "mpi/trial.hpp"
+#include "mpi/binding/trial.hpp"
 #include "tune/lab.hpp"
 
 namespace tutti::tools {
@@ -33,10 +33,10 @@ class MpiLab : public Lab {
   bool is_patient = false;
 
  private:
-  struct Entrant;
+  struct Candidate;
 
   Ranks group_of(bool is_member) const;
-  void hold_rounds(const Ranks& group, std::span<Entrant> entrants, Pacing pacing, bool drops);
+  void hold_rounds(const Ranks& group, std::span<Candidate> entrants, Pacing pacing, bool drops);
 
   double start_ = now();
   double batch_seconds_;

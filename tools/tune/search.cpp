@@ -7,7 +7,7 @@
 #include <map>
 
 #include "base/text.hpp"
-#include "coll/hier/forecast.hpp"
+#include "coll/select/forecast.hpp"
 #include "coll/select/hier_algorithms.hpp"
 
 namespace tutti::tools {

@@ -2,8 +2,8 @@
 
 #include <tuple>
 
-#include "coll/hier/scratch.hpp"
-#include "coll/hier/segmentation.hpp"
+#include "coll/scratch.hpp"
+#include "coll/segmentation.hpp"
 #include "coll/select/team.hpp"
 #include "kernels/device_memory.hpp"
 #include "model/network_selection.hpp"

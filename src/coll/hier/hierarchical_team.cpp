@@ -104,7 +104,7 @@ void HierarchicalTeam::rebuild_layout() {
 }
 
 double HierarchicalTeam::link_seconds_per_byte() {
-  if (costs_) return costs_->between(node_layout().speaker(0, {}), node_layout().speaker(1, {})).seconds_per_byte;
+  if (costs_) return costs_->between(node_layout().leader_for(0, {}), node_layout().leader_for(1, {})).seconds_per_byte;
   const NetworkProgress network_progress(*team_, executor_);
   best_->preferences = preferences_for(Collective::barrier, 0);
   return time_one_link(*best_);
@@ -139,7 +139,7 @@ HierContext& HierarchicalTeam::ordered() {
   return ordered_->node_layout.keeps_order() ? *ordered_ : flat();
 }
 
-bool HierarchicalTeam::leaves_to_host(Collective collective, std::size_t block_bytes, bool is_native) const {
+bool HierarchicalTeam::leaves_to_mpi(Collective collective, std::size_t block_bytes, bool is_native) const {
   if (rules_.empty() || (is_reduction(collective) && (!is_native || is_one_pass_)) ||
       has_opt_in_algorithm(collective, block_bytes))
     return false;
@@ -149,8 +149,8 @@ bool HierarchicalTeam::leaves_to_host(Collective collective, std::size_t block_b
 
 Preferences HierarchicalTeam::preferences_for(Collective collective, std::size_t block_bytes) const {
   const TunedRule* rule = rule_for(rules_, engine_.settings(), {collective, block_bytes});
-  return orders_under(engine_.settings(), rule,
-                      rule == nullptr && modelled_prices_ ? *modelled_prices_ : node_layout().prices(), shape_);
+  return preferences_under(engine_.settings(), rule,
+                           rule == nullptr && modelled_prices_ ? *modelled_prices_ : node_layout().prices(), shape_);
 }
 
 HierContext& HierarchicalTeam::context_for(Collective collective, std::size_t block_bytes, const Reduction& reduction,
@@ -166,7 +166,7 @@ bool HierarchicalTeam::may_delegate(Collective collective, bool is_native, const
       (is_reduction(collective) && !is_native))
     return false;
   if (!std::exchange(has_delegates_, true))
-    network_->convene(node_layout().speaker(best_->node, {}) == rank_ ? best_->node : -1);
+    network_->choose_delegates(node_layout().leader_for(best_->node, {}) == rank_ ? best_->node : -1);
   return true;
 }
 

@@ -27,7 +27,7 @@ class HierarchicalTeam {
   Result run(const Team::Request& request, bool is_native = false);
 
   /// Whether the tuning leaves this call to the MPI. A reduction can go there only if `is_native`.
-  bool leaves_to_host(Collective collective, std::size_t block_bytes, bool is_native) const;
+  bool leaves_to_mpi(Collective collective, std::size_t block_bytes, bool is_native) const;
 
   /// From now on these rules stand in for the tuning's.
   void follow(std::span<const TunedRule> rules) { rules_ = rules; }
@@ -35,7 +35,7 @@ class HierarchicalTeam {
   /// The name of the schedule or other algorithm that ran the last call.
   std::string_view latest_algorithm() const { return latest_algorithm_; }
 
-  Team& stage() { return *team_; }
+  Team& node_team() { return *team_; }
 
   /// Times the links, and rebuilds the node layout from their costs. Collective.
   const Costs& survey();

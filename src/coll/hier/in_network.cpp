@@ -30,7 +30,7 @@ auto or_stop(auto step) {
 }
 
 Aggregator::Position position_in(const HierContext& context) {
-  return {context.node_layout.speaker(context.node, {}) == context.rank ? context.node : -1,
+  return {context.node_layout.leader_for(context.node, {}) == context.rank ? context.node : -1,
           context.node_layout.nodes()};
 }
 
@@ -97,7 +97,7 @@ bool InNetwork::run(HierContext& context, Collective collective, const Call& cal
 bool InNetwork::pass(HierContext& context, Collective collective, const Call& call) {
   const Buffer& input = call.send.first;
   const Aggregator::Position position = position_in(context);
-  const int leader = context.node_layout.speaker(context.node, {});
+  const int leader = context.node_layout.leader_for(context.node, {});
   const int root = context.node_layout.node_of(call.root);
   const bool wants_result = collective != Collective::reduce || root == context.node;
   const std::size_t unit_bytes = call.reduction.element_bytes;

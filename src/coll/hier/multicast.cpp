@@ -31,7 +31,8 @@ void Multicast::reset() {
 
 bool Multicast::form(HierContext& context) {
   std::vector<int> leaders(context.node_layout.nodes());
-  for (int node = 0; node < context.node_layout.nodes(); ++node) leaders[node] = context.node_layout.speaker(node, {});
+  for (int node = 0; node < context.node_layout.nodes(); ++node)
+    leaders[node] = context.node_layout.leader_for(node, {});
   std::uint64_t key = context.rank == 0 ? random_key() : 0;
   maximize(context, {&key, 1});
 

@@ -11,7 +11,7 @@ class Rows {
         call_(call),
         plain_(plain_form(collective)),
         block_bytes_(block_bytes),
-        all_(deals_blocks(collective) ? call.send : call.receive),
+        all_(has_block_per_reader(collective) ? call.send : call.receive),
         has_all_(!has_root(collective) || context.rank == call.root) {}
 
   void run() {
@@ -49,7 +49,7 @@ class Rows {
   void turn_to(std::size_t segment) {
     leader_choice_ = has_root(plain_) ? Leaders{.root = call_.root}
                                       : Leaders{.turn = static_cast<int>(segment % context_.preferences.leaders())};
-    leader_ = node_layout_.speaker(context_.node, leader_choice_);
+    leader_ = node_layout_.leader_for(context_.node, leader_choice_);
   }
 
   void lay_out(std::size_t segment, int lane) {
@@ -123,7 +123,7 @@ class Rows {
     lay_out(segment, lane);
     const bool reduces = plain_ == Collective::reduce_scatter;
     const std::span<std::byte> packed = row(lane, reduces ? Area::spare : Area::data);
-    if (!deals_blocks(plain_)) {
+    if (!has_block_per_reader(plain_)) {
       collect_on_node(segment, lane);
     } else if (has_all_) {
       for_each_piece(segment, packed.data(),
@@ -140,7 +140,7 @@ class Rows {
 
   void down(std::size_t segment, int lane) {
     turn_to(segment);
-    if (deals_blocks(plain_)) return scatter_on_node(segment, lane);
+    if (has_block_per_reader(plain_)) return scatter_on_node(segment, lane);
     if (plain_ == Collective::allgather) context_.bcast_on_node(row(lane).data(), row(lane).size(), leader_);
     if (!has_all_) return;
     for_each_piece(segment, row(lane).data(), [&](int rank, Span span, const std::byte* at) {

@@ -45,9 +45,9 @@ std::vector<float> survey_ranks(HierContext& context) {
 
 float time_one_link(HierContext& context) {
   float seconds_per_byte = 0;
-  if (context.node < 2 && context.rank == context.node_layout.speaker(context.node, {}))
-    seconds_per_byte =
-        probe_link(context.executor, context.rank, context.node_layout.speaker(1 - context.node, {})).seconds_per_byte;
+  if (context.node < 2 && context.rank == context.node_layout.leader_for(context.node, {}))
+    seconds_per_byte = probe_link(context.executor, context.rank, context.node_layout.leader_for(1 - context.node, {}))
+                           .seconds_per_byte;
   maximize(context, {&seconds_per_byte, 1});
   return seconds_per_byte;
 }

@@ -38,7 +38,8 @@ class Transposition {
  private:
   /// The nodes that a rank of this node serves as a leader.
   Cells served_by(int rank) const {
-    const std::span<const int> leaders = node_layout_.leaders(context_.node).first(plan_->agents(context_.node));
+    const std::span<const int> leaders =
+        node_layout_.leaders(context_.node).first(plan_->active_leaders(context_.node));
     const std::size_t agent = std::ranges::lower_bound(leaders, rank) - leaders.begin();
     if (agent == leaders.size() || leaders[agent] != rank) return {};
     const auto first_of = [&](std::size_t one) {
@@ -122,22 +123,6 @@ class Transposition {
 };
 
 }  // namespace
-
-Transposing::Transposing(const NodeLayout& node_layout, const NetworkSelection& selection)
-    : is_padded(selection.algorithm->needs_equal_cells),
-      node_layout_(node_layout),
-      segment_bytes_(selection.segment_bytes) {
-  const std::size_t widest = node_layout.widest();
-  for (int node = 0; node < node_layout.nodes(); ++node) {
-    const std::size_t served = divide_up(node_layout.nodes(), agents(node));
-    held_blocks = std::max(held_blocks, served * widest * (is_padded ? widest : node_layout.members(node).size()));
-  }
-}
-
-Segmentation::Needs Transposing::needs(std::size_t block_bytes) const {
-  const std::size_t ranks = node_layout_.size();
-  return {block_bytes, divide_up(segment_bytes_, node_layout_.widest() * ranks), (areas() + 1) * held_blocks + ranks};
-}
 
 bool run_transposition(HierContext& context, std::size_t block_bytes, const Call& call) {
   return Transposition(context, block_bytes, call).run();

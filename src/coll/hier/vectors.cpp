@@ -70,7 +70,7 @@ void pass_vector(HierContext& context, Collective collective, const Call& call, 
   };
   const auto up = [&](std::size_t segment, int lane) {
     const Span span = lanes.cut.span(segment);
-    const int leader = node_layout.speaker(context.node, leader_choice_of(segment));
+    const int leader = node_layout.leader_for(context.node, leader_choice_of(segment));
     std::byte* data = lanes.result(lane, span);
     if (!is_bcast) {
       const std::byte* input = call.send.first.view(span.position, span.bytes, lanes.own(lane, Area::extra));
@@ -85,7 +85,7 @@ void pass_vector(HierContext& context, Collective collective, const Call& call, 
     const Span span = lanes.cut.span(segment);
     if (collective != Collective::reduce && !is_relayed)
       context.bcast_on_node(lanes.result(lane, span), span.bytes,
-                            node_layout.speaker(context.node, leader_choice_of(segment)));
+                            node_layout.leader_for(context.node, leader_choice_of(segment)));
     if (!is_bcast || !is_root) lanes.keep_result(lane, span);
   };
   context.pipeline(lanes.cut, up, down);
@@ -140,7 +140,7 @@ void run_scan(HierContext& context, Collective collective, const Call& call) {
   const Buffer& input = call.send.first;
   const NetworkSelection& selection = context.choose({Collective::exscan, input.bytes, true});
   const VectorLanes lanes(context, call, selection.segment_bytes, area_count);
-  const int leader = context.node_layout.speaker(context.node, {});
+  const int leader = context.node_layout.leader_for(context.node, {});
   const bool has_local_part = collective == Collective::scan || context.node_layout.index_on_node(context.rank) > 0;
 
   const auto up = [&](std::size_t segment, int lane) {

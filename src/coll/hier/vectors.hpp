@@ -13,8 +13,8 @@ void run_vector(HierContext& context, Collective collective, const Call& call);
 /// A scan or exscan, on a node layout that keeps the order of the ranks.
 void run_scan(HierContext& context, Collective collective, const Call& call);
 
-/// A barrier, bcast or allreduce that uses the MPI's own collective among the nodes' first leaders. `network.convene`
-/// must have made their communicator.
+/// A barrier, bcast or allreduce that uses the MPI's own collective among the nodes' first leaders.
+/// `network.choose_delegates` must have made their communicator.
 void run_delegated(HierContext& context, Transport& network, Collective collective, const Call& call);
 
 /// A bcast in which the first leader of each node calls `between` for each segment: on the root's node to send the

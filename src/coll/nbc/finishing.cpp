@@ -73,8 +73,8 @@ void NbcEngine::help(const NbcTask& task) {
     PutTarget* put_target = is_alike ? find_put_target(peer, *header, rank_) : nullptr;
     if (put_target == nullptr) continue;
     const PostedBlock block = find_block(own, own.header(call), reader, 0);
-    const Buffer from =
-        task.reduction.kernel != nullptr ? task.wishes.front().data : Buffer{shifted(block.data, 0), block.bytes};
+    const Buffer from = task.reduction.kernel != nullptr ? task.receive_blocks.front().data
+                                                         : Buffer{shifted(block.data, 0), block.bytes};
     const bool is_filled = put_target->fill(shared_heaps_, peer.node_rank, from);
     helped += is_filled;
     blocks_delivered_ += is_filled;
@@ -97,8 +97,8 @@ bool NbcEngine::reduce(const NbcTask& task) {
   const PutTarget::State put_target = withdraw_put_target(0);
   if (put_target != PutTarget::State::withdrawn) return put_target == PutTarget::State::filled;
   if (task.status != Result::ok) return true;
-  const Buffer& result = task.wishes.front().data;
-  const std::span operands(operands_.data(), task.wishes.size());
+  const Buffer& result = task.receive_blocks.front().data;
+  const std::span operands(operands_.data(), task.receive_blocks.size());
   std::size_t there = result.bytes;
   for (const PostedBlock& operand : operands) there = std::min(there, operand.bytes_there());
   if (there < result.bytes) there = round_down(there, task.reduction.element_bytes);
@@ -123,8 +123,8 @@ bool NbcEngine::reduce(const NbcTask& task) {
 bool NbcEngine::finish_oldest(NbcTask& task, bool may_help) {
   const std::uint64_t call = finished_ + 1;
   const bool reduces = task.reduction.kernel != nullptr;
-  for (; received_blocks_ < task.wishes.size(); ++received_blocks_) {
-    NbcTask::ReceiveBlock& receive_block = task.wishes[received_blocks_];
+  for (; received_blocks_ < task.receive_blocks.size(); ++received_blocks_) {
+    NbcTask::ReceiveBlock& receive_block = task.receive_blocks[received_blocks_];
     PostedBlock block{task.own_operand.data, task.own_operand.bytes};
     if (receive_block.source != rank_ || block.data == nullptr) {
       Peer& peer = peers_[receive_block.source];
@@ -152,7 +152,7 @@ bool NbcEngine::finish_oldest(NbcTask& task, bool may_help) {
     return peer.control_block->started.load(std::memory_order_acquire) + (is_large ? 1 : lead_calls) >= call;
   };
   if ((is_large || call % lead_calls == 0) && !std::ranges::all_of(peers_, is_close)) return false;
-  if (reduces && !task.wishes.empty() && !reduce(task)) return false;
+  if (reduces && !task.receive_blocks.empty() && !reduce(task)) return false;
 
   if (may_help && idle_polls_ > polls_before_helping && task.takes_put_targets && task.status == Result::ok) help(task);
   peers_[rank_].control_block->finished.store(finished_ = call, std::memory_order_release);

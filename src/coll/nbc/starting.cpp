@@ -145,11 +145,11 @@ void NbcEngine::place_put_targets(const NbcTask& task, CallHeader::Head& head) {
   const auto suits = [](const NbcTask::ReceiveBlock& receive_block) {
     return receive_block.data.is_run() && receive_block.data.bytes >= PutTarget::least_bytes;
   };
-  if (!task.takes_put_targets || std::ranges::none_of(task.wishes, suits)) return;
+  if (!task.takes_put_targets || std::ranges::none_of(task.receive_blocks, suits)) return;
   head.put_target_count = task.reduction.kernel != nullptr ? 1 : peers_.size();
   auto* put_targets = reinterpret_cast<PutTarget*>(allocate(head.put_target_count * sizeof(PutTarget)));
   std::uninitialized_default_construct_n(put_targets, head.put_target_count);
-  for (const NbcTask::ReceiveBlock& receive_block : task.wishes) {
+  for (const NbcTask::ReceiveBlock& receive_block : task.receive_blocks) {
     if (suits(receive_block))
       std::construct_at(&put_targets[receive_block.source % head.put_target_count], shared_heaps_, receive_block.data);
   }

@@ -7,7 +7,7 @@ namespace {
 
 using C = Collective;
 
-bool reduces_whole_inputs(C collective) { return is_reduction(collective) && !deals_blocks(collective); }
+bool reduces_whole_inputs(C collective) { return is_reduction(collective) && !has_block_per_reader(collective); }
 
 }  // namespace
 
@@ -15,7 +15,7 @@ void NbcTask::clear() {
   collective = C::alltoall;
   fingerprint = {};
   send_blocks.clear();
-  wishes.clear();
+  receive_blocks.clear();
   reduction = {};
   takes_put_targets = false;
   own_operand = own_from = own_to = {};
@@ -35,7 +35,7 @@ void NbcTask::describe(Collective which, const Call& call, int rank, int ranks) 
   reduction = call.reduction;
   takes_put_targets = !is_reduction(which) || which == C::allreduce;
   const bool reduces = reduction.kernel != nullptr;
-  const bool scatters = deals_blocks(which);
+  const bool scatters = has_block_per_reader(which);
   const bool keeps = flows(which, call.root, rank, rank);
   const Buffer own = call.send[rank];
   // In place, a reduce-scatter writes its block at the start of the buffer that it reads from further on. And a peer
@@ -64,7 +64,7 @@ bool suits_nbc_engine(Collective collective, std::size_t block_bytes, int ranks)
   // Beyond these limits, algorithms that divide the reduction among the ranks read much less.
   constexpr int most_ranks_for_long_reduces = 8;
   constexpr std::size_t most_reduced_bytes = 256 * kib;
-  if (block_bytes > most_posted_bytes / (deals_blocks(collective) ? ranks : 1)) return false;
+  if (block_bytes > most_posted_bytes / (has_block_per_reader(collective) ? ranks : 1)) return false;
   return !reduces_whole_inputs(collective) || ranks <= most_ranks_for_long_reduces ||
          block_bytes * ranks <= most_reduced_bytes;
 }

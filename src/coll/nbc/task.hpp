@@ -38,12 +38,12 @@ class NbcTask {
   void add_send(const Buffer& data, int reader = everyone, int key = 0) {
     send_blocks.push_back({keep(data), reader, key});
   }
-  void add_receive(const Buffer& data, int source, int key = 0) { wishes.push_back({keep(data), source, key}); }
+  void add_receive(const Buffer& data, int source, int key = 0) { receive_blocks.push_back({keep(data), source, key}); }
 
   Collective collective = Collective::alltoall;
   Fingerprint fingerprint;
   std::vector<SendBlock> send_blocks;
-  std::vector<ReceiveBlock> wishes;
+  std::vector<ReceiveBlock> receive_blocks;
   Reduction reduction;  ///< with a kernel, all receive blocks are reduced into the first one's buffer
   Buffer own_operand;   ///< if set, it is reduced where it lies, in place of this rank's send block to itself
   Buffer own_from;      ///< a block that stays on this rank
@@ -74,7 +74,7 @@ bool suits_nbc_engine(Collective collective, std::size_t block_bytes, int ranks)
 
 /// The most that a rank copies as it starts a nonblocking call with blocks of this size.
 constexpr std::size_t copy_bytes_of(Collective collective, std::size_t block_bytes, int ranks) {
-  return block_bytes * (deals_blocks(collective) ? ranks : 1);
+  return block_bytes * (has_block_per_reader(collective) ? ranks : 1);
 }
 
 }  // namespace tutti

@@ -15,14 +15,14 @@ namespace {
 
 struct Offered {
   std::string_view name;
-  Dials dials;
+  UsedKnobs used_knobs;
 };
 
 std::vector<Offered> offered_on_node(Collective collective) {
   std::vector<Offered> offered;
   if (!has_equal_blocks(collective) && collective != Collective::barrier) return offered;
   for (const auto& [served, algorithm] : algorithm_table()) {
-    if (served == collective) offered.push_back({algorithm->name, algorithm->traits.dials});
+    if (served == collective) offered.push_back({algorithm->name, algorithm->traits.used_knobs});
   }
   return offered;
 }
@@ -65,14 +65,14 @@ void vary(std::vector<Method>& methods, std::size_t first, Field Knobs::*knob,
 
 void add_on_node(std::vector<Method>& methods, const Offered& offered, std::size_t ranks, const CallShape& call) {
   const std::size_t first = methods.size();
-  const std::size_t sent_bytes = call.block_bytes * (deals_blocks(call.collective) ? ranks - 1 : 1);
+  const std::size_t sent_bytes = call.block_bytes * (has_block_per_reader(call.collective) ? ranks - 1 : 1);
   methods.push_back({std::string(offered.name)});
   vary(methods, first, &Knobs::piece_bytes, {4 * kib, 8 * kib, 16 * kib, 32 * kib, 64 * kib, 128 * kib},
-       [&](std::size_t bytes) { return offered.dials.piece && sent_bytes > 4 * kib && bytes < 2 * sent_bytes; });
+       [&](std::size_t bytes) { return offered.used_knobs.piece && sent_bytes > 4 * kib && bytes < 2 * sent_bytes; });
   vary(methods, first, &Knobs::radix, {2, 4, 8, 16, 32},
-       [&](std::size_t radix) { return offered.dials.radix && ranks > 2 && radix < 2 * ranks; });
+       [&](std::size_t radix) { return offered.used_knobs.radix && ranks > 2 && radix < 2 * ranks; });
   vary(methods, first, &Knobs::throttle, {1, 2, 8, 16}, [&](std::size_t width) {
-    return offered.dials.throttle && ranks > 2 && width < (width < 4 ? 1 : 2) * (ranks - 1);
+    return offered.used_knobs.throttle && ranks > 2 && width < (width < 4 ? 1 : 2) * (ranks - 1);
   });
 }
 
@@ -84,13 +84,13 @@ void add_between_nodes(std::vector<Method>& methods, const Offered& offered, con
   const std::size_t row_bytes = call.block_bytes * (is_row ? placement.ranks : 1);
   methods.push_back({std::string(offered.name)});
   vary(methods, first, &Knobs::piece_bytes, {8 * kib, 32 * kib, 128 * kib, 512 * kib, 2 * mib}, [&](std::size_t bytes) {
-    return offered.dials.piece && row_bytes > 8 * kib && bytes < 4 * row_bytes && bytes * 256 >= row_bytes;
+    return offered.used_knobs.piece && row_bytes > 8 * kib && bytes < 4 * row_bytes && bytes * 256 >= row_bytes;
   });
   vary(methods, first, &Knobs::radix, {2, 8},
-       [&](std::size_t radix) { return offered.dials.radix && nodes > (radix < 4 ? 2 : 4); });
+       [&](std::size_t radix) { return offered.used_knobs.radix && nodes > (radix < 4 ? 2 : 4); });
   vary(methods, first, &Knobs::leaders, {1, 2, 8}, [&](std::size_t leaders) {
     const std::size_t widest = placement.situation.ranks;
-    return offered.dials.leaders && row_bytes > 16 * kib && widest > std::min<std::size_t>(leaders, 4);
+    return offered.used_knobs.leaders && row_bytes > 16 * kib && widest > std::min<std::size_t>(leaders, 4);
   });
 }
 
@@ -143,9 +143,9 @@ void vet_rule(const TeamShape& shape, const TunedRule& rule) {
                 (shape.nodes > 1 ? "between nodes" : "within a node") + "; use one of " + join(names, ", "));
   }
   const Knobs& knobs = rule.method.knobs;
-  const Dials& dials = found->dials;
-  if ((knobs.piece_bytes > 0 && !dials.piece) || (knobs.radix > 0 && !dials.radix) ||
-      (knobs.throttle > 0 && !dials.throttle) || (knobs.leaders > 0 && !dials.leaders))
+  const UsedKnobs& used_knobs = found->used_knobs;
+  if ((knobs.piece_bytes > 0 && !used_knobs.piece) || (knobs.radix > 0 && !used_knobs.radix) ||
+      (knobs.throttle > 0 && !used_knobs.throttle) || (knobs.leaders > 0 && !used_knobs.leaders))
     throw Error("a parameter has no effect on " + rule.method.algorithm + " in this collective; drop it");
 }
 

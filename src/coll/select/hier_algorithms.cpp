@@ -2,7 +2,7 @@
 
 #include "base/error.hpp"
 #include "base/text.hpp"
-#include "coll/hier/scratch.hpp"
+#include "coll/scratch.hpp"
 #include "model/links_file.hpp"
 #include "schedule/catalogue.hpp"
 
@@ -35,8 +35,8 @@ const TunedRule* rule_for(std::span<const TunedRule> rules, const Settings& sett
   return found != rules.end() && settings.schedule == "auto" ? &*found : nullptr;
 }
 
-Preferences orders_under(const Settings& settings, const TunedRule* rule, const Prices& prices,
-                         const NetworkShape& shape) {
+Preferences preferences_under(const Settings& settings, const TunedRule* rule, const Prices& prices,
+                              const NetworkShape& shape) {
   Preferences preferences{.schedule = settings.schedule, .prices = prices};
   // Preferences may outlive the rule, so the name comes from the static list.
   if (rule != nullptr && !rule->method.is_host() && rule->method.algorithm != "auto")

@@ -47,8 +47,8 @@ const TunedRule* rule_for(std::span<const TunedRule> rules, const Settings& sett
 
 /// The preferences for a call: those of the settings and, where they leave a choice, of `rule`, which may be null. The
 /// result points to `shape`.
-Preferences orders_under(const Settings& settings, const TunedRule* rule, const Prices& prices,
-                         const NetworkShape& shape);
+Preferences preferences_under(const Settings& settings, const TunedRule* rule, const Prices& prices,
+                              const NetworkShape& shape);
 
 /// The shape of a team's network: the shape in the settings if it has as many nodes as the team, or else the tuning's.
 NetworkShape shape_for(const Settings& settings, const Tuning& tuning, const TeamShape& team);

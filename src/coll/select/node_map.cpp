@@ -12,63 +12,63 @@ namespace tutti {
 
 struct alignas(line_bytes) NodeMap::Head {
   std::atomic<std::uint32_t> arrivals;
-  std::atomic<bool> has_surveyor;
-  std::atomic<bool> surveyed;  ///< the places are filled in
+  std::atomic<bool> has_reader;
+  std::atomic<bool> has_places;  ///< the places are filled in
 };
 
-struct NodeMap::Resident {
+struct NodeMap::RankInfo {
   int job_rank;
   std::size_t allowance_bytes;
-  Introduction introduction;
+  PeerInfo peer_info;
   CpuSet cpus;
   Place place;
 };
 
-struct NodeMap::Entry : Resident {
+struct NodeMap::Entry : RankInfo {
   SharedValue<std::uint64_t> table_offset;
 };
 
 namespace {
 
-constexpr std::size_t most_residents = 4096;
+constexpr std::size_t most_local_ranks = 4096;
 /// The arena follows the table in one file, at a multiple of any page size.
 constexpr std::size_t table_unit_bytes = 64 * kib;
 
-template <class Entry, class Resident, class Value>
-std::vector<Value> column(std::span<Entry> residents, Value Resident::*field) {
+template <class Entry, class RankInfo, class Value>
+std::vector<Value> column(std::span<Entry> local_ranks, Value RankInfo::*field) {
   std::vector<Value> values;
-  values.reserve(residents.size());
-  for (const Resident& resident : residents) values.push_back(resident.*field);
+  values.reserve(local_ranks.size());
+  for (const RankInfo& local_rank : local_ranks) values.push_back(local_rank.*field);
   return values;
 }
 
 }  // namespace
 
 NodeMap::NodeMap(Bootstrap& job, const OfferedHeap& heap, HandoverRoutes routes)
-    : capacity_(std::min<std::size_t>(job.size(), most_residents)),
+    : capacity_(std::min<std::size_t>(job.size(), most_local_ranks)),
       handover_(std::in_place, job, round_up(sizeof(Head) + capacity_ * sizeof(Entry), table_unit_bytes), routes),
       table_(handover_->take_segment()),
       heap_(heap.allocator) {
-  const Resident own{job.rank(), segment_allowance_bytes(), introduce(heap), allowed_cpus()};
+  const RankInfo own{job.rank(), segment_allowance_bytes(), own_peer_info(heap), allowed_cpus()};
   const std::uint32_t arrival = head().arrivals++;
-  if (arrival >= capacity_) throw Error("a node has more than " + std::to_string(most_residents) + " ranks");
+  if (arrival >= capacity_) throw Error("a node has more than " + std::to_string(most_local_ranks) + " ranks");
   rank_ = narrow<int>(arrival);
-  static_cast<Resident&>(residents()[arrival]) = own;
+  static_cast<RankInfo&>(local_ranks()[arrival]) = own;
 }
 
 NodeMap::Head& NodeMap::head() const { return *reinterpret_cast<Head*>(table_.data()); }
 
-std::span<NodeMap::Entry> NodeMap::residents() const {
+std::span<NodeMap::Entry> NodeMap::local_ranks() const {
   return {reinterpret_cast<Entry*>(&head() + 1), std::min<std::size_t>(head().arrivals, capacity_)};
 }
 
 void NodeMap::close(const Settings& settings) {
   handover_.reset();
-  const std::size_t ranks = residents().size();
+  const std::size_t ranks = local_ranks().size();
   std::size_t segments = settings.arena_bytes / sizeof(TeamSegment);
-  for (const Resident& resident : residents()) {
-    segments = std::min(
-        segments, (std::max(resident.allowance_bytes, table_.bytes()) - table_.bytes()) / ranks / sizeof(TeamSegment));
+  for (const RankInfo& local_rank : local_ranks()) {
+    segments = std::min(segments, (std::max(local_rank.allowance_bytes, table_.bytes()) - table_.bytes()) / ranks /
+                                      sizeof(TeamSegment));
   }
   // Without an arena this rank has no segment to offer, so all its communicators go to the MPI.
   try {
@@ -81,28 +81,28 @@ void NodeMap::close(const Settings& settings) {
 }
 
 void NodeMap::survey() const {
-  std::vector<Place> places(residents().size());
+  std::vector<Place> places(local_ranks().size());
   try {
-    if (places.size() > 1) places = place_ranks(read_machine(), column(residents(), &Resident::cpus));
+    if (places.size() > 1) places = place_ranks(read_machine(), column(local_ranks(), &RankInfo::cpus));
   } catch (const Error&) {
     // Every algorithm is right wherever the ranks are, and `tutti info` tells what is missing.
   }
-  for (std::size_t rank = 0; rank < places.size(); ++rank) residents()[rank].place = places[rank];
-  head().surveyed = true;
+  for (std::size_t rank = 0; rank < places.size(); ++rank) local_ranks()[rank].place = places[rank];
+  head().has_places = true;
 }
 
-std::vector<int> NodeMap::job_ranks() const { return column(residents(), &Resident::job_rank); }
+std::vector<int> NodeMap::job_ranks() const { return column(local_ranks(), &RankInfo::job_rank); }
 
 NodePosition NodeMap::take_position(const Settings& settings, void (*poll_mpi)()) const {
-  const int size = narrow<int>(residents().size());
+  const int size = narrow<int>(local_ranks().size());
   // The quota may be this rank's alone, as in a container per rank; yielding then costs little.
   const bool oversubscribed =
-      is_oversubscribed(column(residents(), &Resident::cpus), rank_) || cpu_quota().value_or(size) < size;
-  auto peers = std::make_shared<Peers>(reach_peers(column(residents(), &Resident::introduction), rank_, settings.cma));
-  if (!head().has_surveyor.exchange(true)) survey();
-  Waiter({.oversubscribed = true, .poll_mpi = poll_mpi}).until([&] { return head().surveyed.load(); });
+      is_oversubscribed(column(local_ranks(), &RankInfo::cpus), rank_) || cpu_quota().value_or(size) < size;
+  auto peers = std::make_shared<Peers>(reach_peers(column(local_ranks(), &RankInfo::peer_info), rank_, settings.cma));
+  if (!head().has_reader.exchange(true)) survey();
+  Waiter({.oversubscribed = true, .poll_mpi = poll_mpi}).until([&] { return head().has_places.load(); });
   NodeView::TableOffsets table_offsets;
-  for (Entry& entry : residents()) table_offsets.push_back(&entry.table_offset);
+  for (Entry& entry : local_ranks()) table_offsets.push_back(&entry.table_offset);
   return {.rank = rank_,
           .size = size,
           .arena = arena_,
@@ -111,7 +111,7 @@ NodePosition NodeMap::take_position(const Settings& settings, void (*poll_mpi)()
           // Memcheck would not see that a peer has overwritten undefined bytes in a ping-pong buffer.
           .lines_migrate = do_lines_migrate() && !is_under_memcheck(),
           .reports_mismatches = !settings.check,
-          .places = column(residents(), &Resident::place),
+          .places = column(local_ranks(), &RankInfo::place),
           .peers = std::move(peers),
           .heap = heap_,
           .table_offsets = std::move(table_offsets)};

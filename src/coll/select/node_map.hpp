@@ -32,11 +32,11 @@ class NodeMap {
 
  private:
   struct Head;
-  struct Resident;
+  struct RankInfo;
   struct Entry;
 
   Head& head() const;
-  std::span<Entry> residents() const;
+  std::span<Entry> local_ranks() const;
   void survey() const;
 
   std::size_t capacity_;

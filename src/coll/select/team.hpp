@@ -97,11 +97,6 @@ class Team {
   /// Sums a few words over the ranks. No setting changes the algorithm, and no summary counts the call. Collective.
   void add_up(std::span<const std::uint64_t> own, std::span<std::uint64_t> sums);
 
-  /// Whether the call runs with the `flag` algorithm, whose single step `Channel::stamp` guards.
-  bool runs_on_flags(Collective collective, std::size_t block_bytes) const {
-    return choose(collective, block_bytes).is_flag;
-  }
-
   /// From now on the team selects by this plan, which must live for as long as the team does so.
   void follow(const Plan& plan) { plan_ = &plan; }
   Situation situation() const { return team_state_ ? team_state_->situation : Situation{}; }

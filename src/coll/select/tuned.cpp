@@ -6,7 +6,7 @@
 
 #include "base/error.hpp"
 #include "base/text.hpp"
-#include "coll/hier/forecast.hpp"
+#include "coll/select/forecast.hpp"
 #include "model/table_text.hpp"
 #include "model/tuning_file.hpp"
 

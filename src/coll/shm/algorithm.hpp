@@ -20,9 +20,9 @@ struct Traits {
   /// True if operands are not reduced in rank order in one pass. Operators that forbid this are then declined.
   bool regroups = false;
   /// True if the algorithm reads nothing from a peer before the header of the call's first step, which carries the
-  /// value given to `Channel::stamp`.
+  /// value given to `Channel::set_short_fingerprint`.
   bool opens_with_header = false;
-  Dials dials;
+  UsedKnobs used_knobs;
   /// The algorithm's critical path, for the cost model.
   Work (*work)(const Load&) = nullptr;
 

@@ -21,7 +21,7 @@ Channel::Channel(int rank, std::span<TeamSegment* const> segments, std::uint64_t
 
 void Channel::renew(std::span<TeamSegment* const> segments, std::uint64_t first_call) {
   call_ = first_call;
-  stamp_ = 0;
+  short_fingerprint_ = 0;
   first_offset_ = offset_of_first(call_);
   next_first_offset_ = offset_of_first(call_ + 1);
   rank_names.clear();

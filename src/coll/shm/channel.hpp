@@ -62,7 +62,7 @@ class Channel {
 
   /// Extends the fingerprint of a call that runs in one step. The call's first header carries `value`, the stamp, and
   /// this rank sees only headers with a matching stamp.
-  void stamp(std::uint32_t value) { stamp_ = value; }
+  void set_short_fingerprint(std::uint32_t value) { short_fingerprint_ = value; }
 
   /// The other ranks, starting after this one, so that the ranks do not all access the same peer first.
   Ranks others() const { return others_; }
@@ -108,12 +108,13 @@ class Channel {
     std::uint64_t call;
     SequenceNumber& known;
     std::size_t fetch_bytes;
-    std::uint32_t stamp;
+    std::uint32_t short_fingerprint;
     bool ready() const {
       if (fetch_bytes > line_bytes && fetch_bytes <= 8 * line_bytes) {
         for (std::size_t at = line_bytes; at < fetch_bytes; at += line_bytes) __builtin_prefetch(shifted(&header, at));
       }
-      return sequence.step == 0 ? header.sequence.is_stamped(sequence.call, stamp) : header.sequence.is(sequence);
+      return sequence.step == 0 ? header.sequence.has_fingerprint(sequence.call, short_fingerprint)
+                                : header.sequence.is(sequence);
     }
     const Header& result() const {
       // The sender has finished all earlier calls. Recording that usually saves a read of its progress counter.
@@ -146,7 +147,7 @@ class Channel {
             call_,
             peers_[peer].known,
             sizeof(Header) + expected_bytes,
-            stamp_};
+            short_fingerprint_};
   }
 
   /// Prefetches the cache line of the next call's flag for writing, so that setting the flag need not evict it from the
@@ -165,7 +166,8 @@ class Channel {
   /// Posts the payload written to the last `room`.
   void publish(FragmentDescriptor descriptor, Ranks readers) {
     *pending_.use = {{call_, pending_.step}, readers};
-    pending_.header->post(sequence(pending_.step == 0 ? stamp_ : pending_.step), descriptor, pending_.payload);
+    pending_.header->post(sequence(pending_.step == 0 ? short_fingerprint_ : pending_.step), descriptor,
+                          pending_.payload);
     if (pending_.staged_bytes > 0) commit_allocation(*pending_.use);
     held_count_ -= pending_.in_ping_pong;
   }
@@ -179,7 +181,7 @@ class Channel {
     if (!has_ended(use)) [[unlikely]]
       await_end(use);
     fill(slot.data);
-    slot.header.post(sequence(stamp_), descriptor, slot.data);
+    slot.header.post(sequence(short_fingerprint_), descriptor, slot.data);
     use = {{call, 0}, readers};
   }
 
@@ -201,7 +203,7 @@ class Channel {
 
   void finish_call() {
     own_->progress.store({++call_, 0});
-    stamp_ = 0;
+    short_fingerprint_ = 0;
     first_offset_ = std::exchange(next_first_offset_, offset_of_first(call_ + 1));
     // A rank that never has to wait must still drive the MPI's progress.
     if (call_ % 256 == 0) waiter_.poll_mpi();
@@ -286,7 +288,7 @@ class Channel {
   int size_;
   std::uint64_t call_ = 0;
   std::uint64_t key_ = 0;
-  std::uint32_t stamp_ = 0;
+  std::uint32_t short_fingerprint_ = 0;
   // The offsets of this call's and the next call's first slot in any segment, cached for the sake of short calls.
   std::size_t first_offset_ = 0;
   std::size_t next_first_offset_ = 0;

@@ -10,7 +10,7 @@ std::size_t padded(std::size_t bytes) { return bytes < line_bytes ? bytes : roun
 
 Outbox::Outbox(Context& context, const Call& call, Ranks readers, Collective collective)
     : context_(context), channel_(context.channel), blocks_(call.send), readers_(readers) {
-  const bool scatters = deals_blocks(collective);
+  const bool scatters = has_block_per_reader(collective);
   const std::size_t unit_bytes = call.reduction.element_bytes;
   std::size_t longest = blocks_.first.bytes;
   std::size_t piece_bytes = 0;

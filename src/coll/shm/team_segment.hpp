@@ -48,14 +48,14 @@ class SharedSequenceNumber {
            step_.load(std::memory_order_acquire) == sequence.step;
   }
 
-  /// `is` for a call's first header, which has a stamp (see `Channel::stamp`) in place of its step. The lower 16 bits
-  /// of two stamps are compared only if neither are 0.
-  bool is_stamped(std::uint64_t call, std::uint32_t stamp) const {
+  /// `is` for a call's first header, which has a short fingerprint (see `Channel::set_short_fingerprint`) in place of
+  /// its step. The lower 16 bits of two stamps are compared only if neither are 0.
+  bool has_fingerprint(std::uint64_t call, std::uint32_t short_fingerprint) const {
     if (call_.load(std::memory_order_acquire) != call) return false;
     const std::uint32_t found = step_.load(std::memory_order_acquire);
-    if (found == stamp) [[likely]]
+    if (found == short_fingerprint) [[likely]]
       return true;
-    return found >> 16 == stamp >> 16 && ((found & 0xffff) == 0 || (stamp & 0xffff) == 0);
+    return found >> 16 == short_fingerprint >> 16 && ((found & 0xffff) == 0 || (short_fingerprint & 0xffff) == 0);
   }
 
  private:

@@ -65,11 +65,11 @@ bool copy_from_mapping(const HeapFile& file, const Ledger& ledger, std::byte* co
   const std::size_t page = page_bytes();
   const auto copy_stretch = [&](Range stretch) {
     for (Range rest = stretch.outer_pages(page); !rest.empty();) {
-      unsigned char resident[256];
-      const std::size_t count = std::min(rest.bytes() / page, sizeof resident);
-      const bool unknown = swaps || mincore(source + rest.begin, count * page, resident) != 0;
+      unsigned char local_rank[256];
+      const std::size_t count = std::min(rest.bytes() / page, sizeof local_rank);
+      const bool unknown = swaps || mincore(source + rest.begin, count * page, local_rank) != 0;
       for (std::size_t i = 0; i < count; ++i, rest.begin += page) {
-        if (unknown || (resident[i] & 1) != 0) std::memcpy(copy + rest.begin, source + rest.begin, page);
+        if (unknown || (local_rank[i] & 1) != 0) std::memcpy(copy + rest.begin, source + rest.begin, page);
       }
     }
     return true;

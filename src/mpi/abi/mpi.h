@@ -1,25 +1,17 @@
 #pragma once
 
-// What a face needs of the ABI that MPI 5.0 defines. With it that face builds where no MPI has the
+// What Tutti needs of the ABI that MPI 5.0 defines. With it that binding builds where no MPI has the
 // ABI yet.
 
 #include <cstdint>
 
-#include "mpi/collective_prototypes.hpp"
-
-#define MPI_VERSION 5
 #define TUTTI_STANDARD_ABI
 
-using MPI_Aint = std::intptr_t;
-using MPI_Count = std::int64_t;
-using MPI_Fint = int;
 using MPI_Comm = struct AbiComm*;
 using MPI_Datatype = struct AbiDatatype*;
 using MPI_Errhandler = struct AbiErrhandler*;
 using MPI_File = struct AbiFile*;
-using MPI_Group = struct AbiGroup*;
 using MPI_Info = struct AbiInfo*;
-using MPI_Win = struct AbiWin*;
 using MPI_Op = struct AbiOp*;
 using MPI_Request = struct AbiRequest*;
 using MPI_Message = struct AbiMessage*;
@@ -31,10 +23,8 @@ struct MPI_Status {
   int internal[5];
 };
 
-#define MPI_BOTTOM static_cast<void*>(nullptr)
 #define MPI_IN_PLACE reinterpret_cast<void*>(1)
 #define MPI_STATUS_IGNORE static_cast<MPI_Status*>(nullptr)
-#define MPI_STATUSES_IGNORE MPI_STATUS_IGNORE
 #define MPI_THREAD_FUNNELED 1024
 #define MPI_THREAD_SERIALIZED 2048
 #define MPI_THREAD_MULTIPLE 4096
@@ -44,9 +34,6 @@ struct MPI_Status {
 #define MPI_GRAPH 212
 #define MPI_DIST_GRAPH 213
 #define MPI_TAG_UB 501
-#define MPI_MAX_ERROR_STRING 512
-#define MPI_MAX_OBJECT_NAME 128
-#define MPI_MAX_LIBRARY_VERSION_STRING 8192
 #define MPI_PROC_NULL (-3)
 #define MPI_ROOT (-4)
 #define MPI_UNDEFINED (-32766)
@@ -141,7 +128,6 @@ struct MPI_Status {
 #define MPI_COMPLEX16 MPI_Datatype(0x2e3)
 #define MPI_COMPLEX32 MPI_Datatype(0x2eb)
 
-#define MPI_SUCCESS 0
 #define MPI_ERR_BUFFER 1
 #define MPI_ERR_COUNT 2
 #define MPI_ERR_TYPE 3
@@ -177,108 +163,3 @@ struct MPI_Status {
 #define MPI_COMBINER_F90_INTEGER 115
 #define MPI_COMBINER_RESIZED 116
 #define MPI_COMBINER_VALUE_INDEX 117
-
-template <class Handle>
-using AbiCopier = int(Handle, int, void*, void*, void*, int*);
-template <class Handle>
-using AbiDeleter = int(Handle, int, void*, void*);
-
-// Only the types of these are used. The functions are looked up in the host.
-
-TUTTI_COLLECTIVES(, int, int)
-TUTTI_COLLECTIVES(_c, MPI_Count, MPI_Aint)
-
-int PMPI_Abort(MPI_Comm, int);
-int PMPI_Barrier(MPI_Comm);
-int PMPI_Ibarrier(MPI_Comm, MPI_Request*);
-int PMPI_Comm_idup(MPI_Comm, MPI_Comm*, MPI_Request*);
-int PMPI_Comm_split(MPI_Comm, int, int, MPI_Comm*);
-int PMPI_Op_commutative(MPI_Op, int*);
-int PMPI_Cancel(MPI_Request*);
-int PMPI_Cart_shift(MPI_Comm, int, int, int*, int*);
-int PMPI_Cartdim_get(MPI_Comm, int*);
-int PMPI_Comm_call_errhandler(MPI_Comm, int);
-int PMPI_Comm_create_keyval(AbiCopier<MPI_Comm>*, AbiDeleter<MPI_Comm>*, int*, void*);
-int PMPI_Comm_dup(MPI_Comm, MPI_Comm*);
-int PMPI_Comm_free(MPI_Comm*);
-int PMPI_Comm_get_attr(MPI_Comm, int, void*, int*);
-int PMPI_Comm_get_errhandler(MPI_Comm, MPI_Errhandler*);
-int PMPI_Comm_get_name(MPI_Comm, char*, int*);
-int PMPI_Comm_get_parent(MPI_Comm*);
-int PMPI_Comm_group(MPI_Comm, MPI_Group*);
-int PMPI_Comm_rank(MPI_Comm, int*);
-int PMPI_Comm_remote_group(MPI_Comm, MPI_Group*);
-int PMPI_Comm_remote_size(MPI_Comm, int*);
-int PMPI_Comm_set_attr(MPI_Comm, int, void*);
-int PMPI_Comm_set_errhandler(MPI_Comm, MPI_Errhandler);
-int PMPI_Comm_set_name(MPI_Comm, const char*);
-int PMPI_Comm_size(MPI_Comm, int*);
-int PMPI_Comm_test_inter(MPI_Comm, int*);
-int PMPI_Dist_graph_neighbors(MPI_Comm, int, int*, int*, int, int*, int*);
-int PMPI_Dist_graph_neighbors_count(MPI_Comm, int*, int*, int*);
-int PMPI_Errhandler_free(MPI_Errhandler*);
-int PMPI_Error_class(int, int*);
-int PMPI_Error_string(int, char*, int*);
-int PMPI_File_get_errhandler(MPI_File, MPI_Errhandler*);
-int PMPI_Finalized(int*);
-int PMPI_Get_count(const MPI_Status*, MPI_Datatype, int*);
-int PMPI_Get_elements_x(const MPI_Status*, MPI_Datatype, MPI_Count*);
-int PMPI_Get_library_version(char*, int*);
-int PMPI_Graph_neighbors(MPI_Comm, int, int, int*);
-int PMPI_Graph_neighbors_count(MPI_Comm, int, int*);
-int PMPI_Group_free(MPI_Group*);
-int PMPI_Group_incl(MPI_Group, int, const int*, MPI_Group*);
-int PMPI_Group_size(MPI_Group, int*);
-int PMPI_Group_translate_ranks(MPI_Group, int, const int*, MPI_Group, int*);
-int PMPI_Iallgather(const void*, int, MPI_Datatype, void*, int, MPI_Datatype, MPI_Comm, MPI_Request*);
-int PMPI_Iallreduce(const void*, void*, int, MPI_Datatype, MPI_Op, MPI_Comm, MPI_Request*);
-int PMPI_Ibcast(void*, int, MPI_Datatype, int, MPI_Comm, MPI_Request*);
-int PMPI_Improbe(int, int, MPI_Comm, int*, MPI_Message*, MPI_Status*);
-int PMPI_Imrecv(void*, int, MPI_Datatype, MPI_Message*, MPI_Request*);
-int PMPI_Info_get_nkeys(MPI_Info, int*);
-int PMPI_Init(int*, char***);
-int PMPI_Init_thread(int*, char***, int, int*);
-int PMPI_Initialized(int*);
-int PMPI_Iprobe(int, int, MPI_Comm, int*, MPI_Status*);
-int PMPI_Irecv(void*, int, MPI_Datatype, int, int, MPI_Comm, MPI_Request*);
-int PMPI_Isend(const void*, int, MPI_Datatype, int, int, MPI_Comm, MPI_Request*);
-int PMPI_Issend(const void*, int, MPI_Datatype, int, int, MPI_Comm, MPI_Request*);
-int PMPI_Mprobe(int, int, MPI_Comm, MPI_Message*, MPI_Status*);
-int PMPI_Mrecv(void*, int, MPI_Datatype, MPI_Message*, MPI_Status*);
-int PMPI_Pack(const void*, int, MPI_Datatype, void*, int, int*, MPI_Comm);
-int PMPI_Pack_size(int, MPI_Datatype, MPI_Comm, int*);
-int PMPI_Probe(int, int, MPI_Comm, MPI_Status*);
-int PMPI_Query_thread(int*);
-int PMPI_Recv(void*, int, MPI_Datatype, int, int, MPI_Comm, MPI_Status*);
-int PMPI_Recv_init(void*, int, MPI_Datatype, int, int, MPI_Comm, MPI_Request*);
-int PMPI_Reduce_local(const void*, void*, int, MPI_Datatype, MPI_Op);
-int PMPI_Request_free(MPI_Request*);
-int PMPI_Request_get_status(MPI_Request, int*, MPI_Status*);
-int PMPI_Send_init(const void*, int, MPI_Datatype, int, int, MPI_Comm, MPI_Request*);
-int PMPI_Sendrecv(const void*, int, MPI_Datatype, int, int, void*, int, MPI_Datatype, int, int, MPI_Comm, MPI_Status*);
-int PMPI_Start(MPI_Request*);
-int PMPI_Status_set_elements(MPI_Status*, MPI_Datatype, int);
-int PMPI_Test(MPI_Request*, int*, MPI_Status*);
-int PMPI_Test_cancelled(const MPI_Status*, int*);
-int PMPI_Testall(int, MPI_Request*, int*, MPI_Status*);
-int PMPI_Testany(int, MPI_Request*, int*, int*, MPI_Status*);
-int PMPI_Testsome(int, MPI_Request*, int*, int*, MPI_Status*);
-int PMPI_Topo_test(MPI_Comm, int*);
-int PMPI_Type_commit(MPI_Datatype*);
-int PMPI_Type_contiguous(int, MPI_Datatype, MPI_Datatype*);
-int PMPI_Type_create_f90_integer(int, MPI_Datatype*);
-int PMPI_Type_create_f90_real(int, int, MPI_Datatype*);
-int PMPI_Type_create_keyval(AbiCopier<MPI_Datatype>*, AbiDeleter<MPI_Datatype>*, int*, void*);
-int PMPI_Type_create_struct(int, const int*, const MPI_Aint*, const MPI_Datatype*, MPI_Datatype*);
-int PMPI_Type_free(MPI_Datatype*);
-int PMPI_Type_get_contents(MPI_Datatype, int, int, int, int*, MPI_Aint*, MPI_Datatype*);
-int PMPI_Type_get_envelope(MPI_Datatype, int*, int*, int*, int*);
-int PMPI_Type_get_extent_x(MPI_Datatype, MPI_Count*, MPI_Count*);
-int PMPI_Type_get_name(MPI_Datatype, char*, int*);
-int PMPI_Type_get_true_extent_x(MPI_Datatype, MPI_Count*, MPI_Count*);
-int PMPI_Type_set_attr(MPI_Datatype, int, void*);
-int PMPI_Type_size_x(MPI_Datatype, MPI_Count*);
-int PMPI_Wait(MPI_Request*, MPI_Status*);
-int PMPI_Waitall(int, MPI_Request*, MPI_Status*);
-int PMPI_Waitany(int, MPI_Request*, int*, MPI_Status*);
-int PMPI_Waitsome(int, MPI_Request*, int*, int*, MPI_Status*);

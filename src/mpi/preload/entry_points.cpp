@@ -1,88 +1,95 @@
-// The symbols that Tutti exports. Each is one indirect jump, at first to a detour that resolves its target. The detour
-// stays only if the face observes calls. Arguments are machine words, so none of this needs an mpi.h.
+// The symbols that Tutti exports. Their arguments are machine words, so none of this needs an mpi.h.
 
-#include <atomic>
+#include "mpi/preload/entry_points.hpp"
 
-#include "mpi/preload/resolve.hpp"
+#include <utility>
 
-using tutti::mpi::Form;
-using tutti::mpi::Function;
-using tutti::mpi::Word;
+namespace tutti::mpi {
+namespace {
 
-// NOLINTBEGIN(bugprone-macro-parentheses, readability-identifier-naming)
+template <std::size_t>
+using WordAt = Word;
 
-// WORDS_n(T) declares n words with T = Word, and passes them on with T empty.
-#define WORDS_1(T) T a
-#define WORDS_2(T) WORDS_1(T), T b
-#define WORDS_3(T) WORDS_2(T), T c
-#define WORDS_4(T) WORDS_3(T), T d
-#define WORDS_5(T) WORDS_4(T), T e
-#define WORDS_6(T) WORDS_5(T), T f
-#define WORDS_7(T) WORDS_6(T), T g
-#define WORDS_8(T) WORDS_7(T), T h
-#define WORDS_9(T) WORDS_8(T), T i
-#define WORDS_10(T) WORDS_9(T), T j
-#define WORDS_11(T) WORDS_10(T), T k
-#define WORDS_12(T) WORDS_11(T), T l
-#define AND_IERROR_0(T) WORDS_1(T)
-#define AND_IERROR_1(T) WORDS_2(T)
-#define AND_IERROR_2(T) WORDS_3(T)
-#define AND_IERROR_3(T) WORDS_4(T)
-#define AND_IERROR_4(T) WORDS_5(T)
-#define AND_IERROR_5(T) WORDS_6(T)
-#define AND_IERROR_6(T) WORDS_7(T)
-#define AND_IERROR_7(T) WORDS_8(T)
-#define AND_IERROR_8(T) WORDS_9(T)
-#define AND_IERROR_9(T) WORDS_10(T)
-#define AND_IERROR_10(T) WORDS_11(T)
-#define AND_IERROR_11(T) WORDS_12(T)
-#define AND_IERROR_12(T) WORDS_12(T), T m
+constexpr auto all_symbols = std::make_index_sequence<symbols.size()>();
 
-#define ENTRY_POINT(Result, symbol, Name, form, WORDS)                                              \
-  static Result detour##symbol(WORDS(Word));                                                        \
-  static constinit std::atomic<decltype(&detour##symbol)> jump##symbol = detour##symbol;            \
-  extern "C" [[gnu::visibility("default")]] Result symbol(WORDS(Word)) {                            \
-    return jump##symbol.load(std::memory_order_acquire)(WORDS());                                   \
-  }                                                                                                 \
-  static Result detour##symbol(WORDS(Word)) {                                                       \
-    static constinit tutti::mpi::Detour detour{#symbol, Function::Name, Form::form, &jump##symbol}; \
-    return Result(detour.take({WORDS()}, __builtin_return_address(0)));                             \
+/// A function takes no notice of further arguments, so one type serves for all first calls.
+template <class = std::make_index_sequence<most_arguments>>
+struct AnyCall;
+
+template <std::size_t... at>
+struct AnyCall<std::index_sequence<at...>> {
+  using Code = int (*)(WordAt<at>...);
+
+  /// It is no tail call, which would write to stack slots that the caller has not passed.
+  [[gnu::noinline]] static int call_resolved(WordAt<at>... words, Entry entry, std::size_t symbol) {
+    return reinterpret_cast<Code>(resolve(entry, symbol))(words...);
   }
 
-#define FORTRAN_ENTRY_POINTS(Name, name, NAME, words)                    \
-  ENTRY_POINT(void, mpi_##name, Name, fortran_0, AND_IERROR_##words)     \
-  ENTRY_POINT(void, mpi_##name##_, Name, fortran_1, AND_IERROR_##words)  \
-  ENTRY_POINT(void, mpi_##name##__, Name, fortran_2, AND_IERROR_##words) \
-  ENTRY_POINT(void, MPI_##NAME, Name, fortran_upper, AND_IERROR_##words)
+  template <Entry entry, std::size_t symbol>
+  [[gnu::cold]] static int first_call(WordAt<at>... words) {
+    return call_resolved(words..., entry, symbol);
+  }
+};
 
-#define ENTRY_POINTS(Name, name, NAME, c_words, fortran_words) \
-  ENTRY_POINT(int, MPI_##Name, Name, c, WORDS_##c_words)       \
-  FORTRAN_ENTRY_POINTS(Name, name, NAME, fortran_words)        \
-  ENTRY_POINT(void, mpi_##name##_f08_, Name, fortran_2008, AND_IERROR_##fortran_words)
+using Code = AnyCall<>::Code;
+using JumpTable = std::array<std::atomic<Code>, symbols.size()>;
 
-#define TUTTI_FORTRAN_CALL FORTRAN_ENTRY_POINTS
-#define TUTTI_CALL ENTRY_POINTS
-#define TUTTI_COUNTED_CALL(Name, name, NAME, words)                                     \
-  ENTRY_POINTS(Name, name, NAME, words, words)                                          \
-  ENTRY_POINT(void, mpi_##name##_f08ts_, Name, fortran_descriptors, AND_IERROR_##words) \
-  ENTRY_POINT(int, MPI_##Name##_c, Name, large_count, WORDS_##words)
-#include "mpi/calls.def"
+template <Entry entry, std::size_t... symbol>
+constexpr JumpTable unresolved_table(std::index_sequence<symbol...> /*all*/) {
+  return {{AnyCall<>::first_call<entry, symbol>...}};
+}
 
-// Open MPI 4's names for the persistent collectives.
-#define EXTENSION(Name, words) ENTRY_POINT(int, MPIX_##Name##_init, Name##_init, c, WORDS_##words)
-#define TUTTI_COLLECTIVE(Name, name, NAME, blocking, nonblocking, persistent) EXTENSION(Name, persistent)
-#define TUTTI_CALL(...)
-#define TUTTI_FORTRAN_CALL(...)
-#define TUTTI_NEIGHBOURHOOD_CALL(Name, name, NAME, words) NEIGHBOURHOOD_EXTENSION_##words(Name)
-#define NEIGHBOURHOOD_EXTENSION_7(Name) EXTENSION(Name, 9)
-#define NEIGHBOURHOOD_EXTENSION_8(Name) EXTENSION(Name, 10)
-#define NEIGHBOURHOOD_EXTENSION_9(Name) EXTENSION(Name, 11)
-#define TUTTI_MESSAGE_CALL(...)
-#define TUTTI_PROBE_CALL(...)
-#define TUTTI_REQUEST_CALL(...)
-#define TUTTI_WATCHED_CALL(...)
-#define TUTTI_PASSED_CALL(...)
-#include "mpi/calls.def"
-EXTENSION(Barrier, 3)
+constinit std::array<JumpTable, 3> jumps = {unresolved_table<Entry::mpi>(all_symbols),
+                                            unresolved_table<Entry::pmpi>(all_symbols), JumpTable{}};
 
-// NOLINTEND(bugprone-macro-parentheses, readability-identifier-naming)
+template <Entry entry, std::size_t symbol, class... Arguments>
+int jump(Arguments... words) {
+  const Code code = jumps[static_cast<std::size_t>(entry)][symbol].load(std::memory_order_acquire);
+  return reinterpret_cast<int (*)(Arguments...)>(reinterpret_cast<void*>(code))(words...);
+}
+
+template <std::size_t symbol, std::size_t... at>
+void* inner_jump(std::index_sequence<at...> /*arguments*/) {
+  return reinterpret_cast<void*>(jump<Entry::inner, symbol, WordAt<at>...>);
+}
+
+constexpr std::size_t symbol_of(Function function) {
+  std::size_t symbol = 0;
+  while (symbols[symbol].function != function) ++symbol;
+  return symbol;
+}
+
+template <Function function, class... Arguments>
+int open_and_jump(Arguments... words) {
+  open_binding();
+  return jump<Entry::inner, symbol_of(function)>(words...);
+}
+
+}  // namespace
+
+void set_jump(Entry entry, std::size_t symbol, void* target) {
+  jumps[static_cast<std::size_t>(entry)][symbol].store(reinterpret_cast<Code>(target), std::memory_order_release);
+}
+
+void* inner_entry_point(std::size_t wanted) {
+  return [&]<std::size_t... symbol>(std::index_sequence<symbol...>) {
+    static const std::array all{inner_jump<symbol>(std::make_index_sequence<symbols[symbol].arguments>())...};
+    return all[wanted];
+  }
+  (all_symbols);
+}
+
+void* opening_entry_point(std::size_t symbol) {
+  if (symbols[symbol].function == Function::Init)
+    return reinterpret_cast<void*>(open_and_jump<Function::Init, Word, Word>);
+  if (symbols[symbol].function != Function::Init_thread) return nullptr;
+  return reinterpret_cast<void*>(open_and_jump<Function::Init_thread, Word, Word, Word, Word>);
+}
+
+#include "generated/entry_points.inc"
+
+}  // namespace tutti::mpi
+
+/// AddressSanitizer refuses to start behind a preloaded library, in case that has taken `malloc`. This one has not.
+// NOLINTNEXTLINE(bugprone-reserved-identifier, readability-identifier-naming): the sanitizer names it
+TUTTI_EXPORT const char* __asan_default_options() { return "verify_asan_link_order=0"; }

@@ -8,7 +8,8 @@
 #include "base/arithmetic.hpp"
 #include "base/error.hpp"
 #include "base/text.hpp"
-#include "mpi/loaded_objects.hpp"
+#include "native/library.hpp"
+#include "native/lookup.hpp"
 
 namespace tutti::mpi {
 namespace {
@@ -27,7 +28,7 @@ constexpr std::size_t most_message_bytes = kib * mib;
 /// One function of the MPI.
 class SiteMpi::Symbol {
  public:
-  Symbol(void* library, const char* name) : name_(name), code_(dlsym(library, name)) {
+  Symbol(void* library, const char* name) : name_(name), code_(native_function(name, library)) {
     if (code_ == nullptr) throw Error("the MPI has no " + std::string(name));
   }
 
@@ -191,13 +192,8 @@ class SiteMpi::MpiTransport final : public Transport {
 };
 
 SiteMpi& SiteMpi::open(const std::vector<std::string>& libraries) {
-  void* library = nullptr;
-  for_each_loaded_object([&](void* object) {
-    Dl_info home{};
-    if (void* init = dlsym(object, "PMPI_Init"); init != nullptr && dladdr(init, &home) != 0)
-      library = dlopen(home.dli_fname, RTLD_LAZY | RTLD_NOLOAD);
-    return library != nullptr;
-  });
+  const LoadedObject loaded = find_mpi_library();
+  void* library = loaded ? dlopen(loaded.path(), RTLD_LAZY | RTLD_NOLOAD) : nullptr;
   // An MPI's plug-ins look for its symbols in the global scope.
   for (auto name = libraries.begin(); library == nullptr && name != libraries.end(); ++name)
     library = dlopen(name->c_str(), RTLD_LAZY | RTLD_GLOBAL);

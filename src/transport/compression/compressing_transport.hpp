@@ -23,7 +23,7 @@ class CompressingTransport final : public Transport {
   void poll(FunctionRef<void(const Completion&)> completed) override;
   void abandon() override { inner_->abandon(); }
   bool can_delegate() const override { return inner_->can_delegate(); }
-  void convene(int index) override { inner_->convene(index); }
+  void choose_delegates(int index) override { inner_->choose_delegates(index); }
   void delegate(Collective collective, std::span<std::byte> data, int root_index) override {
     inner_->delegate(collective, data, root_index);
   }

@@ -93,8 +93,12 @@ contains
   subroutine check_request_lists()
     HANDLE(MPI_Request) :: list(6)
     STATUSES_OF(found, 6)
-    integer :: way, ended, index, indices(6), seen(6)
+    integer :: way, ended, index, indices(6), seen(6), base
     logical :: flag
+
+    ! MPICH 4.0's mpi_f08 counts from 0.
+    call MPI_Irecv(few, 1, MPI_INTEGER, MPI_PROC_NULL, 0, MPI_COMM_WORLD, list(1), status)
+    call MPI_Waitany(1, list, base, MPI_STATUS_IGNORE, status)
 
     do way = 1, 3
       call prepare(way)
@@ -111,10 +115,10 @@ contains
           if (flag .and. TAG_AT(found, 1) == 11 .and. TAG_AT(found, 2) == 12) seen = seen + 1
         else if (way == 2) then
           call MPI_Waitany(6, list, index, MPI_STATUS_IGNORE, status)
-          seen(index) = seen(index) + 1
+          seen(index + 1 - base) = seen(index + 1 - base) + 1
         else
           call MPI_Waitsome(6, list, ended, indices, found, status)
-          seen(indices(1:ended)) = seen(indices(1:ended)) + 1
+          seen(indices(1:ended) + 1 - base) = seen(indices(1:ended) + 1 - base) + 1
         end if
       end do
       call expect(has_come(way) .and. few == in(1) .and. total == 1002 + 2 * way .and. all(seen == 1), 'a list')

@@ -1,5 +1,9 @@
 """The algorithms that small jobs do not get by default, and what all ranks do when one cannot take part."""
 
+import ctypes
+import subprocess
+import sys
+
 import pytest
 
 TRANSFERS = ["bcast", "gather", "gatherv", "scatter", "scatterv", "allgather", "allgatherv"]
@@ -17,8 +21,17 @@ SUITES = "--gtest_filter=Collectives.Are*:Collectives.Accept*:Barrier.*:UserOper
 
 
 @pytest.fixture
-def with_cma(launcher):
-    if ("alltoall", "cma") not in launcher.run(2, "single_copy", alltoall="cma", summary="on").paths():
+def with_cma():
+    """Asks the kernel whether a process may read one that is not its child."""
+    word = ctypes.c_long()
+    reader = f"""
+import ctypes, os
+word = ctypes.c_long()
+here, there = ((ctypes.c_size_t * 2)(at, 8) for at in (ctypes.addressof(word), {ctypes.addressof(word)}))
+one = ctypes.c_long(1)
+exit(ctypes.CDLL(None).process_vm_readv(os.getppid(), here, one, there, one, ctypes.c_long(0)) != 8)
+"""
+    if subprocess.run([sys.executable, "-c", reader], check=False, timeout=60).returncode != 0:
         pytest.skip("this system allows no copies between processes")
 
 
@@ -27,7 +40,7 @@ def test_a_forced_algorithm_is_right(launcher, request, algorithm):
     if algorithm == "cma":
         request.getfixturevalue("with_cma")
     settings = dict.fromkeys(USES[algorithm], algorithm)
-    result = launcher.run(3, "face_test", SUITES, "--largest=140004", summary="on", shared_heap="on", **settings)
+    result = launcher.run(3, "binding_test", SUITES, "--largest=140004", summary="on", shared_heap="on", **settings)
     assert {collective for collective, used in result.paths() if used == algorithm} >= set(USES[algorithm])
 
 

@@ -37,7 +37,7 @@ def ways_between_nodes(result):
 
 @pytest.mark.parametrize(("hosts", "settings"), [("212", {}), ("1123", {"segment": "1000", "scratch": "1M"})])
 def test_every_collective_is_right_on_uneven_hosts(launcher, hosts, settings):
-    result = run(launcher, hosts, "face_test", f"--gtest_filter={RESULTS}", "--largest=40000", **settings)
+    result = run(launcher, hosts, "binding_test", f"--gtest_filter={RESULTS}", "--largest=40000", **settings)
     assert len({collective for collective, _ in ways_between_nodes(result)}) == 17
 
 
@@ -60,20 +60,20 @@ def test_a_tuning_file_brings_its_networks_shape(launcher, tmp_path):
     rules = "".join(f"{call} 0 max torus segment=4K\n" for call in calls)
     (tmp_path / "tuning").write_text(f"tutti-tuning 1\nteam ranks=4 nodes=4 network_shape=torus:2x2\n{rules}")
     selection = "--gtest_filter=Collectives.AreRight*Root*"
-    result = run(launcher, "1234", "face_test", selection, "--largest=10000", tuning=tmp_path / "tuning")
+    result = run(launcher, "1234", "binding_test", selection, "--largest=10000", tuning=tmp_path / "tuning")
     assert {(call, "torus") for call in calls} <= ways_between_nodes(result)
 
 
 def test_waiting_for_the_network_drives_the_host_and_matches_nothing_of_the_programs(launcher):
     # The others need windows, or count on nonblocking collectives staying with Tutti.
     selection = "--gtest_filter=*SynchronousSend:*ARootWaiting*:*ASlowReader*:*WildcardReceives*:Threads.*"
-    result = run(launcher, "12", "face_test", selection, "--threads", "--largest=40000")
+    result = run(launcher, "12", "binding_test", selection, "--threads", "--largest=40000")
     assert ("allreduce", "doubling") in ways_between_nodes(result)
 
 
 def test_the_hosts_own_collective_can_run_among_the_leaders(launcher):
     selection = "--gtest_filter=Collectives.*:Operators.One*:Operators.Vector*"
-    result = run(launcher, "121", "face_test", selection, "--largest=5000", schedule="leaders")
+    result = run(launcher, "121", "binding_test", selection, "--largest=5000", schedule="leaders")
     assert {(name, "leaders") for name in ("bcast", "allreduce")} <= ways_between_nodes(result)
 
 

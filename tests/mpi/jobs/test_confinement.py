@@ -39,7 +39,7 @@ def test_ranks_in_separate_namespaces_are_served(launcher, monkeypatch, options,
     require_of_the_host(launcher, launcher.start(["-n", 2, *unshare(*options), launcher.programs / "sum"]))
     arguments = ["--gtest_filter=Collectives.*", "--largest=1100000"]
     result = launcher.finish(
-        launcher.start(launcher.ranks(2, "face_test", *arguments, under=unshare(*options), **heap))
+        launcher.start(launcher.ranks(2, "binding_test", *arguments, under=unshare(*options), **heap))
     )
     assert "passed on rank 0" in result.out
     assert result.messages() == []
@@ -58,7 +58,7 @@ def test_a_nearly_full_dev_shm_does_not_matter(launcher, monkeypatch):
         return launcher.spawn([*unshare("--mount", "--map-root-user"), "sh", "-c", f"{fill} && exec {job}"])
 
     require_of_the_host(launcher, start(["-n", 2, launcher.programs / "sum"]))
-    job = start(launcher.ranks(2, "face_test", "--gtest_filter=SharedMemory.*"))
+    job = start(launcher.ranks(2, "binding_test", "--gtest_filter=SharedMemory.*"))
     assert "passed on rank 0" in launcher.finish(job).out
 
 

@@ -51,6 +51,6 @@ def test_every_collective_reaches_the_host_intact_when_switched_off(launcher, bi
 
 def test_messages_and_requests_are_served(launcher, binding):
     paths = run_fortran(launcher, binding, "requests", 2, p2p="on").paths()
-    assert paths["message", "courier"] == 2 * 8
-    assert paths["iallreduce", "board"] == paths["ibarrier", "board"] == 2 * 3
-    assert paths["neighbourhood", "board"] == 2
+    assert paths["message", "rendezvous"] == 2 * 8
+    assert paths["iallreduce", "nonblocking"] == paths["ibarrier", "nonblocking"] == 2 * 3
+    assert paths["neighbourhood", "nonblocking"] == 2

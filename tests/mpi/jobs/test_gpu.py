@@ -26,7 +26,7 @@ def ranks(launcher, double):
     def make(count, suites, *options, memory="device", machine="one", refuses="nothing", **settings):
         under = ["env", f"LD_LIBRARY_PATH={double}", f"DOUBLE_MACHINE={machine}", f"DOUBLE_REFUSES={refuses}"]
         arguments = [f"--gtest_filter={suites}", f"--memory={memory}", "--largest=10000", *options]
-        return launcher.ranks(count, "face_test", *arguments, under=under if double else (), summary="on", **settings)
+        return launcher.ranks(count, "binding_test", *arguments, under=under if double else (), summary="on", **settings)
 
     return make
 
@@ -51,7 +51,7 @@ def test_nonblocking_collectives_are_right_whoever_runs_them(launcher, ranks, se
     suites = "Collectives.AreRight*Root*:Datatypes.Gaps*:Neighbours.OnALine"
     unchecked = ["--any-path"] if "collectives" in settings else []
     counts = launcher.finish(launcher.start(ranks(2, suites, "--form=nonblocking", *unchecked, **settings))).paths()
-    assert counts["ialltoallw", "board" if "p2p" in settings else "host"] > 0
+    assert counts["ialltoallw", "nonblocking" if "p2p" in settings else "host"] > 0
     assert counts["gpu", "staged"] > 100
 
 
@@ -119,7 +119,7 @@ def test_a_gpu_without_kernels_does_what_it_can(launcher, ranks):
     assert result.paths()["gpu", "staged"] == 6
 
 
-def test_managed_memory_is_left_alone_where_tutti_may_not_hand_out_requests(paths):
+def test_managed_memory_is_left_to_the_mpi_when_nonblocking_calls_are(paths):
     assert paths(2, "AwareHost.*", nonblocking="off")["gpu", "staged"] == 0
 
 
@@ -157,5 +157,5 @@ def test_collectives_between_nodes_are_staged_chunk_by_chunk(launcher, double):
         pytest.skip("this needs network namespaces, and Debian's Open MPI")
     suites = "--gtest_filter=Collectives.AreRight*Root*:Datatypes.Gaps*:DeviceCollectives.AreRight*"
     under = ["env", f"LD_LIBRARY_PATH={double}"]
-    result = run(launcher, "121", "face_test", suites, "--memory=mixed", "--largest=10000", under=under, segment=1000)
+    result = run(launcher, "121", "binding_test", suites, "--memory=mixed", "--largest=10000", under=under, segment=1000)
     assert result.paths()["gpu", "pipelined"] > 1000

@@ -8,6 +8,10 @@ import pytest
 MOST_INSTRUCTIONS = 480
 
 
+def instructions_in(dump):
+    return int(re.search(r"^summary: (\d+)", dump.read_text(), re.MULTILINE)[1])
+
+
 @pytest.fixture
 def callgrind(tmp_path):
     """Writes call.N after the Nth call of `counted`."""
@@ -16,20 +20,18 @@ def callgrind(tmp_path):
 
 
 def test_an_allreduce_of_8_bytes_stays_short(launcher, callgrind, tmp_path):
-    # A GPU's driver would add the filter.
+    # A GPU's driver would send the call the general way.
     settings = {"summary": "on", "simd": "baseline", "gpu": "off"}
     groups = [launcher.ranks(1, "counted_sum", under=under, **settings) for under in (callgrind, ())]
     assert launcher.finish(launcher.start(*groups)).paths() == {("allreduce", "flag"): 160}
     # From the second lap of the slots on, each has had a reader.
-    dumps = [(tmp_path / f"call.{number}").read_text() for number in range(41, 81)]
-    count = min(int(re.search(r"^summary: (\d+)", dump, re.MULTILINE)[1]) for dump in dumps)
+    count = min(instructions_in(tmp_path / f"call.{number}") for number in range(41, 81))
     print(f"{count} instructions")
     assert 50 < count <= MOST_INSTRUCTIONS
 
 
-def test_a_poll_in_vain_takes_its_short_cut(launcher, callgrind, tmp_path):
-    groups = [launcher.ranks(1, "counted_poll", under=under, p2p="on", gpu="off") for under in (callgrind, ())]
-    launcher.finish(launcher.start(*groups))
-    dump = (tmp_path / "call.1").read_text()
-    assert "polls_in_vain" in dump
-    assert "RequestList::test" not in dump
+def test_a_poll_of_the_mpis_requests_takes_a_few_instructions_more(launcher, callgrind, tmp_path):
+    launcher.finish(launcher.start(["-n", 1, *callgrind, launcher.programs / "counted_poll"]))
+    bare = instructions_in(tmp_path / "call.2")
+    launcher.finish(launcher.start(launcher.ranks(1, "counted_poll", under=callgrind, gpu="off")))
+    assert 0 < instructions_in(tmp_path / "call.2") - bare <= 16

@@ -7,7 +7,7 @@ import subprocess
 import pytest
 
 GLIBC = re.compile(r"(libc|libm|libdl|libpthread|librt|ld-linux[\w-]*)\.so\.\d+")
-OWN_NAME = re.compile(r"(MPIX?_|mpi_|tutti_)\w+|__asan_default_options")
+OWN_NAME = re.compile(r"(P?MPIX?_|tutti_)\w+|__asan_default_options|__gmon_start__")
 
 
 def output_of(*command):
@@ -20,9 +20,9 @@ def exports(path):
 
 @pytest.fixture
 def libraries(library):
-    faces = sorted((library.parent / "tutti").glob("libtutti-*.so"))
-    assert faces
-    return [library, *faces]
+    bindings = sorted((library.parent / "tutti").glob("libtutti-*.so"))
+    assert bindings
+    return [library, *bindings]
 
 
 def test_they_need_only_glibc(libraries):

@@ -52,7 +52,7 @@ def test_a_session_outlives_the_world_and_stays_with_the_mpi(launcher, threads):
         pytest.skip("the host has no sessions")
     assert result.lines() == ["sum after MPI_Finalize: 2"] * 2
     assert result.calls(on_host=False)["allreduce"] == 2 <= result.calls(on_host=True)["allreduce"]
-    assert result.paths()["iallreduce", "board"] == result.paths()["iallreduce", "host"]
+    assert result.paths()["iallreduce", "nonblocking"] == result.paths()["iallreduce", "host"]
 
 
 def test_a_job_ends_after_many_freed_sends(launcher):

@@ -27,18 +27,15 @@ def test_the_setting_overrules_that(launcher, ranks):
     assert result.messages() == []
 
 
-def test_tutti_stays_out_of_an_open_mpi_with_8_byte_integers(launcher, ranks):
-    if not launcher.programs.name.startswith("openmpi"):
-        pytest.skip("only Open MPI's Fortran bindings are read by Tutti")
-    result = launcher.finish(launcher.start(ranks(2, "sum", "integer8")))
-    assert result.lines() == ["on the host: 3"] * 2
-    [message] = result.messages()
-    assert "Fortran integers" in message
+def test_sums_of_8_byte_fortran_integers_are_right(launcher, ranks):
+    if launcher.programs.name not in ("openmpi", "openmpi5"):
+        pytest.skip("the mock knows only Open MPI's datatypes")
+    result = launcher.finish(launcher.start(ranks(2, "fortran_types", "integer8", summary="on")))
+    assert result.lines() == ["8 bytes: 1fffffffe"] * 2
+    assert result.calls(on_host=False) == {"allreduce": 8}
 
 
-@pytest.mark.parametrize(("build", "flag"), [("plain", 1), ("negative_true", -1)])
-def test_logicals_have_the_mpis_value_for_true(launcher, ranks, build, flag):
-    result = launcher.finish(launcher.start(ranks(2, "logicals", build, summary="on")))
-    assert result.calls(on_host=False)["allreduce"] == 6
-    # The standard ABI has no Fortran symbols.
-    assert result.lines() == ([] if launcher.programs.name.endswith("_abi") else [f"flag {flag}"] * 2)
+def test_logicals_have_the_mpis_value_for_true(launcher):
+    result = launcher.run(2, "fortran_types", summary="on")
+    assert result.lines() == ["4 bytes: fffffffe"] * 2
+    assert result.calls(on_host=False) == {"allreduce": 8}

@@ -3,23 +3,16 @@
 import pytest
 
 
-def test_a_program_with_its_own_wait_keeps_the_hosts_requests(launcher):
-    result = launcher.run(2, "own_wait", p2p="on", summary="on")
-    assert result.lines() == ["2", "2"]
-    assert result.paths()["iallreduce", "host"] == 2
-    assert "running without p2p" in result.messages()[0]
-
-
 def test_a_message_arrives_although_the_kernel_refuses_late_and_its_sender_is_blocked(launcher):
     result = launcher.run(2, "refused_late", p2p="on", summary="on")
     assert result.lines() == ["0 wrong"] * 2
-    assert result.paths()["message", "courier"] == 1
+    assert result.paths()["message", "rendezvous"] == 1
     assert result.paths()["chunk", "cma"] == 0
 
 
 def test_no_thread_of_tuttis_outlives_finalize(launcher):
     result = launcher.run(2, "threads_left", p2p="on", summary="on")
-    assert result.paths()["message", "courier"] == 2
+    assert result.paths()["message", "rendezvous"] == 2
     assert result.lines() == launcher.run(2, "threads_left").lines()
 
 

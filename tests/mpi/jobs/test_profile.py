@@ -78,7 +78,7 @@ def test_what_goes_to_the_host_has_its_reason_and_its_late_ranks(launcher, path)
         mark: (entry_at(profile, mark)["algorithm"], entry_at(profile, mark)["reason"][:12])
         for mark in ("sum", "send", "long send")
     }
-    assert paths == {"sum": ("host", "switched off"), "send": ("host", "under 2 KiB,"), "long send": ("courier", "")}
+    assert paths == {"sum": ("host", "switched off"), "send": ("host", "under 4 KiB,"), "long send": ("rendezvous", "")}
     assert profile["settings"] == {"collectives": "off", "p2p": "on"}
     assert_collectives_blame_the_late_ranks(profile)
 

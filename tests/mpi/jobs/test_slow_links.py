@@ -7,12 +7,12 @@ import pytest
 from test_cluster import namespaces, run, start, ways_between_nodes  # noqa: F401
 
 SERVER = "10.77.0.254:7070"
-# These are about the courier's own envelopes.
+# These are about the rendezvous protocol within a node.
 MESSAGES = "Messages.*:Probes.*:Requests.*:MessageThreads.*:-*ThatWasOpened*"
 
 
 def suite(name, *options):
-    return "face_test", f"--gtest_filter={name}", *options
+    return "binding_test", f"--gtest_filter={name}", *options
 
 
 def script(text):

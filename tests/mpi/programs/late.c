@@ -6,6 +6,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "../support/spy.h"
 #include "job.h"
 
 enum { steps = 10, words = 4096 };
@@ -88,7 +89,7 @@ static void slips(void) {
     if (rank == 0) MPI_Bcast(data, 0, MPI_INT, 0, MPI_COMM_WORLD);
     check_sum(MPI_COMM_WORLD, step);
   }
-  (rank == 1 ? PMPI_Barrier : MPI_Barrier)(MPI_COMM_WORLD);
+  rank == 1 ? spy_native_barrier() : (void)MPI_Barrier(MPI_COMM_WORLD);
   for (int step = 0; step < 600; ++step) check_sum(MPI_COMM_WORLD, step);
 }
 

@@ -1,12 +1,13 @@
 // A library that makes the MPI look like another build of it. OTHER_BUILD says which:
 //   cuda, level_zero, rocm   it takes such buffers
 //   integer8                 its Fortran integers have 8 bytes (Open MPI only)
-//   negative_true            its Fortran compiler's .TRUE. is -1
 
+#include <stdbool.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "job.h"
+#include "support/below_tutti.h"
 
 static int is(const char* build) { return strcmp(getenv("OTHER_BUILD"), build) == 0; }
 
@@ -16,15 +17,22 @@ int MPIX_Query_cuda_support(void) { return is("cuda"); }
 int MPIX_Query_ze_support(void) { return is("level_zero"); }
 int MPIX_Query_rocm_support(void) { return is("rocm"); }
 
-int MPI_Init(int* argc, char*** argv) {
-  const int code = PMPI_Init(argc, argv);
+static int (*native_init)(int*, char***);
+
+static int init_as_other_build(int* argc, char*** argv) {
+  const int code = native_init(argc, argv);
+  bool* is_cuda_on = dlsym(RTLD_DEFAULT, "opal_cuda_support");
+  const bool* is_built_with_cuda = dlsym(RTLD_DEFAULT, "opal_built_with_cuda_support");
+  if (is("cuda") && is_built_with_cuda != NULL && *is_built_with_cuda) *is_cuda_on = true;
   if (!is("integer8")) return code;
-  // The size follows an object's header and the type's flags.
-  ((size_t*)MPI_INTEGER)[3] = 8;
-  int bytes = 0;
-  MPI_Type_size(MPI_INTEGER, &bytes);
-  if (bytes != 8) abort();
+  // The size and the two upper bounds follow an object's header and the type's flags.
+  size_t* fields = (size_t*)MPI_INTEGER;
+  fields[3] = fields[5] = fields[7] = 8;
   return code;
+}
+
+__attribute__((constructor)) static void intercept(void) {
+  *(void**)&native_init = replace_native("PMPI_Init", init_as_other_build);
 }
 #else
 // As in MPICH 3.4.
@@ -35,11 +43,4 @@ int MPIX_GPU_query_support(int kind, int* is_supported) {
   return MPI_SUCCESS;
 }
 #endif
-
-void pmpi_initialized_(int* flag, int* error) {
-  *flag = is("negative_true") ? -1 : 1;
-  *error = MPI_SUCCESS;
-}
-
-void mpi_test_f08_(void) { abort(); }
 // NOLINTEND(readability-identifier-naming)

@@ -9,6 +9,8 @@
 #include <sys/prctl.h>
 #include <sys/syscall.h>
 
+#include "../support/spy.h"
+
 enum { count = 1 << 18 };
 static int data[count];
 
@@ -34,7 +36,7 @@ int main(void) {
   } else {
     MPI_Recv(data, count, MPI_INT, 0, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
   }
-  PMPI_Barrier(MPI_COMM_WORLD);
+  spy_native_barrier();
   MPI_Wait(&request, MPI_STATUS_IGNORE);
   int wrong = 0;
   for (int i = 0; i < count; ++i) wrong += data[i] != i;

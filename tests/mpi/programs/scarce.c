@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "job.h"
+#include "support/below_tutti.h"
 
 static void leave_descriptors(int spare) {
   enum { most = 256 };
@@ -32,8 +33,10 @@ static void leave_addresses(long spare_mebibytes) {
   if (setrlimit(RLIMIT_AS, &limit) != 0) abort();
 }
 
-int MPI_Init(int* argc, char*** argv) {
-  const int code = PMPI_Init(argc, argv);
+static int (*native_init)(int*, char***);
+
+static int init_and_limit(int* argc, char*** argv) {
+  const int code = native_init(argc, argv);
   // Hosts connect their ranks and map their buffers on first use.
   static int terms[1000];
   for (int round = 0; round < 100; ++round) PMPI_Allreduce(MPI_IN_PLACE, terms, 1000, MPI_INT, MPI_SUM, MPI_COMM_WORLD);
@@ -42,4 +45,8 @@ int MPI_Init(int* argc, char*** argv) {
   if (descriptors != NULL) leave_descriptors(atoi(descriptors));
   if (mebibytes != NULL) leave_addresses(atol(mebibytes));
   return code;
+}
+
+__attribute__((constructor)) static void intercept(void) {
+  *(void**)&native_init = replace_native("PMPI_Init", init_and_limit);
 }

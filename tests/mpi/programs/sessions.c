@@ -50,6 +50,23 @@ int main(int argc, char** argv) {
   check_sum(of_session, 1);
   check_sum(of_world, 2);
 
+  // A communicator with one rank from the session and one from the world.
+  MPI_Comm alone = MPI_COMM_SELF;
+  MPI_Comm between;
+  MPI_Comm merged;
+  if (rank_in(root) == 1) {
+    MPI_Group own;
+    MPI_Comm_group(MPI_COMM_SELF, &own);
+    MPI_Comm_create_from_group(own, "alone", MPI_INFO_NULL, MPI_ERRORS_ARE_FATAL, &alone);
+    MPI_Group_free(&own);
+  }
+  MPI_Intercomm_create(alone, 0, MPI_COMM_WORLD, 1 - rank_in(root), 0, &between);
+  MPI_Intercomm_merge(between, 0, &merged);
+  check_sum(merged, 4);
+  MPI_Comm_free(&merged);
+  MPI_Comm_free(&between);
+  if (alone != MPI_COMM_SELF) MPI_Comm_free(&alone);
+
   if (argc > 1) {
     pthread_t thread;
     pthread_create(&thread, NULL, sum_without_blocking, (void*)&of_session);

@@ -3,7 +3,6 @@
 //   no_cma (the kernel refuses it copies between processes), no_cma_later (from the third call on),
 //   locked (it locks its memory, and prints how many MiB of shared heaps that has committed).
 
-#define _GNU_SOURCE
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/filter.h>

@@ -1,14 +1,26 @@
-// Another tool on the profiling interface. It prints the calls that it sees.
+// A tool on the profiling interface. It prints the calls that it sees. With DEFINES_PMPI it takes both names of each
+// function and calls the next definition, as Darshan does.
 
+#include <dlfcn.h>
 #include <mpi.h>
 #include <stdio.h>
 
+#define SAW(name) (printf("the tool saw %s\n", name), fflush(stdout))
+
+#ifdef DEFINES_PMPI
+#define SEE(name, parameters, arguments)                              \
+  int P##name parameters {                                            \
+    SAW(#name);                                                       \
+    return ((__typeof__(name)*)dlsym(RTLD_NEXT, "P" #name))arguments; \
+  }                                                                   \
+  int name parameters __attribute__((alias("P" #name)));
+#else
 #define SEE(name, parameters, arguments) \
   int name parameters {                  \
-    printf("the tool saw %s\n", #name);  \
-    fflush(stdout);                      \
+    SAW(#name);                          \
     return P##name arguments;            \
   }
+#endif
 
 // NOLINTBEGIN(bugprone-macro-parentheses)
 SEE(MPI_Init, (int* argc, char*** argv), (argc, argv))

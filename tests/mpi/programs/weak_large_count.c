@@ -1,5 +1,4 @@
-// Refers to large-count collectives weakly and uses them if they are there, as mpi4py's wheels do. With Tutti they are
-// there on every host.
+// Refers to large-count collectives weakly and uses them if they are there, as mpi4py's wheels do.
 
 #include <stdlib.h>
 
@@ -10,11 +9,11 @@ __attribute__((weak)) int MPI_Allreduce_c(const void*, void*, MPI_Count, MPI_Dat
 __attribute__((weak)) int MPI_Gatherv_c(const void*, MPI_Count, MPI_Datatype, void*, const MPI_Count*, const MPI_Aint*,
                                         MPI_Datatype, int, MPI_Comm);
 __attribute__((weak)) int MPI_Reduce_c(const void*, void*, MPI_Count, MPI_Datatype, MPI_Op, int, MPI_Comm);
-__attribute__((weak)) int MPI_Ssend_c(const void*, MPI_Count, MPI_Datatype, int, int, MPI_Comm);
 // NOLINTEND(readability-identifier-naming)
 
 int main(void) {
   MPI_Init(NULL, NULL);
+  if (MPI_Allreduce_c == NULL) return MPI_Finalize();
   const int rank = rank_in(MPI_COMM_WORLD);
   const int term = 10 + rank;
   int sum = 0;
@@ -32,10 +31,6 @@ int main(void) {
   int again = 0;
   MPI_Reduce_c(&term, rank == 0 ? &again : MPI_IN_PLACE, 1, MPI_INT, MPI_SUM, 0, MPI_COMM_WORLD);
   if (rank == 0 && again != sum) abort();
-
-  // A count that the host cannot take is an error on the call's own communicator.
-  MPI_Comm_set_errhandler(MPI_COMM_SELF, MPI_ERRORS_RETURN);
-  if (MPI_Ssend_c(&term, -((MPI_Count)1 << 40), MPI_INT, 0, 0, MPI_COMM_SELF) == MPI_SUCCESS) abort();
 
   if (rank == 0) printf("%d: %d %d %d\n", sum, terms[0], terms[1], terms[2]);
   MPI_Finalize();

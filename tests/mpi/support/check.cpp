@@ -37,11 +37,12 @@ void report(const std::string& call, const std::string& subject, const std::stri
 
 Path invoke_checked(const Call& call, const Arguments& arguments, const std::string& description) {
   note_latest_call(description);
-  // The host keeps the other forms for one rank, which MPICH gets wrong, and for operators of the program's.
+  // The host keeps the other forms for one rank, and for operators of the program's.
   const Form form = options().form;
   if (size_of(call.comm) == 1) options().form = Form::blocking;
   // Open MPI 4.1 hangs in it.
-  if (options().any_path && call.in_place && call.collective == Collective::alltoallw) options().form = Form::blocking;
+  if (options().any_path && call.in_place && call.collective == Collective::alltoallw && mpi_is("OpenMPIv4.1"))
+    options().form = Form::blocking;
   int commutes = 1;
   if (form != Form::blocking && arguments.op != MPI_OP_NULL) MPI_Op_commutative(arguments.op, &commutes);
   // MPICH 4.0 gets these wrong for datatypes with gaps, and writes outside their buffers.

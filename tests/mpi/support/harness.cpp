@@ -77,6 +77,12 @@ std::string host_version() {
   return version;
 }
 
+bool mpi_is(std::string_view start) {
+  std::string text = host_version();
+  std::erase_if(text, [](char letter) { return letter == ' ' || letter == '\t'; });
+  return text.starts_with(start);
+}
+
 void sleep_microseconds(int microseconds) { usleep(microseconds); }
 
 }  // namespace tutti::mpi_test

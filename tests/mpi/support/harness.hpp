@@ -7,6 +7,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <string>
+#include <string_view>
 #include <vector>
 
 namespace tutti::mpi_test {
@@ -43,6 +44,9 @@ enum class Path { tutti, host, either };
 Path expect_path(Path expected, const std::string& call = "the call");
 
 std::string host_version();
+
+/// Whether the MPI's version text, without its blanks, starts like this, as in "MPICHVersion:4.0".
+bool mpi_is(std::string_view start);
 
 int rank_in(MPI_Comm comm = MPI_COMM_WORLD);
 int size_of(MPI_Comm comm = MPI_COMM_WORLD);

@@ -2,6 +2,8 @@
 
 #include <atomic>
 
+#include "native/lookup.hpp"
+
 namespace tutti::mpi_test {
 namespace {
 
@@ -76,14 +78,14 @@ void PairTest::expect_message(const Bytes& expected, int tag, int source_asked, 
 
 void PairTest::expect_rts(int tag) const {
   MPI_Status status{};
-  PMPI_Probe(peer, tag, comm, &status);
+  TUTTI_NATIVE(Probe)(peer, tag, comm, &status);
   if (!options().bare && !options().any_path) expect_match(status, rts_bytes, tag);
 }
 
 int PairTest::take_errors() { return errors.exchange(0); }
 
 bool PairTest::host_forgets_errors() const {
-  const int code = PMPI_Send(nullptr, 0, MPI_BYTE, MPI_PROC_NULL, -7, comm);
+  const int code = TUTTI_NATIVE(Send)(nullptr, 0, MPI_BYTE, MPI_PROC_NULL, -7, comm);
   return take_errors() > 0 && code == MPI_SUCCESS;
 }
 

@@ -7,6 +7,7 @@
 #include <array>
 
 #include "mpi/support/check.hpp"
+#include "native/lookup.hpp"
 
 namespace tutti::mpi_test {
 
@@ -38,7 +39,7 @@ class PairTest : public testing::Test {
   void expect_rts(int tag = 0) const;
 
   /// Both wait inside the host, where Tutti cannot work.
-  void meet() const { PMPI_Barrier(comm); }
+  void meet() const { TUTTI_NATIVE(Barrier)(comm); }
 
   /// How often the error handler has run since the last time.
   static int take_errors();

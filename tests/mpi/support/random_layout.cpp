@@ -34,7 +34,7 @@ class LayoutMaker {
     const int gap = random_.between(0, 2);
     const MPI_Aint extent = extent_of(inner);
     // Open MPI takes a stride of -1 byte to mean +1, and would make a wrong oracle.
-    const int sign = random_.one_in(4) && length * extent > 1 ? -1 : 1;
+    const int sign = random_.one_in(4) && (length * extent > 1 || !mpi_is("OpenMPI")) ? -1 : 1;
     const Parts uneven = parts(0, extent);
     const Parts even = parts(length, extent);
     switch (random_.between(0, 11)) {

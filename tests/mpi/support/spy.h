@@ -1,13 +1,15 @@
-// The spy is a library linked between Tutti and the host. Tutti hands a call that it does not serve to the next MPI_
-// symbol, and uses PMPI_ for its own traffic, so the spy sees exactly the collectives that fall back.
+// The spy is a library that counts the collectives which Tutti passes on to the MPI, but not Tutti's own traffic.
 #pragma once
 
 #ifdef __cplusplus
 extern "C" {
 #endif
 
-/// How many blocking collectives of this process have reached the host since the last time it asked.
+/// How many collectives of this process have reached the MPI since the last time it asked.
 long spy_take_host_calls(void);
+
+/// The MPI's own barrier on MPI_COMM_WORLD, in which Tutti cannot work. It is not counted.
+void spy_native_barrier(void);
 
 #ifdef __cplusplus
 }

@@ -18,6 +18,7 @@ class Tutti(CMakePackage):
 
     depends_on("c", type="build")
     depends_on("cxx", type="build")
+    depends_on("python@3.8:", type="build")
     depends_on("cmake@3.22:", type="build")
     for header_library in ("cli11", "fmt", "highway", "nlohmann-json"):
         depends_on(header_library, type="build")

@@ -23,6 +23,6 @@ inline Work tree_barrier_work(const Load& load) {
 
 inline constexpr Algorithm tree_barrier =
     suspendable<start_tree_barrier>("tree", "up and down the tree of sockets, NUMA domains and caches",
-                                    {.dials = {.radix = true}, .work = tree_barrier_work});
+                                    {.used_knobs = {.radix = true}, .work = tree_barrier_work});
 
 }  // namespace tutti

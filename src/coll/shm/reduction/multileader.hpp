@@ -130,6 +130,6 @@ inline Work multileader_work(const Load& load) {
 template <Collective collective>
 inline constexpr Algorithm multileader_reduction = suspendable<start_multileader_reduction<collective>>(
     "multileader", "each rank leads a share, within its domain and then across domains",
-    {.regroups = true, .dials = {.piece = true}, .work = multileader_work});
+    {.regroups = true, .used_knobs = {.piece = true}, .work = multileader_work});
 
 }  // namespace tutti

@@ -92,11 +92,11 @@ inline Work sliced_work(const Load& load) {
 template <Collective collective>
 inline constexpr Algorithm sliced_reduction = suspendable<start_sliced_reduction<collective, Pace::free>>(
     "sliced", "each rank reduces one slice of all inputs and shares it",
-    {.opens_with_header = true, .dials = {.piece = true}, .work = sliced_work});
+    {.opens_with_header = true, .used_knobs = {.piece = true}, .work = sliced_work});
 
 template <Collective collective>
 inline constexpr Algorithm gated_sliced_reduction = suspendable<start_sliced_reduction<collective, Pace::gated>>(
     "gated", "sliced, with a tree barrier in place of P flags",
-    {.dials = {.piece = true}, .work = gated_work<sliced_work>});
+    {.used_knobs = {.piece = true}, .work = gated_work<sliced_work>});
 
 }  // namespace tutti

@@ -83,6 +83,6 @@ inline Work tree_reduction_work(const Load& load) {
 template <Collective collective>
 inline constexpr Algorithm tree_reduction = suspendable<start_tree_reduction<collective>>(
     "tree", "reduced up the tree of caches, NUMA domains and sockets",
-    {.regroups = true, .dials = {.piece = true, .radix = true}, .work = tree_reduction_work});
+    {.regroups = true, .used_knobs = {.piece = true, .radix = true}, .work = tree_reduction_work});
 
 }  // namespace tutti

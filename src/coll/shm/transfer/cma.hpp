@@ -76,6 +76,6 @@ inline Work cma_work(const Load& load) {
 template <Collective collective>
 inline constexpr Algorithm cma_transfer = suspendable<start_cma_transfer<collective>>(
     "cma", "one copy by the kernel, a few ranks at a time",
-    {.needs = Needs::cma, .dials = {.throttle = has_root(collective)}, .work = cma_work});
+    {.needs = Needs::cma, .used_knobs = {.throttle = has_root(collective)}, .work = cma_work});
 
 }  // namespace tutti

@@ -19,7 +19,7 @@ namespace tutti {
 
 template <Collective collective>
 [[gnu::flatten]] Result run_flag_transfer(Context& context, const Call& call) {
-  constexpr bool scatters = deals_blocks(collective);
+  constexpr bool scatters = has_block_per_reader(collective);
   Channel& channel = context.channel;
   const Route route = route_of<collective>(channel, call.root);
   post_whole<scatters>(channel, call.send, route.readers);
@@ -46,7 +46,7 @@ template <Collective collective>
 inline constexpr Algorithm flag_transfer{.name = "flag",
                                          .summary = "data beside the flag, in one step",
                                          .run = run_flag_transfer<collective>,
-                                         .max_bytes = whole_block_limit<deals_blocks(collective)>,
+                                         .max_bytes = whole_block_limit<has_block_per_reader(collective)>,
                                          .traits = {.opens_with_header = true, .work = segment_work<Term::flag>}};
 
 }  // namespace tutti

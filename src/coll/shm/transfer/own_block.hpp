@@ -18,7 +18,7 @@ class OwnBlock {
     // With overlapping buffers, the own block's target may hold data still to be sent, or other blocks may overwrite
     // its source.
     tangled_ = is_tangled(call, {call.send, ranks}, {call.receive, ranks});
-    if (tangled_ && !deals_blocks(collective)) finish();
+    if (tangled_ && !has_block_per_reader(collective)) finish();
   }
 
   bool fits() const { return from_.bytes <= to_.bytes; }

@@ -54,11 +54,11 @@ Task start_staged_transfer(Context& context, const Call& call) {
 template <Collective collective>
 inline constexpr Algorithm staged_transfer = suspendable<start_staged_transfer<collective, Pace::free>>(
     "staged", "a pipeline of pieces through the sender's staging buffer",
-    {.opens_with_header = true, .dials = {.piece = true}, .work = segment_work<Term::staged>});
+    {.opens_with_header = true, .used_knobs = {.piece = true}, .work = segment_work<Term::staged>});
 
 template <Collective collective>
 inline constexpr Algorithm gated_transfer = suspendable<start_staged_transfer<collective, Pace::gated>>(
     "gated", "staged, with a tree barrier in place of P flags",
-    {.dials = {.piece = true}, .work = gated_work<segment_work<Term::staged>>});
+    {.used_knobs = {.piece = true}, .work = gated_work<segment_work<Term::staged>>});
 
 }  // namespace tutti

@@ -46,6 +46,6 @@ inline Work tree_bcast_work(const Load& load) {
 
 inline constexpr Algorithm tree_bcast =
     suspendable<start_tree_bcast>("tree", "a pipeline that enters each socket, NUMA domain and cache once",
-                                  {.dials = {.piece = true, .radix = true}, .work = tree_bcast_work});
+                                  {.used_knobs = {.piece = true, .radix = true}, .work = tree_bcast_work});
 
 }  // namespace tutti

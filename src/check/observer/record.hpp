@@ -1,0 +1,12 @@
+#pragma once
+
+#include "check/record.hpp"
+#include "mpi/call/decoded_call.hpp"
+
+namespace tutti::mpi {
+
+/// Enters the root, the operator and the amounts of a valid collective on an intracommunicator. If its blocks differ in
+/// size, those go into `exchanges`.
+void record_arguments(DecodedCall& call, check::Record& record, std::vector<check::Exchange>& exchanges);
+
+}  // namespace tutti::mpi

@@ -1,0 +1,62 @@
+#pragma once
+
+#include <atomic>
+
+#include "check/checker.hpp"
+#include "check/observer/communicators.hpp"
+
+namespace tutti::mpi {
+
+/// What a thread is doing in MPI. It points to nothing on the stack, since an error handler may leave by `longjmp`.
+struct ThreadState {
+  check::Site site;  ///< of the innermost call, if it `is_current`
+  bool is_main_thread = false;
+  check::PendingWait pending_wait;
+};
+
+inline constinit thread_local ThreadState own_thread_state;
+
+/// The threads of this process.
+int count_threads();
+
+/// Holds the program's threads to the level that MPI has granted.
+class ThreadRules {
+ public:
+  /// On the thread that has initialized MPI.
+  ThreadRules();
+
+  bool allows_many() const { return level_ == Level::multiple; }
+
+  /// For a thread's outermost call. They stop the job if it breaks the rules.
+  [[gnu::always_inline]] void enter(check::Checker& checker, const ThreadState& thread) {
+    if (level_ < Level::serialized ? !thread.is_main_thread : level_ == Level::serialized) [[unlikely]]
+      admit(checker, thread);
+  }
+  [[gnu::always_inline]] void leave() {
+    if (level_ == Level::serialized) current_.store({}, std::memory_order_release);
+  }
+
+  /// Keeps other threads' collectives off a communicator, by stopping the job.
+  class Occupation {
+   public:
+    Occupation(check::Checker& checker, CheckedComm& checked, const ThreadState& thread);
+    Occupation(const Occupation&) = delete;
+    Occupation& operator=(const Occupation&) = delete;
+    ~Occupation() {
+      if (checked_ != nullptr) checked_->occupant = nullptr;
+    }
+
+   private:
+    CheckedComm* checked_ = nullptr;  ///< null if the thread had it already
+  };
+
+ private:
+  enum class Level : std::uint8_t { single, funneled, serialized, multiple };
+
+  void admit(check::Checker& checker, const ThreadState& thread);
+
+  Level level_;
+  std::atomic<check::Site> current_{};
+};
+
+}  // namespace tutti::mpi

@@ -1,0 +1,173 @@
+// Tutti's start within MPI_Init, and its end within MPI_Finalize.
+
+#include <unwind.h>
+
+#include "base/log.hpp"
+#include "gpu/staging/devices.hpp"
+#include "mpi/binding/routes.hpp"
+#include "mpi/runtime/heap.hpp"
+#include "mpi/runtime/job_settings.hpp"
+#include "native/launcher_variables.hpp"
+#include "profile/observer/observer.hpp"
+#include "stand_in/stand_ins.hpp"
+
+namespace tutti::mpi {
+namespace {
+
+bool wants_summary = false;
+
+/// A barrier of the MPI's own delivers what was queued before it, such as the acknowledgements of sends whose requests
+/// were freed, and MPICH's MPI_Finalize can hang on those. The program's last barrier may have been Tutti's.
+void drain_mpi() {
+  static RequestHandle request{};
+  if (native.Ibarrier(abi.comm_world, &request) != success) return;
+  const auto poll = [] {
+    int is_done = 0;
+    if (native.Test(&request, &is_done, no_status()) != success) request = abi.null_request;
+  };
+  Waiter({.oversubscribed = true, .poll_mpi = poll}).until([] { return request == abi.null_request; });
+}
+
+Summary close_runtime() {
+  if (stand_ins != nullptr) stand_ins->close();
+  runtime->requests.close();
+  runtime->communicators.close();
+  Cluster* cluster = runtime->cluster ? &*runtime->cluster : nullptr;
+  if (cluster != nullptr) {
+    cluster->slow_links.close(stand_ins != nullptr ? stand_ins->compressed_messages() : nullptr);
+    cluster->close();
+  }
+  runtime->private_comm.reset();
+  const Rendezvous* rendezvous = stand_ins != nullptr ? stand_ins->rendezvous() : nullptr;
+  return {runtime->engine.calls(),
+          runtime->calls,
+          rendezvous != nullptr ? rendezvous->counts() : RendezvousCounts{},
+          cluster != nullptr ? &cluster->network_context() : nullptr,
+          devices != nullptr ? &devices->gpus->counts : nullptr,
+          cluster != nullptr ? cluster->slow_links.compression() : nullptr};
+}
+
+/// MPI_Finalize begins by deleting MPI_COMM_SELF's attributes, the oldest last, while all of MPI still works. So this
+/// runs after the program's own callbacks.
+int stop(Word /*self*/, int /*keyval*/, void* /*value*/, void* /*state*/) noexcept {
+  stop_checking();
+  stop_profiling();
+  close_routes();
+  if (!abi.is_open_mpi) drain_mpi();
+  const Summary summary = runtime != nullptr ? close_runtime() : Summary();
+  if (wants_summary) summary.print_for_job();
+  return success;
+}
+
+/// A rank that cannot join says why. The others take it for one on another node.
+std::unique_ptr<NodeMap> join_node(NativeBootstrap& world, const JobSettings& settings) {
+  try {
+    return std::make_unique<NodeMap>(
+        world, settings.fault.empty() ? offer_heap(process_heap(settings.values)) : OfferedHeap{});
+  } catch (const Error& error) {
+    say(std::string(error.what()) + "; running without Tutti");
+    return nullptr;
+  }
+}
+
+void check_launcher(const NativeBootstrap& world) {
+  if (world.size() > 1 || launched_ranks() <= 1 || !speaks_for_job()) return;
+  say("each of the " + std::to_string(launched_ranks()) +
+      " processes is a job of its own, since the launcher does not fit the program's MPI; use that MPI's mpiexec, or "
+      "srun with the right --mpi");
+}
+
+/// The first message may come at any time, so this cannot wait for a collective.
+std::unique_ptr<Rendezvous> open_rendezvous(const NativeBootstrap& world) {
+  Engine& engine = runtime->engine.get();
+  auto rendezvous = std::make_unique<Rendezvous>(engine.shared_heaps(), engine.rendezvous_options());
+  if (rendezvous->is_open()) return rendezvous;
+  if (world.rank() == 0)
+    say("p2p needs ranks that can map each other's heaps, which `tutti info` shows; messages go to the MPI");
+  return nullptr;
+}
+
+void open_runtime(NativeBootstrap& world, std::unique_ptr<gpu::Gpus> gpus) {
+  const Settings& settings = runtime->settings;
+  std::unique_ptr<Rendezvous> rendezvous = settings.p2p ? open_rendezvous(world) : nullptr;
+  std::unique_ptr<CompressedMessages> compressed;
+  if (settings.network && std::ssize(runtime->engine.node_map().job_ranks()) < world.size()) {
+    Cluster& cluster = runtime->cluster.emplace(settings, runtime->engine);
+    cluster.start(runtime->communicators);
+    compressed = cluster.slow_links.make_compressed_messages(world);
+    runtime->communicators.wants_far_ranks = compressed != nullptr;
+  }
+  if (rendezvous || compressed) stand_ins = new StandIns(std::move(rendezvous), std::move(compressed));
+  if (gpus) start_devices(std::move(gpus));
+  if (settings.check) start_checking(world);
+  if (settings.is_profiled()) start_profiling(world);
+  open_routes();
+}
+
+/// Starts Tutti, or says why it cannot. Collective over MPI_COMM_WORLD.
+void start() noexcept {
+  NativeBootstrap world(abi.comm_world);
+  check_launcher(world);
+  // This is alike on all ranks. It comes before any exchange, whose MPI_Test would then abort MPICH.
+  if (mpi_tolerates_failures()) {
+    if (world.rank() == 0)
+      say("the MPI's fault tolerance is on, and Tutti would wait for failed ranks; running without Tutti");
+    return;
+  }
+
+  JobSettings settings;
+  std::unique_ptr<gpu::Gpus> gpus = settings.values.gpu ? load_gpu_plug_in() : nullptr;
+  world.expects_all_soon = true;
+  std::unique_ptr<NodeMap> node_map = join_node(world, settings);
+  if (!settings.agree(world, node_map != nullptr, gpus != nullptr)) return;
+  world.expects_all_soon = false;
+  wants_summary = settings.values.summary;
+
+  if (node_map) {
+    node_map->close(settings.values);
+    // NOLINTNEXTLINE(bugprone-unhandled-exception-at-new): the other ranks count on this one, so it cannot drop out
+    runtime = new Runtime(std::move(settings.values), std::move(settings.tuning), std::move(node_map));
+    open_runtime(world, std::move(gpus));
+  }
+  int keyval = 0;
+  native.Comm_create_keyval(copy_no_attribute, stop, &keyval, nullptr);
+  native.Comm_set_attr(abi.comm_self, keyval, nullptr);
+}
+
+bool is_mpi_running() {
+  int initialized = 0;
+  int finalized = 0;
+  native.Initialized(&initialized);
+  native.Finalized(&finalized);
+  return initialized != 0 && finalized == 0;
+}
+
+template <auto function, class... Arguments>
+int initialize(Arguments... arguments) {
+  // The MPI may build one of the two functions on the other, and a program may call them again in error.
+  static std::atomic<bool> is_taken = false;
+  if (is_taken.exchange(true)) return (native.*function)(arguments...);
+  note_threads_before_start();
+  const int code = (native.*function)(arguments...);
+  is_mpi_running() ? start() : void(is_taken = false);
+  return code;
+}
+
+}  // namespace
+}  // namespace tutti::mpi
+
+[[gnu::visibility("default")]] bool tutti_attach(const tutti::mpi::NativeLibrary* library) {
+  using namespace tutti::mpi;
+  // An error handler of the program's may throw through the binding, whose clean-up then runs on this library's own
+  // copy of the unwinder. That aborts unless it has walked a stack before.
+  _Unwind_Backtrace([](_Unwind_Context*, void*) { return _URC_END_OF_STACK; }, nullptr);
+  if (!attach_native(*library)) return false;
+
+  for (std::size_t symbol = 0; symbol < symbols.size(); ++symbol) {
+    if (symbols[symbol].function == Function::Init)
+      library->route(symbol, reinterpret_cast<void*>(initialize<&Native::Init, int*, char***>));
+    if (symbols[symbol].function == Function::Init_thread)
+      library->route(symbol, reinterpret_cast<void*>(initialize<&Native::Init_thread, int*, char***, int, int*>));
+  }
+  return true;
+}

@@ -1,0 +1,26 @@
+#pragma once
+
+#include <string>
+
+#include "base/settings.hpp"
+#include "model/tuning.hpp"
+#include "native/bootstrap.hpp"
+#include "native/native.hpp"
+
+namespace tutti::mpi {
+
+/// This rank's settings, from its environment.
+struct JobSettings {
+  JobSettings();
+
+  /// Whether all ranks have valid settings, and the same where that matters. If not, one rank says why. Collective: no
+  /// rank leaves before all have come. `has_joined_node` is false on a rank that runs without Tutti in any case.
+  bool agree(NativeBootstrap& world, bool has_joined_node, bool has_cuda_plug_in);
+
+  Settings values;
+  Tuning tuning;
+  std::string links_text;  ///< what the links file says, wherever it lies
+  std::string fault;       ///< why they are invalid
+};
+
+}  // namespace tutti::mpi

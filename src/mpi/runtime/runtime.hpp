@@ -1,0 +1,38 @@
+#pragma once
+
+#include <optional>
+
+#include "coll/nbc/operation.hpp"
+#include "mpi/runtime/cluster.hpp"
+#include "mpi/runtime/requests.hpp"
+#include "mpi/runtime/summary.hpp"
+#include "native/types/datatypes.hpp"
+
+namespace tutti::mpi {
+
+/// All of Tutti's state in one process. It is never destroyed, as the MPI may call back into it until the very end.
+struct Runtime {
+  Runtime(Settings agreed, Tuning tuning, std::unique_ptr<NodeMap> node_map);
+
+  const Settings settings;
+  /// Whether anything is to be done for a collective that goes to the MPI.
+  const bool watches_passed_calls = settings.summary || settings.reproducible;
+  std::optional<PrivateComm> private_comm;
+  LazyEngine engine;
+  Datatypes datatypes;
+  Communicators communicators;
+  progress::Progress progress;
+  Requests requests{progress};
+  NbcOperations nbc_operations{progress};
+  std::optional<Cluster> cluster;  ///< if Tutti runs collectives that span nodes in this job
+  CallCounts calls;
+  void (*poll_checker)() = nullptr;  ///< if set, every wait calls it now and then
+};
+
+/// Set from MPI_Init on, if Tutti could start. No call reaches the binding while it is null, or after MPI_Finalize.
+inline constinit Runtime* runtime = nullptr;
+
+/// MPI's code for a result. It is MPI_SUCCESS for a fault that the program's MPI would let through.
+int error_code_of(Result result);
+
+}  // namespace tutti::mpi

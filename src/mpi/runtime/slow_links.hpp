@@ -1,0 +1,41 @@
+#pragma once
+
+#include "mpi/runtime/communicators.hpp"
+#include "native/aggregator.hpp"
+#include "native/bootstrap.hpp"
+#include "transport/aggregation/secret.hpp"
+#include "transport/compression/compressed_messages.hpp"
+
+namespace tutti::mpi {
+
+/// What a job has asked for to get more out of its network: compression, multicast and reductions in the network.
+class SlowLinks {
+ public:
+  SlowLinks(const Settings& settings, LazyEngine& engine) : settings_(settings), engine_(engine) {}
+
+  /// Each finds out whether all ranks can have its part, and says why not. Collective over the world.
+  void start_aggregation(NativeBootstrap& world);
+  void start_compression(NativeBootstrap& world);
+
+  /// Null unless compression is on.
+  std::unique_ptr<CompressedMessages> make_compressed_messages(NativeBootstrap& world);
+
+  std::unique_ptr<Transport> wrap(std::unique_ptr<NativeTransport> network);
+  void equip(HierarchicalTeam& hier_team, CommHandle comm, const NativeTransport& network);
+
+  /// Collective over the world. Until all have come, the MPI goes on with chunks whose senders have left.
+  void close(CompressedMessages* compressed_messages);
+
+  /// Null unless compression is on.
+  Compression* compression() { return compression_ ? &*compression_ : nullptr; }
+
+ private:
+  const Settings& settings_;
+  LazyEngine& engine_;
+  std::optional<Compression> compression_;
+  CommHandle compressed_messages_world_ = abi.null_comm;
+  std::optional<aggregation::Secret> secret_;
+  NativeAggregator::Budget budget_;
+};
+
+}  // namespace tutti::mpi

@@ -1,0 +1,160 @@
+#include "mpi/serve/serve.hpp"
+
+#include "base/log.hpp"
+#include "mpi/runtime/heap.hpp"
+#include "mpi/serve/completion.hpp"
+#include "mpi/serve/constructors.hpp"
+#include "native/errors.hpp"
+#include "stand_in/serve.hpp"
+
+namespace tutti::mpi {
+namespace {
+
+using Route = Decision::Route;
+
+CallKind kind_in_summary(const Signature& signature) {
+  if (signature.kind == Kind::neighbourhood) return neighbourhood_kind;
+  return signature.mode == Mode::blocking ? blocking_kind(signature.collective)
+                                          : nonblocking_kind(signature.collective, signature.mode == Mode::persistent);
+}
+
+/// Enters a collective that the nonblocking engine runs, or that has been refused.
+void count(DecodedCall& call, Refusal refusal) {
+  const auto reason = static_cast<std::uint8_t>(refusal);
+  call.path = {refusal == Refusal::none ? Path::Kind::nonblocking : Path::Kind::refused, reason};
+  if (!runtime->settings.summary) return;
+  runtime->calls[static_cast<std::size_t>(kind_in_summary(call.signature))][reason].fetch_add(
+      1, std::memory_order_relaxed);
+}
+
+Result refuse(DecodedCall& call, Refusal refusal) {
+  if (refusal == Refusal::none) return Result::declined;
+  count(call, refusal);
+  static std::atomic<bool> has_warned = false;
+  if (runtime->settings.reproducible && call.signature.op >= 0 && refusal != Refusal::alone &&
+      !has_warned.exchange(true))
+    say(name_of_kind(kind_in_summary(call.signature)) + " goes to the MPI (" +
+        std::string(refusal_texts[static_cast<std::size_t>(refusal)]) +
+        "), so its bits may depend on where the ranks run");
+  return Result::declined;
+}
+
+Result run_across_nodes(DecodedCall& call) {
+  const Signature& signature = call.signature;
+  Communicator& communicator = *call.communicator;
+  if (signature.op >= 0)
+    communicator.transport->operands = {call.handle<OpHandle>(signature.op),
+                                        call.handle<TypeHandle>(signature.send.type),
+                                        call.data.reduction.element_bytes};
+  const auto setting_up = communicator.set_up();
+  return communicator.hier_team->run({signature.collective, call.block_bytes, call.data}, is_plain_sum(call.data));
+}
+
+Result serve_blocking(DecodedCall& call, const Decision& decision) {
+  const Communicator& communicator = *call.communicator;
+  Result result = Result::ok;
+  try {
+    result = decision.route == Route::team ? run_on_team(call, *decision.choice) : run_across_nodes(call);
+    end_blocking(call.signature.collective);
+  } catch (const std::exception& exception) {
+    result = result_of(exception);
+  }
+  if (decision.route == Route::team) {
+    call.path = {Path::Kind::on_node, narrow<std::uint8_t>(communicator.team->latest_entry())};
+  } else if (call.site != 0 && result == Result::ok) {
+    call.path = {Path::Kind::between_nodes,
+                 narrow<std::uint8_t>(hier_algorithm_index(communicator.hier_team->latest_algorithm()))};
+  }
+  return result;
+}
+
+/// Starts the collective, or only prepares it if it is persistent. It may still lack memory, on all ranks alike.
+Result serve_nonblocking(DecodedCall& call) {
+  const Collective collective = call.signature.collective;
+  const bool is_persistent = call.signature.mode == Mode::persistent;
+  Team& team = *call.communicator->team;
+  progress::Progress& progress = runtime->progress;
+  progress.set_oversubscribed(team.situation().oversubscribed);
+  if (progress.has_orphans()) progress.test_orphans();
+
+  // The most that any rank copies. Where that is not known to all, it is a guess.
+  const std::optional<std::size_t> block_bytes = common_block_bytes(call);
+  const std::size_t copied_bytes = block_bytes ? copy_bytes_of(collective, *block_bytes, call.size) : 64 * kib;
+  std::shared_ptr<NbcEngine> engine =
+      is_persistent ? team.make_nbc_engine(NbcEngine::reservation_for(collective, copied_bytes)) : team.nbc_engine();
+
+  const progress::Progress::Lock lock(progress);
+  if (!engine || (!is_persistent && !engine->admits(copied_bytes))) return refuse(call, Refusal::no_memory);
+  progress::Owned<NbcOperation> operation = runtime->nbc_operations.take(std::move(engine));
+  operation->task.describe(collective, call.data, call.rank, call.size);
+  if (!is_persistent) operation->start();
+  call.operation = std::move(operation);
+  count(call, Refusal::none);
+  return Result::ok;
+}
+
+Result serve_data(DecodedCall& call) {
+  const Decision decision = decide(call);
+  switch (decision.route) {
+    case Route::error:
+      if (call.failure != nullptr) say(call.failure);
+      return call.mistake;
+    case Route::nothing:
+      return Result::ok;
+    case Route::team:
+    case Route::hier_team:
+      return serve_blocking(call, decision);
+    case Route::nonblocking:
+      return serve_nonblocking(call);
+    case Route::neighbourhood:
+      count(call, Refusal::none);
+      return serve_neighbourhood(call);
+    case Route::stand_in:
+      return call.signature.kind == Kind::probe ? serve_probe(call) : serve_message(call);
+    default:
+      return refuse(call, decision.refusal);
+  }
+}
+
+Result serve(DecodedCall& call) {
+  switch (call.signature.kind) {
+    case Kind::completion:
+      return serve_completion(call);
+    case Kind::start:
+      return serve_start(call);
+    case Kind::request:
+      return serve_request(call);
+    case Kind::constructor:
+    case Kind::group_constructor:
+      return serve_constructor(call);
+    case Kind::destructor:
+      return serve_destructor(call);
+    case Kind::memory:
+      if (call.function == Function::Free_mem) return free_memory(call.pointer(0)) ? Result::ok : Result::declined;
+      return allocate_memory(static_cast<Aint>(call.words[0]), call.handle<InfoHandle>(1), call.pointer(2));
+    case Kind::window:
+      // Intel MPI's looks before it polls, and programs expect one test after a barrier to succeed.
+      if (call.function == Function::Win_test && !runtime->private_comm->barriers_poll()) runtime->private_comm->poll();
+      return Result::declined;
+    default:
+      return serve_data(call);
+  }
+}
+
+}  // namespace
+
+Result serve_or_pass_on(DecodedCall& call) {
+  if (const Result result = serve(call); result != Result::declined) return result;
+  if (call.signature.mode != Mode::persistent) {
+    call.data.send.first.fill();
+    call.data.receive.first.fill();
+  }
+  return call.call_native();
+}
+
+progress::Owned<> take_operation(DecodedCall& call) {
+  if (call.operation) return std::move(call.operation);
+  return progress::Owned<>(new NativeOperation(call.request()[0], call.signature.mode == Mode::persistent));
+}
+
+}  // namespace tutti::mpi

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "native/native.hpp"
+
+namespace tutti::mpi {
+
+/// Which of the ranks that a communicator's messages go to are on this node.
+class Addresses {
+ public:
+  static constexpr int elsewhere = -1;
+
+  /// With every rank elsewhere.
+  Addresses() = default;
+
+  /// `node` holds the node's ranks, of which this is `own_rank`.
+  Addresses(CommHandle comm, GroupHandle node, int own_rank, bool wants_far_ranks = false);
+
+  /// Its rank in the job, if it is on another node and such were wanted. Otherwise `elsewhere`.
+  int far_rank(int peer) const {
+    return static_cast<std::size_t>(peer) < far_ranks_.size() ? far_ranks_[peer] : elsewhere;
+  }
+  bool may_be_far(int source) const {
+    return source == abi.any_source ? !far_ranks_.empty() : far_rank(source) != elsewhere;
+  }
+
+  /// Its rank on the node. This rank itself is `elsewhere`, like any number that is no rank.
+  int node_rank(int peer) const {
+    const std::size_t index = static_cast<std::size_t>(peer) - first_;
+    return index < node_ranks_.size() ? node_ranks_[index] : elsewhere;
+  }
+
+  /// Whether a receive from `source` can match a message from another rank of the node.
+  bool may_be_near(int source) const {
+    return source == abi.any_source ? !node_ranks_.empty() : node_rank(source) != elsewhere;
+  }
+
+ private:
+  int first_ = 0;
+  std::vector<std::int16_t> node_ranks_;
+  std::vector<int> far_ranks_;
+};
+
+}  // namespace tutti::mpi

@@ -1,0 +1,18 @@
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+
+namespace tutti::mpi {
+
+/// Every argument of an intercepted function travels as one machine word, under every ABI of MPI.
+using Word = std::uintptr_t;
+
+// From src/mpi/functions.txt: `Function`, which numbers the intercepted functions, and `symbols`, their C names in
+// alphabetical order. A function has several if it has a large-count form or is also an extension.
+#include "generated/functions.inc"
+
+using Words = std::array<Word, most_arguments>;
+
+}  // namespace tutti::mpi

@@ -1,0 +1,65 @@
+#pragma once
+
+#include <deque>
+
+#include "base/output_file.hpp"
+#include "memory/segment.hpp"
+#include "profile/compute_intervals.hpp"
+#include "profile/observer/communicators.hpp"
+#include "profile/observer/observer.hpp"
+#include "profile/profile.hpp"
+
+namespace tutti::mpi {
+
+/// One thread's part of the profiler. When the thread ends, the next new one takes it over.
+struct ThreadProfile {
+  const Signature* current_call = nullptr;  ///< the innermost
+  profile::Ticks nested_time = 0;           ///< of calls from within that, such as an attribute callback's
+  profile::Tally tally;
+  profile::Ticks last_exit = 0;
+  profile::ComputeIntervals* compute_intervals = nullptr;  ///< the rank's, which only its first thread keeps
+  /// The ranks of the node with which it has started something that a later call completes.
+  std::vector<bool> partners;
+  bool has_any_partner = false;  ///< it has started a wildcard receive or a collective
+  bool has_far_partners = false;
+  bool is_taken = false;
+};
+
+/// The profiler's state in one process. Like the runtime, it is never destroyed.
+struct Profiler {
+  /// `shared` may be empty. `world` is its own copy of that.
+  Profiler(std::optional<Segment> shared, CommHandle own_world, GroupHandle own_node, std::int64_t clock_offset,
+           bool has_threads);
+
+  ThreadProfile& take_thread_profile();
+  void leave(ThreadProfile& thread);
+
+  std::optional<Segment> memory;
+  std::span<profile::ComputeIntervals> compute_intervals;  ///< by rank on the node; empty if they share no memory
+  std::vector<int> job_ranks;                              ///< likewise
+  CommHandle world;
+  GroupHandle node;
+  ProfiledComms comms;
+  std::optional<OutputFile> file;  ///< on rank 0
+  profile::Moment start;
+  /// Shorter compute intervals are not shown, and shorter calls are not searched for a late partner.
+  profile::Ticks least_compute_interval = 0;
+  profile::Ticks least_wait = 0;
+  std::mutex mutex;
+  std::deque<ThreadProfile> threads;
+};
+
+/// As in `profile::Entry`.
+constexpr std::string_view kind_in_profile(const Signature& signature) {
+  if (signature.is_collective()) return signature.mode == Mode::blocking ? "collective" : "start";
+  if (signature.kind == Kind::message || signature.kind == Kind::probe) return "message";
+  return signature.kind == Kind::completion ? "completion" : signature.kind == Kind::start ? "start" : "other";
+}
+
+/// This thread's.
+ThreadProfile& own_thread_profile();
+
+/// What this rank has recorded. No other thread may be in MPI.
+profile::Profile own_profile(const Profiler& state, profile::Moment end);
+
+}  // namespace tutti::mpi

@@ -1,0 +1,104 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <utility>
+
+#include "base/error.hpp"
+#include "base/scope_exit.hpp"
+
+namespace tutti::progress {
+
+/// How an operation has ended.
+struct Completion {
+  Result result = Result::ok;
+  bool is_cancelled = false;
+  bool has_message = false;  ///< the rest describes the message that it has received
+  int source = 0;
+  int tag = 0;
+  std::size_t bytes = 0;
+
+  /// Keeps the first error. Returns whether this is none.
+  bool take(Result other) {
+    if (result == Result::ok) result = other;
+    return other == Result::ok;
+  }
+};
+
+/// Anything that may outlast the call which starts it: a message, a nonblocking collective, or a request of the MPI's
+/// that Tutti has more to do for. The caller of each function holds a Progress::Lock.
+class Operation {
+ public:
+  enum class State : std::uint8_t { inactive, active, done };
+
+  Operation() = default;
+  Operation(const Operation&) = delete;
+  Operation& operator=(const Operation&) = delete;
+
+  /// A persistent operation may be started again once it is inactive.
+  void start() {
+    activate();
+    begin();
+  }
+
+  /// Does what can be done for a started operation now, and tells whether it is done.
+  bool test() {
+    if (state == State::done) return true;
+    if (std::exchange(is_being_tested_, true)) return false;
+    // An error handler of the program's may throw through here.
+    const ScopeExit end([this] { is_being_tested_ = false; });
+    if (advance()) state = State::done;
+    return state == State::done;
+  }
+
+  /// `test` for one that nobody waits for. It must finish a receive whose sender may have told the program so.
+  virtual bool test_as_orphan() { return test(); }
+
+  /// The operation still has to be tested, and its completion then shows whether this has worked.
+  virtual Result cancel() { return Result::bad_request; }
+
+  /// Queues what `start` would wait for, so that the copies for several operations run as one.
+  virtual void prepare() {}
+
+  /// Leaves what it has pending to the MPI, which is about to finalize.
+  virtual void abandon() {}
+
+  /// Ends its life. It returns to its pool, if it has one, for which it takes the lock itself.
+  virtual void dispose() { delete this; }
+
+  /// False if it ends without this rank's polling, so that a wait for it may sleep.
+  virtual bool needs_polling() const { return true; }
+
+  /// `start` for an operation that has been begun in another way.
+  void activate() {
+    state = State::active;
+    completion = {};
+  }
+
+  /// Whether `test` is further up the stack. An error handler that was called from there may call MPI.
+  bool is_being_tested() const { return is_being_tested_; }
+
+  State state = State::inactive;
+  bool is_persistent = false;
+  Completion completion;
+  std::uintptr_t communicator = 0;  ///< the binding's handle
+
+ protected:
+  virtual ~Operation() = default;
+
+ private:
+  virtual void begin() = 0;
+  virtual bool advance() = 0;
+
+  bool is_being_tested_ = false;
+};
+
+struct Dispose {
+  void operator()(Operation* operation) const { operation->dispose(); }
+};
+
+template <class Kind = Operation>
+using Owned = std::unique_ptr<Kind, Dispose>;
+
+}  // namespace tutti::progress

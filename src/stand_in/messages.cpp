@@ -1,0 +1,153 @@
+// Sends and receives.
+
+#include "stand_in/serve.hpp"
+#include "stand_in/stand_ins.hpp"
+
+namespace tutti::mpi {
+namespace {
+
+using Lock = progress::Progress::Lock;
+
+const Addresses& addresses_of(const DecodedCall& call) {
+  return runtime->communicators.addresses(*call.communicator, call.comm);
+}
+
+Destination destination_of(const DecodedCall& call) {
+  const std::size_t bytes = call.data.send.first.bytes;
+  if (bytes < Outbound::least_bytes) return {};
+  const int peer = call.integer(call.signature.send.peer);
+  Destination found;
+  if (stand_ins->rendezvous() != nullptr && bytes <= Outbound::most_bytes)
+    found.node_rank = addresses_of(call).node_rank(peer);
+  if (bytes >= CompressedMessages::least_bytes && bytes <= CompressedMessages::most_bytes)
+    found.job_rank = addresses_of(call).far_rank(peer);
+  return found;
+}
+
+/// A receive that is too short for any carrier's message gets a request to send only in error. So the MPI has it as it
+/// is, and Tutti looks at what has come.
+Result receive_short(DecodedCall& call) {
+  Status own;
+  const Statuses status = call.status().are_ignored() ? &own : call.status();
+  call.words[call.signature.status] = reinterpret_cast<Word>(status.data());
+  call.data.send.first.fill();
+  if (const Result result = call.call_native(); result != Result::ok) return result;
+
+  const Buffer& room = call.data.receive.first;
+  int bytes = 0;
+  if (room.bytes >= sizeof(RequestToSend)) native.Get_count(status, abi.byte_type, &bytes);
+  if (bytes != sizeof(RequestToSend)) return Result::ok;
+  RequestToSend content;
+  std::memcpy(&content, room.data, sizeof content);
+  Carriers::Arrival arrival;
+  if (!stand_ins->carriers().accept(arrival, content, {room.data, room.bytes})) return Result::ok;
+  runtime->progress.wait_until(false, [&] { return stand_ins->carriers().has_ended(arrival); });
+  native.Status_set_elements_x(status, abi.byte_type, static_cast<Count>(room.bytes));
+  return Result::truncated;
+}
+
+/// Null if a send's carrier declines it.
+progress::Owned<MessageOperation> start_operation(DecodedCall& call, Destination destination) {
+  const Signature& at = call.signature;
+  progress::Owned<MessageOperation> made = stand_ins->take();
+  MessageOperation& operation = *made;
+  operation.sends = at.send.peer >= 0;
+  operation.receives = at.receive.buffer >= 0;
+  operation.presence = call.data.in_place          ? Presence::hurries
+                       : at.mode == Mode::blocking ? Presence::stays
+                                                   : Presence::leaves;
+  if (operation.sends) {
+    const Signature::Side& side = *call.send.at;
+    operation.sending.prepare({call.send.base, call.count(side.count), call.handle<TypeHandle>(side.type),
+                               call.integer(at.send.peer), call.integer(at.send.tag), call.comm},
+                              call.data.send.first, destination,
+                              call.send.type != nullptr ? call.send.type->real_bytes : 0);
+  }
+
+  if (at.message >= 0) {
+    const auto handle = call.handles<MessageHandle>(at.message);
+    const Matched matched = stand_ins->unexpected_queue.take(handle[0]);
+    handle.set(0, abi.null_message);
+    if (runtime->communicators.knows(matched.comm)) call.comm = matched.comm;
+    operation.receiving.prepare({}, call.data.receive.first, stand_ins->carriers());
+    operation.activate();
+    operation.receiving.start_with(operation.completion, matched);
+    return made;
+  }
+  if (operation.receives) {
+    operation.receiving.prepare(
+        {call.comm, call.communicator->serial, call.integer(at.receive.peer), call.integer(at.receive.tag)},
+        call.data.receive.first, stand_ins->carriers());
+  }
+
+  if (at.mode == Mode::persistent) {
+    operation.sends ? operation.sending.make_persistent(operation.completion)
+                    : operation.receiving.make_persistent(operation.completion);
+  } else if (operation.receives) {
+    operation.start();
+  } else if (operation.activate(); !operation.sending.start_with_carrier(operation.completion, operation.presence)) {
+    return nullptr;
+  }
+  return made;
+}
+
+}  // namespace
+
+bool may_meet_stand_in(DecodedCall& call) {
+  const Signature& at = call.signature;
+  if (stand_ins == nullptr || at.has_send_mode || !call.has_valid_results()) return false;
+  if ((at.flag >= 0 && call.words[at.flag] == 0) || (at.message >= 0 && call.words[at.message] == 0)) return false;
+  const bool receives = at.receive.peer >= 0;
+  call.decode();
+  // The MPI reports a bad argument.
+  if (call.mistake != Result::ok) return (call.failure != nullptr || call.mistake == Result::no_memory);
+  if (at.comm < 0) {
+    const Lock lock(runtime->progress);
+    return stand_ins->unexpected_queue.owns(call.handles<MessageHandle>(at.message)[0]);
+  }
+
+  if (!receives && call.data.send.first.bytes < Outbound::least_bytes) return false;
+  if (!call.find_communicator()) return true;
+  // The nonblocking calls that Tutti would make in place of a blocking one do not notice a revocation.
+  if (at.mode == Mode::blocking && is_revoked(call.comm)) return false;
+  const Lock lock(runtime->progress);
+  return destination_of(call).has_carrier() ||
+         (receives && stand_ins->carriers().may_bring(addresses_of(call), call.integer(at.receive.peer)));
+}
+
+Result serve_message(DecodedCall& call) {
+  const Signature& at = call.signature;
+  progress::Progress& progress = runtime->progress;
+  std::optional<Lock> lock(progress);
+  const Destination destination = destination_of(call);
+  const Buffer& room = call.data.receive.first;
+  if (at.mode == Mode::blocking && at.receive.peer >= 0 && !destination.has_carrier() && room.is_run() &&
+      room.bytes < Outbound::least_bytes && stand_ins->may_block_in_mpi())
+    return receive_short(call);
+
+  progress::Owned<MessageOperation> operation = start_operation(call, destination);
+  if (!operation) return Result::declined;
+  if (operation->sends) call.path = {operation->sending.path};
+  const Completion& completion = operation->completion;
+  if (at.mode == Mode::persistent && completion.result != Result::ok) return completion.result;
+  const bool is_refused = operation->receives ? operation->is_refused() : completion.result != Result::ok;
+  if (at.mode != Mode::blocking && !is_refused) {
+    call.operation = std::move(operation);
+    return Result::ok;
+  }
+
+  lock.reset();
+  // An error handler may throw while the operation is active.
+  const ScopeExit release([&] {
+    const Lock relock(progress);
+    progress.release(std::move(operation));
+  });
+  progress.wait_until(false, [&] {
+    const Lock relock(progress);
+    return operation->test();
+  });
+  write_status(completion, call.status());
+  return completion.result;
+}
+
+}  // namespace tutti::mpi

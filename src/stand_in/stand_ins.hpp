@@ -1,0 +1,94 @@
+#pragma once
+
+#include "mpi/runtime/runtime.hpp"
+#include "p2p/rendezvous.hpp"
+#include "stand_in/landings.hpp"
+#include "stand_in/receiving.hpp"
+#include "stand_in/sending.hpp"
+
+// Point-to-point messages under `p2p` or `compress`. The MPI matches a short **stand-in**, the request to send, in
+// place of each long message, and Tutti moves the data. Synchronous, buffered and ready sends are always the MPI's.
+
+namespace tutti::mpi {
+
+/// A send, a receive, or both.
+class MessageOperation final : public progress::Operation {
+ public:
+  Result cancel() override { return receives ? receiving.cancel() : sending.cancel(); }
+  bool test_as_orphan() override;
+  void abandon() override;
+  void dispose() override;
+
+  /// Whether the MPI has refused to start it.
+  bool is_refused() const { return is_refused_; }
+
+  bool sends = false;
+  bool receives = false;
+  Presence presence = Presence::leaves;
+  Sending sending;
+  Receiving receiving;
+
+ private:
+  friend class StandIns;
+
+  void begin() override;
+  bool advance() override;
+  void await_compressed_chunks();
+  void leave_landing();
+
+  bool is_refused_ = false;
+  Landings::Entry* landing_ = nullptr;
+  std::optional<std::size_t> watched_at_;  ///< its place among the watched receives
+};
+
+/// The caller of each function holds the progress lock, unless noted.
+class StandIns final : public progress::MessageWork {
+ public:
+  /// One of the two may be null.
+  StandIns(std::unique_ptr<Rendezvous> on_node, std::unique_ptr<CompressedMessages> between_nodes);
+
+  Rendezvous* rendezvous() const { return rendezvous_.get(); }
+  CompressedMessages* compressed_messages() const { return compressed_messages_.get(); }
+  Carriers carriers() const { return {rendezvous_ ? &rendezvous_->inbound : nullptr, compressed_messages_.get()}; }
+
+  /// Whether this thread may block in the MPI for a receive: nothing else needs it, no message is in the unexpected
+  /// queue, and none can get there meanwhile. It needs no lock.
+  bool may_block_in_mpi() const {
+    return !runtime->progress.is_threaded() && unexpected_queue.is_empty() && !runtime->progress.needs_polling();
+  }
+
+  progress::Owned<MessageOperation> take() { return pool_.take(); }
+
+  /// Tests the next of the long receives that are unmatched, and tells whether it is matched now.
+  bool test_next_watched();
+
+  /// Makes sure that peers can finish what this rank has sent.
+  void close();
+
+  bool is_needed() const override;
+  bool work(unsigned idle_polls) override;
+  bool catch_up() override;
+  void work_while_idle() override;
+  void leave() override;
+
+ private:
+  friend class MessageOperation;
+
+  void watch(MessageOperation& operation);
+  void unwatch(MessageOperation& operation);
+
+  std::unique_ptr<Rendezvous> rendezvous_;
+  std::unique_ptr<CompressedMessages> compressed_messages_;
+  progress::Pool<MessageOperation> pool_;
+  Landings landings_;
+  std::vector<MessageOperation*> watched_;
+  std::size_t last_watched_ = 0;
+
+ public:
+  UnexpectedQueue unexpected_queue;
+};
+
+/// Set if there is a carrier.
+inline constinit StandIns* stand_ins = nullptr;
+
+}  // namespace tutti::mpi
