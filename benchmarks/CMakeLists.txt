@@ -2,8 +2,8 @@
 add_custom_target(benchmarks)
 
 foreach(host IN LISTS TUTTI_HOSTS)
-  foreach(program communicators compression isolated late_rank line_exchange messages nonblocking profile_cost
-                  start_and_stop tuning waiting)
+  foreach(program communicators compression isolated late_rank line_exchange matching message_memory messages
+                  nonblocking profile_cost start_and_stop tuning waiting)
     add_executable(${program}_${host} EXCLUDE_FROM_ALL ${program}.cpp)
     target_link_libraries(${program}_${host} PRIVATE tutti_base tutti::${host})
     add_dependencies(benchmarks ${program}_${host})

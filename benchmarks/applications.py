@@ -1,187 +1,206 @@
 #!/usr/bin/env python3
 """Times Debian's unmodified MPI applications without and with Tutti, and checks that their results agree.
 
-The examples are timed too. Needs `scripts/install-packages figures`, and then the target `benchmarks`.
+Each problem is as small as a rank's share of a job that has been scaled out as far as it goes. A size of 8 has about
+eight times the work in each step. Needs `scripts/install-packages figures`, and then the target `benchmarks`.
 """
 
 import argparse
 import math
 import re
-import shlex
 import shutil
 import statistics
 import sys
 import tempfile
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from harness import BENCHMARKS, BUILD, LAUNCHERS, ROOT, TUTTI, ratio, rounded, run, table, tutti
+from harness import BENCHMARKS, BUILD, LAUNCHERS, ROOT, ratio, rounded, run, table, tutti
+
+LAUNCHER = [*LAUNCHERS["openmpi"], "--mca", "pml", "ob1", "--mca", "btl", "self,vader"]
+VARIABLES = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1", "WM_PROJECT_DIR": "/usr/share/openfoam"}
 
 
 @dataclass(frozen=True)
-class Application:
-    title: str
-    command: list[str]
-    # The figures that must agree, from the standard output and the working directory.
-    results: Callable[[str, Path], list[float]]
-    prepare: Callable[[Path, int], None] = lambda _directory, _ranks: None
-    # The seconds of communication that it reports, if it does.
-    communication: Callable[[str], float] | None = None
-    tolerance: float = 1e-7
+class Problem:
+    command: list[object]
+    # These read the standard output. Without the second, the whole run is timed.
+    result: Callable[[str], float]
+    seconds: Callable[[str], float] | None = None
+    tolerance: float = 1e-5
 
 
-@dataclass(frozen=True)
-class Run:
-    seconds: float
-    results: list[float]
-    output: str
-    errors: str
+Application = Callable[[Path, int, int], Problem]
 
 
-def espresso_energy(output: str, _directory: Path) -> list[float]:
-    return [float(energy) for energy in re.findall(r"^! +total energy += +(\S+)", output, re.MULTILINE)]
+def last(pattern: str) -> Callable[[str], float]:
+    return lambda text: float(re.findall(pattern, text, re.MULTILINE)[-1])
 
 
-def lammps_thermo(output: str, _directory: Path) -> list[float]:
-    table = re.search(r"^ *Step .*?\n(.*?)^Loop time", output, re.MULTILINE | re.DOTALL)
-    return [float(word) for word in table[1].split()] if table else []
+def edit(path: Path, pattern: str, replacement: object) -> None:
+    path.write_text(re.sub(pattern, str(replacement), path.read_text(), flags=re.MULTILINE))
 
 
-def hpcc_success(_output: str, directory: Path) -> list[float]:
-    return [1.0] if "Success=1" in (directory / "hpccoutf.txt").read_text().splitlines() else []
+def lammps(folder: Path, size: int, _ranks: int) -> Problem:
+    side = round(4 * size ** (1 / 3))
+    (folder / "in").write_text(
+        f"lattice fcc 0.8442\nregion box block 0 {side} 0 {side} 0 {side}\ncreate_box 1 box\ncreate_atoms 1 box\n"
+        "mass 1 1\nvelocity all create 1.44 4711 loop geom\npair_style lj/cut 2.5\npair_coeff 1 1 1 1\n"
+        f"neigh_modify every 20 delay 0 check no\nfix 1 all nve\nthermo 100\nrun {10000 // size}\n"
+    )
+    return Problem(["lmp", "-in", "in", "-log", "none"], last(r"^ +100 +(\S+)"), last(r"^Loop time of (\S+)"))
 
 
-def write_hpcc_input(directory: Path, ranks: int) -> None:
-    """The package's example, with a process grid for this rank count."""
-    rows = max(n for n in range(1, math.isqrt(ranks) + 1) if ranks % n == 0)
-    text = Path("/usr/share/doc/hpcc/examples/_hpccinf.txt").read_text()
-    for name, value in (("Ps", rows), ("Qs", ranks // rows)):
-        text = re.sub(rf"^\d+(?= +{name}$)", str(value), text, flags=re.MULTILINE)
-    (directory / "hpccinf.txt").write_text(text)
-
-
-def lammps_communication(output: str) -> float:
-    return sum(map(float, re.findall(r"^Comm +\| +\S+ +\| +(\S+)", output, re.MULTILINE)))
-
-
-def write_water(directory: Path, _ranks: int) -> None:
-    """A box of 1,728 water molecules, with particle-mesh Ewald electrostatics."""
-    (directory / "topol.top").write_text(
+def gromacs(folder: Path, size: int, _ranks: int) -> Problem:
+    boxes = [1, 1, 1]
+    for doubling in range(size.bit_length()):
+        boxes[doubling % 3] *= 2
+    (folder / "topol.top").write_text(
         '#include "oplsaa.ff/forcefield.itp"\n#include "oplsaa.ff/spce.itp"\n[ system ]\nwater\n[ molecules ]\n'
-        "SOL 1728\n"
+        f"SOL {216 * math.prod(boxes)}\n"
     )
-    (directory / "grompp.mdp").write_text(
-        "nsteps = 400\ndt = 0.002\ncoulombtype = PME\nrcoulomb = 0.9\nrvdw = 0.9\nnstlog = 50\nnstcalcenergy = 50\n"
+    (folder / "grompp.mdp").write_text(
+        f"nsteps = {1500 // size}\ndt = 0.002\ncoulombtype = PME\nrcoulomb = 0.8\nrvdw = 0.8\nnstlog = 50\n"
+        "nstcalcenergy = 50\n"
     )
-    for step in ("genconf -f /usr/share/gromacs/top/spc216.gro -nbox 2 -o conf.gro", "grompp"):
-        run("gmx", *step.split(), folder=directory)
-
-
-def gromacs_energies(_output: str, directory: Path) -> list[float]:
-    """After 50 steps, before the rounding of sums has made the paths of the molecules part."""
-    tables = re.findall(r"Potential +Kinetic En\..*\n(.*)", (directory / "md.log").read_text())
-    return [float(word) for word in tables[1].split()] if len(tables) > 1 else []
-
-
-def printed_result(output: str, _directory: Path) -> list[float]:
-    return [float(result) for result in re.findall(r"^result (\S+)", output, re.MULTILINE)]
-
-
-def example(title: str, name: str, combine: Callable[[list[float]], float], *arguments: str) -> Application:
-    """`combine` makes one figure of each rank's time in MPI."""
-    return Application(
-        title,
-        [str(BUILD / f"examples/{name}_openmpi"), *arguments],
-        printed_result,
-        communication=lambda output: combine([float(word) for word in output.split("by rank:")[1].split()]),
-    )
-
-
-APPLICATIONS = {
-    "espresso": Application("Quantum ESPRESSO", ["pw.x", "-in", str(ROOT / "benchmarks/silicon.in")], espresso_energy),
-    "lammps": Application(
-        "LAMMPS, `in.melt`",
-        ["lmp", "-in", "/usr/share/lammps/examples/melt/in.melt"],
-        lammps_thermo,
-        communication=lammps_communication,
-    ),
-    "gromacs": Application(
-        "GROMACS",
-        ["gmx_mpi", "mdrun", "-ntomp", "1", "-notunepme", "-dlb", "no"],
-        gromacs_energies,
-        write_water,
+    run("gmx", "genconf", "-f", "/usr/share/gromacs/top/spc216.gro", "-o", "conf.gro", "-nbox", *boxes, folder=folder)
+    run("gmx", "grompp", folder=folder)
+    log = folder / "md.log"
+    return Problem(
+        ["gmx_mpi", "mdrun", "-ntomp", 1, "-notunepme", "-dlb", "no", "-nobackup", "-noconfout"],
+        # After 50 steps, before the rounding of sums has made the paths of the molecules part.
+        lambda _: float(re.findall(r"Potential +Kinetic En\..*\n(.*)", log.read_text())[1].split()[-1]),
+        lambda _: last(r"Time: +\S+ +(\S+)")(log.read_text()),
         tolerance=1e-3,
-    ),
-    "fftw32": Application("FFTW, 32³", [str(BENCHMARKS / "fftw_transform"), "32", "2500"], printed_result),
-    "fftw128": Application("FFTW, 128³", [str(BENCHMARKS / "fftw_transform"), "128", "10"], printed_result),
-    "petsc": Application("PETSc, a Poisson solver", [str(BENCHMARKS / "petsc_poisson"), "32", "60"], printed_result),
-    "hpcc": Application("HPC Challenge", ["hpcc"], hpcc_success, write_hpcc_input),
-    "stencil": example("The stencil example", "stencil", lambda by_rank: by_rank[0]),
-    "mesh": example("The adaptive mesh example", "adaptive_mesh", statistics.mean),
-    "fft": example("The FFT example", "fft", statistics.mean),
-}
-
-
-def launch(application: Application, ranks: int, layer: list[str]) -> Run:
-    one_thread = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
-    with tempfile.TemporaryDirectory() as name:
-        directory = Path(name)
-        application.prepare(directory, ranks)
-        start = time.perf_counter()
-        done = run(
-            *LAUNCHERS["openmpi"], "-n", ranks, *layer, *application.command, folder=directory, variables=one_thread
-        )
-        seconds = time.perf_counter() - start
-        results = application.results(done.stdout, directory)
-    if not results:
-        sys.exit(f"{done.stdout}{done.stderr}no result from: {shlex.join(done.args)}")
-    return Run(seconds, results, done.stdout, done.stderr)
-
-
-def agree(ours: list[float], theirs: list[float], tolerance: float) -> bool:
-    return len(ours) == len(theirs) and all(
-        math.isclose(a, b, rel_tol=tolerance) for a, b in zip(ours, theirs, strict=True)
     )
 
 
-def compare(application: Application, ranks: int, pairs: int, options: list[str]) -> list[object]:
-    layer = [*tutti("summary=on"), *options]
-    runs = [(launch(application, ranks, []), launch(application, ranks, layer)) for _ in range(pairs)]
-    for host, ours in runs:
-        if not agree(ours.results, host.results, application.tolerance):
-            sys.exit(f"{application.title} on {ranks} ranks gave {ours.results} with Tutti and {host.results} without")
+def openfoam(folder: Path, size: int, ranks: int) -> Problem:
+    cavity = "/usr/share/doc/openfoam-examples/examples/incompressible/icoFoam/cavity/cavity"
+    shutil.copytree(cavity, folder, dirs_exist_ok=True)
+    side = round(40 * size**0.5)
+    edit(folder / "system/blockMeshDict", r"\(20 20 1\)", f"({side} {side} 1)")
+    control = {"deltaT": 0.08 / side, "endTime": 0.08 / side * round(400 / size**1.5), "writeInterval": 10**6}
+    for name, value in control.items():
+        edit(folder / "system/controlDict", rf"^{name}.*", f"{name} {value};")
+    (folder / "system/decomposeParDict").write_text(
+        "FoamFile { version 2.0; format ascii; class dictionary; object decomposeParDict; }\n"
+        f"numberOfSubdomains {ranks}; method simple; coeffs {{ n ({ranks} 1 1); }}\n"
+    )
+    for step in ("blockMesh", "decomposePar"):
+        run(step, folder=folder, variables=VARIABLES)
+    return Problem(["icoFoam", "-parallel"], last(r"^Courant Number mean: (\S+)"))
 
-    paths = re.findall(r"^tutti: (?!chunk)\w+ +(\w+) +(\d+)", runs[-1][1].errors, re.MULTILINE)
-    served = sum(int(count) for path, count in paths if path != "host") / sum(int(count) for _, count in paths)
-    without, with_tutti = (statistics.median(pair[side].seconds for pair in runs) for side in (0, 1))
-    change = ""
-    if communication := application.communication:
-        before, after = (statistics.median(communication(pair[side].output) for pair in runs) for side in (0, 1))
-        change = f"{after / before - 1:+.0%}"
-    times = [rounded(without, "s"), rounded(with_tutti, "s"), ratio(without / with_tutti)]
-    return [application.title, ranks, *times, change, f"{served:.0%}"]
+
+def petsc(_folder: Path, size: int, _ranks: int) -> Problem:
+    command = [BENCHMARKS / "petsc_poisson", round(12 * size ** (1 / 3)), round(2500 / size ** (4 / 3))]
+    return Problem(command, last(r"^result (\S+)"))
+
+
+def fftw(_folder: Path, size: int, _ranks: int) -> Problem:
+    return Problem(
+        [BENCHMARKS / "fftw_transform", 4 * round(8 * size ** (1 / 3)), 2500 // size], last(r"^result (\S+)")
+    )
+
+
+def scalapack(folder: Path, size: int, ranks: int) -> Problem:
+    order = round(200 * size**0.5)
+    lines = ["'a'", "'b'", "'TRD.out'", 6, "'L'", 3, f"{order} " * 3, 20, "8 16 " * 10, 1, ranks, 1, 10.0]
+    (folder / "TRD.dat").write_text("".join(f"{line}\n" for line in lines))
+
+    def megaflops(text: str) -> list[float]:
+        return list(map(float, re.findall(r"^WALL +L(?: +\S+){5} +(\S+) .*PASSED", text, re.MULTILINE)))
+
+    return Problem(
+        ["/usr/lib/x86_64-linux-gnu/scalapack/openmpi-tests/xdtrd"],
+        lambda text: len(megaflops(text)),
+        lambda text: sum(4 / 3 * order**3 / 1e6 / rate for rate in megaflops(text)),
+    )
+
+
+def random_access(folder: Path, size: int, ranks: int) -> Problem:
+    shutil.copy("/usr/share/doc/hpcc/examples/_hpccinf.txt", folder / "hpccinf.txt")
+    for name, value in (("Ps", 1), ("Qs", ranks), ("Ns", round(1100 * size**0.5))):
+        edit(folder / "hpccinf.txt", rf"^\d+(?= +{name}$)", value)
+
+    def reported(name: str) -> Callable[[str], float]:
+        return lambda _: last(rf"^{name}=(\S+)")((folder / "hpccoutf.txt").read_text())
+
+    return Problem(["hpcc"], reported("Success"), reported("MPIRandomAccess_time"))
+
+
+def espresso(folder: Path, size: int, _ranks: int) -> Problem:
+    shutil.copy(ROOT / "benchmarks/silicon.in", folder / "in")
+    edit(folder / "in", r"^16 16 16", "11 11 11")
+    edit(folder / "in", r"ecutwfc = 8.0", f"ecutwfc = {8 * size ** (2 / 3)}")
+    return Problem(["pw.x", "-in", "in"], last(r"^! +total energy += +(\S+)"))
+
+
+def example(name: str) -> Application:
+    return lambda _folder, _size, _ranks: Problem([BUILD / f"examples/{name}_openmpi"], last(r"^result (\S+)"))
+
+
+PROGRAMS: dict[str, Application] = {
+    "LAMMPS, a Lennard-Jones liquid": lammps,
+    "GROMACS, water": gromacs,
+    "OpenFOAM, a cavity": openfoam,
+    "PETSc, a Poisson solver": petsc,
+    "FFTW, in three dimensions": fftw,
+    "ScaLAPACK, tridiagonal form": scalapack,
+    "HPC Challenge's RandomAccess": random_access,
+    "Quantum ESPRESSO, silicon": espresso,
+}
+EXAMPLES = {f"`examples/{name}`": example(name) for name in ("stencil", "adaptive_mesh", "fft")}
+
+
+def compare(application: Application, size: int, ranks: int, layers: list[list[str]], rounds: int) -> list[float]:
+    """The median seconds without Tutti, and the median speed-up of each layer."""
+    sides = [[], *layers]
+    times: list[list[float]] = [[] for _ in sides]
+    results = []
+    with tempfile.TemporaryDirectory() as name:
+        problem = application(Path(name), size, ranks)
+        for turn in range(rounds * len(sides)):
+            side = (turn + turn // len(sides)) % len(sides)
+            start = time.perf_counter()
+            text = run(
+                *LAUNCHER, "-n", ranks, *sides[side], *problem.command, folder=Path(name), variables=VARIABLES
+            ).stdout
+            times[side].append(problem.seconds(text) if problem.seconds else time.perf_counter() - start)
+            results.append(problem.result(text))
+    if not all(math.isclose(result, results[0], rel_tol=problem.tolerance) for result in results):
+        sys.exit(f"the results of {problem.command[0]} differ between runs: {results}")
+    gains = [statistics.median(bare / ours for bare, ours in zip(times[0], side, strict=True)) for side in times[1:]]
+    return [statistics.median(times[0]), *gains]
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("--only", nargs="+", choices=APPLICATIONS, default=list(APPLICATIONS))
-    parser.add_argument("--ranks", nargs="+", type=int, default=[2, 4])
-    parser.add_argument("--pairs", type=int, default=5, help="alternating runs of each side; the medians are compared")
-    parser.add_argument("--options", type=shlex.split, default=[], help="for `tutti exec`, as --options='...'")
+    parser.add_argument("--examples", action="store_true", help="time Tutti's examples instead, which have one size")
+    parser.add_argument("--size", type=int, default=1, choices=[1, 2, 4, 8, 16])
+    parser.add_argument("--ranks", type=int, default=2)
+    parser.add_argument("--rounds", type=int, default=7, help="runs of each side, in turns")
+    parser.add_argument("--shared-heap", action="store_true", help="add a column for that option")
     arguments = parser.parse_args()
-    if arguments.pairs < 1:
-        parser.error("--pairs must be at least 1")
-    chosen = [APPLICATIONS[name] for name in arguments.only]
-    for program in (str(TUTTI), LAUNCHERS["openmpi"][0], *(application.command[0] for application in chosen)):
-        if shutil.which(program) is None:
-            parser.error(f"{program} is missing; --help says what to install and build")
-    heads = ["Program", "Ranks", "Without", "With Tutti", "Speed-up", "Time in MPI, by its own report", "Calls served"]
-    table(
-        heads,
-        (compare(each, ranks, arguments.pairs, arguments.options) for ranks in arguments.ranks for each in chosen),
+    if min(arguments.rounds, arguments.ranks) < 1:
+        parser.error("--rounds and --ranks must be at least 1")
+    layers = {"Speed-up": tutti()} | (
+        {"With `--shared-heap`": tutti("shared_heap=on")} if arguments.shared_heap else {}
     )
+
+    def rows() -> Iterator[list[str]]:
+        columns = []
+        for title, application in (EXAMPLES if arguments.examples else PROGRAMS).items():
+            seconds, *gains = compare(
+                application, arguments.size, arguments.ranks, [*layers.values()], arguments.rounds
+            )
+            columns.append(gains)
+            yield [title, rounded(seconds, "s"), *map(ratio, gains)]
+        yield ["Geometric mean", "", *(ratio(statistics.geometric_mean(each)) for each in zip(*columns, strict=True))]
+
+    table(["Program", "Without Tutti", *layers], rows())
 
 
 if __name__ == "__main__":

@@ -159,7 +159,7 @@ def latency() -> None:
 
 def nonblocking() -> None:
     rows: dict[str, dict[int, str]] = {}
-    for line in output(TUTTI, "run", "--p2p", "-n", 2, BENCHMARKS / "nonblocking_openmpi").splitlines():
+    for line in output(TUTTI, "run", "-n", 2, BENCHMARKS / "nonblocking_openmpi").splitlines():
         call, size, ours, host = line.split()
         rows.setdefault(call, {})[int(size)] = f"{rounded(float(ours), 'µs')}, {ratio(float(host) / float(ours))}"
     table(["Call", *map(size_name, rows["Ibcast"])], ([call, *cells.values()] for call, cells in rows.items()))

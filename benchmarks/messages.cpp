@@ -1,6 +1,6 @@
 // Times messages between two ranks through Tutti and on the MPI alone, in turns. Every buffer is
 // rewritten before it is sent and checked after it has come.
-// usage: tutti run --p2p -n 2 messages [large] [faces] [small] [polls] [windows]
+// usage: tutti run -n 2 messages [large] [faces] [small] [polls] [windows]
 #include <mpi.h>
 
 #include <algorithm>

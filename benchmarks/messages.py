@@ -1,11 +1,11 @@
 #!/usr/bin/env python3
-"""Times messages within a node under `--p2p`, with and without the shared heap. Needs the target `benchmarks`."""
+"""Times messages within a node, beside the MPI. Needs the target `benchmarks`."""
 
 import re
 import statistics
 from collections.abc import Iterator
 
-from harness import BENCHMARKS, TUTTI, main, output, ratio, rounded, size_name, table
+from harness import BENCHMARKS, LAUNCHERS, TITLES, TUTTI, main, output, ratio, rounded, size_name, table, tutti
 
 LINE = re.compile(r"^(\S+) +(\d+).*? (\S+) us with Tutti, +(\S+) us without(?:.*memcpy (\S+))?", re.MULTILINE)
 KINDS = ("ping-pong", "exchange")
@@ -14,7 +14,7 @@ Cell = tuple[str, int, float, float, float]
 
 def measure(part: str, *options: str) -> list[Cell]:
     """The kind and size of each cell, and its microseconds with Tutti, without it, and by `memcpy`."""
-    lines = LINE.findall(output(TUTTI, "run", "--p2p", *options, "-n", 2, BENCHMARKS / "messages_openmpi", part))
+    lines = LINE.findall(output(TUTTI, "run", *options, "-n", 2, BENCHMARKS / "messages_openmpi", part))
     return [(kind, int(size), float(ours), float(host), float(copy or 0)) for kind, size, ours, host, copy in lines]
 
 
@@ -49,13 +49,49 @@ def others() -> None:
             yield [f"64 messages of 4 KiB to 4 MiB at once between two buffers, {name}", spread(cells)]
         small = measure("small")
         for kind in KINDS:
-            added = [1000 * (ours - host) for each, _, ours, host, _ in small if each == kind]
-            yield [f"Time added to one {kind} of up to 1 KiB", f"{min(added):.0f} to {max(added):.0f} ns"]
+            yield [f"One {kind} of up to 1 KiB", spread([cell for cell in small if cell[0] == kind])]
         for _, receives, ours, host, _ in measure("polls"):
             yield [f"A Testany in vain, with {receives} posted", f"{1000 * ours:.0f} ns, against {1000 * host:.0f}"]
 
     table(["Case", "Result"], rows())
 
 
+def matching(part: str, mpi: str = "openmpi") -> list[tuple[str, float, float]]:
+    lines = output(*LAUNCHERS[mpi], "-n", 2, *tutti(), BENCHMARKS / f"matching_{mpi}", part).splitlines()
+    return [(name, float(ours), float(other)) for name, ours, other in map(str.split, lines)]
+
+
+def short() -> None:
+    jobs = sorted((matching("latency")[0] for _ in range(9)), key=lambda job: job[1] / job[2])
+    _, message, line = jobs[len(jobs) // 2]
+    passed = {name: ours - bare for name, ours, bare in matching("requests")}
+    rows = [
+        [
+            "8 bytes one way, against a bare transfer of one cache line",
+            f"{message:.0f} ns, {line:.0f} ns: {ratio(message / line)} the time",
+        ],
+        ["Added to a Send and a Recv that go to the MPI, together", f"{passed['message']:.0f} ns"],
+        ["Added to a Testany in vain on a request of the MPI's", f"{passed['testany']:.1f} ns"],
+    ]
+    table(["Measure", "Result"], rows)
+
+
+def queues() -> None:
+    runs = {mpi: matching("queues", mpi) for mpi in LAUNCHERS}
+    rows = [["Tutti", *(rounded(1000 / ours) for _, ours, _ in runs["openmpi"])]]
+    rows += [[TITLES[mpi], *(rounded(1000 / bare) for _, _, bare in cells)] for mpi, cells in runs.items()]
+    table(["Receives posted", *(f"{int(posted):,}" for posted, _, _ in runs["openmpi"])], rows)
+
+
+def memory() -> None:
+    def row(ranks: int, peers: str) -> list[object]:
+        program = BENCHMARKS / "message_memory_openmpi"
+        kibibytes = output(*LAUNCHERS["openmpi"], "-n", ranks, *tutti(), program, peers).split()
+        return [ranks, peers, *(rounded(int(each) / 1024, "MiB") for each in kibibytes)]
+
+    heads = ["Ranks", "Peers of each", "Memory for each rank", "Most that one rank has mapped"]
+    table(heads, (row(ranks, peers) for ranks in (8, 130) for peers in ("six", "all")))
+
+
 if __name__ == "__main__":
-    main(__doc__, large, others)
+    main(__doc__, short, queues, large, others, memory)

@@ -65,6 +65,7 @@ RECEIVE_FIELDS = {
     "peer": "source",
     "tag": "recvtag tag",
 }
+SEND_MODES = {"Ssend": "synchronous", "Bsend": "buffered", "Rsend": "ready"}
 OTHER_FIELDS = {
     "comm": "comm",
     "op": "op",
@@ -116,7 +117,8 @@ def forms_of(row: Function) -> Iterator[Function]:
     yield row
     given = tuple(argument for argument in row.arguments if argument != "status")
     if "N" in row.forms:
-        name = row.name.replace("File_", "File_i") if row.kind == "file" else "I" + row.name[0].lower() + row.name[1:]
+        has_object = row.kind in ("file", "buffer")
+        name = row.name.replace("_", "_i", 1) if has_object else "I" + row.name[0].lower() + row.name[1:]
         yield replace(row, name=name, arguments=(*given, "request"), mode="nonblocking")
     if "P" in row.forms:
         since, more = (row.since, ("request",)) if row.kind == "message" else ("4.0", ("info", "request"))
@@ -169,15 +171,17 @@ def signature_of(function: Function) -> str:
     fields = [f'.name = "MPI_{function.name}"', f".kind = Kind::{function.kind}", f".mode = Mode::{function.mode}"]
     if function.kind in {"collective", "neighbourhood"}:
         fields.append(".collective = Collective::" + function.blocking_name.lower().replace("neighbor_", ""))
-    if "M" in function.forms:
-        fields.append(".has_send_mode = true")
+    if function.blocking_name in SEND_MODES:
+        fields.append(f".send_mode = p2p::SendMode::{SEND_MODES[function.blocking_name]}")
     fields += [f".send = {side_of(function, SEND_FIELDS)}", f".receive = {side_of(function, RECEIVE_FIELDS)}"]
     return "Signature{" + ", ".join(fields + positions(function, OTHER_FIELDS)) + "},"
 
 
 def neutral_type(c_type: str) -> str:
     """The type of native/handles.hpp that stands for one of mpi.h."""
-    if match := re.fullmatch(r"MPI_(Comm|Datatype|Errhandler|File|Group|Info|Message|Op|Request|Session|Win)(\*?)", c_type):
+    if match := re.fullmatch(
+        r"MPI_(Comm|Datatype|Errhandler|File|Group|Info|Message|Op|Request|Session|Win)(\*?)", c_type
+    ):
         handle = match[1].replace("Datatype", "Type") + "Handle"
         return f"Handles<{handle}>" if match[2] else handle
     return c_type.replace("MPI_Status*", "Statuses").replace("MPI_Offset", "Count").replace("MPI_", "")

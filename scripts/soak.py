@@ -27,7 +27,7 @@ ENVIRONMENT = {
 }
 ON_A_NODE = {
     "shared_heap": ["on"],
-    "p2p": ["on"],
+    "p2p": ["off", "on", "on"],
     "check": ["on"],
     "profile": ["/dev/null"],
     "reproducible": ["on"],
@@ -102,10 +102,12 @@ class Dealer:
         elif max(job.hosts) == 1 and dice.random() < 0.25 and "check" not in job.settings:
             # Longer calls would rightly go to the MPI, as do all under check.
             job.options += ["--form=nonblocking", "--largest=16000"]
-            job.settings["p2p"] = "on"
+            job.settings.pop("p2p", None)
         # MPICH's own waits never yield, and take milliseconds when ranks share cores.
         if len(job.hosts) * (3 if "--threads" in job.options else 1) > len(os.sched_getaffinity(0)):
             job.mpi = self.mpis[0]
+        if job.settings.get("p2p") == "off":
+            job.options.append("--any-path")
         if "compress" in job.settings:
             job.options.append("--compressible")
         return job

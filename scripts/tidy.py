@@ -30,7 +30,8 @@ def commands_for(build: Path, roots: list[Path]) -> dict[str, dict[str, str]]:
         sources = {path for path in sources_in(Path(command["file"])) if path.suffix == ".cpp"}
         wanted = {path for path in sources if not path.is_relative_to(build) and any(map(path.is_relative_to, roots))}
         if wanted - covered:
-            commands[command["file"]] = command
+            # Clang has no way to ignore this flag of GCC's.
+            commands[command["file"]] = command | {"command": re.sub(r"-mmemset-strategy=\S+", "", command["command"])}
             covered |= wanted
     return commands
 

@@ -80,7 +80,7 @@ void add_tuning(CLI::App& app, SharedOptions& options) {
 
 void add_shared(CLI::App& app, SharedOptions& options) {
   add_choices(app, options);
-  app.add_flag("--p2p", options.p2p, "Move large point-to-point messages within a node too");
+  app.add_flag("--p2p", options.p2p, "Serve messages within a node, as is the default");
   app.add_option("--compress", options.compress, "Compress large messages between nodes where that pays")
       ->type_name("lossless|zfp:TOLERANCE")
       ->check([](const std::string& mode) { return mode.empty() ? "the mode is empty" : ""; });
@@ -93,10 +93,6 @@ void add_shared(CLI::App& app, SharedOptions& options) {
 
 void add_mpi(CLI::App& app, std::string& mpi) {
   app.add_option("--mpi", mpi, "The MPI (default: that of the mpiexec on the PATH)")->type_name("openmpi|mpich");
-}
-
-void add_ops(CLI::App& app, Words& ops) {
-  add_list(app, "--ops", ops, "Collectives, such as allreduce,bcast (default: all)");
 }
 
 void add_launch(CLI::App& app, int& ranks, std::string& mpi_flags, const std::string& ranks_help) {
@@ -137,12 +133,13 @@ void add_exec(CLI::App& app, ExecOptions& options) {
 }
 
 void add_bench(CLI::App& app, BenchOptions& options) {
-  CLI::App& command =
-      *app.add_subcommand("bench", "Time collectives, or a whole program, with Tutti and with the MPI alone");
+  CLI::App& command = *app.add_subcommand(
+      "bench", "Time collectives and messages, or a whole program, with Tutti and with the MPI alone");
   command.formatter(std::make_shared<UsageFormatter>("[-- PROGRAM [ARGS...]]"));
   add_launch(command, options.ranks, options.mpi_flags, "Number of ranks (default: one per core, at least 2)");
   add_mpi(command, options.mpi);
-  add_ops(command, options.ops);
+  add_list(command, "--ops", options.ops,
+           "Collectives, pingpong, exchange or messages, as in bcast,messages (default: all)");
   add_list(command, "--sizes", options.sizes, "Bytes per block (default: " + join(options.sizes, ",") + ")");
   add_number(command, "--seconds", options.seconds, 0.001, 3600.0, "a number from 0.001 to 3600",
              "Time to spend on each collective and size (default: 0.1)")
@@ -172,7 +169,7 @@ void add_tune(CLI::App& app, TuneOptions& options) {
   CLI::App& command = *app.add_subcommand("tune", "Measure this system, and write a tuning file");
   add_launch(command, options.ranks, options.mpi_flags, "Number of ranks (default: the profile's, or one per core)");
   add_mpi(command, options.mpi);
-  add_ops(command, options.ops);
+  add_list(command, "--ops", options.ops, "Collectives, such as allreduce,bcast (default: all)");
   add_file(command, "--profile", options.profile, "Tune only the calls that this profile shows");
   add_number(command, "--seconds", options.seconds, 1.0, 86400.0, "a number from 1 to 86400",
              "Start no measurement of a call that would end later than this (default: 50)")

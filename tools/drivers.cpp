@@ -22,10 +22,11 @@ Family choose_family(const std::string& wanted) {
 
 int usual_ranks() { return std::max(2, usable_cores()); }
 
-Collective parse_collective(const std::string& name) {
+Collective parse_collective(const std::string& name, const std::string& other_choices) {
   const std::string lower = to_lower(name);
   const std::optional<Collective> known = find_collective(lower.substr(lower.starts_with("mpi_") ? 4 : 0));
-  if (!known) throw_usage("there is no collective '" + name + "'; use some of " + join(collective_names, ", "));
+  if (!known)
+    throw_usage("there is no collective '" + name + "'; use some of " + join(collective_names, ", ") + other_choices);
   return *known;
 }
 
@@ -40,14 +41,14 @@ std::vector<Collective> parse_collectives(const std::vector<std::string>& names)
 }
 
 std::vector<std::string> driver_command(std::string_view driver, const Family& family,
-                                        const std::vector<double>& options, const std::vector<CallShape>& cells) {
+                                        const std::vector<double>& options, const std::vector<Cell>& cells) {
   require_preload();
   require_binding(family);
   std::vector<std::string> command = {driver_path(driver, family)};
   if (!is_executable(command[0])) throw Error(command[0] + " is missing; build it with `make`");
   for (const double option : options) command.push_back(fmt::to_string(option));
-  for (const auto& [collective, bytes] : cells)
-    command.insert(command.end(), {std::string(name_of(collective)), std::to_string(bytes)});
+  for (const Cell& cell : cells)
+    command.insert(command.end(), {std::string(cell.name()), std::to_string(cell.block_bytes)});
   return command;
 }
 

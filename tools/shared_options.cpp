@@ -2,10 +2,10 @@
 
 #include <cstdlib>
 
-#include "failure.hpp"
-#include "findings.hpp"
 #include "coll/select/algorithms.hpp"
 #include "coll/select/tuned.hpp"
+#include "failure.hpp"
+#include "findings.hpp"
 
 namespace tutti::tools {
 

@@ -180,11 +180,12 @@ void tune(TuneOptions options) {
   own_earlier_tuning(file);
 
   const auto start = std::chrono::steady_clock::now();
-  const Invocation launch = launch_command({.command = driver_command("tune", family, {options.seconds}, agenda.calls),
-                                            .ranks = agenda.ranks,
-                                            .mpi_flags = options.mpi_flags,
-                                            .settings = settings_for_trials(choices.given),
-                                            .has_one_thread = true});
+  const Invocation launch = launch_command(
+      {.command = driver_command("tune", family, {options.seconds}, {agenda.calls.begin(), agenda.calls.end()}),
+       .ranks = agenda.ranks,
+       .mpi_flags = options.mpi_flags,
+       .settings = settings_for_trials(choices.given),
+       .has_one_thread = true});
   Answer answer;
   Progress progress;
   const int status = read_lines(launch, [&](const std::string& line) { answer.read(line, progress); });

@@ -122,4 +122,11 @@ inline constexpr auto all_collectives = [] {
   return all;
 }();
 
+/// Whether all ranks know the largest block.
+constexpr bool has_common_size(Collective collective) {
+  using enum Collective;
+  return collective == barrier || has_equal_blocks(collective) || collective == allgatherv ||
+         collective == reduce_scatter;
+}
+
 }  // namespace tutti

@@ -149,8 +149,8 @@ std::vector<Setting> declare_settings() {
           "can reach them");
   declare("heap_size", "auto", size_kind(&Settings::heap_bytes, mib, 64 * mib * mib, "auto"),
           "Most memory per rank in the shared heap; auto is the machine's memory");
-  declare("p2p", "off", switch_kind(&Settings::p2p),
-          "Move messages of 4 KiB or more between a node's ranks, and run neighbourhood collectives");
+  declare("p2p", "on", switch_kind(&Settings::p2p),
+          "Match and move the messages between a node's ranks, and run neighbourhood collectives");
   declare("nonblocking", "on", switch_kind(&Settings::nonblocking),
           "Run nonblocking and persistent collectives within a node");
   declare("chunk", "auto", size_kind(&Settings::chunk_bytes, 64, 128 * kib, "auto"),

@@ -25,7 +25,7 @@ struct Settings {
   std::string simd;
   std::string stores;
   bool cma = false;
-  bool p2p = false;
+  bool p2p = true;
   bool nonblocking = false;
   bool summary = false;
   std::string profile;
@@ -54,8 +54,6 @@ struct Settings {
   std::string aggregate;
   std::string aggregate_secret;
 
-  /// Whether a receive may get a request to send in place of its message.
-  bool has_stand_ins() const { return p2p || compresses_messages; }
   bool has_aggregation_server() const { return aggregate != "off" && aggregate != "mpi"; }
 
   /// What is wanted for a collective: "auto", "host" for the MPI, or the name of an algorithm.

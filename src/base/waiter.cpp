@@ -74,7 +74,8 @@ void Waiter::rest(Backoff& backoff) {
   const bool may_sleep = options_.sleeps && waited > sleep_after;
   if (!may_sleep) poll_mpi();
   if (may_sleep && sleeps_now(backoff, now)) {
-    std::this_thread::sleep_for(std::min<Clock::duration>(waited / sleep_fraction, longest_sleep));
+    const auto length = std::min<Clock::duration>(waited / sleep_fraction, longest_sleep);
+    sleep ? sleep(length) : std::this_thread::sleep_for(length);
     if (++backoff.sleeps % sleeps_per_probe == 0 && options_.poll_mpi != nullptr)
       backoff.awake_until = Clock::now() + awake_per_work;
   } else if (options_.oversubscribed) {

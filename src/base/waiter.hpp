@@ -43,6 +43,18 @@ class Waiter {
   /// If set, a long wait calls this now and then. It may throw.
   std::function<void()> watchdog;
 
+  /// If set, it sleeps in place of the plain way. It may end early.
+  std::function<void(std::chrono::nanoseconds)> sleep;
+
+  /// One step of a spin.
+  static void relax() {
+#if defined(__x86_64__)
+    __builtin_ia32_pause();
+#elif defined(__aarch64__)
+    asm volatile("isb");
+#endif
+  }
+
  private:
   using Clock = std::chrono::steady_clock;
   static constexpr int full_spins = 512;
@@ -55,14 +67,6 @@ class Waiter {
     Clock::time_point awake_until;
     Clock::time_point watchdog_due;
   };
-
-  static void relax() {
-#if defined(__x86_64__)
-    __builtin_ia32_pause();
-#elif defined(__aarch64__)
-    asm volatile("isb");
-#endif
-  }
 
   void rest(Backoff& backoff);
   bool sleeps_now(Backoff& backoff, Clock::time_point now) const;

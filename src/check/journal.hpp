@@ -10,8 +10,8 @@
 namespace tutti::check {
 
 /// A rank's record of its calls, in its node's shared memory, so that other ranks can read it while this one computes
-/// or is blocked in the MPI. It starts as zeroed memory. Nobody reads it during a correct call, so writing it costs no
-/// cache miss. The fields are described in Snapshot.
+/// or is blocked in the MPI. It starts as zeroed memory. Others read it only after a mismatch or a long wait, so its
+/// lines stay in the owner's cache. The fields are described in Snapshot.
 struct alignas(4 * kib) Journal {
   /// The **trail** is a ring of the latest collective calls.
   static constexpr std::size_t trail_length = 128;

@@ -5,7 +5,7 @@
 #include "coll/scratch.hpp"
 #include "coll/select/algorithms.hpp"
 #include "coll/shm/barrier/flag.hpp"
-#include "group/pipes.hpp"
+#include "group/node_transport.hpp"
 #include "model/tuning_file.hpp"
 
 namespace tutti {
@@ -17,6 +17,8 @@ thread_local Watchdog* current_watchdog = nullptr;
 void check_watchdog() {
   if (current_watchdog != nullptr) current_watchdog->check();
 }
+
+std::size_t mailboxes_offset(int ranks) { return round_up(Watchdog::bytes_for(ranks), alignof(p2p::Mailbox)); }
 
 /// Throws Error unless all ranks have the same settings and tuning. It is also a barrier.
 void compare_settings(Bootstrap& ranks, const Settings& settings, const Tuning& tuning) {
@@ -52,10 +54,12 @@ Group::Group(Setup setup)
   position.yields |= spans_nodes;
   // The watchdog reports mismatched calls, and compares their sizes too.
   position.reports_mismatches = false;
-  const auto make_pipes = [&] {
-    return std::make_unique<Pipes>(memory_->data() + Watchdog::bytes_for(size_), rank_, size_);
+  const auto make_node_transport = [&] {
+    return std::make_unique<NodeTransport>(memory_->data() + mailboxes_offset(size_), rank_, size_,
+                                           position.oversubscribed);
   };
-  const Network network = spans_nodes ? setup.connect(ranks, setup.tuning) : Network{"shared memory", make_pipes};
+  const Network network =
+      spans_nodes ? setup.connect(ranks, setup.tuning) : Network{"shared memory", make_node_transport};
   transport_name_ = network.name;
   engine_.emplace(settings, position, check_watchdog, std::move(setup.tuning));
   if (spans_nodes) {
@@ -76,8 +80,8 @@ Group::Group(Setup setup)
 void Group::share_memory(Bootstrap& ranks, std::vector<int> node_ranks) {
   const int most_node_ranks = std::ranges::max(ranks.allgather(narrow<int>(node_ranks.size())));
   const auto local_rank = narrow<int>(std::ranges::find(node_ranks, rank_) - node_ranks.begin());
-  Handover handover(ranks,
-                    Watchdog::bytes_for(most_node_ranks) + (most_node_ranks == size_ ? Pipes::bytes_for(size_) : 0));
+  Handover handover(
+      ranks, mailboxes_offset(most_node_ranks) + (most_node_ranks == size_ ? p2p::Mailboxes::bytes_for(size_) : 0));
   memory_.emplace(handover.take_segment());
   ranks.allgather(char{});
   // The watchdog locks the segment's file last, since closing any descriptor of the file would release the lock.

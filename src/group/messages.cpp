@@ -33,7 +33,7 @@ class Messages::Request {
   std::atomic<bool> is_complete = false;
 };
 
-Messages::~Messages() {
+Messages::~Messages() {  // NOLINT(bugprone-exception-escape): `advance` catches what the transport throws
   close("the group was destroyed");
   if (progress_thread_.joinable()) progress_thread_.join();
 }

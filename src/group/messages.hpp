@@ -26,7 +26,7 @@ class Messages {
 
   Messages(std::unique_ptr<Transport> transport, const Watchdog& watchdog, bool oversubscribed)
       : transport_(std::move(transport)), watchdog_(watchdog), waiting_{.oversubscribed = oversubscribed} {}
-  ~Messages();
+  ~Messages();  // NOLINT(bugprone-exception-escape)
 
   std::shared_ptr<Request> start(bool is_send, int peer, int tag, std::span<std::byte> data, Callback callback);
 

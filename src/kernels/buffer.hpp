@@ -65,6 +65,28 @@ struct Buffer {
   }
 };
 
+/// A buffer with its own copy of the layout, since the program may free a datatype while a request uses it.
+class KeptBuffer : public Buffer {
+ public:
+  KeptBuffer() = default;
+  KeptBuffer(const KeptBuffer&) = delete;
+  KeptBuffer& operator=(const KeptBuffer&) = delete;
+
+  [[gnu::always_inline]] void keep(const Buffer& buffer) {
+    static_cast<Buffer&>(*this) = buffer;
+    if (!buffer.is_run()) keep_layout();
+  }
+  [[gnu::always_inline]] void forget_layout() {
+    if (!is_run()) [[unlikely]]
+      kept_ = {};
+  }
+
+ private:
+  [[gnu::noinline]] void keep_layout() { layout = &(kept_ = *layout); }
+
+  Layout kept_;
+};
+
 /// Copies `bytes` bytes at the same position of two messages, of which neither is contiguous.
 [[gnu::noinline]] inline void copy_between_layouts(const Buffer& to, const Buffer& from, std::size_t position,
                                                    std::size_t bytes) {

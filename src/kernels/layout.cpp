@@ -149,7 +149,7 @@ void Layout::Builder::append_whole(const Layout& part) {
   const auto extends = [&](std::ptrdiff_t offset, std::size_t& bytes) {
     if (!part.is_run() || offset + static_cast<std::ptrdiff_t>(bytes) != part.offset_) return false;
     bytes += part.bytes();
-    ends.back() = end;
+    list_->ends.back() = end;
     return true;
   };
   if (!runs.empty() && extends(runs.back().offset, runs.back().bytes)) return;

@@ -57,7 +57,7 @@ class Layout {
   std::shared_ptr<const Parts> parts_;  ///< null if an item is one run
 };
 
-/// Makes a sequence part by part. Its nesting stays shallow, since walking and destroying a layout recurse.
+/// Concatenates layouts. It keeps their nesting shallow, since walking and destroying a layout recurse.
 class Layout::Builder {
  public:
   Builder();

@@ -36,8 +36,8 @@ target_compile_options(tutti_binding PRIVATE -fno-tree-slp-vectorize)
 if(CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64" AND CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
   target_compile_options(tutti_binding PRIVATE -mmemset-strategy=vector_loop:512:noalign,libcall:-1:noalign)
 endif()
-# Its fast paths inline all that they can see.
-set_source_files_properties(binding/routes.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+# Their fast paths inline all that they can see.
+set_source_files_properties(binding/routes.cpp binding/message_routes.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
 add_library(tutti::abi_headers INTERFACE IMPORTED)
 target_include_directories(tutti::abi_headers INTERFACE ${CMAKE_CURRENT_SOURCE_DIR}/abi)

@@ -26,6 +26,7 @@ template <class Kind>
 struct Handle {
   Word word = 0;
 
+  // NOLINTNEXTLINE(modernize-use-nullptr): it takes the comparison's literal 0 for a pointer
   friend auto operator<=>(Handle, Handle) = default;
 };
 

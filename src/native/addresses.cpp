@@ -17,7 +17,7 @@ std::vector<int> ranks_in_job(GroupHandle peers) {
 
 }  // namespace
 
-Addresses::Addresses(CommHandle comm, GroupHandle node, int own_rank, bool wants_far_ranks) {
+Addresses::Addresses(CommHandle comm, GroupHandle node, bool wants_far_ranks) {
   int is_inter = 0;
   GroupHandle peers{};
   require(native.Comm_test_inter(comm, &is_inter), "MPI_Comm_test_inter");
@@ -34,7 +34,7 @@ Addresses::Addresses(CommHandle comm, GroupHandle node, int own_rank, bool wants
 
   std::vector<int> local_ranks(ranks.size());
   std::iota(local_ranks.begin(), local_ranks.end(), 0);
-  std::erase_if(local_ranks, [&](int local_rank) { return local_rank == own_rank || ranks[local_rank] < 0; });
+  std::erase_if(local_ranks, [&](int local_rank) { return ranks[local_rank] < 0; });
   if (local_ranks.empty()) return;
   const auto [lowest, highest] =
       std::ranges::minmax(local_ranks, {}, [&](int local_rank) { return ranks[local_rank]; });
@@ -42,6 +42,12 @@ Addresses::Addresses(CommHandle comm, GroupHandle node, int own_rank, bool wants
   node_ranks_.resize(ranks[highest] - first_ + 1, elsewhere);
   for (const int local_rank : local_ranks)
     node_ranks_[ranks[local_rank] - first_] = static_cast<std::int16_t>(local_rank);
+}
+
+std::vector<int> Addresses::local_members() const {
+  std::vector<int> members(node_ranks_.begin(), node_ranks_.end());
+  std::erase(members, elsewhere);
+  return members;
 }
 
 }  // namespace tutti::mpi

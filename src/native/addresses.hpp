@@ -15,8 +15,8 @@ class Addresses {
   /// With every rank elsewhere.
   Addresses() = default;
 
-  /// `node` holds the node's ranks, of which this is `own_rank`.
-  Addresses(CommHandle comm, GroupHandle node, int own_rank, bool wants_far_ranks = false);
+  /// `node` holds the node's ranks.
+  Addresses(CommHandle comm, GroupHandle node, bool wants_far_ranks = false);
 
   /// Its rank in the job, if it is on another node and such were wanted. Otherwise `elsewhere`.
   int far_rank(int peer) const {
@@ -26,16 +26,14 @@ class Addresses {
     return source == abi.any_source ? !far_ranks_.empty() : far_rank(source) != elsewhere;
   }
 
-  /// Its rank on the node. This rank itself is `elsewhere`, like any number that is no rank.
-  int node_rank(int peer) const {
+  /// Its rank on the node. Any number that is no rank is `elsewhere`.
+  [[gnu::always_inline]] int node_rank(int peer) const {
     const std::size_t index = static_cast<std::size_t>(peer) - first_;
     return index < node_ranks_.size() ? node_ranks_[index] : elsewhere;
   }
 
-  /// Whether a receive from `source` can match a message from another rank of the node.
-  bool may_be_near(int source) const {
-    return source == abi.any_source ? !node_ranks_.empty() : node_rank(source) != elsewhere;
-  }
+  /// The ranks on the node of those that are there.
+  std::vector<int> local_members() const;
 
  private:
   int first_ = 0;

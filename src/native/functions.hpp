@@ -13,6 +13,12 @@ using Word = std::uintptr_t;
 // alphabetical order. A function has several if it has a large-count form or is also an extension.
 #include "generated/functions.inc"
 
+constexpr std::size_t symbol_of(Function function, bool is_large = false) {
+  std::size_t symbol = 0;
+  while (symbols[symbol].function != function || symbols[symbol].is_large != is_large) ++symbol;
+  return symbol;
+}
+
 using Words = std::array<Word, most_arguments>;
 
 }  // namespace tutti::mpi

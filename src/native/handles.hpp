@@ -99,6 +99,18 @@ class Statuses {
   int& tag() const { return data_[abi.source_index + 1]; }
   int& error() const { return data_[abi.source_index + 2]; }
 
+  /// Sets the private fields to a length, not cancelled, as Open MPI or MPICH keeps them.
+  [[gnu::always_inline]] void set_length(std::uint64_t bytes) const {
+    if (abi.is_open_mpi) {
+      data_[3] = 0;
+      std::memcpy(&data_[4], &bytes, sizeof bytes);
+    } else {
+      int* count = data_ + (abi.source_index == 0 ? 3 : 0);
+      count[0] = static_cast<int>(bytes);
+      count[1] = static_cast<int>(bytes >> 32 << 1);
+    }
+  }
+
   /// Overwrites the first status, if it is wanted. Its error field stays, since only calls that complete several
   /// requests may set that.
   void assign(const Status& status) const {

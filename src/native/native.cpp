@@ -64,6 +64,13 @@ int class_of(int code) {
   return error_class;
 }
 
+int highest_tag() {
+  int* highest = nullptr;
+  int is_set = 0;
+  require(native.Comm_get_attr(abi.comm_world, abi.tag_ub, static_cast<void*>(&highest), &is_set), "MPI_Comm_get_attr");
+  return is_set != 0 ? *highest : INT16_MAX;
+}
+
 bool has_ended(RequestHandle& request) {
   int done = 0;
   require(native.Test(&request, &done, no_status()), "MPI_Test");

@@ -28,6 +28,7 @@ using CancelRequest = int(void* state, int is_complete);
 struct Native : NativeFunctions {
   NativeLibrary library;
   bool has_sessions = false;
+  bool has_known_statuses = false;  ///< `Statuses::set_length` is right for this MPI
 
   /// Open MPI's own form of MPI_Type_get_contents up to version 5, which gives the original types and no copies of
   /// them. May be null.
@@ -68,6 +69,9 @@ ErrhandlerHandle errors_return();
 CommHandle private_copy(CommHandle comm);
 
 int class_of(int code);
+
+/// MPI_TAG_UB.
+int highest_tag();
 
 /// Tests the request once. Throws Error if it has failed.
 bool has_ended(RequestHandle& request);

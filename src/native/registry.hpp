@@ -46,21 +46,35 @@ class Registry {
     const std::scoped_lock lock(mutex_);
     if (const auto found = by_handle_.find(handle); found != by_handle_.end()) return {&*found->second->value, false};
     if (vacant_.empty()) vacant_.push_back(&entries_.emplace_back());
-    Entry* entry = by_handle_[handle] = vacant_.back();
+    Entry* entry = vacant_.back();
+    if (spare_node_) {
+      spare_node_.key() = handle;
+      spare_node_.mapped() = entry;
+      by_handle_.insert(std::move(spare_node_));
+    } else {
+      by_handle_[handle] = entry;
+    }
     vacant_.pop_back();
     entry->value.emplace(std::move(value));
     entry->key.store(handle.word, std::memory_order_release);
+    cache_[line_of(handle)].store(entry, std::memory_order_release);
     return {&*entry->value, true};
   }
 
   void erase(Handle handle) {
+    erase_if(handle, [](const Value&) { return true; });
+  }
+
+  template <class Predicate>
+  void erase_if(Handle handle, Predicate holds) {
     std::optional<Value> doomed;
     const std::scoped_lock lock(mutex_);
-    const auto node = by_handle_.extract(handle);
-    if (node.empty()) return;
-    node.mapped()->key.store(no_key, std::memory_order_release);
-    doomed.swap(node.mapped()->value);
-    vacant_.push_back(node.mapped());
+    const auto found = by_handle_.find(handle);
+    if (found == by_handle_.end() || !holds(*found->second->value)) return;
+    Entry* entry = (spare_node_ = by_handle_.extract(found)).mapped();
+    entry->key.store(no_key, std::memory_order_release);
+    doomed.swap(entry->value);
+    vacant_.push_back(entry);
   }
 
   /// No other thread may use the registry meanwhile.
@@ -92,6 +106,7 @@ class Registry {
   Entry no_entry_;
   std::mutex mutex_;
   std::unordered_map<Handle, Entry*> by_handle_;
+  typename std::unordered_map<Handle, Entry*>::node_type spare_node_;
   std::deque<Entry> entries_;
   std::vector<Entry*> vacant_;
 };

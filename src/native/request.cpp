@@ -14,8 +14,17 @@ void read_status(Statuses status, progress::Completion& completion) {
   completion.bytes = std::max<Count>(bytes, 0);
 }
 
-void write_status(const progress::Completion& completion, Statuses status) {
-  if (status.are_ignored()) return;
+void learn_statuses() {
+  const progress::Completion example{.has_message = true, .source = 1, .tag = 2, .bytes = 0x0506'0708'090a};
+  Status by_mpi;
+  Status own;
+  write_status_by_mpi(example, &by_mpi);
+  native.has_known_statuses = true;
+  write_status(example, &own);
+  native.has_known_statuses = own.words == by_mpi.words;
+}
+
+void write_status_by_mpi(const progress::Completion& completion, Statuses status) {
   static const Status empty = [] {
     Status made;
     RequestHandle none = abi.null_request;

@@ -19,11 +19,28 @@ inline void discard(RequestHandle& request) {
   if (request != abi.null_request) native.Request_free(&request);
 }
 
+/// Finds out whether Tutti can write statuses without the MPI.
+void learn_statuses();
+
 /// Enters the message that a status describes.
 void read_status(Statuses status, progress::Completion& completion);
 
+void write_status_by_mpi(const progress::Completion& completion, Statuses status);
+
 /// Gives the program the status of a completion, unless it wants none. The error field stays.
-void write_status(const progress::Completion& completion, Statuses status);
+[[gnu::always_inline]] inline void write_status(const progress::Completion& completion, Statuses status) {
+  if (status.are_ignored()) return;
+  if (!completion.has_message || completion.is_cancelled || !native.has_known_statuses)
+    return write_status_by_mpi(completion, status);
+  status.source() = completion.source;
+  status.tag() = completion.tag;
+  status.set_length(completion.bytes);
+}
+
+inline void write_empty_status(Statuses status) {
+  write_status({}, status);
+  if (!status.are_ignored()) status.error() = success;
+}
 
 /// Runs one request of the MPI's at a time: its own, or a persistent one. Errors go into the completion.
 class NativeRequest {

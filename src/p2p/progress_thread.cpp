@@ -1,72 +1,133 @@
-#include "p2p/progress_thread.hpp"
-
-#include <pthread.h>
-
-#include <cstdlib>
-#include <utility>
-
+// The progress thread, and the rules by which other ranks wake it.
+//
+// A waking takes the CPU from a rank that is computing. So a peer is woken only if this rank needs something that it
+// can do, and its heartbeat has stood still for a while. The peer's thread may find its lock taken, so a rank rings
+// again, at growing intervals, for as long as it waits.
 #include "base/log.hpp"
-#include "base/quiet_thread.hpp"
+#include "base/waiter.hpp"
+#include "p2p/endpoint.hpp"
 
-namespace tutti {
+namespace tutti::p2p {
 namespace {
 
-/// The progress thread has no MPI call to return an error from, and the receiver would wait for ever.
-void fill_or_abort(DeviceMemory& device) {
-  try {
-    device.fill();
-  } catch (const std::exception& error) {
-    say(error.what());
-    std::abort();
-  }
-}
+using namespace std::chrono_literals;
+
+constexpr auto look_interval = 50us;
+/// How long a peer may be silent before its progress thread is woken: several times what a waking costs.
+constexpr auto short_patience = 100us;
+/// For a rank that expects no message, and for one that may only be waiting for a CPU.
+constexpr auto long_patience = 1ms;
+/// A thread that only moves messages into the unexpected queue takes away the flow control. So the more a rank holds
+/// there, the more seldom it is woken for room.
+constexpr auto patience_per_mebibyte = 500us;
+constexpr std::size_t most_unexpected_bytes_per_visit = mib;
+constexpr auto longest_backoff = 4ms;
+/// A visit outlasts the gaps within a long transfer.
+constexpr int idle_polls_per_visit = 256;
 
 }  // namespace
 
-void ProgressThread::stop() {
-  if (!thread_.joinable()) return;
-  is_stopped_.set(true);
-  descriptor_table_->doorbell.ring();
-  thread_.join();
+void Endpoint::watch(int rank) {
+  Peer& peer = peers_[rank];
+  if (std::exchange(peer.is_watched, true)) return;
+  peer.silent_since = {};
+  watched_.push_back(rank);
 }
 
-bool ProgressThread::prepare(DescriptorTable& descriptor_table, std::size_t slot, std::byte* stage,
-                             DeviceMemory* device) {
-  staging_buffers_[slot] = stage;
-  devices_[slot] = device;
-  if (std::exchange(descriptor_table_, &descriptor_table) != nullptr) return thread_.joinable();
-  // If the thread cannot start, every message is staged by its sender.
-  thread_ = start_quiet_thread([this, &descriptor_table] { run(descriptor_table); });
-  return thread_.joinable();
+/// How long the rank may be silent before it is woken. Empty if this one does not depend on it.
+std::optional<Endpoint::Clock::duration> Endpoint::patience_with(int rank) {
+  const Peer& peer = peers_[rank];
+  const Mailbox& mailbox = queues_.mailbox(rank);
+  const Clock::duration usual = oversubscribed_ ? long_patience : short_patience;
+  const std::uint64_t backlogs = queues_.own_mailbox().backlogs[rank / 64].load(std::memory_order_relaxed);
+  if (peer.transfers_in > 0 || peer.awaited_replies > 0 || (backlogs >> rank % 64 & 1) != 0) return usual;
+
+  const bool lacks_room = peer.is_backlogged || (!backlogged_.empty() && queues_.lacks_cells_held_by(rank));
+  if (!lacks_room && peer.awaited_matches == 0 && peer.rendezvous_sends == 0) return std::nullopt;
+  const bool is_receiving = mailbox.pending_receives.load(std::memory_order_relaxed) > 0;
+  if (lacks_room)
+    return (is_receiving ? usual : long_patience) +
+           mailbox.unexpected_mebibytes.load(std::memory_order_relaxed) * patience_per_mebibyte;
+  // A receive that is posted later finds an announcement that has been read.
+  return is_receiving && (peer.rendezvous_sends > 0 || queues_.has_unread(rank)) ? usual : Clock::duration::max();
 }
 
-void ProgressThread::run(DescriptorTable& descriptor_table) {
-  for (std::uint32_t heard = 0; !is_stopped_.get();) {
-    heard = descriptor_table.doorbell.await_more_than(heard);
-    for (std::size_t slot = 0; slot < descriptor_table.slots_used.get() && !is_stopped_.get(); ++slot) {
-      for (int index = 0; index < descriptor_table.slots[slot].chunk_count.get(); ++index)
-        stage_chunk(descriptor_table.slots[slot], slot, index);
+/// False if the rank need be watched no longer.
+bool Endpoint::look_at(int rank, Clock::time_point now) {
+  const std::optional<Clock::duration> patience = patience_with(rank);
+  Peer& peer = peers_[rank];
+  if (!patience) return peer.is_watched = false;
+  Mailbox& mailbox = queues_.mailbox(rank);
+  const std::uint32_t heartbeat = mailbox.heartbeat.load(std::memory_order_relaxed);
+  const bool is_copying = mailbox.is_copying.load(std::memory_order_relaxed);
+  if (std::exchange(peer.seen_heartbeat, heartbeat) != heartbeat || peer.silent_since == Clock::time_point() ||
+      is_copying) {
+    peer.silent_since = now;
+    peer.backoff = {};
+  }
+  // A rank that has not been back since its thread last worked for a synchronous send is most likely still away.
+  const bool is_away = peer.awaited_matches > 0 && *patience == short_patience && !is_copying &&
+                       heartbeat == mailbox.heartbeat_after_visit.load(std::memory_order_relaxed);
+  if (now - peer.silent_since >= (is_away ? peer.backoff : std::max(*patience, peer.backoff))) {
+    peer.backoff = std::clamp<Clock::duration>(2 * (now - peer.silent_since), short_patience, longest_backoff);
+    peer.silent_since = now;
+    mailbox.doorbell.ring();
+    ++counts_.wakings;
+  }
+  return true;
+}
+
+void Endpoint::wake_stalled_peers() {
+  for (int word = 0; word * 64 < queues_.size(); ++word) {
+    for (std::uint64_t bits = queues_.own_mailbox().backlogs[word].load(std::memory_order_relaxed); bits != 0;
+         bits &= bits - 1)
+      watch(word * 64 + std::countr_zero(bits));
+  }
+  if (watched_.empty()) return;
+  const Clock::time_point now = Clock::now();
+  if (now < next_look_) return;
+  next_look_ = now + look_interval;
+  for (int rank = 0; rank < queues_.size() && !backlogged_.empty(); ++rank) {
+    if (queues_.lacks_cells_held_by(rank)) watch(rank);
+  }
+  std::erase_if(watched_, [&](int rank) { return !look_at(rank, now); });
+}
+
+void Endpoint::visit() {
+  const std::size_t most_unexpected_bytes = unexpected_.bytes() + most_unexpected_bytes_per_visit;
+  for (int idle = 0; idle < idle_polls_per_visit && unexpected_.bytes() < most_unexpected_bytes; ++idle) {
+    // A visit in vain leaves the heartbeat alone, so that the peer backs off.
+    if (poll_unseen()) {
+      beat();
+      Mailbox& own = queues_.own_mailbox();
+      own.heartbeat_after_visit.store(own.heartbeat.load(std::memory_order_relaxed), std::memory_order_relaxed);
+      idle = 0;
     }
+    if (mutex_.is_wanted()) break;
+    Waiter::relax();
+  }
+  queues_.publish();
+  wake_stalled_peers();
+  leave();
+  // A thread of the program's may be waiting for what has been done.
+  Queues::wake_if_asleep(queues_.own_mailbox());
+}
+
+void Endpoint::run_progress_thread() {
+  pthread_setname_np(pthread_self(), "tutti-progress");
+  for (std::uint32_t heard = 0; heard = queues_.own_mailbox().doorbell.await_more_than(heard), !is_stopped_;) {
+    if (!mutex_.try_visit()) continue;
+    is_visit_ = true;
+    try {
+      visit();
+    } catch (const std::exception& error) {
+      // There is no call to return an error from, and the peer would wait for ever.
+      say(std::string("the progress thread has failed: ") + error.what());
+      std::abort();
+    }
+    is_visit_ = false;
+    mutex_.end_visit();
   }
 }
 
-void ProgressThread::stage_chunk(SendDescriptor& send_descriptor, std::size_t slot, int index) const {
-  Chunk& chunk = send_descriptor.chunks[index];
-  // Another rank's claim may be released without a copy.
-  while (!chunk.claim({Chunk::in_source})) {
-    const Chunk::State state = chunk.load().state;
-    if (state != Chunk::in_source && state != Chunk::leaving_source) return;
-    std::this_thread::yield();
-  }
-  if (send_descriptor.source_reach == Reach::device && send_descriptor.wants_staging.get()) {
-    fill_or_abort(*devices_[slot]);
-  } else if (send_descriptor.source_reach != Reach::kernel) {
-    return chunk.store({Chunk::in_source});
-  }
-  const Span span = send_descriptor.span_of(index, SIZE_MAX);
-  copy_bytes(staging_buffers_[slot] + span.position, shifted(nullptr, send_descriptor.source.address + span.position),
-             span.bytes);
-  chunk.store({Chunk::staged, static_cast<std::uint16_t>(index)});
-}
-
-}  // namespace tutti
+}  // namespace tutti::p2p

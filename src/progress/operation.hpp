@@ -81,8 +81,11 @@ class Operation {
 
   State state = State::inactive;
   bool is_persistent = false;
+  bool is_passive = false;  ///< polling for messages sets its state, so that it needs no `test`
   Completion completion;
   std::uintptr_t communicator = 0;  ///< the binding's handle
+  std::uint64_t frees_before = 0;   ///< of communicators, which tells apart those that have had that handle
+  Operation* next_spare = nullptr;  ///< for its pool
 
  protected:
   virtual ~Operation() = default;

@@ -13,23 +13,26 @@ class Pool {
  public:
   /// An inactive one. The arguments are for the constructor, should a new one be needed.
   template <class... Arguments>
-  Owned<Kind> take(Arguments&... arguments) {
-    if (spares_.empty()) spares_.push_back(&all_.emplace_back(arguments...));
-    Owned<Kind> operation(spares_.back());
-    spares_.pop_back();
-    return operation;
+  [[gnu::always_inline]] Owned<Kind> take(Arguments&... arguments) {
+    if (spares_ == nullptr) [[unlikely]]
+      add_spare(arguments...);
+    return Owned<Kind>(static_cast<Kind*>(std::exchange(spares_, spares_->next_spare)));
   }
 
-  void put_back(Kind& operation) {
+  [[gnu::always_inline]] void put_back(Kind& operation) {
     operation.state = Operation::State::inactive;
     operation.is_persistent = false;
-    operation.completion = {};
-    spares_.push_back(&operation);
+    operation.next_spare = std::exchange(spares_, &operation);
   }
 
  private:
+  template <class... Arguments>
+  [[gnu::noinline]] void add_spare(Arguments&... arguments) {
+    spares_ = &all_.emplace_back(arguments...);
+  }
+
+  Operation* spares_ = nullptr;
   std::deque<Kind> all_;
-  std::vector<Kind*> spares_;
 };
 
 }  // namespace tutti::progress

@@ -5,12 +5,34 @@
 #include "base/scope_exit.hpp"
 
 namespace tutti::progress {
+namespace {
+
+/// So that a call costs no more for many orphans.
+constexpr std::size_t few_orphans = 4;
+
+}  // namespace
 
 void Progress::release(Owned<> operation) {
   if (operation->state != Operation::State::active || operation->test()) return;
   has_orphans_ = true;
+  if (operation->is_passive) {
+    passive_orphans_.push_back(std::move(operation));
+    // A rank may make no other calls, and its earlier orphans have to end.
+    if (messages.front()->work(0)) messages.front()->work(0);
+    return sweep_passive_orphans(few_orphans);
+  }
   if (operation->needs_polling()) has_polled_orphans_ = true;
   orphans_.push_back(std::move(operation));
+}
+
+void Progress::sweep_passive_orphans(std::size_t most_unfinished) {
+  for (std::size_t left = passive_orphans_.size(); left > 0 && most_unfinished > 0; --left) {
+    Owned<> orphan = std::move(passive_orphans_.front());
+    passive_orphans_.pop_front();
+    if (orphan->state == Operation::State::done) continue;
+    --most_unfinished;
+    orphan->is_passive ? passive_orphans_.push_back(std::move(orphan)) : release(std::move(orphan));
+  }
 }
 
 void Progress::test_orphans() {
@@ -18,13 +40,16 @@ void Progress::test_orphans() {
   if (std::exchange(is_testing_orphans_, true)) return;
   const ScopeExit end([&] { is_testing_orphans_ = false; });
 
+  // A sender may have told the program that a receive is done, which this rank has yet to copy.
+  for (MessageWork* work : messages) work->catch_up_for_orphans();
+  sweep_passive_orphans(few_orphans);
   // Testing or disposing of one may add another.
-  for (std::size_t i = 0; i < orphans_.size(); ++i) {
+  for (std::size_t i = 0; i < orphans_.size(); ++i) {  // NOLINT(modernize-loop-convert)
     Operation& orphan = *orphans_[i];
     if (orphan.test_as_orphan()) Owned<>(orphans_[i].release());
   }
   std::erase(orphans_, nullptr);
-  has_orphans_ = !orphans_.empty();
+  has_orphans_ = !orphans_.empty() || !passive_orphans_.empty();
   has_polled_orphans_ = std::ranges::any_of(orphans_, &Operation::needs_polling);
 }
 
@@ -32,28 +57,40 @@ void Progress::await_orphans(std::uintptr_t communicator) {
   wait_until(false, [&] {
     const Lock lock(*this);
     test_orphans();
-    return std::ranges::none_of(orphans_,
-                                [&](const Owned<>& each) { return each && each->communicator == communicator; });
+    sweep_passive_orphans();
+    const auto freed = latest_frees_.find(communicator);
+    const auto is_awaited = [&](const Owned<>& each) {
+      return each && each->communicator == communicator &&
+             (freed == latest_frees_.end() || each->frees_before >= freed->second);
+    };
+    return std::ranges::none_of(orphans_, is_awaited) && std::ranges::none_of(passive_orphans_, is_awaited);
   });
+}
+
+void Progress::note_freed(std::uintptr_t communicator, bool has_requests) {
+  const Lock lock(*this);
+  if (!has_requests && !has_orphans()) return latest_frees_.clear();
+  latest_frees_[communicator] = ++frees_;
 }
 
 void Progress::close() {
   test_orphans();
   for (Owned<>& orphan : orphans_) orphan.release()->abandon();
+  for (Owned<>& orphan : passive_orphans_) orphan.release()->abandon();
   orphans_.clear();
+  passive_orphans_.clear();
   has_orphans_ = has_polled_orphans_ = false;
 }
 
 bool Progress::catch_up() {
-  if (messages == nullptr) return false;
   const Lock lock(*this);
-  return messages->catch_up();
+  return std::ranges::count_if(messages, &MessageWork::catch_up) > 0;
 }
 
 void Progress::work_while_idle() {
-  if (messages == nullptr) return;
+  if (messages.empty()) return;
   const Lock lock(*this);
-  messages->work_while_idle();
+  for (MessageWork* work : messages) work->work_while_idle();
   leave();
 }
 
@@ -65,12 +102,12 @@ void Progress::wait_longer(bool may_sleep, FunctionRef<bool()> done) {
   });
 
   Waiter waiter({is_oversubscribed() || has_company, poll_mpi_, may_sleep});
+  if (!messages.empty()) waiter.sleep = [this](std::chrono::nanoseconds longest) { messages.front()->sleep(longest); };
   unsigned idle_polls = 0;
   const auto has_worked = [&] {
     if (has_polled_orphans() && idle_polls % 16 == 0) test_orphans();
-    if (messages == nullptr) return ++idle_polls, false;
     const Lock lock(*this);
-    if (messages->work(idle_polls)) return true;
+    if (std::ranges::any_of(messages, [&](MessageWork* work) { return work->work(idle_polls); })) return true;
     ++idle_polls;
     return false;
   };

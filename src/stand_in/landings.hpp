@@ -9,13 +9,13 @@ namespace tutti::mpi {
 class MessageOperation;
 
 /// The buffers of pending receives, by their start. The standard forbids two to share one, but benchmarks of
-/// bandwidth post a whole window into the same, where each request to send would overwrite the one before.
+/// bandwidth post a whole window into the same, where each stand-in would overwrite the one before.
 class Landings {
  public:
   struct Entry {
     const std::byte* start = nullptr;
     std::size_t users = 0;
-    MessageOperation* first = nullptr;  ///< the one whose request to send lands in the buffer, while it is there
+    MessageOperation* first = nullptr;  ///< the one whose stand-in lands in the buffer, while it is there
   };
 
   /// Null if other buffers have all its places, and it goes unnoticed.

@@ -3,11 +3,14 @@
 #include <memory>
 
 #include "native/request.hpp"
-#include "p2p/send_descriptor.hpp"
+#include "transport/compression/compressed_messages.hpp"
 
 namespace tutti::mpi {
 
 using progress::Completion;
+
+/// What the MPI matches in place of a compressed message.
+using StandIn = CompressedMessages::Header;
 
 /// The arguments of a send.
 struct Message {
@@ -17,22 +20,6 @@ struct Message {
   int peer;
   int tag;
   CommHandle comm;
-};
-
-/// A buffer with its own copy of the layout, since the program may free a datatype while a request uses it.
-class KeptBuffer : public Buffer {
- public:
-  KeptBuffer() = default;
-  KeptBuffer(const KeptBuffer&) = delete;
-  KeptBuffer& operator=(const KeptBuffer&) = delete;
-
-  void keep(const Buffer& buffer) {
-    static_cast<Buffer&>(*this) = buffer;
-    if (!is_run()) layout = &(kept_ = *layout);
-  }
-
- private:
-  Layout kept_;
 };
 
 /// Memory in which the MPI sees a message as plain bytes.

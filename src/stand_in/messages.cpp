@@ -12,19 +12,14 @@ const Addresses& addresses_of(const DecodedCall& call) {
   return runtime->communicators.addresses(*call.communicator, call.comm);
 }
 
-Destination destination_of(const DecodedCall& call) {
+/// The receiver's rank in the job, if the message may be compressed. Otherwise negative.
+int destination_of(const DecodedCall& call) {
   const std::size_t bytes = call.data.send.first.bytes;
-  if (bytes < Outbound::least_bytes) return {};
-  const int peer = call.integer(call.signature.send.peer);
-  Destination found;
-  if (stand_ins->rendezvous() != nullptr && bytes <= Outbound::most_bytes)
-    found.node_rank = addresses_of(call).node_rank(peer);
-  if (bytes >= CompressedMessages::least_bytes && bytes <= CompressedMessages::most_bytes)
-    found.job_rank = addresses_of(call).far_rank(peer);
-  return found;
+  if (bytes < CompressedMessages::least_bytes || bytes > CompressedMessages::most_bytes) return Addresses::elsewhere;
+  return addresses_of(call).far_rank(call.integer(call.signature.send.peer));
 }
 
-/// A receive that is too short for any carrier's message gets a request to send only in error. So the MPI has it as it
+/// A receive that is too short for a compressed message gets a stand-in only in error. So the MPI has it as it
 /// is, and Tutti looks at what has come.
 Result receive_short(DecodedCall& call) {
   Status own;
@@ -35,27 +30,26 @@ Result receive_short(DecodedCall& call) {
 
   const Buffer& room = call.data.receive.first;
   int bytes = 0;
-  if (room.bytes >= sizeof(RequestToSend)) native.Get_count(status, abi.byte_type, &bytes);
-  if (bytes != sizeof(RequestToSend)) return Result::ok;
-  RequestToSend content;
+  if (room.bytes >= sizeof(StandIn)) native.Get_count(status, abi.byte_type, &bytes);
+  if (bytes != sizeof(StandIn)) return Result::ok;
+  StandIn content;
   std::memcpy(&content, room.data, sizeof content);
-  Carriers::Arrival arrival;
-  if (!stand_ins->carriers().accept(arrival, content, {room.data, room.bytes})) return Result::ok;
-  runtime->progress.wait_until(false, [&] { return stand_ins->carriers().has_ended(arrival); });
+  CompressedMessages& carrier = stand_ins->compressed_messages();
+  if (!carrier.length_of(content)) return Result::ok;
+  CompressedMessages::Ticket ticket = carrier.accept(content, {room.data, room.bytes}, false);
+  runtime->progress.wait_until(false, [&] { return carrier.advance(ticket); });
   native.Status_set_elements_x(status, abi.byte_type, static_cast<Count>(room.bytes));
   return Result::truncated;
 }
 
-/// Null if a send's carrier declines it.
-progress::Owned<MessageOperation> start_operation(DecodedCall& call, Destination destination) {
+/// Null if a send is not compressed after all.
+progress::Owned<MessageOperation> start_operation(DecodedCall& call, int destination) {
   const Signature& at = call.signature;
   progress::Owned<MessageOperation> made = stand_ins->take();
   MessageOperation& operation = *made;
   operation.sends = at.send.peer >= 0;
   operation.receives = at.receive.buffer >= 0;
-  operation.presence = call.data.in_place          ? Presence::hurries
-                       : at.mode == Mode::blocking ? Presence::stays
-                                                   : Presence::leaves;
+  operation.replaces = call.data.in_place;
   if (operation.sends) {
     const Signature::Side& side = *call.send.at;
     operation.sending.prepare({call.send.base, call.count(side.count), call.handle<TypeHandle>(side.type),
@@ -69,7 +63,7 @@ progress::Owned<MessageOperation> start_operation(DecodedCall& call, Destination
     const Matched matched = stand_ins->unexpected_queue.take(handle[0]);
     handle.set(0, abi.null_message);
     if (runtime->communicators.knows(matched.comm)) call.comm = matched.comm;
-    operation.receiving.prepare({}, call.data.receive.first, stand_ins->carriers());
+    operation.receiving.prepare({}, call.data.receive.first);
     operation.activate();
     operation.receiving.start_with(operation.completion, matched);
     return made;
@@ -77,7 +71,7 @@ progress::Owned<MessageOperation> start_operation(DecodedCall& call, Destination
   if (operation.receives) {
     operation.receiving.prepare(
         {call.comm, call.communicator->serial, call.integer(at.receive.peer), call.integer(at.receive.tag)},
-        call.data.receive.first, stand_ins->carriers());
+        call.data.receive.first);
   }
 
   if (at.mode == Mode::persistent) {
@@ -85,7 +79,7 @@ progress::Owned<MessageOperation> start_operation(DecodedCall& call, Destination
                     : operation.receiving.make_persistent(operation.completion);
   } else if (operation.receives) {
     operation.start();
-  } else if (operation.activate(); !operation.sending.start_with_carrier(operation.completion, operation.presence)) {
+  } else if (operation.activate(); !operation.sending.start_compressed(operation.completion)) {
     return nullptr;
   }
   return made;
@@ -95,35 +89,38 @@ progress::Owned<MessageOperation> start_operation(DecodedCall& call, Destination
 
 bool may_meet_stand_in(DecodedCall& call) {
   const Signature& at = call.signature;
-  if (stand_ins == nullptr || at.has_send_mode || !call.has_valid_results()) return false;
+  if (stand_ins == nullptr || at.send_mode != p2p::SendMode::standard || !call.has_valid_results()) return false;
   if ((at.flag >= 0 && call.words[at.flag] == 0) || (at.message >= 0 && call.words[at.message] == 0)) return false;
   const bool receives = at.receive.peer >= 0;
   call.decode();
   // The MPI reports a bad argument.
-  if (call.mistake != Result::ok) return (call.failure != nullptr || call.mistake == Result::no_memory);
+  if (call.mistake != Result::ok) return call.failure != nullptr || call.mistake == Result::no_memory;
   if (at.comm < 0) {
     const Lock lock(runtime->progress);
     return stand_ins->unexpected_queue.owns(call.handles<MessageHandle>(at.message)[0]);
   }
 
-  if (!receives && call.data.send.first.bytes < Outbound::least_bytes) return false;
+  if (!receives && call.data.send.first.bytes < CompressedMessages::least_bytes) return false;
   if (!call.find_communicator()) return true;
+  // The threads of a session must not take the lock.
+  if (call.communicator->is_shared && call.communicator->refusal != Refusal::being_freed) return false;
   // The nonblocking calls that Tutti would make in place of a blocking one do not notice a revocation.
   if (at.mode == Mode::blocking && is_revoked(call.comm)) return false;
   const Lock lock(runtime->progress);
-  return destination_of(call).has_carrier() ||
-         (receives && stand_ins->carriers().may_bring(addresses_of(call), call.integer(at.receive.peer)));
+  return destination_of(call) >= 0 || (receives && addresses_of(call).may_be_far(call.integer(at.receive.peer)));
 }
 
 Result serve_message(DecodedCall& call) {
   const Signature& at = call.signature;
   progress::Progress& progress = runtime->progress;
   std::optional<Lock> lock(progress);
-  const Destination destination = destination_of(call);
+  const int destination = destination_of(call);
   const Buffer& room = call.data.receive.first;
-  if (at.mode == Mode::blocking && at.receive.peer >= 0 && !destination.has_carrier() && room.is_run() &&
-      room.bytes < Outbound::least_bytes && stand_ins->may_block_in_mpi())
+  if (at.mode == Mode::blocking && at.receive.peer >= 0 && destination < 0 && room.is_run() &&
+      room.bytes < CompressedMessages::least_bytes && stand_ins->may_block_in_mpi()) {
+    lock.reset();
     return receive_short(call);
+  }
 
   progress::Owned<MessageOperation> operation = start_operation(call, destination);
   if (!operation) return Result::declined;

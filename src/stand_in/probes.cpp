@@ -1,4 +1,4 @@
-// Probes, which must give the length of the message behind a request to send.
+// Probes, which must give the length of the message behind a stand-in.
 
 #include "stand_in/serve.hpp"
 #include "stand_in/stand_ins.hpp"
@@ -27,7 +27,7 @@ struct Probe {
       code = code_by_result(code, found != unanswered);
       if (code != success || found == 0) return code != success;
       read_status(&status, envelope);
-      if (!queue.may_be_rts(envelope, addresses)) return true;
+      if (!UnexpectedQueue::may_be_stand_in(envelope, addresses)) return true;
       queue.fetch({pattern.comm, pattern.serial, envelope.source, envelope.tag}, addresses);
       matched = queue.find(pattern);
     }
@@ -66,7 +66,9 @@ Result serve_probe(DecodedCall& call) {
               {call.comm, call.communicator->serial, call.integer(at.receive.peer), call.integer(at.receive.tag)},
               waits && stand_ins->may_block_in_mpi()};
   const auto look = [&] {
-    const progress::Progress::Lock lock(progress);
+    // The progress thread needs the lock while this one is blocked in the MPI, and no other thread is there then.
+    std::optional<progress::Progress::Lock> lock;
+    if (!probe.may_block) lock.emplace(progress);
     return at.message >= 0 ? probe.match(call.handles<MessageHandle>(at.message)) : probe.look();
   };
   if (waits) progress.wait_until(false, look);

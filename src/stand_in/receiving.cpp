@@ -1,13 +1,13 @@
 #include "stand_in/receiving.hpp"
 
 #include "native/byte_count.hpp"
+#include "stand_in/stand_ins.hpp"
 
 namespace tutti::mpi {
 
-void Receiving::prepare(const Pattern& pattern, const Buffer& data, Carriers carriers) {
+void Receiving::prepare(const Pattern& pattern, const Buffer& data) {
   pattern_ = pattern;
   data_.keep(data);
-  carriers_ = carriers;
   landing_ = data.is_run() ? data.data : bounce_.reserve(data.bytes);
 }
 
@@ -43,13 +43,13 @@ void Receiving::start_with(Completion& completion, Matched matched) {
   }
   completion = matched.envelope;
   if (accept(completion, matched.content)) return;
-  data_.write(0, reinterpret_cast<const std::byte*>(&matched.content), std::min(sizeof(RequestToSend), data_.bytes));
-  fit(completion, sizeof(RequestToSend));
+  data_.write(0, reinterpret_cast<const std::byte*>(&matched.content), std::min(sizeof(StandIn), data_.bytes));
+  fit(completion, sizeof(StandIn));
 }
 
 void Receiving::adopt(Completion& completion) {
-  if (data_.bytes >= sizeof(RequestToSend) && completion.bytes == sizeof(RequestToSend)) {
-    RequestToSend bytes;
+  if (data_.bytes >= sizeof(StandIn) && completion.bytes == sizeof(StandIn)) {
+    StandIn bytes;
     std::memcpy(&bytes, landing_, sizeof bytes);
     if (accept(completion, bytes)) return;
   }
@@ -57,11 +57,16 @@ void Receiving::adopt(Completion& completion) {
     data_.write(0, landing_, std::min(completion.bytes, data_.bytes));
 }
 
-bool Receiving::accept(Completion& completion, const RequestToSend& bytes) {
-  const std::optional<std::size_t> sent_bytes = carriers_.accept(arrival_, bytes, data_, landing_ != data_.data);
-  if (sent_bytes) fit(completion, *sent_bytes);
-  return sent_bytes.has_value();
+bool Receiving::accept(Completion& completion, const StandIn& bytes) {
+  CompressedMessages& carrier = stand_ins->compressed_messages();
+  const std::optional<std::size_t> sent_bytes = carrier.length_of(bytes);
+  if (!sent_bytes) return false;
+  ticket_ = carrier.accept(bytes, data_, landing_ != data_.data);
+  fit(completion, *sent_bytes);
+  return true;
 }
+
+bool Receiving::has_all_chunks() { return !ticket_ || stand_ins->compressed_messages().advance(ticket_); }
 
 void Receiving::fit(Completion& completion, std::size_t sent_bytes) const {
   completion.bytes = std::min(sent_bytes, data_.bytes);

@@ -4,11 +4,11 @@
 
 namespace tutti::mpi {
 
-/// A receive, which the MPI may match with a message or with a request to send. It gives the MPI a buffer with gaps
-/// as plain bytes, since a request to send need not end between two of its elements.
+/// A receive, which the MPI may match with a message or with a stand-in. It gives the MPI a buffer with gaps
+/// as plain bytes, since a stand-in need not end between two of its elements.
 class Receiving {
  public:
-  void prepare(const Pattern& pattern, const Buffer& data, Carriers carriers);
+  void prepare(const Pattern& pattern, const Buffer& data);
 
   /// Makes the MPI's request, which also keeps the communicator alive.
   void make_persistent(Completion& completion);
@@ -19,7 +19,7 @@ class Receiving {
   void start_with(Completion& completion, Matched matched);
 
   bool is_unmatched() const { return request_.is_pending(); }
-  bool awaits_chunks() const { return arrival_.far != nullptr; }
+  bool awaits_chunks() const { return ticket_ != nullptr; }
   const Buffer& buffer() const { return data_; }
 
   /// Whether it has ended. `matched` runs before Tutti writes to the buffer.
@@ -30,7 +30,7 @@ class Receiving {
       matched();
       adopt(completion);
     }
-    return !request_.is_pending() && carriers_.has_ended(arrival_);
+    return !request_.is_pending() && has_all_chunks();
   }
 
   Result cancel() { return request_.cancel(); }
@@ -40,17 +40,17 @@ class Receiving {
  private:
   /// Goes on from what the MPI has received.
   void adopt(Completion& completion);
-  bool accept(Completion& completion, const RequestToSend& bytes);
+  bool has_all_chunks();
+  bool accept(Completion& completion, const StandIn& bytes);
   void fit(Completion& completion, std::size_t sent_bytes) const;
 
   Pattern pattern_{};
   KeptBuffer data_;
-  Carriers carriers_;
   std::byte* landing_ = nullptr;  ///< where the MPI writes
   Bounce bounce_;
   NativeRequest request_;
   RequestHandle persistent_ = abi.null_request;
-  Carriers::Arrival arrival_;
+  CompressedMessages::Ticket ticket_;
 };
 
 }  // namespace tutti::mpi

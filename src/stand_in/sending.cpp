@@ -5,7 +5,7 @@
 
 namespace tutti::mpi {
 
-void Sending::prepare(const Message& message, const Buffer& data, Destination destination, std::uint8_t real_bytes) {
+void Sending::prepare(const Message& message, const Buffer& data, int destination, std::uint8_t real_bytes) {
   message_ = message;
   data_.keep(data);
   destination_ = destination;
@@ -21,44 +21,33 @@ void Sending::make_persistent(Completion& completion) {
     })));
   };
   if (make(plain_request_, message_.base, message_.count, message_.type))
-    make(rts_request_, &outgoing_.rts, sizeof(RequestToSend), abi.byte_type);
+    make(stand_in_request_, &stand_in_, sizeof(StandIn), abi.byte_type);
 }
 
-bool Sending::post_rts(Completion& completion) {
+bool Sending::post_stand_in(Completion& completion) {
   const auto post = [&](RequestHandle* request) {
-    return native.Isend(&outgoing_.rts, sizeof(RequestToSend), abi.byte_type, message_.peer, message_.tag,
-                        message_.comm, request);
+    return native.Isend(&stand_in_, sizeof(StandIn), abi.byte_type, message_.peer, message_.tag, message_.comm,
+                        request);
   };
-  return is_persistent_ ? request_.start(completion, rts_request_) : request_.post(completion, post);
+  return is_persistent_ ? request_.start(completion, stand_in_request_) : request_.post(completion, post);
 }
 
 bool Sending::start_compressed(Completion& completion) {
-  CompressedMessages& carrier = *stand_ins->compressed_messages();
-  data_.fill();
-  CompressedMessages::Header header;
-  const CompressedMessages::Ticket ticket = carrier.describe(header, destination_.job_rank, data_, real_bytes_);
-  if (!ticket) return false;
-  outgoing_.rts = std::bit_cast<RequestToSend>(header);
-  path = Path::Kind::compressed;
-  // A message that comes the other way can be expanded meanwhile only once its request to send has been seen.
-  if (post_rts(completion)) carrier.dispatch(compressed_ = ticket, [] { stand_ins->test_next_watched(); });
-  return true;
-}
-
-bool Sending::start_with_carrier(Completion& completion, Presence presence) {
   may_be_cancelled_ = false;
   path = Path::Kind::unknown;
-  if (destination_.job_rank >= 0) return start_compressed(completion);
-  if (destination_.node_rank < 0) return false;
-  Outbound& outbound = stand_ins->rendezvous()->outbound;
-  if (!outbound.describe(outgoing_, destination_.node_rank, message_.tag, data_, presence)) return false;
-  path = Path::Kind::rendezvous;
-  post_rts(completion) ? outbound.dispatch(outgoing_, presence) : outbound.withdraw(outgoing_);
+  if (destination_ < 0) return false;
+  CompressedMessages& carrier = stand_ins->compressed_messages();
+  data_.fill();
+  const CompressedMessages::Ticket ticket = carrier.describe(stand_in_, destination_, data_, real_bytes_);
+  if (!ticket) return false;
+  path = Path::Kind::compressed;
+  // A message that comes the other way can be expanded meanwhile only once its stand-in has been seen.
+  if (post_stand_in(completion)) carrier.dispatch(compressed_ = ticket, [] { stand_ins->test_next_watched(); });
   return true;
 }
 
-void Sending::start(Completion& completion, Presence presence) {
-  if (start_with_carrier(completion, presence)) return;
+void Sending::start(Completion& completion, bool copies) {
+  if (start_compressed(completion)) return;
   data_.fill();
   if (is_persistent_) {
     request_.start(completion, plain_request_);
@@ -66,10 +55,10 @@ void Sending::start(Completion& completion, Presence presence) {
   }
   request_.post(completion, [&](RequestHandle* request) {
     const auto& [base, count, type, peer, tag, comm] = message_;
-    if (presence != Presence::hurries && std::in_range<int>(count))
+    if (!copies && std::in_range<int>(count))
       return native.Isend(base, static_cast<int>(count), type, peer, tag, comm, request);
 
-    std::byte* packed = presence != Presence::hurries && data_.is_run() ? data_.data : copy_.reserve(data_.bytes);
+    std::byte* packed = !copies && data_.is_run() ? data_.data : copy_.reserve(data_.bytes);
     copy({packed, data_.bytes}, data_, 0, data_.bytes);
     const ByteCount bytes(data_.bytes);
     return native.Isend(packed, bytes.count, bytes.type, peer, tag, comm, request);
@@ -84,11 +73,10 @@ bool Sending::advance(Completion& completion) {
     if (may_be_cancelled_) native.Test_cancelled(&status, &is_cancelled);
     if (is_cancelled != 0) {
       completion.is_cancelled = true;
-      if (path == Path::Kind::rendezvous) stand_ins->rendezvous()->outbound.withdraw(outgoing_);
       compressed_.reset();
     }
   }
-  return compressed_ ? stand_ins->compressed_messages()->advance(compressed_) : outgoing_.done;
+  return !compressed_ || stand_ins->compressed_messages().advance(compressed_);
 }
 
 Result Sending::cancel() {
@@ -100,7 +88,7 @@ void Sending::reset() {
   copy_.trim();
   if (!std::exchange(is_persistent_, false)) return;
   discard(plain_request_);
-  discard(rts_request_);
+  discard(stand_in_request_);
 }
 
 }  // namespace tutti::mpi

@@ -1,14 +1,12 @@
 #pragma once
 
 #include "mpi/runtime/runtime.hpp"
-#include "p2p/rendezvous.hpp"
 #include "stand_in/landings.hpp"
 #include "stand_in/receiving.hpp"
 #include "stand_in/sending.hpp"
 
-// Point-to-point messages under `p2p` or `compress`. The MPI matches a short **stand-in**, the request to send, in
-// place of each long message, and Tutti moves the data. Synchronous, buffered and ready sends are always the MPI's.
-
+// Messages between nodes under `compress`. The MPI matches a short **stand-in** in place of each long message, and
+// Tutti moves the compressed data. Synchronous, buffered and ready sends are always the MPI's.
 namespace tutti::mpi {
 
 /// A send, a receive, or both.
@@ -24,7 +22,7 @@ class MessageOperation final : public progress::Operation {
 
   bool sends = false;
   bool receives = false;
-  Presence presence = Presence::leaves;
+  bool replaces = false;  ///< both halves have one buffer
   Sending sending;
   Receiving receiving;
 
@@ -44,12 +42,9 @@ class MessageOperation final : public progress::Operation {
 /// The caller of each function holds the progress lock, unless noted.
 class StandIns final : public progress::MessageWork {
  public:
-  /// One of the two may be null.
-  StandIns(std::unique_ptr<Rendezvous> on_node, std::unique_ptr<CompressedMessages> between_nodes);
+  explicit StandIns(std::unique_ptr<CompressedMessages> carrier);
 
-  Rendezvous* rendezvous() const { return rendezvous_.get(); }
-  CompressedMessages* compressed_messages() const { return compressed_messages_.get(); }
-  Carriers carriers() const { return {rendezvous_ ? &rendezvous_->inbound : nullptr, compressed_messages_.get()}; }
+  CompressedMessages& compressed_messages() const { return *compressed_messages_; }
 
   /// Whether this thread may block in the MPI for a receive: nothing else needs it, no message is in the unexpected
   /// queue, and none can get there meanwhile. It needs no lock.
@@ -62,14 +57,8 @@ class StandIns final : public progress::MessageWork {
   /// Tests the next of the long receives that are unmatched, and tells whether it is matched now.
   bool test_next_watched();
 
-  /// Makes sure that peers can finish what this rank has sent.
-  void close();
-
-  bool is_needed() const override;
   bool work(unsigned idle_polls) override;
-  bool catch_up() override;
-  void work_while_idle() override;
-  void leave() override;
+  void work_while_idle() override { test_next_watched(); }
 
  private:
   friend class MessageOperation;
@@ -77,7 +66,6 @@ class StandIns final : public progress::MessageWork {
   void watch(MessageOperation& operation);
   void unwatch(MessageOperation& operation);
 
-  std::unique_ptr<Rendezvous> rendezvous_;
   std::unique_ptr<CompressedMessages> compressed_messages_;
   progress::Pool<MessageOperation> pool_;
   Landings landings_;
@@ -88,7 +76,7 @@ class StandIns final : public progress::MessageWork {
   UnexpectedQueue unexpected_queue;
 };
 
-/// Set if there is a carrier.
+/// Set if messages are compressed.
 inline constinit StandIns* stand_ins = nullptr;
 
 }  // namespace tutti::mpi

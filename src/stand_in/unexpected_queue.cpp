@@ -28,8 +28,8 @@ std::optional<Matched> UnexpectedQueue::take(const Pattern& pattern) {
   return matched;
 }
 
-bool UnexpectedQueue::may_be_rts(const Completion& envelope, const Addresses& addresses) const {
-  return envelope.bytes == sizeof(RequestToSend) && carriers_.may_have_sent(addresses, envelope.source, envelope.tag);
+bool UnexpectedQueue::may_be_stand_in(const Completion& envelope, const Addresses& addresses) {
+  return envelope.bytes == sizeof(StandIn) && addresses.may_be_far(envelope.source);
 }
 
 void UnexpectedQueue::fetch(const Pattern& pattern, const Addresses& addresses) {
@@ -49,11 +49,10 @@ void UnexpectedQueue::fetch(const Pattern& pattern, const Addresses& addresses) 
 
 void UnexpectedQueue::open(Matched& matched, const Addresses& addresses) {
   matched.envelope.is_cancelled = false;  // a probe need not fill that in
-  if (!may_be_rts(matched.envelope, addresses)) return;
-  require(native.Mrecv(&matched.content, sizeof(RequestToSend), abi.byte_type, &matched.message, no_status()),
-          "MPI_Mrecv");
+  if (!may_be_stand_in(matched.envelope, addresses)) return;
+  require(native.Mrecv(&matched.content, sizeof(StandIn), abi.byte_type, &matched.message, no_status()), "MPI_Mrecv");
   matched.message = abi.null_message;
-  matched.envelope.bytes = carriers_.length_of(matched.content).value_or(sizeof(RequestToSend));
+  matched.envelope.bytes = carrier_.length_of(matched.content).value_or(sizeof(StandIn));
 }
 
 MessageHandle UnexpectedQueue::make_handle(const Matched& matched) {

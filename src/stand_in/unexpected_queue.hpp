@@ -4,8 +4,8 @@
 #include <optional>
 #include <unordered_map>
 
+#include "native/addresses.hpp"
 #include "native/private_comm.hpp"
-#include "stand_in/carriers.hpp"
 #include "stand_in/message.hpp"
 
 namespace tutti::mpi {
@@ -24,14 +24,15 @@ struct Matched {
   std::uint64_t serial;
   Completion envelope;    ///< its source, tag and true length
   MessageHandle message;  ///< the null one if it has been opened, and `content` holds it
-  RequestToSend content;
+  StandIn content;
 };
 
-/// A probe can learn the length behind a request to send only by receiving that. Such messages wait here, with all that
+/// A probe can learn the length behind a stand-in only by receiving that. Such messages wait here, with all that
 /// their sender sent before them, and every receive and probe looks here before it asks the MPI.
 class UnexpectedQueue {
  public:
-  UnexpectedQueue(Carriers carriers, PrivateComm& private_comm) : carriers_(carriers), private_comm_(private_comm) {}
+  UnexpectedQueue(CompressedMessages& carrier, PrivateComm& private_comm)
+      : carrier_(carrier), private_comm_(private_comm) {}
 
   bool is_empty() const { return waiting_.empty(); }
 
@@ -40,12 +41,12 @@ class UnexpectedQueue {
   std::optional<Matched> take(const Pattern& pattern);
 
   /// Whether a message of which the MPI has told has to be opened.
-  bool may_be_rts(const Completion& envelope, const Addresses& addresses) const;
+  static bool may_be_stand_in(const Completion& envelope, const Addresses& addresses);
 
   /// Moves the messages of one source here, up to the first with the pattern's tag.
   void fetch(const Pattern& pattern, const Addresses& addresses);
 
-  /// Receives the message if it may be a request to send.
+  /// Receives the message if it may be a stand-in.
   void open(Matched& matched, const Addresses& addresses);
 
   /// The handle that MPI_Mprobe gives the program.
@@ -58,7 +59,7 @@ class UnexpectedQueue {
   Matched take(MessageHandle handle);
 
  private:
-  Carriers carriers_;
+  CompressedMessages& carrier_;
   PrivateComm& private_comm_;
   std::list<Matched> waiting_;
   std::unordered_map<MessageHandle, Matched> opened_;

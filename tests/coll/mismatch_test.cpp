@@ -2,9 +2,9 @@
 
 #include <set>
 
+#include "coll/select/algorithms.hpp"
 #include "support/ranks.hpp"
 #include "support/scenario.hpp"
-#include "coll/select/algorithms.hpp"
 
 namespace tutti::test {
 namespace {

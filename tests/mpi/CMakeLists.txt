@@ -20,6 +20,10 @@ endfunction()
 function(add_job host name ranks)
   cmake_parse_arguments(PARSE_ARGV 3 job "" "" "SUITES;SETTINGS;OPTIONS")
   if(SHARED_HEAP=on IN_LIST job_SETTINGS)
+    # AddressSanitizer has its own malloc.
+    if(TUTTI_SANITIZE)
+      return()
+    endif()
     string(APPEND library :${TUTTI_LIB_DIR}/libtutti-heap.so)
   endif()
   list(TRANSFORM job_SETTINGS PREPEND TUTTI_)
@@ -46,11 +50,11 @@ function(add_programs host directory)
     support/buffer.cpp support/check.cpp support/check_movement.cpp support/check_reduction.cpp support/datatypes.cpp
     support/harness.cpp support/invoke.cpp support/main.cpp support/operations.cpp support/predefined_operators.cpp
     support/post.cpp support/predefined_types.cpp support/random_calls.cpp support/random_layout.cpp
-    support/usage.cpp
+    support/random_messages.cpp    support/usage.cpp
     collectives_test.cpp prototypes_test.cpp datatypes_test.cpp devices_test.cpp division_test.cpp errors_test.cpp fallback_test.cpp
     huge_test.cpp messages_test.cpp neighbours_test.cpp nonblocking_test.cpp probes_test.cpp requests_test.cpp
     operators_test.cpp progress_test.cpp random_test.cpp resources_test.cpp slow_links_test.cpp soak_test.cpp
-    threads_test.cpp user_operators_test.cpp)
+    threads_test.cpp traffic_test.cpp user_operators_test.cpp)
   target_link_libraries(binding_test_${host} PRIVATE spy_${host} program_memory GTest::gtest Threads::Threads ${CMAKE_DL_LIBS})
 
   if(TUTTI_BINDING_ONLY)
@@ -58,8 +62,8 @@ function(add_programs host directory)
     return()
   endif()
 
-  set(programs around_tutti cancelling_sum collective_io counted_poll counted_sum failing_peer finalize_callback
-               fortran_types freed_sends late mismatched mistakes narrow_sums one_of_each own_wait received_bytes
+  set(programs around_tutti cancelling_sum collective_io counted_message counted_poll counted_sum failing_peer finalize_callback
+               fortran_types freed_sends last_sends late mismatched mistakes narrow_sums one_of_each own_wait received_bytes
                refused_late sessions single_copy spawn sum sum_at_exit sum_until_stopped threads_left weak_large_count)
   foreach(program IN LISTS programs)
     add_executable(${program}_${host} programs/${program}.c)
@@ -118,6 +122,9 @@ function(add_fortran_programs host directory)
   set(mpifh_flags -fallow-argument-mismatch -w)
   set(mpi_flags ${mpifh_flags})
   set(f08_flags -Wall)
+  if(host MATCHES "^(openmpi5|mpich5?)$")
+    set(version_flag -DHAS_MPI_4)
+  endif()
   if(NOT ${host}_bindings)
     set(${host}_bindings mpifh mpi f08)
   endif()
@@ -125,7 +132,7 @@ function(add_fortran_programs host directory)
     set(program ${directory}/fortran_${binding})
     file(MAKE_DIRECTORY ${program}_modules)
     add_custom_command(OUTPUT ${program}
-      COMMAND ${TUTTI_${host}_MPIFORT} -O0 ${${binding}_flags} -DBINDING_${binding} ${sources} -o ${program}
+      COMMAND ${TUTTI_${host}_MPIFORT} -O0 ${${binding}_flags} ${version_flag} -DBINDING_${binding} ${sources} -o ${program}
       DEPENDS ${sources} fortran/binding.inc WORKING_DIRECTORY ${program}_modules VERBATIM)
     set(mistake ${CMAKE_CURRENT_SOURCE_DIR}/fortran/mistake.F90)
     add_custom_command(OUTPUT ${directory}/mistake_${binding}
@@ -163,24 +170,23 @@ function(add_jobs host directory)
   add_job(${host} progress_2 2 SUITES Progress Fallback)
   add_job(${host} progress_3 3 SUITES Progress Fallback)
   add_job(${host} threads 2 SUITES Threads OPTIONS --threads)
-  set(p2p Messages Probes Requests Neighbours Nonblocking)
-  add_job(${host} nonblocking 3 SUITES Nonblocking)
+  set(p2p Messages Probes Requests Neighbours Nonblocking Traffic)
+  add_job(${host} nonblocking 3 SUITES Nonblocking SETTINGS P2P=off)
   add_job(${host} nonblocking_memory 2 SUITES NonblockingMemory)
   add_job(${host} full_heap 2 SUITES FullHeap SETTINGS SHARED_HEAP=on)
-  add_job(${host} p2p_2 2 SUITES ${p2p} Progress SETTINGS P2P=on)
-  add_job(${host} p2p_3 3 SUITES ${p2p} SETTINGS P2P=on CMA=off)
-  add_job(${host} p2p_heap 2 SUITES ${p2p} SETTINGS P2P=on SHARED_HEAP=on)
-  add_job(${host} p2p_threads 2 SUITES ${p2p} MessageThreads SETTINGS P2P=on OPTIONS --threads)
-  add_job(${host} results_nonblocking 3 SUITES Collectives Datatypes SETTINGS P2P=on
-          OPTIONS --form=nonblocking --largest=40000)
+  add_job(${host} p2p_2 2 SUITES ${p2p})
+  add_job(${host} p2p_3 3 SUITES ${p2p} SETTINGS CMA=off)
+  add_job(${host} p2p_heap 2 SUITES ${p2p} SETTINGS SHARED_HEAP=on)
+  add_job(${host} p2p_threads 2 SUITES ${p2p} MessageThreads OPTIONS --threads)
+  add_job(${host} results_nonblocking 3 SUITES Collectives Datatypes OPTIONS --form=nonblocking --largest=40000)
   if(host MATCHES "^mpich")
-    add_job(${host} results_persistent 2 SUITES Collectives SETTINGS P2P=on OPTIONS --form=persistent --largest=40000)
+    add_job(${host} results_persistent 2 SUITES Collectives OPTIONS --form=persistent --largest=40000)
   endif()
   add_job(${host} checked 3 SUITES Collectives Datatypes UserOperators Random Division SETTINGS CHECK=on
           OPTIONS --largest=10000 --seed=8)
   add_job(${host} checked_threads 2 SUITES Threads SETTINGS CHECK=on OPTIONS --threads)
   add_job(${host} profiled 2 SUITES Collectives Datatypes Division Errors Fallback ${p2p}
-          SETTINGS PROFILE=/dev/null P2P=on OPTIONS --largest=10000 --seed=9)
+          SETTINGS PROFILE=/dev/null OPTIONS --largest=10000 --seed=9)
   add_job(${host} allreduce_off 2 SUITES SwitchedOff SETTINGS ALLREDUCE=host)
   add_job(${host} all_off 2 SUITES SwitchedOff SETTINGS BARRIER=host ${all_host})
   add_job(${host} small_arena 3 SUITES SmallArena SETTINGS ARENA=2M)
@@ -191,6 +197,7 @@ function(add_jobs host directory)
   add_job(${host} resources 2 SUITES Resources)
   # Intel MPI's shared-memory collectives abort once they have run on some 500 live communicators, also without Tutti.
   set_property(TEST mpi.${host}.resources APPEND PROPERTY ENVIRONMENT I_MPI_COLL_INTRANODE=pt2pt)
+  add_job(${host} flood 2 SUITES Flood)
   add_job(${host} shared_memory 2 SUITES SharedMemory)
   add_job(${host} huge 2 SUITES Huge)
   set_tests_properties(mpi.${host}.huge PROPERTIES RUN_SERIAL TRUE)
@@ -225,7 +232,7 @@ if(NOT TUTTI_BINDING_ONLY)
 endif()
 # The soak knows the launchers by Debian's names.
 if(TUTTI_openmpi_MPIEXEC MATCHES "mpiexec[.]openmpi$" AND NOT TUTTI_BINDING_ONLY)
-  add_launched_test(soak 2 ${python} ${PROJECT_SOURCE_DIR}/scripts/soak.py ${PROJECT_BINARY_DIR} --calls=20000 --job-calls=10000)
+  add_launched_test(soak 2 ${python} ${PROJECT_SOURCE_DIR}/scripts/soak.py ${PROJECT_BINARY_DIR} --calls=150000 --job-calls=75000)
 endif()
 set(test_hosts ${TUTTI_HOSTS})
 if(TUTTI_MORE_HOSTS)

@@ -159,6 +159,7 @@ TEST_F(DeviceMessages, AreExchangedAlsoInOneBufferAndWithNobody) {
     exchange(peer, peer);
     in.expect(text(peer, out.bytes()));
     MPI_Sendrecv_replace(out.data(), count, rows, MPI_PROC_NULL, 0, MPI_PROC_NULL, 0, comm, MPI_STATUS_IGNORE);
+    expect_message_path(Path::host);
     MPI_Sendrecv_replace(out.data(), count, rows, peer, 0, peer, 0, comm, MPI_STATUS_IGNORE);
     out.expect(text(peer, out.bytes()));
 #if MPI_VERSION >= 4
@@ -219,7 +220,7 @@ TEST_F(DeviceMessages, MayBeCancelledOrFreed) {
 }
 
 TEST_F(DeviceMessages, ThatAreTooLongFailAsInHostMemory) {
-  const bool is_hosts = std::getenv("TUTTI_P2P") == nullptr;
+  const bool is_hosts = options().any_path;
   if (is_hosts && host_version().starts_with("Open MPI"))
     GTEST_SKIP() << "the host writes a message that is too long past the buffer";
   Letter letter(100 + 50 * peer, rows);

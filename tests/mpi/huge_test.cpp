@@ -95,6 +95,22 @@ TEST_F(Huge, BcastDeliversEveryIntToOneHugeElement) {
   }
 }
 
+TEST_F(Huge, AMessageHasMoreThanTwoToThe31Bytes) {
+  MPI_Status status{};
+  expect_message_path(Path::either);
+  if (rank_in() == 0) {
+    fill(pattern(6));
+    MPI_Send(buffer, huge_ints, MPI_INT, 1, 0, MPI_COMM_WORLD);
+  } else {
+    MPI_Recv(buffer, huge_ints, MPI_INT, 0, 0, MPI_COMM_WORLD, &status);
+    expect_filled(pattern(6));
+    MPI_Count bytes = 0;
+    MPI_Get_elements_x(&status, MPI_BYTE, &bytes);
+    EXPECT_EQ(bytes, MPI_Count{huge_bytes});
+  }
+  expect_message_path(Path::tutti);
+}
+
 TEST_F(Huge, AllreduceSumsEveryInt) {
   fill(pattern(1 + rank_in()));
   MPI_Allreduce(MPI_IN_PLACE, buffer, huge_ints, MPI_INT, MPI_SUM, MPI_COMM_WORLD);

@@ -1,3 +1,4 @@
+#include <atomic>
 #include <numeric>
 #include <thread>
 
@@ -10,13 +11,10 @@ namespace {
 using Messages = PairTest;
 using MessageThreads = PairTest;
 
-TEST_F(Messages, OfEverySizeArriveAndLargeOnesTravelAsRtsMessages) {
+TEST_F(Messages, OfEverySizeArrive) {
   for (const int bytes : message_sizes) {
     for (const int sender : {0, 1}) {
-      if (me == sender) send(text(me, bytes), 3);
-      if (me == sender) continue;
-      if (bytes >= 4096) expect_rts(3);
-      expect_message(text(peer, bytes), 3, peer, 3);
+      me == sender ? send(text(me, bytes), 3) : expect_message(text(peer, bytes), 3, peer, 3);
     }
   }
 }
@@ -27,7 +25,7 @@ TEST_F(Messages, SmallAndLargeOnesKeepTheirOrderUnderWildcards) {
   all.reserve(400);
   // More than the rendezvous protocol has slots for.
   for (int i = 0; i < 400; ++i)
-    all.push_back(text(0, i % 50 == 0 ? 300'000 : random.among(std::array{8, 32, 4500, 9000}), i));
+    all.push_back(text(0, i % 50 == 0 ? 300'000 : random.among(std::array{8, 4500, 9000, 20'000}), i));
   std::vector<MPI_Request> requests;
   for (std::size_t i = 0; me == 0 && i < all.size(); ++i)
     requests.push_back(start_send(all[i], static_cast<int>(i % 3)));
@@ -35,20 +33,6 @@ TEST_F(Messages, SmallAndLargeOnesKeepTheirOrderUnderWildcards) {
   for (std::size_t i = 0; me == 1 && i < all.size(); ++i)
     expect_message(all[i], static_cast<int>(i % 3), MPI_ANY_SOURCE, MPI_ANY_TAG);
   MPI_Waitall(static_cast<int>(requests.size()), requests.data(), MPI_STATUSES_IGNORE);
-}
-
-TEST_F(Messages, TheBytesOfAnRtsThatWasOpenedAreJustData) {
-  if (options().bare) GTEST_SKIP();
-  const Bytes large = text(0, 5000);
-  Bytes rts(rts_bytes);
-  // A tool that sits behind Tutti sees such bytes.
-  if (me == 0) send(large);
-  if (me == 1) TUTTI_NATIVE(Recv)(rts.data(), rts_bytes, MPI_BYTE, peer, 0, comm, MPI_STATUS_IGNORE);
-  TUTTI_NATIVE(Bcast)(rts.data(), rts_bytes, MPI_BYTE, 1, comm);
-  // They are meant for rank 1, and open only once.
-  me == 1 ? send(rts) : expect_message(rts, 0, peer, 0);
-  me == 0 ? send(rts) : expect_message(large, 0, peer, 0);
-  me == 0 ? send(rts) : expect_message(rts, 0, peer, 0);
 }
 
 TEST_F(Messages, GoBetweenAnyTwoLayoutsWhoseTypesAreFreedMeanwhile) {
@@ -82,7 +66,7 @@ TEST_F(Messages, GoBetweenAnyTwoLayoutsWhoseTypesAreFreedMeanwhile) {
   }
 }
 
-TEST_F(Messages, ArriveInElementsThatAnRtsWouldSplit) {
+TEST_F(Messages, ArriveInElementsThatAFragmentSplits) {
   struct Pair {
     char letter;
     double number;
@@ -153,15 +137,10 @@ TEST_F(Messages, AWindowOfReceivesMayShareOneBuffer) {
       meet();
     }
   }
-  const Bytes out = text(me, 50'000);
-  MPI_Request request = start_send(out);
-  expect_rts();
-  expect_message(text(peer, out.size()), 0, peer, 0);
-  MPI_Wait(&request, MPI_STATUS_IGNORE);
 }
 
 TEST_F(Messages, OneThatIsTooLongIsAnErrorOfTheReceiveAlone) {
-  for (const int room : {rts_bytes, 100, 4500, 70'000}) {
+  for (const int room : {0, 100, 4500, 70'000}) {
     for (const bool waits_later : {false, true}) {
       const Bytes message = text(0, 100'000);
       if (me == 0) send(message);
@@ -202,8 +181,8 @@ TEST_F(Messages, AnInvalidTagIsReportedAndLeavesNothingBehind) {
   // Once an attribute's callback has failed, MPICH 4.0 gives a few of all later errors that one's class.
   EXPECT_GE(named, mpi_is("MPICHVersion:4.0") ? 1260 : 1400);
   EXPECT_EQ(take_errors(), 1400);
+  expect_message_path(Path::host);
   request = start_send(data);
-  expect_rts();
   expect_message(text(peer, 50'000), 0, peer, 0);
   MPI_Wait(&request, MPI_STATUS_IGNORE);
 }
@@ -273,6 +252,118 @@ TEST_F(Messages, CrossAnIntercommunicatorAndGoToNobodyOrOneself) {
   EXPECT_EQ(difference(exchange(comm, me), out), "");
   EXPECT_EQ(difference(exchange(comm, MPI_PROC_NULL), Bytes(out.size())), "");
   MPI_Comm_free(&inter);
+  expect_message_path(Path::host);
+}
+
+// In Open MPI this address is 1, as is that of an empty vector of Rust's.
+TEST_F(Messages, ThatAreEmptyMayLieAtTheAddressOfInPlace) {
+  if (me == 1) return expect_message({}, 0, peer, 0);
+  EXPECT_EQ(MPI_Send(MPI_IN_PLACE, 0, MPI_BYTE, peer, 0, comm), MPI_SUCCESS);
+}
+
+TEST_F(Messages, InADeleteCallbackArriveAlthoughTheMpiDefersItOnOneRank) {
+  const auto exchange = [](MPI_Comm dying, int, void* value, void*) {
+    const int other = 1 - rank_in(dying);
+    return MPI_Sendrecv(&other, 1, MPI_INT, other, 0, value, 1, MPI_INT, other, 0, dying, MPI_STATUS_IGNORE);
+  };
+  int key = 0;
+  int received = -1;
+  MPI_Comm dying = duplicate(comm);
+  MPI_Request holder = MPI_REQUEST_NULL;
+  MPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, exchange, &key, nullptr);
+  MPI_Comm_set_attr(dying, key, &received);
+  if (me == 0) TUTTI_NATIVE(Recv_init)(nullptr, 0, MPI_INT, peer, 1, dying, &holder);
+  MPI_Comm_free(&dying);
+  if (me == 0) MPI_Request_free(&holder);
+  EXPECT_EQ(received, me);
+  MPI_Comm_free_keyval(&key);
+}
+
+TEST_F(Messages, MayEndInTheMiddleOfAnElement) {
+  TypePool pool;
+  MPI_Datatype triple = pool.make(MPI_Type_vector, 3, 1, 2, MPI_INT);
+  for (const int ints : {4, 30'001}) {
+    std::vector<int> data(5 * 10'001, me == 0 ? 7 : -1);
+    MPI_Status status{};
+    if (me == 0) MPI_Send(data.data(), ints, MPI_INT, peer, 0, comm);
+    if (me == 0) continue;
+    MPI_Recv(data.data(), 10'001, triple, peer, 0, comm, &status);
+    int count = 0;
+    int elements = 0;
+    MPI_Get_count(&status, triple, &count);
+    MPI_Get_elements(&status, triple, &elements);
+    EXPECT_EQ(std::tuple(count, elements), std::tuple(MPI_UNDEFINED, ints));
+    EXPECT_EQ(std::ranges::count(data, 7), ints);
+    EXPECT_EQ(data[ints / 3 * 5], 7);
+  }
+}
+
+// The standard calls this unsafe, and programs do it.
+TEST_F(Messages, OfASizeThatMpisBufferMayBeSentHeadToHead) {
+  if (options().bare || options().any_path) return;
+  for (const int bytes : {8, 4000, 12'000, 64 << 10}) {
+    for (int tag = 0; tag < 200; ++tag) send(text(me, bytes, tag), tag);
+    for (int tag = 0; tag < 200; ++tag) expect_message(text(peer, bytes, tag), tag, peer, tag);
+  }
+}
+
+TEST_F(Messages, ThatAreBufferedOutliveTheirBuffer) {
+  constexpr int bytes = 3'000'000;
+  if (me == 1) {
+    sleep_microseconds(10'000);
+    return expect_message(text(0, bytes), 0, peer, 0);
+  }
+  Bytes data = text(0, bytes);
+  Bytes space(bytes + MPI_BSEND_OVERHEAD);
+  MPI_Buffer_attach(space.data(), static_cast<int>(space.size()));
+  MPI_Bsend(data.data(), bytes, MPI_BYTE, peer, 0, comm);
+  std::ranges::fill(data, 0);
+  void* address = nullptr;
+  int detached = 0;
+  MPI_Buffer_detach(static_cast<void*>(&address), &detached);
+  EXPECT_EQ(address, space.data());
+  std::ranges::fill(space, 0);
+}
+
+TEST_F(MessageThreads, OneCancelsTheReceiveThatAnotherWaitsFor) {
+  for (const int pause : {0, 100, 20'000}) {
+    Bytes room(8);
+    MPI_Request request = start_receive(room);
+    std::jthread canceller([pause, same = request]() mutable {
+      sleep_microseconds(pause);
+      MPI_Cancel(&same);
+    });
+    MPI_Status status{};
+    MPI_Wait(&request, &status);
+    int is_cancelled = 0;
+    MPI_Test_cancelled(&status, &is_cancelled);
+    EXPECT_TRUE(is_cancelled);
+  }
+}
+
+TEST_F(MessageThreads, OneMakesRequestsWhileAnotherCallsFromACallback) {
+  // The others refuse calls from there.
+  if (!mpi_is("OpenMPI") && !mpi_is("Intel")) return;
+  std::atomic<int> probes = 0;
+  std::jthread other([&](const std::stop_token& stop) {
+    const auto probe = [](void* count) {
+      int flag = 0;
+      ++*static_cast<std::atomic<int>*>(count);
+      return MPI_Iprobe(MPI_ANY_SOURCE, 9, MPI_COMM_WORLD, &flag, MPI_STATUS_IGNORE);
+    };
+    do {
+      MPI_Request request = MPI_REQUEST_NULL;
+      MPI_Grequest_start([](void*, MPI_Status*) -> int { return MPI_SUCCESS; }, probe,
+                         [](void*, int) -> int { return MPI_SUCCESS; }, &probes, &request);
+      MPI_Grequest_complete(request);
+      MPI_Wait(&request, MPI_STATUS_IGNORE);
+    } while (!stop.stop_requested());
+  });
+  std::vector<MPI_Request> requests(30'000);
+  for (MPI_Request& request : requests) MPI_Recv_init(nullptr, 0, MPI_INT, peer, 0, comm, &request);
+  for (MPI_Request& request : requests) MPI_Request_free(&request);
+  other = {};
+  EXPECT_GT(probes, 0);
 }
 
 TEST_F(MessageThreads, ProbeReceiveAndSendAtOnce) {

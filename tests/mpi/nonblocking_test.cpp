@@ -129,7 +129,7 @@ TEST_F(Nonblocking, TestingAListDrivesTheHost) {
   if (rank_in() == 0) TUTTI_NATIVE(Irecv)(message.data(), 1 << 20, MPI_BYTE, 1, 0, MPI_COMM_WORLD, &list[0]);
   if (rank_in() == 1) {
     sleep_microseconds(5000);
-    MPI_Ssend(message.data(), 1 << 20, MPI_BYTE, 0, 0, MPI_COMM_WORLD);
+    TUTTI_NATIVE(Ssend)(message.data(), 1 << 20, MPI_BYTE, 0, 0, MPI_COMM_WORLD);
   }
   MPI_Ibarrier(MPI_COMM_WORLD, &list[1]);
   for (int flag = 0; flag == 0;) MPI_Testall(2, list.data(), &flag, MPI_STATUSES_IGNORE);

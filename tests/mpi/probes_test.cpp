@@ -21,7 +21,7 @@ TEST_F(Probes, GiveTheTrueLengthAsOftenAsTheyAreAsked) {
 }
 
 TEST_F(Probes, ForALaterMessageLeaveTheEarlierOnesInOrderForEveryKindOfReceive) {
-  const std::array sizes = {8, 5000, rts_bytes, 0, 100'000, 64, 7000};
+  const std::array sizes = {8, 5000, 40, 0, 100'000, 64, 7000};
   const std::array tags = {1, 2, 2, 3, 4, 5, 6};
   for (int way = 0; way < 4; ++way) {
     std::vector<Bytes> all;
@@ -55,15 +55,15 @@ TEST_F(Probes, ForALaterMessageLeaveTheEarlierOnesInOrderForEveryKindOfReceive) 
 TEST_F(Probes, KeepCommunicatorsApart) {
   MPI_Comm other = duplicate(comm);
   const Bytes large = text(me, 9000);
-  const Bytes small = text(me, rts_bytes, 1);
+  const Bytes small = text(me, 40, 1);
   std::array<MPI_Request, 2> requests = {start_send(small)};
   MPI_Isend(large.data(), 9000, MPI_BYTE, peer, 0, other, &requests[1]);
   MPI_Status status{};
   MPI_Probe(peer, 0, other, &status);
   expect_match(status, 9000, 0);
   MPI_Probe(peer, 0, comm, &status);
-  expect_match(status, rts_bytes, 0);
-  expect_message(text(peer, rts_bytes, 1), 0, peer, 0);
+  expect_match(status, 40, 0);
+  expect_message(text(peer, 40, 1), 0, peer, 0);
   std::swap(comm, other);
   expect_message(text(peer, 9000), 0, peer, 0);
   MPI_Waitall(2, requests.data(), MPI_STATUSES_IGNORE);

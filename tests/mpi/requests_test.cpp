@@ -81,7 +81,7 @@ TEST_F(Requests, OfTuttisAndTheHostsMixInEveryWaitAndTest) {
 TEST_F(Requests, PolledReceivesEndAsTheirMessagesCome) {
   for (const auto& end_some : ways_to_end()) {
     std::vector<Bytes> in(4, Bytes(40'000));
-    const std::array sizes = {40'000, 8, rts_bytes, 4500};
+    const std::array sizes = {40'000, 8, 40, 4500};
     List list(in.size() + 1, MPI_REQUEST_NULL);
     Statuses statuses(list.size());
     for (int tag = 0; me == 1 && tag < 4; ++tag) list[tag] = start_receive(in[tag], tag);
@@ -102,6 +102,31 @@ TEST_F(Requests, PolledReceivesEndAsTheirMessagesCome) {
   }
 }
 
+TEST_F(Requests, OfEveryOwnerInOneListAreAllPolled) {
+  for (const auto& end_some : ways_to_end()) {
+    Bytes own(1 << 20);
+    Bytes native(1 << 20);
+    const Bytes out = text(0, own.size());
+    // Each ends only if the one before it has been polled.
+    if (me == 0) {
+      TUTTI_NATIVE(Ssend)(out.data(), 1 << 20, MPI_BYTE, peer, 0, comm);
+      MPI_Ssend(out.data(), 1 << 20, MPI_BYTE, peer, 0, comm);
+      continue;
+    }
+    List list = {start_receive(own), MPI_REQUEST_NULL, MPI_REQUEST_NULL};
+    TUTTI_NATIVE(Irecv)(native.data(), 1 << 20, MPI_BYTE, peer, 0, comm, &list[1]);
+    int queries = 0;
+    MPI_Grequest_start([](void* count, MPI_Status*) -> int { return ++*static_cast<int*>(count), MPI_SUCCESS; },
+                       [](void*) -> int { return MPI_SUCCESS; }, [](void*, int) -> int { return MPI_SUCCESS; },
+                       &queries, &list[2]);
+    MPI_Grequest_complete(list[2]);
+    for (Statuses statuses(list.size()); end_some(list, statuses) != MPI_UNDEFINED;) {
+    }
+    EXPECT_GT(queries, 0);
+    EXPECT_EQ(difference(own, out) + difference(native, out), "");
+  }
+}
+
 TEST_F(Requests, APolledReceiveReportsAMessageOfTheHostsThatIsTooLong) {
   const int expected = host_forgets_errors() ? MPI_SUCCESS : MPI_ERR_TRUNCATE;
   // Open MPI writes all of it.
@@ -111,7 +136,7 @@ TEST_F(Requests, APolledReceiveReportsAMessageOfTheHostsThatIsTooLong) {
     return;
   }
   std::array list = {MPI_REQUEST_NULL, MPI_REQUEST_NULL};
-  MPI_Irecv(data.data(), 4096, MPI_BYTE, peer, 0, comm, &list[1]);
+  TUTTI_NATIVE(Irecv)(data.data(), 4096, MPI_BYTE, peer, 0, comm, &list[1]);
   int code = MPI_SUCCESS;
   int index = MPI_UNDEFINED;
   for (int flag = 0; flag == 0;) code = MPI_Testany(2, list.data(), &index, &flag, MPI_STATUS_IGNORE);
@@ -134,6 +159,20 @@ TEST_F(Requests, AnErrorShowsInTheStatusOfTheOneThatHasIt) {
     EXPECT_EQ(take_errors(), 1);
     for (int i = 0; i < 4; ++i) EXPECT_EQ(class_of(statuses[i].MPI_ERROR), i == 1 ? MPI_ERR_TRUNCATE : MPI_SUCCESS);
     EXPECT_EQ(difference(whole, text(peer, 5000)), "");
+  }
+}
+
+TEST_F(Requests, ThatSucceedSaySoInTheStatusesOfAList) {
+  for (const int form : {0, 1, 2}) {
+    const Bytes out = text(me, 8);
+    Bytes in(8);
+    std::array list = {start_receive(in), start_send(out), MPI_REQUEST_NULL};
+    if (form == 1) MPI_Ibarrier(comm, &list[2]);
+    if (form == 2) TUTTI_NATIVE(Ibarrier)(comm, &list[2]);
+    std::array<MPI_Status, 3> statuses{};
+    statuses[0].MPI_ERROR = statuses[1].MPI_ERROR = -1;
+    MPI_Waitall(3, list.data(), statuses.data());
+    EXPECT_EQ(std::tuple(statuses[0].MPI_ERROR, statuses[1].MPI_ERROR), std::tuple(MPI_SUCCESS, MPI_SUCCESS));
   }
 }
 
@@ -219,8 +258,9 @@ TEST_F(Requests, ASendIsCancelledOrReceivedButNotBoth) {
 TEST_F(Requests, FreedOnesStillDeliverByTheNextCollectiveOrDisconnection) {
   for (const bool disconnects : {false, true}) {
     MPI_Comm old = std::exchange(comm, duplicate(comm));
-    const Bytes out = text(me, 300'000);
+    Bytes out = text(me, disconnects ? 5'000'000 : 300'000);
     Bytes in(out.size());
+    if (me == 1) sleep_microseconds(5000);
     for (MPI_Request request : {start_receive(in), start_send(out)}) MPI_Request_free(&request);
     if (!disconnects) {
       // By this message the earlier one has come.
@@ -228,10 +268,24 @@ TEST_F(Requests, FreedOnesStillDeliverByTheNextCollectiveOrDisconnection) {
       check({Collective::allreduce, comm}, 8);
     }
     if (disconnects) MPI_Comm_disconnect(&comm);
+    if (disconnects) std::ranges::fill(out, 0);
     EXPECT_EQ(difference(in, text(peer, in.size())), "");
     if (!disconnects) MPI_Comm_free(&comm);
     comm = old;
     meet();
+  }
+}
+
+TEST_F(Requests, FreedOnesDoNotHoldUpAnotherCommunicatorThatHasGotTheirHandle) {
+  for (const bool is_freed_late : {false, true}) {
+    MPI_Comm first = duplicate(comm);
+    MPI_Request request = MPI_REQUEST_NULL;
+    MPI_Irecv(nullptr, 0, MPI_INT, peer, 0, first, &request);
+    if (!is_freed_late) MPI_Request_free(&request);
+    MPI_Comm_free(&first);
+    MPI_Comm second = duplicate(comm);
+    if (is_freed_late) MPI_Request_free(&request);
+    EXPECT_EQ(MPI_Comm_disconnect(&second), MPI_SUCCESS);
   }
 }
 

@@ -9,6 +9,7 @@
 #include <thread>
 
 #include "mpi/support/random_calls.hpp"
+#include "mpi/support/random_messages.hpp"
 #include "mpi/support/usage.hpp"
 #include "native/lookup.hpp"
 
@@ -31,6 +32,7 @@ class Soaker {
     for (const std::uint64_t end = step_ + calls; step_ < end;) {
       if (random_.one_in(100)) replace_communicator();
       if (random_.one_in(10)) pass_message();
+      if (random_.one_in(2)) exchange_messages();
       // Calls on one communicator follow each other, so that a rank can run ahead of the others.
       const MPI_Comm comm = random_.among(comms_);
       const int power = random_.one_in(200) ? 21 : random_.one_in(10) ? 16 : 11;
@@ -41,7 +43,6 @@ class Soaker {
         call.placement.offset_bytes = 16 * own_.between(0, 3);
         if (own_.one_in(500)) sleep_microseconds(own_.one_in(50) ? 5000 : own_.between(0, 200));
         check_random_data(random_, call, random_size(random_, power));
-        if (step_ % 256 == 0) renew_time_limit();
       }
     }
   }
@@ -57,6 +58,19 @@ class Soaker {
     } else {
       MPI_Comm_split(comms_[0], own_.between(1, colours), own_.between(0, 9), &comm);
     }
+  }
+
+  /// A wildcard sends a communicator's later messages to the MPI if it spans nodes, so only some get one.
+  void exchange_messages() {
+    const int index = random_.between(0, static_cast<int>(comms_.size()) - 1);
+    const int count = random_.between(1, 1 << random_.between(0, 9));
+    const int power = random_.one_in(200) ? 22 : 14;
+    // The communicators of a split draw different numbers from here on.
+    Random own(random_.between(0, 1 << 30));
+    exchange_random_messages(own, comms_[index], count, power, index % 2 == 0);
+    // A send and a receive each.
+    step_ += 2 * count;
+    renew_time_limit();
   }
 
   /// Round the ring, and pending during a collective.
@@ -107,6 +121,7 @@ TEST(Soak, EveryResultIsRightAndNothingGrows) {
   constexpr int stretches = 8;
   const std::uint64_t threads = options().threads ? 2 + options().seed % 2 : 1;
   const std::uint64_t calls = options().calls / stretches / threads + 1;
+  const AttachedBuffer buffer;
   Usage before;
   Usage least{LONG_MAX, LONG_MAX, LONG_MAX, LONG_MAX};
   for (int stretch = 0; stretch < stretches; ++stretch) {

@@ -18,9 +18,9 @@ namespace tutti::test {
 namespace {
 
 /// Memory through which threads or forked processes exchange values.
-class NbcEngine {
+class SharedPage {
  public:
-  explicit NbcEngine(int ranks)
+  explicit SharedPage(int ranks)
       : page_(static_cast<Page*>(
             mmap(nullptr, sizeof(Page), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0))) {
     pthread_barrierattr_t attributes;
@@ -28,9 +28,9 @@ class NbcEngine {
     pthread_barrierattr_setpshared(&attributes, PTHREAD_PROCESS_SHARED);
     pthread_barrier_init(&page_->barrier, &attributes, ranks);
   }
-  NbcEngine(const NbcEngine&) = delete;
-  NbcEngine& operator=(const NbcEngine&) = delete;
-  ~NbcEngine() { munmap(page_, sizeof(Page)); }
+  SharedPage(const SharedPage&) = delete;
+  SharedPage& operator=(const SharedPage&) = delete;
+  ~SharedPage() { munmap(page_, sizeof(Page)); }
 
   void exchange(const Bootstrap& group, const void* mine, void* all, std::size_t bytes) {
     const int ranks = group.size();
@@ -51,9 +51,9 @@ class NbcEngine {
   Page* page_;
 };
 
-class NbcEngineBootstrap final : public Bootstrap {
+class PageBootstrap final : public Bootstrap {
  public:
-  NbcEngineBootstrap(NbcEngine& nbc_engine, int rank, int ranks) : Bootstrap(rank, ranks), nbc_engine_(nbc_engine) {}
+  PageBootstrap(SharedPage& shared, int rank, int ranks) : Bootstrap(rank, ranks), shared_(shared) {}
 
  private:
   void broadcast_bytes(void* data, std::size_t bytes) override {
@@ -62,27 +62,27 @@ class NbcEngineBootstrap final : public Bootstrap {
     std::memcpy(data, all.data(), bytes);
   }
   void allgather_bytes(const void* mine, void* all, std::size_t bytes) override {
-    nbc_engine_.exchange(*this, mine, all, bytes);
+    shared_.exchange(*this, mine, all, bytes);
   }
-  NbcEngine& nbc_engine_;
+  SharedPage& shared_;
 };
 
 }  // namespace
 
 void run_threads(int ranks, const std::function<void(Bootstrap&)>& body) {
-  NbcEngine nbc_engine(ranks);
+  SharedPage shared(ranks);
   std::vector<std::jthread> threads;
   threads.reserve(ranks);
   for (int rank = 0; rank < ranks; ++rank) {
     threads.emplace_back([&, rank] {
-      NbcEngineBootstrap group(nbc_engine, rank, ranks);
+      PageBootstrap group(shared, rank, ranks);
       body(group);
     });
   }
 }
 
 void run_processes(int ranks, const std::function<void(Bootstrap&)>& body) {
-  NbcEngine nbc_engine(ranks);
+  SharedPage shared(ranks);
   std::vector<pid_t> children;
   std::fflush(nullptr);
   for (int rank = 0; rank < ranks; ++rank) {
@@ -90,7 +90,7 @@ void run_processes(int ranks, const std::function<void(Bootstrap&)>& body) {
     ASSERT_GE(child, 0);
     if (child == 0) {
       prctl(PR_SET_PDEATHSIG, SIGKILL);
-      NbcEngineBootstrap group(nbc_engine, rank, ranks);
+      PageBootstrap group(shared, rank, ranks);
       EXPECT_NO_THROW(body(group));
       std::fflush(nullptr);
       _exit(::testing::Test::HasFailure() ? 1 : 0);
@@ -142,11 +142,21 @@ ThreadNode::ThreadNode(const NodeShape& shape) : table_offsets_(shape.ranks) {
       .places = shape.places,
       .peers = std::make_shared<Peers>(Peers{shape.heaps, shape.cma, {0, shape.heaps ? SIZE_MAX : 0}, memory})};
   position_.places.resize(shape.ranks);
-  for (auto& table_offset : table_offsets_) position_.table_offsets.push_back(&table_offset);
   if (shape.heap == nullptr) return;
   position_.heap = shape.heap;
   const AddressRange range{reinterpret_cast<std::uintptr_t>(shape.heap->base()), shape.heap->capacity_bytes()};
   position_.peers = std::make_shared<Peers>(Peers{true, shape.cma, range, memory});
+}
+
+std::unique_ptr<Rendezvous> ThreadNode::open_rendezvous(int rank, bool lines_migrate) {
+  NodeView::TableOffsets offsets;
+  for (auto& offset : table_offsets_) offsets.push_back(&offset);
+  return std::make_unique<Rendezvous>(SharedHeaps(position_.heap, position_.peers),
+                                      Rendezvous::Options{rank, offsets, "auto", false, lines_migrate});
+}
+
+DescriptorTable& ThreadNode::descriptor_table(int rank) const {
+  return *SharedHeaps(position_.heap, position_.peers).object_at<DescriptorTable>(rank, table_offsets_[rank].get());
 }
 
 NodePosition ThreadNode::position(int rank) const {

@@ -4,6 +4,7 @@
 
 #include "base/bootstrap.hpp"
 #include "coll/select/node_map.hpp"
+#include "p2p/rendezvous/rendezvous.hpp"
 
 // Runs a test's body once per rank, with no MPI.
 
@@ -46,6 +47,10 @@ class ThreadNode {
  public:
   explicit ThreadNode(const NodeShape& shape);
   NodePosition position(int rank) const;
+
+  /// Once for each rank, on a node with a heap.
+  std::unique_ptr<Rendezvous> open_rendezvous(int rank, bool lines_migrate);
+  DescriptorTable& descriptor_table(int rank) const;
 
  private:
   NodePosition position_;

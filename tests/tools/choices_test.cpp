@@ -172,13 +172,13 @@ TEST(Search, StopsAtItsDeadlineAndSaysWhatItHasLeft) {
   EXPECT_FALSE(findings.rules.empty());
 }
 
-ProgramResults runs_of(const std::vector<double>& plain, const std::vector<double>& with_p2p) {
-  return {.modes = {{false, {}, {10, 11, 12}}, {true, {}, plain}, {true, {"--p2p"}, with_p2p}}};
+ProgramResults runs_of(const std::vector<double>& plain, const std::vector<double>& with_heap) {
+  return {.modes = {{false, {}, {10, 11, 12}}, {true, {}, plain}, {true, {"--shared-heap"}, with_heap}}};
 }
 
 TEST(Verdict, AdvisesAFlagOnlyIfItClearlyHelps) {
   EXPECT_TRUE(runs_of({8, 8.8, 9.7}, {7, 9, 9.5}).best()->flags.empty());
-  EXPECT_EQ(runs_of({8, 8.8, 9.7}, {7, 7.7, 8.5}).best()->name(), "tutti --p2p");
+  EXPECT_EQ(runs_of({8, 8.8, 9.7}, {7, 7.7, 8.5}).best()->name(), "tutti --shared-heap");
 }
 
 TEST(Verdict, ClaimsOnlyWhatTheIntervalShows) {

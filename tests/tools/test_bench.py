@@ -10,10 +10,11 @@ from harness import assert_refused, output
 
 QUICK = ("bench", "-n", 2, "--seconds", 0.001)
 ONE_CELL = (*QUICK, "--ops", "scan", "--sizes", 8)
-COLLECTIVES = 17
+PATTERNS = {"pingpong", "exchange"}
+CALLS = 17 + len(PATTERNS)
 
 
-def test_every_collective_is_measured_on_tuttis_path(tutti, host):
+def test_every_collective_and_message_is_measured_on_tuttis_path(tutti, host):
     done = tutti(*QUICK, "--mpi", host, "--sizes", "5000,8", "--json", "out.json", "--plot", "out.svg")
     table = output(done)
     results = json.loads(Path("out.json").read_text())
@@ -22,9 +23,9 @@ def test_every_collective_is_measured_on_tuttis_path(tutti, host):
 
     assert (results["format"], results["format_version"]) == ("tutti-bench", 1)
     assert (results["mpi"]["family"], results["ranks"]) == (host, 2)
-    assert len(names) == COLLECTIVES
-    assert [cell["bytes"] for cell in cells] == [0, *[8, 5000] * (COLLECTIVES - 1)]
-    assert {path["collective"] for path in results["paths"]} == names
+    assert len(names) == CALLS
+    assert [cell["bytes"] for cell in cells] == [0, *[8, 5000] * (CALLS - 1)]
+    assert {path["collective"] for path in results["paths"]} == names - PATTERNS | {"message"}
     assert all(path["algorithm"] != "host" for path in results["paths"])
 
     speedups = [cell["host_us"] / cell["tutti_us"] for cell in cells]
@@ -34,13 +35,14 @@ def test_every_collective_is_measured_on_tuttis_path(tutti, host):
     assert names <= set(table.split())
     assert names <= set(ElementTree.parse("out.svg").getroot().itertext())
 
-    assert done.stderr.count("measuring") == COLLECTIVES
+    assert done.stderr.count("measuring") == CALLS
+    assert "tutti:" not in done.stderr
     assert "\033" not in done.stderr
     assert sorted(os.listdir()) == ["out.json", "out.svg"]
 
 
 def test_odd_rank_count_with_skew(tutti, first_host):
-    ops = "bcast,gatherv,alltoallw,reduce_scatter,exscan"
+    ops = "bcast,gatherv,alltoallw,reduce_scatter,exscan,Messages"
     done = tutti("bench", "-n", 3, "--mpi", first_host, "--seconds", 0.001, "--ops", ops, "--sizes", 12, "--skew", 20)
     assert "3 ranks, skew up to 20 us" in output(done)
 

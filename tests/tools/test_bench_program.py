@@ -15,28 +15,28 @@ QUANTILE = 4.303
 
 
 def test_all_modes_take_turns_and_the_interval_follows_from_the_runs(tutti):
-    log = 'echo "$(echo $LD_PRELOAD | grep -o libtutti | wc -l)${TUTTI_P2P:+p} $1" >> log'
+    log = 'echo "$(echo $LD_PRELOAD | grep -o libtutti | wc -l) $1" >> log'
     table = output(tutti(*BENCH, "--json", "out.json", "--plot", "out.svg", "--", write_script("app", log), "<:>"))
     runs = [line.split() for line in Path("log").read_text().splitlines()]
     assert {argument for _, argument in runs} == {"<:>"}
-    assert " ".join(mode for mode, _ in runs) == "0 0 1 2 1p 2p 1 2 1p 2p 0 2 1p 2p 0 1"
+    assert " ".join(mode for mode, _ in runs) == "0 0 1 2 1 2 0 2 0 1"
 
     results = json.loads(Path("out.json").read_text())
     assert (results["format"], results["format_version"]) == ("tutti-bench-program", 1)
     bare, *modes = results["modes"]
-    assert [mode["flags"] for mode in modes] == [[], ["--shared-heap"], ["--p2p"], ["--shared-heap", "--p2p"]]
+    assert [mode["flags"] for mode in modes] == [[], ["--shared-heap"]]
     for mode in modes:
         logs = [math.log(theirs / ours) for theirs, ours in zip(bare["seconds"], mode["seconds"], strict=True)]
         assert mode["speedup"] == pytest.approx(math.exp(statistics.mean(logs)))
         margin = QUANTILE * statistics.stdev(logs) / math.sqrt(3)
         assert math.log(mode["speedup_high"] / mode["speedup"]) == pytest.approx(margin, rel=0.01)
         assert f"{mode['speedup_low']:.2f} to {mode['speedup_high']:.2f}" in table
-    assert "tutti --p2p" in set(ElementTree.parse("out.svg").getroot().itertext())
+    assert "tutti --shared-heap" in set(ElementTree.parse("out.svg").getroot().itertext())
 
 
 def test_a_mode_that_fails_is_shown_and_never_advised(tutti):
-    program = write_script("app", '[ -z "$TUTTI_P2P" ] || { echo broken; exit 5; }')
-    done = tutti(*BENCH, "--shared-heap", "--json", "out.json", program)
+    program = write_script("app", '[ -z "$TUTTI_SHARED_HEAP" ] || { echo broken; exit 5; }')
+    done = tutti(*BENCH, "--json", "out.json", program)
     assert "failed with status 5" in output(done)
     assert "broken" in done.stderr
     results = json.loads(Path("out.json").read_text())

@@ -61,8 +61,7 @@ def test_the_first_format_opens_and_names_the_late_rank(tutti):
     ("fields", "headline", "unless"),
     [
         ({"min_bytes": 65536, "algorithm": "staged"}, "Try --shared-heap", {"settings": {"shared_heap": "on"}}),
-        ({"min_bytes": 65536, "kind": "message", "function": "MPI_Send"}, "Try --p2p", {"settings": {"p2p": "on"}}),
-        ({"min_bytes": 65536, "kind": "message", "function": "MPI_Send"}, "Try --p2p", {"nodes": 3}),
+        ({"reason": "p2p is off", "kind": "message", "function": "MPI_Send"}, "Try --p2p", {"nodes": 3}),
         ({}, "Tune for these calls", {"tuned": True}),
         ({"calls": 10**6}, "Combine small collectives", {"entries": []}),
         ({"algorithm": "host", "reason": "switched off"}, "Collectives went to the MPI: switched off", {"entries": []}),

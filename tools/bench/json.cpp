@@ -8,7 +8,7 @@ namespace tutti::tools {
 namespace {
 
 Json cell_json(const Timing& timing) {
-  return {{"collective", name_of(timing.cell.collective)},
+  return {{"collective", timing.cell.name()},
           {"bytes", timing.cell.block_bytes},
           {"tutti_us", timing.tutti_us},
           {"host_us", timing.host_us},
@@ -16,7 +16,7 @@ Json cell_json(const Timing& timing) {
 }
 
 Json path_json(const PathCount& path) {
-  Json entry = {{"collective", name_of(path.collective)}, {"algorithm", path.algorithm}, {"calls", path.calls}};
+  Json entry = {{"collective", path.collective}, {"algorithm", path.algorithm}, {"calls", path.calls}};
   if (!path.reason.empty()) entry["reason"] = path.reason;
   return entry;
 }

@@ -28,12 +28,8 @@ Job driver_job(const BenchPlan& plan) {
 /// Reads "tutti: COLLECTIVE ALGORITHM CALLS [(REASON)]".
 std::optional<PathCount> parse_path(const std::string& line) {
   auto fields = fields_after("tutti:", line);
-  std::string name;
   PathCount path{};
-  if (!fields || !(*fields >> name >> path.algorithm >> path.calls)) return std::nullopt;
-  const std::optional<Collective> known = find_collective(name);
-  if (!known) return std::nullopt;
-  path.collective = *known;
+  if (!fields || !(*fields >> path.collective >> path.algorithm >> path.calls)) return std::nullopt;
   std::getline(*fields >> std::ws, path.reason);
   if (path.reason.starts_with('(') && path.reason.ends_with(')')) {
     path.reason = path.reason.substr(1, path.reason.size() - 2);
@@ -49,8 +45,9 @@ class Reader {
   void read(const std::string& line) {
     if (read_answer(line)) return;
     const std::optional<PathCount> path = parse_path(line);
-    if (path) results_.paths.push_back(*path);
-    const bool is_of_summary = path || line.starts_with("tutti: collective  ");
+    if (path && (path->collective == "message" || find_collective(path->collective))) results_.paths.push_back(*path);
+    const bool is_of_summary =
+        path || line.starts_with("tutti: collective  ") || line.starts_with("tutti: point-to-point  ");
     if (!is_of_summary || results_.plan.choices.settings.summary) progress_.pass_on(line);
   }
 
@@ -74,7 +71,7 @@ class Reader {
     if (cell == nullptr) return progress_.end();
     const std::size_t done = results_.timings.size();
     const std::size_t cells = results_.plan.cells.size();
-    progress_.show(static_cast<double>(done) / static_cast<double>(cells), name_of(cell->collective),
+    progress_.show(static_cast<double>(done) / static_cast<double>(cells), cell->name(),
                    fmt::format("{}/{} {}", done + 1, cells, describe(*cell)));
   }
 
@@ -90,10 +87,11 @@ class Reader {
     int rank = 0;
     if (auto fields = fields_after(wrong_tag, line); fields && *fields >> side >> rank) {
       const bool ours = side == "tutti";
-      const std::string_view name = name_of(timing.cell.collective);
+      const std::string_view name = timing.cell.name();
       wrong_ = fmt::format("WRONG RESULT from {} in {} on rank {}; {}", ours ? "Tutti" : results_.plan.family.title,
                            describe(timing.cell), rank,
-                           ours ? fmt::format("please report it, and use --set {}=host until it is fixed", name)
+                           ours ? fmt::format("please report it, and use --set {} until it is fixed",
+                                              timing.cell.pattern.empty() ? std::string(name) + "=host" : "p2p=off")
                                 : fmt::format("leave {} out of --ops, or try another MPI", name));
       return true;
     }
@@ -114,7 +112,10 @@ void require_tutti_ran(const BenchResults& results) {
   }
   const Settings& settings = results.plan.choices.settings;
   const auto is_as_asked = [&](const PathCount& path) {
-    return path.algorithm != "host" || !settings.network || settings.algorithm_for(path.collective) == "host";
+    const std::optional<Collective> collective = find_collective(path.collective);
+    // Messages between nodes are always the MPI's.
+    return path.algorithm != "host" || !collective || !settings.network ||
+           settings.algorithm_for(*collective) == "host";
   };
   if (std::none_of(results.paths.begin(), results.paths.end(), is_as_asked)) {
     throw Error("Tutti passed every call to the MPI (" + results.paths.front().reason +

@@ -30,6 +30,23 @@ std::set<std::size_t> parse_sizes(const std::vector<std::string>& texts) {
   return sizes;
 }
 
+/// No names stand for all, and "messages" for all patterns.
+std::vector<std::string_view> parse_names(const std::vector<std::string>& texts, bool is_on_gpu) {
+  std::vector<std::string_view> names;
+  if (texts.empty()) names.assign(collective_names.begin(), collective_names.end());
+  if (texts.empty() && !is_on_gpu) names.insert(names.end(), message_patterns.begin(), message_patterns.end());
+  for (const std::string& text : texts) {
+    std::vector<std::string_view> meant;
+    for (const std::string_view pattern : message_patterns) {
+      if (to_lower(text) == pattern || to_lower(text) == "messages") meant.push_back(pattern);
+    }
+    if (meant.empty()) meant.push_back(name_of(parse_collective(text, ", " + join(message_patterns, ", "))));
+    std::ranges::copy_if(meant, std::back_inserter(names),
+                         [&](auto name) { return std::ranges::count(names, name) == 0; });
+  }
+  return names;
+}
+
 void check_fits(const Cell& cell, int ranks, bool may_span_nodes) {
   const std::size_t input_blocks = has_block_per_reader(cell.collective) ? ranks : 1;
   const std::size_t output_blocks = receives_from_each(cell.collective) ? ranks : 1;
@@ -39,7 +56,7 @@ void check_fits(const Cell& cell, int ranks, bool may_span_nodes) {
   const std::size_t affordable = may_span_nodes ? SIZE_MAX : memory / ranks / (input_blocks + output_blocks);
   const std::size_t most = std::min(addressable, affordable);
   if (cell.block_bytes <= most) return;
-  throw_usage(fmt::format("{} of {} on {} ranks needs {}; use sizes up to {}", name_of(cell.collective),
+  throw_usage(fmt::format("{} of {} on {} ranks needs {}; use sizes up to {}", cell.name(),
                           format_bytes(cell.block_bytes), ranks,
                           most == addressable ? "a buffer of 2 GiB or more" : "over half of this machine's memory",
                           format_bytes(std::bit_floor(most))));
@@ -61,12 +78,9 @@ BenchPlan make_plan(const BenchOptions& options) {
   }
   if (plan.is_on_gpu && !plan.choices.settings.gpu) throw_usage("--gpu cannot work with gpu=off; drop one of them");
   const std::set<std::size_t> sizes = parse_sizes(options.sizes);
-  for (const Collective collective : parse_collectives(options.ops)) {
-    if (collective == Collective::barrier) {
-      plan.cells.push_back({collective, 0});
-      continue;
-    }
-    for (const std::size_t bytes : sizes) plan.cells.push_back({collective, bytes});
+  for (const std::string_view name : parse_names(options.ops, plan.is_on_gpu)) {
+    for (const std::size_t bytes : name == "barrier" ? std::set<std::size_t>{0} : sizes)
+      plan.cells.emplace_back(name, bytes);
   }
   const bool may_span_nodes = has_host_list(split_flags(plan.mpi_flags));
   for (const Cell& cell : plan.cells) check_fits(cell, plan.ranks, may_span_nodes);

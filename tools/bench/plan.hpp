@@ -17,7 +17,7 @@ struct BenchPlan {
   double skew_us = 0;
   bool is_on_gpu = false;
   Choices choices;
-  std::vector<Cell> cells;  ///< by collective, then by rising size
+  std::vector<Cell> cells;  ///< by name, then by rising size
 };
 
 /// Throws Error on what cannot be measured, such as sizes that do not fit the memory.

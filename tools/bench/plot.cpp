@@ -113,8 +113,8 @@ std::string panel(Series series, const Axes& axes) {
   }
   std::vector<Point> gap = tutti;
   gap.insert(gap.end(), host.rbegin(), host.rend());
-  return text({frame_left, 20}, name_of(series[0].cell.collective), {.size = 14, .colour = ink, .bold = true}) +
-         axes.grid() + fmt::format("<polygon points='{}' fill='{}' opacity='0.1'/>\n", coordinates(gap), faint_ink) +
+  return text({frame_left, 20}, series[0].cell.name(), {.size = 14, .colour = ink, .bold = true}) + axes.grid() +
+         fmt::format("<polygon points='{}' fill='{}' opacity='0.1'/>\n", coordinates(gap), faint_ink) +
          curve(host, host_colour) + curve(tutti, tutti_colour) + labels(series, axes);
 }
 
@@ -140,7 +140,7 @@ std::vector<Series> split_by_collective(Series timings) {
   std::vector<Series> all;
   while (!timings.empty()) {
     std::size_t length = 1;
-    while (length < timings.size() && timings[length].cell.collective == timings[0].cell.collective) ++length;
+    while (length < timings.size() && timings[length].cell.name() == timings[0].cell.name()) ++length;
     all.push_back(timings.first(length));
     timings = timings.subspan(length);
   }

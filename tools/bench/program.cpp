@@ -18,17 +18,14 @@ constexpr std::size_t most_kept_lines = 20;
 
 std::vector<Mode> modes_for(const Settings& settings) {
   std::vector<Mode> modes = {{.has_tutti = false}, {}};
-  const bool may_add_heap = !settings.shared_heap && std::filesystem::exists(allocator_path());
-  if (may_add_heap) modes.push_back({.flags = {"--shared-heap"}});
-  if (!settings.p2p) modes.push_back({.flags = {"--p2p"}});
-  if (may_add_heap && !settings.p2p) modes.push_back({.flags = {"--shared-heap", "--p2p"}});
+  if (!settings.shared_heap && std::filesystem::exists(allocator_path())) modes.push_back({.flags = {"--shared-heap"}});
   return modes;
 }
 
 /// All modes start through the same launcher with the same defaults, so only Tutti differs.
 Invocation launch_of(const ProgramResults& results, const Mode& mode) {
   Job job{results.command, results.ranks, results.mpi_flags, results.settings, !mode.has_tutti};
-  for (const std::string& flag : mode.flags) job.settings[flag == "--p2p" ? "p2p" : "shared_heap"] = "on";
+  if (!mode.flags.empty()) job.settings["shared_heap"] = "on";
   return launch_command(job);
 }
 

@@ -20,8 +20,8 @@ struct Timing {
 
 /// One line of the library's summary: how many calls of a collective took one path.
 struct PathCount {
-  Collective collective;
-  std::string algorithm;  ///< "host" if Tutti passed them on
+  std::string collective;  ///< or "message"
+  std::string algorithm;   ///< "host" if Tutti passed them on
   std::uint64_t calls = 0;
   std::string reason;  ///< why it did
 };

@@ -21,6 +21,7 @@ int ask(int (*question)(MPI_Comm, int*), MPI_Comm comm) {
 
 Workload::Workload(const Cell& cell, MPI_Comm comm, gpu::Gpu* gpu)
     : collective_(cell.collective),
+      pattern_(cell.pattern),
       comm_(comm),
       rank_(ask(MPI_Comm_rank, comm)),
       ranks_(ask(MPI_Comm_size, comm)),
@@ -72,6 +73,7 @@ void Workload::call(Side side) {
 
 void Workload::call(Side side, const float* in, float* out) {
   using enum Collective;
+  if (!pattern_.empty()) return pass_messages(side, in, out);
   const int n = elements_;
   const int* counts = counts_.data();
   const int* offsets = offsets_.data();
@@ -118,12 +120,34 @@ void Workload::call(Side side, const float* in, float* out) {
   }
 }
 
+int Workload::source() const {
+  return pattern_ == "pingpong" ? std::min(rank_ ^ 1, ranks_ - 1) : (rank_ + ranks_ - 1) % ranks_;
+}
+
+void Workload::pass_messages(Side side, const float* in, float* out) const {
+  const bool is_tuttis = side == Side::tutti;
+  const int from = source();
+  if (pattern_ == "pingpong" && from != rank_) {
+    const auto send = [&] { (is_tuttis ? MPI_Send : TUTTI_NATIVE(Send))(in, elements_, MPI_FLOAT, from, 0, comm_); };
+    if (rank_ < from) send();
+    (is_tuttis ? MPI_Recv : TUTTI_NATIVE(Recv))(out, elements_, MPI_FLOAT, from, 0, comm_, MPI_STATUS_IGNORE);
+    if (rank_ > from) send();
+    return;
+  }
+  const int to = from == rank_ ? rank_ : (rank_ + 1) % ranks_;
+  std::array<MPI_Request, 2> requests{};
+  (is_tuttis ? MPI_Irecv : TUTTI_NATIVE(Irecv))(out, elements_, MPI_FLOAT, from, 0, comm_, &requests[0]);
+  (is_tuttis ? MPI_Isend : TUTTI_NATIVE(Isend))(in, elements_, MPI_FLOAT, to, 0, comm_, &requests[1]);
+  (is_tuttis ? MPI_Waitall : TUTTI_NATIVE(Waitall))(2, requests.data(), MPI_STATUSES_IGNORE);
+}
+
 bool Workload::is_right() {
   using enum Collective;
   if (collective_ == barrier || !receives()) return true;
   if (device_output_) device_output_->read(output_);
   const int index = has_block_per_reader(collective_) ? rank_ : 0;
   const float* block = output_.data();
+  if (!pattern_.empty()) return holds(block, 0, 1, sender_mark(source()));
   if (receives_from_each(collective_)) {
     for (int sender = 0; sender < ranks_; ++sender, block += elements_) {
       if (!holds(block, index, 1, sender_mark(sender))) return false;

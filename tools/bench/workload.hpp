@@ -35,11 +35,15 @@ class Workload {
   bool sends() const;
   bool receives() const;
   void call(Side side, const float* in, float* out);
+  void pass_messages(Side side, const float* in, float* out) const;
+  /// The rank whose message this one gets.
+  int source() const;
   void write_block(float* block, int index) const;
   /// Whether `block` is the sum of block `index` over `senders` ranks, whose marks add up to `sender_marks`.
   bool holds(const float* block, int index, int senders, int sender_marks) const;
 
   Collective collective_;
+  std::string_view pattern_;
   MPI_Comm comm_;
   int rank_;
   int ranks_;

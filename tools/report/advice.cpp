@@ -45,7 +45,7 @@ std::string_view remedy_for(const std::string& reason) {
       {"ranks on another node", "Between nodes Tutti runs only blocking collectives, and only with network=on."},
       {"no blocking collective on the communicator yet",
        "One MPI_Barrier on the new communicator lets Tutti take them."},
-      {"sizes known to some ranks only", "With --p2p Tutti takes these too."},
+      {"sizes known to some ranks only", "Tutti takes these within a node, unless p2p is off."},
       {"blocks too large", "Tutti runs the blocking form at any size."},
       {"operator of the program's", "Tutti runs the blocking form with any operator."},
       {"intercommunicator", "Tutti runs collectives on a communicator from MPI_Intercomm_merge."}};
@@ -94,9 +94,10 @@ class Adviser {
     return select([&](const Entry& entry) { return holds(entry) ? std::max(entry.working_seconds(), 0.0) : 0; });
   }
 
-  std::string with_program(std::vector<std::string> words) const {
-    for (const auto& [name, value] : profile_.settings)
-      words.insert(words.end(), {"--set", fmt::format("{}={}", name, value)});
+  std::string with_program(std::vector<std::string> words, std::string_view dropped_setting = {}) const {
+    for (const auto& [name, value] : profile_.settings) {
+      if (name != dropped_setting) words.insert(words.end(), {"--set", fmt::format("{}={}", name, value)});
+    }
     words.insert(words.end(), {"-n", std::to_string(profile_.ranks.size()), "--"});
     words.insert(words.end(), profile_.command.begin(), profile_.command.end());
     return shell_line(words);
@@ -148,22 +149,19 @@ class Adviser {
 
   void on_modes() {
     const bool shares_nodes = std::ssize(profile_.ranks) > profile_.nodes;
-    const auto is_large_message = [](const Entry& entry) {
-      return entry.kind == "message" && entry.min_bytes >= 2 * kib;
-    };
-    const bool starts_large_messages = std::ranges::any_of(profile_.entries, [&](const Entry& entry) {
-      return is_large_message(entry) && (entry.function.starts_with("MPI_I") || entry.function.ends_with("_init"));
+    const auto is_left_to_mpi = [](const Entry& entry) { return entry.reason == "p2p is off"; };
+    const bool starts_some = std::ranges::any_of(profile_.entries, [&](const Entry& entry) {
+      return is_left_to_mpi(entry) && (entry.function.starts_with("MPI_I") || entry.function.ends_with("_init"));
     });
     const Selection messages = work_where([&](const Entry& entry) {
-      return is_large_message(entry) || entry.function.starts_with("MPI_Neighbor") ||
-             (starts_large_messages && entry.function.starts_with("MPI_Wait"));
+      return is_left_to_mpi(entry) || (starts_some && entry.function.starts_with("MPI_Wait"));
     });
-    if (!profile_.is_on("p2p") && shares_nodes && messages.matters())
+    if (shares_nodes && messages.matters())
       advice_.push_back(
           {messages.share, "Try --p2p",
-           "Messages of 2 KiB or more, which Tutti can move within a node, go to the MPI. The most expensive call is " +
+           "Messages go to the MPI, although Tutti can serve them within a node. The most expensive call is " +
                messages.example() + '.',
-           with_program({"tutti", "run", "--p2p"})});
+           with_program({"tutti", "run", "--p2p"}, "p2p")});
 
     const Selection copies = work_where([&](const Entry& entry) {
       const bool is_copied =

@@ -54,7 +54,8 @@ int main(int argc, char** argv) {
   MPI_Comm_rank(MPI_COMM_WORLD, &rank);
   std::string answer;
   try {
-    answer = tools::tune(std::atof(argv[1]), tools::cells_in(argv + 2, argv + argc));
+    const std::vector<tools::Cell> cells = tools::cells_in(argv + 2, argv + argc);
+    answer = tools::tune(std::atof(argv[1]), {cells.begin(), cells.end()});
   } catch (const Error& error) {
     // All ranks have it, and MPI_Abort could lose the line.
     answer = std::string(tools::failed_tag) + ' ' + error.what() + '\n';

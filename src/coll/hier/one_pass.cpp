@@ -8,7 +8,7 @@
 namespace tutti {
 namespace {
 
-/// If all inputs together have at most this size, each rank gathers them all.
+/// If all inputs together have at most this size, each rank gathers them all and reduces them itself.
 constexpr std::size_t most_gathered_bytes = 32 * kib;
 
 class OnePass {

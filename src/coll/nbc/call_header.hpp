@@ -16,10 +16,8 @@ struct alignas(line_bytes) CallHeader {
   static constexpr std::size_t piece_bytes = 16 * kib;
   static constexpr std::uint32_t all_pieces = UINT32_MAX;
 
-  /// An entry of the directory at the start of a send copy that has blocks for several readers.
+  /// An entry of the directory at the start of a send copy that has a block for each rank.
   struct Item {
-    std::int32_t reader;
-    std::int32_t key;
     std::uint64_t start;
     std::uint64_t bytes;
   };

@@ -94,7 +94,7 @@ class NbcEngine {
 
   // In finishing.cpp.
   const CallHeader* find_header(Peer& peer, std::uint64_t call);
-  PostedBlock find_block(const Peer& peer, const CallHeader& header, int reader, int key) const;
+  PostedBlock find_block(const Peer& peer, const CallHeader& header, int reader) const;
   PutTarget* find_put_target(const Peer& peer, const CallHeader& header, int source) const;
   PutTarget::State withdraw_put_target(int source);
   void help(const NbcTask& task);

@@ -27,7 +27,7 @@ const CallHeader* NbcEngine::find_header(Peer& peer, std::uint64_t call) {
   return &peer.header(call);
 }
 
-PostedBlock NbcEngine::find_block(const Peer& peer, const CallHeader& header, int reader, int key) const {
+PostedBlock NbcEngine::find_block(const Peer& peer, const CallHeader& header, int reader) const {
   const std::byte* send_copy = header.data.data();
   if (!header.holds_send_copy()) {
     std::uint64_t offset = 0;
@@ -39,13 +39,10 @@ PostedBlock NbcEngine::find_block(const Peer& peer, const CallHeader& header, in
     for (std::size_t at = 0; at < header.head.bytes; at += line_bytes) __builtin_prefetch(send_copy + at);
   }
   if (header.items == 0) return {send_copy, header.head.bytes, &header};
-  // Where all ranks get a block, the first try finds it.
-  for (std::uint32_t tried = 0; tried < header.items; ++tried) {
-    CallHeader::Item item{};
-    std::memcpy(&item, send_copy + (reader + tried) % header.items * sizeof item, sizeof item);
-    if (item.reader == reader && item.key == key) return {send_copy + item.start, item.bytes, &header, item.start};
-  }
-  return {};
+  if (std::cmp_greater_equal(reader, header.items)) return {};
+  CallHeader::Item item{};
+  std::memcpy(&item, send_copy + reader * sizeof item, sizeof item);
+  return {send_copy + item.start, item.bytes, &header, item.start};
 }
 
 PutTarget* NbcEngine::find_put_target(const Peer& peer, const CallHeader& header, int source) const {
@@ -72,7 +69,7 @@ void NbcEngine::help(const NbcTask& task) {
     const bool is_alike = header != nullptr && header->head.fingerprint == task.fingerprint.value();
     PutTarget* put_target = is_alike ? find_put_target(peer, *header, rank_) : nullptr;
     if (put_target == nullptr) continue;
-    const PostedBlock block = find_block(own, own.header(call), reader, 0);
+    const PostedBlock block = find_block(own, own.header(call), reader);
     const Buffer from = task.reduction.kernel != nullptr ? task.receive_blocks.front().data
                                                          : Buffer{shifted(block.data, 0), block.bytes};
     const bool is_filled = put_target->fill(shared_heaps_, peer.node_rank, from);
@@ -135,7 +132,7 @@ bool NbcEngine::finish_oldest(NbcTask& task, bool may_help) {
         task.status = Result::truncated;
         continue;
       }
-      block = find_block(peer, *header, rank_, receive_block.key);
+      block = find_block(peer, *header, rank_);
     }
     receive_block.sent_bytes = block.bytes;
     if (reduces) {

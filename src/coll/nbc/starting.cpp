@@ -14,8 +14,8 @@ namespace {
 constexpr std::size_t kept_bytes = 32 * kib;
 
 /// Where a block starts if the one before ends at `end`. Long blocks share no cache line, and any element is aligned.
-std::size_t start_after(std::size_t end, const NbcTask::SendBlock& send_block) {
-  return round_up(end, send_block.data.bytes > 8 * line_bytes ? line_bytes : alignof(std::max_align_t));
+std::size_t start_after(std::size_t end, const Buffer& send_block) {
+  return round_up(end, send_block.bytes > 8 * line_bytes ? line_bytes : alignof(std::max_align_t));
 }
 
 }  // namespace
@@ -98,11 +98,9 @@ std::byte* NbcEngine::allocate(std::size_t bytes) {
 
 /// Allocates the send copy, writes its directory, and returns its memory.
 std::byte* NbcEngine::lay_out(const NbcTask& task, CallHeader& header) {
-  const bool is_listed = !task.send_blocks.empty() && task.send_blocks.front().reader != NbcTask::everyone;
-  const std::size_t items = is_listed ? task.send_blocks.size() : 0;
+  const std::size_t items = task.send_blocks.size() > 1 ? task.send_blocks.size() : 0;
   CallHeader::Head head{.bytes = items * sizeof(CallHeader::Item), .fingerprint = task.fingerprint.value()};
-  for (const NbcTask::SendBlock& send_block : task.send_blocks)
-    head.bytes = start_after(head.bytes, send_block) + send_block.data.bytes;
+  for (const Buffer& send_block : task.send_blocks) head.bytes = start_after(head.bytes, send_block) + send_block.bytes;
   place_put_targets(task, head);
 
   std::byte* send_copy = header.data.data();
@@ -114,8 +112,8 @@ std::byte* NbcEngine::lay_out(const NbcTask& task, CallHeader& header) {
   header.items = items;
   header.head = head;
   for (std::size_t i = 0, end = items * sizeof(CallHeader::Item); i < items; ++i) {
-    const NbcTask::SendBlock& send_block = task.send_blocks[i];
-    const CallHeader::Item item{send_block.reader, send_block.key, start_after(end, send_block), send_block.data.bytes};
+    const Buffer& send_block = task.send_blocks[i];
+    const CallHeader::Item item{start_after(end, send_block), send_block.bytes};
     std::memcpy(send_copy + i * sizeof item, &item, sizeof item);
     end = item.start + item.bytes;
   }
@@ -126,9 +124,8 @@ void NbcEngine::fill(std::byte* send_copy, const NbcTask& task, CallHeader& head
   std::size_t end = header.items * sizeof(CallHeader::Item);
   // Announcing a piece costs about as much as copying a few cache lines.
   const std::size_t step = announces_pieces ? round_up(header.head.bytes / 32, CallHeader::piece_bytes) : SIZE_MAX;
-  for (const NbcTask::SendBlock& send_block : task.send_blocks) {
-    const Buffer& data = send_block.data;
-    end = start_after(end, send_block);
+  for (const Buffer& data : task.send_blocks) {
+    end = start_after(end, data);
     for (std::size_t position = 0, some = 0; position < data.bytes; position += some) {
       some = std::min(step, data.bytes - position);
       data.is_run() ? copier_.copy(send_copy + end, data.data + position, some)

@@ -12,12 +12,8 @@ bool reduces_whole_inputs(C collective) { return is_reduction(collective) && !ha
 }  // namespace
 
 void NbcTask::clear() {
-  collective = C::alltoall;
-  fingerprint = {};
   send_blocks.clear();
   receive_blocks.clear();
-  reduction = {};
-  takes_put_targets = false;
   own_operand = own_from = own_to = {};
   if (last_kept_ != nullptr) layouts_.clear();
   last_kept_ = nullptr;
@@ -48,11 +44,12 @@ void NbcTask::describe(Collective which, const Call& call, int rank, int ranks) 
   bool sends = false;
   for (int peer = 0; peer < ranks; ++peer) {
     sends |= sends_to(peer);
-    if (flows(which, call.root, peer, rank) && (peer != rank || reduces)) add_receive(call.receive[peer], peer);
+    if (flows(which, call.root, peer, rank) && (peer != rank || reduces))
+      receive_blocks.push_back({keep(call.receive[peer]), peer});
   }
-  if (sends && !scatters) add_send(call.send.first);
+  if (sends && !scatters) send_blocks.push_back(keep(call.send.first));
   for (int peer = 0; sends && scatters && peer < ranks; ++peer)
-    add_send(sends_to(peer) ? call.send[peer] : Buffer{}, peer);
+    send_blocks.push_back(sends_to(peer) ? keep(call.send[peer]) : Buffer{});
   if (keeps && !reduces && !call.receive[rank].starts_like(own)) {
     own_from = keep(own);
     own_to = keep(call.receive[rank]);

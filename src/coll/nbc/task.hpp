@@ -12,37 +12,18 @@ namespace tutti {
 /// program may free a datatype while the call is pending.
 class NbcTask {
  public:
-  static constexpr int everyone = -1;
-
-  /// A block to send. `key` tells apart several blocks for one reader.
-  struct SendBlock {
-    Buffer data;
-    int reader = everyone;
-    int key = 0;
-  };
-
   struct ReceiveBlock {
     Buffer data;
     int source = 0;
-    int key = 0;
     std::size_t sent_bytes = 0;  ///< filled in by the nonblocking engine
   };
-
-  /// Resets the task to one with nothing to send or receive.
-  void clear();
 
   /// Resets the task to one of the 17 collectives. A reduction must have a kernel.
   void describe(Collective which, const Call& call, int rank, int ranks);
 
-  /// A send block for everyone must be the only one.
-  void add_send(const Buffer& data, int reader = everyone, int key = 0) {
-    send_blocks.push_back({keep(data), reader, key});
-  }
-  void add_receive(const Buffer& data, int source, int key = 0) { receive_blocks.push_back({keep(data), source, key}); }
-
   Collective collective = Collective::alltoall;
   Fingerprint fingerprint;
-  std::vector<SendBlock> send_blocks;
+  std::vector<Buffer> send_blocks;  ///< none, one for all readers, or one for each rank
   std::vector<ReceiveBlock> receive_blocks;
   Reduction reduction;  ///< with a kernel, all receive blocks are reduced into the first one's buffer
   Buffer own_operand;   ///< if set, it is reduced where it lies, in place of this rank's send block to itself
@@ -59,6 +40,7 @@ class NbcTask {
   std::optional<Mismatch::Side> other_call;
 
  private:
+  void clear();
   [[gnu::always_inline]] Buffer keep(const Buffer& data) {
     return {data.data, data.bytes, data.is_run() ? nullptr : keep(data.layout)};
   }

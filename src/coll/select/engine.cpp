@@ -44,8 +44,7 @@ Engine::Engine(Settings settings, const NodePosition& position, void (*poll_mpi)
       shared_heaps_(position.heap, position.peers),
       control_blocks_(shared_heaps_),
       calls_(algorithm_table().size()) {
-  const Simd simd = choose_simd(settings_.simd);
-  copy_kernels = position.lines_migrate ? &with_string_copies(simd) : &find_copy_kernels(simd);
+  use_copy_kernels(choose_simd(settings_.simd), position.lines_migrate);
 }
 
 std::unique_ptr<TeamState> Engine::take_spare(std::span<TeamSegment* const> segments, std::uint64_t first_call) {

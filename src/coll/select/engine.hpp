@@ -12,7 +12,6 @@
 #include "coll/nbc/control_block.hpp"
 #include "coll/select/plan.hpp"
 #include "coll/shm/segment_pool.hpp"
-#include "p2p/rendezvous.hpp"
 
 namespace tutti {
 
@@ -29,7 +28,6 @@ struct NodePosition {
   std::vector<Place> places;
   std::shared_ptr<const Peers> peers;
   Heap* heap = nullptr;  ///< the heap that this rank's peers map
-  NodeView::TableOffsets table_offsets;
 };
 
 /// Facts about a rank that affect selection, or about a team, combined from those of its ranks.
@@ -63,10 +61,6 @@ class Engine {
   SegmentPool& segments() { return segments_; }
   const SharedHeaps& shared_heaps() const { return shared_heaps_; }
   ControlBlocks& control_blocks() { return control_blocks_; }
-  Rendezvous::Options rendezvous_options() const {
-    return {position_.rank, position_.table_offsets, settings_.stores, position_.oversubscribed,
-            position_.lines_migrate};
-  }
   Conditions conditions() const {
     return {position_.oversubscribed, position_.peers->has_heaps && position_.has_buffers_in_heap,
             position_.peers->has_cma};

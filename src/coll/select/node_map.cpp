@@ -34,6 +34,9 @@ constexpr std::size_t most_local_ranks = 4096;
 /// The arena follows the table in one file, at a multiple of any page size.
 constexpr std::size_t table_unit_bytes = 64 * kib;
 
+/// Memcheck would not see that a peer has overwritten undefined bytes in a ping-pong buffer.
+bool has_migrating_lines() { return do_lines_migrate() && !is_under_memcheck(); }
+
 template <class Entry, class RankInfo, class Value>
 std::vector<Value> column(std::span<Entry> local_ranks, Value RankInfo::*field) {
   std::vector<Value> values;
@@ -93,28 +96,46 @@ void NodeMap::survey() const {
 
 std::vector<int> NodeMap::job_ranks() const { return column(local_ranks(), &RankInfo::job_rank); }
 
-NodePosition NodeMap::take_position(const Settings& settings, void (*poll_mpi)()) const {
+bool NodeMap::is_oversubscribed() const {
   const int size = narrow<int>(local_ranks().size());
   // The quota may be this rank's alone, as in a container per rank; yielding then costs little.
-  const bool oversubscribed =
-      is_oversubscribed(column(local_ranks(), &RankInfo::cpus), rank_) || cpu_quota().value_or(size) < size;
-  auto peers = std::make_shared<Peers>(reach_peers(column(local_ranks(), &RankInfo::peer_info), rank_, settings.cma));
-  if (!head().has_reader.exchange(true)) survey();
-  Waiter({.oversubscribed = true, .poll_mpi = poll_mpi}).until([&] { return head().has_places.load(); });
+  if (!is_oversubscribed_)
+    is_oversubscribed_ =
+        tutti::is_oversubscribed(column(local_ranks(), &RankInfo::cpus), rank_) || cpu_quota().value_or(size) < size;
+  return *is_oversubscribed_;
+}
+
+const std::shared_ptr<const Peers>& NodeMap::peers(const Settings& settings) const {
+  if (!peers_)
+    peers_ = std::make_shared<Peers>(reach_peers(column(local_ranks(), &RankInfo::peer_info), rank_, settings.cma));
+  return peers_;
+}
+
+std::unique_ptr<Rendezvous> NodeMap::open_rendezvous(const Settings& settings) const {
   NodeView::TableOffsets table_offsets;
   for (Entry& entry : local_ranks()) table_offsets.push_back(&entry.table_offset);
+  auto rendezvous =
+      std::make_unique<Rendezvous>(SharedHeaps(heap_, peers(settings)),
+                                   Rendezvous::Options{rank_, table_offsets, settings.stores, is_oversubscribed(),
+                                                       has_migrating_lines(), settings.shared_heap});
+  return rendezvous->is_open() ? std::move(rendezvous) : nullptr;
+}
+
+NodePosition NodeMap::take_position(const Settings& settings, void (*poll_mpi)()) const {
+  const int size = narrow<int>(local_ranks().size());
+  const bool oversubscribed = is_oversubscribed();
+  if (!head().has_reader.exchange(true)) survey();
+  Waiter({.oversubscribed = true, .poll_mpi = poll_mpi}).until([&] { return head().has_places.load(); });
   return {.rank = rank_,
           .size = size,
           .arena = arena_,
           .oversubscribed = oversubscribed,
           .yields = oversubscribed,
-          // Memcheck would not see that a peer has overwritten undefined bytes in a ping-pong buffer.
-          .lines_migrate = do_lines_migrate() && !is_under_memcheck(),
+          .lines_migrate = has_migrating_lines(),
           .reports_mismatches = !settings.check,
           .places = column(local_ranks(), &RankInfo::place),
-          .peers = std::move(peers),
-          .heap = heap_,
-          .table_offsets = std::move(table_offsets)};
+          .peers = peers(settings),
+          .heap = heap_};
 }
 
 }  // namespace tutti

@@ -7,6 +7,7 @@
 
 #include "coll/select/engine.hpp"
 #include "memory/handover.hpp"
+#include "p2p/rendezvous/rendezvous.hpp"
 
 namespace tutti {
 
@@ -27,7 +28,13 @@ class NodeMap {
   /// The node's ranks in the job, by their rank on the node.
   std::vector<int> job_ranks() const;
 
-  /// Gains access to the other ranks' memory, without their help. The node's first caller reads the topology.
+  /// Whether this rank shares its CPUs with other ranks.
+  bool is_oversubscribed() const;
+
+  /// A rank's end of the rendezvous protocol, or null if the ranks cannot reach each other's heaps.
+  std::unique_ptr<Rendezvous> open_rendezvous(const Settings& settings) const;
+
+  /// The node's first caller reads the topology. Neither this nor the former needs the help of other ranks.
   NodePosition take_position(const Settings& settings, void (*poll_mpi)()) const;
 
  private:
@@ -38,12 +45,16 @@ class NodeMap {
   Head& head() const;
   std::span<Entry> local_ranks() const;
   void survey() const;
+  const std::shared_ptr<const Peers>& peers(const Settings& settings) const;
 
   std::size_t capacity_;
   std::optional<Handover> handover_;
   Segment table_;
   int rank_ = 0;
   Heap* heap_;
+  // Each is worked out when first needed.
+  mutable std::optional<bool> is_oversubscribed_;
+  mutable std::shared_ptr<const Peers> peers_;
   std::shared_ptr<const Segment> arena_;
 };
 

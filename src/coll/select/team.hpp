@@ -117,6 +117,7 @@ class Team {
   [[gnu::always_inline]] Result run_surely(const Plan::Choice& choice, const Call& call) {
     ++team_state_->calls[latest_entry_ = choice.entry];
     context().knobs = choice.knobs;
+    // Peers with other counts may have chosen an algorithm that votes, and must not wait for this rank's vote.
     context().channel.abstain();
     return choice.run(context(), call);
   }

@@ -59,6 +59,21 @@ template <bool scatters>
   });
 }
 
+/// Posts a block for each reader whole, behind a directory, as the call's only header.
+inline void post_with_directory(Channel& channel, const Blocks& blocks, Ranks readers) {
+  if (readers.empty()) return;
+  channel.post_first({0, 0, FragmentDescriptor::directory}, readers, [&](std::byte* payload) {
+    auto offset = static_cast<std::uint32_t>(sizeof(FragmentDescriptor) * readers.size());
+    for (std::size_t place = 0; place < readers.size(); ++place) {
+      const Buffer block = blocks[readers[place]];
+      const FragmentDescriptor descriptor{block.bytes, static_cast<std::uint32_t>(block.bytes), offset};
+      std::memcpy(payload + place * sizeof descriptor, &descriptor, sizeof descriptor);
+      block.read(0, payload + offset, block.bytes);
+      offset += descriptor.piece_bytes;
+    }
+  });
+}
+
 /// This rank's block from a sender that uses `post_whole`. Null if the sender's count differs, which is an error.
 template <bool scatters>
 [[gnu::always_inline]] inline const std::byte* await_whole(Channel& channel, int sender, std::size_t bytes) {

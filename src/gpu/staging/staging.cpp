@@ -2,8 +2,6 @@
 
 #include <algorithm>
 
-#include "stand_in/stand_ins.hpp"
-
 namespace tutti::mpi {
 namespace {
 
@@ -46,7 +44,8 @@ std::vector<Piece> pieces_of(const DeviceBuffers& buffers, const DeviceBuffers::
   return pieces;
 }
 
-/// A reduction keeps its datatype, by which the operator is chosen, so its copy needs the same gaps.
+/// A reduction is not packed, since its operator needs the original datatype. So the copy in host memory has the device
+/// buffer's layout, gaps included.
 const void* mirror(gpu::StagingBuffer& staged, const Block& whole) {
   // An operator may assign whole structures, padding and all.
   const std::ptrdiff_t margin = std::min<std::ptrdiff_t>(std::abs(whole.type->extent), 8 * kib);
@@ -67,8 +66,8 @@ std::size_t pipeline_chunk_bytes(const DecodedCall& call, const DeviceBuffers& b
 
 bool may_go_from_gpu_to_gpu(const DecodedCall& call, const Decision& decision) {
   const std::size_t least_bytes = runtime->settings.gpu_ipc_bytes;
-  return decision.route == Decision::Route::stand_in && stand_ins->rendezvous() != nullptr && least_bytes != 0 &&
-         call.data.send.first.bytes >= std::max(least_bytes, Outbound::least_bytes);
+  return decision.route == Decision::Route::node_message && least_bytes != 0 &&
+         call.data.send.first.bytes >= least_bytes;
 }
 
 }  // namespace

@@ -16,7 +16,6 @@ int error_class_of(Result result) {
     case Result::truncated:
       return MPI_ERR_TRUNCATE;
     case Result::underfilled:
-      return MPI_ERR_OTHER;
     case Result::mismatch:
       return MPI_ERR_OTHER;
     case Result::no_memory:

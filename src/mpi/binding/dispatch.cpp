@@ -6,17 +6,6 @@
 #include "profile/observer/observer.hpp"
 
 namespace tutti::mpi {
-namespace {
-
-/// Gives the program a request for the operation that its call has made.
-void return_request(DecodedCall& call) {
-  const progress::Progress::Lock lock(runtime->progress);
-  call.operation->is_persistent = call.signature.mode == Mode::persistent;
-  call.operation->communicator = call.comm.word;
-  call.request().set(0, runtime->requests.add(std::move(call.operation)));
-}
-
-}  // namespace
 
 int report(Result result, CommHandle comm, Function function) {
   const int code = error_code_of(result);

@@ -7,6 +7,7 @@
 #include "mpi/binding/routes.hpp"
 #include "mpi/runtime/heap.hpp"
 #include "mpi/runtime/job_settings.hpp"
+#include "mpi/runtime/node_messages.hpp"
 #include "native/launcher_variables.hpp"
 #include "profile/observer/observer.hpp"
 #include "stand_in/stand_ins.hpp"
@@ -17,31 +18,36 @@ namespace {
 bool wants_summary = false;
 
 /// A barrier of the MPI's own delivers what was queued before it, such as the acknowledgements of sends whose requests
-/// were freed, and MPICH's MPI_Finalize can hang on those. The program's last barrier may have been Tutti's.
-void drain_mpi() {
+/// were freed, and MPICH's MPI_Finalize can hang on those. The program's last barrier may have been Tutti's. A rank
+/// also has to stay until its buffered and freed sends have been received.
+void meet_before_closing() {
   static RequestHandle request{};
   if (native.Ibarrier(abi.comm_world, &request) != success) return;
   const auto poll = [] {
     int is_done = 0;
     if (native.Test(&request, &is_done, no_status()) != success) request = abi.null_request;
+    if (runtime != nullptr) runtime->progress.work_while_idle();
   };
   Waiter({.oversubscribed = true, .poll_mpi = poll}).until([] { return request == abi.null_request; });
 }
 
 Summary close_runtime() {
-  if (stand_ins != nullptr) stand_ins->close();
+  if (node_messages != nullptr) {
+    node_messages->endpoint.stop();
+    node_messages->matched.close();
+  }
   runtime->requests.close();
   runtime->communicators.close();
   Cluster* cluster = runtime->cluster ? &*runtime->cluster : nullptr;
   if (cluster != nullptr) {
-    cluster->slow_links.close(stand_ins != nullptr ? stand_ins->compressed_messages() : nullptr);
+    cluster->slow_links.close(stand_ins != nullptr ? &stand_ins->compressed_messages() : nullptr);
     cluster->close();
   }
   runtime->private_comm.reset();
-  const Rendezvous* rendezvous = stand_ins != nullptr ? stand_ins->rendezvous() : nullptr;
   return {runtime->engine.calls(),
           runtime->calls,
-          rendezvous != nullptr ? rendezvous->counts() : RendezvousCounts{},
+          runtime->passed_messages,
+          node_messages != nullptr ? &node_messages->endpoint : nullptr,
           cluster != nullptr ? &cluster->network_context() : nullptr,
           devices != nullptr ? &devices->gpus->counts : nullptr,
           cluster != nullptr ? cluster->slow_links.compression() : nullptr};
@@ -53,7 +59,7 @@ int stop(Word /*self*/, int /*keyval*/, void* /*value*/, void* /*state*/) noexce
   stop_checking();
   stop_profiling();
   close_routes();
-  if (!abi.is_open_mpi) drain_mpi();
+  if (!abi.is_open_mpi || (runtime != nullptr && runtime->message_comms)) meet_before_closing();
   const Summary summary = runtime != nullptr ? close_runtime() : Summary();
   if (wants_summary) summary.print_for_job();
   return success;
@@ -77,19 +83,10 @@ void check_launcher(const NativeBootstrap& world) {
       "srun with the right --mpi");
 }
 
-/// The first message may come at any time, so this cannot wait for a collective.
-std::unique_ptr<Rendezvous> open_rendezvous(const NativeBootstrap& world) {
-  Engine& engine = runtime->engine.get();
-  auto rendezvous = std::make_unique<Rendezvous>(engine.shared_heaps(), engine.rendezvous_options());
-  if (rendezvous->is_open()) return rendezvous;
-  if (world.rank() == 0)
-    say("p2p needs ranks that can map each other's heaps, which `tutti info` shows; messages go to the MPI");
-  return nullptr;
-}
-
 void open_runtime(NativeBootstrap& world, std::unique_ptr<gpu::Gpus> gpus) {
   const Settings& settings = runtime->settings;
-  std::unique_ptr<Rendezvous> rendezvous = settings.p2p ? open_rendezvous(world) : nullptr;
+  learn_statuses();
+  if (settings.p2p && world.size() > 1) start_node_messages(world);
   std::unique_ptr<CompressedMessages> compressed;
   if (settings.network && std::ssize(runtime->engine.node_map().job_ranks()) < world.size()) {
     Cluster& cluster = runtime->cluster.emplace(settings, runtime->engine);
@@ -97,7 +94,7 @@ void open_runtime(NativeBootstrap& world, std::unique_ptr<gpu::Gpus> gpus) {
     compressed = cluster.slow_links.make_compressed_messages(world);
     runtime->communicators.wants_far_ranks = compressed != nullptr;
   }
-  if (rendezvous || compressed) stand_ins = new StandIns(std::move(rendezvous), std::move(compressed));
+  if (compressed) stand_ins = new StandIns(std::move(compressed));
   if (gpus) start_devices(std::move(gpus));
   if (settings.check) start_checking(world);
   if (settings.is_profiled()) start_profiling(world);

@@ -3,8 +3,10 @@
 #include "mpi/binding/routes.hpp"
 
 #include "gpu/staging/devices.hpp"
-#include "mpi/binding/dispatch.hpp"
+#include "mpi/binding/entry_points.hpp"
 #include "mpi/runtime/heap.hpp"
+#include "mpi/runtime/node_messages.hpp"
+#include "mpi/serve/constructors.hpp"
 #include "mpi/serve/serve.hpp"
 #include "native/errors.hpp"
 #include "profile/observer/observer.hpp"
@@ -12,9 +14,6 @@
 
 namespace tutti::mpi {
 namespace {
-
-template <std::size_t>
-using WordAt = Word;
 
 constexpr bool works_on_requests(Kind kind) {
   return kind == Kind::completion || kind == Kind::start || kind == Kind::request;
@@ -24,16 +23,10 @@ template <std::size_t symbol, class = std::make_index_sequence<symbols[symbol].a
 struct EntryPoints;
 
 template <std::size_t symbol, std::size_t... at>
-struct EntryPoints<symbol, std::index_sequence<at...>> {
+struct EntryPoints<symbol, std::index_sequence<at...>> : PlainEntryPoints<symbol> {
+  using PlainEntryPoints<symbol>::general;
+  using PlainEntryPoints<symbol>::to_mpi;
   static constexpr const Signature& signature = signature_of(symbols[symbol].function);
-
-  static int to_mpi(WordAt<at>... words) {
-    return reinterpret_cast<int (*)(WordAt<at>...)>(native.library.functions[symbol])(words...);
-  }
-
-  [[gnu::noinline]] static int general(WordAt<at>... words) {
-    return dispatch(symbol, {words...}, {__builtin_return_address(0), __builtin_dwarf_cfa()});
-  }
 
   /// Programs poll the MPI's requests between small pieces of work.
   static int on_requests(WordAt<at>... words) {
@@ -67,8 +60,21 @@ struct EntryPoints<symbol, std::index_sequence<at...>> {
     return decision.route == mpi && !runtime->watches_passed_calls ? to_mpi(words...) : general(words...);
   }
 
+  static int on_datatype(Handles<TypeHandle> type) {
+    if (symbols[symbol].function == Function::Type_free) {
+      if (type) runtime->datatypes.note_free(type[0]);
+      return native.Type_free(type);
+    }
+    const int code = native.Type_commit(type);
+    if (code == success && type && type[0] != abi.null_type) runtime->datatypes.note_commit(type[0]);
+    return code;
+  }
+
   static void* choose(bool is_general) {
-    if constexpr (signature.kind == Kind::collective && signature.mode == Mode::blocking) {
+    // They neither communicate nor block, so no observer needs them.
+    if constexpr (signature.kind == Kind::datatype) {
+      return runtime->datatypes.follows_commits() ? reinterpret_cast<void*>(on_datatype) : nullptr;
+    } else if constexpr (signature.kind == Kind::collective && signature.mode == Mode::blocking) {
       if (!is_general) return reinterpret_cast<void*>(blocking_collective);
     } else if constexpr (works_on_requests(signature.kind)) {
       if (!is_general) return reinterpret_cast<void*>(on_requests);
@@ -80,19 +86,20 @@ struct EntryPoints<symbol, std::index_sequence<at...>> {
 bool is_served(Function function) {
   const Signature& signature = signature_of(function);
   switch (signature.kind) {
-    case Kind::neighbourhood:
-      return runtime->settings.p2p && signature.mode == Mode::blocking;
     case Kind::message:
     case Kind::probe:
-      return stand_ins != nullptr && !signature.has_send_mode;
+      return node_messages != nullptr || stand_ins != nullptr || runtime->settings.summary;
+    case Kind::buffer:
+      return node_messages != nullptr;
     case Kind::memory:
       return is_heap_shared_with_program();
     case Kind::window:
       return function == Function::Win_test && !runtime->private_comm->barriers_poll();
     case Kind::finalize:
+      return false;
     case Kind::file:
     case Kind::other:
-      return false;
+      return runtime->message_comms && concerns_message_comms(function);
     default:
       return true;
   }
@@ -100,7 +107,7 @@ bool is_served(Function function) {
 
 void* entry_point(std::size_t wanted, bool is_general) {
   return [&]<std::size_t... symbol>(std::index_sequence<symbol...>) {
-    static constexpr std::array all{EntryPoints<symbol>::choose...};
+    static constexpr std::array<void* (*)(bool), symbols.size()> all{EntryPoints<symbol>::choose...};
     return all[wanted](is_general);
   }
   (std::make_index_sequence<symbols.size()>());
@@ -112,8 +119,10 @@ void open_routes() {
   for (std::size_t symbol = 0; symbol < symbols.size(); ++symbol) {
     const Function function = symbols[symbol].function;
     const bool is_general = is_profiling() || is_checking() || (devices != nullptr && may_concern_gpus(function));
-    if (signature_of(function).kind != Kind::init && (is_general || is_served(function)))
-      native.library.route(symbol, entry_point(symbol, is_general));
+    if (signature_of(function).kind != Kind::init && (is_general || is_served(function))) {
+      void* for_messages = !is_general && node_messages != nullptr ? message_entry_point(symbol) : nullptr;
+      native.library.route(symbol, for_messages != nullptr ? for_messages : entry_point(symbol, is_general));
+    }
   }
 }
 

@@ -13,7 +13,7 @@ bool DecodedCall::find_communicator() {
 
 void DecodedCall::decode() try {
   if (std::exchange(is_decoded_, true)) return;
-  if (!signature.is_collective()) return decode_transfer();
+  if (!signature.is_collective()) return decode_transfer<Lookup::full>();
   if (communicator->refusal == Refusal::null_communicator) return void(mistake = Result::bad_argument);
 
   const Communicator::Sizes sizes = communicator->is_shared ? Communicator::Sizes(comm) : communicator->sizes;
@@ -41,20 +41,6 @@ void DecodedCall::decode_neighbourhood() {
   data.receive = decode_edges(receive, signature.receive, known->sources);
 }
 
-/// Messages, and one-sided and file calls.
-void DecodedCall::decode_transfer() {
-  const Signature::Side& from = signature.send;
-  const Signature::Side& to = signature.receive;
-  if (to.buffer >= 0) data.receive = decode_side<Lookup::full>(receive, to, to.buffer, 1);
-  if (from.buffer >= 0) {
-    data.send = decode_side<Lookup::full>(send, from, from.buffer, 1);
-  } else if (from.peer >= 0) {
-    send = receive;
-    data.send = data.receive;
-    data.in_place = send.is_implied = true;
-  }
-}
-
 Result DecodedCall::call_native() const {
   // A function takes no notice of further arguments.
   void* const code = native.library.functions[symbol];
@@ -66,7 +52,7 @@ int DecodedCall::defer_error(Result error, CommHandle its_comm) {
   const int code = error_code_of(error);
   if (error < Result::ok && deferred_error == success) {
     deferred_error = code;
-    comm = runtime->communicators.knows(its_comm) ? its_comm : abi.comm_world;
+    comm = comm_for_errors(its_comm);
   }
   return code;
 }

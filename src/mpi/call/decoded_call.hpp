@@ -86,6 +86,8 @@ class DecodedCall {
   /// The same with what the caches hold. Any miss counts as a mistake.
   template <Lookup lookup>
   void decode_collective();
+  template <Lookup lookup>
+  void decode_transfer();
 
   /// One block of a side that is not implied. `before` is the count of those before it, if they are consecutive.
   template <Lookup lookup = Lookup::full>
@@ -132,7 +134,6 @@ class DecodedCall {
   template <Lookup lookup>
   void decode_reduction();
   void decode_neighbourhood();
-  void decode_transfer();
   Buffer* list_for(const Side& side, int blocks);
 
   bool is_decoded_ = false;
@@ -143,7 +144,8 @@ template <Lookup lookup>
 [[gnu::always_inline]] inline const Datatype* DecodedCall::find_type(TypeHandle type_handle) {
   if (lookup == Lookup::full) return references_.hold(runtime->datatypes.find(type_handle), type_handle);
   const Datatype* type = runtime->datatypes.find_cached(type_handle);
-  if (type != nullptr && !type->may_be_freed_in_use) [[likely]]
+  // A message within the node copies its layout before any other thread can know that it has started.
+  if (type != nullptr && (!type->may_be_freed_in_use || signature.kind == Kind::message)) [[likely]]
     return type;
   mistake = Result::bad_type;
   return nullptr;
@@ -176,7 +178,7 @@ template <Lookup lookup>
       (base != nullptr || elements == 0 || type->bytes == 0 || type->true_lower_bound + offset != 0)) [[likely]]
     return type->buffer(block.start(), elements);
   // An MPI need not look at the type of an empty message.
-  if (elements != 0 || base == abi.in_place)
+  if (elements != 0 || (base == abi.in_place && signature.kind != Kind::message))
     mistake = elements < 0                      ? Result::bad_count
               : elements > 0 && type == nullptr ? Result::bad_type
                                                 : Result::bad_buffer;
@@ -302,6 +304,21 @@ template <Lookup lookup>
   }
   if (plain == exscan && rank == 0) data.receive = {};
   if (has_equal_blocks(signature.collective)) block_bytes = sends ? data.send.first.bytes : data.receive.first.bytes;
+}
+
+/// Messages, and one-sided and file calls.
+template <Lookup lookup>
+[[gnu::always_inline]] inline void DecodedCall::decode_transfer() {
+  const Signature::Side& from = signature.send;
+  const Signature::Side& to = signature.receive;
+  if (to.buffer >= 0) data.receive = decode_side<lookup>(receive, to, to.buffer, 1);
+  if (from.buffer >= 0) {
+    data.send = decode_side<lookup>(send, from, from.buffer, 1);
+  } else if (from.peer >= 0) {
+    send = receive;
+    data.send = data.receive;
+    data.in_place = send.is_implied = true;
+  }
 }
 
 }  // namespace tutti::mpi

@@ -12,11 +12,12 @@ struct Path {
     between_nodes,  ///< `index` is in `hier_algorithm_names`
     refused,        ///< the MPI; `index` is the Refusal
     nonblocking,
+    eager,
     rendezvous,
-    as_sent,  ///< a receive, whose sender chooses
+    as_messages,  ///< a collective
+    as_sent,      ///< a receive, whose sender chooses
     without_p2p,
-    unsuited_message,
-    other_send_mode,
+    beyond_node,  ///< a message that is the MPI's although p2p is on
     over_ipc,
     compressed,
   };

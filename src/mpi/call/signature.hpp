@@ -2,6 +2,7 @@
 
 #include "base/collective.hpp"
 #include "native/functions.hpp"
+#include "p2p/send_mode.hpp"
 
 namespace tutti::mpi {
 
@@ -20,6 +21,8 @@ enum class Kind : std::uint8_t {
   group_constructor,
   destructor,
   memory,
+  buffer,
+  datatype,
   window,
   file,
   other,
@@ -59,7 +62,7 @@ struct Signature {
   Kind kind = Kind::other;
   Mode mode = Mode::blocking;
   Collective collective = Collective::barrier;  ///< also of a neighbourhood collective
-  bool has_send_mode = false;                   ///< synchronous, buffered or ready
+  p2p::SendMode send_mode = p2p::SendMode::standard;
   Side send;
   Side receive;  ///< also the only buffer of a call that sends and receives in one
 

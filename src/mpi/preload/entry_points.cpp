@@ -12,7 +12,8 @@ using WordAt = Word;
 
 constexpr auto all_symbols = std::make_index_sequence<symbols.size()>();
 
-/// A function takes no notice of further arguments, so one type serves for all first calls.
+/// Until a symbol is resolved, its jump goes to `first_call`. A function ignores further arguments, so one type with
+/// the most arguments fits all.
 template <class = std::make_index_sequence<most_arguments>>
 struct AnyCall;
 
@@ -42,6 +43,7 @@ constexpr JumpTable unresolved_table(std::index_sequence<symbol...> /*all*/) {
 constinit std::array<JumpTable, 3> jumps = {unresolved_table<Entry::mpi>(all_symbols),
                                             unresolved_table<Entry::pmpi>(all_symbols), JumpTable{}};
 
+/// It leads to the MPI, unless `open_routes` in binding/routes.cpp has entered one of the binding's functions.
 template <Entry entry, std::size_t symbol, class... Arguments>
 int jump(Arguments... words) {
   const Code code = jumps[static_cast<std::size_t>(entry)][symbol].load(std::memory_order_acquire);
@@ -51,12 +53,6 @@ int jump(Arguments... words) {
 template <std::size_t symbol, std::size_t... at>
 void* inner_jump(std::index_sequence<at...> /*arguments*/) {
   return reinterpret_cast<void*>(jump<Entry::inner, symbol, WordAt<at>...>);
-}
-
-constexpr std::size_t symbol_of(Function function) {
-  std::size_t symbol = 0;
-  while (symbols[symbol].function != function) ++symbol;
-  return symbol;
 }
 
 template <Function function, class... Arguments>
@@ -73,7 +69,8 @@ void set_jump(Entry entry, std::size_t symbol, void* target) {
 
 void* inner_entry_point(std::size_t wanted) {
   return [&]<std::size_t... symbol>(std::index_sequence<symbol...>) {
-    static const std::array all{inner_jump<symbol>(std::make_index_sequence<symbols[symbol].arguments>())...};
+    static const std::array<void*, symbols.size()> all{
+        inner_jump<symbol>(std::make_index_sequence<symbols[symbol].arguments>())...};
     return all[wanted];
   }
   (all_symbols);

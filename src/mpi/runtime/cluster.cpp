@@ -17,11 +17,7 @@ namespace {
 constexpr unsigned least_tags = 32768;
 
 NetworkContext::Position position_in_job(const NodeMap& node_map) {
-  int* highest_tag = nullptr;
-  int is_set = 0;
-  require(native.Comm_get_attr(abi.comm_world, abi.tag_ub, static_cast<void*>(&highest_tag), &is_set),
-          "MPI_Comm_get_attr");
-  const unsigned tags = is_set != 0 ? std::bit_floor(*highest_tag + 1U) : least_tags;
+  const unsigned tags = std::bit_floor(highest_tag() + 1U);
   // Where tags are few, telling the collectives apart comes before having many communicators.
   const unsigned classes = std::max(tags / least_tags, 1U << Fingerprint::collective_bits);
   const std::vector<int> neighbours = node_map.job_ranks();

@@ -7,6 +7,7 @@ namespace tutti::mpi {
 namespace {
 
 constexpr std::string_view freed_mark = " (freed)";
+constinit thread_local CommHandle latest_forgotten;
 
 std::string name_of(CommHandle handle) {
   char name[most_text_bytes] = {};
@@ -50,7 +51,7 @@ Communicators::Communicators(LazyEngine& engine) : engine_(engine) {
     const auto handle = handle_in<CommHandle>(word);
     auto& all = *static_cast<Communicators*>(self);
     if (all.before_forgetting) all.before_forgetting(handle);
-    all.registry_.erase(handle);
+    all.registry_.erase(latest_forgotten = handle);
     return success;
   };
   require(native.Comm_create_keyval(copy_attribute, forget, &keyval_, this), "MPI_Comm_create_keyval");
@@ -88,7 +89,7 @@ Communicator* Communicators::admit(CommHandle handle) {
   int size = 0;
   const int code = native.Comm_size(handle, &size);
   if (code_by_result(code, size > 0) != success) return nullptr;
-  if (name_of(handle).ends_with(freed_mark)) return &being_freed_;
+  if (Freeing::has_begun(handle)) return &being_freed_;
 
   const Communicator::Sizes sizes(handle);
   if (!descends_from_world(handle)) return sizes.remote_size != 0 ? &between_groups_ : &of_session_;
@@ -109,7 +110,7 @@ Communicator* Communicators::enter(CommHandle handle, Communicator communicator)
 const Addresses& Communicators::find_addresses(Communicator& communicator, CommHandle handle) {
   auto& passing = per_thread<std::optional<Addresses>>();
   return (&communicator == &being_freed_ ? passing : communicator.addresses)
-      .emplace(handle, node_group_, engine_.node_map().rank(), wants_far_ranks);
+      .emplace(handle, node_group_, wants_far_ranks);
 }
 
 void Communicators::form_team(Communicator& communicator, CommHandle handle) {
@@ -132,11 +133,17 @@ void Communicators::divide(CommHandle parent_handle, int colour, CommHandle chil
     enter(child, {.sizes = sizes, .team = std::move(team)});
 }
 
-Communicators::Freeing::Freeing(Communicators& all, CommHandle handle)
-    : all_(all), handle_(handle), name_(name_of(handle)) {
+Communicators::Freeing::Freeing(Communicators& all, CommHandle handle, bool watches_callbacks)
+    : all_(all), handle_(handle), watches_callbacks_(watches_callbacks && !abi.is_open_mpi), name_(name_of(handle)) {
+  latest_forgotten = {};
+  if (watches_callbacks_) all.add_attribute(handle);
   native.Comm_set_name(handle, name_.substr(0, most_text_bytes - 1 - freed_mark.size()).append(freed_mark).c_str());
   if (Communicator* known = all.registry_.find(handle)) earlier_ = std::exchange(known->refusal, Refusal::being_freed);
 }
+
+bool Communicators::Freeing::is_deferred() const { return watches_callbacks_ && latest_forgotten != handle_; }
+
+bool Communicators::Freeing::has_begun(CommHandle handle) { return name_of(handle).ends_with(freed_mark); }
 
 void Communicators::Freeing::failed() {
   native.Comm_set_name(handle_, name_.c_str());

@@ -119,7 +119,13 @@ class Communicators {
   /// make go to the MPI, and the mark is in the communicator's name, which lasts as long as they can.
   class Freeing {
    public:
-    Freeing(Communicators& all, CommHandle handle);
+    Freeing(Communicators& all, CommHandle handle, bool watches_callbacks);
+
+    /// Whether the MPI has yet to run its delete callbacks, if those are watched. MPICH's family does so only when its
+    /// last request on the communicator has ended.
+    bool is_deferred() const;
+    /// Whether this is the handle of a communicator that has been freed, and not yet of a new one.
+    static bool has_begun(CommHandle handle);
 
     /// The communicator lives on.
     void failed();
@@ -127,6 +133,7 @@ class Communicators {
    private:
     Communicators& all_;
     CommHandle handle_;
+    bool watches_callbacks_;
     std::string name_;
     Refusal earlier_ = Refusal::none;
   };

@@ -8,6 +8,7 @@
 #include <unordered_set>
 
 #include "base/log.hpp"
+#include "coll/nbc/admission.hpp"
 #include "memory/process_heap.hpp"
 #include "native/bootstrap.hpp"
 
@@ -40,9 +41,8 @@ Heap* choose_heap(const Settings& settings) {
   const bool is_wanted = settings.shared_heap || heap != nullptr;
   if (heap == nullptr || heap->descriptor() < 0) {
     if (settings.shared_heap) explain(ask != nullptr);
-    heap =
-        Heap::create(Heap::allowed_capacity_bytes(settings.heap_bytes),
-                     is_wanted || settings.p2p ? Heap::cache_bytes : Admission::cap_bytes + Admission::cap_bytes / 8);
+    heap = Heap::create(Heap::allowed_capacity_bytes(settings.heap_bytes),
+                        is_wanted ? Heap::cache_bytes : Admission::cap_bytes + Admission::cap_bytes / 8);
   }
   if (heap != nullptr && is_wanted) shared_blocks = new SharedBlocks{*heap};
   return heap;

@@ -62,7 +62,7 @@ bool JobSettings::agree(NativeBootstrap& world, bool has_joined_node, bool has_c
   for (const Setting& setting : setting_table()) text += shared_text(setting, values, links_text);
   const std::int64_t priority = world.size() - world.rank();
   const std::int64_t own_tuning = digest_of(print_tuning(tuning, false));
-  const bool touches_buffers = values.collectives || values.has_stand_ins();
+  const bool touches_buffers = values.collectives || values.p2p || values.compresses_messages;
   const std::string gpu_memory = touches_buffers ? unrecognised_gpu_memory(values, has_cuda_plug_in) : "";
   std::array<std::int64_t, 10> facts = {
       digest_of(text), -digest_of(text), fault.empty() ? 0 : priority,      values.summary,      !has_joined_node,
@@ -97,7 +97,7 @@ bool JobSettings::agree(NativeBootstrap& world, bool has_joined_node, bool has_c
         "passes it none, use `--set gpu_aware=off`");
   if (first_with_gpu_memory != 0) values.collectives = values.p2p = values.compresses_messages = false;
   values.summary = any_summary != 0;
-  if (any_left_out != 0) values.network = false;
+  if (any_left_out != 0) values.network = values.p2p = false;
   if (values.check && any_left_out != 0) {
     values.check = false;
     if (world.rank() == 0) say("a rank runs without Tutti, so nothing is checked");

@@ -27,7 +27,7 @@ enum class Refusal : std::uint8_t {
   no_heap,
   no_memory,
   user_operator,
-  unknown_size,
+  without_messages,
   too_large,
   tuned,
 };
@@ -51,7 +51,7 @@ inline constexpr std::array<std::string_view, 21> refusal_texts = {
     "a rank's heap is small or out of reach",
     "pending calls hold too much memory",
     "operator of the program's",
-    "sizes known to some ranks only",
+    "it needs p2p, which is off for the communicator",
     "blocks too large",
     "faster there, says the tuning file",
 };

@@ -60,47 +60,75 @@ int cancel_token(void* state, int /*is_complete*/) {
   return request.is_started() ? error_code_of(request.operation->cancel()) : success;
 }
 
-}  // namespace
-
 /// An MPI that does not poll generalized requests gets one that is complete from the start, and waits in its query.
-void Requests::make_token(Request& request) {
+void make_token(Request& request) {
   RequestHandle token;
   require(native.start_polled_request != nullptr
               ? native.start_polled_request(query_token, free_token, cancel_token, poll_token, wait_for_tokens,
                                             &request, &token)
               : native.Grequest_start(query_token, free_token, cancel_token, &request, &token),
           "MPI_Grequest_start");
+  // Open MPI 5's Fortran bindings take the request of a persistent collective for one of their own, and store pointers
+  // to their arrays behind the end of a generalized one. That comes from malloc, and nothing points to it yet.
+  if (abi.is_open_mpi && native.has_sessions) {
+    void* larger = std::realloc(reinterpret_cast<void*>(token.word), kib / 2);
+    if (larger == nullptr) throw std::bad_alloc();
+    token.word = reinterpret_cast<Word>(larger);
+  }
   request.token = token;
   request.is_token_complete = false;
   if (native.start_polled_request == nullptr) complete_token(request);
-  tokens_.add(request);
 }
 
-RequestHandle Requests::add(progress::Owned<> operation) {
-  if (spares_.empty()) spares_.push_back(&all_.emplace_back());
-  Request& request = *spares_.back();
-  if (request.token.load(std::memory_order_relaxed) == abi.null_request) [[unlikely]]
-    make_token(request);
-  spares_.pop_back();
-  request.operation = std::move(operation);
-  live_.store(live_.load(std::memory_order_relaxed) + 1, std::memory_order_relaxed);
-  return request.token.load(std::memory_order_relaxed);
+void give_back_token(Request& request) {
+  RequestHandle token = request.token;
+  if (token == abi.null_request) return;
+  complete_token(request);
+  native.Request_free(&token);
 }
 
-void Requests::remove(Request& request) {
-  progress::Owned<> operation = std::move(request.operation);
-  spares_.push_back(&request);
-  progress_.release(std::move(operation));
-  live_.store(live_.load(std::memory_order_relaxed) - 1, std::memory_order_relaxed);
+}  // namespace
+
+void Requests::make_spare() {
+  Request* request = nullptr;
+  {
+    const Lock lock(progress_);
+    // The MPI has freed the tokens of these.
+    for (; spares_ != nullptr && !has_spare(); spares_ = spares_->next_spare, --tokens_made_)
+      without_token_.push_back(spares_);
+    if (without_token_.empty()) without_token_.push_back(&all_.emplace_back());
+    request = without_token_.back();
+    without_token_.pop_back();
+  }
+  make_token(*request);
+  const Lock lock(progress_);
+  tokens_.add(*request);
+  request->next_spare = std::exchange(spares_, request);
+  ++tokens_made_;
 }
+
+void Requests::free_surplus() {
+  std::vector<Request*> surplus;
+  {
+    const Lock lock(progress_);
+    for (; tokens_made_ > most_spares / 2 + live_; spares_ = spares_->next_spare, --tokens_made_)
+      surplus.push_back(spares_);
+  }
+  for (Request* request : surplus) give_back_token(*request);
+  const Lock lock(progress_);
+  without_token_.insert(without_token_.end(), surplus.begin(), surplus.end());
+}
+
+void Requests::remove(Request& request) { progress_.release(take(request)); }
 
 void Requests::close() {
   for (Request& request : all_) {
-    if (request.operation) request.operation.release()->abandon();
-    RequestHandle token = request.token;
-    if (token == abi.null_request) continue;
-    complete_token(request);
-    native.Request_free(&token);
+    if (request.operation) {
+      request.operation.release()->abandon();
+      complete_token(request);
+    } else {
+      give_back_token(request);
+    }
   }
   progress_.close();
 }

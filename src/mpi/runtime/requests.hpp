@@ -17,14 +17,41 @@ class Requests {
  public:
   explicit Requests(progress::Progress& progress) : progress_(progress) {}
 
-  /// Gives the operation a request. Throws Error.
-  RequestHandle add(progress::Owned<> operation);
+  bool has_spare() const {
+    return spares_ != nullptr && spares_->token.load(std::memory_order_relaxed) != abi.null_request;
+  }
+
+  /// Gives the operation a request, for which there has to be a spare token.
+  [[gnu::always_inline]] RequestHandle add(progress::Owned<> operation) {
+    Request& request = *spares_;
+    spares_ = request.next_spare;
+    request.operation = std::move(operation);
+    live_.store(live_.load(std::memory_order_relaxed) + 1, std::memory_order_relaxed);
+    return request.token.load(std::memory_order_relaxed);
+  }
+
+  /// Ends a request, and returns its operation.
+  [[gnu::always_inline]] progress::Owned<> take(Request& request) {
+    request.next_spare = std::exchange(spares_, &request);
+    live_.store(live_.load(std::memory_order_relaxed) - 1, std::memory_order_relaxed);
+    return std::move(request.operation);
+  }
 
   /// Ends a request. Its operation becomes an orphan if it is active.
   void remove(Request& request);
 
-  /// Frees all tokens, before the MPI finalizes.
+  /// Frees the spare tokens, before the MPI finalizes. The program may still free the others.
   void close();
+
+  // The caller of these two holds no lock, since a callback of the program's may hold the MPI's and wait for Tutti's.
+
+  /// Throws Error.
+  void make_spare();
+  /// Gives surplus tokens back to the MPI, which may have room for only so many requests.
+  void trim_spares() {
+    if (tokens_made_.load(std::memory_order_relaxed) > most_spares + live_.load(std::memory_order_relaxed))
+      free_surplus();
+  }
 
   // These need no lock. They are all that the threads of a session touch, which may be many even if the world's thread
   // level allows one.
@@ -36,12 +63,17 @@ class Requests {
   bool is_idle() const { return live_.load(std::memory_order_relaxed) == 0 && !progress_.has_polled_orphans(); }
 
  private:
-  void make_token(Request& request);
+  /// MPICH 4.0 has room for 262,144 requests.
+  static constexpr std::size_t most_spares = 49'152;
+
+  void free_surplus();
 
   progress::Progress& progress_;
   std::atomic<std::size_t> live_ = 0;
+  std::atomic<std::size_t> tokens_made_ = 0;  ///< the live ones and the spares
   std::deque<Request> all_;
-  std::vector<Request*> spares_;
+  std::vector<Request*> without_token_;
+  Request* spares_ = nullptr;
   TokenTable tokens_;
 };
 

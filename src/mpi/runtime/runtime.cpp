@@ -35,6 +35,12 @@ Runtime::Runtime(Settings agreed, Tuning tuning, std::unique_ptr<NodeMap> node_m
       communicators(engine),
       progress(has_threads_in_mpi(), poll_mpi) {}
 
+CommHandle comm_for_errors(CommHandle comm) {
+  const bool is_alive =
+      runtime->communicators.knows(comm) || (runtime->message_comms && runtime->message_comms->is_alive(comm));
+  return is_alive ? comm : abi.comm_world;
+}
+
 int error_code_of(Result result) {
   if (result >= Result::ok) return static_cast<int>(result);
   return result == Result::underfilled && !mpi_refuses_short_broadcasts() ? success : abi.error_class(result);

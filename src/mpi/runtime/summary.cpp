@@ -7,6 +7,14 @@
 
 namespace tutti::mpi {
 
+namespace {
+
+bool is_made_of_messages(std::size_t kind) {
+  return kind + 1 == kind_count || !has_common_size(static_cast<Collective>(kind % collective_count));
+}
+
+}  // namespace
+
 std::string name_of_kind(CallKind kind) {
   if (kind == neighbourhood_kind) return "neighbourhood";
   const auto index = static_cast<std::size_t>(kind);
@@ -14,10 +22,12 @@ std::string name_of_kind(CallKind kind) {
   return index < collective_count ? name : index < 2 * collective_count ? 'i' + name : name + "_init";
 }
 
-Summary::Summary() : Summary(std::vector<std::uint64_t>(algorithm_table().size()), {}, {}, nullptr, nullptr, nullptr) {}
+Summary::Summary()
+    : Summary(std::vector<std::uint64_t>(algorithm_table().size()), {}, {}, nullptr, nullptr, nullptr, nullptr) {}
 
-Summary::Summary(const std::vector<std::uint64_t>& served, const CallCounts& calls, const RendezvousCounts& messages,
-                 const NetworkContext* network_context, const gpu::Counts* gpus, const Compression* compression) {
+Summary::Summary(const std::vector<std::uint64_t>& served, const CallCounts& calls, const PassedMessages& passed,
+                 const p2p::Endpoint* endpoint, const NetworkContext* network_context, const gpu::Counts* gpus,
+                 const Compression* compression) {
   static const gpu::Counts idle;
   const gpu::Counts& gpu = gpus != nullptr ? *gpus : idle;
   const auto table = algorithm_table();
@@ -39,7 +49,12 @@ Summary::Summary(const std::vector<std::uint64_t>& served, const CallCounts& cal
       add({name, ways[way], "between nodes"}, between_nodes[kind * ways.size() + way]);
     if (kind < collective_count) add({name, "ipc", "from GPU to GPU"}, gpu.over_ipc[kind]);
     for (std::size_t reason = 0; reason < refusal_texts.size(); ++reason)
-      add({name, reason == 0 ? "nonblocking" : "host", refusal_texts[reason]}, calls[kind][reason]);
+      add({name,
+           reason != 0                 ? "host"
+           : is_made_of_messages(kind) ? "messages"
+                                       : "nonblocking",
+           refusal_texts[reason]},
+          calls[kind][reason]);
   }
   table_ = &network;
   add({"links", "regrouped"}, network_context != nullptr ? network_context->regroupings.load() : 0);
@@ -53,8 +68,19 @@ Summary::Summary(const std::vector<std::uint64_t>& served, const CallCounts& cal
   add({"compression", "skipped", "chunks or messages for which it does not pay"}, chunks.plain_chunks);
   add({"compression", "saved", "bytes"}, chunks.saved_bytes);
   table_ = &point_to_point;
-  add({"message", "rendezvous"}, messages.sent);
-  add({"message", "host", "no room left, or the receiver cannot reach this rank"}, messages.refused);
+  const p2p::MessageCounts sent = endpoint != nullptr ? endpoint->counts() : p2p::MessageCounts{};
+  const RendezvousCounts messages =
+      endpoint != nullptr && endpoint->rendezvous() != nullptr ? endpoint->rendezvous()->counts() : RendezvousCounts{};
+  add({"message", "eager"}, sent.eager);
+  add({"message", "rendezvous"}, sent.rendezvous);
+  add({"message", "streamed", "in fragments, through the queues"}, sent.streamed);
+  add({"message", "self"}, sent.to_self);
+  static constexpr std::array reasons = {"p2p is off", "to another node",
+                                         "its receiver has used MPI_ANY_SOURCE across nodes",
+                                         "intercommunicator, or communicator of a session or a file"};
+  for (std::size_t reason = 0; reason < reasons.size(); ++reason)
+    add({"message", "host", reasons[reason]}, passed[reason]);
+  add({"thread", "woken", "by a rank that waited for its peer"}, sent.wakings);
   add({"chunk", "staged"}, messages.staged);
   add({"chunk", "direct"}, messages.direct);
   add({"chunk", "cma"}, messages.by_kernel);

@@ -10,7 +10,7 @@
 #include "coll/hier/network_context.hpp"
 #include "gpu/counts.hpp"
 #include "mpi/runtime/refusal.hpp"
-#include "p2p/node_view.hpp"
+#include "p2p/endpoint.hpp"
 #include "transport/compression/compressor.hpp"
 
 namespace tutti::mpi {
@@ -27,8 +27,13 @@ inline constexpr std::size_t kind_count = 3 * collective_count + 1;
 
 std::string name_of_kind(CallKind kind);
 
-/// The calls of each kind that went to the MPI, by reason. Under `none` are those that ran over a nonblocking engine.
+/// The calls of each kind that went to the MPI, by reason. Under `none` are the nonblocking and neighbourhood
+/// collectives that Tutti has run.
 using CallCounts = std::array<std::array<std::atomic<std::uint64_t>, refusal_texts.size()>, kind_count>;
+
+/// Why a send has gone to the MPI.
+enum class PassedMessage : std::uint8_t { without_p2p, far, closed, communicator };
+using PassedMessages = std::array<std::atomic<std::uint64_t>, 4>;
 
 /// Which path one rank's calls took.
 class Summary {
@@ -36,8 +41,9 @@ class Summary {
   /// That of a rank on which Tutti did not run.
   Summary();
   /// `served` follows the algorithm table. The pointers may be null.
-  Summary(const std::vector<std::uint64_t>& served, const CallCounts& calls, const RendezvousCounts& messages,
-          const NetworkContext* network_context, const gpu::Counts* gpus, const Compression* compression);
+  Summary(const std::vector<std::uint64_t>& served, const CallCounts& calls, const PassedMessages& passed,
+          const p2p::Endpoint* endpoint, const NetworkContext* network_context, const gpu::Counts* gpus,
+          const Compression* compression);
 
   /// Rank 0 prints the sums over all ranks. Collective over MPI_COMM_WORLD.
   void print_for_job() const;

@@ -14,6 +14,7 @@ struct Request {
   std::atomic<RequestHandle> token = abi.null_request;
   bool is_token_complete = false;  ///< in the eyes of the MPI
   progress::Owned<> operation;     ///< null while the program does not hold the token
+  Request* next_spare = nullptr;
 
   bool is_started() const { return operation && operation->state != progress::Operation::State::inactive; }
 };
@@ -22,7 +23,7 @@ struct Request {
 /// thread adds at a time, and any may search meanwhile.
 class TokenTable {
  public:
-  Request* find(RequestHandle handle) const {
+  [[gnu::always_inline]] Request* find(RequestHandle handle) const {
     Request* request =
         entry_for(*current_.load(std::memory_order_acquire), handle).request.load(std::memory_order_acquire);
     // The MPI may have freed a token, and given its handle to a request of its own.
@@ -30,9 +31,10 @@ class TokenTable {
   }
 
   void add(Request& request) {
-    if (Table& old = tables_.back(); 4 * ++count_ > old.size()) {
-      Table& longer = tables_.emplace_back(2 * old.size());
-      for (const Entry& entry : old) {
+    count_ += static_cast<std::size_t>(entry_for(tables_.back(), request.token).request == nullptr);
+    if (Table& old = tables_.back(); 4 * count_ > old.mask) {
+      Table& longer = tables_.emplace_back(2 * old.entries.size());
+      for (const Entry& entry : old.entries) {
         if (Request* known = entry.request) insert(longer, entry.token, *known);
       }
       current_.store(&longer, std::memory_order_release);
@@ -46,12 +48,16 @@ class TokenTable {
     std::atomic<Request*> request = nullptr;
   };
 
-  using Table = std::vector<Entry>;
+  struct Table {
+    explicit Table(std::size_t size) : mask(size - 1), entries(size) {}
+    std::size_t mask;
+    std::vector<Entry> entries;
+  };
 
   /// Where the token is, or would go.
-  static Entry& entry_for(Table& table, RequestHandle token) {
+  [[gnu::always_inline]] static Entry& entry_for(Table& table, RequestHandle token) {
     for (std::size_t place = hash_of(token.word) >> 32;; ++place) {
-      Entry& entry = table[place & (table.size() - 1)];
+      Entry& entry = table.entries[place & table.mask];
       if (entry.request.load(std::memory_order_acquire) == nullptr ||
           entry.token.load(std::memory_order_relaxed) == token)
         return entry;

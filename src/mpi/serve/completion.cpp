@@ -1,5 +1,7 @@
 #include "mpi/serve/completion.hpp"
 
+#include "mpi/runtime/node_messages.hpp"
+#include "mpi/serve/messages/waiting.hpp"
 #include "mpi/serve/request_list.hpp"
 
 namespace tutti::mpi {
@@ -36,28 +38,30 @@ struct Arguments {
   int count = 0;
 };
 
-bool tutti_needs_polling() {
-  progress::Progress& progress = runtime->progress;
-  if (progress.messages == nullptr) return progress.has_polled_orphans();
-  const Lock lock(progress);
-  return progress.needs_polling();
-}
-
 Result refuse_request(DecodedCall& call, const Request& request) {
   return result_of(call.defer_error(Result::bad_request, {request.operation ? request.operation->communicator : 0}));
+}
+
+void end_completion() {
+  runtime->requests.trim_spares();
+  if (node_messages == nullptr) return;
+  const Lock lock(runtime->progress);
+  end_polling();
 }
 
 }  // namespace
 
 Result serve_completion(DecodedCall& call) {
   const Arguments arguments(call);
-  if (arguments.count == 0 || !(arguments.has_token() || tutti_needs_polling())) return Result::declined;
+  if (arguments.count == 0 || !(arguments.has_token() || runtime->progress.needs_polling())) return Result::declined;
 
   progress::Progress& progress = runtime->progress;
   RequestList list(call, arguments.handles, arguments.count);
   const auto test = [&] { return list.test(); };
   if (call.signature.mode == Mode::blocking) {
-    progress.wait_until(list.may_sleep(), test);
+    const bool has_ended = test();
+    progress.wait_until(list.may_sleep(), [&] { return has_ended || test(); });
+    end_completion();
     return result_of(list.code);
   }
 
@@ -65,8 +69,10 @@ Result serve_completion(DecodedCall& call) {
   if (list.keeps_requests()) progress.catch_up();
   const bool has_ended = progress.attempt(test);
   if (call.signature.flag >= 0) *call.pointer<int>(call.signature.flag) = has_ended && !list.is_cut_short();
-  // A look at a collective does not drive the MPI, and may have been the only one.
-  if (!has_ended && list.has_collectives()) runtime->private_comm->poll();
+  // A look at one of Tutti's requests does not drive the MPI, and may have been the only one.
+  if (!has_ended && list.has_unpolled())
+    node_messages != nullptr ? node_messages->take_break() : runtime->private_comm->poll();
+  if (has_ended) end_completion();
   return result_of(list.code);
 }
 
@@ -89,6 +95,7 @@ Result serve_start(DecodedCall& call) {
     if (!request->operation || !request->operation->is_persistent || request->is_started())
       return refuse_request(call, *request);
     request->operation->start();
+    if (node_messages != nullptr) node_messages->endpoint.leave();
   }
   return Result::ok;
 }
@@ -98,10 +105,11 @@ Result serve_request(DecodedCall& call) {
   Request* request = arguments.count > 0 ? arguments.find(0) : nullptr;
   if (request == nullptr) return Result::declined;
 
+  runtime->requests.trim_spares();
   const Lock lock(runtime->progress);
   // This one returns its flag in place of a code.
   if (call.function == Function::Request_is_complete)
-    return result_of(!request->is_started() || request->operation->test());
+    return result_of(runtime->progress.attempt([&] { return !request->is_started() || request->operation->test(); }));
   if (!request->operation) return refuse_request(call, *request);
   if (call.function == Function::Cancel)
     return result_of(call.defer_error(request->operation->cancel(), {request->operation->communicator}));

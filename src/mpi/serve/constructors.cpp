@@ -10,21 +10,45 @@ bool is_bad_argument(int code) {
   return error_class == abi.err_comm || error_class == abi.err_arg;
 }
 
+/// The communicator on which this thread is in a constructor or in MPI_File_open. The MPI may call constructors from
+/// there, and need not call the same on all ranks.
+constinit thread_local CommHandle outer_parent;
+
+[[nodiscard]] auto nest_in(CommHandle parent) {
+  return ScopeExit([earlier = std::exchange(outer_parent, parent)] { outer_parent = earlier; });
+}
+
+constexpr bool duplicates(Function function) {
+  return function >= Function::Comm_dup && function <= Function::Comm_idup_with_info;
+}
+
+/// Gives the result of a constructor its context, which all its ranks work out alike.
+void name_child(const DecodedCall& call, bool is_nested, Result result, CommHandle child) {
+  MessageComms& comms = *runtime->message_comms;
+  MessageComm* parent = is_nested || call.function == Function::Intercomm_create ? nullptr : comms.find(call.comm);
+  std::uint64_t context = 0;
+  if (parent == nullptr || parent->context == 0) {
+    parent = nullptr;
+  } else if (call.signature.kind == Kind::group_constructor) {
+    if (child != abi.null_comm) context = comms.agree_on_context(child);
+  } else if (result == Result::ok || (duplicates(call.function) && !is_bad_argument(error_code_of(result)))) {
+    context = derive_context(parent->context, ++parent->children);
+  }
+  if (child != abi.null_comm) comms.enter(child, context, duplicates(call.function) ? parent : nullptr);
+}
+
 }  // namespace
 
 Result serve_constructor(DecodedCall& call) {
   const auto made = call.handles<CommHandle>(call.signature.comm_pointer);
-  if (!made || call.signature.mode != Mode::blocking || call.function == Function::Intercomm_create)
-    return Result::declined;
-
-  // The MPI may build one constructor on another.
-  static constinit thread_local CommHandle outer_parent;
+  if (!made) return Result::declined;
   const bool is_nested = outer_parent == call.comm;
-  const ScopeExit restore([earlier = std::exchange(outer_parent, call.comm)] { outer_parent = earlier; });
-
+  const auto nesting = nest_in(call.comm);
   made.set(0, abi.null_comm);
   const Result result = call.call_native();
   const CommHandle child = result == Result::ok ? made[0] : abi.null_comm;
+  if (runtime->message_comms) name_child(call, is_nested, result, child);
+  if (call.signature.mode != Mode::blocking || call.function == Function::Intercomm_create) return result;
   runtime->communicators.note_child(call.comm, child);
 
   // The children's teams form over the parent's, which costs far less than an exchange through the MPI.
@@ -38,13 +62,34 @@ Result serve_constructor(DecodedCall& call) {
 Result serve_destructor(DecodedCall& call) {
   const auto handle = call.handles<CommHandle>(call.signature.comm_pointer);
   if (!handle || handle[0] == abi.null_comm) return Result::declined;
-  // The MPI waits for all requests on a communicator that is disconnected, and Tutti's orphans hold some of its own.
-  if (call.function == Function::Comm_disconnect && runtime->progress.has_polled_orphans())
-    runtime->progress.await_orphans(handle[0].word);
+  const CommHandle freed = handle[0];
+  const MessageComm* known = runtime->message_comms ? runtime->message_comms->find(freed) : nullptr;
+  const std::uint64_t context = known != nullptr ? known->context : 0;
+  // A disconnection waits for freed requests too. The threads of a session must not take the lock.
+  if (call.function == Function::Comm_disconnect && (context != 0 || runtime->progress.has_polled_orphans()))
+    runtime->progress.await_orphans(freed.word);
 
-  Communicators::Freeing freeing(runtime->communicators, handle[0]);
+  Communicators::Freeing freeing(runtime->communicators, freed, context != 0);
   const Result result = call.call_native();
-  if (result != Result::ok || handle[0] != abi.null_comm) freeing.failed();
+  if (result != Result::ok || handle[0] != abi.null_comm) {
+    freeing.failed();
+  } else if (known != nullptr) {
+    runtime->message_comms->leave(freed, context, freeing.is_deferred());
+    if (context != 0) runtime->progress.note_freed(freed.word, !runtime->requests.is_idle());
+  }
+  return result;
+}
+
+Result serve_other(DecodedCall& call) {
+  if (!runtime->message_comms || !concerns_message_comms(call.function)) return Result::declined;
+  // The copy that the I/O layer makes gets no context, since the MPI may send on it by routes that Tutti cannot see.
+  const auto nesting = nest_in(call.comm);
+  const Result result = call.call_native();
+  if (result != Result::ok || call.function == Function::File_open) return result;
+  // The MPI fails all later calls on a revoked communicator.
+  const CommHandle handle =
+      call.function == Function::Comm_revoke ? call.comm : call.handles<CommHandle>(call.signature.comm_pointer)[0];
+  if (handle != abi.null_comm) runtime->message_comms->enter(handle, 0);
   return result;
 }
 

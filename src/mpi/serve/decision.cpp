@@ -1,5 +1,6 @@
 #include "mpi/serve/decision.hpp"
 
+#include "mpi/serve/messages/route.hpp"
 #include "stand_in/serve.hpp"
 
 namespace tutti::mpi {
@@ -21,11 +22,28 @@ Decision fail_alone(const DecodedCall& call) {
   return {Route::error};
 }
 
-Decision take_if_team_suits(DecodedCall& call, Route route) {
+Decision take_if_team_suits(DecodedCall& call) {
   Communicator& communicator = *call.communicator;
   if (!communicator.team) runtime->communicators.form_team(communicator, call.comm);
   if (!communicator.team) return Decision::refuse(communicator.refusal);
-  return communicator.team->can_have_nbc_engines() ? Decision{route} : Decision::refuse(Refusal::no_heap);
+  return communicator.team->can_have_nbc_engines() ? Decision{Route::nonblocking} : Decision::refuse(Refusal::no_heap);
+}
+
+/// Why a collective cannot be made of messages within the node.
+Refusal refusal_for_exchange(const DecodedCall& call) {
+  if (call.communicator->refusal != Refusal::none && call.communicator->refusal != Refusal::no_segment)
+    return call.communicator->refusal;
+  const MessageComm* comm = node_messages != nullptr ? runtime->message_comms->find(call.comm) : nullptr;
+  return comm != nullptr && comm->context != 0 ? Refusal::none : Refusal::without_messages;
+}
+
+Decision decide_exchange(DecodedCall& call) {
+  if (const Refusal refusal = refusal_for_exchange(call); refusal != Refusal::none) return Decision::refuse(refusal);
+  call.decode();
+  if (call.mistake != Result::ok) return {Route::error};
+  if (call.signature.kind == Kind::neighbourhood)
+    return {call.communicator->neighbours->has_topology ? Route::exchange : Route::mpi};
+  return {is_aliased(call) && !settle_aliasing(call) ? Route::error : Route::exchange};
 }
 
 Decision decide_nonblocking(DecodedCall& call) {
@@ -36,6 +54,7 @@ Decision decide_nonblocking(DecodedCall& call) {
     return Decision::refuse(Refusal::switched_off);
   if (!call.find_communicator()) return {Route::error};
   if (const Refusal refusal = refusal_for_nbc(call); refusal != Refusal::none) return Decision::refuse(refusal);
+  if (!has_common_size(collective)) return decide_exchange(call);
   // Unlike the making of a persistent request, a start may not wait for other ranks.
   if (!call.communicator->team && call.signature.mode != Mode::persistent) return Decision::refuse(Refusal::no_team);
 
@@ -44,22 +63,31 @@ Decision decide_nonblocking(DecodedCall& call) {
   if (call.refusal != Refusal::none) return Decision::refuse(call.refusal);
   if (is_reduction(collective) && call.data.reduction.kernel == nullptr)
     return Decision::refuse(Refusal::user_operator);
-  // A copy of unknown size could cost more memory than the program has to spare.
-  const std::optional<std::size_t> bytes = common_block_bytes(call);
-  if (!bytes && !settings.p2p) return Decision::refuse(Refusal::unknown_size);
-  if (bytes && !suits_nbc_engine(collective, *bytes, call.size)) return Decision::refuse(Refusal::too_large);
+  if (!suits_nbc_engine(collective, common_block_bytes(call), call.size)) return Decision::refuse(Refusal::too_large);
   if (is_aliased(call) && !settle_aliasing(call)) return fail_alone(call);
-  return take_if_team_suits(call, Route::nonblocking);
+  return take_if_team_suits(call);
 }
 
 Decision decide_neighbourhood(DecodedCall& call) {
-  if (!runtime->settings.p2p || call.signature.mode != Mode::blocking) return {Route::mpi};
-  if (!call.find_communicator()) return {Route::error};
-  if (const Refusal refusal = refusal_for_nbc(call); refusal != Refusal::none) return Decision::refuse(refusal);
+  if (!call.has_valid_results()) return {Route::mpi};
+  if (call.signature.mode != Mode::blocking && !runtime->settings.nonblocking)
+    return Decision::refuse(Refusal::switched_off);
+  return call.find_communicator() ? decide_exchange(call) : Decision{Route::error};
+}
+
+/// It is also true if the call has a `mistake`. The MPI might accept that, and its peer would never see the message.
+bool is_node_message(DecodedCall& call) {
+  const Signature& at = call.signature;
+  if (!call.has_valid_results() || (at.flag >= 0 && call.words[at.flag] == 0) ||
+      (at.message >= 0 && call.words[at.message] == 0))
+    return false;
+  if (at.comm < 0) {
+    if (node_messages->matched.find(call.handles<MessageHandle>(at.message)[0]).message == nullptr) return false;
+  } else if (!MessageRoute(call, runtime->message_comms->find(call.comm)).touches_node()) {
+    return false;
+  }
   call.decode();
-  if (call.mistake != Result::ok) return fail_alone(call);
-  return call.communicator->neighbours->has_topology ? take_if_team_suits(call, Route::neighbourhood)
-                                                     : Decision{Route::mpi};
+  return true;
 }
 
 /// Open MPI's MPI_Allgather crashes on a null communicator, so another of its calls reports that.
@@ -101,12 +129,16 @@ Decision decide_without_team(DecodedCall& call) {
              : Decision{Route::hier_team};
 }
 
-std::optional<std::size_t> common_block_bytes(const DecodedCall& call) {
+std::size_t common_block_bytes(const DecodedCall& call) {
   const Collective collective = call.signature.collective;
   if (collective == Collective::barrier || has_equal_blocks(collective)) return call.block_bytes;
   if (collective == Collective::allgatherv) return call.data.receive.longest_bytes(call.size);
-  if (collective == Collective::reduce_scatter) return call.data.send.longest_bytes(call.size);
-  return std::nullopt;
+  return call.data.send.longest_bytes(call.size);
+}
+
+Decision decide_beyond_node(DecodedCall& call) {
+  if (!may_meet_stand_in(call)) return {Route::mpi};
+  return {call.mistake == Result::ok ? Route::stand_in : Route::error};
 }
 
 Decision decide(DecodedCall& call) {
@@ -118,8 +150,9 @@ Decision decide(DecodedCall& call) {
       return decide_neighbourhood(call);
     case Kind::message:
     case Kind::probe:
-      if (!may_meet_stand_in(call)) return {Route::mpi};
-      return {call.mistake == Result::ok ? Route::stand_in : Route::error};
+      return node_messages != nullptr && is_node_message(call)
+                 ? Decision{call.mistake == Result::ok ? Route::node_message : Route::error}
+                 : decide_beyond_node(call);
     default:
       return {Route::mpi};
   }

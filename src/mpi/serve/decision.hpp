@@ -15,7 +15,8 @@ struct Decision {
     team,
     hier_team,
     nonblocking,
-    neighbourhood,
+    exchange,  ///< a collective as messages
+    node_message,
     stand_in,
   };
 
@@ -64,7 +65,7 @@ template <Lookup lookup>
   Communicator& communicator = *call.communicator;
   if (communicator.refusal != Refusal::none) [[unlikely]] {
     const bool may_span_nodes = communicator.refusal == Refusal::beyond_node && runtime->cluster;
-    if (may_span_nodes && !is_full) return {};
+    if (may_span_nodes && !is_full) return {undecided};
     if (!may_span_nodes || !runtime->cluster->takes(communicator, call.comm))
       return Decision::refuse(communicator.refusal);
   }
@@ -86,15 +87,17 @@ template <Lookup lookup>
     return Decision::refuse(call.refusal);
   if (has_equal_blocks(collective) && call.block_bytes == 0) return {nothing};
   if (is_aliased(call)) [[unlikely]] {
-    if constexpr (!is_full) return {};
+    if constexpr (!is_full) return {undecided};
     if (!settle_aliasing(call)) return {error};
   }
   if (!communicator.team) [[unlikely]] {
-    if constexpr (!is_full) return {};
+    if constexpr (!is_full) return {undecided};
     if (const Decision other = decide_without_team(call); other.route != undecided) return other;
   }
 
   const Plan::Choice* choice = &communicator.team->choose(collective, call.block_bytes);
+  // A null `run` stands for the MPI. Among reductions a tuning file may send only plain sums there, and the others take
+  // the next choice.
   if (choice->run == nullptr) [[unlikely]] {
     if (!choice->is_tuned) return Decision::refuse(Refusal::switched_off);
     if (!is_reduction(collective) || is_plain_sum(call.data)) return Decision::refuse(Refusal::tuned);
@@ -103,7 +106,10 @@ template <Lookup lookup>
   return {team, Refusal::none, choice};
 }
 
-/// The largest block of a collective, as all ranks know it. Empty if they do not.
-std::optional<std::size_t> common_block_bytes(const DecodedCall& call);
+/// `decide` for a message or a probe that is not Tutti's to match.
+Decision decide_beyond_node(DecodedCall& call);
+
+/// The largest block of a collective that the nonblocking engine can run.
+std::size_t common_block_bytes(const DecodedCall& call);
 
 }  // namespace tutti::mpi

@@ -8,11 +8,6 @@ using Lock = progress::Progress::Lock;
 /// A look at an unfinished request drives the MPI, so a long list need not be gone through each time.
 constexpr int most_looks = 8;
 
-void write_empty_status(Statuses status) {
-  write_status({}, status);
-  if (!status.are_ignored()) status.error() = success;
-}
-
 }  // namespace
 
 RequestList::RequestList(DecodedCall& call, Handles<RequestHandle> handles, int count)
@@ -26,7 +21,7 @@ RequestList::RequestList(DecodedCall& call, Handles<RequestHandle> handles, int 
     const Request* request = runtime->requests.find(handles[index]);
     if (request != nullptr && request->is_started()) {
       has_ours_ = true;
-      (request->operation->needs_polling() ? has_polled_ : has_collectives_) = true;
+      (request->operation->needs_polling() ? has_polled_ : has_unpolled_) = true;
     } else if (request == nullptr && handles[index] != abi.null_request) {
       has_native_ = true;
       if (call.function == Function::Waitall) pending_natives_.push_back(index);
@@ -73,13 +68,14 @@ int RequestList::retire(int index, Request& request, Statuses status) {
   return own_code;
 }
 
-/// For the status at `place`, of the `filled` that the call has so far. Their error fields count once any has failed.
+/// For the status at `place`, of the `filled` that the call has so far. The standard has their error fields
+/// count only once any has failed, but all MPIs set them, and programs read them.
 void RequestList::note_code(int place, int filled, int own_code) {
   if (own_code != success && code == success) {
     code = abi.err_in_status;
     for (int i = 0; i < filled && !statuses_.are_ignored(); ++i) (statuses_ + i).error() = success;
   }
-  if (code != success && !statuses_.are_ignored()) (statuses_ + place).error() = own_code;
+  if (!statuses_.are_ignored()) (statuses_ + place).error() = own_code;
 }
 
 bool RequestList::test_one() {
@@ -147,6 +143,7 @@ void RequestList::test_natives_one_by_one() {
       ++looks;
       ++next_native_;
     } else {
+      if (own_code == success) note_code(index, count_, success);
       index = pending_natives_.back();
       pending_natives_.pop_back();
     }

@@ -19,8 +19,11 @@ class RequestList {
 
   int code = success;
 
-  bool may_sleep() const { return !has_native_ && !has_polled_; }
-  bool has_collectives() const { return has_collectives_; }
+  /// After a first `test`.
+  bool may_sleep() const {
+    return !has_polled_ && (call_.function == Function::Waitall ? pending_natives_.empty() : !has_native_);
+  }
+  bool has_unpolled() const { return has_unpolled_; }
 
   /// Whether requests that are done stay as they are.
   bool keeps_requests() const { return keeps_; }
@@ -55,7 +58,7 @@ class RequestList {
   bool has_ours_ = false;
   bool has_native_ = false;
   bool has_polled_ = false;
-  bool has_collectives_ = false;
+  bool has_unpolled_ = false;
   bool has_idle_ = false;  ///< null or inactive ones
   bool is_cut_short_ = false;
   int first_unfinished_ = 0;

@@ -4,6 +4,9 @@
 #include "mpi/runtime/heap.hpp"
 #include "mpi/serve/completion.hpp"
 #include "mpi/serve/constructors.hpp"
+#include "mpi/serve/messages/buffers.hpp"
+#include "mpi/serve/messages/exchanges.hpp"
+#include "mpi/serve/messages/probes.hpp"
 #include "native/errors.hpp"
 #include "stand_in/serve.hpp"
 
@@ -77,9 +80,7 @@ Result serve_nonblocking(DecodedCall& call) {
   progress.set_oversubscribed(team.situation().oversubscribed);
   if (progress.has_orphans()) progress.test_orphans();
 
-  // The most that any rank copies. Where that is not known to all, it is a guess.
-  const std::optional<std::size_t> block_bytes = common_block_bytes(call);
-  const std::size_t copied_bytes = block_bytes ? copy_bytes_of(collective, *block_bytes, call.size) : 64 * kib;
+  const std::size_t copied_bytes = copy_bytes_of(collective, common_block_bytes(call), call.size);
   std::shared_ptr<NbcEngine> engine =
       is_persistent ? team.make_nbc_engine(NbcEngine::reservation_for(collective, copied_bytes)) : team.nbc_engine();
 
@@ -93,8 +94,26 @@ Result serve_nonblocking(DecodedCall& call) {
   return Result::ok;
 }
 
+/// Counts a send that is left to the MPI.
+void count_passed_message(const DecodedCall& call) {
+  if (!runtime->settings.summary || call.integer(call.signature.send.peer) == abi.proc_null) return;
+  PassedMessage reason = runtime->message_comms ? PassedMessage::far : PassedMessage::without_p2p;
+  if (node_messages != nullptr) {
+    const MessageRoute route(call, runtime->message_comms->find(call.comm));
+    if (route.destination != MessageRoute::far)
+      reason = route.destination >= 0 ? PassedMessage::closed : PassedMessage::communicator;
+  }
+  runtime->passed_messages[static_cast<std::size_t>(reason)].fetch_add(1, std::memory_order_relaxed);
+}
+
 Result serve_data(DecodedCall& call) {
-  const Decision decision = decide(call);
+  Decision decision = decide(call);
+  if (decision.route == Route::node_message) {
+    const Result result = call.signature.kind == Kind::probe ? serve_probe_on_node(call) : serve_transfer(call);
+    if (result != Result::declined) return result;
+    decision = decide_beyond_node(call);
+  }
+  if (call.signature.send.peer >= 0 && call.signature.mode != Mode::persistent) count_passed_message(call);
   switch (decision.route) {
     case Route::error:
       if (call.failure != nullptr) say(call.failure);
@@ -106,9 +125,10 @@ Result serve_data(DecodedCall& call) {
       return serve_blocking(call, decision);
     case Route::nonblocking:
       return serve_nonblocking(call);
-    case Route::neighbourhood:
+    case Route::exchange:
       count(call, Refusal::none);
-      return serve_neighbourhood(call);
+      call.path = {Path::Kind::as_messages};
+      return serve_exchange(call);
     case Route::stand_in:
       return call.signature.kind == Kind::probe ? serve_probe(call) : serve_message(call);
     default:
@@ -132,6 +152,11 @@ Result serve(DecodedCall& call) {
     case Kind::memory:
       if (call.function == Function::Free_mem) return free_memory(call.pointer(0)) ? Result::ok : Result::declined;
       return allocate_memory(static_cast<Aint>(call.words[0]), call.handle<InfoHandle>(1), call.pointer(2));
+    case Kind::buffer:
+      return node_messages != nullptr ? serve_buffer(call) : Result::declined;
+    case Kind::file:
+    case Kind::other:
+      return serve_other(call);
     case Kind::window:
       // Intel MPI's looks before it polls, and programs expect one test after a barrier to succeed.
       if (call.function == Function::Win_test && !runtime->private_comm->barriers_poll()) runtime->private_comm->poll();

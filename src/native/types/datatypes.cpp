@@ -33,12 +33,33 @@ void TypeReferences::drop(Reference* list) {
   }
 }
 
+void Datatypes::describe(Datatype& type, const Layout& element) {
+  type.element_is_run = element.is_run();
+  type.array = element.repeated(2, type.extent);
+}
+
+void Datatypes::note_commit(TypeHandle handle) noexcept try {
+  const std::optional<VectorShape> shape = wants_signatures_ ? std::nullopt : vector_shape_of(handle);
+  const Datatype* old = shape ? find(shape->old_type) : nullptr;
+  // A record may be left of a type that has had the handle, if the MPI itself has freed that.
+  if (old == nullptr || !old->array.is_run()) return note_free(handle);
+  Datatype type{measure(handle)};
+  const auto unit = static_cast<std::ptrdiff_t>(old->bytes);
+  describe(type, Layout::run(shape->length * old->bytes).repeated(shape->count, shape->stride * unit));
+  if (!registry_.insert(handle, std::move(type)).second) note_free(handle);
+} catch (const std::exception&) {
+  // Its first use decodes it, and reports the failure.
+}
+
+void Datatypes::note_free(TypeHandle handle) {
+  registry_.erase_if(handle, [](const Datatype& known) { return !known.has_attribute; });
+}
+
 const Datatype* Datatypes::admit(TypeHandle handle) {
   if (handle == abi.null_type || handle == TypeHandle{} || !private_comm_.accepts(handle)) return nullptr;
   Datatype type{measure(handle)};
-  const Layout element = decode_type(handle, private_comm_);
-  type.element_is_run = element.is_run();
-  type.array = element.repeated(2, type.extent);
+  describe(type, decode_type(handle, private_comm_));
+  type.has_attribute = true;
   const Combiner combiner = combiner_of(handle);
   if (is_predefined(combiner)) static_cast<Arithmetic&>(type) = arithmetic_of(handle, combiner, type.bytes, simd_);
   type.may_be_freed_in_use = has_threads_ && !is_predefined(combiner);

@@ -13,6 +13,7 @@ struct Datatype : TypeMeasures, Arithmetic {
   bool element_is_run = false;
   bool may_be_freed_in_use = false;  ///< by another thread, during a blocking call
   Layout array;                      ///< of any number of elements
+  bool has_attribute = false;        ///< which drops this record
   bool rounds_once = false;          ///< a 16-bit float, which is accumulated in a wider one
   check::Signature signature;        ///< only if calls are checked, or compression may lose bits
   std::uint8_t real_bytes = 0;       ///< then also: of its numbers, if all are floats or all doubles
@@ -67,8 +68,17 @@ class Datatypes {
   /// The same without a call, if `find` has lately seen the handle. Otherwise null.
   [[gnu::always_inline]] const Datatype* find_cached(TypeHandle handle) { return registry_.find_cached(handle); }
 
+  // Libraries make a vector for a single message. Finding out that it is committed, and setting an attribute on it,
+  // would take longer than the message, so such a type is entered by MPI_Type_commit and dropped by MPI_Type_free.
+
+  /// False with threads, where the attribute also keeps a record alive while a call uses it.
+  bool follows_commits() const { return !has_threads_; }
+  void note_commit(TypeHandle handle) noexcept;
+  void note_free(TypeHandle handle);
+
  private:
   const Datatype* admit(TypeHandle handle);
+  static void describe(Datatype& type, const Layout& element);
 
   Registry<TypeHandle, Datatype> registry_;
   Simd simd_;

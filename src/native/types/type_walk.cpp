@@ -54,6 +54,25 @@ Combiner combiner_of(TypeHandle type) {
   return number == envelope_of(example).combiner ? Combiner::f90_integer : Combiner::f90_complex;
 }
 
+std::optional<VectorShape> vector_shape_of(TypeHandle type) {
+  const TypeEnvelope e = envelope_of(type);
+  const Combiner combiner = abi.combiner(e.combiner);
+  if ((combiner != Combiner::vector && combiner != Combiner::contiguous) || e.large_counts > 0) return std::nullopt;
+  int counts[] = {narrow<int>(e.integers), 0, 1};
+  int integers[3] = {};
+  Aint address = 0;
+  TypeHandle old;
+  require(native.original_contents != nullptr
+              ? native.original_contents(type, 1, &counts[0], integers, &counts[1], &address, &counts[2], &old, nullptr)
+              : native.Type_get_contents(type, counts[0], 0, 1, integers, &address, &old),
+          "MPI_Type_get_contents");
+  const Combiner old_combiner = abi.combiner(envelope_of(old).combiner);
+  if (!is_predefined(old_combiner) && native.original_contents == nullptr) native.Type_free(&old);
+  if (old_combiner != Combiner::named) return std::nullopt;
+  return combiner == Combiner::vector ? VectorShape{integers[0], integers[1], integers[2], old}
+                                      : VectorShape{1, integers[0], 0, old};
+}
+
 TypeConstructor::Copies::~Copies() {
   for (TypeHandle& type : all) {
     if (!is_predefined(abi.combiner(envelope_of(type).combiner))) native.Type_free(&type);

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <deque>
+#include <optional>
 #include <span>
 #include <unordered_map>
 #include <vector>
@@ -27,6 +28,17 @@ Combiner combiner_of(TypeHandle type);
 
 /// Whether types made this way are predefined, and so never freed.
 constexpr bool is_predefined(Combiner combiner) { return combiner <= Combiner::value_index; }
+
+/// The arguments of MPI_Type_vector.
+struct VectorShape {
+  int count;
+  int length;
+  int stride;
+  TypeHandle old_type;
+};
+
+/// Empty unless the type is a vector or a contiguous array of a named type. It allocates nothing.
+std::optional<VectorShape> vector_shape_of(TypeHandle type);
 
 using Number = std::int64_t;
 using Numbers = std::span<const Number>;

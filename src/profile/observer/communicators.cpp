@@ -68,12 +68,11 @@ void complete_pools(CommHandle world, Pools& pools) {
 
 }  // namespace
 
-ProfiledComms::ProfiledComms(Communicators& communicators, CommHandle world, GroupHandle node, int node_rank,
+ProfiledComms::ProfiledComms(Communicators& communicators, CommHandle world, GroupHandle node,
                              std::int64_t clock_offset, bool has_threads)
     : communicators_(communicators),
       world_(world),
       node_(node),
-      node_rank_(node_rank),
       clock_offset_(clock_offset),
       has_threads_(has_threads),
       start_(profile::Moment::now(clock_offset)),
@@ -88,7 +87,7 @@ ProfiledComm* ProfiledComms::admit(CommHandle handle, Communicator& communicator
                     sizes.rank,
                     sizes.size,
                     sizes.remote_size == 0,
-                    Addresses(handle, node_, node_rank_),
+                    Addresses(handle, node_),
                     communicator.refusal == Refusal::none};
   return registry_.insert(handle, std::move(made)).first;
 }

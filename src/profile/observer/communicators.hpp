@@ -32,8 +32,8 @@ class ProfiledComms {
  public:
   /// `clock_offset` is the same on the ranks of a node. `world` is the profiler's own copy of it. `has_threads` holds
   /// on all ranks if threads may call MPI at once on any.
-  ProfiledComms(Communicators& communicators, CommHandle world, GroupHandle node, int node_rank,
-                std::int64_t clock_offset, bool has_threads);
+  ProfiledComms(Communicators& communicators, CommHandle world, GroupHandle node, std::int64_t clock_offset,
+                bool has_threads);
 
   /// Null for a communicator without a record of its own. It involves no other rank.
   [[gnu::always_inline]] ProfiledComm* find(CommHandle handle, Communicator& communicator) {
@@ -77,7 +77,6 @@ class ProfiledComms {
   CommHandle world_;
   GroupHandle job_{};
   GroupHandle node_;
-  int node_rank_;
   std::int64_t clock_offset_;
   bool has_threads_;
   profile::Moment start_;

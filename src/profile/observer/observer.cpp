@@ -103,7 +103,7 @@ class Measurement {
 
   void read_peers() {
     auto found = peers_.begin();
-    for (const int at : {signature_.send.peer, signature_.receive.peer}) {
+    for (const auto at : {signature_.send.peer, signature_.receive.peer}) {
       if (at < 0) continue;
       const int peer = call_.integer(at);
       *found = peer == abi.any_source ? anyone : profiled_->addresses.node_rank(peer);
@@ -129,12 +129,9 @@ class Measurement {
 
   Path path() const {
     const Kind kind = signature_.kind;
-    const bool is_on_p2p = kind == Kind::message || kind == Kind::probe ||
-                           (kind == Kind::neighbourhood && signature_.mode == Mode::blocking);
-    if (call_.path.kind != Path::Kind::unknown || !is_on_p2p) return call_.path;
+    if (call_.path.kind != Path::Kind::unknown || (kind != Kind::message && kind != Kind::probe)) return call_.path;
     if (!runtime->settings.p2p) return {Path::Kind::without_p2p};
-    if (signature_.has_send_mode) return {Path::Kind::other_send_mode};
-    return {signature_.send.peer >= 0 && signature_.mode != Mode::persistent ? Path::Kind::unsuited_message
+    return {signature_.send.peer >= 0 && signature_.mode != Mode::persistent ? Path::Kind::beyond_node
                                                                              : Path::Kind::as_sent};
   }
 

@@ -30,16 +30,18 @@ std::pair<std::string_view, std::string_view> algorithm_and_reason(Path path) {
       return {"ipc", ""};
     case compressed:
       return {"compressed", ""};
+    case eager:
+      return {"eager", ""};
+    case as_messages:
+      return {"messages", ""};
     case rendezvous:
       return {"rendezvous", ""};
     case as_sent:
       return {"as sent", ""};
     case without_p2p:
       return {"host", "p2p is off"};
-    case unsuited_message:
-      return {"host", "under 4 KiB, to another node, or no room left"};
-    case other_send_mode:
-      return {"host", "synchronous, buffered or ready send"};
+    case beyond_node:
+      return {"host", "to another node, or on a communicator whose messages are the MPI's"};
   }
   return {};
 }

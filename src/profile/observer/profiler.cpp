@@ -57,7 +57,7 @@ Profiler::Profiler(std::optional<Segment> shared, CommHandle own_world, GroupHan
       job_ranks(runtime->engine.node_map().job_ranks()),
       world(own_world),
       node(own_node),
-      comms(runtime->communicators, world, node, runtime->engine.node_map().rank(), clock_offset, has_threads) {
+      comms(runtime->communicators, world, node, clock_offset, has_threads) {
   if (memory)
     compute_intervals = {reinterpret_cast<profile::ComputeIntervals*>(memory->data() + sizeof(NodeClock)),
                          job_ranks.size()};

@@ -28,6 +28,7 @@ program main
     call check_messages()
     call check_probes()
     call check_request_lists()
+    call check_persistent_lists()
     call MPI_Finalize(status)
     stop
   end if

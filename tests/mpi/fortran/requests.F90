@@ -89,6 +89,27 @@ contains
     call expect(has_come(5) .and. message == MPI_MESSAGE_NULL .and. TAG_IN(found) == 5, 'Mrecv')
   end subroutine
 
+  ! Open MPI 5's bindings write into the requests of these.
+  subroutine check_persistent_lists()
+#ifdef HAS_MPI_4
+    HANDLE(MPI_Request) :: list(2)
+    integer, save :: ones(2) = [1, 1], places(2) = [0, 1]
+    integer :: round
+
+    do round = 1, 20
+      call prepare(round)
+      call MPI_Alltoallv_init(out, ones, places, MPI_INTEGER, in, ones, places, MPI_INTEGER, MPI_COMM_WORLD, &
+                              MPI_INFO_NULL, list(1), status)
+      call MPI_Reduce_scatter_init(out, total, ones, MPI_INTEGER, MPI_SUM, MPI_COMM_WORLD, MPI_INFO_NULL, list(2), status)
+      call MPI_Startall(2, list, status)
+      call MPI_Waitall(2, list, MPI_STATUSES_IGNORE, status)
+      call expect(in(2) == 1001 + round + me .and. total == 1002 + 2 * (round + me), 'persistent collectives')
+      call MPI_Request_free(list(1), status)
+      call MPI_Request_free(list(2), status)
+    end do
+#endif
+  end subroutine
+
   ! Each list has requests of Tutti's and of the host's.
   subroutine check_request_lists()
     HANDLE(MPI_Request) :: list(6)

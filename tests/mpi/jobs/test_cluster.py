@@ -71,6 +71,15 @@ def test_waiting_for_the_network_drives_the_host_and_matches_nothing_of_the_prog
     assert ("allreduce", "doubling") in ways_between_nodes(result)
 
 
+@pytest.mark.parametrize(("hosts", "options"), [("121", []), ("1121", ["--threads"])])
+def test_messages_within_and_between_nodes_keep_one_order(launcher, monkeypatch, hosts, options):
+    monkeypatch.setenv("OMPI_MCA_osc", "pt2pt" if not options and launcher.programs.name == "openmpi" else "^none")
+    selection = "--gtest_filter=Traffic.*" + ("-*Fence" if options else "")
+    paths = run(launcher, hosts, "binding_test", selection, *options).paths()
+    assert min(paths["message", way] for way in ("eager", "rendezvous", "host")) > 0
+    assert paths["thread", "woken"] > 0
+
+
 def test_the_hosts_own_collective_can_run_among_the_leaders(launcher):
     selection = "--gtest_filter=Collectives.*:Operators.One*:Operators.Vector*"
     result = run(launcher, "121", "binding_test", selection, "--largest=5000", schedule="leaders")

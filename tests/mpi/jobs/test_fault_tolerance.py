@@ -19,7 +19,7 @@ def test_a_wait_ends_when_the_peer_fails(tolerant, case, error):
     assert STEPS_ASIDE[0] in result.err
 
 
-@pytest.mark.parametrize("settings", [{}, {"p2p": "on"}, {"check": "on"}])
+@pytest.mark.parametrize("settings", [{}, {"p2p": "off"}, {"check": "on"}])
 def test_calls_on_a_revoked_communicator_fail(tolerant, settings):
     result = tolerant.run(2, "failing_peer", "all_revoke", summary="on", **settings)
     calls = ["barrier", "neighbours", "dup", "send", "recv", "probe"]

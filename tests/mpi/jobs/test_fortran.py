@@ -50,7 +50,7 @@ def test_every_collective_reaches_the_host_intact_when_switched_off(launcher, bi
 
 
 def test_messages_and_requests_are_served(launcher, binding):
-    paths = run_fortran(launcher, binding, "requests", 2, p2p="on").paths()
+    paths = run_fortran(launcher, binding, "requests", 2).paths()
     assert paths["message", "rendezvous"] == 2 * 8
     assert paths["iallreduce", "nonblocking"] == paths["ibarrier", "nonblocking"] == 2 * 3
-    assert paths["neighbourhood", "nonblocking"] == 2
+    assert paths["neighbourhood", "messages"] == 2

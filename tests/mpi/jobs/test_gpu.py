@@ -26,7 +26,9 @@ def ranks(launcher, double):
     def make(count, suites, *options, memory="device", machine="one", refuses="nothing", **settings):
         under = ["env", f"LD_LIBRARY_PATH={double}", f"DOUBLE_MACHINE={machine}", f"DOUBLE_REFUSES={refuses}"]
         arguments = [f"--gtest_filter={suites}", f"--memory={memory}", "--largest=10000", *options]
-        return launcher.ranks(count, "binding_test", *arguments, under=under if double else (), summary="on", **settings)
+        return launcher.ranks(
+            count, "binding_test", *arguments, under=under if double else (), summary="on", **settings
+        )
 
     return make
 
@@ -41,17 +43,17 @@ def over_ipc(counts):
 
 
 def test_every_collective_is_right_with_all_kinds_of_memory_mixed(paths):
-    counts = paths(3, RESULTS, memory="mixed", gpu_ipc=64, p2p="on")
+    counts = paths(3, RESULTS, memory="mixed", gpu_ipc=64)
     assert counts["gpu", "staged"] > 1000
     assert all(over_ipc(counts).values())
 
 
-@pytest.mark.parametrize("settings", [{"p2p": "on"}, {"collectives": "off"}], ids=["tutti", "host"])
+@pytest.mark.parametrize("settings", [{}, {"collectives": "off"}], ids=["tutti", "host"])
 def test_nonblocking_collectives_are_right_whoever_runs_them(launcher, ranks, settings):
     suites = "Collectives.AreRight*Root*:Datatypes.Gaps*:Neighbours.OnALine"
     unchecked = ["--any-path"] if "collectives" in settings else []
     counts = launcher.finish(launcher.start(ranks(2, suites, "--form=nonblocking", *unchecked, **settings))).paths()
-    assert counts["ialltoallw", "nonblocking" if "p2p" in settings else "host"] > 0
+    assert counts["ialltoallw", "host" if settings else "messages"] > 0
     assert counts["gpu", "staged"] > 100
 
 
@@ -67,11 +69,12 @@ def test_the_mpis_own_collectives_get_copies(paths):
 
 
 @pytest.mark.parametrize(
-    "settings", [{}, {"p2p": "on", "gpu_ipc": 2048}, {"check": "on", "profile": "/dev/null"}], ids=str
+    "settings", [{"p2p": "off"}, {"gpu_ipc": 2048}, {"check": "on", "profile": "/dev/null"}], ids=str
 )
 def test_messages_are_right(paths, settings):
-    counts = paths(2, "DeviceMessages.*:DeviceThreads.*:DeviceOddities.*", "--threads", **settings)
-    assert (counts["gpu", "pulled"] > 0) == ("p2p" in settings)
+    unchecked = ["--any-path"] if "p2p" in settings else []
+    counts = paths(2, "DeviceMessages.*:DeviceThreads.*:DeviceOddities.*", "--threads", *unchecked, **settings)
+    assert (counts["gpu", "pulled"] > 0) == ("p2p" not in settings)
 
 
 def test_the_faces_of_a_halo_share_one_launch_on_each_side(paths):
@@ -80,12 +83,12 @@ def test_the_faces_of_a_halo_share_one_launch_on_each_side(paths):
 
 
 def test_rows_go_from_gpu_to_gpu_unpacked_and_handles_are_cached(paths):
-    counts = paths(2, "DeviceIpc.Opens*", p2p="on")
+    counts = paths(2, "DeviceIpc.Opens*")
     assert (counts["gpu", "pulled"], counts["gpu", "copies"], counts["gpu", "opened"]) == (12, 12, 3)
 
 
 def test_other_layouts_are_packed_on_the_gpu_and_then_pulled(paths):
-    counts = paths(2, "DeviceIpc.Packs*", p2p="on")
+    counts = paths(2, "DeviceIpc.Packs*")
     assert (counts["gpu", "pulled"], counts["gpu", "copies"], counts["chunk", "staged"]) == (2, 4, 0)
 
 
@@ -99,7 +102,7 @@ def test_collectives_go_over_ipc_on_every_machine(paths, double, machine, count,
 
 @pytest.mark.usefixtures("on_double")
 def test_all_ranks_stage_if_one_cannot_open_a_handle(launcher, ranks):
-    groups = [ranks(1, "DeviceCollectives.*:DeviceIpc.*", p2p="on", refuses=refuses) for refuses in ("ipc", "nothing")]
+    groups = [ranks(1, "DeviceCollectives.*:DeviceIpc.*", refuses=refuses) for refuses in ("ipc", "nothing")]
     counts = launcher.finish(launcher.start(*groups)).paths()
     assert not any(over_ipc(counts).values())
     assert counts["gpu", "pulled"] == 0
@@ -125,8 +128,8 @@ def test_managed_memory_is_left_to_the_mpi_when_nonblocking_calls_are(paths):
 
 def test_a_cuda_aware_mpi_gets_the_pointer(paths):
     # Any MPI can use managed memory.
-    assert paths(2, "AwareHost.*", gpu_aware="on")["gpu", "passed"] == 4
-    assert paths(2, "AwareHost.*")["gpu", "passed"] == 0
+    assert paths(2, "AwareHost.*", "--any-path", gpu_aware="on", p2p="off")["gpu", "passed"] == 4
+    assert paths(2, "AwareHost.*", "--any-path", p2p="off")["gpu", "passed"] == 0
 
 
 def test_without_tuttis_support_the_mpi_crashes(launcher, ranks):
@@ -157,5 +160,7 @@ def test_collectives_between_nodes_are_staged_chunk_by_chunk(launcher, double):
         pytest.skip("this needs network namespaces, and Debian's Open MPI")
     suites = "--gtest_filter=Collectives.AreRight*Root*:Datatypes.Gaps*:DeviceCollectives.AreRight*"
     under = ["env", f"LD_LIBRARY_PATH={double}"]
-    result = run(launcher, "121", "binding_test", suites, "--memory=mixed", "--largest=10000", under=under, segment=1000)
+    result = run(
+        launcher, "121", "binding_test", suites, "--memory=mixed", "--largest=10000", under=under, segment=1000
+    )
     assert result.paths()["gpu", "pipelined"] > 1000

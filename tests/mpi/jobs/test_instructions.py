@@ -1,4 +1,4 @@
-"""The paths of a small collective and of a poll, as callgrind sees them."""
+"""The paths of a small collective, a small message and a poll, as callgrind sees them."""
 
 import re
 
@@ -28,6 +28,29 @@ def test_an_allreduce_of_8_bytes_stays_short(launcher, callgrind, tmp_path):
     count = min(instructions_in(tmp_path / f"call.{number}") for number in range(41, 81))
     print(f"{count} instructions")
     assert 50 < count <= MOST_INSTRUCTIONS
+
+
+def count_messages(launcher, callgrind, tmp_path, ranks, *arguments):
+    groups = [
+        launcher.ranks(count, "counted_message", *arguments, under=under, simd="baseline", gpu="off")
+        for count, under in ((1, callgrind), (ranks - 1, ()))
+    ]
+    launcher.finish(launcher.start(*groups))
+    count = min(instructions_in(tmp_path / f"call.{number}") for number in range(41, 81))
+    print(f"{count} instructions")
+    return count
+
+
+@pytest.mark.parametrize(("form", "most"), [("blocking", 580), ("nonblocking", 1170)])
+def test_a_message_of_8_bytes_each_way_stays_short(launcher, callgrind, tmp_path, form, most):
+    assert 50 < count_messages(launcher, callgrind, tmp_path, 2, form) <= most
+
+
+def test_a_poll_in_vain_does_not_grow_with_the_node(launcher, callgrind, tmp_path):
+    if launcher.programs.name != "openmpi":
+        pytest.skip("MPICH takes seconds to start so many ranks on few cores")
+    narrow, wide = (count_messages(launcher, callgrind, tmp_path, ranks, "poll", 6) for ranks in (8, 40))
+    assert 50 < wide <= narrow
 
 
 def test_a_poll_of_the_mpis_requests_takes_a_few_instructions_more(launcher, callgrind, tmp_path):

@@ -56,7 +56,7 @@ def test_a_session_outlives_the_world_and_stays_with_the_mpi(launcher, threads):
 
 
 def test_a_job_ends_after_many_freed_sends(launcher):
-    assert launcher.run(2, "freed_sends", summary="on").calls(on_host=False) == {"barrier": 4}
+    assert launcher.run(2, "freed_sends", summary="on").calls(on_host=False)["message"] == 300
 
 
 def test_a_program_that_runs_without_tutti_is_named_as_the_cause(launcher):

@@ -52,7 +52,7 @@ def test_calls_are_told_apart_and_the_late_ranks_are_named(launcher, path):
     assert {mark: [entry_at(profile, mark)[name] for name in fields] for mark in ("sum", "bcast", "send", "wait")} == {
         "sum": ["MPI_Allreduce", "collective", 30, 8, 15, 3, "flag", ""],
         "bcast": ["MPI_Bcast", "collective", 9, 16384, 32767, 3, "staged", ""],
-        "send": ["MPI_Send", "message", 3, 4, 7, 3, "host", "p2p is off"],
+        "send": ["MPI_Send", "message", 3, 4, 7, 3, "eager", ""],
         "wait": ["MPI_Wait", "completion", 3, 0, 0, 0, "", ""],
     }
     assert entry_at(profile, "sum")["site"]["caller"] == "lateness"
@@ -72,14 +72,14 @@ def test_calls_are_told_apart_and_the_late_ranks_are_named(launcher, path):
 
 
 def test_what_goes_to_the_host_has_its_reason_and_its_late_ranks(launcher, path):
-    launcher.run(3, "late", "lateness", profile=path, collectives="off", p2p="on")
+    launcher.run(3, "late", "lateness", profile=path, collectives="off")
     profile = json.loads(path.read_text())
     paths = {
         mark: (entry_at(profile, mark)["algorithm"], entry_at(profile, mark)["reason"][:12])
         for mark in ("sum", "send", "long send")
     }
-    assert paths == {"sum": ("host", "switched off"), "send": ("host", "under 4 KiB,"), "long send": ("rendezvous", "")}
-    assert profile["settings"] == {"collectives": "off", "p2p": "on"}
+    assert paths == {"sum": ("host", "switched off"), "send": ("eager", ""), "long send": ("rendezvous", "")}
+    assert profile["settings"] == {"collectives": "off"}
     assert_collectives_blame_the_late_ranks(profile)
 
 

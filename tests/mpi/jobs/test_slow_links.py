@@ -7,8 +7,7 @@ import pytest
 from test_cluster import namespaces, run, start, ways_between_nodes  # noqa: F401
 
 SERVER = "10.77.0.254:7070"
-# These are about the rendezvous protocol within a node.
-MESSAGES = "Messages.*:Probes.*:Requests.*:MessageThreads.*:-*ThatWasOpened*"
+MESSAGES = "Messages.*:Probes.*:Requests.*:MessageThreads.*"
 
 
 def suite(name, *options):
@@ -44,10 +43,10 @@ def serve(library, secret):
     return command
 
 
-@pytest.mark.parametrize(("hosts", "settings"), [("12", {}), ("121", {"p2p": "on"})])
-def test_compressed_messages_keep_their_meaning(launcher, slow, hosts, settings):
+@pytest.mark.parametrize("hosts", ["12", "121"])
+def test_compressed_messages_keep_their_meaning(launcher, slow, hosts):
     tests = suite(MESSAGES, "--compressible", "--any-path", "--threads")
-    counts = run(launcher, hosts, *tests, compress="lossless", **slow, **settings).paths()
+    counts = run(launcher, hosts, *tests, compress="lossless", **slow).paths()
     assert counts["compression", "messages"] > 100
 
 

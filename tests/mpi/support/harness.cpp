@@ -31,6 +31,13 @@ Path expect_path(Path expected, const std::string& call) {
   return host_calls == 0 ? Path::tutti : Path::host;
 }
 
+void expect_message_path(Path expected) {
+  const bool went_to_host = spy_take_host_messages() > 0;
+  if (options().bare || options().any_path || expected == Path::either) return;
+  if (went_to_host != (expected == Path::host))
+    fail(went_to_host ? "a message went to the host" : "no message went to the host");
+}
+
 int rank_in(MPI_Comm comm) {
   int rank = 0;
   MPI_Comm_rank(comm, &rank);
@@ -41,6 +48,14 @@ int size_of(MPI_Comm comm) {
   int size = 0;
   MPI_Comm_size(comm, &size);
   return size;
+}
+
+bool is_on_one_node(MPI_Comm comm) {
+  MPI_Comm node = MPI_COMM_NULL;
+  MPI_Comm_split_type(comm, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &node);
+  const bool is_whole = size_of(node) == size_of(comm);
+  MPI_Comm_free(&node);
+  return is_whole;
 }
 
 MPI_Comm duplicate(MPI_Comm comm) {

@@ -43,6 +43,9 @@ enum class Path { tutti, host, either };
 /// Checks which way the one collective since the last check went, and returns the way.
 Path expect_path(Path expected, const std::string& call = "the call");
 
+/// Checks that no send or receive has gone to the MPI since the last check, or that some have.
+void expect_message_path(Path expected);
+
 std::string host_version();
 
 /// Whether the MPI's version text, without its blanks, starts like this, as in "MPICHVersion:4.0".
@@ -50,6 +53,7 @@ bool mpi_is(std::string_view start);
 
 int rank_in(MPI_Comm comm = MPI_COMM_WORLD);
 int size_of(MPI_Comm comm = MPI_COMM_WORLD);
+bool is_on_one_node(MPI_Comm comm = MPI_COMM_WORLD);
 MPI_Comm duplicate(MPI_Comm comm = MPI_COMM_WORLD);
 
 /// The world, the world reversed, its even or its odd ranks, and MPI_COMM_SELF. They are made once, since that is slow

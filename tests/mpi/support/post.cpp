@@ -25,10 +25,12 @@ void PairTest::SetUp() {
   me = rank_in(comm);
   peer = 1 - me;
   MPI_Barrier(comm);
+  expect_message_path(Path::either);
 }
 
 void PairTest::TearDown() {
   EXPECT_EQ(take_errors(), 0);
+  if (comm != MPI_COMM_NULL) expect_message_path(is_on_one_node(comm) ? Path::tutti : Path::either);
   if (comm != MPI_COMM_NULL) MPI_Comm_free(&comm);
   MPI_Barrier(MPI_COMM_WORLD);
 }
@@ -74,12 +76,6 @@ void PairTest::expect_message(const Bytes& expected, int tag, int source_asked, 
       MPI_SUCCESS);
   expect_status(status, expected.size(), tag);
   EXPECT_EQ(difference(received, padded), "") << expected.size() << " bytes";
-}
-
-void PairTest::expect_rts(int tag) const {
-  MPI_Status status{};
-  TUTTI_NATIVE(Probe)(peer, tag, comm, &status);
-  if (!options().bare && !options().any_path) expect_match(status, rts_bytes, tag);
 }
 
 int PairTest::take_errors() { return errors.exchange(0); }

@@ -11,13 +11,11 @@
 
 namespace tutti::mpi_test {
 
-inline constexpr int rts_bytes = 32;
+/// On both sides of the sizes at which a message takes another way.
+inline constexpr std::array message_sizes = {0, 40, 41, 2049, 8192, 8193, 32 << 10, 40'001, 256 << 10, 2'200'003};
 
-/// On both sides of each size at which a message takes another way.
-inline constexpr std::array message_sizes = {0,    31,       rts_bytes, 4095,      4096,
-                                             9000, 32 << 10, 40'001,    256 << 10, 1'100'003};
-
-/// Runs on a communicator of its own, on which errors return and are counted.
+/// Runs on a communicator of its own, on which errors return and are counted. No message within a node may go to the
+/// MPI, unless the test checks for that.
 class PairTest : public testing::Test {
  protected:
   void SetUp() override;
@@ -34,9 +32,6 @@ class PairTest : public testing::Test {
   /// After a probe, which on MPICH 5 over OFI leaves it to chance whether the status says cancelled.
   void expect_match(const MPI_Status& status, std::size_t bytes, int tag) const;
   void expect_status(const MPI_Status& status, std::size_t bytes, int tag) const;
-
-  /// Waits until the host has a message from the peer, and checks that it is a request to send.
-  void expect_rts(int tag = 0) const;
 
   /// Both wait inside the host, where Tutti cannot work.
   void meet() const { TUTTI_NATIVE(Barrier)(comm); }

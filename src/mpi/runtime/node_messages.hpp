@@ -1,0 +1,96 @@
+#pragma once
+
+#include "mpi/runtime/runtime.hpp"
+#include "p2p/endpoint.hpp"
+
+namespace tutti::mpi {
+
+/// The messages that MPI_Mprobe has matched in Tutti. Each has a message handle of the MPI's, which is valid in every
+/// language binding and is used again. Thread-safe.
+class MatchedMessages {
+ public:
+  struct Matched {
+    p2p::Unexpected* message = nullptr;
+    CommHandle comm;
+  };
+
+  /// A handle without a message. Throws Error.
+  MessageHandle take_handle();
+  void put(MessageHandle handle, Matched matched);
+  /// Its message is null if the handle is the MPI's.
+  Matched find(MessageHandle handle);
+  void put_back(MessageHandle handle);
+  /// Before the MPI finalizes.
+  void close();
+
+ private:
+  std::mutex mutex_;
+  std::unordered_map<MessageHandle, Matched> by_handle_;
+  std::vector<MessageHandle> spares_;
+};
+
+/// Makes something due after a number of steps, which it adapts so that this happens about once in an interval.
+class Pace {
+ public:
+  Pace(std::chrono::microseconds interval, int least_steps, int most_steps)
+      : least_steps_(least_steps), most_steps_(most_steps), interval_(interval) {}
+
+  [[gnu::always_inline]] bool step() { return --steps_left <= 0; }
+  /// To be called when it has been due.
+  void restart();
+
+  int steps_left = 1;
+
+ private:
+  int steps_ = 1;
+  int least_steps_;
+  int most_steps_;
+  std::chrono::microseconds interval_;
+  std::chrono::steady_clock::time_point start_;
+};
+
+/// The binding's state for point-to-point messages within the node.
+struct NodeMessages {
+  NodeMessages(Segment its_memory, const NodeMap& node_map);
+
+  /// Whether it is one of the MPI's requests that are always complete, and that many calls may return.
+  [[gnu::always_inline]] bool is_shared_request(RequestHandle handle) const {
+    return handle == sent || handle == from_nobody;
+  }
+
+  /// To be called under the lock after each poll in vain. If it says so, `take_break` has to be called without.
+  [[gnu::always_inline]] bool is_break_due() { return idle_pace_.step(); }
+  /// Polls the MPI, wakes ranks that this one has waited long for. On an oversubscribed node it mostly yields instead.
+  void take_break();
+
+  /// The same for each call that has received or completed something, so that a rank which never has to wait still
+  /// serves the MPI and its other queues.
+  [[gnu::always_inline]] bool is_busy_break_due() { return busy_pace_.step(); }
+  void take_busy_break();
+
+  /// Null where the MPI has no such request. The first is also for a send that has ended at once.
+  RequestHandle sent = abi.null_request;
+  RequestHandle from_nobody = abi.null_request;
+  unsigned highest_tag = 0;
+  const bool oversubscribed;
+  /// Buffered sends use Tutti's memory, but none may be longer than the buffer that the program has attached.
+  /// A session may have attached one before MPI_Init.
+  std::atomic<Count> attached_bytes = native.has_sessions ? INT64_MAX : 0;
+
+  Segment memory;
+  p2p::Endpoint endpoint;
+  MatchedMessages matched;
+
+ private:
+  Pace idle_pace_;
+  Pace busy_pace_;
+  unsigned breaks_ = 0;
+};
+
+/// Set if Tutti has this rank's messages within its node, and the node has other ranks.
+inline constinit NodeMessages* node_messages = nullptr;
+
+/// Sets that and the runtime's `message_comms`, or says why it cannot. Collective over the world.
+void start_node_messages(NativeBootstrap& world);
+
+}  // namespace tutti::mpi

@@ -1,0 +1,91 @@
+#pragma once
+
+#include "mpi/runtime/node_messages.hpp"
+
+// Short waits for messages, which the caller makes with the lock held once.
+namespace tutti::mpi {
+
+/// Gives the lock up while it lives.
+class Unlocked {
+ public:
+  Unlocked() { runtime->progress.mutex.unlock(); }
+  Unlocked(const Unlocked&) = delete;
+  Unlocked& operator=(const Unlocked&) = delete;
+  ~Unlocked() { runtime->progress.mutex.lock(); }
+};
+
+[[gnu::noinline]] inline void take_break_unlocked() {
+  const Unlocked unlocked;
+  node_messages->take_break();
+}
+
+[[gnu::noinline]] inline void take_busy_break_unlocked() {
+  const Unlocked unlocked;
+  node_messages->take_busy_break();
+}
+
+/// Polls until `done`, or gives up after some tens of microseconds. `done` is asked only after a poll has found work.
+/// `sender` is the rank on the node that is awaited, or negative.
+template <class Done>
+[[gnu::always_inline]] inline bool spin_until(int sender, Done done) {
+  NodeMessages& messages = *node_messages;
+  p2p::Endpoint& endpoint = messages.endpoint;
+  // Threads that spin with the lock keep it from each other.
+  const int most_idle_polls = messages.oversubscribed ? 64 : runtime->progress.is_threaded() ? 256 : 2048;
+  for (int idle_polls = 0; idle_polls < most_idle_polls;) {
+    if ((sender >= 0 && endpoint.poll(sender)) || endpoint.poll()) {
+      if (done()) return true;
+      idle_polls = 0;
+    } else {
+      ++idle_polls;
+      endpoint.idle();
+      if (messages.oversubscribed || messages.is_break_due()) [[unlikely]] {
+        take_break_unlocked();
+        if (done()) return true;
+      }
+    }
+  }
+  return false;
+}
+
+/// Polls until `done`, or until there is nothing to do.
+template <class Done>
+[[gnu::always_inline]] inline bool poll_until(Done done) {
+  // More than a ring holds, so that one call sees all that was there, and yet ends during a flood.
+  for (int polls = 0; polls < 8192 && node_messages->endpoint.poll(); ++polls) {
+    if (done()) return true;
+  }
+  if (node_messages->is_break_due()) [[unlikely]]
+    take_break_unlocked();
+  return false;
+}
+
+/// The rest of a wait for which `spin_until` has not been enough.
+[[gnu::noinline]] inline void wait_long(progress::Operation& operation) {
+  const Unlocked unlocked;
+  const auto test = [&] {
+    const progress::Progress::Lock lock(runtime->progress);
+    return operation.test();
+  };
+  runtime->progress.wait_until(true, [&] { return test() || !operation.is_passive; });
+  // A receive that another thread has handed to the MPI needs polling.
+  runtime->progress.wait_until(false, test);
+}
+
+[[gnu::always_inline]] inline void await(progress::Operation& operation, int sender) {
+  const auto is_done = [&] { return operation.state == progress::Operation::State::done; };
+  if (!is_done() && !spin_until(sender, is_done)) [[unlikely]]
+    wait_long(operation);
+}
+
+/// The last step of a call that has polled.
+[[gnu::always_inline]] inline void end_polling() {
+  if (node_messages->is_busy_break_due()) [[unlikely]]
+    take_busy_break_unlocked();
+  if (runtime->progress.has_orphans()) [[unlikely]]
+    runtime->progress.test_orphans();
+  if (node_messages->endpoint.has_transfers()) [[unlikely]]
+    node_messages->endpoint.leave();
+}
+
+}  // namespace tutti::mpi
