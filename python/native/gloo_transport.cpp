@@ -23,7 +23,7 @@ class GlooTransport final : public Transport {
  public:
   explicit GlooTransport(c10::intrusive_ptr<c10d::Backend> gloo) : gloo_(std::move(gloo)) {}
 
-  ~GlooTransport() override {
+  ~GlooTransport() override {  // NOLINT(bugprone-exception-escape): this transport can cancel
     abandon();
     for (const auto& [id, thread] : threads_) thread->close();
   }

@@ -33,7 +33,7 @@ class Messages::Request {
   std::atomic<bool> is_complete = false;
 };
 
-Messages::~Messages() {  // NOLINT(bugprone-exception-escape): `advance` catches what the transport throws
+Messages::~Messages() {  // NOLINT(bugprone-exception-escape): its transport can cancel
   close("the group was destroyed");
   if (progress_thread_.joinable()) progress_thread_.join();
 }

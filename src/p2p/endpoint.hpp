@@ -146,6 +146,15 @@ class Endpoint final : public progress::MessageWork {
     return poll_unseen();
   }
 
+  /// Whether `poll` would be in vain. It counts as one.
+  [[gnu::always_inline]] bool is_quiet() {
+    beat();
+    for (const RingReader& reader : queues_.readers()) {
+      if (reader.peek() != nullptr) return false;
+    }
+    return !has_chores_ && !queues_.has_cells();
+  }
+
   /// Takes a record from this rank's ring, if it has a ring and a record.
   [[gnu::always_inline]] bool poll(int sender) {
     RingReader* reader = queues_.reader_from(sender);

@@ -11,11 +11,10 @@ template <class System>
 class AsymmetricLock {
  public:
   [[gnu::always_inline]] void lock() {
-    depth_.store(depth_.load(std::memory_order_relaxed) + 1, std::memory_order_relaxed);
-    std::atomic_signal_fence(std::memory_order_seq_cst);
-    if (has_visitor_.load(std::memory_order_acquire) != 0) [[unlikely]]
+    if (!enter()) [[unlikely]]
       System::await_zero(has_visitor_);
   }
+  [[gnu::always_inline]] bool try_lock() { return enter() || (unlock(), false); }
   [[gnu::always_inline]] void unlock() {
     depth_.store(depth_.load(std::memory_order_relaxed) - 1, std::memory_order_release);
   }
@@ -34,6 +33,13 @@ class AsymmetricLock {
   bool is_wanted() const { return depth_.load(std::memory_order_acquire) != 0; }
 
  private:
+  /// False if the visitor may be inside.
+  [[gnu::always_inline]] bool enter() {
+    depth_.store(depth_.load(std::memory_order_relaxed) + 1, std::memory_order_relaxed);
+    std::atomic_signal_fence(std::memory_order_seq_cst);
+    return has_visitor_.load(std::memory_order_acquire) == 0;
+  }
+
   typename System::Word depth_{0};
   typename System::Word has_visitor_{0};
 };

@@ -24,6 +24,15 @@ class Mutex {
     if (--depth_ == 0) holder_.store(nobody, std::memory_order_release);
   }
 
+  /// Returns what `check` does under the lock, or false if the lock cannot be had with plain stores.
+  template <class Check>
+  [[gnu::always_inline]] bool try_cheaply(Check check) {
+    if (is_symmetric_ || !asymmetric_.try_lock()) return false;
+    const bool result = check();
+    asymmetric_.unlock();
+    return result;
+  }
+
   // For the progress thread, which must not call `lock`.
   bool try_visit() { return is_symmetric_ ? !is_wanted() && try_lock_symmetric() : asymmetric_.try_visit(); }
   void end_visit() { is_symmetric_ ? unlock() : asymmetric_.end_visit(); }

@@ -310,7 +310,7 @@ TEST_F(Requests, GetStatusShowsTheDataAndLeavesTheRequest) {
 TEST_F(Requests, GetStatusOfAListSaysThatNoneHasEnded) {
   const auto get_any = reinterpret_cast<decltype(&MPI_Testany)>(dlsym(RTLD_DEFAULT, "MPI_Request_get_status_any"));
   const auto get_some = reinterpret_cast<decltype(&MPI_Testsome)>(dlsym(RTLD_DEFAULT, "MPI_Request_get_status_some"));
-  if (get_any == nullptr || get_some == nullptr) GTEST_SKIP() << "neither the host nor Tutti has these";
+  if (get_any == nullptr || get_some == nullptr) GTEST_SKIP() << "the MPI is older than 4.1";
   Bytes in(5000);
   MPI_Request request = start_receive(in);
   int index = 7;

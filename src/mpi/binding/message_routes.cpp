@@ -73,12 +73,28 @@ struct MessageEntryPoints<symbol, std::index_sequence<at...>> : PlainEntryPoints
     return outcome == ended ? success : outcome == for_mpi ? to_mpi(words...) : general(words...);
   }
 
+  template <int most_requests>
+  [[gnu::flatten, gnu::noinline]] static int test(WordAt<at>... words) {
+    using Completion = MessageCompletion<symbol, most_requests>;
+    typename Completion::Found found;
+    return Completion({words...}, found).try_end_in_vain() ? success : complete<most_requests>(words...);
+  }
+
+  template <int most_requests>
+  static int wait_or_test(WordAt<at>... words) {
+    if constexpr (signature.mode == Mode::blocking) {
+      return complete<most_requests>(words...);
+    } else {
+      return test<most_requests>(words...);
+    }
+  }
+
   static int on_requests(WordAt<at>... words) {
     if (runtime->requests.is_idle()) return to_mpi(words...);
     if constexpr (signature.incount >= 0) {
-      if (static_cast<int>(Words{words...}[signature.incount]) != 1) return complete<1024>(words...);
+      if (static_cast<int>(Words{words...}[signature.incount]) != 1) return wait_or_test<1024>(words...);
     }
-    return complete<1>(words...);
+    return wait_or_test<1>(words...);
   }
 };
 

@@ -36,6 +36,8 @@ class Pace {
       : least_steps_(least_steps), most_steps_(most_steps), interval_(interval) {}
 
   [[gnu::always_inline]] bool step() { return --steps_left <= 0; }
+  /// Makes a step unless it would then be due.
+  [[gnu::always_inline]] bool try_step() { return steps_left > 1 && !step(); }
   /// To be called when it has been due.
   void restart();
 
@@ -60,6 +62,8 @@ struct NodeMessages {
 
   /// To be called under the lock after each poll in vain. If it says so, `take_break` has to be called without.
   [[gnu::always_inline]] bool is_break_due() { return idle_pace_.step(); }
+  /// Whether a poll would be in vain and no break is due after it. It counts as that poll.
+  [[gnu::always_inline]] bool is_quiet() { return endpoint.is_quiet() && idle_pace_.try_step(); }
   /// Polls the MPI, wakes ranks that this one has waited long for. On an oversubscribed node it mostly yields instead.
   void take_break();
 

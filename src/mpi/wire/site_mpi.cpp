@@ -100,7 +100,7 @@ struct SiteMpi::Abi {
 class SiteMpi::MpiTransport final : public Transport {
  public:
   MpiTransport(const Abi& abi, std::shared_ptr<Handle> comm) : abi_(abi), comm_(std::move(comm)) {}
-  ~MpiTransport() override { abandon(); }
+  ~MpiTransport() override { abandon(); }  // NOLINT(bugprone-exception-escape): this transport can cancel
 
   void send(const Transfer& transfer) override { start(true, transfer); }
   void receive(const Transfer& transfer) override { start(false, transfer); }

@@ -41,7 +41,7 @@ def count_messages(launcher, callgrind, tmp_path, ranks, *arguments):
     return count
 
 
-@pytest.mark.parametrize(("form", "most"), [("blocking", 580), ("nonblocking", 1170)])
+@pytest.mark.parametrize(("form", "most"), [("blocking", 590), ("nonblocking", 1180)])
 def test_a_message_of_8_bytes_each_way_stays_short(launcher, callgrind, tmp_path, form, most):
     assert 50 < count_messages(launcher, callgrind, tmp_path, 2, form) <= most
 

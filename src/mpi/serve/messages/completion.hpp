@@ -25,9 +25,36 @@ class MessageCompletion {
         statuses_(reinterpret_cast<void*>(words[at.status])),
         found_(found) {}
 
+  /// Ends a test for which nothing has come. Most do so in a program that polls, and this way makes no call.
+  [[gnu::always_inline]] bool try_end_in_vain() {
+    if (!are_arguments_valid() || runtime->progress.has_orphans()) return false;
+    bool has_token = false;
+    for (int index = 0; index < count_; ++index) {
+      found_[index] = runtime->requests.find(handles_[index]);
+      has_token |= found_[index] != nullptr;
+      if (found_[index] == nullptr && (most_requests == 1 || handles_[index] != abi.null_request)) return false;
+    }
+    // The threads of a session get no further, and so take no lock.
+    if (!has_token) return false;
+    const auto is_in_vain = [&] {
+      bool has_active = false;
+      for (int index = 0; index < count_; ++index) {
+        if (found_[index] == nullptr) continue;
+        const progress::Operation* operation = found_[index]->operation.get();
+        if (operation == nullptr || !operation->is_passive) return false;
+        if (at.indices >= 0 && operation->state == State::done) return false;
+        has_active |= operation->state == State::active;
+      }
+      return has_active && node_messages->is_quiet();
+    };
+    if (!runtime->progress.mutex.try_cheaply(is_in_vain)) return false;
+    *flag_ = 0;
+    if (at.indices >= 0) *index_ = abi.undefined;
+    return true;
+  }
+
   [[gnu::always_inline]] Outcome run() {
-    if (!handles_ || count_ <= 0 || count_ > most_requests || (at.flag >= 0 && flag_ == nullptr) ||
-        (at.indices >= 0 && index_ == nullptr) || !statuses_.are_valid()) [[unlikely]]
+    if (!are_arguments_valid()) [[unlikely]]
       return Outcome::for_general_path;
     int tokens = 0;
     int natives = 0;
@@ -54,6 +81,11 @@ class MessageCompletion {
 
  private:
   using State = progress::Operation::State;
+
+  [[gnu::always_inline]] bool are_arguments_valid() const {
+    return handles_ && count_ > 0 && count_ <= most_requests && (at.flag < 0 || flag_ != nullptr) &&
+           (at.indices < 0 || index_ != nullptr) && statuses_.are_valid();
+  }
 
   [[gnu::always_inline]] State state_of(int index) const {
     if (const Request* request = found_[index]) return request->operation->state;
