@@ -63,6 +63,10 @@ class RingWriter {
     record.flag.store(Ring::flag_at(position), std::memory_order_release);
     prefetch_for_writing(ring_.at(next + 2 * line_bytes));
     prefetch_for_writing(ring_.at(next + Ring::prefetch_bytes));
+    // A stream of records of several lines needs as many new lines for each. Longer ones have `claim_ahead`.
+    if (length <= Record::inline_bytes || length > Ring::most_polled_length) return;
+    for (std::uint64_t line = position; line < next; line += line_bytes)
+      prefetch_for_writing(ring_.at(line + (next - position) + 2 * Ring::prefetch_bytes));
   }
 
   /// Takes some of the lines that the next records will need out of the reader's cache, for which a write would
