@@ -22,6 +22,7 @@ class Send final : public progress::Operation {
   void abandon() override;
   void dispose() override;
   bool needs_polling() const override { return false; }
+  bool may_receive() const override { return false; }
 
   bool is_eager() const { return is_eager_; }
 

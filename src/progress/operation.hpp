@@ -70,6 +70,8 @@ class Operation {
   /// False if it ends without this rank's polling, so that a wait for it may sleep.
   virtual bool needs_polling() const { return true; }
 
+  virtual bool may_receive() const { return true; }
+
   /// `start` for an operation that has been begun in another way.
   void activate() {
     state = State::active;

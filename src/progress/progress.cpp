@@ -16,6 +16,7 @@ void Progress::release(Owned<> operation) {
   if (operation->state != Operation::State::active || operation->test()) return;
   has_orphans_ = true;
   if (operation->is_passive) {
+    passive_receives_ += static_cast<std::size_t>(operation->may_receive());
     passive_orphans_.push_back(std::move(operation));
     // A rank may make no other calls, and its earlier orphans have to end.
     if (messages.front()->work(0)) messages.front()->work(0);
@@ -29,19 +30,22 @@ void Progress::sweep_passive_orphans(std::size_t most_unfinished) {
   for (std::size_t left = passive_orphans_.size(); left > 0 && most_unfinished > 0; --left) {
     Owned<> orphan = std::move(passive_orphans_.front());
     passive_orphans_.pop_front();
-    if (orphan->state == Operation::State::done) continue;
+    const bool is_done = orphan->state == Operation::State::done;
+    if (is_done || !orphan->is_passive) passive_receives_ -= static_cast<std::size_t>(orphan->may_receive());
+    if (is_done) continue;
     --most_unfinished;
     orphan->is_passive ? passive_orphans_.push_back(std::move(orphan)) : release(std::move(orphan));
   }
 }
 
-void Progress::test_orphans() {
+void Progress::test_orphans(After after) {
   const Lock lock(*this);
   if (std::exchange(is_testing_orphans_, true)) return;
   const ScopeExit end([&] { is_testing_orphans_ = false; });
 
   // A sender may have told the program that a receive is done, which this rank has yet to copy.
-  for (MessageWork* work : messages) work->catch_up_for_orphans();
+  const bool needs_all = after == After::any_call && (passive_receives_ > 0 || !orphans_.empty());
+  for (MessageWork* work : messages) needs_all ? void(work->catch_up()) : work->catch_up_for_orphans();
   sweep_passive_orphans(few_orphans);
   // Testing or disposing of one may add another.
   for (std::size_t i = 0; i < orphans_.size(); ++i) {  // NOLINT(modernize-loop-convert)
@@ -79,6 +83,7 @@ void Progress::close() {
   for (Owned<>& orphan : passive_orphans_) orphan.release()->abandon();
   orphans_.clear();
   passive_orphans_.clear();
+  passive_receives_ = 0;
   has_orphans_ = has_polled_orphans_ = false;
 }
 

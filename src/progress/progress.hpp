@@ -86,12 +86,16 @@ class Progress {
 
   /// Whether a wait must poll Tutti, even one for the MPI's own requests.
   bool needs_polling() const { return has_polled_orphans() || has_polled_messages.load(std::memory_order_relaxed); }
+
+  /// The call by which a program may have learnt that an orphaned receive is done. A message has come behind its
+  /// sender's earlier ones.
+  enum class After : std::uint8_t { message, any_call };
   /// Disposes of the orphans that are done now.
-  void test_orphans();
+  void test_orphans(After after = After::any_call);
 
   /// Waits for those of one communicator.
   void await_orphans(std::uintptr_t communicator);
-  /// The handle may now come to mean another communicator. `has_requests` tells if the program holds any operation.
+  /// The handle is about to be free for another communicator. `has_requests` tells if the program holds any operation.
   void note_freed(std::uintptr_t communicator, bool has_requests);
 
   /// Abandons those that are left.
@@ -136,6 +140,7 @@ class Progress {
   std::atomic<int> waiting_threads_ = 0;
   std::vector<Owned<>> orphans_;
   std::deque<Owned<>> passive_orphans_;
+  std::size_t passive_receives_ = 0;                                ///< among those
   std::uint64_t frees_ = 0;                                         ///< of communicators
   std::unordered_map<std::uintptr_t, std::uint64_t> latest_frees_;  ///< by handle, while older operations may exist
 };

@@ -158,8 +158,8 @@ TEST(Datatypes, PredefinedTypesMoveWithoutTheirPadding) {
   };
   for (MPI_Datatype type : {MPI_CHAR, MPI_WCHAR, MPI_CHARACTER, MPI_PACKED}) check_type(type, 2);
   for (const PredefinedType& type : predefined_types()) {
-    // MPICH packs strided 16-byte reals as x87 values, which loses six of the random bytes.
-    const bool is_wide = type.value.is_floating() && type.value.bytes == 16 && !mpi_is("OpenMPI");
+    // MPICH and Open MPI 5 pack strided 16-byte reals as x87 values, which loses six of the random bytes.
+    const bool is_wide = type.value.is_floating() && type.value.bytes == 16 && !mpi_is("OpenMPIv4");
     if (is_wide && type.group == Group::pair) continue;
     check_type(type.type, is_wide ? 1 : 2);
   }

@@ -227,8 +227,11 @@ TEST_F(Errors, ARefusedCallOnACommunicatorRunsTheHandlerOnceAndSpoilsNothing) {
   for (MPI_Comm fallback : {MPI_COMM_WORLD, MPI_COMM_SELF}) MPI_Comm_set_errhandler(fallback, handler);
   MPI_Errhandler_free(&handler);
 
-  EXPECT_EQ(class_of(MPI_Barrier(MPI_COMM_NULL)), MPI_ERR_COMM);
+  // MPICH 5 and MVAPICH return success once a handler has run.
+  const int code = MPI_Barrier(MPI_COMM_NULL);
   EXPECT_EQ(std::exchange(runs, 0), 1);
+  EXPECT_EQ(class_of(code), class_of(TUTTI_NATIVE(Barrier)(MPI_COMM_NULL)));
+  runs = 0;
   expect_path(Path::host);
   MPI_Comm world = MPI_COMM_WORLD;
   if (rank_in() == 0) MPI_Comm_free(&world);

@@ -128,7 +128,7 @@ TEST_F(Requests, OfEveryOwnerInOneListAreAllPolled) {
 }
 
 TEST_F(Requests, APolledReceiveReportsAMessageOfTheHostsThatIsTooLong) {
-  const int expected = host_forgets_errors() ? MPI_SUCCESS : MPI_ERR_TRUNCATE;
+  if (host_forgets_errors()) GTEST_SKIP() << "the host raises this error on the world";
   // Open MPI writes all of it.
   Bytes data(4200);
   if (me == 0) {
@@ -140,7 +140,7 @@ TEST_F(Requests, APolledReceiveReportsAMessageOfTheHostsThatIsTooLong) {
   int code = MPI_SUCCESS;
   int index = MPI_UNDEFINED;
   for (int flag = 0; flag == 0;) code = MPI_Testany(2, list.data(), &index, &flag, MPI_STATUS_IGNORE);
-  EXPECT_EQ(class_of(code), expected);
+  EXPECT_EQ(class_of(code), MPI_ERR_TRUNCATE);
   EXPECT_EQ(take_errors(), 1);
   EXPECT_EQ(index, 1);
   EXPECT_EQ(list[1], MPI_REQUEST_NULL);
@@ -274,6 +274,24 @@ TEST_F(Requests, FreedOnesStillDeliverByTheNextCollectiveOrDisconnection) {
     comm = old;
     meet();
   }
+}
+
+TEST_F(Requests, AFreedReceiveIsFilledBehindManyUnexpectedMessages) {
+  Bytes filler(4000);
+  int number = me == 0 ? 7 : 0;
+  MPI_Request request = MPI_REQUEST_NULL;
+  for (int i = 0; i < 1500 && me == 0; ++i) send(filler, 1);
+  if (me == 0) send({}, 2);
+  if (me == 1) expect_message({}, 2, peer, 2);
+  if (me == 1) MPI_Irecv(&number, 1, MPI_INT, peer, 0, comm, &request);
+  if (me == 1) MPI_Request_free(&request);
+  meet();
+  if (me == 0) MPI_Send(&number, 1, MPI_INT, peer, 0, comm);
+  meet();
+  MPI_Ibarrier(comm, &request);
+  MPI_Wait(&request, MPI_STATUS_IGNORE);
+  EXPECT_EQ(number, 7);
+  for (int i = 0; i < 1500 && me == 1; ++i) expect_message(filler, 1, peer, 1);
 }
 
 TEST_F(Requests, FreedOnesDoNotHoldUpAnotherCommunicatorThatHasGotTheirHandle) {

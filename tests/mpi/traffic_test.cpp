@@ -249,7 +249,11 @@ TEST_F(Traffic, ArrivesOnACommunicatorThatIsStillBeingMadeOrHasBeenFreed) {
       [&](MPI_Comm* made) { MPI_Cart_create(comm, 1, &ranks, &one, 0, made); },
       [&](MPI_Comm* made) { MPI_Cart_sub(ring, &one, made); },
       [&](MPI_Comm* made) { MPI_Graph_create(comm, ranks, ends.data(), edges.data(), 0, made); },
-      [&](MPI_Comm* made) { MPI_Dist_graph_create(comm, 1, &rank, &one, &right, &one, MPI_INFO_NULL, 0, made); },
+      [&](MPI_Comm* made) {
+        // MVAPICH hangs in this one, also without Tutti.
+        mpi_is("MVAPICH") ? MPI_Comm_dup(comm, made)
+                          : MPI_Dist_graph_create(comm, 1, &rank, &one, &right, &one, MPI_INFO_NULL, 0, made);
+      },
       [&](MPI_Comm* made) {
         MPI_Dist_graph_create_adjacent(comm, 1, &left, &one, 1, &right, &one, MPI_INFO_NULL, 0, made);
       }};

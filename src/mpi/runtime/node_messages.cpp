@@ -15,7 +15,7 @@ using namespace std::chrono_literals;
 /// one that does so in a tight loop gets about one in this time.
 constexpr auto break_interval = 4us;
 constexpr auto busy_break_interval = 100us;
-constexpr int most_polls_per_break = 512;
+constexpr int most_polls_per_break = 128;
 constexpr int least_calls_per_break = 8;
 constexpr int most_calls_per_break = 512;
 // On an oversubscribed node.

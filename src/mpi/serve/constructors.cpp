@@ -68,6 +68,7 @@ Result serve_destructor(DecodedCall& call) {
   // A disconnection waits for freed requests too. The threads of a session must not take the lock.
   if (call.function == Function::Comm_disconnect && (context != 0 || runtime->progress.has_polled_orphans()))
     runtime->progress.await_orphans(freed.word);
+  if (context != 0) runtime->progress.note_freed(freed.word, !runtime->requests.is_idle());
 
   Communicators::Freeing freeing(runtime->communicators, freed, context != 0);
   const Result result = call.call_native();
@@ -75,7 +76,6 @@ Result serve_destructor(DecodedCall& call) {
     freeing.failed();
   } else if (known != nullptr) {
     runtime->message_comms->leave(freed, context, freeing.is_deferred());
-    if (context != 0) runtime->progress.note_freed(freed.word, !runtime->requests.is_idle());
   }
   return result;
 }

@@ -17,10 +17,8 @@ progress::Owned<> take_operation(DecodedCall& call);
 
 /// The last step of each blocking collective that Tutti has served.
 [[gnu::always_inline]] inline void end_blocking(Collective collective) {
-  if (runtime->progress.has_orphans()) [[unlikely]] {
-    runtime->progress.catch_up();
+  if (runtime->progress.has_orphans()) [[unlikely]]
     runtime->progress.test_orphans();
-  }
   // Programs expect a probe or a test after a barrier to see what the MPI has had from a peer before it.
   if (collective == Collective::barrier && runtime->private_comm->barriers_poll()) runtime->private_comm->poll();
 }

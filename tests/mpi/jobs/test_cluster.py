@@ -74,7 +74,12 @@ def test_waiting_for_the_network_drives_the_host_and_matches_nothing_of_the_prog
 @pytest.mark.parametrize(("hosts", "options"), [("121", []), ("1121", ["--threads"])])
 def test_messages_within_and_between_nodes_keep_one_order(launcher, monkeypatch, hosts, options):
     monkeypatch.setenv("OMPI_MCA_osc", "pt2pt" if not options and launcher.programs.name == "openmpi" else "^none")
-    selection = "--gtest_filter=Traffic.*" + ("-*Fence" if options else "")
+    left_out = ["*Fence"] if options else []
+    if launcher.programs.name == "mpich5":
+        # Without Tutti too, its wildcards hang over UCX, and over OFI its probes can find the wrong message.
+        monkeypatch.setenv("MPIR_CVAR_CH4_NETMOD", "ofi")
+        left_out.append("*OfAllModes*")
+    selection = "--gtest_filter=Traffic.*-" + ":".join(left_out)
     paths = run(launcher, hosts, "binding_test", selection, *options).paths()
     assert min(paths["message", way] for way in ("eager", "rendezvous", "host")) > 0
     assert paths["thread", "woken"] > 0

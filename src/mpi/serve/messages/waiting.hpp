@@ -83,7 +83,7 @@ template <class Done>
   if (node_messages->is_busy_break_due()) [[unlikely]]
     take_busy_break_unlocked();
   if (runtime->progress.has_orphans()) [[unlikely]]
-    runtime->progress.test_orphans();
+    runtime->progress.test_orphans(progress::Progress::After::message);
   if (node_messages->endpoint.has_transfers()) [[unlikely]]
     node_messages->endpoint.leave();
 }
