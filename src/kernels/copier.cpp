@@ -49,6 +49,10 @@ Copier::Trials Copier::for_results() { return {cold_penalty, 128 * kib, false}; 
 Copier::Copier(std::string_view stores, Trials trials)
     : trials_(trials), measures_(stores == "auto"), streams_(stores == "streaming"), choice_(trials.penalty) {}
 
+bool Copier::may_stream_within(std::size_t bytes) const {
+  return streams_ || (measures_ && since_sample_bytes_ + bytes >= bytes_per_sampled_byte * trials_.bytes);
+}
+
 void Copier::copy_large(std::byte* to, const std::byte* from, std::size_t bytes) {
   since_sample_bytes_ += bytes;
   const std::size_t sampled =

@@ -42,6 +42,9 @@ class StoreChoice {
 /// case. So a small sample of the copying is always timed.
 class Copier {
  public:
+  /// Below this the fence after streaming stores costs more than they can save.
+  static constexpr std::size_t least_bytes = 2 * kib;
+
   struct Trials {
     StoreChoice::Penalty penalty;
     std::size_t bytes;  ///< of a sample
@@ -59,10 +62,10 @@ class Copier {
     bytes < least_bytes ? copy_bytes(to, from, bytes) : copy_large(to, from, bytes);
   }
 
- private:
-  /// Below this the fence after streaming stores costs more than they can save.
-  static constexpr std::size_t least_bytes = 2 * kib;
+  /// Whether any of the next bytes may be streamed or timed, which prefetching their destination would spoil.
+  bool may_stream_within(std::size_t bytes) const;
 
+ private:
   void copy_large(std::byte* to, const std::byte* from, std::size_t bytes);
   void sample(std::byte* to, const std::byte* from, std::size_t bytes);
 

@@ -17,7 +17,7 @@ constexpr std::size_t most_unexpected_bytes_for_orphans = 4 * mib;
 }  // namespace
 
 Endpoint::Endpoint(Mailboxes mailboxes, int rank, progress::Mutex& mutex, Options options)
-    : queues_(mailboxes, rank),
+    : queues_(mailboxes, rank, Copier(options.stores, Copier::for_staging(options.oversubscribed))),
       fast_limits_(mailboxes.ranks()),
       mutex_(mutex),
       oversubscribed_(options.oversubscribed),

@@ -38,6 +38,7 @@ class Endpoint final : public progress::MessageWork {
     bool oversubscribed = false;
     std::unique_ptr<Rendezvous> rendezvous;  ///< without it, long messages are streamed
     std::size_t always_buffered_bytes = 0;   ///< sends up to this length never wait for their receives
+    std::string_view stores = "auto";        ///< the value of that setting
   };
 
   /// It needs no lock, and starts the progress thread.

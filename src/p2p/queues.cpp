@@ -15,8 +15,12 @@ constexpr std::uint32_t flag_above(std::uint32_t cell) { return cell + 1; }
 
 }  // namespace
 
-Queues::Queues(Mailboxes mailboxes, int rank)
-    : own_(mailboxes[rank]), links_(mailboxes.ranks()), mailboxes_(mailboxes), rank_(rank) {
+Queues::Queues(Mailboxes mailboxes, int rank, const Copier& copier)
+    : own_(mailboxes[rank]),
+      links_(mailboxes.ranks()),
+      mailboxes_(mailboxes),
+      rank_(rank),
+      copiers_(mailboxes.ranks(), copier) {
   for (int peer = 0; peer < size(); ++peer) links_[peer].mailbox = &mailboxes[peer];
   free_.reserve(Mailboxes::cells_per_rank);
   sent_.reserve(Mailboxes::cells_per_rank);
@@ -51,6 +55,14 @@ bool Queues::write(int receiver, Record::Kind kind, const Envelope& envelope, co
   return true;
 }
 
+void Queues::copy_long_payload(int receiver, std::byte* to, Buffer data, Span span) {
+  Copier& copier = copiers_[receiver];
+  const bool has_choice = data.is_run() && span.bytes >= Copier::least_bytes;
+  has_choice ? copier.copy(to, data.data + span.position, span.bytes) : data.read(span.position, to, span.bytes);
+  // A writer claims the lines of two more records.
+  latest_writer_ = has_choice && copier.may_stream_within(3 * span.bytes) ? nullptr : &links_[receiver].out;
+}
+
 void Queues::collect_cells() {
   std::erase_if(sent_, [&](SentCell sent) {
     if (mailboxes_.cell(sent.number).flag.load(std::memory_order_acquire) != 0) return false;
@@ -73,7 +85,8 @@ void Queues::write_cell(int receiver, Record::Kind kind, const Envelope& envelop
   Link& link = links_[receiver];
   const std::uint32_t number = free_.back();
   Record& record = mailboxes_.cell(number);
-  fill(record, kind, envelope, data, span);
+  data.read(span.position, record.payload(span.bytes), span.bytes);
+  write_header(record, kind, envelope, span.bytes);
   free_.pop_back();
   sent_.push_back({number, receiver});
   ++link.cells;

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "kernels/buffer.hpp"
+#include "kernels/copier.hpp"
 #include "p2p/mailboxes.hpp"
 
 namespace tutti::p2p {
@@ -15,7 +16,8 @@ namespace tutti::p2p {
 /// ring of its own. A poll looks at the inbox and at the rings in use, and so does not grow with the node.
 class Queues {
  public:
-  Queues(Mailboxes mailboxes, int rank);
+  /// Each receiver gets a copy of `copier`, since some are nearer than others.
+  Queues(Mailboxes mailboxes, int rank, const Copier& copier);
 
   int rank() const { return rank_; }
   int size() const { return mailboxes_.ranks(); }
@@ -36,9 +38,13 @@ class Queues {
     Record* record = link.out.reserve(span.bytes);
     if (record == nullptr) [[unlikely]]
       return false;
-    fill(*record, kind, envelope, data, span);
+    if (span.bytes > Ring::most_polled_length) {
+      copy_long_payload(receiver, record->payload(span.bytes), data, span);
+    } else {
+      data.read(span.position, record->payload(span.bytes), span.bytes);
+    }
+    write_header(*record, kind, envelope, span.bytes);
     link.out.commit(*record, span.bytes);
-    if (span.bytes > Ring::most_polled_length) latest_writer_ = &link.out;
     wake_if_asleep(*link.mailbox);
     return true;
   }
@@ -87,13 +93,14 @@ class Queues {
     int receiver;
   };
 
-  [[gnu::always_inline]] static void fill(Record& record, Record::Kind kind, Envelope envelope, const Buffer& data,
-                                          Span span) {
-    data.read(span.position, record.payload(span.bytes), span.bytes);
+  [[gnu::always_inline]] static void write_header(Record& record, Record::Kind kind, Envelope envelope,
+                                                  std::size_t length) {
     record.kind = kind;
-    record.length = static_cast<std::uint16_t>(span.bytes);
+    record.length = static_cast<std::uint16_t>(length);
     record.envelope = envelope;
   }
+  /// It takes the buffer by value, so that its caller's can stay in registers.
+  void copy_long_payload(int receiver, std::byte* to, Buffer data, Span span);
   static void wake(Mailbox& mailbox);
   void collect_cells();
   bool has_cell_for(int receiver);
@@ -109,6 +116,7 @@ class Queues {
   int rank_;
   std::vector<std::uint32_t> free_;
   std::vector<SentCell> sent_;
+  std::vector<Copier> copiers_;  ///< by receiver
 };
 
 }  // namespace tutti::p2p

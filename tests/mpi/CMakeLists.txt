@@ -50,7 +50,7 @@ function(add_programs host directory)
     support/buffer.cpp support/check.cpp support/check_movement.cpp support/check_reduction.cpp support/datatypes.cpp
     support/harness.cpp support/invoke.cpp support/main.cpp support/operations.cpp support/predefined_operators.cpp
     support/post.cpp support/predefined_types.cpp support/random_calls.cpp support/random_layout.cpp
-    support/random_messages.cpp    support/usage.cpp
+    support/random_messages.cpp support/usage.cpp
     collectives_test.cpp prototypes_test.cpp datatypes_test.cpp devices_test.cpp division_test.cpp errors_test.cpp fallback_test.cpp
     huge_test.cpp messages_test.cpp neighbours_test.cpp nonblocking_test.cpp probes_test.cpp requests_test.cpp
     operators_test.cpp progress_test.cpp random_test.cpp resources_test.cpp slow_links_test.cpp soak_test.cpp
@@ -175,7 +175,7 @@ function(add_jobs host directory)
   add_job(${host} nonblocking_memory 2 SUITES NonblockingMemory)
   add_job(${host} full_heap 2 SUITES FullHeap SETTINGS SHARED_HEAP=on)
   add_job(${host} p2p_2 2 SUITES ${p2p})
-  add_job(${host} p2p_3 3 SUITES ${p2p} SETTINGS CMA=off)
+  add_job(${host} p2p_3 3 SUITES ${p2p} SETTINGS CMA=off STORES=streaming)
   add_job(${host} p2p_heap 2 SUITES ${p2p} SETTINGS SHARED_HEAP=on)
   add_job(${host} p2p_threads 2 SUITES ${p2p} MessageThreads OPTIONS --threads)
   add_job(${host} results_nonblocking 3 SUITES Collectives Datatypes OPTIONS --form=nonblocking --largest=40000)

@@ -98,7 +98,8 @@ NodeMessages::NodeMessages(Segment its_memory, const NodeMap& node_map)
       oversubscribed(node_map.is_oversubscribed()),
       memory(std::move(its_memory)),
       endpoint({memory.data(), narrow<int>(node_map.job_ranks().size())}, node_map.rank(), runtime->progress.mutex,
-               {oversubscribed, node_map.open_rendezvous(runtime->settings), bytes_that_mpi_buffers()}),
+               {oversubscribed, node_map.open_rendezvous(runtime->settings), bytes_that_mpi_buffers(),
+                runtime->settings.stores}),
       idle_pace_(break_interval, 1, most_polls_per_break),
       // The MPI's poll may yield.
       busy_pace_(oversubscribed ? 10 * busy_break_interval : busy_break_interval, least_calls_per_break,
