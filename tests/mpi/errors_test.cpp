@@ -228,10 +228,9 @@ TEST_F(Errors, ARefusedCallOnACommunicatorRunsTheHandlerOnceAndSpoilsNothing) {
   MPI_Errhandler_free(&handler);
 
   // MPICH 5 and MVAPICH return success once a handler has run.
-  const int code = MPI_Barrier(MPI_COMM_NULL);
+  const bool forgets = mpi_is("MPICHVersion:5") || mpi_is("MVAPICH");
+  EXPECT_EQ(class_of(MPI_Barrier(MPI_COMM_NULL)), forgets ? MPI_SUCCESS : MPI_ERR_COMM);
   EXPECT_EQ(std::exchange(runs, 0), 1);
-  EXPECT_EQ(class_of(code), class_of(TUTTI_NATIVE(Barrier)(MPI_COMM_NULL)));
-  runs = 0;
   expect_path(Path::host);
   MPI_Comm world = MPI_COMM_WORLD;
   if (rank_in() == 0) MPI_Comm_free(&world);
