@@ -9,6 +9,10 @@ namespace tutti::mpi {
 /// Every argument of an intercepted function travels as one machine word, under every ABI of MPI.
 using Word = std::uintptr_t;
 
+/// For making a list of arguments from a list of their positions.
+template <std::size_t>
+using WordAt = Word;
+
 // From src/mpi/functions.txt: `Function`, which numbers the intercepted functions, and `symbols`, their C names in
 // alphabetical order. A function has several if it has a large-count form or is also an extension.
 #include "generated/functions.inc"

@@ -9,8 +9,7 @@ namespace {
 
 /// A rank that has found nothing to copy this often has time for the slower ways to help.
 constexpr unsigned steps_before_helping = 64;
-/// More than a ring holds, so that one call sees all that was there, and yet ends during a flood.
-constexpr int most_polls_to_catch_up = 8192;
+constexpr std::size_t most_queued_bytes_per_peer = mib;
 /// Emptying the queues in every call would take away the flow control.
 constexpr std::size_t most_unexpected_bytes_for_orphans = 4 * mib;
 
@@ -22,6 +21,7 @@ Endpoint::Endpoint(Mailboxes mailboxes, int rank, progress::Mutex& mutex, Option
       mutex_(mutex),
       oversubscribed_(options.oversubscribed),
       always_buffered_bytes_(options.always_buffered_bytes),
+      most_queued_bytes_(most_queued_bytes_per_peer * mailboxes.rings_per_rank()),
       rendezvous_(std::move(options.rendezvous)),
       peers_(mailboxes.ranks()) {
   sending_.reserve(DescriptorTable::slot_count);
@@ -83,10 +83,10 @@ bool Endpoint::work(unsigned idle_polls) {
 }
 
 bool Endpoint::catch_up() {
-  int polls = 0;
-  while (polls < most_polls_to_catch_up && poll()) ++polls;
+  bool has_worked = false;
+  poll_until([&] { return has_worked = true, false; });
   wake_stalled_peers();
-  return polls > 0;
+  return has_worked;
 }
 
 void Endpoint::catch_up_for_orphans() {
@@ -94,7 +94,7 @@ void Endpoint::catch_up_for_orphans() {
     return unexpected_.bytes() < most_unexpected_bytes_for_orphans ||
            std::ranges::any_of(peers_, [](const Peer& peer) { return peer.transfers_in > 0; });
   };
-  for (int polls = 0; polls < most_polls_to_catch_up && is_worthwhile() && poll();) ++polls;
+  if (is_worthwhile()) poll_until([&] { return !is_worthwhile(); });
   wake_stalled_peers();
 }
 

@@ -147,6 +147,19 @@ class Endpoint final : public progress::MessageWork {
     return poll_unseen();
   }
 
+  /// Polls until `done`, or until there is nothing to do. It sees all that was in the queues, and yet ends during a
+  /// flood, which would otherwise pass into the unexpected queue with no flow control.
+  template <class Done>
+  [[gnu::always_inline]] bool poll_until(Done done) {
+    constexpr int most_polls = 8192;
+    const std::size_t earlier_bytes = unexpected_.bytes();
+    for (int polls = 0; polls < most_polls && poll(); ++polls) {
+      if (done()) return true;
+      if (unexpected_.bytes() > earlier_bytes + most_queued_bytes_) break;
+    }
+    return false;
+  }
+
   /// Whether `poll` would be in vain. It counts as one.
   [[gnu::always_inline]] bool is_quiet() {
     beat();
@@ -319,6 +332,7 @@ class Endpoint final : public progress::MessageWork {
   progress::Mutex& mutex_;
   bool oversubscribed_;
   std::size_t always_buffered_bytes_;
+  std::size_t most_queued_bytes_;  ///< what the full queues towards this rank would take in the unexpected queue
   std::unique_ptr<Rendezvous> rendezvous_;
   std::vector<Send*> sending_;  ///< by rendezvous
   unsigned idle_steps_ = 0;     ///< of the rendezvous protocol

@@ -282,7 +282,13 @@ TEST_F(Traffic, ArrivesOnACommunicatorThatIsStillBeingMadeOrHasBeenFreed) {
 
 long heap_bytes() { return static_cast<long>(mallinfo2().uordblks + mallinfo2().hblkhd); }
 
-TEST(Flood, OfMiddlingMessagesWaitsInItsSender) {
+class Flood : public testing::Test {
+ protected:
+  /// The next test's messages must not count towards this one's memory.
+  void TearDown() override { TUTTI_NATIVE(Barrier)(MPI_COMM_WORLD); }
+};
+
+TEST_F(Flood, OfMiddlingMessagesWaitsInItsSender) {
   Bytes data(128 << 10);
   std::vector<MPI_Request> requests(1000, MPI_REQUEST_NULL);
   const long before = heap_bytes();
@@ -297,7 +303,7 @@ TEST(Flood, OfMiddlingMessagesWaitsInItsSender) {
   MPI_Waitall(1000, requests.data(), MPI_STATUSES_IGNORE);
 }
 
-TEST(Flood, OfBufferedSendsIsHeldUpByDetachingTheBuffer) {
+TEST_F(Flood, OfBufferedSendsIsHeldUpByDetachingTheBuffer) {
   Bytes data(3 << 20);
   const long before = heap_bytes();
   for (int round = 0; round < 20; ++round) {
@@ -313,7 +319,7 @@ TEST(Flood, OfBufferedSendsIsHeldUpByDetachingTheBuffer) {
 }
 
 #if MPI_VERSION > 4 || (MPI_VERSION == 4 && MPI_SUBVERSION >= 1)
-TEST(Flood, OfBufferedSendsIsHeldUpByEveryFlush) {
+TEST_F(Flood, OfBufferedSendsIsHeldUpByEveryFlush) {
   Bytes data(3 << 20);
   Bytes space(data.size() + MPI_BSEND_OVERHEAD);
   const int room = static_cast<int>(space.size());
@@ -343,7 +349,7 @@ TEST(Flood, OfBufferedSendsIsHeldUpByEveryFlush) {
 }
 #endif
 
-TEST(Flood, OfEagerMessagesWaitsInItsSenderWhileAFreedRequestIsPending) {
+TEST_F(Flood, OfEagerMessagesWaitsInItsSenderWhileAFreedRequestIsPending) {
   Bytes data(8000);
   const long before = heap_bytes();
   MPI_Request request = MPI_REQUEST_NULL;
@@ -358,7 +364,7 @@ TEST(Flood, OfEagerMessagesWaitsInItsSenderWhileAFreedRequestIsPending) {
   if (rank_in() == 0) MPI_Recv(nullptr, 0, MPI_INT, 1, 1, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
 }
 
-TEST(Flood, OfFreedRequestsIsForgottenAsTheyEnd) {
+TEST_F(Flood, OfFreedRequestsIsForgottenAsTheyEnd) {
   constexpr int messages = 1000;
   long before = 0;
   for (int round = 0; round < 100; ++round) {
@@ -375,7 +381,7 @@ TEST(Flood, OfFreedRequestsIsForgottenAsTheyEnd) {
 }
 
 // MPICH 4.0 has room for 262,144 requests.
-TEST(Flood, OfRequestsLeavesTheMpiItsOwnAfterwards) {
+TEST_F(Flood, OfRequestsLeavesTheMpiItsOwnAfterwards) {
   std::vector<MPI_Request> requests(200'000);
   for (auto* make : {MPI_Recv_init, TUTTI_NATIVE(Recv_init)}) {
     for (MPI_Request& request : requests)
@@ -388,7 +394,7 @@ TEST(Flood, OfRequestsLeavesTheMpiItsOwnAfterwards) {
   }
 }
 
-TEST(Flood, OfAMillionUnexpectedMessagesTakesNoMoreSharedMemory) {
+TEST_F(Flood, OfAMillionUnexpectedMessagesTakesNoMoreSharedMemory) {
   constexpr int messages = 1'000'000;
   MPI_Comm flooded = duplicate();
   const long before = measure_usage().tuttis_shared_bytes;

@@ -143,6 +143,20 @@ TEST(Endpoint, ASenderThatStopsInTheMiddleOfAMessageHoldsUpNoOther) {
   EXPECT_TRUE(unfinished.data == stopped.data);
 }
 
+TEST(Endpoint, OneCallTakesInLittleOfAnEndlessFlood) {
+  Endpoints node({.has_rendezvous = false});
+  node.stop_threads();
+  std::size_t sent_bytes = 0;
+  const auto send_more = [&] {
+    sent_bytes += node.send(0, {1, 1, 0}, Bytes(8000)).data.size();
+    return false;
+  };
+  send_more();
+  node.with(0, [&](Endpoint& endpoint) { return endpoint.poll_until(send_more); });
+  EXPECT_GT(sent_bytes, node.mailboxes(2).ring_capacity());
+  EXPECT_LT(sent_bytes, 2 * mib);
+}
+
 /// Data that looks like the flag of a later record must not be taken for one.
 TEST(Endpoint, OldPayloadsAreNeverTakenForRecords) {
   Endpoints node({.has_rendezvous = false});

@@ -4,9 +4,6 @@
 
 namespace tutti::mpi {
 
-template <std::size_t>
-using WordAt = Word;
-
 /// The two ways on which a fast path of this symbol can send a call.
 template <std::size_t symbol, class = std::make_index_sequence<symbols[symbol].arguments>>
 struct PlainEntryPoints;

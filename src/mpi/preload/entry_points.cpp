@@ -7,9 +7,6 @@
 namespace tutti::mpi {
 namespace {
 
-template <std::size_t>
-using WordAt = Word;
-
 constexpr auto all_symbols = std::make_index_sequence<symbols.size()>();
 
 /// Until a symbol is resolved, its jump goes to `first_call`. A function ignores further arguments, so one type with

@@ -11,13 +11,13 @@ namespace {
 
 using namespace std::chrono_literals;
 
-/// Programs call MPI_Test or MPI_Iprobe to drive the MPI too. One that does so seldom gets a break in each call, and
-/// one that does so in a tight loop gets about one in this time.
-constexpr auto break_interval = 4us;
-constexpr auto busy_break_interval = 100us;
-constexpr int most_polls_per_break = 128;
-constexpr int least_calls_per_break = 8;
-constexpr int most_calls_per_break = 512;
+/// Programs call MPI_Test or MPI_Iprobe to drive the MPI too. One that does so seldom polls the MPI in each call, and
+/// one that does so in a tight loop about once in this time.
+constexpr auto idle_poll_interval = 4us;
+constexpr auto busy_poll_interval = 100us;
+constexpr int most_polls_per_mpi_poll = 128;
+constexpr int least_calls_per_mpi_poll = 8;
+constexpr int most_calls_per_mpi_poll = 512;
 // On an oversubscribed node.
 constexpr int polls_per_yield = 8;
 constexpr unsigned yields_per_poll = 8;
@@ -48,7 +48,7 @@ void forget_context(std::uint64_t context) {
 
 }  // namespace
 
-void Pace::restart() {
+void RateLimiter::restart() {
   const auto now = std::chrono::steady_clock::now();
   const auto elapsed = now - std::exchange(start_, now);
   if (elapsed < interval_) steps_ *= 2;
@@ -100,28 +100,28 @@ NodeMessages::NodeMessages(Segment its_memory, const NodeMap& node_map)
       endpoint({memory.data(), narrow<int>(node_map.job_ranks().size())}, node_map.rank(), runtime->progress.mutex,
                {oversubscribed, node_map.open_rendezvous(runtime->settings), bytes_that_mpi_buffers(),
                 runtime->settings.stores}),
-      idle_pace_(break_interval, 1, most_polls_per_break),
+      idle_polls_(idle_poll_interval, 1, most_polls_per_mpi_poll),
       // The MPI's poll may yield.
-      busy_pace_(oversubscribed ? 10 * busy_break_interval : busy_break_interval, least_calls_per_break,
-                 most_calls_per_break) {}
+      busy_polls_(oversubscribed ? 10 * busy_poll_interval : busy_poll_interval, least_calls_per_mpi_poll,
+                  most_calls_per_mpi_poll) {}
 
-void NodeMessages::take_break() {
+void NodeMessages::poll_mpi_while_idle() {
   bool only_yields = false;
   {
     const progress::Progress::Lock lock(runtime->progress);
-    idle_pace_.restart();
-    if (oversubscribed) idle_pace_.steps_left = polls_per_yield;
+    idle_polls_.restart();
+    if (oversubscribed) idle_polls_.steps_left = polls_per_yield;
     // The MPI's poll may yield too, and two yields in a row would cost this rank a turn.
-    only_yields = oversubscribed && ++breaks_ % yields_per_poll != 0;
+    only_yields = oversubscribed && ++idle_turns_ % yields_per_poll != 0;
     if (!only_yields) endpoint.wake_stalled_peers();
   }
   only_yields ? void(sched_yield()) : runtime->progress.poll_mpi();
 }
 
-void NodeMessages::take_busy_break() {
+void NodeMessages::poll_mpi_while_busy() {
   {
     const progress::Progress::Lock lock(runtime->progress);
-    busy_pace_.restart();
+    busy_polls_.restart();
     endpoint.poll();
     endpoint.wake_stalled_peers();
   }

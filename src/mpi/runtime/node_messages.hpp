@@ -30,9 +30,9 @@ class MatchedMessages {
 };
 
 /// Makes something due after a number of steps, which it adapts so that this happens about once in an interval.
-class Pace {
+class RateLimiter {
  public:
-  Pace(std::chrono::microseconds interval, int least_steps, int most_steps)
+  RateLimiter(std::chrono::microseconds interval, int least_steps, int most_steps)
       : least_steps_(least_steps), most_steps_(most_steps), interval_(interval) {}
 
   [[gnu::always_inline]] bool step() { return --steps_left <= 0; }
@@ -60,17 +60,18 @@ struct NodeMessages {
     return handle == sent || handle == from_nobody;
   }
 
-  /// To be called under the lock after each poll in vain. If it says so, `take_break` has to be called without.
-  [[gnu::always_inline]] bool is_break_due() { return idle_pace_.step(); }
-  /// Whether a poll would be in vain and no break is due after it. It counts as that poll.
-  [[gnu::always_inline]] bool is_quiet() { return endpoint.is_quiet() && idle_pace_.try_step(); }
+  /// To be called under the lock after each poll in vain. If it says so, `poll_mpi_while_idle` has to be called
+  /// without.
+  [[gnu::always_inline]] bool is_idle_poll_due() { return idle_polls_.step(); }
+  /// Whether a poll would be in vain and no poll of the MPI is due after it. It counts as that poll.
+  [[gnu::always_inline]] bool is_quiet() { return endpoint.is_quiet() && idle_polls_.try_step(); }
   /// Polls the MPI, wakes ranks that this one has waited long for. On an oversubscribed node it mostly yields instead.
-  void take_break();
+  void poll_mpi_while_idle();
 
   /// The same for each call that has received or completed something, so that a rank which never has to wait still
   /// serves the MPI and its other queues.
-  [[gnu::always_inline]] bool is_busy_break_due() { return busy_pace_.step(); }
-  void take_busy_break();
+  [[gnu::always_inline]] bool is_busy_poll_due() { return busy_polls_.step(); }
+  void poll_mpi_while_busy();
 
   /// Null where the MPI has no such request. The first is also for a send that has ended at once.
   RequestHandle sent = abi.null_request;
@@ -86,9 +87,9 @@ struct NodeMessages {
   MatchedMessages matched;
 
  private:
-  Pace idle_pace_;
-  Pace busy_pace_;
-  unsigned breaks_ = 0;
+  RateLimiter idle_polls_;
+  RateLimiter busy_polls_;
+  unsigned idle_turns_ = 0;
 };
 
 /// Set if Tutti has this rank's messages within its node, and the node has other ranks.

@@ -71,7 +71,7 @@ Result serve_completion(DecodedCall& call) {
   if (call.signature.flag >= 0) *call.pointer<int>(call.signature.flag) = has_ended && !list.is_cut_short();
   // A look at one of Tutti's requests does not drive the MPI, and may have been the only one.
   if (!has_ended && list.has_unpolled())
-    node_messages != nullptr ? node_messages->take_break() : runtime->private_comm->poll();
+    node_messages != nullptr ? node_messages->poll_mpi_while_idle() : runtime->private_comm->poll();
   if (has_ended) end_completion();
   return result_of(list.code);
 }

@@ -14,14 +14,14 @@ class Unlocked {
   ~Unlocked() { runtime->progress.mutex.lock(); }
 };
 
-[[gnu::noinline]] inline void take_break_unlocked() {
+[[gnu::noinline]] inline void poll_mpi_while_idle_unlocked() {
   const Unlocked unlocked;
-  node_messages->take_break();
+  node_messages->poll_mpi_while_idle();
 }
 
-[[gnu::noinline]] inline void take_busy_break_unlocked() {
+[[gnu::noinline]] inline void poll_mpi_while_busy_unlocked() {
   const Unlocked unlocked;
-  node_messages->take_busy_break();
+  node_messages->poll_mpi_while_busy();
 }
 
 /// Polls until `done`, or gives up after some tens of microseconds. `done` is asked only after a poll has found work.
@@ -39,8 +39,8 @@ template <class Done>
     } else {
       ++idle_polls;
       endpoint.idle();
-      if (messages.oversubscribed || messages.is_break_due()) [[unlikely]] {
-        take_break_unlocked();
+      if (messages.oversubscribed || messages.is_idle_poll_due()) [[unlikely]] {
+        poll_mpi_while_idle_unlocked();
         if (done()) return true;
       }
     }
@@ -51,12 +51,9 @@ template <class Done>
 /// Polls until `done`, or until there is nothing to do.
 template <class Done>
 [[gnu::always_inline]] inline bool poll_until(Done done) {
-  // More than a ring holds, so that one call sees all that was there, and yet ends during a flood.
-  for (int polls = 0; polls < 8192 && node_messages->endpoint.poll(); ++polls) {
-    if (done()) return true;
-  }
-  if (node_messages->is_break_due()) [[unlikely]]
-    take_break_unlocked();
+  if (node_messages->endpoint.poll_until(done)) return true;
+  if (node_messages->is_idle_poll_due()) [[unlikely]]
+    poll_mpi_while_idle_unlocked();
   return false;
 }
 
@@ -80,8 +77,8 @@ template <class Done>
 
 /// The last step of a call that has polled.
 [[gnu::always_inline]] inline void end_polling() {
-  if (node_messages->is_busy_break_due()) [[unlikely]]
-    take_busy_break_unlocked();
+  if (node_messages->is_busy_poll_due()) [[unlikely]]
+    poll_mpi_while_busy_unlocked();
   if (runtime->progress.has_orphans()) [[unlikely]]
     runtime->progress.test_orphans(progress::Progress::After::message);
   if (node_messages->endpoint.has_transfers()) [[unlikely]]
