@@ -142,13 +142,14 @@ std::vector<Setting> declare_settings() {
   tuning.same_on_all_ranks = false;  // what the files say is compared instead
   declare("collectives", "on", switch_kind(&Settings::collectives),
           "Run collectives; off leaves all to the MPI, as for a profile to compare with");
-  declare("arena", "128 MiB", size_kind(&Settings::arena_bytes, 2 * mib, 4 * kib * mib),
-          "Most shared memory per rank, for all its communicators; those that no longer fit use the MPI");
+  declare("arena", "4 GiB", size_kind(&Settings::arena_bytes, 2 * mib, 4 * kib * mib),
+          "Most shared memory per rank, at 2 MiB for each communicator; those that no longer fit use the MPI");
   declare("shared_heap", "off", switch_kind(&Settings::shared_heap),
           "Put MPI_Alloc_mem's blocks, and those of 4 KiB or more from malloc and new, where the node's other ranks "
           "can reach them");
-  declare("heap_size", "auto", size_kind(&Settings::heap_bytes, mib, 64 * mib * mib, "auto"),
-          "Most memory per rank in the shared heap; auto is the machine's memory");
+  declare(
+      "heap_size", "auto", size_kind(&Settings::heap_bytes, mib, 64 * mib * mib, "auto"),
+      "Most memory per rank in the shared heap; auto is the machine's memory under shared_heap, and else 1 to 3 GiB");
   declare("p2p", "on", switch_kind(&Settings::p2p),
           "Match and move the messages between a node's ranks, and run neighbourhood collectives");
   declare("nonblocking", "on", switch_kind(&Settings::nonblocking),

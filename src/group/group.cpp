@@ -38,7 +38,7 @@ Group::Group(Setup setup)
     : store_(std::move(setup.store)), rank_(setup.rank), size_(setup.size), simd_(choose_simd(setup.settings.simd)) {
   Settings& settings = setup.settings;
   // A group has only one team, so the arena needs room for one segment.
-  settings.arena_bytes = sizeof(TeamSegment);
+  settings.arena_bytes = Arena::row_bytes;
   StoreBootstrap ranks(*store_, rank_, size_, setup.timeout);
   node_map_.emplace(ranks, offer_heap(setup.heap));
   compare_settings(ranks, settings, setup.tuning);

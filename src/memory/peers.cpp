@@ -44,13 +44,10 @@ bool map_heaps(Peers& peers, const std::vector<PeerInfo>& all, int rank) try {
 
   for (std::size_t peer = 0; peer < all.size(); ++peer) {
     if (peer == static_cast<std::size_t>(rank)) continue;
-    Descriptor file = open_through_proc(all[peer].file);
+    const Descriptor file = open_through_proc(all[peer].file);
     if (!file) return false;
-    Segment& mapping =
-        peers.mappings.emplace_back(std::move(file), std::min(all[peer].heap.bytes, most_bytes), PROT_NONE);
-    mapping.close_descriptor();
-    peers.memory[peer].heap = &mapping;
-    peers.memory[peer].heap_shift = reinterpret_cast<std::uintptr_t>(mapping.data()) - all[peer].heap.start;
+    peers.memory[peer].heap = &peers.mappings.emplace_back(file, 0, std::min(all[peer].heap.bytes, most_bytes));
+    peers.memory[peer].heap_start = all[peer].heap.start;
   }
   return true;
 } catch (const Error&) {

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "memory/handover.hpp"
+#include "memory/lazy_mapping.hpp"
 #include "memory/segment.hpp"
 
 namespace tutti {
@@ -37,9 +38,15 @@ OfferedHeap offer_heap(Heap* heap);
 
 /// How to reach the memory of one rank.
 struct PeerMemory {
-  std::ptrdiff_t heap_shift = 0;  ///< from an address in the peer's heap to the same byte in this process
-  const Segment* heap = nullptr;  ///< the mapping of that heap; null if nothing has to be opened
+  const LazyMapping* heap = nullptr;  ///< null if that heap has the same addresses in this process
+  std::uintptr_t heap_start = 0;      ///< in the peer
   pid_t process = 0;
+
+  /// What to add to an address in the first `end` bytes of the peer's heap, to get that byte in this process.
+  std::ptrdiff_t heap_shift(std::size_t end) const {
+    return heap != nullptr ? static_cast<std::ptrdiff_t>(reinterpret_cast<std::uintptr_t>(heap->open(end)) - heap_start)
+                           : 0;
+  }
 
   /// Copy by cross-memory attach (CMA). `remote` is an address in the peer. False if the kernel refuses.
   bool read(void* local, const void* remote, std::size_t bytes) const;
@@ -67,7 +74,7 @@ struct Peers {
   bool has_cma = false;
   AddressRange visible_heap;  ///< the part of this rank's heap that the others map
   std::vector<PeerMemory> memory;
-  std::list<Segment> mappings;
+  std::list<LazyMapping> mappings;
 };
 
 /// Maps every rank's heap or none, and tests whether CMA works if `try_cma`.

@@ -41,37 +41,25 @@ Segment Segment::create(std::size_t bytes) {
   return {std::move(file), bytes};
 }
 
-Segment Segment::extension(std::size_t bytes) {
+Descriptor Segment::extend(std::size_t bytes) {
   resize(file_, bytes_ + bytes);
-  Segment more(std::move(file_), bytes, PROT_NONE, bytes_);
-  more.close_descriptor();
-  return more;
+  return std::move(file_);
 }
 
-Segment::Segment(Descriptor file, std::size_t bytes, int protection, std::size_t offset)
-    : file_(std::move(file)), bytes_(bytes) {
-  void* address = mmap(nullptr, bytes, protection, MAP_SHARED | MAP_NORESERVE, file_.get(), static_cast<off_t>(offset));
+std::byte* map_shared(const Descriptor& file, std::size_t offset, std::size_t bytes, int protection) {
+  void* address = mmap(nullptr, bytes, protection, MAP_SHARED | MAP_NORESERVE, file.get(), static_cast<off_t>(offset));
   if (address == MAP_FAILED) throw_errno("cannot map shared memory");
-  data_ = static_cast<std::byte*>(address);
-  // A forked child must not inherit the mapping, and a core dump would commit every untouched page.
   madvise(address, bytes, MADV_DONTFORK);
+  // A core dump would commit every untouched page.
   madvise(address, bytes, MADV_DONTDUMP);
-  // Once the mapping has an accessible and an inaccessible part, moving their boundary cannot exceed the limit on
-  // mappings.
-  protection == PROT_NONE ? open_more(1) : open_bytes_.store(bytes);
+  return static_cast<std::byte*>(address);
 }
 
-void Segment::open_more(std::size_t bytes) const {
-  bytes = round_up(bytes, 2 * mib);
-  if (mprotect(data_, std::min(bytes, bytes_), PROT_READ | PROT_WRITE) != 0) throw_errno("cannot open shared memory");
-  open_bytes_.store(bytes, std::memory_order_release);
-}
+Segment::Segment(Descriptor file, std::size_t bytes)
+    : file_(std::move(file)), data_(map_shared(file_, 0, bytes, PROT_READ | PROT_WRITE)), bytes_(bytes) {}
 
 Segment::Segment(Segment&& other) noexcept
-    : file_(std::move(other.file_)),
-      data_(std::exchange(other.data_, nullptr)),
-      bytes_(other.bytes_),
-      open_bytes_(other.open_bytes_.load()) {}
+    : file_(std::move(other.file_)), data_(std::exchange(other.data_, nullptr)), bytes_(other.bytes_) {}
 
 Segment::~Segment() {
   if (data_ != nullptr) munmap(data_, bytes_);

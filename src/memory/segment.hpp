@@ -2,7 +2,6 @@
 
 #include <sys/mman.h>
 
-#include <atomic>
 #include <cstddef>
 
 #include "base/descriptor.hpp"
@@ -16,8 +15,8 @@ class Segment {
   /// Throws Error if the system or a limit of this process refuses.
   static Segment create(std::size_t bytes);
 
-  /// Maps the segment that another process made. `protection` may also be PROT_NONE.
-  Segment(Descriptor file, std::size_t bytes, int protection = PROT_READ | PROT_WRITE, std::size_t offset = 0);
+  /// Maps the segment that another process made.
+  Segment(Descriptor file, std::size_t bytes);
   Segment(Segment&& other) noexcept;
   Segment& operator=(Segment&&) = delete;
   ~Segment();
@@ -25,25 +24,20 @@ class Segment {
   std::byte* data() const { return data_; }
   std::size_t bytes() const { return bytes_; }
   int descriptor() const { return file_.get(); }
-  /// Makes the file `bytes` longer than this mapping, and maps that part, with no access as yet. All processes that do
-  /// so must give the same size. It closes the descriptor.
-  Segment extension(std::size_t bytes);
-  /// Makes the first `bytes` accessible. `mlockall` commits all accessible pages. Thread-safe; throws Error.
-  void open(std::size_t bytes) const {
-    if (bytes > open_bytes_.load(std::memory_order_acquire)) [[unlikely]]
-      open_more(bytes);
-  }
+  /// Makes the file `bytes` longer than this mapping, and gives up its descriptor. All processes that do so must give
+  /// the same size.
+  Descriptor extend(std::size_t bytes);
   /// The mapping stays.
   void close_descriptor() { file_ = Descriptor(); }
 
  private:
-  void open_more(std::size_t bytes) const;
-
   Descriptor file_;
   std::byte* data_ = nullptr;
   std::size_t bytes_ = 0;
-  mutable std::atomic<std::size_t> open_bytes_ = 0;
 };
+
+/// Maps a range of a file of shared memory, which neither a forked child nor a core dump gets. Throws Error.
+std::byte* map_shared(const Descriptor& file, std::size_t offset, std::size_t bytes, int protection);
 
 /// The most that one part of Tutti may map while leaving the program most of its address space.
 std::size_t address_allowance_bytes();

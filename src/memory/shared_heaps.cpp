@@ -9,10 +9,10 @@
 
 namespace tutti {
 
-bool SharedHeaps::keep_reserve() const {
+bool SharedHeaps::keep_reserve(bool holds_buffers) const {
   const auto machine_bytes = static_cast<std::size_t>(sysconf(_SC_PHYS_PAGES)) * getpagesize();
   const std::size_t bytes = peers_->visible_heap.bytes;
-  return is_open() && bytes >= std::min(machine_bytes / 2, 16 * kib * mib) &&
+  return is_open() && bytes >= std::min(machine_bytes / 2, (holds_buffers ? 16 : 1) * least_bytes) &&
          heap_->reserve_from(bytes - std::min(bytes / 4, 2 * kib * mib));
 }
 

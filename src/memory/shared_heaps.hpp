@@ -12,6 +12,9 @@ namespace tutti {
 /// its owner and its offset. Thread-safe.
 class SharedHeaps {
  public:
+  /// The least that a heap needs for Tutti's own copies.
+  static constexpr std::size_t least_bytes = kib * mib;
+
   /// `heap` is this rank's, or null.
   SharedHeaps(Heap* heap, std::shared_ptr<const Peers> peers) : heap_(heap), peers_(std::move(peers)) {}
 
@@ -19,8 +22,8 @@ class SharedHeaps {
   bool is_open() const { return heap_ != nullptr && peers_->has_heaps; }
 
   /// Reserves a part of the heap for `demand`, whatever else fills it. False if the heap is too small or too full for
-  /// that.
-  bool keep_reserve() const;
+  /// that. It has to be larger if it `holds_buffers` of the program's too.
+  bool keep_reserve(bool holds_buffers) const;
 
   /// A block that peers can reach, or null.
   std::byte* allocate(std::size_t bytes) const { return if_visible(heap_->allocate(bytes), bytes); }
@@ -39,10 +42,9 @@ class SharedHeaps {
 
   /// The address in this process of `offset` in a rank's heap. The heap is made accessible up to the offset `end`.
   std::byte* at(int rank, std::uint64_t offset, std::uint64_t end) const {
-    const Segment* view = peers_->memory[rank].heap;
-    if (view == nullptr) return shifted(nullptr, peers_->visible_heap.start + offset);
-    view->open(end);
-    return shifted(view->data(), offset);
+    const LazyMapping* mapping = peers_->memory[rank].heap;
+    return mapping != nullptr ? shifted(mapping->open(end), offset)
+                              : shifted(nullptr, peers_->visible_heap.start + offset);
   }
 
   template <class Object>

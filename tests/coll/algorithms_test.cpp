@@ -64,13 +64,13 @@ INSTANTIATE_TEST_SUITE_P(UpTo17Ranks, EveryAlgorithm, ::testing::Range(1, 18), :
 INSTANTIATE_TEST_SUITE_P(ManyRanks, EveryAlgorithm, ::testing::Values(64), ::testing::PrintToStringParamName());
 
 TEST(Algorithms, AreRightWhenAMessageGoesRoundTheStage) {
-  constexpr std::size_t stage_words = TeamSegment::staging_bytes / sizeof(std::uint32_t);
+  constexpr std::size_t stage_words = StagingArea::staging_bytes / sizeof(std::uint32_t);
   exercise_all_on_threads(2, "auto", {3000, stage_words + stage_words / 4 + 1, 20001});
   exercise_all_on_threads(3, "128K", {stage_words / 2 + 3, stage_words / 2});
 }
 
 TEST(Algorithms, AreRightWhenAMessageGoesRoundTheSlots) {
-  exercise_all_on_threads(3, "64", {TeamSegment::later_slots * 16 * 2 + 5});
+  exercise_all_on_threads(3, "64", {std::size(LargeSlots().later) * 16 * 2 + 5});
 }
 
 TEST(Algorithms, AreRightInSeparateProcesses) {

@@ -2,8 +2,6 @@
 
 #include <gtest/gtest.h>
 
-#include <array>
-
 #include "support/ranks.hpp"
 #include "support/scenario.hpp"
 
@@ -22,18 +20,11 @@ class Subgroup final : public Bootstrap {
   void allgather_bytes(const void*, void*, std::size_t) override { FAIL(); }
 };
 
-/// Leaves each rank two segments that have served.
-void use_spare_segments(Engine& engine, Bootstrap& group) {
-  std::array{Team::form(engine, group), Team::form(engine, group)}.front().reset();
-  meet(group);
-}
-
 TEST(Division, GivesEachColourATeamInItsOwnOrder) {
   for (const int ranks : {4, 7, 20}) {
     const NodeShape shape{.ranks = ranks, .places = std::vector<Place>(ranks), .cma = true, .segments_per_rank = 8};
     run_engines(shape, {}, [&](Engine& engine, Bootstrap& group) {
       const auto parent = Team::form(engine, group);
-      use_spare_segments(engine, group);
       std::mt19937 random(ranks);
       for (int round = 0; round < 40; ++round) {
         const int colours = 1 + round % 2;
@@ -56,8 +47,6 @@ TEST(Division, FailsForAGroupOfWhichOneRankHasNoSpareOrNoPart) {
   run_engines({.ranks = 4, .segments_per_rank = 8}, {}, [](Engine& engine, Bootstrap& group) {
     const auto parent = Team::form(engine, group);
     const Team::Part half{group.rank() / 2, group.rank() % 2, 2};
-    EXPECT_EQ(parent->divide(half), nullptr);
-    use_spare_segments(engine, group);
     EXPECT_EQ(parent->divide(group.rank() == 3 ? Team::Part{.colour = 1} : half) != nullptr, group.rank() < 2);
     meet(group);
     for (int i = 0; i < 4 && group.rank() == 0; ++i) engine.segments().take();

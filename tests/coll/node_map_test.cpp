@@ -63,7 +63,7 @@ TEST(NodeMap, ArenaShrinksToTheTightestRanksLimit) {
   run_processes(2, [](Bootstrap& group) {
     if (group.rank() == 1) limit_files_to(16 * mib);
     const NodePosition position = join_node(group, Settings());
-    EXPECT_LE(position.arena->bytes(), 16 * mib);
+    EXPECT_LE(Arena::bytes_for(position.size, position.arena->rows()), 16 * mib);
     Engine engine(Settings(), position, nullptr);
     run_and_verify(*Team::form(engine, group), {.collective = Collective::alltoall, .words = 100'000}, group);
   });

@@ -120,9 +120,9 @@ TEST(Cma, ARefusalOnOneRankLaterOnTakesAllToTheStageForGood) {
 TEST(Cma, ATrialEndsThoughOneRankIsDoneLongBeforeTheOthers) {
   run_engines({.ranks = 3, .cma = true}, {}, [](Engine& engine, Bootstrap& group) {
     const auto bytes = [](int from, int to) {
-      return from == 0 && to == 1 ? 3 * TeamSegment::staging_bytes : 40 * kib;
+      return from == 0 && to == 1 ? 3 * StagingArea::staging_bytes : 40 * kib;
     };
-    std::vector<std::byte> input(4 * TeamSegment::staging_bytes, static_cast<std::byte>(group.rank()));
+    std::vector<std::byte> input(4 * StagingArea::staging_bytes, static_cast<std::byte>(group.rank()));
     std::vector<std::byte> output(input.size(), std::byte{9});
     std::vector<Buffer> send = {{input.data(), bytes(group.rank(), 0)}};
     std::vector<Buffer> receive = {{output.data(), bytes(0, group.rank())}};

@@ -1,6 +1,7 @@
 #include <gtest/gtest.h>
 
 #include <deque>
+#include <numeric>
 #include <optional>
 
 #include "coll/select/algorithms.hpp"
@@ -19,8 +20,8 @@ Settings tiny_steps() {
 /// A rank that works through a list of calls, as far as it can each time that it is given a turn.
 class Player {
  public:
-  Player(int rank, const std::vector<TeamSegment*>& segments, const TeamTopology& topology)
-      : context_(Channel(rank, segments, 1, {}), tiny_steps(), topology) {}
+  Player(int rank, const Arena& arena, const std::vector<ArenaIndex>& segments, const TeamTopology& topology)
+      : staging_pool_(&arena, rank), context_(rank, staging_pool_, segments, 1, {}, tiny_steps(), topology) {}
 
   /// False if it could do nothing.
   bool play(const std::vector<std::pair<const Algorithm*, Scenario>>& calls) {
@@ -46,6 +47,7 @@ class Player {
   std::size_t finished() const { return next_; }
 
  private:
+  StagingPool staging_pool_;
   Context context_;
   std::optional<Trial> trial_;
   std::optional<Task> task_;
@@ -57,7 +59,7 @@ class Player {
 TEST(Task, RanksThatTakeTurnsOnOneThreadInAnyOrderFinish) {
   for (std::uint32_t seed = 0; seed < 24; ++seed) {
     std::mt19937 random(seed);
-    const int ranks = 2 + static_cast<int>(seed % 11);
+    const int ranks = seed % 12 == 11 ? LargeSlots::most_ranks + 2 : 2 + static_cast<int>(seed % 12);
     std::vector<std::pair<const Algorithm*, Scenario>> calls;
     while (calls.size() < 150) {
       const TableEntry& entry = algorithm_table()[random() % algorithm_table().size()];
@@ -66,15 +68,15 @@ TEST(Task, RanksThatTakeTurnsOnOneThreadInAnyOrderFinish) {
       calls.emplace_back(entry.algorithm, Scenario::draw(random, entry.collective, words, ranks));
     }
 
-    const Segment arena = Segment::create(ranks * sizeof(TeamSegment));
-    std::vector<TeamSegment*> segments(ranks);
-    for (int rank = 0; rank < ranks; ++rank) segments[rank] = reinterpret_cast<TeamSegment*>(arena.data()) + rank;
+    const auto arena = make_arena(ranks, 1);
+    std::vector<ArenaIndex> segments(ranks);
+    std::iota(segments.begin(), segments.end(), 0);
     const TeamTopology topology{.places = scattered_places(ranks, seed),
                                 .peers = std::vector<PeerMemory>(ranks, {.process = getpid()}),
                                 .visible_heap = {0, SIZE_MAX},
                                 .wide = seed % 4 == 0};
     std::deque<Player> players;
-    for (int rank = 0; rank < ranks; ++rank) players.emplace_back(rank, segments, topology);
+    for (int rank = 0; rank < ranks; ++rank) players.emplace_back(rank, *arena, segments, topology);
 
     for (int idle_rounds = 0; idle_rounds <= 2 * ranks;) {
       // One rank gets as far ahead as it can.

@@ -102,10 +102,10 @@ TEST(Team, ReductionOfUnequalLengthsFailsOnAllRanks) {
 TEST(Team, AllRanksGoWithoutWhenOneHasNoSegmentLeft) {
   run_engines({3}, Settings(), [](Engine& engine, Bootstrap& group) {
     const auto first = Team::form(engine, group);
-    TeamSegment* hoarded = group.rank() == 1 ? engine.segments().take() : nullptr;
+    const auto hoarded = group.rank() == 1 ? engine.segments().take() : std::nullopt;
     EXPECT_EQ(Team::form(engine, group), nullptr);
 
-    if (hoarded != nullptr) engine.segments().retire(hoarded, {}, 0);
+    if (hoarded) engine.segments().retire(*hoarded, {}, 0);
     const auto second = Team::form(engine, group);
     ASSERT_NE(second, nullptr);
     run_and_verify(*second, {.collective = Collective::alltoall, .words = 9}, group);
@@ -128,10 +128,57 @@ TEST(Team, SegmentIsNotReusedWhileAReaderIsBehind) {
   });
 }
 
+std::uint32_t staging_row(Team& team) {
+  Channel& channel = team.context().channel;
+  channel.offer_scratch();
+  channel.finish_call();
+  return channel.own_segment().scratch_row;
+}
+
+TEST(Team, ManyTeamsShareAFewStagingAreas) {
+  run_engines({.ranks = 3, .segments_per_rank = 100}, Settings(), [](Engine& engine, Bootstrap& group) {
+    std::vector<std::unique_ptr<Team>> teams(100);
+    for (auto& team : teams) team = Team::form(engine, group);
+    for (std::uint32_t i = 0; i < 300; ++i) {
+      run_and_verify(*teams[i % 100], {.collective = Collective::allgather, .words = 3000, .seed = i}, group);
+      EXPECT_LT(staging_row(*teams[i % 100]), 4);
+    }
+  });
+}
+
+TEST(Team, AStagingAreaIsNotTakenOverBeforeItHasBeenRead) {
+  run_engines({.ranks = 2, .segments_per_rank = 20}, Settings(), [](Engine& engine, Bootstrap& group) {
+    std::vector<std::unique_ptr<Team>> teams(20);
+    for (auto& team : teams) team = Team::form(engine, group);
+    if (group.rank() == 1) meet(group);
+    for (std::uint32_t i = 0; i < teams.size(); ++i) {
+      run_and_verify(*teams[i], {.collective = Collective::bcast, .words = 100'000, .seed = i}, group);
+      if (i % 2 == 0) teams[i].reset();
+    }
+    if (group.rank() == 0) meet(group);
+  });
+}
+
+TEST(Team, ThreadsOfOneRankStageAtTheSameTime) {
+  constexpr int threads = 6;
+  run_engines({.ranks = 3, .segments_per_rank = 2 * threads}, Settings(), [](Engine& engine, Bootstrap& group) {
+    std::vector<std::unique_ptr<Team>> teams(2 * threads);
+    for (auto& team : teams) team = Team::form(engine, group);
+    run_threads(threads, [&](Bootstrap& thread) {
+      for (std::uint32_t i = 0; i < 100; ++i) {
+        const Collective collective = i % 3 == 0 ? Collective::bcast : Collective::allreduce;
+        run_and_verify(*teams[thread.rank() + i % 2 * threads],
+                       {.collective = collective, .words = 2000, .gaps = i % 5 == 0, .seed = i}, group);
+      }
+    });
+  });
+}
+
 TEST(Team, ARankThatNeverWaitsStillDrivesTheMpi) {
   static int polls = 0;
-  const auto segment = std::make_unique<TeamSegment>();
-  Channel channel(0, std::array{segment.get()}, 1, {.waiting = {.poll_mpi = [] { ++polls; }}});
+  const auto arena = make_arena(1, 1);
+  StagingPool staging_pool(arena.get(), 0);
+  Channel channel(0, staging_pool, std::array{ArenaIndex{0}}, 1, {.waiting = {.poll_mpi = [] { ++polls; }}});
   for (int round = 0; round < 3; ++round) {
     const int before = polls;
     for (int call = 0; call < 2000; ++call) channel.finish_call();

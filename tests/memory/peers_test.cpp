@@ -27,10 +27,24 @@ TEST(Peers, SeeEachOthersHeapsAtTheirOwnAddresses) {
     EXPECT_FALSE(peers.visible_heap.holds(last, 2));
     const std::vector<std::byte*> lasts = group.allgather(last);
     for (int peer = 0; peer < 3; ++peer) {
-      if (peer != group.rank()) peers.memory[peer].heap->open((peer + 1) * mib);
-      EXPECT_EQ(*shifted(lasts[peer], peers.memory[peer].heap_shift), static_cast<std::byte>(peer + 1));
+      EXPECT_EQ(*shifted(lasts[peer], peers.memory[peer].heap_shift((peer + 1) * mib)),
+                static_cast<std::byte>(peer + 1));
     }
   });
+}
+
+TEST(LazyMapping, KeepsEarlierAddressesValidAsItGrows) {
+  constexpr std::size_t offset = 64 * kib;
+  constexpr std::size_t bytes = 100 * mib;
+  const LazyMapping mapping(Segment::create(offset).extend(bytes), offset, bytes);
+  std::byte* const first = mapping.open(1);
+  for (std::size_t end = 2; end <= bytes; end *= 3) {
+    std::byte* const data = mapping.open(end);
+    EXPECT_EQ(data[end - 1], std::byte{0});
+    data[end - 1] = data[0] = static_cast<std::byte>(end % 251);
+    EXPECT_EQ(first[0], data[0]);
+  }
+  EXPECT_EQ(mapping.open(bytes)[1], std::byte{2});
 }
 
 TEST(Peers, OneHeapOutOfReachHidesAll) {

@@ -79,7 +79,7 @@ TEST(Resources, NearlyAsManyCommunicatorsLiveAsTheHostAllows) {
   std::vector<MPI_Comm> comms = duplicate_while_allowed(most, [](MPI_Comm comm, std::size_t number) {
     check({.collective = Collective::allreduce,
            .comm = comm,
-           .path = number < 32 ? Path::tutti : Path::either,
+           .path = number < 2000 ? Path::tutti : Path::either,
            .salt = number},
           8);
   });

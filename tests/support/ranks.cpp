@@ -129,13 +129,19 @@ NodePosition join_node(Bootstrap& job, const Settings& settings, const OfferedHe
   return position;
 }
 
+std::shared_ptr<const Arena> make_arena(int ranks, std::size_t rows) {
+  constexpr std::size_t offset = 64 * kib;
+  return std::make_shared<Arena>(Segment::create(offset).extend(Arena::bytes_for(ranks, rows)), offset, ranks, rows,
+                                 LazyMapping::Addresses::reserved);
+}
+
 ThreadNode::ThreadNode(const NodeShape& shape) : table_offsets_(shape.ranks) {
   // Two ranks spin, and more yield, whatever the machine.
   const bool yields = shape.ranks > 2;
   const std::vector<PeerMemory> memory(shape.ranks, {.process = getpid()});
   position_ = {
       .size = shape.ranks,
-      .arena = std::make_shared<Segment>(Segment::create(shape.ranks * shape.segments_per_rank * sizeof(TeamSegment))),
+      .arena = make_arena(shape.ranks, shape.segments_per_rank),
       .oversubscribed = yields && shape.places.empty(),
       .yields = yields,
       .lines_migrate = shape.lines_migrate,

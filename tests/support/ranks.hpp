@@ -42,6 +42,9 @@ Heap* common_heap();
 NodePosition join_node(Bootstrap& job, const Settings& settings, const OfferedHeap& heap = {},
                        HandoverRoutes routes = {});
 
+/// One in which each byte has one address.
+std::shared_ptr<const Arena> make_arena(int ranks, std::size_t rows);
+
 /// A node whose ranks are threads. They share one mapping of the arena, so that ThreadSanitizer sees their accesses.
 class ThreadNode {
  public:

@@ -16,7 +16,7 @@ def test_topology(tutti):
 
 
 def test_settings_show_their_value_variable_and_default(tutti):
-    assert re.search(r"arena +8 MiB \(TUTTI_ARENA; default \d+ MiB", output(tutti("info", env={"TUTTI_ARENA": "8m"})))
+    assert re.search(r"arena +8 MiB \(TUTTI_ARENA; default \d+ GiB", output(tutti("info", env={"TUTTI_ARENA": "8m"})))
 
 
 def test_listed_algorithms_can_be_chosen(tutti):

@@ -41,7 +41,7 @@ std::string_view remedy_for(const std::string& reason) {
   static const std::map<std::string_view, std::string_view> remedies = {
       {"switched off", "A setting has switched them off; drop it to let Tutti run them."},
       {"no shared memory left for the communicator",
-       "Give Tutti room for more communicators, as with --set arena=512M."},
+       "Free unused communicators, or lift the limit that arena, ulimit -v or ulimit -f sets."},
       {"ranks on another node", "Between nodes Tutti runs only blocking collectives, and only with network=on."},
       {"no blocking collective on the communicator yet",
        "One MPI_Barrier on the new communicator lets Tutti take them."},

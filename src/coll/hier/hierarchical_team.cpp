@@ -52,7 +52,7 @@ class NetworkProgress {
 std::unique_ptr<HierarchicalTeam> HierarchicalTeam::form(Engine& engine, NetworkContext& network_context,
                                                          Bootstrap& group, std::unique_ptr<Transport> network) {
   const Team::PeerInfo own{network_context.position.home, network_context.position.job_rank,
-                           network_context.take_mailbox()};
+                           narrow<std::int16_t>(network_context.take_mailbox()), engine.place().domains[1]};
   std::vector<Team::PeerInfo> peer_infos;
   if (std::unique_ptr<Team> team = Team::form_subteam(engine, group, own, peer_infos))
     return std::make_unique<HierarchicalTeam>(engine, network_context, std::move(network), std::move(team), peer_infos,

@@ -32,8 +32,11 @@ struct ControlBlock {
 /// counts the memory of the rank's nonblocking engines. Thread-safe.
 class ControlBlocks {
  public:
-  explicit ControlBlocks(const SharedHeaps& shared_heaps)
-      : shared_heaps_(shared_heaps), is_usable_(shared_heaps.keep_reserve()) {}
+  /// Of a rank's teams. Each nonblocking engine may hold about a mebibyte beyond the cap that they share.
+  static constexpr std::size_t most_teams = 512;
+
+  explicit ControlBlocks(const SharedHeaps& shared_heaps, bool has_buffers_in_heap = true)
+      : shared_heaps_(shared_heaps), is_usable_(shared_heaps.keep_reserve(has_buffers_in_heap)) {}
 
   /// Null if this rank cannot have nonblocking engines.
   ControlBlock* take();

@@ -38,17 +38,18 @@ Situation situation_of(std::span<const Place> places, Conditions conditions, con
 Engine::Engine(Settings settings, const NodePosition& position, void (*poll_mpi)(), Tuning tuning)
     : settings_(std::move(settings)),
       tuning_(std::move(tuning)),
-      segments_(position.arena, position.rank, position.size),
+      segments_(position.arena.get(), position.rank),
+      staging_pool_(position.arena.get(), position.rank),
       channel_options_{{position.yields, poll_mpi}, position.lines_migrate, position.reports_mismatches},
       position_(position),
       shared_heaps_(position.heap, position.peers),
-      control_blocks_(shared_heaps_),
+      control_blocks_(shared_heaps_, position.has_buffers_in_heap),
       calls_(algorithm_table().size()) {
   use_copy_kernels(choose_simd(settings_.simd), position.lines_migrate);
 }
 
-std::unique_ptr<TeamState> Engine::take_spare(std::span<TeamSegment* const> segments, std::uint64_t first_call) {
-  const auto is_owner = [&](int member, const TeamSegment* segment) { return segments_.owner_of(segment) == member; };
+std::unique_ptr<TeamState> Engine::take_spare(std::span<const ArenaIndex> segments, std::uint64_t first_call) {
+  const auto is_owner = [&](int member, const ArenaIndex segment) { return arena().owner_of(segment) == member; };
   const auto fits = [&](const std::unique_ptr<TeamState>& spare) {
     return spare->context.channel.call() < first_call &&
            std::equal(spare->members.begin(), spare->members.end(), segments.begin(), segments.end(), is_owner);
@@ -62,6 +63,7 @@ std::unique_ptr<TeamState> Engine::take_spare(std::span<TeamSegment* const> segm
 }
 
 void Engine::put_away(std::unique_ptr<TeamState> team_state) {
+  team_state->context.channel.end();
   const std::scoped_lock lock(mutex_);
   if (spares_.size() == most_spares) {
     add_to(calls_, spares_.front()->calls);
@@ -70,7 +72,7 @@ void Engine::put_away(std::unique_ptr<TeamState> team_state) {
   spares_.push_back(std::move(team_state));
 }
 
-std::unique_ptr<TeamState> Engine::team_state(std::span<TeamSegment* const> segments, std::uint64_t first_call,
+std::unique_ptr<TeamState> Engine::team_state(std::span<const ArenaIndex> segments, std::uint64_t first_call,
                                               Conditions conditions) {
   if (std::unique_ptr<TeamState> spare = take_spare(segments, first_call)) {
     spare->context.channel.renew(segments, first_call);
@@ -79,8 +81,8 @@ std::unique_ptr<TeamState> Engine::team_state(std::span<TeamSegment* const> segm
   }
   std::vector<int> members;
   TeamTopology topology{.visible_heap = position_.peers->visible_heap, .oversubscribed = conditions.oversubscribed};
-  for (const TeamSegment* segment : segments) {
-    const int member = members.emplace_back(segments_.owner_of(segment));
+  for (const ArenaIndex segment : segments) {
+    const int member = members.emplace_back(arena().owner_of(segment));
     topology.places.push_back(position_.places[member]);
     topology.peers.push_back(position_.peers->memory[member]);
   }
@@ -88,9 +90,10 @@ std::unique_ptr<TeamState> Engine::team_state(std::span<TeamSegment* const> segm
   topology.wide = situation.is_wide();
   const auto rank = narrow<int>(std::find(members.begin(), members.end(), position_.rank) - members.begin());
   return std::unique_ptr<TeamState>(  // NOLINT(modernize-make-unique): a context cannot move
-      new TeamState{std::move(members), situation, plan(situation),
-                    Context(Channel(rank, segments, first_call, channel_options_), settings_, std::move(topology)),
-                    std::vector<std::uint64_t>(calls_.size())});
+      new TeamState{
+          std::move(members), situation, plan(situation),
+          Context(rank, staging_pool_, segments, first_call, channel_options_, settings_, std::move(topology)),
+          std::vector<std::uint64_t>(calls_.size())});
 }
 
 const Plan& Engine::plan(const Situation& situation) {

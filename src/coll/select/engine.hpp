@@ -19,9 +19,9 @@ namespace tutti {
 struct NodePosition {
   int rank = 0;
   int size = 1;
-  std::shared_ptr<const Segment> arena;  ///< may be null
-  bool oversubscribed = false;           ///< this rank shares its CPUs, which selection takes into account
-  bool yields = false;                   ///< this rank waits without spinning
+  std::shared_ptr<const Arena> arena;  ///< may be null
+  bool oversubscribed = false;         ///< this rank shares its CPUs, which selection takes into account
+  bool yields = false;                 ///< this rank waits without spinning
   bool lines_migrate = false;
   bool reports_mismatches = true;   ///< as in Channel::Options
   bool has_buffers_in_heap = true;  ///< false if the heap holds none of the program's buffers
@@ -58,7 +58,10 @@ class Engine {
   const Settings& settings() const { return settings_; }
   const Tuning& tuning() const { return tuning_; }
   const Waiter::Options& waiting() const { return channel_options_.waiting; }
+  /// Only for a rank that has a segment.
+  const Arena& arena() const { return *position_.arena; }
   SegmentPool& segments() { return segments_; }
+  const Place& place() const { return position_.places[position_.rank]; }
   const SharedHeaps& shared_heaps() const { return shared_heaps_; }
   ControlBlocks& control_blocks() { return control_blocks_; }
   Conditions conditions() const {
@@ -68,7 +71,7 @@ class Engine {
 
   /// The state for the team whose ranks own these segments. It may be reused from an earlier team of the same ranks
   /// (see `put_away`).
-  std::unique_ptr<TeamState> team_state(std::span<TeamSegment* const> segments, std::uint64_t first_call,
+  std::unique_ptr<TeamState> team_state(std::span<const ArenaIndex> segments, std::uint64_t first_call,
                                         Conditions conditions);
   void put_away(std::unique_ptr<TeamState> team_state);
 
@@ -80,11 +83,12 @@ class Engine {
   void add_calls(std::span<const std::uint64_t> calls);
 
  private:
-  std::unique_ptr<TeamState> take_spare(std::span<TeamSegment* const> segments, std::uint64_t first_call);
+  std::unique_ptr<TeamState> take_spare(std::span<const ArenaIndex> segments, std::uint64_t first_call);
 
   Settings settings_;
   Tuning tuning_;
   SegmentPool segments_;
+  StagingPool staging_pool_;
   Channel::Options channel_options_;
   NodePosition position_;
   SharedHeaps shared_heaps_;

@@ -67,18 +67,19 @@ std::span<NodeMap::Entry> NodeMap::local_ranks() const {
 
 void NodeMap::close(const Settings& settings) {
   handover_.reset();
-  const std::size_t ranks = local_ranks().size();
-  std::size_t segments = settings.arena_bytes / sizeof(TeamSegment);
+  const int ranks = narrow<int>(local_ranks().size());
+  std::size_t rows = std::min(settings.arena_bytes / Arena::row_bytes, Arena::most_rows);
   for (const RankInfo& local_rank : local_ranks()) {
-    segments = std::min(segments, (std::max(local_rank.allowance_bytes, table_.bytes()) - table_.bytes()) / ranks /
-                                      sizeof(TeamSegment));
+    const std::size_t allowed_bytes = std::max(local_rank.allowance_bytes, table_.bytes()) - table_.bytes();
+    rows = std::min(rows, allowed_bytes / ranks / Arena::row_bytes);
+    if (Arena::bytes_for(ranks, rows) > allowed_bytes) --rows;
   }
   // Without an arena this rank has no segment to offer, so all its communicators go to the MPI.
   try {
-    if (segments == 0) throw Error("a rank's limits leave no room for shared memory; raise `ulimit -v` or `-f`");
-    arena_ = std::make_shared<Segment>(table_.extension(segments * ranks * sizeof(TeamSegment)));
+    if (rows == 0) throw Error("a rank's limits leave no room for shared memory; raise `ulimit -v` or `-f`");
+    arena_ = std::make_shared<Arena>(table_.extend(Arena::bytes_for(ranks, rows)), table_.bytes(), ranks, rows);
   } catch (const Error& error) {
-    if (segments > 0 || rank_ == 0) say(std::string(error.what()) + "; running without Tutti");
+    if (rows > 0 || rank_ == 0) say(std::string(error.what()) + "; running without Tutti");
   }
   table_.close_descriptor();
 }

@@ -55,7 +55,7 @@ class NodeMap {
   // Each is worked out when first needed.
   mutable std::optional<bool> is_oversubscribed_;
   mutable std::shared_ptr<const Peers> peers_;
-  std::shared_ptr<const Segment> arena_;
+  std::shared_ptr<const Arena> arena_;
 };
 
 }  // namespace tutti

@@ -11,7 +11,7 @@ namespace tutti {
 
 Team::Team(Engine& engine) : engine_(engine), plan_(&engine.plan({})), calls_alone_(algorithm_table().size()) {}
 
-Team::Team(Engine& engine, std::vector<TeamSegment*> segments, std::uint64_t first_call, Conditions conditions,
+Team::Team(Engine& engine, std::vector<ArenaIndex> segments, std::uint64_t first_call, Conditions conditions,
            std::vector<NbcEngine::Member> control_blocks)
     : engine_(engine),
       team_state_(engine.team_state(segments, first_call, conditions)),
@@ -36,8 +36,11 @@ Team::~Team() {
     const NbcEngine::Member& own = control_blocks_[context().channel.rank()];
     engine_.control_blocks().put_back(engine_.shared_heaps().object_at<ControlBlock>(own.node_rank, own.control_block));
   }
-  engine_.segments().retire(&context().channel.own_segment(), std::move(segments_), context().channel.call());
+  const ArenaIndex own = segments_[context().channel.rank()];
+  const std::uint64_t end_call = context().channel.call();
+  // The next team in this segment counts on a free staging area.
   engine_.put_away(std::move(team_state_));
+  engine_.segments().retire(own, std::move(segments_), end_call);
 }
 
 const std::shared_ptr<NbcEngine>& Team::nbc_engine() {

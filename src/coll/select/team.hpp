@@ -13,7 +13,7 @@ namespace tutti {
 /// Whether a team of this size can reduce elements of this size. An element is never split, and a step may carry one
 /// for each peer, with its fragment descriptor and padding.
 constexpr bool takes_elements(int ranks, std::size_t bytes) {
-  return bytes <= TeamSegment::scratch_bytes && (bytes + line_bytes) * (ranks - 1) <= TeamSegment::step_bytes;
+  return bytes <= StagingArea::scratch_bytes && (bytes + line_bytes) * (ranks - 1) <= StagingArea::step_bytes;
 }
 
 /// A group of ranks on one node that runs collectives together: the engine's side of a communicator. One thread uses a
@@ -21,7 +21,7 @@ constexpr bool takes_elements(int ranks, std::size_t bytes) {
 class Team {
  public:
   /// Collective. Null on all ranks if any has no segment left. A team of one needs no segment and no exchange.
-  static std::unique_ptr<Team> form(Engine& engine, Bootstrap& group);
+  static std::unique_ptr<Team> form(Engine& engine, Bootstrap& group, SegmentPool::Need need = SegmentPool::Need::sure);
 
   /// This rank's part in a new group, which is made of the ranks that give the same colour.
   struct Part {
@@ -36,9 +36,10 @@ class Team {
 
   /// What a rank tells the others of a group that spans nodes.
   struct PeerInfo {
-    int home;  ///< the same for the ranks of one node
+    int home;  ///< a rank of the job, the same for the ranks of one node
     int job_rank;
-    int mailbox;  ///< selects the rank's range of tags; negative if it has none left
+    std::int16_t mailbox;  ///< selects the rank's range of tags; negative if it has none left
+    std::int16_t domain;   ///< its NUMA domain on its node
   };
 
   /// The subteam: the team of those ranks of `group` that are on this node. `all` gets every rank's peer info.
@@ -51,7 +52,7 @@ class Team {
 
   /// A team of one.
   explicit Team(Engine& engine);
-  Team(Engine& engine, std::vector<TeamSegment*> segments, std::uint64_t first_call, Conditions conditions,
+  Team(Engine& engine, std::vector<ArenaIndex> segments, std::uint64_t first_call, Conditions conditions,
        std::vector<NbcEngine::Member> control_blocks);
   Team(const Team&) = delete;
   Team& operator=(const Team&) = delete;
@@ -136,7 +137,7 @@ class Team {
   std::uint32_t latest_entry_ = 0;
   std::vector<std::uint64_t> calls_alone_;  ///< of a team of one
   std::optional<std::vector<std::uint64_t>> calls_before_subteam_;
-  std::vector<TeamSegment*> segments_;
+  std::vector<ArenaIndex> segments_;
   std::vector<NbcEngine::Member> control_blocks_;  ///< empty unless every rank has one
   std::shared_ptr<NbcEngine> nbc_engine_;
   bool keeps_control_block_ = false;

@@ -7,7 +7,7 @@
 namespace tutti {
 namespace {
 
-static_assert(max_team_size * sizeof(Region) <= TeamSegment::scratch_bytes);
+static_assert(max_team_size * sizeof(Region) <= StagingArea::scratch_bytes);
 
 /// How far above the start of `range` the call's blocks end, if peers can copy from and to them there.
 std::optional<std::size_t> reach_within(const Call& call, int ranks, AddressRange range) {
@@ -21,9 +21,10 @@ std::optional<std::size_t> reach_within(const Call& call, int ranks, AddressRang
 
 constexpr AddressRange anywhere{0, SIZE_MAX};
 
-Region describe(const Blocks& blocks, int ranks, std::byte* directory) {
+Region describe(const Blocks& blocks, Channel& channel, decltype(&StagingArea::packed_input) scratch) {
   if (blocks.list == nullptr) return {blocks.first.data, blocks.first.bytes, blocks.stride};
-  for (int rank = 0; rank < ranks; ++rank) {
+  std::byte* directory = channel.offer_scratch().*scratch;
+  for (int rank = 0; rank < channel.size(); ++rank) {
     const Region region{blocks.list[rank].data, blocks.list[rank].bytes, 0};
     std::memcpy(directory + rank * sizeof region, &region, sizeof region);
   }
@@ -40,8 +41,8 @@ Vote::Answers expose(Context& context, const Call& call, Question question, bool
   const bool yes = willing && reach;
   if (yes) {
     TeamSegment& segment = context.channel.own_segment();
-    segment.buffer_descriptor.send = describe(call.send, ranks, segment.packed_input);
-    segment.buffer_descriptor.receive = describe(call.receive, ranks, segment.packed_output);
+    segment.buffer_descriptor.send = describe(call.send, context.channel, &StagingArea::packed_input);
+    segment.buffer_descriptor.receive = describe(call.receive, context.channel, &StagingArea::packed_output);
     segment.buffer_descriptor.element_bytes = call.reduction.element_bytes;
     segment.buffer_descriptor.reach_mib = divide_up(*reach, mib);
   }

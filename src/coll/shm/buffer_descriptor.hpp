@@ -17,27 +17,29 @@ Vote::Answers expose(Context& context, const Call& call, Question question, bool
 /// A rank's published buffers: at their addresses in that rank or, given the shift of its heap, in this process.
 class Exposed {
  public:
-  Exposed(const TeamSegment& segment, std::ptrdiff_t shift) : segment_(segment), shift_(shift) {}
+  Exposed(Channel& channel, int owner, std::ptrdiff_t shift)
+      : channel_(channel), descriptor_(channel.inspect(owner).buffer_descriptor), owner_(owner), shift_(shift) {}
 
-  Buffer send(int rank) const { return block(segment_.buffer_descriptor.send, segment_.packed_input, rank); }
-  Buffer receive(int rank) const { return block(segment_.buffer_descriptor.receive, segment_.packed_output, rank); }
-  std::uint32_t element_bytes() const { return segment_.buffer_descriptor.element_bytes; }
+  Buffer send(int rank) const { return block(descriptor_.send, &StagingArea::packed_input, rank); }
+  Buffer receive(int rank) const { return block(descriptor_.receive, &StagingArea::packed_output, rank); }
+  std::uint32_t element_bytes() const { return descriptor_.element_bytes; }
 
  private:
-  Buffer block(Region region, const std::byte* directory, int rank) const {
-    if (region.stride == Region::directory) std::memcpy(&region, directory + rank * sizeof region, sizeof region);
+  Buffer block(Region region, decltype(&StagingArea::packed_input) directory, int rank) const {
+    if (region.stride == Region::directory)
+      std::memcpy(&region, channel_.scratch_of(owner_).*directory + rank * sizeof region, sizeof region);
     return {shifted(region.address, shift_ + rank * region.stride), region.bytes};
   }
 
-  const TeamSegment& segment_;
+  Channel& channel_;
+  const BufferDescriptor& descriptor_;
+  int owner_;
   std::ptrdiff_t shift_;
 };
 
 inline Exposed in_heap(Context& context, int rank) {
-  const TeamSegment& segment = context.channel.inspect(rank);
-  const PeerMemory& peer = context.peers[rank];
-  if (peer.heap != nullptr) peer.heap->open(segment.buffer_descriptor.reach_mib * mib);
-  return {segment, peer.heap_shift};
+  const std::size_t reach_bytes = context.channel.inspect(rank).buffer_descriptor.reach_mib * mib;
+  return {context.channel, rank, context.peers[rank].heap_shift(reach_bytes)};
 }
 
 }  // namespace tutti

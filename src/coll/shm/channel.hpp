@@ -8,13 +8,10 @@
 #include <vector>
 
 #include "base/waiter.hpp"
-#include "coll/shm/team_segment.hpp"
+#include "coll/shm/staging_pool.hpp"
 #include "kernels/copy.hpp"
 
 namespace tutti {
-
-/// A list of ranks of a team. The list lives as long as the channel.
-using Ranks = std::span<const int>;
 
 /// One rank's access to a team's shared-memory segments: the primitives in which the on-node algorithms are written.
 ///
@@ -31,10 +28,17 @@ class Channel {
   };
 
   /// `segments` has one segment per rank, and `first_call` exceeds every call number that any of the segments has seen.
-  Channel(int rank, std::span<TeamSegment* const> segments, std::uint64_t first_call, Options options);
+  Channel(int rank, StagingPool& staging_pool, std::span<const ArenaIndex> segments, std::uint64_t first_call,
+          Options options);
+  Channel(const Channel&) = delete;
+  Channel& operator=(const Channel&) = delete;
+  ~Channel() { end(); }
+
+  /// Lets other teams have the staging area once it has been read. Only `renew` may follow.
+  void end();
 
   /// Starts over on other segments of the same ranks. `first_call` must also exceed `call()`.
-  void renew(std::span<TeamSegment* const> segments, std::uint64_t first_call);
+  void renew(std::span<const ArenaIndex> segments, std::uint64_t first_call);
 
   int rank() const { return rank_; }
   int size() const { return size_; }
@@ -53,9 +57,6 @@ class Channel {
 
   /// True if `peer` has made the same call. The peer must be known to have begun a call with this number.
   bool has_same_call(int peer) const { return key_of(peer) == key_; }
-
-  /// Makes long waits throw Mismatch if a peer has made another call. The channel must not move afterwards.
-  void watch_for_mismatches();
 
   /// The rank numbers that a Mismatch reports, by rank in the team. Empty to report the team's own numbers.
   std::vector<int> rank_names;
@@ -91,6 +92,28 @@ class Channel {
     return *peers_[peer].segment;
   }
 
+  /// The header that `peer` is known to have posted in this step.
+  const Header& posted_header(int peer, std::uint32_t step) {
+    peers_[peer].contact.read = true;
+    return header_in(peers_[peer].slots, step);
+  }
+
+  /// The payload of one of `sender`'s headers.
+  [[gnu::always_inline]] const std::byte* payload(const Header& header, int sender) const {
+    const std::uint32_t place = header.sequence.spare;
+    return place == 0 ? header.inline_payload() : distant_payload(place, sender);
+  }
+
+  /// This rank's scratch space, until the call ends.
+  StagingArea& scratch() { return staging().area; }
+
+  /// `scratch`, which peers may read through `scratch_of` once they have seen a later flag of this rank's.
+  StagingArea& offer_scratch() {
+    own_->scratch_row = staging().row;
+    return scratch();
+  }
+  const StagingArea& scratch_of(int peer) { return area_of(peer, inspect(peer).scratch_row); }
+
   // Conditions that an algorithm can wait for, by `co_await` or `wait`. Once `ready` is true, `result` may be called.
 
   struct RoomWanted {
@@ -123,7 +146,7 @@ class Channel {
     }
   };
 
-  /// Space for this step's payload, of at most `TeamSegment::step_bytes`.
+  /// Space for this step's payload, of at most `StagingArea::step_bytes`.
   RoomWanted room(std::uint32_t step, std::size_t bytes) { return {*this, step, bytes, false}; }
 
   /// `room` for a payload that this rank will not read again, which may therefore travel in a ping-pong buffer.
@@ -132,9 +155,8 @@ class Channel {
   /// Takes over the ping-pong buffer that holds the header's payload, if one does. This rank must finish reading the
   /// payload before its next call of `room`.
   void take_ping_pong(const Header& header) {
-    for (std::byte* ping_pong : ping_pongs_) {
-      if (header.payload() == ping_pong) held_[held_count_++] = ping_pong;
-    }
+    const std::uint32_t place = header.sequence.spare;
+    if (uses_ping_pongs_ && place != 0 && place < first_staged_place) held_[held_count_++] = place;
   }
   std::size_t ping_pongs_held() const { return held_count_; }
 
@@ -142,19 +164,15 @@ class Channel {
   /// cache lines, those are prefetched while the flag is polled.
   [[gnu::always_inline]] HeaderWanted header(int peer, std::uint32_t step, std::size_t expected_bytes = 0) {
     peers_[peer].contact = {.watched = true, .read = true};
-    return {step == 0 ? first_slot(*peers_[peer].segment).header : peers_[peer].segment->header({call_, step}),
-            sequence(step),
-            call_,
-            peers_[peer].known,
-            sizeof(Header) + expected_bytes,
-            short_fingerprint_};
+    return {header_in(peers_[peer].slots, step), sequence(step),    call_, peers_[peer].known,
+            sizeof(Header) + expected_bytes,     short_fingerprint_};
   }
 
   /// Prefetches the cache line of the next call's flag for writing, so that setting the flag need not evict it from the
   /// peers' caches. That pays only if the payload fits on the line; otherwise a polling reader would take the line back
   /// while the rest is being written.
   void claim_next_flag(std::size_t payload_bytes) const {
-    if (sizeof(Header) + payload_bytes <= line_bytes) prefetch_for_writing(shifted(own_->first, next_first_offset_));
+    if (sizeof(Header) + payload_bytes <= line_bytes) prefetch_for_writing(own_slots_ + next_first_offset_);
   }
 
   template <class Wanted>
@@ -167,21 +185,25 @@ class Channel {
   void publish(FragmentDescriptor descriptor, Ranks readers) {
     *pending_.use = {{call_, pending_.step}, readers};
     pending_.header->post(sequence(pending_.step == 0 ? short_fingerprint_ : pending_.step), descriptor,
-                          pending_.payload);
+                          pending_.place);
     if (pending_.staged_bytes > 0) commit_allocation(*pending_.use);
     held_count_ -= pending_.in_ping_pong;
   }
 
-  /// `room` and `publish` in one, for a call's first header if its payload stays within `TeamSegment::inline_bytes`.
+  /// `room` and `publish` in one, for a call's first header.
   template <class Fill>
-  [[gnu::always_inline]] void post_first(FragmentDescriptor descriptor, Ranks readers, Fill fill) {
+  [[gnu::always_inline]] void post_first(FragmentDescriptor descriptor, Ranks readers, std::size_t bytes, Fill fill) {
+    if (bytes > inline_bytes_) [[unlikely]] {
+      fill(await_first_room(bytes));
+      return publish(descriptor, readers);
+    }
     const std::uint64_t call = call_;
-    Use& use = first_uses_[TeamSegment::first_index(call)];
-    auto& slot = first_slot(*own_);
+    Use& use = first_uses_[call % TeamSegment::first_slots];
+    Header& header = header_in(own_slots_, 0);
     if (!has_ended(use)) [[unlikely]]
       await_end(use);
-    fill(slot.data);
-    slot.header.post(sequence(short_fingerprint_), descriptor, slot.data);
+    fill(header.inline_payload());
+    header.post(sequence(short_fingerprint_), descriptor, 0);
     use = {{call, 0}, readers};
   }
 
@@ -203,6 +225,8 @@ class Channel {
 
   void finish_call() {
     own_->progress.store({++call_, 0});
+    if (is_staging_) [[unlikely]]
+      pause_staging();
     short_fingerprint_ = 0;
     first_offset_ = std::exchange(next_first_offset_, offset_of_first(call_ + 1));
     // A rank that never has to wait must still drive the MPI's progress.
@@ -212,26 +236,23 @@ class Channel {
  private:
   struct Peer {
     const TeamSegment* segment;
+    std::byte* slots;
     SequenceNumber known;  ///< a lower bound on the peer's progress
     Contact contact;
+    int node_rank;
   };
 
-  /// The step that last used a slot or a part of the staging buffer, and the ranks that may still be reading it.
-  struct Use {
-    SequenceNumber sequence;
-    Ranks readers;
-  };
-
-  struct Allocation {
-    std::uint64_t start;  ///< counts bytes without wrapping
-    Use use;
-  };
+  /// A payload's place is 0 for its slot, 1 plus the rank of a ping-pong buffer's first owner, or else its line in the
+  /// staging buffer plus this many times the row after its own.
+  static constexpr std::uint32_t first_staged_place = 1 << 15;
+  static_assert(StagingArea::staging_bytes <= first_staged_place * line_bytes);
 
   /// The header between `room` and `publish`.
   struct PendingPost {
     Header* header;
     Use* use;
     std::byte* payload;
+    std::uint32_t place;
     std::size_t staged_bytes;
     std::uint32_t step;
     bool in_ping_pong;
@@ -248,37 +269,44 @@ class Channel {
     return true;
   }
 
-  template <std::size_t capacity>
-  [[gnu::always_inline]] bool try_slot(Slot<capacity>& slot, Use& use, const RoomWanted& room) {
-    if (!has_ended(use)) return false;
-    pending_ = {&slot.header, &use, slot.data, 0, room.step, false};
-    if (room.bytes <= capacity) return true;
-    pending_.in_ping_pong = room.gives_away && held_count_ > 0 && room.bytes <= sizeof(TeamSegment::ping_pong);
-    if (pending_.in_ping_pong) pending_.payload = held_[held_count_ - 1];
-    return pending_.in_ping_pong || try_allocate(room.bytes);
-  }
-
   [[gnu::always_inline]] bool try_reserve(const RoomWanted& room) {
-    if (room.step == 0) {
-      const std::size_t index = TeamSegment::first_index(call_);
-      return try_slot(own_->first[index], first_uses_[index], room);
-    }
-    const std::size_t index = TeamSegment::later_index({call_, room.step});
-    return try_slot(own_->later[index], later_uses_[index], room);
+    Use& use = room.step == 0 ? first_uses_[call_ % TeamSegment::first_slots] : later_uses_[later_index(room.step)];
+    if (!has_ended(use)) return false;
+    Header& header = header_in(own_slots_, room.step);
+    pending_ = {&header, &use, header.inline_payload(), 0, 0, room.step, false};
+    if (room.bytes <= (room.step == 0 ? inline_bytes_ : line_bytes - sizeof(Header))) return true;
+    pending_.in_ping_pong = room.gives_away && held_count_ > 0 && room.bytes <= sizeof(PingPongBuffer);
+    if (!pending_.in_ping_pong) return try_allocate(room.bytes);
+    pending_.place = held_[held_count_ - 1];
+    pending_.payload = ping_pongs_[pending_.place - 1];
+    return true;
   }
 
-  using FirstSlot = Slot<TeamSegment::inline_bytes>;
-
-  static std::size_t offset_of_first(std::uint64_t call) { return TeamSegment::first_index(call) * sizeof(FirstSlot); }
-  FirstSlot& first_slot(const TeamSegment& segment) const {
-    return *reinterpret_cast<FirstSlot*>(shifted(segment.first, first_offset_));
+  std::size_t offset_of_first(std::uint64_t call) const { return call % TeamSegment::first_slots * first_slot_bytes_; }
+  /// Successive calls start 16 slots apart, so that a call seldom needs a slot that the call before has just used.
+  std::size_t later_index(std::uint32_t step) const { return (call_ * 16 + step) & later_mask_; }
+  [[gnu::always_inline]] Header& header_in(std::byte* slots, std::uint32_t step) const {
+    return *reinterpret_cast<Header*>(
+        slots +
+        (step == 0 ? first_offset_ : TeamSegment::first_slots * first_slot_bytes_ + later_index(step) * line_bytes));
   }
+
+  const StagingArea& area_of(int peer, std::size_t row) const {
+    return arena_.staging_area(arena_.index_of(row, peers_[peer].node_rank));
+  }
+  const std::byte* distant_payload(std::uint32_t place, int sender) const;
+
+  StagingQueue& staging() { return is_staging_ ? *staging_ : resume_staging(); }
+  StagingQueue& resume_staging();
+  void pause_staging();
 
   std::uint64_t key_of(int peer) const {
     return peers_[peer].segment->keys[call_ % TeamSegment::remembered_calls].load(std::memory_order_relaxed);
   }
 
+  void watch_for_mismatches();
   void await_end(const Use& use);
+  std::byte* await_first_room(std::size_t bytes);
   /// Frees the allocations in the staging buffer that overlap this range. False if one is still being read.
   bool try_clear(std::uint64_t start, std::size_t bytes);
   bool try_allocate(std::size_t bytes);
@@ -292,24 +320,27 @@ class Channel {
   // The offsets of this call's and the next call's first slot in any segment, cached for the sake of short calls.
   std::size_t first_offset_ = 0;
   std::size_t next_first_offset_ = 0;
+  std::size_t first_slot_bytes_;
+  std::size_t inline_bytes_;
+  std::size_t later_mask_;
+  bool is_staging_ = false;  ///< this call has the staging area
   TeamSegment* own_ = nullptr;
+  std::byte* own_slots_ = nullptr;
   std::vector<Peer> peers_;
   std::vector<int> others_;
   Waiter waiter_;
   bool lines_migrate_;
-  bool reports_mismatches_;
-  std::array<std::byte*, 2> ping_pongs_{};  ///< null if the team has none
-  std::array<std::byte*, 2> held_{};        ///< the ping-pong buffers that this rank owns, most recently read last
+  bool uses_ping_pongs_;
+  std::array<std::byte*, 2> ping_pongs_{};  ///< null unless the team has two ranks
+  std::array<std::uint32_t, 2> held_{};     ///< the places of those that this rank owns, most recently read last
   std::size_t held_count_ = 0;
   PendingPost pending_{};
+  StagingPool& staging_pool_;
+  const Arena& arena_;
+  StagingQueue* staging_ = nullptr;  ///< that it has used last
+  TeamSegments segments_;
   std::array<Use, TeamSegment::first_slots> first_uses_{};
-  std::array<Use, TeamSegment::later_slots> later_uses_{};
-
-  // The staging buffer is a circular queue of allocations. The next starts at `staging_head_`.
-  std::array<Allocation, 128> allocations_{};
-  std::uint64_t oldest_allocation_ = 0;
-  std::uint64_t next_allocation_ = 0;
-  std::uint64_t staging_head_ = 0;
+  std::vector<Use> later_uses_;
 };
 
 }  // namespace tutti

@@ -7,11 +7,12 @@
 
 namespace tutti {
 
-static_assert(most_usual_piece_bytes <= TeamSegment::scratch_bytes);
+static_assert(most_usual_piece_bytes <= StagingArea::scratch_bytes);
 
-Context::Context(Channel&& team_channel, const Settings& settings, TeamTopology topology)
+Context::Context(int rank, StagingPool& staging_pool, std::span<const ArenaIndex> segments, std::uint64_t first_call,
+                 Channel::Options options, const Settings& settings, TeamTopology topology)
     : TeamTopology(std::move(topology)),
-      channel(std::move(team_channel)),
+      channel(rank, staging_pool, segments, first_call, options),
       neighbours(places, channel.rank()),
       barrier(channel, neighbours),
       vote(channel, barrier, wide),
@@ -19,9 +20,7 @@ Context::Context(Channel&& team_channel, const Settings& settings, TeamTopology 
       result_copier(settings.stores, Copier::for_results()),
       chunk_bytes(settings.chunk_bytes),
       inputs(channel.size()),
-      sources(channel.size()) {
-  channel.watch_for_mismatches();
-}
+      sources(channel.size()) {}
 
 std::size_t Context::piece_bytes(std::size_t total_bytes, std::size_t readers, std::size_t unit_bytes) const {
   // On an oversubscribed node the readers seldom run at the same time as the sender, so every step may cost a pass
@@ -30,7 +29,7 @@ std::size_t Context::piece_bytes(std::size_t total_bytes, std::size_t readers, s
   const std::size_t wanted = chunk_bytes > 0 ? chunk_bytes : knobs.piece_bytes;
   std::size_t piece = wanted == 0 ? usual_piece_bytes(total_bytes) : wanted / readers;
   // This leaves room for fragment descriptors and padding.
-  constexpr std::size_t most_step_bytes = TeamSegment::step_bytes * 2 / 3;
+  constexpr std::size_t most_step_bytes = StagingArea::step_bytes * 2 / 3;
   if (piece * readers > most_step_bytes) piece = most_step_bytes / readers;
   if (std::has_single_bit(unit_bytes) && unit_bytes <= line_bytes && piece >= line_bytes) {
     return round_down(piece, line_bytes);

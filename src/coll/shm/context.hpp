@@ -38,7 +38,9 @@ struct Delivery {
 
 /// What an algorithm works with: the channel, and scratch space that is reserved so that a call allocates nothing.
 struct Context : TeamTopology {
-  Context(Channel&& team_channel, const Settings& settings, TeamTopology topology);
+  /// The first five are the channel's.
+  Context(int rank, StagingPool& staging_pool, std::span<const ArenaIndex> segments, std::uint64_t first_call,
+          Channel::Options options, const Settings& settings, TeamTopology topology);
 
   /// The bytes that one reader gets per step. The reader's message has `total_bytes` in units of `unit_bytes`, and a
   /// step carries different pieces for `readers` ranks.
@@ -52,6 +54,11 @@ struct Context : TeamTopology {
   [[gnu::always_inline]] void stage(std::byte* to, const Buffer& from, Span span) {
     if (!from.is_run()) return from.read(span.position, to, span.bytes);
     staging_copier.copy(to, shifted(from.data, span.position), span.bytes);
+  }
+
+  /// A contiguous view of a range of this rank's input: where it is, or else packed into the scratch space.
+  [[gnu::always_inline]] const std::byte* view(const Buffer& input, Span span) {
+    return input.view(span.position, span.bytes, input.is_run() ? nullptr : channel.scratch().packed_input);
   }
 
   /// True if data of this size will not stay in the cache, which it shares with an input and the program's other data.

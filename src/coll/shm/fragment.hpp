@@ -39,12 +39,13 @@ struct Piece : Span {
                                                 std::uint32_t step) {
   const std::size_t place = channel.place(sender, channel.rank());
   FragmentDescriptor descriptor = header.descriptor;
+  const std::byte* payload = channel.payload(header, sender);
   std::size_t offset = place * descriptor.stride;
   if (descriptor.stride == FragmentDescriptor::directory) {
-    std::memcpy(&descriptor, header.payload() + place * sizeof descriptor, sizeof descriptor);
+    std::memcpy(&descriptor, payload + place * sizeof descriptor, sizeof descriptor);
     offset = descriptor.stride;
   }
-  return {span_of(descriptor, step), header.payload() + offset, descriptor.total_bytes};
+  return {span_of(descriptor, step), payload + offset, descriptor.total_bytes};
 }
 
 /// Posts blocks of equal size whole, as the call's only header: one block for all `readers`, or one for each if
@@ -53,16 +54,20 @@ template <bool scatters>
 [[gnu::always_inline]] inline void post_whole(Channel& channel, const Blocks& blocks, Ranks readers) {
   if (readers.empty()) return;
   const auto bytes = static_cast<std::uint32_t>(blocks.first.bytes);
-  channel.post_first({bytes, bytes, scatters ? bytes : 0}, readers, [&](std::byte* payload) {
-    if (!scatters) return blocks.first.read(0, payload, bytes);
-    for (const int reader : readers) blocks.evenly(reader).read(0, std::exchange(payload, payload + bytes), bytes);
-  });
+  channel.post_first({bytes, bytes, scatters ? bytes : 0}, readers, bytes * (scatters ? readers.size() : 1),
+                     [&](std::byte* payload) {
+                       if (!scatters) return blocks.first.read(0, payload, bytes);
+                       for (const int reader : readers)
+                         blocks.evenly(reader).read(0, std::exchange(payload, payload + bytes), bytes);
+                     });
 }
 
 /// Posts a block for each reader whole, behind a directory, as the call's only header.
 inline void post_with_directory(Channel& channel, const Blocks& blocks, Ranks readers) {
   if (readers.empty()) return;
-  channel.post_first({0, 0, FragmentDescriptor::directory}, readers, [&](std::byte* payload) {
+  std::size_t bytes = sizeof(FragmentDescriptor) * readers.size();
+  for (const int reader : readers) bytes += blocks[reader].bytes;
+  channel.post_first({0, 0, FragmentDescriptor::directory}, readers, bytes, [&](std::byte* payload) {
     auto offset = static_cast<std::uint32_t>(sizeof(FragmentDescriptor) * readers.size());
     for (std::size_t place = 0; place < readers.size(); ++place) {
       const Buffer block = blocks[readers[place]];
@@ -80,13 +85,13 @@ template <bool scatters>
   const Header& header = channel.wait(channel.header(sender, 0, scatters ? bytes * channel.others().size() : bytes));
   if (header.descriptor.total_bytes != bytes) [[unlikely]]
     return nullptr;
-  return header.payload() + (scatters ? channel.place(sender, channel.rank()) * bytes : 0);
+  return channel.payload(header, sender) + (scatters ? channel.place(sender, channel.rank()) * bytes : 0);
 }
 
-/// The largest block for which the payload of `post_whole` fits in the header's slot.
+/// The largest block for which the payload of `post_whole` fits in a small team's slot.
 template <bool scatters>
 std::size_t whole_block_limit(int ranks) {
-  return TeamSegment::inline_bytes / (scatters ? std::max(ranks - 1, 1) : 1);
+  return LargeSlots::inline_bytes / (scatters ? std::max(ranks - 1, 1) : 1);
 }
 
 /// Posts a rank's outgoing blocks fragment by fragment: `post(co_await room(step), step)` for each step that it `has`.

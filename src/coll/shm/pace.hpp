@@ -45,7 +45,7 @@ auto paced_header(Channel& channel, int peer, std::uint32_t step) {
   if constexpr (pace == Pace::free) {
     return channel.header(peer, step);
   } else {
-    return Posted{channel.inspect(peer).header({channel.call(), step})};
+    return Posted{channel.posted_header(peer, step)};
   }
 }
 

@@ -9,8 +9,8 @@
 #include "base/arithmetic.hpp"
 #include "coll/fingerprint.hpp"
 
-// The shared memory of one rank in one team. Only its owner writes to it, except for the ping-pong buffer. Every atomic
-// of the on-node algorithms is in this file.
+// The shared memory of a rank's teams. Only its owner writes to it, except for the ping-pong buffer. Every atomic that
+// the on-node algorithms share between ranks is in this file.
 
 namespace tutti {
 
@@ -82,21 +82,16 @@ struct FragmentDescriptor {
 
 /// Announces one step's payload. A small payload follows on the same cache line.
 struct Header {
-  SharedSequenceNumber sequence;  ///< `spare` is the signed distance from this header to the payload, in headers
+  SharedSequenceNumber sequence;  ///< `spare` says where the payload is; 0 for right behind the header
   FragmentDescriptor descriptor;
 
-  void post(SequenceNumber when, FragmentDescriptor how, const std::byte* data) {
+  void post(SequenceNumber when, FragmentDescriptor how, std::uint32_t payload_place) {
     descriptor = how;
-    sequence.spare = reinterpret_cast<const Header*>(data) - this;
+    sequence.spare = payload_place;
     sequence.store(when);
   }
 
-  const std::byte* payload() const {
-    return reinterpret_cast<const std::byte*>(this + static_cast<std::int32_t>(sequence.spare));
-  }
-
-  /// How far from its header a payload can lie.
-  static constexpr std::ptrdiff_t reach_bytes = std::ptrdiff_t{1} << 35;
+  std::byte* inline_payload() const { return shifted(this, sizeof *this); }
 };
 
 /// A flag that carries one bit. Its owner sets it again only after all its readers have read it.
@@ -154,19 +149,51 @@ struct BufferDescriptor {
   std::uint32_t reach_mib;  ///< how far into the owner's heap the buffers extend
 };
 
-template <std::size_t capacity>
-struct alignas(line_bytes) Slot {
-  Header header;
-  std::byte data[capacity];
+/// The places of a rank's headers, each with room for a short payload. `first_lines` is odd, which spreads the flags
+/// over the cache's sets.
+template <std::size_t first_lines, std::size_t later_count>
+struct HeaderSlots {
+  template <std::size_t lines>
+  struct alignas(line_bytes) Slot {
+    Header header;
+    std::byte data[lines * line_bytes - sizeof(Header)];
+  };
+
+  Slot<first_lines> first[32];  ///< for the opening header of each call
+  Slot<1> later[later_count];
 };
 
+/// What all of a team's ranks may touch of one rank. It is small, since every peer pays page tables for it.
 struct alignas(4 * kib) TeamSegment {
-  /// The largest payload that travels in the slot of a call's first header. The slot's size is an odd number of cache
-  /// lines, which spreads the flags over the cache's sets.
-  static constexpr std::size_t inline_bytes = 2 * kib + line_bytes - sizeof(Header);
   static constexpr std::size_t first_slots = 32;
-  static constexpr std::size_t later_slots = 256;
   static constexpr std::size_t remembered_calls = 2 * first_slots;
+
+  /// The owner has finished reading everything before this sequence number.
+  alignas(2 * line_bytes) SharedSequenceNumber progress;
+  alignas(2 * line_bytes) BufferDescriptor buffer_descriptor;
+  /// The row of the staging area whose scratch the owner has last offered its peers.
+  std::uint32_t scratch_row;
+  /// The tree barrier's flags.
+  alignas(2 * line_bytes) Signal arrived;
+  alignas(2 * line_bytes) Signal released;
+  /// Set once the owner has made its CMA copies to or from a root, which lets the next rank start.
+  alignas(2 * line_bytes) Signal turn;
+  /// What the owner tells its node of a subteam that is forming, which spares the other nodes those bytes.
+  alignas(2 * line_bytes) std::atomic<std::uint64_t> offer;
+  /// The `call_key` of each of the owner's latest calls, indexed by call number.
+  alignas(2 * line_bytes) std::atomic<std::uint64_t> keys[remembered_calls];
+  /// Only a team that is too large for LargeSlots uses these.
+  alignas(2 * line_bytes) HeaderSlots<3, 64> slots;
+};
+
+/// A small team's slots, through which the `flag` algorithms pass whole blocks.
+struct alignas(4 * kib) LargeSlots : HeaderSlots<33, 256> {
+  static constexpr int most_ranks = 16;
+  static constexpr std::size_t inline_bytes = sizeof(Slot<33>::data);
+};
+
+/// Where a rank puts larger payloads. Its teams share a few of these; see StagingPool.
+struct alignas(4 * kib) StagingArea {
   /// On CPUs whose cache lines do not migrate (see `do_lines_migrate`), writing a line is much slower while a reader
   /// still caches it. So the staging buffer is larger than a core's own cache.
   static constexpr std::size_t staging_bytes = 3 * mib / 2;
@@ -175,36 +202,17 @@ struct alignas(4 * kib) TeamSegment {
   static constexpr std::size_t step_bytes = staging_bytes / steps_per_staging_buffer;
   static constexpr std::size_t scratch_bytes = 128 * kib;
 
-  /// The owner has finished reading everything before this sequence number.
-  alignas(2 * line_bytes) SharedSequenceNumber progress;
-  alignas(2 * line_bytes) BufferDescriptor buffer_descriptor;
-  /// The tree barrier's flags.
-  alignas(2 * line_bytes) Signal arrived;
-  alignas(2 * line_bytes) Signal released;
-  /// Set once the owner has made its CMA copies to or from a root, which lets the next rank start.
-  alignas(2 * line_bytes) Signal turn;
-  /// The `call_key` of each of the owner's latest calls, indexed by call number.
-  alignas(2 * line_bytes) std::atomic<std::uint64_t> keys[remembered_calls];
-  /// How much of the staging buffer is in use. It only grows. Private to the owner.
-  alignas(2 * line_bytes) std::size_t window_bytes;
-  alignas(2 * line_bytes) Slot<inline_bytes> first[first_slots];
-  Slot<line_bytes - sizeof(Header)> later[later_slots];
-  alignas(4 * kib) std::byte stage[staging_bytes];
+  std::byte stage[staging_bytes];
   /// Scratch for packed operands, or for a buffer descriptor's Region of each rank.
   std::byte packed_input[scratch_bytes];
   std::byte packed_output[scratch_bytes];
-  /// Carries payloads in both directions in a team of two. It belongs to the rank that has last read it.
-  std::byte ping_pong[scratch_bytes];
-
-  static std::size_t first_index(std::uint64_t call) { return call % first_slots; }
-  /// Successive calls start 16 slots apart, so that a call seldom needs a slot that the call before has just used.
-  static std::size_t later_index(SequenceNumber sequence) { return (sequence.call * 16 + sequence.step) % later_slots; }
-
-  const Header& header(SequenceNumber sequence) const {
-    return sequence.step == 0 ? first[first_index(sequence.call)].header : later[later_index(sequence)].header;
-  }
 };
 
-static_assert(sizeof(Header) == 32 && sizeof(BufferDescriptor) <= line_bytes && sizeof(TeamSegment) <= 2 * mib);
+/// Carries payloads in both directions in a team of two. It belongs to the rank that has last read it.
+struct alignas(4 * kib) PingPongBuffer {
+  std::byte data[StagingArea::scratch_bytes];
+};
+
+static_assert(sizeof(Header) == 32 && sizeof(BufferDescriptor) <= line_bytes && sizeof(TeamSegment) == 12 * kib);
 
 }  // namespace tutti

@@ -16,8 +16,8 @@ class TeamBarrier final : public gpu::HostBarrier {
   int rank() const override { return channel_.rank(); }
   int size() const override { return channel_.size(); }
   bool pass(bool flag_bit) override { return channel_.wait(barrier_.pass(flag_bit)); }
-  std::byte* own_shared_area() override { return channel_.own_segment().packed_input; }
-  const std::byte* shared_area_of(int peer) override { return channel_.inspect(peer).packed_input; }
+  std::byte* own_shared_area() override { return channel_.offer_scratch().packed_input; }
+  const std::byte* shared_area_of(int peer) override { return channel_.scratch_of(peer).packed_input; }
 
  private:
   Channel& channel_;

@@ -94,6 +94,7 @@ void open_runtime(NativeBootstrap& world, std::unique_ptr<gpu::Gpus> gpus) {
     compressed = cluster.slow_links.make_compressed_messages(world);
     runtime->communicators.wants_far_ranks = compressed != nullptr;
   }
+  if (settings.collectives && settings.nonblocking) runtime->communicators.form_team_early(abi.comm_world);
   if (compressed) stand_ins = new StandIns(std::move(compressed));
   if (gpus) start_devices(std::move(gpus));
   if (settings.check) start_checking(world);

@@ -120,11 +120,19 @@ void Communicators::form_team(Communicator& communicator, CommHandle handle) {
   if (!communicator.team) communicator.refusal = Refusal::no_segment;
 }
 
+void Communicators::form_team_early(CommHandle handle) {
+  Communicator* communicator = find(handle);
+  if (communicator == nullptr || communicator->refusal != Refusal::none || communicator->team ||
+      communicator->sizes.size == 1)
+    return;
+  const auto setting_up = communicator->set_up();
+  NativeBootstrap members(handle);
+  communicator->team = Team::form(engine_.get(), members, SegmentPool::Need::spare);
+}
+
 void Communicators::divide(CommHandle parent_handle, int colour, CommHandle child) {
   Communicator* parent = find(parent_handle);
   if (parent == nullptr || parent->refusal != Refusal::none || parent->sizes.size == 1) return;
-  // A single child is not worth a team for its parent.
-  if (!std::exchange(parent->has_children, true) && !parent->team) return;
   if (!parent->team) form_team(*parent, parent_handle);
   if (!parent->team) return;
 

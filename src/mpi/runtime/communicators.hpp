@@ -40,8 +40,7 @@ struct Communicator {
 
   Sizes sizes;
   Refusal refusal = Refusal::none;
-  bool is_shared = false;  ///< it is the one record of all communicators with its refusal, and knows nothing else
-  bool has_children = false;
+  bool is_shared = false;      ///< it is the one record of all communicators with its refusal, and knows nothing else
   std::unique_ptr<Team> team;  ///< formed inside its constructor or its first collective
   std::uint64_t serial = 0;    ///< tells it from others that have had its handle
 
@@ -92,6 +91,10 @@ class Communicators {
 
   /// Gives the communicator its team, or else a refusal. Collective.
   void form_team(Communicator& communicator, CommHandle handle);
+
+  /// Gives a new communicator its team at once, if it lies within the node and segments are to spare. A nonblocking
+  /// collective could not form one, since its start may not wait for other ranks. Collective.
+  void form_team_early(CommHandle handle);
 
   /// Tutti serves only what descends from MPI_COMM_WORLD or MPI_COMM_SELF, since a session may outlive MPI_Finalize and
   /// have another thread level. No MPI call tells them apart, so each constructor's result is noted. A duplicate

@@ -10,6 +10,7 @@
 #include "base/log.hpp"
 #include "coll/nbc/admission.hpp"
 #include "memory/process_heap.hpp"
+#include "memory/shared_heaps.hpp"
 #include "native/bootstrap.hpp"
 
 namespace tutti::mpi {
@@ -34,6 +35,13 @@ void explain(bool library_is_loaded) {
                           "libtutti.so, or use `tutti exec --shared-heap`");
 }
 
+/// The size of a heap that holds only Tutti's copies. Each other rank of the node may admit nonblocking calls up to the
+/// cap, on a communicator of its own.
+std::size_t bytes_for_copies() {
+  constexpr int most_ranks = 128;
+  return SharedHeaps::least_bytes + Admission::cap_bytes * std::min(NativeBootstrap(abi.comm_world).size(), most_ranks);
+}
+
 Heap* choose_heap(const Settings& settings) {
   const auto ask = reinterpret_cast<decltype(&tutti_shared_heap)>(dlsym(RTLD_DEFAULT, "tutti_shared_heap"));
   dlerror();  // the program must not find the text of a failed lookup of ours
@@ -41,7 +49,8 @@ Heap* choose_heap(const Settings& settings) {
   const bool is_wanted = settings.shared_heap || heap != nullptr;
   if (heap == nullptr || heap->descriptor() < 0) {
     if (settings.shared_heap) explain(ask != nullptr);
-    heap = Heap::create(Heap::allowed_capacity_bytes(settings.heap_bytes),
+    const std::size_t bytes = settings.heap_bytes != 0 || is_wanted ? settings.heap_bytes : bytes_for_copies();
+    heap = Heap::create(Heap::allowed_capacity_bytes(bytes),
                         is_wanted ? Heap::cache_bytes : Admission::cap_bytes + Admission::cap_bytes / 8);
   }
   if (heap != nullptr && is_wanted) shared_blocks = new SharedBlocks{*heap};

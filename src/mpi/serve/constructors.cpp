@@ -51,11 +51,14 @@ Result serve_constructor(DecodedCall& call) {
   if (call.signature.mode != Mode::blocking || call.function == Function::Intercomm_create) return result;
   runtime->communicators.note_child(call.comm, child);
 
+  if (is_nested || !runtime->settings.collectives) return result;
+
   // The children's teams form over the parent's, which costs far less than an exchange through the MPI.
-  const bool divides = call.function == Function::Comm_dup || call.function == Function::Comm_split;
-  if (divides && !is_nested &&
+  if ((duplicates(call.function) || call.function == Function::Comm_split) &&
       (result == Result::ok || (!is_bad_argument(error_code_of(result)) && !is_revoked(call.comm))))
     runtime->communicators.divide(call.comm, call.signature.color >= 0 ? call.integer(call.signature.color) : 0, child);
+  // A copy callback can make a duplication fail on some ranks only.
+  if (runtime->settings.nonblocking && !duplicates(call.function)) runtime->communicators.form_team_early(child);
   return result;
 }
 

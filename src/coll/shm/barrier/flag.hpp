@@ -9,7 +9,7 @@ namespace tutti {
 
 inline Result run_flag_barrier(Context& context, const Call& /*call*/) {
   Channel& channel = context.channel;
-  channel.post_first({}, channel.others(), [](std::byte*) {});
+  channel.post_first({}, channel.others(), 0, [](std::byte*) {});
   for (const int peer : channel.others()) channel.wait(channel.header(peer, 0));
   channel.claim_next_flag(0);
   return Result::ok;

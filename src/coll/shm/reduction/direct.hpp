@@ -37,7 +37,7 @@ Task start_direct_reduction(Context& context, const Call& call) {
   const bool is_far = context.overflows_cache(bytes);
   // An allreduce takes small pieces, so that each is still in a near cache when it is copied to the peers.
   const std::size_t piece =
-      round_up(collective == Collective::allreduce && !is_far ? 8 * kib : TeamSegment::scratch_bytes, unit);
+      round_up(collective == Collective::allreduce && !is_far ? 8 * kib : StagingArea::scratch_bytes, unit);
   std::byte* const result = in_heap(context, collective == Collective::reduce ? call.root : me).receive(0).data;
   for (std::size_t position = start; position < end; position += piece) {
     const std::size_t some = std::min(piece, end - position);

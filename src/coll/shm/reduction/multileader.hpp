@@ -92,7 +92,7 @@ Task start_multileader_reduction(Context& context, const Call& call) {
       for (const int peer : level.below_ranks) {
         const Header& header = co_await channel.header(peer, step);
         if (header.descriptor != descriptor) co_return Result::truncated;
-        context.inputs[peer] = header.payload();
+        context.inputs[peer] = channel.payload(header, peer);
       }
       own = co_await channel.room(step + 1, round.span_of_share(level.in_group).bytes);
       round.reduce(level, own);
@@ -105,7 +105,7 @@ Task start_multileader_reduction(Context& context, const Call& call) {
       context.inputs[channel.rank()] = own;
       for (const int peer : level.above_ranks) {
         const Header& header = co_await channel.header(peer, step);
-        context.inputs[peer] = header.payload();
+        context.inputs[peer] = channel.payload(header, peer);
       }
       if (i > 0) own = co_await channel.room(step + 1, round.span_of_share(level.in_part).bytes);
       i > 0 ? round.collect(level, {own}, 0) : round.collect(level, call.receive.first, span.position);

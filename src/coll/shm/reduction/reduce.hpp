@@ -23,15 +23,14 @@ inline std::size_t cutting_unit(const Reduction& reduction) {
   if (result.is_run() && !overlaps) [[likely]] {
     return call.reduction.apply(result.data + span.position, inputs, input_count, span.bytes);
   }
-  std::byte* packed = context.channel.own_segment().packed_output;
+  std::byte* packed = context.channel.scratch().packed_output;
   call.reduction.apply(packed, inputs, input_count, span.bytes);
   result.write(span.position, packed, span.bytes);
 }
 
 /// Points this rank's entry of `context.inputs` at a range of its own data, packed if it has gaps.
 [[gnu::always_inline]] inline void add_own_input(Context& context, const Buffer& own, Span span) {
-  const Channel& channel = context.channel;
-  context.inputs[channel.rank()] = own.view(span.position, span.bytes, channel.own_segment().packed_input);
+  context.inputs[context.channel.rank()] = context.view(own, span);
 }
 
 /// In place, a reduce-scatter writes its block at the start of the buffer that it reads from further on.

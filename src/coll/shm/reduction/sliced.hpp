@@ -58,7 +58,7 @@ Task start_sliced_reduction(Context& context, const Call& call) {
     for (const int peer : channel.others()) {
       const Header& header = co_await paced_header<pace>(channel, peer, scatter_step);
       if (header.descriptor != descriptor) co_return Result::truncated;
-      context.inputs[peer] = header.payload() + channel.place(peer, me) * stride;
+      context.inputs[peer] = channel.payload(header, peer) + channel.place(peer, me) * stride;
     }
     std::byte* reduced = co_await channel.room(gather_step, mine.bytes);
     if (mine.bytes > 0) call.reduction.apply(reduced, context.inputs.data(), channel.size(), mine.bytes);
@@ -70,7 +70,7 @@ Task start_sliced_reduction(Context& context, const Call& call) {
       const Span slice = slicing.slice(round, peer);
       if (slice.bytes == 0) continue;
       const Header& header = co_await paced_header<pace>(channel, peer, gather_step);
-      result.write(slice.position, header.payload(), slice.bytes);
+      result.write(slice.position, channel.payload(header, peer), slice.bytes);
     }
     channel.consumed(gather_step);
   }

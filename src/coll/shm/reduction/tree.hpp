@@ -31,12 +31,11 @@ Task start_tree_reduction(Context& context, const Call& call) {
     const Span span = span_of(descriptor, round);
     const std::uint32_t up_step = 2 * round;
     const std::uint32_t down_step = up_step + 1;
-    if (input_count > 1)
-      context.inputs[own] = input.view(span.position, span.bytes, channel.own_segment().packed_input);
+    if (input_count > 1) context.inputs[own] = context.view(input, span);
     for (std::size_t left = own, right = own; const int child : up.children) {
       const Header& header = co_await channel.header(child, up_step);
       if (header.descriptor != descriptor) co_return Result::truncated;
-      context.inputs[tree.precedes(child) ? --left : ++right] = header.payload();
+      context.inputs[tree.precedes(child) ? --left : ++right] = channel.payload(header, child);
     }
 
     if (up.parent == Tree::nobody && collective == Collective::reduce) {
@@ -51,7 +50,7 @@ Task start_tree_reduction(Context& context, const Call& call) {
 
     if (collective == Collective::allreduce && down.parent != Tree::nobody) {
       const Header& header = co_await channel.header(down.parent, down_step);
-      const std::byte* result = header.payload();
+      const std::byte* result = channel.payload(header, down.parent);
       if (!down.children.empty()) {
         std::byte* payload = co_await channel.room(down_step, span.bytes);
         copy_bytes(payload, std::exchange(result, payload), span.bytes);

@@ -30,7 +30,7 @@ struct KernelMover {
   Context& context;
   bool refused = false;
 
-  Exposed buffers(int peer) const { return {context.channel.inspect(peer), 0}; }
+  Exposed buffers(int peer) const { return {context.channel, peer, 0}; }
   void pull(int peer, std::byte* to, const std::byte* from, std::size_t bytes) {
     refused = refused || !context.peers[peer].read(to, from, bytes);
   }

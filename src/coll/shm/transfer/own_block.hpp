@@ -36,7 +36,7 @@ class OwnBlock {
   /// Spends the time until `wanted` is ready on copying.
   template <class Wanted>
   Wanted while_waiting(Wanted wanted) {
-    const std::size_t piece = std::clamp(round_down(end_ / 16, line_bytes), 2 * kib, TeamSegment::scratch_bytes);
+    const std::size_t piece = std::clamp(round_down(end_ / 16, line_bytes), 2 * kib, StagingArea::scratch_bytes);
     while (copied_ < end_ && !tangled_ && !wanted.ready()) copy_until(copied_ + piece);
     return wanted;
   }

@@ -66,9 +66,9 @@ bool is_short(const Route& route, const Call& call) {
   for (const int reader : scatters ? route.readers : Ranks())
     sent_bytes += sizeof(FragmentDescriptor) + call.send[reader].bytes;
   for (const int source : route.sources) {
-    if (call.receive[source].bytes > TeamSegment::inline_bytes) return false;
+    if (call.receive[source].bytes > LargeSlots::inline_bytes) return false;
   }
-  return sent_bytes <= TeamSegment::inline_bytes;
+  return sent_bytes <= LargeSlots::inline_bytes;
 }
 
 template <Collective collective>
@@ -83,7 +83,7 @@ template <Collective collective>
   Channel& channel = context.channel;
   const Route route = route_of<collective>(channel, call.root);
   const int rank = channel.rank();
-  if (!is_short<collective>(route, call) || (route.keeps && call.receive[rank].bytes > TeamSegment::inline_bytes))
+  if (!is_short<collective>(route, call) || (route.keeps && call.receive[rank].bytes > LargeSlots::inline_bytes))
     return run_staged_pipeline<collective>(context, call);
   has_block_per_reader(collective) ? post_with_directory(channel, call.send, route.readers)
                                    : post_whole<false>(channel, call.send, route.readers);
