@@ -194,6 +194,7 @@ std::string current_value(const Setting& setting) {
 void show_settings() {
   heading("Settings (change one with --set NAME=VALUE or its variable)");
   for (const Setting& setting : setting_table()) {
+    if (setting.is_for_tests) continue;
     row(setting.name, fmt::format("{} ({}; default {}; {})", current_value(setting), setting.variable(),
                                   setting.fallback, setting.values));
     row("", setting.help);

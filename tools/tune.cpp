@@ -113,6 +113,7 @@ std::map<std::string, std::string> settings_for_trials(std::map<std::string, std
     if (find_collective(name) || name == "schedule" || name == "chunk" || name == "segment")
       value = find_setting(name).fallback;
   }
+  given["race"] = "off";
   return given;
 }
 

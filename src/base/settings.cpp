@@ -35,15 +35,16 @@ Kind size_kind(std::size_t Settings::*field, std::size_t least, std::size_t most
           [=](const Settings& settings) { return settings.*field == 0 ? zero : format_bytes(settings.*field); }};
 }
 
-Kind seconds_kind(std::size_t Settings::*field, std::size_t most) {
-  return {"off or whole seconds from 1 to " + std::to_string(most),
+/// `noun` says what the number is. It may be followed by `s`.
+Kind count_kind(std::size_t Settings::*field, std::size_t most, const std::string& noun) {
+  return {"off or " + noun + " from 1 to " + std::to_string(most),
           [=](Settings& settings, std::string_view text) {
-            std::size_t seconds = 0;
-            const auto [rest, error] = std::from_chars(text.begin(), text.end(), seconds);
+            std::size_t count = 0;
+            const auto [rest, error] = std::from_chars(text.begin(), text.end(), count);
             const std::string_view unit(rest, text.end());
-            const bool is_time = error == std::errc{} && (unit.empty() || unit == "s" || unit == " s");
-            if (text != "off" && (!is_time || seconds < 1 || seconds > most)) return false;
-            settings.*field = seconds;
+            const bool is_count = error == std::errc{} && (unit.empty() || unit == "s" || unit == " s");
+            if (text != "off" && (!is_count || count < 1 || count > most)) return false;
+            settings.*field = count;
             return true;
           },
           [=](const Settings& settings) { return settings.*field == 0 ? "off" : std::to_string(settings.*field); }};
@@ -142,6 +143,11 @@ std::vector<Setting> declare_settings() {
   tuning.same_on_all_ranks = false;  // what the files say is compared instead
   declare("collectives", "on", switch_kind(&Settings::collectives),
           "Run collectives; off leaves all to the MPI, as for a profile to compare with");
+  declare("race", "on", switch_kind(&Settings::race),
+          "Time some calls on the MPI too, and leave to it what it does faster; off keeps one fixed path");
+  declare("brake", "off", count_kind(&Settings::brake, 1000, "a whole number"),
+          "Make Tutti's blocking collectives take this many times as long")
+      .is_for_tests = true;
   declare("arena", "4 GiB", size_kind(&Settings::arena_bytes, 2 * mib, 4 * kib * mib),
           "Most shared memory per rank, at 2 MiB for each communicator; those that no longer fit use the MPI");
   declare("shared_heap", "off", switch_kind(&Settings::shared_heap),
@@ -165,7 +171,7 @@ std::vector<Setting> declare_settings() {
           "Give a reduction the same bits for the same inputs and number of ranks, wherever they run");
   declare("check", "off", switch_kind(&Settings::check),
           "Stop the job with a report if ranks disagree on a collective, or threads misuse MPI");
-  declare("hang_after", "60", seconds_kind(&Settings::hang_seconds, 1000000),
+  declare("hang_after", "60", count_kind(&Settings::hang_seconds, 1000000, "whole seconds"),
           "Under check, say who has not come to a collective that has waited this long")
       .same_on_all_ranks = false;
   Setting& findings = declare("findings", "none", text_kind(&Settings::findings, "none or a path"),

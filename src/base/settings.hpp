@@ -27,6 +27,8 @@ struct Settings {
   bool cma = false;
   bool p2p = true;
   bool nonblocking = false;
+  bool race = false;
+  std::size_t brake = 0;
   bool summary = false;
   std::string profile;
   std::string tuning;
@@ -79,6 +81,7 @@ struct Setting {
   std::string help;
   bool same_on_all_ranks = true;
   bool keeps_case = false;
+  bool is_for_tests = false;                               ///< and so not shown to users
   std::function<bool(Settings&, std::string_view)> parse;  ///< false on a bad value
   std::function<std::string(const Settings&)> print;
 

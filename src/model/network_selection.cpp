@@ -12,13 +12,11 @@
 namespace tutti {
 namespace {
 
-constexpr double least_message_bytes = 8 * kib;
-
 double best_segment_bytes(double bytes, const Effort& effort, const Prices& prices) {
   // The subteam's two steps, before and after the network, are part of the pipeline that has to fill.
   const double depth = effort.fill - effort.load + 2;
   const double best = std::sqrt(bytes * effort.messages * prices.overhead_bytes / depth);
-  const double least = least_message_bytes * std::max(effort.messages / std::max(effort.load, 1.0), 1.0);
+  const double least = prices.least_message_bytes * std::max(effort.messages / std::max(effort.load, 1.0), 1.0);
   return bytes / std::max(std::floor(bytes / std::max(best, least)), 1.0);
 }
 
@@ -50,7 +48,7 @@ Effort with_leaders(Effort effort, const NetworkAlgorithm& algorithm, const Node
 NetworkSelection choose_selection(const Demand& demand, const NodeLayout& node_layout, const Preferences& preferences) {
   std::string_view wanted = preferences.schedule;
   const auto bytes = static_cast<double>(demand.bytes);
-  const bool is_long = bytes > 2 * std::max(least_message_bytes, preferences.prices.latency_bytes);
+  const bool is_long = bytes > 2 * std::max(preferences.prices.least_message_bytes, preferences.prices.latency_bytes);
   bool has_levels = !node_layout.groups().empty() && !demand.needs_order && works_on_a_vector(demand.collective);
   // Along a chain round the ring, data that flows in one direction crosses each slow link only once anyway.
   if (has_levels && is_long && demand.collective != Collective::allreduce) {
@@ -110,7 +108,8 @@ bool reduces_flatly(std::size_t bytes, const NodeLayout& node_layout, const Pref
 bool goes_directly(std::size_t block_bytes, const NodeLayout& node_layout, const Preferences& preferences) {
   if (preferences.schedule != "auto") return preferences.schedule == "direct";
   return !node_layout.has_slow_ranks() &&
-         static_cast<double>(block_bytes) >= std::max(4 * preferences.prices.overhead_bytes, 2.0 * kib);
+         static_cast<double>(block_bytes) >=
+             std::clamp(4 * preferences.prices.overhead_bytes, 2.0 * kib, preferences.prices.most_relayed_bytes);
 }
 
 }  // namespace tutti

@@ -29,6 +29,10 @@ struct Preferences {
   /// further leader opens more connections.
   std::size_t leaders() const { return knobs.leaders > 0 ? knobs.leaders : 4; }
 
+  Leaders leaders_of(std::size_t segment) const {
+    return {.turn = narrow<int>(segment % leaders()), .count = narrow<int>(leaders())};
+  }
+
   friend bool operator==(const Preferences&, const Preferences&) = default;
 };
 

@@ -1,7 +1,6 @@
 #include "model/node_layout.hpp"
 
 #include <numeric>
-#include <unordered_map>
 
 #include "base/assert.hpp"
 #include "model/sites.hpp"
@@ -12,21 +11,39 @@ namespace {
 /// A rank is slow if it takes this many times as long as the best on its node.
 constexpr float slow_factor = 2;
 
-std::vector<std::vector<int>> ranks_by_home(std::span<const int> homes) {
-  std::vector<std::vector<int>> nodes;
-  std::unordered_map<int, std::size_t> numbers;
-  for (std::size_t rank = 0; rank < homes.size(); ++rank) {
-    const auto [entry, is_new] = numbers.try_emplace(homes[rank], nodes.size());
-    if (is_new) nodes.emplace_back();
-    nodes[entry->second].push_back(narrow<int>(rank));
+/// The ranks of each home, with the homes in the order of their first ranks.
+class RanksByHome {
+ public:
+  explicit RanksByHome(std::span<const int> homes) : ranks_(homes.size()) {
+    std::vector<int> numbers(std::ranges::max(homes) + std::size_t{1}, -1);
+    for (const int home : homes) {
+      if (numbers[home] < 0) {
+        numbers[home] = narrow<int>(ends_.size());
+        ends_.push_back(0);
+      }
+      ++ends_[numbers[home]];
+    }
+    std::exclusive_scan(ends_.begin(), ends_.end(), ends_.begin(), 0);
+    for (int rank = 0; const int home : homes) ranks_[ends_[numbers[home]]++] = rank++;
   }
-  return nodes;
-}
+
+  std::size_t size() const { return ends_.size(); }
+  std::span<const int> operator[](int number) const {
+    return std::span(ranks_).first(ends_[number]).subspan(number > 0 ? ends_[number - 1] : 0);
+  }
+
+ private:
+  std::vector<int> ranks_;
+  std::vector<int> ends_;
+};
 
 }  // namespace
 
-NodeLayout::NodeLayout(std::span<const int> homes, const Costs* costs, Ring ring) : node_of_(homes.size()) {
-  const std::vector<std::vector<int>> by_home = ranks_by_home(homes);
+NodeLayout::NodeLayout(std::span<const int> homes, const Costs* costs, Ring ring, std::span<const std::int16_t> domains)
+    : node_of_(homes.size()), domains_(domains.begin(), domains.end()) {
+  const RanksByHome by_home(homes);
+  ranks_.reserve(homes.size());
+  leaders_.reserve(homes.size());
   Tour tour{std::vector<int>(by_home.size())};
   std::iota(tour.nodes.begin(), tour.nodes.end(), 0);
   if (costs != nullptr && ring == Ring::cheapest) {
@@ -39,10 +56,11 @@ NodeLayout::NodeLayout(std::span<const int> homes, const Costs* costs, Ring ring
 
   const auto slowness = [&](int rank) { return costs != nullptr ? costs->slowness[rank] : 1; };
   for (const int home : tour.nodes) {
-    const std::vector<int>& local_ranks = by_home[home];
+    const std::span<const int> local_ranks = by_home[home];
+    const int node = nodes();
     const float best = slowness(std::ranges::min(local_ranks, {}, slowness));
     for (const int rank : local_ranks) {
-      node_of_[rank] = nodes();
+      node_of_[rank] = node;
       ranks_.push_back(rank);
       if (slowness(rank) <= slow_factor * best) leaders_.push_back(rank);
     }
@@ -52,6 +70,20 @@ NodeLayout::NodeLayout(std::span<const int> homes, const Costs* costs, Ring ring
   }
   keeps_order_ = std::ranges::is_sorted(ranks_);
   if (costs != nullptr && nodes() > 1) price(*costs);
+}
+
+int NodeLayout::spread_leader(int node, const Leaders& choice) const {
+  std::vector<int>& all = leaders_by_domain_[node];
+  if (all.empty()) {
+    all.assign(leaders(node).begin(), leaders(node).end());
+    // The first leader stays in front, since it has turn 0.
+    const auto distance = [&](int rank) {
+      return static_cast<std::uint16_t>(domains_[rank] - domains_[leaders(node)[0]]);
+    };
+    if (!domains_.empty()) std::ranges::stable_sort(all, {}, distance);
+  }
+  const std::size_t count = std::min<std::size_t>(choice.count, all.size());
+  return all[choice.turn % count * all.size() / count];
 }
 
 void NodeLayout::price(const Costs& costs) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <map>
 #include <string>
 
 #include "base/arithmetic.hpp"
@@ -14,13 +15,24 @@ struct Leaders {
   int turn = 0;     ///< selects among a node's leaders, round-robin
   int root = -1;    ///< if set, a rank that is the leader of its own node
   int facing = -1;  ///< if set, each leader serves a range of the nodes; selects the one for this node
+  int count = 0;    ///< if set, the turns go to this many leaders, spread over the node's NUMA domains
 };
 
-/// A hop's latency, and a message's overhead, as the bytes that a link carries in that time. Links from gigabit
-/// Ethernet to InfiniBand differ far less in these than in their speed.
+/// A hop's latency, and a message's overhead, as the bytes that a link carries in that time. The defaults are for TCP,
+/// whose links differ far less in these than in their speed.
 struct Prices {
   double latency_bytes = 16 * kib;
   double overhead_bytes = kib;
+  double least_message_bytes = 8 * kib;  ///< for a segment of a pipeline
+  double most_relayed_bytes = 64 * kib;  ///< for a block that a leader sends for another rank
+
+  /// The link is about as fast as a core's copies, and a message past the eager limit of some KiB takes a round trip
+  /// of its own. The times are those usual for InfiniBand, with a step on each node.
+  static Prices of_rdma(int gigabits) {
+    const double bytes_per_microsecond = gigabits * 125.0;
+    return {3 * bytes_per_microsecond, bytes_per_microsecond,
+            std::clamp<double>(8 * bytes_per_microsecond, 8 * kib, 128 * kib), 4 * kib};
+  }
 
   static Prices from_seconds(double latency, double overhead, double per_byte) {
     // Packet headers take this much even where messages take no time.
@@ -37,7 +49,9 @@ class NodeLayout {
   enum class Ring : bool { cheapest, by_rank };
 
   /// Ranks with the same `home` are on one node. Without `costs` all links and ranks count as alike.
-  NodeLayout(std::span<const int> homes, const Costs* costs, Ring ring = Ring::cheapest);
+  /// `domains` has each rank's NUMA domain, or is empty.
+  NodeLayout(std::span<const int> homes, const Costs* costs, Ring ring = Ring::cheapest,
+             std::span<const std::int16_t> domains = {});
 
   int size() const { return narrow<int>(ranks_.size()); }
   int nodes() const { return narrow<int>(starts_.size()) - 1; }
@@ -63,6 +77,7 @@ class NodeLayout {
   int leader_for(int node, const Leaders& choice) const {
     if (choice.root >= 0 && node_of(choice.root) == node) return choice.root;
     const std::span<const int> all = leaders(node);
+    if (choice.count > 0 && choice.turn > 0) return spread_leader(node, choice);
     return choice.facing >= 0 ? all[static_cast<long>(choice.facing) * active_leaders(node) / nodes()]
                               : all[choice.turn % all.size()];
   }
@@ -83,6 +98,7 @@ class NodeLayout {
 
  private:
   void price(const Costs& costs);
+  int spread_leader(int node, const Leaders& choice) const;
 
   std::vector<int> ranks_;
   std::vector<int> starts_{0};
@@ -90,6 +106,8 @@ class NodeLayout {
   std::vector<int> leaders_;
   std::vector<int> leader_starts_{0};
   std::vector<int> groups_;
+  std::vector<std::int16_t> domains_;
+  mutable std::map<int, std::vector<int>> leaders_by_domain_;  ///< of the nodes that have been asked for
   int widest_ = 0;
   bool keeps_order_ = false;
   Prices prices_;

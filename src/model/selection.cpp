@@ -32,8 +32,8 @@ void add_single_copies(Rules& rules, C collective, const Situation& situation, b
 
 Rules reduction_rules(C collective, const Situation& situation) {
   // A leader's share must fill some cache lines. `tree` and `multileader` regroup sums, so no rule may depend on where
-  // buffers are. The later rules are for the operators that the earlier ones decline.
-  if (situation.is_wide()) return {{"tree", 4 * kib}, {"multileader"}, {"tree"}, {"gated"}};
+  // buffers are. The last rule is for the operands that those decline.
+  if (situation.is_wide()) return {{"tree", 4 * kib}, {"multileader"}, {"gated"}};
 
   // Slicing saves a rank from reading P - 1 whole inputs, and costs it a second wait for all others. Slicing a reduce
   // spreads the root's work but adds to the total, which is all that counts on an oversubscribed node.
@@ -67,6 +67,7 @@ std::vector<Rule> default_rules(Collective collective, const Situation& situatio
   const bool reduces = collective == C::reduce_scatter || collective == C::reduce_scatter_block ||
                        collective == C::scan || collective == C::exscan;
   Rules rules;
+  if (wide && (collective == C::scan || collective == C::exscan)) rules.push_back({"doubling"});
   if (has_equal_blocks(collective) && !gated) rules.push_back({"flag"});
   if (gated && situation.all_in_heap && (collective == C::allgather || collective == C::alltoall)) {
     rules.push_back({"morton", morton_bytes(collective, situation), divide_up(4 * kib, situation.ranks)});

@@ -17,12 +17,13 @@ std::vector<int> ranks_in_job(GroupHandle peers) {
 
 }  // namespace
 
-Addresses::Addresses(CommHandle comm, GroupHandle node, bool wants_far_ranks) {
+Addresses::Addresses(CommHandle comm, const NodeGroup& node, bool wants_far_ranks) {
   int is_inter = 0;
   GroupHandle peers{};
   require(native.Comm_test_inter(comm, &is_inter), "MPI_Comm_test_inter");
   require((is_inter != 0 ? native.Comm_remote_group : native.Comm_group)(comm, &peers), "MPI_Comm_group");
-  const std::vector<int> ranks = translate(node, peers);
+  // Open MPI searches the whole second group for each rank that it translates.
+  const std::vector<int> ranks = comm == abi.comm_world ? node.job_ranks : translate(node.handle, peers);
   if (wants_far_ranks) {
     far_ranks_ = ranks_in_job(peers);
     for (const int rank : ranks) {

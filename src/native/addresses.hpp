@@ -7,6 +7,12 @@
 
 namespace tutti::mpi {
 
+/// The ranks of this job that share a node, by their rank on it.
+struct NodeGroup {
+  GroupHandle handle{};
+  std::vector<int> job_ranks;
+};
+
 /// Which of the ranks that a communicator's messages go to are on this node.
 class Addresses {
  public:
@@ -15,8 +21,7 @@ class Addresses {
   /// With every rank elsewhere.
   Addresses() = default;
 
-  /// `node` holds the node's ranks.
-  Addresses(CommHandle comm, GroupHandle node, bool wants_far_ranks = false);
+  Addresses(CommHandle comm, const NodeGroup& node, bool wants_far_ranks = false);
 
   /// Its rank in the job, if it is on another node and such were wanted. Otherwise `elsewhere`.
   int far_rank(int peer) const {

@@ -32,10 +32,13 @@ void for_each_field(Part& part, Visit visit) {
   } else if constexpr (std::is_same_v<Plain, Rank>) {
     TUTTI_FIELD(host), TUTTI_FIELD(run_seconds), TUTTI_FIELD(mpi_seconds), TUTTI_FIELD(waiting_seconds);
     TUTTI_FIELD(caused_seconds), TUTTI_FIELD(compared_calls), TUTTI_FIELD(late_calls);
+  } else if constexpr (std::is_same_v<Plain, RaceOutcome>) {
+    TUTTI_FIELD(collective), TUTTI_FIELD(min_bytes), TUTTI_FIELD(max_bytes), TUTTI_FIELD(between_nodes);
+    TUTTI_FIELD(tutti_wins), TUTTI_FIELD(mpi_wins), TUTTI_FIELD(speed_up);
   } else {
     TUTTI_FIELD(tutti_version), TUTTI_FIELD(command), TUTTI_FIELD(mpi), TUTTI_FIELD(nodes);
     visit("crowded", part.oversubscribed);
-    TUTTI_FIELD(tuned), TUTTI_FIELD(settings), TUTTI_FIELD(ranks), TUTTI_FIELD(entries);
+    TUTTI_FIELD(tuned), TUTTI_FIELD(settings), TUTTI_FIELD(ranks), TUTTI_FIELD(entries), TUTTI_FIELD(races);
   }
 #undef TUTTI_FIELD
 }
@@ -132,6 +135,8 @@ Profile parse_profile(std::string_view text) {
   decode(json["format_version"], version, "format_version");
   if (version > profile_version)
     throw Error("its version is " + std::to_string(version) + ", which is newer than this Tutti");
+  // It is optional in version 1.
+  if (!json.contains("races")) json["races"] = Json::array();
   Profile profile;
   decode(json, profile, "");
   // Version 1 has two names for each of these paths.

@@ -59,6 +59,17 @@ struct Rank {
   std::uint64_t late_calls = 0;
 };
 
+/// The races against the MPI for one collective and range of sizes, over all communicators.
+struct RaceOutcome {
+  std::string collective;
+  std::uint64_t min_bytes = 0;
+  std::uint64_t max_bytes = 0;  ///< 0 if there is no limit
+  bool between_nodes = false;
+  std::uint64_t tutti_wins = 0;
+  std::uint64_t mpi_wins = 0;
+  double speed_up = 1;  ///< of Tutti over the MPI, as a geometric mean
+};
+
 struct Profile {
   std::string tutti_version;
   std::vector<std::string> command;
@@ -69,6 +80,7 @@ struct Profile {
   std::map<std::string, std::string> settings;  ///< those that differ from their defaults
   std::vector<Rank> ranks;
   std::vector<Entry> entries;
+  std::vector<RaceOutcome> races;
 
   /// Appends the ranks that follow this profile's, with their entries. Entries for the same calls are merged.
   void absorb(Profile later);

@@ -16,6 +16,14 @@ std::string printed(const char* format, Values... values) {
   return text;
 }
 
+std::string size_range(std::uint64_t min_bytes, std::uint64_t max_bytes) {
+  if (min_bytes == max_bytes) return min_bytes == 0 ? "" : format_bytes(min_bytes);
+  std::string from = format_bytes(min_bytes);
+  const std::string below = format_bytes(max_bytes + 1);
+  if (below.ends_with(from.substr(from.find(' ')))) from.erase(from.find(' '));
+  return from + '-' + below;
+}
+
 }  // namespace
 
 std::string percent(double share) { return printed(share > 0 && share < 0.0995 ? "%.1f%%" : "%.0f%%", 100 * share); }
@@ -24,12 +32,13 @@ std::string factor(double gain, std::string_view sign) {
   return (gain > 100 ? "over 100" : printed("%.2f", gain)) + std::string(sign);
 }
 
-std::string size_range(const Entry& entry) {
-  if (entry.min_bytes == entry.max_bytes) return entry.min_bytes == 0 ? "" : format_bytes(entry.min_bytes);
-  std::string from = format_bytes(entry.min_bytes);
-  const std::string below = format_bytes(entry.max_bytes + 1);
-  if (below.ends_with(from.substr(from.find(' ')))) from.erase(from.find(' '));
-  return from + '-' + below;
+std::string size_range(const Entry& entry) { return size_range(entry.min_bytes, entry.max_bytes); }
+
+std::string calls_in(const RaceOutcome& race) {
+  std::string text = race.max_bytes == 0 && race.min_bytes > 0 ? "from " + format_bytes(race.min_bytes)
+                                                               : size_range(race.min_bytes, race.max_bytes);
+  if (race.between_nodes) text += text.empty() ? "between nodes" : " between nodes";
+  return text;
 }
 
 std::string waiting_share(const Entry& entry) {
@@ -70,6 +79,15 @@ std::vector<std::string> summary_of(const Profile& profile) {
   }
   if (totals.share(profile.ranks[totals.latest_rank].caused_seconds) >= 0.01)
     lines.push_back("rank " + std::to_string(totals.latest_rank) + ' ' + lateness_of(profile, totals.latest_rank));
+  if (!profile.races.empty()) {
+    const auto wins = [&](std::uint64_t RaceOutcome::*side) {
+      std::uint64_t sum = 0;
+      for (const RaceOutcome& race : profile.races) sum += race.*side;
+      return std::to_string(sum);
+    };
+    lines.push_back("races won: " + wins(&RaceOutcome::tutti_wins) + " by Tutti, " + wins(&RaceOutcome::mpi_wins) +
+                    " by the MPI");
+  }
   // Names from the program must not send control characters to the terminal.
   for (std::string& line : lines)
     std::ranges::replace_if(

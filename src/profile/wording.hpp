@@ -33,4 +33,7 @@ std::string lateness_of(const Profile& profile, int rank);
 /// What a profiled job prints at its end.
 std::vector<std::string> summary_of(const Profile& profile);
 
+/// Such as "4-8 KiB between nodes". Empty for a race within a node that is for all sizes.
+std::string calls_in(const RaceOutcome& race);
+
 }  // namespace tutti::profile

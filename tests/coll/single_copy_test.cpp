@@ -132,14 +132,14 @@ TEST(Cma, ATrialEndsThoughOneRankIsDoneLongBeforeTheOthers) {
     }
     auto team = Team::form(engine, group);
     const Call call{{.list = send.data()}, {.list = receive.data()}};
-    for (std::uint32_t trial = 0; trial < Race::trials; ++trial)
+    for (std::uint32_t trial = 0; trial < Team::cma_trials; ++trial)
       EXPECT_EQ(team->run(team->choose(C::alltoallv, 0), {C::alltoallv, 0, call}), Result::ok);
     for (int peer = 0; peer < 3; ++peer) {
       const Buffer& got = receive[peer];
       EXPECT_EQ(std::count(got.data, got.data + got.bytes, static_cast<std::byte>(peer)), got.bytes);
     }
     team.reset();
-    EXPECT_EQ(calls_of(engine, C::alltoallv, "staged"), Race::trials / 2);
+    EXPECT_EQ(calls_of(engine, C::alltoallv, "staged"), Team::cma_trials / 2);
   });
 }
 
@@ -150,25 +150,8 @@ TEST(Cma, ByDefaultGetsOnlyItsTrialsWhereItIsSlow) {
   });
   run_engines({.ranks = 2, .cma = true}, {}, [](Engine& engine, Bootstrap& group) {
     repeat(engine, group, {C::alltoall, 10'000}, 20);
-    EXPECT_EQ(calls_of(engine, C::alltoall, "cma"), Race::trials / 2);
+    EXPECT_EQ(calls_of(engine, C::alltoall, "cma"), Team::cma_trials / 2);
   });
-}
-
-TEST(Race, IsWonByTheBetterBestAndHeldAgainLater) {
-  Race race;
-  for (const bool challenger_is_faster : {true, false, true}) {
-    for (std::uint32_t trial = 0; trial < Race::trials; ++trial) {
-      ASSERT_TRUE(race.is_on());
-      const double disturbance = trial < 2 ? 100 : 0;
-      race.record((race.is_challengers_turn() == challenger_is_faster ? 1 : 2) + disturbance);
-      race.end_trial(race.looks_won());
-    }
-    for (std::uint32_t call = 0; call < Race::calls_between; ++call) {
-      ASSERT_FALSE(race.is_on());
-      ASSERT_EQ(race.is_challengers_turn(), challenger_is_faster);
-      race.count();
-    }
-  }
 }
 
 TEST(Delivery, StreamsOnlyAResultThatOverflowsTheCache) {

@@ -107,7 +107,7 @@ TEST(Tuned, EveryCandidateOnANodeIsRightAndRunsAfterAnyOther) {
       EXPECT_EQ(team->context().knobs, method.knobs);
       const std::uint64_t own = group.rank();
       std::uint64_t sum = 0;
-      team->add_up({&own, 1}, {&sum, 1});
+      team->reduce_words(Operator::sum, {&own, 1}, {&sum, 1});
       EXPECT_EQ(sum, 15);
     });
   });

@@ -2,7 +2,8 @@
 # To try the tests on a host alone: mpiexec -n 2 HOST/binding_test --bare --gtest_filter='Collectives.*'
 
 set(library ${TUTTI_LIB_DIR}/libtutti.so)
-set(launch_environment OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1 OMPI_MCA_rmaps_base_oversubscribe=1
+# Most tests assert a call's path, which a race would change.
+set(launch_environment TUTTI_RACE=off OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1 OMPI_MCA_rmaps_base_oversubscribe=1
                        OMPI_MCA_hwloc_base_binding_policy=none OMPI_MCA_odls_base_sigkill_timeout=0
                        PRTE_MCA_rmaps_default_mapping_policy=:oversubscribe OMPI_MCA_btl_tcp_if_include=lo
                        ASAN_OPTIONS=detect_leaks=0:allocator_may_return_null=1 PYTHONDONTWRITEBYTECODE=1 XDG_CONFIG_HOME=${CMAKE_CURRENT_BINARY_DIR}/no_configuration)

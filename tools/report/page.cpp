@@ -141,6 +141,16 @@ std::string host_table(const Profile& profile) {
   return table({"Of run", "Calls", "Function", "Why"}, 2, rows);
 }
 
+std::string races_table(const Profile& profile) {
+  if (profile.races.empty()) return element("p", "None was decided.");
+  std::vector<Cells> rows;
+  rows.reserve(profile.races.size());
+  for (const profile::RaceOutcome& race : profile.races)
+    rows.push_back({profile::factor(race.speed_up, "×"), std::to_string(race.tutti_wins), std::to_string(race.mpi_wins),
+                    race.collective, profile::calls_in(race)});
+  return table({"Tutti's speed-up", "Won by Tutti", "Won by the MPI", "Collective", "Blocks"}, 3, rows);
+}
+
 /// Calls are matched by function, size and line.
 std::string changes_table(std::span<const Profile* const> profiles) {
   struct Change {
@@ -207,6 +217,7 @@ std::string to_page(std::span<const NamedProfile> named) {
   if (compares) html += element("h2", "What has changed, per rank") + changes_table(profiles);
   html += element("h2", "Calls, summed over the ranks") + for_each_side(calls_table);
   html += element("h2", "What went to the MPI") + for_each_side(host_table);
+  html += element("h2", "Races against the MPI") + for_each_side(races_table);
   return html + "</body>\n</html>\n";
 }
 

@@ -38,7 +38,7 @@ void vote_now(CheckedComm& checked, CommHandle comm, Team* team) {
   own.hands = checked.pending_idups.load(std::memory_order_relaxed) > 0;
   check::Fingerprint sum = own;
   if (team != nullptr) {
-    team->add_up({&own.chain, check::Fingerprint::words}, {&sum.chain, check::Fingerprint::words});
+    team->reduce_words(Operator::sum, {&own.chain, check::Fingerprint::words}, {&sum.chain, check::Fingerprint::words});
   } else if (checked.needs_blocking_votes) {
     require(native.Allreduce(&own, &sum, check::Fingerprint::words, abi.uint64_type, abi.op(Operator::sum), comm),
             "MPI_Allreduce");

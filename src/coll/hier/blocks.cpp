@@ -6,6 +6,7 @@
 #include "coll/hier/direct.hpp"
 #include "coll/hier/rows.hpp"
 #include "coll/hier/transposition.hpp"
+#include "coll/hier/vectors.hpp"
 #include "coll/select/hier_algorithms.hpp"
 
 namespace tutti {
@@ -38,6 +39,37 @@ Exchange blocks_with(int peer, const HierContext& context, Collective collective
   return exchange;
 }
 
+/// Among fewer nodes, finding out whether an alltoall is sparse takes as long as its fragments.
+constexpr int least_nodes_for_sparse = 5;
+/// An alltoall is sparse if at most one block in this many is short and not empty.
+constexpr std::uint64_t sparse_ratio = 16;
+
+std::uint64_t digest_of_block(std::uint64_t from, std::uint64_t to, std::uint64_t bytes) {
+  std::uint64_t mixed = from << 32 | to;
+  for (const std::uint64_t word : {std::uint64_t{1}, bytes, std::uint64_t{0}}) {
+    mixed = (mixed + word) * 0x9e3779b97f4a7c15U;
+    mixed ^= mixed >> 32;
+  }
+  return bytes == 0 ? 0 : mixed;
+}
+
+/// Whether few enough blocks would gain from travelling together, and each has the length that its receiver names.
+/// Collective, with one short allreduce.
+bool is_sparse(HierContext& context, const Call& call) {
+  const int ranks = context.node_layout.size();
+  std::array<std::uint64_t, 2> sums{};
+  auto& [short_blocks, differences] = sums;
+  for (int peer = 0; peer < ranks; ++peer) {
+    const std::size_t sent_bytes = call.send[peer].bytes;
+    const std::size_t room_bytes = call.receive[peer].bytes;
+    if (sent_bytes == 0 && room_bytes == 0) continue;
+    short_blocks += static_cast<std::uint64_t>(sent_bytes > 0 && sent_bytes <= most_content_bytes);
+    differences += digest_of_block(context.rank, peer, sent_bytes) - digest_of_block(peer, context.rank, room_bytes);
+  }
+  add_up(context, sums);
+  return differences == 0 && short_blocks * sparse_ratio <= std::uint64_t{1} * ranks * ranks;
+}
+
 }  // namespace
 
 void move_equal_blocks(HierContext& context, Collective collective, std::size_t block_bytes, const Call& call) {
@@ -66,6 +98,12 @@ std::size_t UnevenBlocks::room_for(Collective collective, std::size_t ranks, std
 
 void UnevenBlocks::move(HierContext& context, Collective collective, const Call& call) {
   const Collective plain = plain_form(collective);
+  if (!has_root(plain) && context.node_layout.nodes() >= least_nodes_for_sparse && is_sparse(context, call)) {
+    context.algorithm = direct_algorithm.name;
+    return run_direct(context, plain, call, [&](int peer) {
+      return Exchange{call.send[peer], call.receive[peer], call.receive[peer].bytes};
+    });
+  }
   const std::size_t ranks = context.node_layout.size();
   const std::size_t most_bytes = room_for(Collective::alltoall, ranks, SIZE_MAX, context.budget_bytes());
   const std::size_t content_bytes = room_for(plain, ranks, content_bytes_, context.budget_bytes());

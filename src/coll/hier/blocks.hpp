@@ -11,7 +11,8 @@ void move_equal_blocks(HierContext& context, Collective collective, std::size_t 
 
 /// A gatherv, scatterv, alltoallv or alltoallw, in which only a block's sender and receiver know its length. Every
 /// block gets a fragment of fixed size, which carries the block's length and, if the block is short, its data. The
-/// fragments travel as equal blocks, and long blocks then go directly from rank to rank.
+/// fragments travel as equal blocks, and long blocks then go directly from rank to rank. In a sparse alltoall among
+/// many nodes all blocks do, and the empty ones cost nothing.
 class UnevenBlocks {
  public:
   static constexpr std::size_t fragment_header_bytes = 8;

@@ -16,10 +16,9 @@ namespace {
 /// That bounds how many communicators Tutti takes from the MPI.
 constexpr int most_leader_communicators = 8;
 
-template <class Value>
-std::vector<Value> from_peer_infos(const std::vector<Team::PeerInfo>& peer_infos,
-                                   Value (*pick)(const Team::PeerInfo&)) {
-  std::vector<Value> values(peer_infos.size());
+template <class Pick>
+auto from_peer_infos(const std::vector<Team::PeerInfo>& peer_infos, Pick pick) {
+  std::vector<std::decay_t<std::invoke_result_t<Pick, const Team::PeerInfo&>>> values(peer_infos.size());
   std::ranges::transform(peer_infos, values.begin(), pick);
   return values;
 }
@@ -69,34 +68,37 @@ HierarchicalTeam::HierarchicalTeam(Engine& engine, NetworkContext& network_conte
       team_(std::move(team)),
       rank_(rank),
       mailbox_(peer_infos[rank].mailbox),
-      homes_(from_peer_infos<int>(peer_infos, [](const Team::PeerInfo& peer_info) { return peer_info.home; })),
+      homes_(from_peer_infos(peer_infos, &Team::PeerInfo::home)),
+      domains_(from_peer_infos(peer_infos, &Team::PeerInfo::domain)),
       executor_(*network_,
-                from_peer_infos<Address>(peer_infos,
-                                         [](const Team::PeerInfo& peer_info) {
-                                           return Address{peer_info.job_rank, peer_info.mailbox};
-                                         }),
+                from_peer_infos(peer_infos,
+                                [](const Team::PeerInfo& peer_info) {
+                                  return Address{peer_info.job_rank, peer_info.mailbox};
+                                }),
                 rank, engine.waiting()),
       is_one_pass_(engine.settings().reproducible || engine.settings().schedule == one_pass_algorithm.name),
       can_delegate_(network_->can_delegate() &&
                     std::ranges::max(peer_infos, {}, &Team::PeerInfo::mailbox).mailbox < most_leader_communicators) {
   if (network_context.costs)
-    costs_ = network_context.costs->among(
-        from_peer_infos<int>(peer_infos, [](const Team::PeerInfo& peer_info) { return peer_info.job_rank; }));
+    costs_ = network_context.costs->among(from_peer_infos(peer_infos, &Team::PeerInfo::job_rank));
   rebuild_layout();
-  for (int member = 0; member < node_layout().size() && !team_->is_alone(); ++member) {
-    if (homes_[member] == homes_[rank]) team_->context().channel.rank_names.push_back(member);
-  }
+  const std::span<const int> members = node_layout().members(best_->node);
+  if (!team_->is_alone()) team_->context().channel.rank_names.assign(members.begin(), members.end());
   if (engine.settings().links == "adapt" && node_layout().nodes() <= Costs::most_hosts) drift_.emplace();
   const TeamShape own{.ranks = node_layout().size(), .nodes = node_layout().nodes()};
   rules_ = engine.tuning().rules_for(own);
   if (costs_) return;
   modelled_prices_ = prices_of(engine.tuning().model);
+  if (!modelled_prices_ && network_context.rdma_gigabits > 0) {
+    modelled_prices_ = Prices::of_rdma(network_context.rdma_gigabits);
+    delegates_sums_ = rules_.empty();
+  }
   shape_ = shape_for(engine.settings(), engine.tuning(), own);
 }
 
 void HierarchicalTeam::rebuild_layout() {
-  best_.emplace(NodeLayout(homes_, costs_ ? &*costs_ : nullptr), *team_, executor_, fingerprint_, engine_.settings(),
-                rank_);
+  best_.emplace(NodeLayout(homes_, costs_ ? &*costs_ : nullptr, NodeLayout::Ring::cheapest, domains_), *team_,
+                executor_, fingerprint_, engine_.settings(), rank_);
   ordered_.reset();
   has_delegates_ = false;
   if (multicast_) multicast_->reset();
@@ -117,6 +119,7 @@ const Costs& HierarchicalTeam::survey() {
     costs_ = survey_links(*best_);
     shape_ = {};
     modelled_prices_.reset();
+    delegates_sums_ = false;
   }
   rebuild_layout();
   return *costs_;
@@ -133,8 +136,8 @@ HierContext& HierarchicalTeam::flat() {
 HierContext& HierarchicalTeam::ordered() {
   if (node_layout().keeps_order()) return *best_;
   if (!ordered_)
-    ordered_.emplace(NodeLayout(homes_, costs_ ? &*costs_ : nullptr, NodeLayout::Ring::by_rank), *team_, executor_,
-                     fingerprint_, engine_.settings(), rank_);
+    ordered_.emplace(NodeLayout(homes_, costs_ ? &*costs_ : nullptr, NodeLayout::Ring::by_rank, domains_), *team_,
+                     executor_, fingerprint_, engine_.settings(), rank_);
   // Where the ranks of different nodes are interleaved, no node's inputs can be reduced ahead of the others'.
   return ordered_->node_layout.keeps_order() ? *ordered_ : flat();
 }
@@ -145,6 +148,10 @@ bool HierarchicalTeam::leaves_to_mpi(Collective collective, std::size_t block_by
     return false;
   const TunedRule* rule = rule_for(rules_, engine_.settings(), {collective, block_bytes});
   return rule != nullptr && rule->method.is_host();
+}
+
+bool HierarchicalTeam::is_tuned(Collective collective, std::size_t block_bytes) const {
+  return rule_for(rules_, engine_.settings(), {collective, block_bytes}) != nullptr;
 }
 
 Preferences HierarchicalTeam::preferences_for(Collective collective, std::size_t block_bytes) const {
@@ -162,8 +169,9 @@ HierContext& HierarchicalTeam::context_for(Collective collective, std::size_t bl
 }
 
 bool HierarchicalTeam::may_delegate(Collective collective, bool is_native, const Preferences& preferences) {
-  if (!can_delegate_ || preferences.schedule != delegated_algorithm.name || !may_be_delegated(collective) ||
-      (is_reduction(collective) && !is_native))
+  const bool is_wanted = preferences.schedule == delegated_algorithm.name ||
+                         (delegates_sums_ && collective == Collective::allreduce && preferences.schedule == "auto");
+  if (!can_delegate_ || !is_wanted || !may_be_delegated(collective) || (is_reduction(collective) && !is_native))
     return false;
   if (!std::exchange(has_delegates_, true))
     network_->choose_delegates(node_layout().leader_for(best_->node, {}) == rank_ ? best_->node : -1);

@@ -29,8 +29,13 @@ class HierarchicalTeam {
   /// Whether the tuning leaves this call to the MPI. A reduction can go there only if `is_native`.
   bool leaves_to_mpi(Collective collective, std::size_t block_bytes, bool is_native) const;
 
+  bool is_tuned(Collective collective, std::size_t block_bytes) const;
+
   /// From now on these rules stand in for the tuning's.
-  void follow(std::span<const TunedRule> rules) { rules_ = rules; }
+  void follow(std::span<const TunedRule> rules) {
+    rules_ = rules;
+    delegates_sums_ = false;
+  }
 
   /// The name of the schedule or other algorithm that ran the last call.
   std::string_view latest_algorithm() const { return latest_algorithm_; }
@@ -72,6 +77,7 @@ class HierarchicalTeam {
   int rank_;
   int mailbox_;
   std::vector<int> homes_;
+  std::vector<std::int16_t> domains_;
   Executor executor_;
   Fingerprint fingerprint_;  ///< of the latest call
   std::optional<Costs> costs_;
@@ -91,6 +97,8 @@ class HierarchicalTeam {
   bool is_one_pass_;
   bool can_delegate_;
   bool has_delegates_ = false;
+  /// Most sums cannot race, so on an untuned RDMA network they use the MPI's allreduce, which may reduce in switches.
+  bool delegates_sums_ = false;
 };
 
 }  // namespace tutti

@@ -45,6 +45,7 @@ class NetworkContext {
   /// The links' costs, by rank in the job. If they are set at all, that happens before any hierarchical team but the
   /// job's own has formed.
   std::optional<Costs> costs;
+  int rdma_gigabits = 0;  ///< of the slowest node; 0 unless all have an RDMA device
   std::atomic<std::uint64_t> regroupings = 0;
   std::atomic<std::uint64_t> repaired_packets = 0;
 

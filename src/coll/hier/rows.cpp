@@ -47,8 +47,7 @@ class Rows {
   }
 
   void turn_to(std::size_t segment) {
-    leader_choice_ = has_root(plain_) ? Leaders{.root = call_.root}
-                                      : Leaders{.turn = static_cast<int>(segment % context_.preferences.leaders())};
+    leader_choice_ = has_root(plain_) ? Leaders{.root = call_.root} : context_.preferences.leaders_of(segment);
     leader_ = node_layout_.leader_for(context_.node, leader_choice_);
   }
 

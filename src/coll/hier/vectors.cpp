@@ -60,13 +60,13 @@ class VectorLanes {
 /// `root_leads`, and else passes its data to a leader first.
 template <class Between>
 void pass_vector(HierContext& context, Collective collective, const Call& call, const VectorLanes& lanes,
-                 bool root_leads, std::size_t leaders, Between between) {
+                 bool root_leads, bool takes_turns, Between between) {
   const NodeLayout& node_layout = context.node_layout;
   const bool is_bcast = collective == Collective::bcast;
   const bool is_root = context.rank == call.root;
   const bool is_relayed = is_bcast && !root_leads && node_layout.node_of(call.root) == context.node;
   const auto leader_choice_of = [&](std::size_t segment) {
-    return Leaders{static_cast<int>(segment % leaders), root_leads ? call.root : -1};
+    return takes_turns ? context.preferences.leaders_of(segment) : Leaders{.root = root_leads ? call.root : -1};
   };
   const auto up = [&](std::size_t segment, int lane) {
     const Span span = lanes.cut.span(segment);
@@ -91,13 +91,13 @@ void pass_vector(HierContext& context, Collective collective, const Call& call, 
   context.pipeline(lanes.cut, up, down);
 }
 
-void maximize(HierContext& context, std::span<std::byte> values, Element element) {
+void reduce_aside(HierContext& context, Operator op, std::span<std::byte> values, Element element) {
   const WithoutStaging without_staging(context);
   const Buffer buffer{values.data(), values.size()};
-  const Reduction maximum{find_reduce_kernel(Operator::max, element, Simd::baseline), nullptr,
-                          static_cast<std::uint32_t>(element_bytes(element)), Order::any};
+  const Reduction reduction{find_reduce_kernel(op, element, Simd::baseline), nullptr,
+                            static_cast<std::uint32_t>(element_bytes(element)), Order::any};
   run_vector(context, Collective::allreduce,
-             {.send = {buffer}, .receive = {buffer}, .reduction = maximum, .in_place = true});
+             {.send = {buffer}, .receive = {buffer}, .reduction = reduction, .in_place = true});
 }
 
 }  // namespace
@@ -110,8 +110,7 @@ void run_vector(HierContext& context, Collective collective, const Call& call) {
   const bool is_rooted = has_root(collective);
   const int root_node = is_rooted ? context.node_layout.node_of(call.root) : 0;
   pass_vector(context, collective, call, lanes, is_rooted && !(is_bcast && context.node_layout.is_slow(call.root)),
-              is_rooted ? 1 : context.preferences.leaders(),
-              [&](std::size_t segment, int lane, std::byte* data, Leaders leader_choice) {
+              !is_rooted, [&](std::size_t segment, int lane, std::byte* data, Leaders leader_choice) {
                 lanes.start(selection, segment, lane, data, leader_choice, root_node);
               });
 }
@@ -121,7 +120,7 @@ void run_delegated(HierContext& context, Transport& network, Collective collecti
   const Collective stages = collective == Collective::barrier ? Collective::allreduce : collective;
   // The MPI pipelines its own collective, so segments are as large as the budget allows.
   const VectorLanes lanes(context, call, context.budget_bytes(), areas_for(stages));
-  pass_vector(context, stages, call, lanes, false, 1, [&](std::size_t segment, int, std::byte* data, Leaders) {
+  pass_vector(context, stages, call, lanes, false, false, [&](std::size_t segment, int, std::byte* data, Leaders) {
     network.delegate(collective, {data, lanes.cut.span(segment).bytes}, context.node_layout.node_of(call.root));
   });
 }
@@ -130,7 +129,7 @@ void stream_bcast(HierContext& context, const Call& call, std::size_t segment_by
                   FunctionRef<void(std::span<std::byte>)> between) {
   // The network keeps sending what `between` has started, so one lane is enough.
   const VectorLanes lanes(context, call, segment_bytes, 1, 1);
-  pass_vector(context, Collective::bcast, call, lanes, false, 1,
+  pass_vector(context, Collective::bcast, call, lanes, false, false,
               [&](std::size_t segment, int, std::byte* data, Leaders) {
                 between({data, lanes.cut.span(segment).bytes});
               });
@@ -167,11 +166,15 @@ void run_scan(HierContext& context, Collective collective, const Call& call) {
 }
 
 void maximize(HierContext& context, std::span<float> values) {
-  maximize(context, std::as_writable_bytes(values), Element::f32);
+  reduce_aside(context, Operator::max, std::as_writable_bytes(values), Element::f32);
 }
 
 void maximize(HierContext& context, std::span<std::uint64_t> values) {
-  maximize(context, std::as_writable_bytes(values), Element::u64);
+  reduce_aside(context, Operator::max, std::as_writable_bytes(values), Element::u64);
+}
+
+void add_up(HierContext& context, std::span<std::uint64_t> values) {
+  reduce_aside(context, Operator::sum, std::as_writable_bytes(values), Element::u64);
 }
 
 }  // namespace tutti

@@ -26,4 +26,7 @@ void stream_bcast(HierContext& context, const Call& call, std::size_t segment_by
 void maximize(HierContext& context, std::span<float> values);
 void maximize(HierContext& context, std::span<std::uint64_t> values);
 
+/// The same with sums, which wrap around.
+void add_up(HierContext& context, std::span<std::uint64_t> values);
+
 }  // namespace tutti

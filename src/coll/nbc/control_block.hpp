@@ -8,6 +8,7 @@
 
 #include "coll/nbc/admission.hpp"
 #include "coll/nbc/call_header.hpp"
+#include "coll/nbc/tree_node.hpp"
 #include "memory/shared_heaps.hpp"
 
 namespace tutti {
@@ -26,6 +27,7 @@ struct ControlBlock {
   /// All ranks use the log in rank 0's control block.
   alignas(line_bytes) Admission::Log admissions;
   std::array<CallHeader, std::size_t{1} << first_table_bits> first_table;
+  TreeNode tree_node;
 };
 
 /// Allocates one rank's control blocks, frees those of closed nonblocking engines when no peer reads them any more, and

@@ -24,6 +24,10 @@ NbcEngine::NbcEngine(const SharedHeaps& shared_heaps, ControlBlocks& control_blo
     auto* control_block = shared_heaps.object_at<ControlBlock>(member.node_rank, member.control_block);
     peers_.push_back({member.node_rank, control_block, control_block->first_table});
   }
+  if (size() <= most_ranks_without_tree) return;
+  std::size_t levels = 0;
+  for (; root_.width < size(); root_.width *= TreeNode::fan_in) ++levels;
+  tree_scratch_.resize((levels * TreeNode::fan_in + 1) * TreeNode::most_bytes);
 }
 
 NbcEngine::~NbcEngine() {

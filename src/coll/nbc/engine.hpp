@@ -14,7 +14,7 @@
 // nothing more of a peer that has started, however long the peer computes or blocks elsewhere. Two copies of each
 // block; a reduction's result of n bytes reads P n, in rank order. A rank without put targets announces a long send
 // copy before writing it, so that readers follow close behind. A rank that has had to wait also delivers to peers that
-// are still computing (see PutTarget).
+// are still computing (see PutTarget). A wide engine also has a combining tree; see combining.cpp.
 
 namespace tutti {
 
@@ -55,6 +55,16 @@ class NbcEngine {
   /// rank could lose its CPU while it copies a peer's block.
   bool advance(const NbcTask& task, bool may_help = false);
 
+  /// False if reductions must be made in one pass, in rank order. The same on all ranks.
+  bool may_regroup = true;
+
+  /// What this rank has read of its peers' flags, in vain too, and of their data.
+  struct Counts {
+    std::uint64_t flags = 0;
+    std::uint64_t bytes = 0;
+  };
+  Counts counts() const { return counts_; }
+
   /// How many blocks this rank has delivered to others.
   std::uint64_t blocks_delivered() const { return blocks_delivered_; }
 
@@ -63,6 +73,7 @@ class NbcEngine {
   /// A rank that needs nobody's data runs at most twice this many calls ahead, which bounds its send copies. With a
   /// copy of more than `much_bytes` it runs one call ahead.
   static constexpr std::uint64_t lead_calls = 8;
+  static constexpr int most_ranks_without_tree = 16;
 
   struct Peer {
     int node_rank;
@@ -79,6 +90,30 @@ class NbcEngine {
     std::byte* block;
     std::size_t bytes;
   };
+
+  /// The ranks from `first` on that a node of the combining tree stands for, as far as they exist.
+  struct Range {
+    int first = 0;
+    int width = 1;
+
+    int child_width() const { return width / TreeNode::fan_in; }
+    Range first_child() const { return {first, child_width()}; }
+    Range next() const { return {first + width, width}; }
+  };
+
+  int size() const { return static_cast<int>(peers_.size()); }
+  bool has_tree() const { return root_.width > 1; }
+
+  // In combining.cpp.
+  Range narrowed(Range range) const;
+  TreeNode& node_of(Range range) const;
+  bool uses_tree(const NbcTask& task) const;
+  bool have_started(Range range, int end, std::uint64_t call);
+  bool have_children_started(Range range, int end, std::uint64_t call);
+  const std::byte* combine(Range range, int end, std::uint64_t call, const NbcTask& task, std::byte* room);
+  void climb_tree(const NbcTask& task);
+  /// Whether the result is there. Empty if the ranks' calls differ, which the way without the tree reports.
+  std::optional<bool> finish_by_tree(NbcTask& task);
 
   // In starting.cpp.
   std::uint64_t finished_by_all(std::uint64_t wanted);
@@ -100,6 +135,8 @@ class NbcEngine {
   void help(const NbcTask& task);
   bool take(const NbcTask::ReceiveBlock& receive_block, const PostedBlock& block);
   bool reduce(const NbcTask& task);
+  bool receive(NbcTask& task);
+  bool have_all_started(std::uint64_t call);
   bool finish_oldest(NbcTask& task, bool may_help);
 
   const SharedHeaps& shared_heaps_;
@@ -123,6 +160,9 @@ class NbcEngine {
   std::size_t copy_bytes_ = 0;
   std::size_t counted_bytes_ = 0;  ///< this engine's part of `ControlBlocks::copied_bytes`
   std::vector<void*> tables_;
+  Range root_;
+  std::vector<std::byte> tree_scratch_;
+  Counts counts_;
 };
 
 }  // namespace tutti

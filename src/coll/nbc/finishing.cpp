@@ -117,7 +117,8 @@ bool NbcEngine::reduce(const NbcTask& task) {
   return there == result.bytes;
 }
 
-bool NbcEngine::finish_oldest(NbcTask& task, bool may_help) {
+/// Takes the blocks that have come. True if that was all of them.
+bool NbcEngine::receive(NbcTask& task) {
   const std::uint64_t call = finished_ + 1;
   const bool reduces = task.reduction.kernel != nullptr;
   for (; received_blocks_ < task.receive_blocks.size(); ++received_blocks_) {
@@ -126,6 +127,7 @@ bool NbcEngine::finish_oldest(NbcTask& task, bool may_help) {
     if (receive_block.source != rank_ || block.data == nullptr) {
       Peer& peer = peers_[receive_block.source];
       const CallHeader* header = find_header(peer, call);
+      ++counts_.flags;
       if (header == nullptr) return false;
       if (header->head.fingerprint != task.fingerprint.value()) [[unlikely]] {
         task.other_call = {receive_block.source, Fingerprint::in(header->head.fingerprint)};
@@ -133,6 +135,7 @@ bool NbcEngine::finish_oldest(NbcTask& task, bool may_help) {
         continue;
       }
       block = find_block(peer, *header, rank_);
+      counts_.bytes += block.bytes;
     }
     receive_block.sent_bytes = block.bytes;
     if (reduces) {
@@ -144,12 +147,23 @@ bool NbcEngine::finish_oldest(NbcTask& task, bool may_help) {
       return false;
     }
   }
+  return true;
+}
+
+bool NbcEngine::have_all_started(std::uint64_t call) {
+  if (has_tree()) return have_started(root_, size(), call);
+  return std::ranges::all_of(
+      peers_, [&](const Peer& peer) { return peer.control_block->started.load(std::memory_order_acquire) >= call; });
+}
+
+bool NbcEngine::finish_oldest(NbcTask& task, bool may_help) {
+  const std::uint64_t call = finished_ + 1;
+  const bool has_result = !task.receive_blocks.empty();
+  const std::optional<bool> by_tree = has_tree() && has_result && uses_tree(task) ? finish_by_tree(task) : std::nullopt;
+  if (!(by_tree ? *by_tree : receive(task))) return false;
   const bool is_large = peers_[rank_].header(call).head.bytes > much_bytes;
-  const auto is_close = [&](const Peer& peer) {
-    return peer.control_block->started.load(std::memory_order_acquire) + (is_large ? 1 : lead_calls) >= call;
-  };
-  if ((is_large || call % lead_calls == 0) && !std::ranges::all_of(peers_, is_close)) return false;
-  if (reduces && !task.receive_blocks.empty() && !reduce(task)) return false;
+  if ((is_large || call % lead_calls == 0) && !have_all_started(call - (is_large ? 1 : lead_calls))) return false;
+  if (!by_tree && task.reduction.kernel != nullptr && has_result && !reduce(task)) return false;
 
   if (may_help && idle_polls_ > polls_before_helping && task.takes_put_targets && task.status == Result::ok) help(task);
   peers_[rank_].control_block->finished.store(finished_ = call, std::memory_order_release);

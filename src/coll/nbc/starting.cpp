@@ -24,8 +24,10 @@ std::size_t start_after(std::size_t end, const Buffer& send_block) {
 std::uint64_t NbcEngine::finished_by_all(std::uint64_t wanted) {
   std::uint64_t least = UINT64_MAX;
   for (Peer& peer : peers_) {
-    if (peer.known_finished < wanted)
+    if (peer.known_finished < wanted) {
       peer.known_finished = peer.control_block->finished.load(std::memory_order_acquire);
+      ++counts_.flags;
+    }
     least = std::min(least, peer.known_finished);
   }
   return least;
@@ -158,6 +160,8 @@ void NbcEngine::start(NbcTask& task) {
   Peer& own = peers_[rank_];
   if (const std::size_t length = own.table.size(); call > length && finished_by_all(call - length) < call - length)
     grow_table();
+  // Any rank may come to reduce this one's input.
+  if (has_tree() && task.send_blocks.empty() && uses_tree(task)) task.send_blocks.push_back(task.own_operand);
   CallHeader& header = own.header(call);
   std::byte* send_copy = lay_out(task, header);
   pending_.push_back(&task);
@@ -172,7 +176,13 @@ void NbcEngine::start(NbcTask& task) {
   fill(send_copy, task, header, is_early);
   copy(task.own_to, task.own_from, 0, std::min(task.own_from.bytes, task.own_to.bytes));
   header.call.store(started_ = call, std::memory_order_release);
-  own.control_block->started.store(call, std::memory_order_release);
+  if (has_tree()) {
+    // Of two siblings that start at once, at least one must see the other.
+    own.control_block->started.store(call);
+    climb_tree(task);
+  } else {
+    own.control_block->started.store(call, std::memory_order_release);
+  }
 
   task.done = false;
   task.other_call.reset();

@@ -5,11 +5,13 @@
 
 #include "base/error.hpp"
 #include "base/text.hpp"
+#include "coll/brake.hpp"
 #include "coll/select/hier_algorithms.hpp"
 #include "coll/shm/barrier/dissemination.hpp"
 #include "coll/shm/barrier/flag.hpp"
 #include "coll/shm/barrier/tree.hpp"
 #include "coll/shm/reduction/direct.hpp"
+#include "coll/shm/reduction/doubling.hpp"
 #include "coll/shm/reduction/flag.hpp"
 #include "coll/shm/reduction/multileader.hpp"
 #include "coll/shm/reduction/sliced.hpp"
@@ -100,13 +102,27 @@ constexpr TableEntry table[] = {
     {C::scan, &staged_reduction<C::scan>},
     {C::scan, &gated_reduction<C::scan>},
     {C::scan, &direct_reduction<C::scan>},
+    {C::scan, &doubling_scan<C::scan>},
     {C::exscan, &flag_reduction<C::exscan>},
     {C::exscan, &staged_reduction<C::exscan>},
     {C::exscan, &gated_reduction<C::exscan>},
     {C::exscan, &direct_reduction<C::exscan>},
+    {C::exscan, &doubling_scan<C::exscan>},
 };
 
+template <std::size_t entry>
+Result run_entry_braked(Context& context, const Call& call) {
+  return run_braked(context.brake, entry, call, [&] { return table[entry].algorithm->run(context, call); });
+}
+
 }  // namespace
+
+decltype(Algorithm::run) braked_run(std::size_t wanted) {
+  return [&]<std::size_t... entry>(std::index_sequence<entry...>) {
+    return std::array{run_entry_braked<entry>...}[wanted];
+  }
+  (std::make_index_sequence<std::size(table)>());
+}
 
 std::span<const TableEntry> algorithm_table() { return table; }
 

@@ -18,6 +18,9 @@ struct TableEntry {
 /// Every algorithm, in the order of the collectives.
 std::span<const TableEntry> algorithm_table();
 
+/// The `run` of that entry of the table under the setting `brake`.
+decltype(Algorithm::run) braked_run(std::size_t entry);
+
 /// Throws Error, naming the choices, if the collective has no such algorithm.
 const TableEntry& find_algorithm(Collective collective, std::string_view name);
 

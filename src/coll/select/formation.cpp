@@ -174,9 +174,7 @@ std::shared_ptr<NbcEngine> Team::make_nbc_engine(std::size_t bytes) {
       exchange(context(), offer(engine_, own, {.rank = channel.rank(), .size = channel.size()}));
   const std::vector<NbcEngine::Member> members = accept_control_blocks(engine_, own.control_block, offers);
   if (members.empty() && has_memory) engine_.control_blocks().end_reservation(bytes);
-  if (members.empty()) return nullptr;
-  return std::make_shared<NbcEngine>(engine_.shared_heaps(), engine_.control_blocks(), channel.rank(), members,
-                                     context().staging_copier, bytes);
+  return members.empty() ? nullptr : open_nbc_engine(members, bytes);
 }
 
 }  // namespace tutti

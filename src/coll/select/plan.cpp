@@ -98,6 +98,9 @@ Plan::Plan(const Settings& settings, const Situation& situation, std::span<const
     std::vector<Choice>& choices = choices_[index_of(collective)];
     for (const Rule& rule : rules_for(collective, settings, situation, tuned))
       choices.push_back(choice_for(rule, collective, situation.ranks));
+    for (Choice& choice : choices) {
+      if (settings.brake > 0 && choice.run != nullptr && !situation.is_subteam) choice.run = braked_run(choice.entry);
+    }
     choices.emplace_back();
   }
 }

@@ -44,20 +44,32 @@ Team::~Team() {
 }
 
 const std::shared_ptr<NbcEngine>& Team::nbc_engine() {
-  if (!nbc_engine_ && !control_blocks_.empty())
-    nbc_engine_ = std::make_shared<NbcEngine>(engine_.shared_heaps(), engine_.control_blocks(),
-                                              context().channel.rank(), control_blocks_, context().staging_copier);
+  if (!nbc_engine_ && !control_blocks_.empty()) nbc_engine_ = open_nbc_engine(control_blocks_, 0);
   return nbc_engine_;
 }
 
-void Team::add_up(std::span<const std::uint64_t> own, std::span<std::uint64_t> sums) {
+std::shared_ptr<NbcEngine> Team::open_nbc_engine(std::span<const NbcEngine::Member> members, std::size_t bytes) {
+  auto opened = std::make_shared<NbcEngine>(engine_.shared_heaps(), engine_.control_blocks(), context().channel.rank(),
+                                            members, context().staging_copier, bytes);
+  opened->may_regroup = !engine_.settings().reproducible;
+  return opened;
+}
+
+void Team::reduce_words(Operator op, std::span<const std::uint64_t> own, std::span<std::uint64_t> results) {
   static const Algorithm& flag = *find_algorithm(Collective::allreduce, "flag").algorithm;
   static const Algorithm& tree = *find_algorithm(Collective::allreduce, "tree").algorithm;
-  static const ReduceKernel sum = find_reduce_kernel(Operator::sum, Element::u64, Simd::baseline);
+  const ReduceKernel kernel = find_reduce_kernel(op, Element::u64, Simd::baseline);
   const Call call{.send = {{shifted(own.data(), 0), own.size_bytes()}},
-                  .receive = {{shifted(sums.data(), 0), sums.size_bytes()}},
-                  .reduction = {.kernel = sum, .element_bytes = sizeof(std::uint64_t), .order = Order::any}};
+                  .receive = {{shifted(results.data(), 0), results.size_bytes()}},
+                  .reduction = {.kernel = kernel, .element_bytes = sizeof(std::uint64_t), .order = Order::any}};
   run_aside(context(), context().wide ? tree : flag, call);
+}
+
+bool Team::pass_timed_barrier(unsigned purpose, std::chrono::nanoseconds patience) {
+  Waiter::Options waiting = engine_.waiting();
+  // A rank that slept would leave later than the others.
+  waiting.sleeps = false;
+  return timed_barrier_.pass(context().channel, purpose, Waiter(waiting), patience);
 }
 
 Result Team::run_alone(Collective collective, const Plan::Choice& choice, const Call& call) {
@@ -73,7 +85,7 @@ Result Team::run_from(const Plan::Choice& first, const Request& request) {
   for (const Plan::Choice* choice = &first;; choice = &choice->next_for(request.block_bytes)) {
     if (!choice->may_decline) return run_surely(*choice, request.call);
     if (choice->on_trial) {
-      Race& race = race_for(request);
+      CmaRace& race = race_for(request);
       if (race.is_on() && may_enter_trial(*choice, request)) return run_trial(race, *choice, request);
       if (race.is_on()) continue;
       const bool won = race.is_challengers_turn();
@@ -99,10 +111,8 @@ bool Team::is_long_enough(const Plan::Choice& choice, const Call& call) {
          std::max(call.send.longest_bytes(ranks), call.receive.longest_bytes(ranks)) >= choice.min_own_bytes;
 }
 
-Race& Team::race_for(const Request& request) {
-  races_.resize(collective_count);
-  auto& by_size = races_[index_of(request.collective)];
-  return by_size[std::min<std::size_t>(std::bit_width(request.block_bytes / (32 * kib)), by_size.size() - 1)];
+Team::CmaRace& Team::race_for(const Request& request) {
+  return races_[{request.collective, std::bit_width(request.block_bytes / (32 * kib))}];
 }
 
 bool Team::may_enter_trial(const Plan::Choice& choice, const Request& request) {
@@ -113,7 +123,7 @@ bool Team::may_enter_trial(const Plan::Choice& choice, const Request& request) {
 }
 
 /// All ranks start and stop their clocks together, so that neither a late rank nor one that runs ahead counts.
-Result Team::run_trial(Race& race, const Plan::Choice& choice, const Request& request) {
+Result Team::run_trial(CmaRace& race, const Plan::Choice& choice, const Request& request) {
   Channel& channel = context().channel;
   TreeBarrier& barrier = context().barrier;
   channel.wait(barrier.pass());
@@ -126,8 +136,12 @@ Result Team::run_trial(Race& race, const Plan::Choice& choice, const Request& re
 
   const std::size_t bytes =
       request.call.send.total_bytes(channel.size()) + request.call.receive.total_bytes(channel.size());
-  race.record(seconds.count() / static_cast<double>(bytes));
-  race.end_trial(!channel.wait(barrier.pass(!race.looks_won())));
+  race.costs.by_trial[race.trials_done()] = RaceCosts::of_call(seconds.count(), bytes);
+  race.end_trial();
+  if (race.trials_done() < cma_trials) return status;
+  // The challenger has to win clearly on all ranks, since a trial hides that it makes ranks wait for each other.
+  race.end(!channel.wait(barrier.pass(race.costs.ratio(cma_trials) >= 0.95)));
+  race.wait(calls_between_cma_races);
   return status;
 }
 

@@ -7,6 +7,7 @@
 #include "coll/nbc/engine.hpp"
 #include "coll/select/engine.hpp"
 #include "coll/select/race.hpp"
+#include "coll/shm/timed_barrier.hpp"
 
 namespace tutti {
 
@@ -20,6 +21,9 @@ constexpr bool takes_elements(int ranks, std::size_t bytes) {
 /// team at a time, and all ranks make the same calls in the same order.
 class Team {
  public:
+  static constexpr unsigned cma_trials = 6;
+  static constexpr std::uint32_t calls_between_cma_races = 1000;
+
   /// Collective. Null on all ranks if any has no segment left. A team of one needs no segment and no exchange.
   static std::unique_ptr<Team> form(Engine& engine, Bootstrap& group, SegmentPool::Need need = SegmentPool::Need::sure);
 
@@ -95,8 +99,11 @@ class Team {
   /// Whether the ranks' heaps suit nonblocking engines.
   bool can_have_nbc_engines() const { return !control_blocks_.empty(); }
 
-  /// Sums a few words over the ranks. No setting changes the algorithm, and no summary counts the call. Collective.
-  void add_up(std::span<const std::uint64_t> own, std::span<std::uint64_t> sums);
+  /// Reduces a few words over the ranks. No setting changes the algorithm, and no summary counts the call. Collective.
+  void reduce_words(Operator op, std::span<const std::uint64_t> own, std::span<std::uint64_t> results);
+
+  /// As TimedBarrier's.
+  bool pass_timed_barrier(unsigned purpose, std::chrono::nanoseconds patience);
 
   /// From now on the team selects by this plan, which must live for as long as the team does so.
   void follow(const Plan& plan) { plan_ = &plan; }
@@ -110,6 +117,7 @@ class Team {
   void keep_control_block() { keeps_control_block_ = true; }
 
   bool is_alone() const { return !team_state_; }
+  bool is_wide() const { return team_state_ && team_state_->context.wide; }
 
   /// Only a team of two or more ranks has a context.
   Context& context() { return team_state_->context; }
@@ -123,13 +131,17 @@ class Team {
     return choice.run(context(), call);
   }
 
+  std::shared_ptr<NbcEngine> open_nbc_engine(std::span<const NbcEngine::Member> members, std::size_t bytes);
   Result run_alone(Collective collective, const Plan::Choice& choice, const Call& call);
   Result run_from(const Plan::Choice& first, const Request& request);
   Result attempt(const Plan::Choice& choice, const Call& call);
   bool is_long_enough(const Plan::Choice& choice, const Call& call);
-  Race& race_for(const Request& request);
+  struct CmaRace : Race {
+    RaceCosts costs;
+  };
+  CmaRace& race_for(const Request& request);
   bool may_enter_trial(const Plan::Choice& choice, const Request& request);
-  Result run_trial(Race& race, const Plan::Choice& choice, const Request& request);
+  Result run_trial(CmaRace& race, const Plan::Choice& choice, const Request& request);
 
   Engine& engine_;
   std::unique_ptr<TeamState> team_state_;
@@ -141,8 +153,9 @@ class Team {
   std::vector<NbcEngine::Member> control_blocks_;  ///< empty unless every rank has one
   std::shared_ptr<NbcEngine> nbc_engine_;
   bool keeps_control_block_ = false;
-  /// By collective, and by log2 of the block's size. Empty until a race is needed.
-  std::vector<std::array<Race, 12>> races_;
+  /// By collective and log2 of the block's size.
+  std::map<std::pair<Collective, int>, CmaRace> races_;
+  TimedBarrier timed_barrier_;
 };
 
 }  // namespace tutti

@@ -19,8 +19,10 @@ Context::Context(int rank, StagingPool& staging_pool, std::span<const ArenaIndex
       staging_copier(settings.stores, Copier::for_staging(oversubscribed)),
       result_copier(settings.stores, Copier::for_results()),
       chunk_bytes(settings.chunk_bytes),
+      brake(settings.brake),
       inputs(channel.size()),
-      sources(channel.size()) {}
+      sources(channel.size()),
+      arrived_bytes(channel.size()) {}
 
 std::size_t Context::piece_bytes(std::size_t total_bytes, std::size_t readers, std::size_t unit_bytes) const {
   // On an oversubscribed node the readers seldom run at the same time as the sender, so every step may cost a pass
@@ -28,8 +30,6 @@ std::size_t Context::piece_bytes(std::size_t total_bytes, std::size_t readers, s
   if (oversubscribed) total_bytes = any_length;
   const std::size_t wanted = chunk_bytes > 0 ? chunk_bytes : knobs.piece_bytes;
   std::size_t piece = wanted == 0 ? usual_piece_bytes(total_bytes) : wanted / readers;
-  // This leaves room for fragment descriptors and padding.
-  constexpr std::size_t most_step_bytes = StagingArea::step_bytes * 2 / 3;
   if (piece * readers > most_step_bytes) piece = most_step_bytes / readers;
   if (std::has_single_bit(unit_bytes) && unit_bytes <= line_bytes && piece >= line_bytes) {
     return round_down(piece, line_bytes);

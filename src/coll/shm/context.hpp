@@ -46,6 +46,9 @@ struct Context : TeamTopology {
   /// step carries different pieces for `readers` ranks.
   std::size_t piece_bytes(std::size_t total_bytes, std::size_t readers, std::size_t unit_bytes) const;
 
+  /// What all pieces of a step may add up to. This leaves room for fragment descriptors and padding.
+  static constexpr std::size_t most_step_bytes = StagingArea::step_bytes * 2 / 3;
+
   /// A `total_bytes` that asks for the largest pieces. Those are best where all ranks both send and receive, since no
   /// core then idles while the pipeline fills.
   static constexpr std::size_t any_length = SIZE_MAX;
@@ -77,9 +80,12 @@ struct Context : TeamTopology {
   Copier staging_copier;
   Copier result_copier;
   std::size_t chunk_bytes;   ///< the setting; 0 is automatic
+  std::size_t brake;         ///< the setting
   bool cma_refused = false;  ///< the same on all ranks
   std::vector<const void*> inputs;
   std::vector<int> sources;
+  /// The length of the block that each source has sent in the last call of `staged` or `gated` that only moved data.
+  std::vector<std::size_t> arrived_bytes;
   /// The coroutine frame of the running Task.
   alignas(line_bytes) std::byte frame[2 * kib];
 };

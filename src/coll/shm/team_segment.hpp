@@ -9,8 +9,8 @@
 #include "base/arithmetic.hpp"
 #include "coll/fingerprint.hpp"
 
-// The shared memory of a rank's teams. Only its owner writes to it, except for the ping-pong buffer. Every atomic that
-// the on-node algorithms share between ranks is in this file.
+// The shared memory of a rank's teams. Only its owner writes to it, but for the ping-pong buffer and a timed barrier.
+// Every atomic that the on-node algorithms share between ranks is in this file.
 
 namespace tutti {
 
@@ -149,6 +149,12 @@ struct BufferDescriptor {
   std::uint32_t reach_mib;  ///< how far into the owner's heap the buffers extend
 };
 
+/// See TimedBarrier.
+struct TimedBarrierWords {
+  std::atomic<std::uint64_t> state;
+  std::atomic<std::uint64_t> passed;
+};
+
 /// The places of a rank's headers, each with room for a short payload. `first_lines` is odd, which spreads the flags
 /// over the cache's sets.
 template <std::size_t first_lines, std::size_t later_count>
@@ -178,6 +184,8 @@ struct alignas(4 * kib) TeamSegment {
   alignas(2 * line_bytes) Signal released;
   /// Set once the owner has made its CMA copies to or from a root, which lets the next rank start.
   alignas(2 * line_bytes) Signal turn;
+  /// All ranks write to those of rank 0.
+  alignas(2 * line_bytes) mutable TimedBarrierWords timed_barrier;
   /// What the owner tells its node of a subteam that is forming, which spares the other nodes those bytes.
   alignas(2 * line_bytes) std::atomic<std::uint64_t> offer;
   /// The `call_key` of each of the owner's latest calls, indexed by call number.

@@ -35,8 +35,12 @@ class TreeBarrier {
   /// `pass`, with arrivals that go up another tree over the same groups.
   Awaiter pass_through(const Tree& inward) { return pass_up(inward.family(inward.first()), false); }
 
+  /// For counting the algorithms' work.
+  std::uint64_t passes() const { return passes_; }
+
  private:
   Awaiter pass_up(Tree::Family up, bool flag_bit) {
+    ++passes_;
     last_ = {channel_.call(), last_.call == channel_.call() ? last_.step + 1 : 0};
     return {*this, channel_.sequence(last_.step), up, flag_bit};
   }
@@ -62,6 +66,7 @@ class TreeBarrier {
   Tree::Family up_;
   int releaser_;
   SequenceNumber last_;
+  std::uint64_t passes_ = 0;
 };
 
 }  // namespace tutti

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -37,6 +38,11 @@ struct TreePeers {
     return tuned_.try_emplace({&usual.grouping(), radix}, usual.grouping(), rank_, radix).first->second;
   }
 
+  /// For operators that need not commute, built when first needed.
+  const Shares& shares_by_rank() {
+    return shares_by_rank_ ? *shares_by_rank_ : shares_by_rank_.emplace(by_rank, rank_);
+  }
+
   Grouping by_place;
   Grouping by_rank;
   Tree inward;
@@ -47,6 +53,7 @@ struct TreePeers {
 
  private:
   int rank_;
+  std::optional<Shares> shares_by_rank_;
   std::map<std::pair<const Grouping*, int>, Tree> tuned_;
 };
 

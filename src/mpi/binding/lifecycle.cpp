@@ -83,13 +83,13 @@ void check_launcher(const NativeBootstrap& world) {
       "srun with the right --mpi");
 }
 
-void open_runtime(NativeBootstrap& world, std::unique_ptr<gpu::Gpus> gpus) {
+void open_runtime(NativeBootstrap& world, std::unique_ptr<gpu::Gpus> gpus, const Fabric& fabric) {
   const Settings& settings = runtime->settings;
   learn_statuses();
   if (settings.p2p && world.size() > 1) start_node_messages(world);
   std::unique_ptr<CompressedMessages> compressed;
   if (settings.network && std::ssize(runtime->engine.node_map().job_ranks()) < world.size()) {
-    Cluster& cluster = runtime->cluster.emplace(settings, runtime->engine);
+    Cluster& cluster = runtime->cluster.emplace(settings, runtime->engine, fabric);
     cluster.start(runtime->communicators);
     compressed = cluster.slow_links.make_compressed_messages(world);
     runtime->communicators.wants_far_ranks = compressed != nullptr;
@@ -125,7 +125,7 @@ void start() noexcept {
     node_map->close(settings.values);
     // NOLINTNEXTLINE(bugprone-unhandled-exception-at-new): the other ranks count on this one, so it cannot drop out
     runtime = new Runtime(std::move(settings.values), std::move(settings.tuning), std::move(node_map));
-    open_runtime(world, std::move(gpus));
+    open_runtime(world, std::move(gpus), settings.fabric);
   }
   int keyval = 0;
   native.Comm_create_keyval(copy_no_attribute, stop, &keyval, nullptr);

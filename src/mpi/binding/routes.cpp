@@ -46,6 +46,13 @@ struct EntryPoints<symbol, std::index_sequence<at...>> : PlainEntryPoints<symbol
     Result result = Result::ok;
     try {
       decision = decide_blocking<Lookup::cached>(call);
+      if (Race* race = decision.race) {
+        if (race->is_on() || race->is_won()) [[unlikely]] {
+          const bool is_plain = !race->is_on() && !runtime->watches_passed_calls && !runtime->progress.has_orphans();
+          decision.route = is_plain ? mpi : undecided;
+        }
+        if (decision.route != undecided) race->count();
+      }
       if (decision.route == team) [[likely]] {
         result = run_on_team(call, *decision.choice);
         end_blocking(signature.collective);

@@ -36,11 +36,13 @@ Costs read_costs(const std::string& path) {
 
 }  // namespace
 
-Cluster::Cluster(const Settings& settings, LazyEngine& engine)
+Cluster::Cluster(const Settings& settings, LazyEngine& engine, const Fabric& fabric)
     : slow_links(settings, engine),
       settings_(settings),
       engine_(engine),
       network_context_(settings, position_in_job(engine.node_map())) {
+  network_context_.rdma_gigabits = fabric.rdma_gigabits;
+  if (settings.summary && fabric.rdma_gigabits > 0 && network_context_.position.job_rank == 0) say(fabric.describe());
   world_ = private_copy(abi.comm_world);
   require(native.Comm_group(world_, &job_), "MPI_Comm_group");
 }
@@ -76,9 +78,9 @@ void Cluster::learn_links(Communicator& world) {
   }
 }
 
-bool Cluster::takes(Communicator& communicator, CommHandle comm) const {
+bool Cluster::takes(Communicator& communicator, CommHandle comm, bool descends_from_world) const {
   if (communicator.refusal == Refusal::beyond_node && !communicator.hier_team && comm != abi.comm_world &&
-      !is_within(comm, communicator.sizes.size, job_))
+      !descends_from_world && !is_within(comm, communicator.sizes.size, job_))
     communicator.refusal = Refusal::beyond_job;
   return communicator.refusal == Refusal::beyond_node;
 }
@@ -92,6 +94,10 @@ bool Cluster::form_hier_team(Communicator& communicator, CommHandle comm) {
   communicator.hier_team =
       HierarchicalTeam::form(engine_.get(), network_context_, members, slow_links.wrap(std::move(transport)));
   if (communicator.hier_team) slow_links.equip(*communicator.hier_team, comm, *communicator.transport);
+  // A trial makes nonblocking collectives, which Open MPI would confuse with those of a pending MPI_Comm_idup.
+  const bool is_plain = settings_.schedule == "auto" && settings_.compress == "off" && !settings_.multicast &&
+                        settings_.aggregate == "off" && !communicator.has_had_idup;
+  if (communicator.hier_team && settings_.race && is_plain) communicator.races = std::make_unique<MpiRaces>(true);
   if (!communicator.hier_team) communicator.refusal = Refusal::no_segment;
   return communicator.hier_team != nullptr;
 }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "mpi/runtime/slow_links.hpp"
+#include "topology/fabric.hpp"
 
 namespace tutti::mpi {
 
@@ -8,15 +9,16 @@ namespace tutti::mpi {
 class Cluster {
  public:
   /// Collective over the world.
-  Cluster(const Settings& settings, LazyEngine& engine);
+  Cluster(const Settings& settings, LazyEngine& engine, const Fabric& fabric);
   Cluster(const Cluster&) = delete;
   Cluster& operator=(const Cluster&) = delete;
 
   /// Learns the costs of the links, and starts what else the settings ask for. Collective over the world.
   void start(Communicators& communicators);
 
-  /// Whether it serves a communicator that no team does. It involves no other rank.
-  bool takes(Communicator& communicator, CommHandle comm) const;
+  /// Whether it serves a communicator that no team does. It involves no other rank. One that `descends_from_world`
+  /// needs no translation of its ranks, which takes quadratic time on Open MPI.
+  bool takes(Communicator& communicator, CommHandle comm, bool descends_from_world) const;
 
   /// Gives such a communicator its hierarchical team, unless it has one, or else a refusal. Collective.
   bool form_hier_team(Communicator& communicator, CommHandle comm);

@@ -40,11 +40,12 @@ bool is_within(CommHandle handle, int size, GroupHandle group) {
   return size <= group_size && std::ranges::count(ranks_in(group, handle), abi.undefined) == 0;
 }
 
-Communicators::Communicators(LazyEngine& engine) : engine_(engine) {
-  const std::vector<int> ranks = engine.node_map().job_ranks();
+Communicators::Communicators(LazyEngine& engine, bool has_races)
+    : engine_(engine), node_group_{.job_ranks = engine.node_map().job_ranks()}, has_races_(has_races) {
+  const std::vector<int>& ranks = node_group_.job_ranks;
   GroupHandle world{};
   require(native.Comm_group(world_, &world), "MPI_Comm_group");
-  require(native.Group_incl(world, narrow<int>(ranks.size()), ranks.data(), &node_group_), "MPI_Group_incl");
+  require(native.Group_incl(world, narrow<int>(ranks.size()), ranks.data(), &node_group_.handle), "MPI_Group_incl");
   native.Group_free(&world);
   // The MPI calls this before it can give the handle to another communicator, whichever binding freed it.
   const auto forget = [](Word word, int, void*, void* self) {
@@ -62,7 +63,7 @@ Communicators::Communicators(LazyEngine& engine) : engine_(engine) {
 
 void Communicators::close() {
   registry_.clear();
-  native.Group_free(&node_group_);
+  native.Group_free(&node_group_.handle);
 }
 
 bool Communicators::has_attribute(CommHandle handle) const {
@@ -93,9 +94,9 @@ Communicator* Communicators::admit(CommHandle handle) {
 
   const Communicator::Sizes sizes(handle);
   if (!descends_from_world(handle)) return sizes.remote_size != 0 ? &between_groups_ : &of_session_;
-  const Refusal refusal = sizes.remote_size != 0                 ? Refusal::intercommunicator
-                          : is_within(handle, size, node_group_) ? Refusal::none
-                                                                 : Refusal::beyond_node;
+  const Refusal refusal = sizes.remote_size != 0                        ? Refusal::intercommunicator
+                          : is_within(handle, size, node_group_.handle) ? Refusal::none
+                                                                        : Refusal::beyond_node;
   return enter(handle, {.sizes = sizes, .refusal = refusal});
 }
 
@@ -113,10 +114,15 @@ const Addresses& Communicators::find_addresses(Communicator& communicator, CommH
       .emplace(handle, node_group_, wants_far_ranks);
 }
 
+void Communicators::give_team(Communicator& communicator, std::unique_ptr<Team> team) const {
+  if (has_races_ && team && !team->is_alone()) communicator.races = std::make_unique<MpiRaces>(false);
+  communicator.team = std::move(team);
+}
+
 void Communicators::form_team(Communicator& communicator, CommHandle handle) {
   const auto setting_up = communicator.set_up();
   NativeBootstrap members(handle);
-  communicator.team = Team::form(engine_.get(), members);
+  give_team(communicator, Team::form(engine_.get(), members));
   if (!communicator.team) communicator.refusal = Refusal::no_segment;
 }
 
@@ -127,7 +133,7 @@ void Communicators::form_team_early(CommHandle handle) {
     return;
   const auto setting_up = communicator->set_up();
   NativeBootstrap members(handle);
-  communicator->team = Team::form(engine_.get(), members, SegmentPool::Need::spare);
+  give_team(*communicator, Team::form(engine_.get(), members, SegmentPool::Need::spare));
 }
 
 void Communicators::divide(CommHandle parent_handle, int colour, CommHandle child) {
@@ -138,7 +144,7 @@ void Communicators::divide(CommHandle parent_handle, int colour, CommHandle chil
 
   const Communicator::Sizes sizes = child != abi.null_comm ? Communicator::Sizes(child) : Communicator::Sizes();
   if (std::unique_ptr<Team> team = parent->team->divide({colour, sizes.rank, sizes.size}))
-    enter(child, {.sizes = sizes, .team = std::move(team)});
+    give_team(*enter(child, {.sizes = sizes}), std::move(team));
 }
 
 Communicators::Freeing::Freeing(Communicators& all, CommHandle handle, bool watches_callbacks)

@@ -6,6 +6,7 @@
 
 #include "base/scope_exit.hpp"
 #include "coll/hier/hierarchical_team.hpp"
+#include "coll/select/mpi_races.hpp"
 #include "mpi/runtime/lazy_engine.hpp"
 #include "mpi/runtime/refusal.hpp"
 #include "native/addresses.hpp"
@@ -40,9 +41,11 @@ struct Communicator {
 
   Sizes sizes;
   Refusal refusal = Refusal::none;
+  bool has_had_idup = false;
   bool is_shared = false;      ///< it is the one record of all communicators with its refusal, and knows nothing else
   std::unique_ptr<Team> team;  ///< formed inside its constructor or its first collective
-  std::uint64_t serial = 0;    ///< tells it from others that have had its handle
+  std::unique_ptr<MpiRaces> races;  ///< if it has a team of either kind that may race
+  std::uint64_t serial = 0;         ///< tells it from others that have had its handle
 
   // Each is worked out when first needed.
   std::unique_ptr<HierarchicalTeam> hier_team;  ///< in place of a team, if it spans nodes
@@ -72,7 +75,7 @@ bool is_within(CommHandle handle, int size, GroupHandle group);
 /// frees it.
 class Communicators {
  public:
-  explicit Communicators(LazyEngine& engine);
+  Communicators(LazyEngine& engine, bool has_races);
 
   /// Null if the handle is invalid, which the MPI has then reported. It involves no other rank.
   [[gnu::always_inline]] Communicator* find(CommHandle handle) {
@@ -106,7 +109,7 @@ class Communicators {
   void divide(CommHandle parent, int colour, CommHandle child);
 
   /// The ranks of this job that share the arena.
-  GroupHandle node_group() const { return node_group_; }
+  const NodeGroup& node_group() const { return node_group_; }
 
   /// Whether messages to other nodes may be compressed. To be set before the first.
   bool wants_far_ranks = false;
@@ -145,6 +148,7 @@ class Communicators {
   bool has_attribute(CommHandle handle) const;
   void add_attribute(CommHandle handle);
   bool descends_from_world(CommHandle handle) const;
+  void give_team(Communicator& communicator, std::unique_ptr<Team> team) const;
   Communicator* admit(CommHandle handle);
   Communicator* enter(CommHandle handle, Communicator communicator);
   const Addresses& find_addresses(Communicator& communicator, CommHandle handle);
@@ -156,7 +160,8 @@ class Communicators {
   Communicator null_{.refusal = Refusal::null_communicator, .is_shared = true, .addresses = Addresses()};
   LazyEngine& engine_;
   CommHandle world_ = abi.comm_world;
-  GroupHandle node_group_{};
+  NodeGroup node_group_;
+  bool has_races_;
   int keyval_ = 0;
   std::atomic<std::uint64_t> last_serial_ = 0;
 };

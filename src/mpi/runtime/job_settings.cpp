@@ -6,6 +6,7 @@
 #include <limits>
 #include <vector>
 
+#include "base/assert.hpp"
 #include "base/error.hpp"
 #include "base/log.hpp"
 #include "coll/select/algorithms.hpp"
@@ -64,12 +65,22 @@ bool JobSettings::agree(NativeBootstrap& world, bool has_joined_node, bool has_c
   const std::int64_t own_tuning = digest_of(print_tuning(tuning, false));
   const bool touches_buffers = values.collectives || values.p2p || values.compresses_messages;
   const std::string gpu_memory = touches_buffers ? unrecognised_gpu_memory(values, has_cuda_plug_in) : "";
-  std::array<std::int64_t, 10> facts = {
-      digest_of(text), -digest_of(text), fault.empty() ? 0 : priority,      values.summary,      !has_joined_node,
-      own_tuning,      -own_tuning,      gpu_memory.empty() ? 0 : priority, data_representation, -data_representation};
+  if (world.size() > 1) fabric = find_fabric();
+  std::array<std::int64_t, 12> facts = {digest_of(text),
+                                        -digest_of(text),
+                                        fault.empty() ? 0 : priority,
+                                        values.summary,
+                                        !has_joined_node,
+                                        own_tuning,
+                                        -own_tuning,
+                                        gpu_memory.empty() ? 0 : priority,
+                                        data_representation,
+                                        -data_representation,
+                                        has_cuda_plug_in,
+                                        -fabric.rdma_gigabits};
   world.maximize(facts);
   const auto [digest, negative_digest, first_at_fault, any_summary, any_left_out, tuning_digest, negative_tuning_digest,
-              first_with_gpu_memory, representation, negative_representation] = facts;
+              first_with_gpu_memory, representation, negative_representation, any_gpus, negative_gigabits] = facts;
 
   if (first_at_fault != 0) {
     if (first_at_fault == priority) say(fault + "; running without Tutti");
@@ -106,6 +117,9 @@ bool JobSettings::agree(NativeBootstrap& world, bool has_joined_node, bool has_c
     values.profile = "none";
     if (world.rank() == 0) say("a rank runs without Tutti, so nothing is profiled");
   }
+  fabric.rdma_gigabits = narrow<int>(-negative_gigabits);
+  // The ranks of a call may differ in their kinds of memory, and the checker has to see one path.
+  if (any_gpus != 0 || values.check) values.race = false;
   // The nonblocking engine would read the descriptors of calls that do not match.
   if (values.check) values.nonblocking = false;
   return true;

@@ -6,6 +6,7 @@
 #include "model/tuning.hpp"
 #include "native/bootstrap.hpp"
 #include "native/native.hpp"
+#include "topology/fabric.hpp"
 
 namespace tutti::mpi {
 
@@ -18,6 +19,7 @@ struct JobSettings {
   bool agree(NativeBootstrap& world, bool has_joined_node, bool has_cuda_plug_in);
 
   Settings values;
+  Fabric fabric;  ///< once agreed, with the rate of the slowest rank
   Tuning tuning;
   std::string links_text;  ///< what the links file says, wherever it lies
   std::string fault;       ///< why they are invalid

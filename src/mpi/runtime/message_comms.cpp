@@ -4,7 +4,8 @@
 
 namespace tutti::mpi {
 
-MessageComms::MessageComms(GroupHandle node, void (*forget)(std::uint64_t context)) : node_(node), forget_(forget) {
+MessageComms::MessageComms(const NodeGroup& node, void (*forget)(std::uint64_t context))
+    : node_(node), forget_(forget) {
   native.Comm_rank(abi.comm_world, &job_rank_);
   enter(abi.comm_world, derive_context(0, 0));
   enter(abi.comm_self, derive_context(0, 1));

@@ -37,7 +37,7 @@ inline std::uint64_t derive_context(std::uint64_t context, std::uint64_t number)
 class MessageComms {
  public:
   /// `forget` is called when a communicator that spans nodes is no longer in use.
-  MessageComms(GroupHandle node, void (*forget)(std::uint64_t context));
+  MessageComms(const NodeGroup& node, void (*forget)(std::uint64_t context));
 
   /// Null, or without a context, if its messages are the MPI's.
   [[gnu::always_inline]] MessageComm* find(CommHandle handle) {
@@ -61,7 +61,7 @@ class MessageComms {
  private:
   MessageComm* find_freed(CommHandle handle);
 
-  GroupHandle node_;
+  const NodeGroup& node_;
   void (*forget_)(std::uint64_t);
   int job_rank_ = 0;
   std::atomic<std::uint32_t> proposals_ = 0;

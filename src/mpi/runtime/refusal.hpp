@@ -30,9 +30,11 @@ enum class Refusal : std::uint8_t {
   without_messages,
   too_large,
   tuned,
+  trial,
+  lost_race,
 };
 
-inline constexpr std::array<std::string_view, 21> refusal_texts = {
+inline constexpr std::array<std::string_view, 23> refusal_texts = {
     "",
     "intercommunicator",
     "ranks on another node",
@@ -54,6 +56,8 @@ inline constexpr std::array<std::string_view, 21> refusal_texts = {
     "it needs p2p, which is off for the communicator",
     "blocks too large",
     "faster there, says the tuning file",
+    "trial of a race",
+    "faster there in a race",
 };
 
 }  // namespace tutti::mpi

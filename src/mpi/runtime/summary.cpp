@@ -2,8 +2,10 @@
 
 #include "base/log.hpp"
 #include "coll/select/algorithms.hpp"
+#include "mpi/runtime/race_results.hpp"
 #include "native/bootstrap.hpp"
 #include "native/native.hpp"
+#include "profile/wording.hpp"
 
 namespace tutti::mpi {
 
@@ -105,6 +107,7 @@ void Summary::print_for_job() const {
   std::vector<std::uint64_t> sums(counts_.size());
   native.Reduce(counts_.data(), sums.data(), narrow<int>(sums.size()), abi.uint64_type, abi.op(Operator::sum), 0,
                 abi.comm_world);
+  const std::vector<profile::RaceOutcome> races = race_outcomes_of_job();
   if (NativeBootstrap(abi.comm_world).rank() != 0) return;
 
   const auto line = [](const std::string& first, std::string_view second, const std::string& third) {
@@ -119,6 +122,17 @@ void Summary::print_for_job() const {
     if (std::exchange(table, row.table) != row.table) say(line((*table)[0], (*table)[1], (*table)[2]));
     say(line(row.call, row.path, std::to_string(sums[i])) +
         (row.remark.empty() ? "" : " (" + std::string(row.remark) + ")"));
+  }
+  if (!races.empty()) say(line("race", "winner", "speed-up"));
+  for (const profile::RaceOutcome& race : races) {
+    const std::string calls = profile::calls_in(race);
+    say(line(race.collective,
+             race.mpi_wins == 0     ? "tutti"
+             : race.tutti_wins == 0 ? "mpi"
+                                    : "both",
+             'x' + profile::factor(race.speed_up, "")) +
+        " (" + (calls.empty() ? "" : calls + "; ") + std::to_string(race.tutti_wins) + " to " +
+        std::to_string(race.mpi_wins) + ")");
   }
 }
 

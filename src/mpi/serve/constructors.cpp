@@ -22,6 +22,16 @@ constexpr bool duplicates(Function function) {
   return function >= Function::Comm_dup && function <= Function::Comm_idup_with_info;
 }
 
+/// Ends the races between nodes on a parent; see `Cluster::form_hier_team`. The standard ABI may have Open MPI under
+/// it.
+void note_idup(CommHandle parent) {
+  if (!runtime->cluster || (!abi.is_open_mpi && !abi.is_standard)) return;
+  Communicator* communicator = runtime->communicators.find(parent);
+  if (communicator == nullptr || communicator->refusal != Refusal::beyond_node) return;
+  communicator->has_had_idup = true;
+  communicator->races.reset();
+}
+
 /// Gives the result of a constructor its context, which all its ranks work out alike.
 void name_child(const DecodedCall& call, bool is_nested, Result result, CommHandle child) {
   MessageComms& comms = *runtime->message_comms;
@@ -46,6 +56,7 @@ Result serve_constructor(DecodedCall& call) {
   const auto nesting = nest_in(call.comm);
   made.set(0, abi.null_comm);
   const Result result = call.call_native();
+  if (result == Result::ok && call.signature.mode != Mode::blocking) note_idup(call.comm);
   const CommHandle child = result == Result::ok ? made[0] : abi.null_comm;
   if (runtime->message_comms) name_child(call, is_nested, result, child);
   if (call.signature.mode != Mode::blocking || call.function == Function::Intercomm_create) return result;

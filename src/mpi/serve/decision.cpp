@@ -114,6 +114,17 @@ bool settle_aliasing(DecodedCall& call) {
   return call.data.in_place = call.mistake == Result::ok;
 }
 
+bool sends_long_blocks_as_messages(const DecodedCall& call, const Plan::Choice& choice) {
+  return !choice.is_tuned && runtime->settings.algorithm_for(call.signature.collective) == "auto" &&
+         refusal_for_exchange(call) == Refusal::none;
+}
+
+bool is_taken_by_cluster(const DecodedCall& call) {
+  if (call.communicator->hier_team) return true;
+  const MessageComm* known = runtime->message_comms ? runtime->message_comms->find(call.comm) : nullptr;
+  return runtime->cluster->takes(*call.communicator, call.comm, known != nullptr && known->context != 0);
+}
+
 Decision decide_without_team(DecodedCall& call) {
   Communicator& communicator = *call.communicator;
   if (communicator.refusal != Refusal::beyond_node) {
@@ -126,7 +137,7 @@ Decision decide_without_team(DecodedCall& call) {
   if (!cluster.form_hier_team(communicator, call.comm)) return Decision::refuse(communicator.refusal);
   return communicator.hier_team->leaves_to_mpi(collective, call.block_bytes, is_plain_sum(call.data))
              ? Decision::refuse(Refusal::tuned)
-             : Decision{Route::hier_team};
+             : Decision{.route = Route::hier_team, .race = race_of(call)};
 }
 
 std::size_t common_block_bytes(const DecodedCall& call) {

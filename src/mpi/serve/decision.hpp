@@ -13,6 +13,7 @@ struct Decision {
     error,    ///< the call's `mistake`
     nothing,  ///< it moves no bytes
     team,
+    team_and_messages,  ///< the short blocks through the team, and the long ones as messages
     hier_team,
     nonblocking,
     exchange,  ///< a collective as messages
@@ -23,6 +24,8 @@ struct Decision {
   Route route = Route::undecided;
   Refusal refusal = Refusal::none;       ///< why a collective goes to the MPI
   const Plan::Choice* choice = nullptr;  ///< for a team
+  /// Set for a call that may race, which `serve_in_race` may yet give to the MPI.
+  Race* race = nullptr;
 
   static constexpr Decision refuse(Refusal reason) { return {Route::mpi, reason}; }
 };
@@ -53,6 +56,29 @@ inline bool is_plain_sum(const Call& call) {
 /// through. If that would refuse the call, this sets its mistake and returns false.
 bool settle_aliasing(DecodedCall& call);
 
+/// Only a call whose bits do not depend on the winner may race.
+[[gnu::always_inline]] inline Race* race_of(const DecodedCall& call) {
+  const Collective collective = call.signature.collective;
+  MpiRaces* races = call.communicator->races.get();
+  if (races == nullptr) return nullptr;
+  if (is_reduction(collective) && (call.data.reduction.kernel == nullptr ||
+                                   (call.send.type->exact_operators[call.size == 2] >> call.data.op & 1) == 0))
+    return nullptr;
+  return &(*races)[MpiRaces::number_of(collective, call.block_bytes)];
+}
+
+/// Whether a wide team would move only a few bytes of each long block between its barriers.
+constexpr bool may_need_messages(Collective collective) {
+  return collective == Collective::alltoallv || collective == Collective::alltoallw ||
+         collective == Collective::scatterv;
+}
+
+/// Whether such a call sends its long blocks as messages.
+bool sends_long_blocks_as_messages(const DecodedCall& call, const Plan::Choice& choice);
+
+/// Whether the cluster serves a communicator that spans nodes.
+bool is_taken_by_cluster(const DecodedCall& call);
+
 /// The rest of `decide_blocking` for a communicator without a team. It is undecided if one has formed now.
 Decision decide_without_team(DecodedCall& call);
 
@@ -65,9 +91,8 @@ template <Lookup lookup>
   Communicator& communicator = *call.communicator;
   if (communicator.refusal != Refusal::none) [[unlikely]] {
     const bool may_span_nodes = communicator.refusal == Refusal::beyond_node && runtime->cluster;
-    if (may_span_nodes && !is_full) return {undecided};
-    if (!may_span_nodes || !runtime->cluster->takes(communicator, call.comm))
-      return Decision::refuse(communicator.refusal);
+    if (may_span_nodes && !is_full && !communicator.hier_team) return {undecided};
+    if (!may_span_nodes || (is_full && !is_taken_by_cluster(call))) return Decision::refuse(communicator.refusal);
   }
   if (is_revoked(call.comm)) [[unlikely]]
     return Decision::refuse(Refusal::revoked);
@@ -91,7 +116,7 @@ template <Lookup lookup>
     if (!settle_aliasing(call)) return {error};
   }
   if (!communicator.team) [[unlikely]] {
-    if constexpr (!is_full) return {undecided};
+    if constexpr (!is_full) return {.route = undecided, .race = race_of(call)};
     if (const Decision other = decide_without_team(call); other.route != undecided) return other;
   }
 
@@ -103,7 +128,11 @@ template <Lookup lookup>
     if (!is_reduction(collective) || is_plain_sum(call.data)) return Decision::refuse(Refusal::tuned);
     choice = &choice->next_for(call.block_bytes);
   }
-  return {team, Refusal::none, choice};
+  if (may_need_messages(collective) && communicator.team->is_wide()) [[unlikely]] {
+    if constexpr (!is_full) return {.route = undecided, .race = race_of(call)};
+    if (sends_long_blocks_as_messages(call, *choice)) return {team_and_messages, Refusal::none, choice, race_of(call)};
+  }
+  return {team, Refusal::none, choice, race_of(call)};
 }
 
 /// `decide` for a message or a probe that is not Tutti's to match.

@@ -1,12 +1,14 @@
 #include "mpi/serve/serve.hpp"
 
 #include "base/log.hpp"
+#include "coll/brake.hpp"
 #include "mpi/runtime/heap.hpp"
 #include "mpi/serve/completion.hpp"
 #include "mpi/serve/constructors.hpp"
 #include "mpi/serve/messages/buffers.hpp"
 #include "mpi/serve/messages/exchanges.hpp"
 #include "mpi/serve/messages/probes.hpp"
+#include "mpi/serve/racing.hpp"
 #include "native/errors.hpp"
 #include "stand_in/serve.hpp"
 
@@ -50,25 +52,43 @@ Result run_across_nodes(DecodedCall& call) {
                                         call.handle<TypeHandle>(signature.send.type),
                                         call.data.reduction.element_bytes};
   const auto setting_up = communicator.set_up();
-  return communicator.hier_team->run({signature.collective, call.block_bytes, call.data}, is_plain_sum(call.data));
+  const auto run = [&] {
+    return communicator.hier_team->run({signature.collective, call.block_bytes, call.data}, is_plain_sum(call.data));
+  };
+  const std::size_t brake = runtime->settings.brake;
+  return brake == 0 ? run() : run_braked(brake, ~index_of(signature.collective), call.data, run);
 }
 
-Result serve_blocking(DecodedCall& call, const Decision& decision) {
+Result run_blocking(DecodedCall& call, const Decision& decision) {
   const Communicator& communicator = *call.communicator;
   Result result = Result::ok;
   try {
-    result = decision.route == Route::team ? run_on_team(call, *decision.choice) : run_across_nodes(call);
+    result = decision.route == Route::team        ? run_on_team(call, *decision.choice)
+             : decision.route == Route::hier_team ? run_across_nodes(call)
+                                                  : serve_with_messages(call, *decision.choice);
     end_blocking(call.signature.collective);
   } catch (const std::exception& exception) {
     result = result_of(exception);
   }
-  if (decision.route == Route::team) {
+  if (decision.route != Route::hier_team) {
     call.path = {Path::Kind::on_node, narrow<std::uint8_t>(communicator.team->latest_entry())};
   } else if (call.site != 0 && result == Result::ok) {
     call.path = {Path::Kind::between_nodes,
                  narrow<std::uint8_t>(hier_algorithm_index(communicator.hier_team->latest_algorithm()))};
   }
   return result;
+}
+
+Result serve_blocking(DecodedCall& call, const Decision& decision) {
+  const auto on_tutti = [&] { return run_blocking(call, decision); };
+  const auto on_mpi = [&](Refusal reason) {
+    count(call, reason);
+    const Result result = call.call_native();
+    // A program must see the same after this call, whoever has run it.
+    if (runtime->progress.has_orphans()) runtime->progress.test_orphans();
+    return result;
+  };
+  return decision.race != nullptr ? serve_in_race(call, decision, on_tutti, on_mpi) : on_tutti();
 }
 
 /// Starts the collective, or only prepares it if it is persistent. It may still lack memory, on all ranks alike.
@@ -121,6 +141,7 @@ Result serve_data(DecodedCall& call) {
     case Route::nothing:
       return Result::ok;
     case Route::team:
+    case Route::team_and_messages:
     case Route::hier_team:
       return serve_blocking(call, decision);
     case Route::nonblocking:

@@ -44,6 +44,16 @@ void use_negative_true(Kernels& kernels, std::size_t bytes) {
   kernels[static_cast<std::size_t>(O::lxor)] = reduce_to_negative_true<Logical, std::not_equal_to<>>;
 }
 
+/// MPIs saturate narrow integers, compare unsigned ones as signed, and lose a NaN or a sign under MIN and MAX.
+std::array<std::uint16_t, 2> exact_operators_of(Element element) {
+  const auto bits = [](auto... op) { return static_cast<std::uint16_t>((... | (1 << static_cast<int>(op)))); };
+  if (element == Element::f32 || element == Element::f64) return {0, bits(O::sum)};
+  std::uint16_t all = 0;
+  if (element == Element::u32 || element == Element::u64) all = bits(O::sum, O::band, O::bor, O::bxor);
+  if (element == Element::i32 || element == Element::i64) all = bits(O::sum, O::band, O::bor, O::bxor, O::min, O::max);
+  return {all, all};
+}
+
 }  // namespace
 
 Arithmetic arithmetic_of(TypeHandle type, Combiner combiner, std::size_t bytes, Simd simd) {
@@ -54,6 +64,7 @@ Arithmetic arithmetic_of(TypeHandle type, Combiner combiner, std::size_t bytes, 
     for (const Element element : group.elements) {
       if (!belongs || element_bytes(element) != bytes) continue;
       found.element = element;
+      found.exact_operators = exact_operators_of(element);
       for (const Operator op : group.operators)
         found.kernels[static_cast<std::size_t>(op)] = find_reduce_kernel(op, element, simd);
       found.has_negative_true = group.operators.front() == O::land && has_negative_true(type, bytes);

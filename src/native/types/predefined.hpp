@@ -14,6 +14,8 @@ struct Arithmetic {
   Kernels kernels{};
   Element element = Element::u8;   ///< if it has any
   bool has_negative_true = false;  ///< a Fortran LOGICAL whose kernels give -1 for true, unlike those of its element
+  /// A bit for each Operator with which every MPI gives Tutti's bits: among any ranks, and among two.
+  std::array<std::uint16_t, 2> exact_operators{};
 };
 
 /// The Operator's number; `operator_count` for one of the program's; more for one that no collective takes.

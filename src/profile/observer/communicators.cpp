@@ -68,7 +68,7 @@ void complete_pools(CommHandle world, Pools& pools) {
 
 }  // namespace
 
-ProfiledComms::ProfiledComms(Communicators& communicators, CommHandle world, GroupHandle node,
+ProfiledComms::ProfiledComms(Communicators& communicators, CommHandle world, const NodeGroup& node,
                              std::int64_t clock_offset, bool has_threads)
     : communicators_(communicators),
       world_(world),
@@ -99,7 +99,7 @@ void ProfiledComms::survey(ProfiledComm& profiled, CommHandle handle) {
   const Communicator& communicator = *profiled.communicator;
   std::vector<int> members = ranks_in(job_, handle);
   if (members.size() == 1 || std::ranges::count(members, abi.undefined) > 0) return;
-  profiled.spans_nodes = !is_within(handle, communicator.sizes.size, node_);
+  profiled.spans_nodes = !is_within(handle, communicator.sizes.size, node_.handle);
   const std::uint64_t digest = std::accumulate(members.begin(), members.end(), std::uint64_t{0}, check::combine);
   profiled.arrivals.emplace(std::move(members), communicator.sizes.rank, start_);
   profiled.clock_offset = clock_offset_;

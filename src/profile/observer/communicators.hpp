@@ -32,7 +32,7 @@ class ProfiledComms {
  public:
   /// `clock_offset` is the same on the ranks of a node. `world` is the profiler's own copy of it. `has_threads` holds
   /// on all ranks if threads may call MPI at once on any.
-  ProfiledComms(Communicators& communicators, CommHandle world, GroupHandle node, std::int64_t clock_offset,
+  ProfiledComms(Communicators& communicators, CommHandle world, const NodeGroup& node, std::int64_t clock_offset,
                 bool has_threads);
 
   /// Null for a communicator without a record of its own. It involves no other rank.
@@ -76,7 +76,7 @@ class ProfiledComms {
   Communicators& communicators_;
   CommHandle world_;
   GroupHandle job_{};
-  GroupHandle node_;
+  const NodeGroup& node_;
   std::int64_t clock_offset_;
   bool has_threads_;
   profile::Moment start_;

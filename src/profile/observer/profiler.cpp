@@ -5,6 +5,7 @@
 #include "base/error.hpp"
 #include "base/log.hpp"
 #include "mpi/runtime/node_memory.hpp"
+#include "mpi/runtime/race_results.hpp"
 #include "native/bootstrap.hpp"
 #include "profile/file.hpp"
 #include "profile/observer/merging.hpp"
@@ -51,8 +52,8 @@ void write_profile(const OutputFile& file, profile::Profile& whole) try {
 
 }  // namespace
 
-Profiler::Profiler(std::optional<Segment> shared, CommHandle own_world, GroupHandle own_node, std::int64_t clock_offset,
-                   bool has_threads)
+Profiler::Profiler(std::optional<Segment> shared, CommHandle own_world, const NodeGroup& own_node,
+                   std::int64_t clock_offset, bool has_threads)
     : memory(std::move(shared)),
       job_ranks(runtime->engine.node_map().job_ranks()),
       world(own_world),
@@ -121,6 +122,7 @@ void stop_profiling() {
   merge_up(state.world, encode, [&](int, std::span<const std::byte> json) {
     whole.absorb(profile::parse_profile({reinterpret_cast<const char*>(json.data()), json.size()}));
   });
+  whole.races = race_outcomes_of_job();
   if (state.file) write_profile(*state.file, whole);
   // Its copy of the world is not freed: a missed comparison leaves a message there, for which MPICH 5 would abort.
 }

@@ -28,7 +28,7 @@ struct ThreadProfile {
 /// The profiler's state in one process. Like the runtime, it is never destroyed.
 struct Profiler {
   /// `shared` may be empty. `world` is its own copy of that.
-  Profiler(std::optional<Segment> shared, CommHandle own_world, GroupHandle own_node, std::int64_t clock_offset,
+  Profiler(std::optional<Segment> shared, CommHandle own_world, const NodeGroup& own_node, std::int64_t clock_offset,
            bool has_threads);
 
   ThreadProfile& take_thread_profile();
@@ -38,7 +38,7 @@ struct Profiler {
   std::span<profile::ComputeIntervals> compute_intervals;  ///< by rank on the node; empty if they share no memory
   std::vector<int> job_ranks;                              ///< likewise
   CommHandle world;
-  GroupHandle node;
+  const NodeGroup& node;
   ProfiledComms comms;
   std::optional<OutputFile> file;  ///< on rank 0
   profile::Moment start;

@@ -7,7 +7,7 @@
 // share j of the members' inputs; the leaders of a share in neighbouring domains divide it again, and so on up to the
 // whole team. The results are gathered back down the same levels. Two steps per level and O(log P) flags per rank; a
 // rank reads about 2n bytes, and n leave and n enter each domain. It wins with medium and large blocks in wide teams.
-// It reorders operands, so it declines an operator that need not commute.
+// An operator that need not commute gets groups of consecutive ranks.
 //
 // This applies to a node's domains the partitioning of Bayatpour, Chakraborty, Subramoni, Lu and Panda, "Scalable
 // Reduction Collectives with Data Partitioning-based Multi-Leader Design", SC, 2017.
@@ -69,11 +69,13 @@ class SharedRound {
 
 template <Collective collective>
 Task start_multileader_reduction(Context& context, const Call& call) {
-  if (call.reduction.order != Order::any) co_return Result::declined;
+  if (call.reduction.order == Order::one_pass) co_return Result::declined;
   Channel& channel = context.channel;
-  const auto& levels = context.neighbours.shares.levels();
-  const std::uint32_t height = context.neighbours.shares.height();
-  const int root_position = context.neighbours.by_place.position_of(call.root);
+  const bool keeps_order = call.reduction.order == Order::ranks;
+  const Shares& shares = keeps_order ? context.neighbours.shares_by_rank() : context.neighbours.shares;
+  const auto& levels = shares.levels();
+  const std::uint32_t height = shares.height();
+  const int root_position = keeps_order ? call.root : context.neighbours.by_place.position_of(call.root);
   const FragmentDescriptor descriptor{
       call.send.first.bytes,
       static_cast<std::uint32_t>(context.piece_bytes(Context::any_length, 1, call.reduction.element_bytes))};

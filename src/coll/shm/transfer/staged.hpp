@@ -40,6 +40,7 @@ Task start_staged_transfer(Context& context, const Call& call) {
       const Header& header = co_await own.while_waiting(paced_header<pace>(channel, source, step));
       channel.take_ping_pong(header);
       const Piece piece = open_header(channel, header, source, step);
+      context.arrived_bytes[source] = piece.total_bytes;
       piece.deliver(call.receive[source], delivery);
       check_length(status, collective, piece.total_bytes, call.receive[source].bytes);
       if (!piece.is_last()) sources[unfinished++] = source;
@@ -103,6 +104,7 @@ template <Collective collective>
       const Header& header = channel.wait(channel.header(source, step, to.bytes));
       channel.take_ping_pong(header);
       const Piece piece = open_header(channel, header, source, step);
+      context.arrived_bytes[source] = piece.total_bytes;
       piece.store(to);
       check_length(status, collective, piece.total_bytes, to.bytes);
       if (!piece.is_last()) sources[source_count++] = source;

@@ -32,8 +32,7 @@ class Exchange {
   }
 
   /// Each rank starts with the next, so that not all send to one at once.
-  void add_members() {
-    const Call& data = call_.data;
+  void add_members(const Call& data) {
     const auto flows_between = [&](int from, int to) {
       return flows(call_.signature.collective, data.root, from, to) && (from != to || !data.in_place);
     };
@@ -81,15 +80,13 @@ class Exchange {
   std::uint64_t context_;
 };
 
-}  // namespace
-
-Result serve_exchange(DecodedCall& call) {
+Result exchange_blocks(DecodedCall& call, const Call& data) {
   const Mode mode = call.signature.mode;
   const progress::Progress::Lock lock(runtime->progress);
   // A blocking call uses its thread's list again, and so allocates nothing.
   Parts parts = mode == Mode::blocking ? std::move(per_thread<Parts>()) : Parts();
   Exchange exchange(call, *runtime->message_comms->find(call.comm), parts);
-  call.signature.kind == Kind::neighbourhood ? exchange.add_neighbours() : exchange.add_members();
+  call.signature.kind == Kind::neighbourhood ? exchange.add_neighbours() : exchange.add_members(data);
   progress::Completion completion;
   if (mode == Mode::blocking) {
     for (const progress::Owned<>& part : parts) {
@@ -106,6 +103,35 @@ Result serve_exchange(DecodedCall& call) {
   }
   end_polling();
   return completion.result;
+}
+
+}  // namespace
+
+Result serve_exchange(DecodedCall& call) { return exchange_blocks(call, call.data); }
+
+Result serve_with_messages(DecodedCall& call, const Plan::Choice& choice) {
+  const Collective collective = call.signature.collective;
+  const Call& whole = call.data;
+  Team& team = *call.communicator->team;
+  const std::size_t most_short_bytes = std::min(round_down(Context::most_step_bytes / call.size, line_bytes), 8 * kib);
+  const auto is_long = [&](int peer) { return peer != call.rank && whole.send[peer].bytes > most_short_bytes; };
+  auto& [sends, receives] = per_thread<Communicator::Lists, Exchange>();
+  sends.resize(call.size);
+  receives.resize(call.size);
+
+  Call part = whole;
+  for (int peer = 0; peer < call.size; ++peer) sends[peer] = is_long(peer) ? Buffer{} : whole.send[peer];
+  part.send = {.list = sends.data()};
+  const Result result = team.run(choice, {collective, 0, part});
+
+  // A block has been left out if it has come empty. That holds also where a receiver names more room than is sent.
+  for (int peer = 0; peer < call.size; ++peer) {
+    sends[peer] = is_long(peer) ? whole.send[peer] : Buffer{};
+    receives[peer] = peer != call.rank && team.context().arrived_bytes[peer] == 0 ? whole.receive[peer] : Buffer{};
+  }
+  part.receive = {.list = receives.data()};
+  const Result rest = exchange_blocks(call, part);
+  return result != Result::ok ? result : rest;
 }
 
 }  // namespace tutti::mpi

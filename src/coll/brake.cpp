@@ -1,0 +1,26 @@
+#include "coll/brake.hpp"
+
+#include <array>
+#include <chrono>
+#include <map>
+
+#include "base/per_thread.hpp"
+
+namespace tutti {
+
+Result run_braked(std::size_t factor, std::size_t kind, const Call& call, FunctionRef<Result()> run) {
+  using Clock = std::chrono::steady_clock;
+  const Clock::time_point start = Clock::now();
+  const Result result = run();
+  const Clock::time_point end = Clock::now();
+  if (result == Result::declined) return result;
+  auto& fastest = per_thread<std::map<std::array<std::size_t, 3>, Clock::duration>>();
+  Clock::duration& time =
+      fastest.try_emplace({kind, call.send[0].bytes, call.receive[0].bytes}, end - start).first->second;
+  time = std::min(time, end - start);
+  while (Clock::now() < end + time * static_cast<int>(factor - 1)) {
+  }
+  return result;
+}
+
+}  // namespace tutti

@@ -1,0 +1,68 @@
+#include "coll/select/mpi_races.hpp"
+
+#include "base/arithmetic.hpp"
+
+namespace tutti {
+namespace {
+
+/// Below this size a call's time varies more, and trials are cheap.
+constexpr std::size_t long_bytes = 64 * kib;
+/// Within a node a trial costs several short calls, so a race waits until there have been this many.
+constexpr std::uint32_t short_calls_before_race = 64;
+/// The first call sets things up.
+constexpr std::uint32_t calls_before_race = 1;
+constexpr std::uint32_t calls_between_races = 256;
+constexpr std::uint32_t calls_after_cancelling = 16;
+
+/// Between nodes Tutti has to be this much faster. The MPI knows the network, and the times there are noisy.
+constexpr double least_gain_between_nodes = 1.05;
+
+/// Four times as long after each repeat, up to a limit.
+std::uint32_t backed_off(std::uint32_t calls, unsigned repeats) { return calls << 2 * std::min(repeats, 6U); }
+
+}  // namespace
+
+MpiRaces::MpiRaces(bool spans_nodes) : spans_nodes_(spans_nodes) {
+  for (std::size_t number = 0; number < count; ++number)
+    races_[number].wait(is_short(number) && !spans_nodes ? short_calls_before_race : calls_before_race);
+}
+
+bool MpiRaces::is_short(std::size_t number) const { return least_bytes_of(number) < long_bytes; }
+
+MpiRaces::Turn MpiRaces::take_turn(std::size_t number, TrialSync& sync) {
+  Race& race = races_[number];
+  Trials& trials = trials_[number];
+  const TrialSync::Start start = sync.start(number, !trials.is_void);
+  if (start == TrialSync::Start::cancelled) {
+    race.put_off(backed_off(calls_after_cancelling, race.repeats()));
+    return {race.is_won()};
+  }
+  trials.is_void |= start == TrialSync::Start::alone;
+  // The ranks agree at the start of one more call, since a rank whose trial has failed may be gone at its end.
+  const unsigned trial_count = RaceCosts::most_trials / (is_short(number) ? 1 : 2);
+  if (race.trials_done() == trial_count) return decide(number, trial_count, sync);
+  const Turn turn{race.is_challengers_turn(), &trials.costs.by_trial[race.trials_done()]};
+  race.end_trial();
+  return turn;
+}
+
+MpiRaces::Turn MpiRaces::decide(std::size_t number, unsigned trial_count, TrialSync& sync) {
+  Race& race = races_[number];
+  Trials trials = trials_.extract(number).mapped();
+  std::array<std::int64_t, RaceCosts::most_trials + 1> values{};
+  *std::ranges::copy(trials.costs.by_trial, values.begin()).out = static_cast<std::int64_t>(trials.is_void);
+  // A rank that has started alone knows the outcome already.
+  sync.maximize(values, !trials.is_void);
+  std::copy_n(values.begin(), RaceCosts::most_trials, trials.costs.by_trial.begin());
+
+  Turn turn{race.is_won()};
+  if (values.back() == 0) {
+    turn.speed_up = trials.costs.ratio(trial_count);
+    turn.is_mpis = *turn.speed_up < (spans_nodes_ ? least_gain_between_nodes : 1);
+  }
+  race.end(turn.is_mpis);
+  race.wait(backed_off(calls_between_races, race.repeats()));
+  return turn;
+}
+
+}  // namespace tutti

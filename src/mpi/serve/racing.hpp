@@ -1,0 +1,11 @@
+#pragma once
+
+#include "mpi/serve/decision.hpp"
+
+namespace tutti::mpi {
+
+/// Runs a blocking collective that has a race on Tutti or on the MPI, and times it if it is a trial.
+Result serve_in_race(DecodedCall& call, const Decision& decision, FunctionRef<Result()> on_tutti,
+                     FunctionRef<Result(Refusal)> on_mpi);
+
+}  // namespace tutti::mpi
