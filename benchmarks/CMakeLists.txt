@@ -2,7 +2,7 @@
 add_custom_target(benchmarks)
 
 foreach(host IN LISTS TUTTI_HOSTS)
-  foreach(program communicators compression isolated late_rank line_exchange matching message_memory messages
+  foreach(program communicators compression footprint isolated late_rank line_exchange matching message_memory messages
                   nonblocking profile_cost start_and_stop tuning waiting)
     add_executable(${program}_${host} EXCLUDE_FROM_ALL ${program}.cpp)
     target_link_libraries(${program}_${host} PRIVATE tutti_base tutti::${host})
@@ -10,6 +10,13 @@ foreach(host IN LISTS TUTTI_HOSTS)
   endforeach()
   target_link_libraries(tuning_${host} PRIVATE tutti_lab_${host})
 endforeach()
+
+if(mpich IN_LIST TUTTI_HOSTS)
+  add_executable(large_job EXCLUDE_FROM_ALL large_job.cpp)
+  target_include_directories(large_job PRIVATE ${PROJECT_SOURCE_DIR}/tests)
+  target_link_libraries(large_job PRIVATE tutti::mpich ${CMAKE_DL_LIBS})
+  add_dependencies(benchmarks large_job)
+endif()
 
 add_library(throttled MODULE EXCLUDE_FROM_ALL throttled.c)
 add_dependencies(benchmarks throttled)

@@ -23,6 +23,15 @@ def flags() -> None:
     table(["Ranks", *(ranks for ranks, _ in machines)], ([name, *counts] for name, counts in rows.items()))
 
 
+def work() -> None:
+    printed = output(BUILD / "tests/engine_test", "--gtest_filter=ManyCore.NoCollectivesWork*")
+    rows: dict[str, list[tuple[str, str, str]]] = defaultdict(list)
+    for call, polled, barriers, moved, own in re.findall(r"(\w+) on \d+: (\d+) flags, (\d+) \w+, (\d+) of (\d+)", printed):
+        rows[call].append((polled, barriers, f"{int(moved) / max(int(own), 1):.1f}"))
+    cells = ([call.capitalize(), *map(", ".join, zip(*counts, strict=True))] for call, counts in rows.items())
+    table(["Call", "Flags polled", "Barriers", "Bytes moved, over the rank's own"], cells)
+
+
 def last_level_misses(call: str, size: int, order: str) -> int:
     valgrind = ["valgrind", "--tool=cachegrind", "--cache-sim=yes", "--cachegrind-out-file=/dev/null", *CACHES]
     report = run(*valgrind, BENCHMARKS / "block_order", call, order, RANKS, size).stderr
@@ -48,4 +57,4 @@ def gpu_links() -> None:
 
 
 if __name__ == "__main__":
-    main(__doc__, flags, misses, gpu_links)
+    main(__doc__, flags, work, misses, gpu_links)

@@ -28,6 +28,8 @@ ENVIRONMENT = {
 ON_A_NODE = {
     "shared_heap": ["on"],
     "p2p": ["off", "on", "on"],
+    "race": ["on"],
+    "brake": ["5"],
     "check": ["on"],
     "profile": ["/dev/null"],
     "reproducible": ["on"],
@@ -106,7 +108,7 @@ class Dealer:
         # MPICH's own waits never yield, and take milliseconds when ranks share cores.
         if len(job.hosts) * (3 if "--threads" in job.options else 1) > len(os.sched_getaffinity(0)):
             job.mpi = self.mpis[0]
-        if job.settings.get("p2p") == "off":
+        if job.settings.setdefault("race", "off") == "on" or job.settings.get("p2p") == "off":
             job.options.append("--any-path")
         if "compress" in job.settings:
             job.options.append("--compressible")

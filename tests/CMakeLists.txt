@@ -37,8 +37,8 @@ elseif(TUTTI_SANITIZE STREQUAL "thread")
   set(engine_options --gtest_filter=-${slow})
   set(random_programs 40)
 elseif(TUTTI_SANITIZE)
-  # These only count, on up to 256 threads or 4,096 nodes, and would take minutes.
-  set(engine_options --gtest_filter=-ManyCore.TheFlagsThatARankWatchesGrowWithLogP:Catalogue.*Thousands*)
+  # These only count, on up to 384 threads or 4,096 nodes, and would take minutes.
+  set(engine_options --gtest_filter=-ManyCore.*LogP:Catalogue.*Thousands*)
   set(random_programs 60)
 else()
   # It takes one processor, so it can run beside other tests.

@@ -15,8 +15,10 @@ Result run_braked(std::size_t factor, std::size_t kind, const Call& call, Functi
   const Clock::time_point end = Clock::now();
   if (result == Result::declined) return result;
   auto& fastest = per_thread<std::map<std::array<std::size_t, 3>, Clock::duration>>();
-  Clock::duration& time =
-      fastest.try_emplace({kind, call.send[0].bytes, call.receive[0].bytes}, end - start).first->second;
+  const std::array key = {kind, call.send[0].bytes, call.receive[0].bytes};
+  // More than this was surely spent waiting.
+  const auto longest = std::chrono::nanoseconds(2000 + key[1] + key[2]);
+  Clock::duration& time = fastest.try_emplace(key, longest).first->second;
   time = std::min(time, end - start);
   while (Clock::now() < end + time * static_cast<int>(factor - 1)) {
   }

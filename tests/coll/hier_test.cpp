@@ -80,6 +80,33 @@ TEST(HierarchicalTeam, GivesEveryResultByEachScheduleInManySegments) {
   }
 }
 
+/// Each rank sends a word to the next, into room for `room_words`.
+void pass_round_ring(const Member& member, std::size_t room_words) {
+  const int rank = member.group.rank();
+  const int ranks = member.group.size();
+  std::array<int, 3> words = {rank, -1, -1};
+  std::vector<Buffer> send(ranks);
+  std::vector<Buffer> receive(ranks);
+  send[(rank + 1) % ranks] = {shifted(words.data(), 0), sizeof(int)};
+  receive[(rank + ranks - 1) % ranks] = {shifted(&words[1], 0), room_words * sizeof(int)};
+  const Call call{{.list = send.data()}, {.list = receive.data()}};
+  EXPECT_EQ(member.form_hier_team()->run({Collective::alltoallv, 0, call}), Result::ok);
+  EXPECT_EQ(words, (std::array{rank, (rank + ranks - 1) % ranks, -1}));
+}
+
+TEST(HierarchicalTeam, ASparseAlltoallvCostsItsBlocksAndOneShortAllreduce) {
+  std::string hosts;
+  for (char host = '0'; hosts.size() < 64; ++host) hosts.append(2, host);
+  ThreadCluster cluster(hosts);
+  cluster.run(hier_team_settings(), [](const Member& member) {
+    pass_round_ring(member, 1);
+    EXPECT_EQ(calls_by(member.network_context, Collective::alltoallv, "direct"), 1);
+  });
+  // An allreduce of two words among 32 nodes has 5 rounds.
+  EXPECT_LE(cluster.traffic('*', '*').bytes, 32 * (sizeof(int) + 5 * 16UL));
+  cluster.run(hier_team_settings(), [](const Member& member) { pass_round_ring(member, 2); });
+}
+
 TEST(HierarchicalTeam, UsesAShapeOnlyIfItHasAsManyNodesAndTheLinksHaveNoCosts) {
   for (const auto& [hosts, links, calls] : {std::tuple("abcd", "", 1), {"abc", "", 0}, {"abcd", "* * 1gbit", 0}}) {
     const auto body = [expected = calls](const Member& member) {

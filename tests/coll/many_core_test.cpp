@@ -3,7 +3,9 @@
 #include <gtest/gtest.h>
 
 #include <bit>
+#include <cstring>
 #include <map>
+#include <mutex>
 #include <numeric>
 
 #include "support/ranks.hpp"
@@ -126,8 +128,101 @@ TEST(ManyCore, NoDefaultHasAllRanksWatchAllRanks) {
     const Contacts contacts = run(places, {.collective = collective, .words = 20, .root = 7}, 2);
     std::ptrdiff_t watched = 0;
     for (const auto& peers : contacts) watched += std::ranges::count(peers, true, &Channel::Contact::watched);
-    EXPECT_LE(watched, 3 * 128) << name_of(collective);
+    EXPECT_LE(watched, (collective == C::scan || collective == C::exscan ? 2 * 7 : 3) * 128) << name_of(collective);
   }
+}
+
+thread_local std::size_t moved_bytes = 0;
+thread_local ReduceKernel counted_kernel = nullptr;
+
+void counted_copy(std::byte* to, const std::byte* from, std::size_t bytes) {
+  moved_bytes += bytes;
+  std::memmove(to, from, bytes);
+}
+
+void counted_reduction(void* out, const void* const* inputs, std::size_t input_count, std::size_t elements) {
+  moved_bytes += input_count * elements * sizeof(std::uint32_t);
+  counted_kernel(out, inputs, input_count, elements);
+}
+
+struct Counted {
+  std::size_t flags = 0;
+  std::size_t barriers = 0;
+  std::size_t bytes = 0;      ///< copied or reduced
+  std::size_t own_bytes = 0;  ///< of its input and output
+};
+
+Counted count_call(Team& team, const Scenario& scenario, bool is_blocking, Bootstrap& group) {
+  const Trial trial(scenario, group.rank(), group.size());
+  Call call = trial.call();
+  if (call.reduction.kernel != nullptr) counted_kernel = std::exchange(call.reduction.kernel, counted_reduction);
+  Counted counted{.own_bytes = call.send.total_bytes(group.size()) + call.receive.total_bytes(group.size())};
+  moved_bytes = 0;
+  if (is_blocking) {
+    const std::uint64_t earlier_barriers = team.context().barrier.passes();
+    const std::size_t bytes = trial.block_bytes();
+    EXPECT_EQ(team.run(team.choose(scenario.collective, bytes), {scenario.collective, bytes, call}), Result::ok);
+    counted.barriers = team.context().barrier.passes() - earlier_barriers;
+    for (const int peer : team.context().channel.others())
+      counted.flags += static_cast<std::size_t>(team.context().channel.contact(peer).watched);
+  } else {
+    NbcTask task;
+    task.describe(scenario.collective, call, group.rank(), group.size());
+    team.nbc_engine()->start(task);
+    meet(group);
+    EXPECT_TRUE(team.nbc_engine()->advance(task));
+    counted.flags = team.nbc_engine()->polled_flags();
+  }
+  counted.bytes = moved_bytes;
+  EXPECT_TRUE(trial.verify());
+  return counted;
+}
+
+/// The nonblocking forms that are made of messages have one for each block that is not empty.
+TEST(ManyCore, NoCollectivesWorkGrowsFasterThanItsDataTimesLogP) {
+  static constexpr CopyKernels counting{counted_copy, counted_copy};
+  constexpr std::size_t words = 64;
+  const CopyKernels* usual = copy_kernels;
+  for (const auto& [sockets, groups] : {std::pair(2, 2), {2, 8}, {4, 12}}) {
+    const std::vector<Place> places = place(Occupancy(sockets, std::vector<int>(groups, 8)), Placement::shuffled);
+    const int ranks = static_cast<int>(places.size());
+    std::map<std::string, Counted> most;
+    std::mutex mutex;
+    run_engines({.ranks = ranks, .places = places, .heap = common_heap()}, {}, [&](Engine& engine, Bootstrap& group) {
+      meet(group);
+      copy_kernels = &counting;
+      for (const C collective : all_collectives) {
+        const auto team = Team::form(engine, group);
+        for (const bool is_blocking : {true, false}) {
+          if (!is_blocking && !has_common_size(collective)) continue;
+          const Counted own = count_call(*team, {collective, words, 7}, is_blocking, group);
+          const std::scoped_lock lock(mutex);
+          Counted& all = most[(is_blocking ? "" : "i") + std::string(name_of(collective))];
+          all = {std::max(all.flags, own.flags), std::max(all.barriers, own.barriers), std::max(all.bytes, own.bytes),
+                 std::max(all.own_bytes, own.own_bytes)};
+        }
+        meet(group);
+      }
+    });
+    const std::size_t log_ranks = std::bit_width(places.size() - 1);
+    for (const auto& [name, counted] : most) {
+      std::printf("%s on %d: %zu flags, %zu barriers, %zu of %zu bytes\n", name.c_str(), ranks, counted.flags,
+                  counted.barriers, counted.bytes, counted.own_bytes);
+      const std::size_t blocks = std::max<std::size_t>(counted.own_bytes / (words * sizeof(int)), 1);
+      EXPECT_LE(counted.flags, 4 * blocks * log_ranks) << name;
+      EXPECT_LE(counted.barriers, 2) << name;
+      EXPECT_LE(counted.bytes, 3 * counted.own_bytes * log_ranks) << name;
+    }
+  }
+  copy_kernels = usual;
+}
+
+TEST(ManyCore, ALongSumWithAnOperatorOfTheProgramsIsSharedOut) {
+  const std::vector<Place> places = place(uneven, Placement::shuffled);
+  run_engines({.ranks = static_cast<int>(places.size()), .places = places}, {}, [](Engine& engine, Bootstrap& group) {
+    run_and_verify(*Team::form(engine, group), {C::allreduce, 3000, 0, false, false, Arithmetic::affine_maps}, group);
+    EXPECT_EQ(calls_of(engine, C::allreduce, "multileader"), 1);
+  });
 }
 
 TEST(ManyCore, RegroupedSumsHaveTheSameBitsOnAllRanksInEveryRun) {

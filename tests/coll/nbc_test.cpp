@@ -58,6 +58,62 @@ TEST(NbcEngine, RandomCallsAreRightWithFewOrManyPending) {
   }
 }
 
+TEST(NbcEngine, ShortCallsOfAWideTeamAreRightWithFewOrManyPending) {
+  using enum Collective;
+  for (const int ranks : {17, 66}) {
+    run_engines({.ranks = ranks, .heap = common_heap()}, {}, [&](Engine& engine, Bootstrap& group) {
+      const auto team = Team::form(engine, group);
+      NbcEngine& nbc_engine = *team->nbc_engine();
+      std::mt19937 random(ranks);
+      std::list<Pending> pending;
+      for (const int at_once : {1, 1, 1, 1, 1, 3, 40, 1, 5}) {
+        for (int i = 0; i < at_once; ++i) {
+          const Collective collective = std::array{barrier, allreduce, reduce, scan, exscan, bcast}[random() % 6];
+          Scenario scenario = Scenario::draw(random, collective, 1 + random() % 300, ranks);
+          if (scenario.arithmetic == Arithmetic::affine_maps) scenario.arithmetic = Arithmetic::wrapping_sum;
+          pending.emplace_back(nbc_engine, scenario, group);
+        }
+        for (const Pending& call : pending) call.finish(nbc_engine);
+        pending.clear();
+      }
+      meet(group);
+    });
+  }
+}
+
+TEST(NbcEngine, AWideTeamsRankNeedsAllToStartAndNoMoreOfThem) {
+  run_engines({.ranks = 20, .heap = common_heap()}, {}, [&](Engine& engine, Bootstrap& group) {
+    const auto team = Team::form(engine, group);
+    NbcEngine& nbc_engine = *team->nbc_engine();
+    for (const Collective collective : {Collective::barrier, Collective::allreduce}) {
+      std::optional<Pending> call;
+      if (group.rank() != 11) call.emplace(nbc_engine, Scenario{collective, 5}, group);
+      meet(group);
+      EXPECT_FALSE(call && nbc_engine.advance(call->task));
+      meet(group);
+      if (!call) call.emplace(nbc_engine, Scenario{collective, 5}, group);
+      meet(group);
+      const std::uint64_t earlier_flags = nbc_engine.polled_flags();
+      EXPECT_TRUE(nbc_engine.advance(call->task));
+      EXPECT_EQ(nbc_engine.polled_flags(), earlier_flags + 1);
+      call->finish(nbc_engine);
+    }
+    meet(group);
+  });
+}
+
+TEST(NbcEngine, AWideTeamFindsARankWithAnotherCallOrLength) {
+  for (const Scenario odd : {Scenario{Collective::barrier}, Scenario{Collective::allreduce, 6}}) {
+    run_engines({.ranks = 20, .heap = common_heap()}, {}, [&](Engine& engine, Bootstrap& group) {
+      const auto team = Team::form(engine, group);
+      const Pending call(*team->nbc_engine(), group.rank() == 9 ? odd : Scenario{Collective::allreduce, 5}, group);
+      while (!team->nbc_engine()->advance(call.task)) std::this_thread::yield();
+      EXPECT_NE(call.task.status, Result::ok);
+      meet(group);
+    });
+  }
+}
+
 TEST(NbcEngine, ARankThatWaitsDeliversToOneThatHasOnlyStarted) {
   for (const Collective collective : {Collective::allreduce, Collective::alltoall}) {
     run_engines({.ranks = 2, .cma = true, .heap = common_heap()}, {}, [&](Engine& engine, Bootstrap& group) {

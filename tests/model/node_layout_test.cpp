@@ -2,6 +2,9 @@
 
 #include <gtest/gtest.h>
 
+#include <numeric>
+#include <set>
+
 #include "model/links_file.hpp"
 #include "model/network_selection.hpp"
 
@@ -37,6 +40,29 @@ TEST(NodeLayout, HangsSlowNodesOnDifferentFastOnes) {
 
 TEST(NodeLayout, GroupsSitesWhoseNodesAlternate) {
   EXPECT_EQ(ring_of("axbycz", "[abc] [xyz] 10gbit 5ms\n[xyz] [abc] 10gbit 5ms"), "(0 2 4) (1 3 5)");
+}
+
+TEST(NodeLayout, SpreadsTheLeadersOverTheNumaDomainsOnAnyPlacement) {
+  const std::vector<int> homes(32);
+  for (const int run : {1, 4, 8}) {
+    std::vector<std::int16_t> domains;
+    for (int rank = 0; rank < 32; ++rank) domains.push_back(static_cast<std::int16_t>((rank / run + 1) % 4));
+    const NodeLayout node_layout(homes, nullptr, NodeLayout::Ring::cheapest, domains);
+    std::set<int> used;
+    for (std::size_t segment = 0; segment < 4; ++segment)
+      used.insert(domains[node_layout.leader_for(0, Preferences().leaders_of(segment))]);
+    EXPECT_EQ(used.size(), 4) << run;
+  }
+}
+
+TEST(Selection, CutsAMessageIntoFewSegmentsOverRdma) {
+  std::vector<int> homes(64);
+  std::iota(homes.begin(), homes.end(), 0);
+  for (const int gigabits : {100, 400}) {
+    const NetworkSelection selection =
+        choose_selection({Collective::bcast, mib}, NodeLayout(homes, nullptr), {.prices = Prices::of_rdma(gigabits)});
+    EXPECT_LE(mib / selection.segment_bytes, 10);
+  }
 }
 
 TEST(NodeLayout, LetsNoSlowRankLeadUnlessItsWholeNodeIsSlow) {

@@ -64,8 +64,8 @@ function(add_programs host directory)
   endif()
 
   set(programs around_tutti cancelling_sum collective_io counted_message counted_poll counted_sum failing_peer finalize_callback
-               fortran_types freed_sends last_sends late mismatched mistakes narrow_sums one_of_each own_wait received_bytes
-               refused_late sessions single_copy spawn sum sum_at_exit sum_until_stopped threads_left weak_large_count)
+               fortran_types freed_sends last_sends late mismatched mistakes narrow_sums one_of_each own_wait raced received_bytes
+               refused_late sessions single_copy spawn sum sum_at_exit sum_until_stopped threads_left uneven_blocks weak_large_count)
   foreach(program IN LISTS programs)
     add_executable(${program}_${host} programs/${program}.c)
     target_link_libraries(${program}_${host} PRIVATE spy_${host} Threads::Threads ${CMAKE_DL_LIBS})
@@ -204,7 +204,7 @@ function(add_jobs host directory)
   set_tests_properties(mpi.${host}.huge PROPERTIES RUN_SERIAL TRUE)
 
   foreach(topic algorithms callers check confinement debugging fault_tolerance fortran lifetime mismatch other_builds p2p
-                profile settings tuning)
+                profile races settings tuning)
     add_pytest(${host}.${topic} 2 test_${topic}.py --mpiexec=${TUTTI_${host}_MPIEXEC} --programs=${directory})
   endforeach()
   if(CMAKE_BUILD_TYPE STREQUAL "Release" AND CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64"

@@ -30,11 +30,7 @@ struct Sum {
   MPI_Request request = MPI_REQUEST_NULL;
 };
 
-class Nonblocking : public testing::Test {
-  void SetUp() override { MPI_Barrier(MPI_COMM_WORLD); }
-};
-
-TEST_F(Nonblocking, TestallKeepsItsFlagDownWhileOneIsPendingAndAnotherRequestHasFailed) {
+TEST(Nonblocking, TestallKeepsItsFlagDownWhileOneIsPendingAndAnotherRequestHasFailed) {
   MPI_Comm comm = duplicate();
   MPI_Barrier(comm);
   // MPIs differ in where they report the error of a request.
@@ -62,7 +58,7 @@ TEST_F(Nonblocking, TestallKeepsItsFlagDownWhileOneIsPendingAndAnotherRequestHas
 }
 
 #if MPI_VERSION >= 4
-TEST_F(Nonblocking, PersistentOnesPastTheCapOnCopiesEndInOneWaitall) {
+TEST(Nonblocking, PersistentOnesPastTheCapOnCopiesEndInOneWaitall) {
   constexpr int count = 1 << 18;
   std::vector<std::vector<int>> sums(40, std::vector<int>(count));
   std::vector<MPI_Request> requests(sums.size());
@@ -81,7 +77,7 @@ TEST_F(Nonblocking, PersistentOnesPastTheCapOnCopiesEndInOneWaitall) {
 }
 #endif
 
-TEST_F(Nonblocking, HundredsArePendingBesideBlockingCallsAndEndInAnyOrder) {
+TEST(Nonblocking, HundredsArePendingBesideBlockingCallsAndEndInAnyOrder) {
   std::vector<Sum> sums;
   sums.reserve(300);
   for (int i = 0; i < 300; ++i) {
@@ -92,7 +88,7 @@ TEST_F(Nonblocking, HundredsArePendingBesideBlockingCallsAndEndInAnyOrder) {
   for (Sum& sum : sums) sum.check();
 }
 
-TEST_F(Nonblocking, EndWhileARankThatHasStartedIsBlockedInsideTheHost) {
+TEST(Nonblocking, EndWhileARankThatHasStartedIsBlockedInsideTheHost) {
   for (int blocked = 0; blocked < size_of(); ++blocked) {
     for (const int count : {1, 50'000}) {
       // The others have been waiting, so they deliver to it too.
@@ -105,14 +101,14 @@ TEST_F(Nonblocking, EndWhileARankThatHasStartedIsBlockedInsideTheHost) {
   }
 }
 
-TEST_F(Nonblocking, AnEmptyExscanHasNoAliasedBuffers) {
+TEST(Nonblocking, AnEmptyExscanHasNoAliasedBuffers) {
   MPI_Request request = MPI_REQUEST_NULL;
   EXPECT_EQ(MPI_Iexscan(nullptr, nullptr, 0, MPI_INT, MPI_SUM, MPI_COMM_WORLD, &request), MPI_SUCCESS);
   EXPECT_EQ(MPI_Wait(&request, MPI_STATUS_IGNORE), MPI_SUCCESS);
   Sum(MPI_COMM_WORLD, 10, 1).check();
 }
 
-TEST_F(Nonblocking, OutliveTheirCommunicator) {
+TEST(Nonblocking, OutliveTheirCommunicator) {
   for (int round = 0; round < 100; ++round) {
     MPI_Comm comm = duplicate();
     MPI_Barrier(comm);
@@ -123,7 +119,7 @@ TEST_F(Nonblocking, OutliveTheirCommunicator) {
   }
 }
 
-TEST_F(Nonblocking, TestingAListDrivesTheHost) {
+TEST(Nonblocking, TestingAListDrivesTheHost) {
   Bytes message(1 << 20);
   std::array<MPI_Request, 2> list = {MPI_REQUEST_NULL, MPI_REQUEST_NULL};
   if (rank_in() == 0) TUTTI_NATIVE(Irecv)(message.data(), 1 << 20, MPI_BYTE, 1, 0, MPI_COMM_WORLD, &list[0]);
@@ -136,7 +132,22 @@ TEST_F(Nonblocking, TestingAListDrivesTheHost) {
   EXPECT_EQ(list[0], MPI_REQUEST_NULL);
 }
 
-TEST_F(Nonblocking, GoToTheHostWithoutATeamOrBeyondTheirLimit) {
+TEST(Nonblocking, NeedNoBlockingCollectiveBeforeThem) {
+  const int ranks = size_of();
+  const int periodic = 1;
+  std::array<MPI_Comm, 4> comms{};
+  MPI_Comm_dup(MPI_COMM_WORLD, comms.data());
+  MPI_Comm_split(comms[0], 0, -rank_in(), &comms[1]);
+  MPI_Comm_split_type(comms[1], MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &comms[2]);
+  MPI_Cart_create(comms[2], 1, &ranks, &periodic, 0, &comms[3]);
+  for (MPI_Comm& comm : comms) {
+    Sum(comm, 10, 1).check();
+    expect_path(Path::tutti);
+    MPI_Comm_free(&comm);
+  }
+}
+
+TEST(Nonblocking, GoToTheHostWithoutATeamOrBeyondTheirLimit) {
   MPI_Comm fresh = MPI_COMM_NULL;
   TUTTI_NATIVE(Comm_dup)(MPI_COMM_WORLD, &fresh);
   Sum(fresh, 10, 1).check();
@@ -149,7 +160,7 @@ TEST_F(Nonblocking, GoToTheHostWithoutATeamOrBeyondTheirLimit) {
   MPI_Comm_free(&fresh);
 }
 
-TEST_F(Nonblocking, AListPollsItsFileRequestWhileACollectiveIsUnfinished) {
+TEST(Nonblocking, AListPollsItsFileRequestWhileACollectiveIsUnfinished) {
   int id = getpid();
   MPI_Bcast(&id, 1, MPI_INT, 0, MPI_COMM_WORLD);
   const std::string path = std::filesystem::temp_directory_path() / ("file_request." + std::to_string(id));
@@ -176,9 +187,7 @@ TEST_F(Nonblocking, AListPollsItsFileRequestWhileACollectiveIsUnfinished) {
   MPI_Info_free(&hints);
 }
 
-class NonblockingMemory : public Nonblocking {};
-
-TEST_F(NonblockingMemory, CallsPastTheCapGoToTheHostAndTheCopiesComeBack) {
+TEST(NonblockingMemory, CallsPastTheCapGoToTheHostAndTheCopiesComeBack) {
   constexpr int count = 1 << 19;
   constexpr long most_bytes = 20 << 20;
   std::array comms = {duplicate(), duplicate(), duplicate()};
@@ -201,7 +210,7 @@ TEST_F(NonblockingMemory, CallsPastTheCapGoToTheHostAndTheCopiesComeBack) {
   for (MPI_Comm& comm : comms) MPI_Comm_free(&comm);
 }
 
-TEST_F(NonblockingMemory, TheCapHoldsForManyCommunicatorsTogether) {
+TEST(NonblockingMemory, TheCapHoldsForManyCommunicatorsTogether) {
   std::vector<MPI_Comm> comms(20);
   for (MPI_Comm& comm : comms) MPI_Barrier(comm = duplicate());
   std::vector<Bytes> blocks(2 * comms.size(), Bytes(4 << 20));
@@ -219,7 +228,7 @@ TEST_F(NonblockingMemory, TheCapHoldsForManyCommunicatorsTogether) {
   for (MPI_Comm& comm : comms) MPI_Comm_free(&comm);
 }
 
-TEST_F(NonblockingMemory, ARootThatRunsAheadStaysUnderTheCap) {
+TEST(NonblockingMemory, ARootThatRunsAheadStaysUnderTheCap) {
   Bytes block(4 << 20);
   for (int call = 0; call < 30; ++call) {
     MPI_Request request = MPI_REQUEST_NULL;
@@ -245,7 +254,7 @@ TEST(FullHeap, LeavesRoomForNonblockingCalls) {
 }
 
 #if MPI_VERSION >= 4
-TEST_F(NonblockingMemory, PersistentOnesPastTheirCapGoToTheHostUntilSomeAreFreed) {
+TEST(NonblockingMemory, PersistentOnesPastTheirCapGoToTheHostUntilSomeAreFreed) {
   std::vector<int> values(1 << 20);
   for (int round = 0; round < 2; ++round) {
     std::array<MPI_Request, 10> requests{};
@@ -265,7 +274,7 @@ TEST_F(NonblockingMemory, PersistentOnesPastTheirCapGoToTheHostUntilSomeAreFreed
   }
 }
 
-TEST_F(Nonblocking, PersistentOnesStartInAnotherOrderOnEachRank) {
+TEST(Nonblocking, PersistentOnesStartInAnotherOrderOnEachRank) {
   std::array<int, 2> inputs{};
   std::array<int, 2> sums{};
   std::array<MPI_Request, 2> requests{};

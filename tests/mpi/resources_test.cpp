@@ -96,6 +96,12 @@ TEST(Resources, NearlyAsManyCommunicatorsLiveAsTheHostAllows) {
   MPI_Comm_free(&comm);
 }
 
+TEST(SharedMemory, TakesLittleAddressSpace) {
+  check({Collective::alltoall}, mebibyte);
+  // Its own heap takes one GiB.
+  EXPECT_LT(measure_usage().tuttis_mapped_bytes, (1024 + 64 * size_of()) * mebibyte);
+}
+
 // Needs a job of its own, in which no other communicator has touched the arena.
 TEST(SharedMemory, IsAtMostTwoMebibytesPerRankWhateverTheMessage) {
   for (const Collective collective : all_collectives) {

@@ -15,7 +15,7 @@ CALLS = 17 + len(PATTERNS)
 
 
 def test_every_collective_and_message_is_measured_on_tuttis_path(tutti, host):
-    done = tutti(*QUICK, "--mpi", host, "--sizes", "5000,8", "--json", "out.json", "--plot", "out.svg")
+    done = tutti(*QUICK, "--set=race=off", "--mpi", host, "--sizes", "5000,8", "--json", "out.json", "--plot", "out.svg")
     table = output(done)
     results = json.loads(Path("out.json").read_text())
     cells = results["cells"]

@@ -12,7 +12,9 @@
 namespace tutti {
 namespace {
 
-std::size_t operand_bytes(const NbcTask& task) { return task.send_blocks.front().bytes; }
+std::size_t operand_bytes(const NbcTask& task) {
+  return task.send_blocks.empty() ? task.receive_blocks.front().data.bytes : task.send_blocks.front().bytes;
+}
 
 std::uint64_t key_of_partial(std::uint64_t call, const NbcTask& task) {
   constexpr int length_bits = std::bit_width(TreeNode::most_bytes);
@@ -37,16 +39,15 @@ bool NbcEngine::uses_tree(const NbcTask& task) const {
   const Collective collective = task.collective;
   if (!has_tree() || collective == barrier) return has_tree();
   if (!is_reduction(collective) || has_block_per_reader(collective)) return false;
-  const Buffer& input = task.send_blocks.empty() ? task.own_operand : task.send_blocks.front();
-  return task.reduction.order != Order::one_pass && may_regroup && input.bytes > 0 &&
-         input.bytes <= TreeNode::most_bytes;
+  const std::size_t bytes = operand_bytes(task);
+  return task.reduction.order != Order::one_pass && may_regroup && bytes > 0 && bytes <= TreeNode::most_bytes;
 }
 
 /// Whether the range's ranks below `end` have started the call.
 bool NbcEngine::have_started(Range range, int end, std::uint64_t call) {
   range = narrowed(range);
   if (range.width == 1 || std::min(range.first + range.width, size()) <= end) {
-    ++counts_.flags;
+    ++polled_flags_;
     return (range.width == 1 ? peers_[range.first].control_block->started : node_of(range).started).load() >= call;
   }
   return have_children_started(range, end, call);
@@ -65,7 +66,6 @@ bool NbcEngine::have_children_started(Range range, int end, std::uint64_t call) 
 const std::byte* NbcEngine::combine(Range range, int end, std::uint64_t call, const NbcTask& task, std::byte* room) {
   range = narrowed(range);
   const std::size_t bytes = operand_bytes(task);
-  counts_.bytes += bytes;
   if (range.width == 1) {
     Peer& peer = peers_[range.first];
     const CallHeader& header = *find_header(peer, call);

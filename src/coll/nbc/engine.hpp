@@ -58,12 +58,8 @@ class NbcEngine {
   /// False if reductions must be made in one pass, in rank order. The same on all ranks.
   bool may_regroup = true;
 
-  /// What this rank has read of its peers' flags, in vain too, and of their data.
-  struct Counts {
-    std::uint64_t flags = 0;
-    std::uint64_t bytes = 0;
-  };
-  Counts counts() const { return counts_; }
+  /// How often this rank has read a flag of a peer's, for counting the engine's work.
+  std::uint64_t polled_flags() const { return polled_flags_; }
 
   /// How many blocks this rank has delivered to others.
   std::uint64_t blocks_delivered() const { return blocks_delivered_; }
@@ -162,7 +158,7 @@ class NbcEngine {
   std::vector<void*> tables_;
   Range root_;
   std::vector<std::byte> tree_scratch_;
-  Counts counts_;
+  std::uint64_t polled_flags_ = 0;
 };
 
 }  // namespace tutti

@@ -127,7 +127,7 @@ bool NbcEngine::receive(NbcTask& task) {
     if (receive_block.source != rank_ || block.data == nullptr) {
       Peer& peer = peers_[receive_block.source];
       const CallHeader* header = find_header(peer, call);
-      ++counts_.flags;
+      ++polled_flags_;
       if (header == nullptr) return false;
       if (header->head.fingerprint != task.fingerprint.value()) [[unlikely]] {
         task.other_call = {receive_block.source, Fingerprint::in(header->head.fingerprint)};
@@ -135,7 +135,6 @@ bool NbcEngine::receive(NbcTask& task) {
         continue;
       }
       block = find_block(peer, *header, rank_);
-      counts_.bytes += block.bytes;
     }
     receive_block.sent_bytes = block.bytes;
     if (reduces) {

@@ -26,7 +26,7 @@ std::uint64_t NbcEngine::finished_by_all(std::uint64_t wanted) {
   for (Peer& peer : peers_) {
     if (peer.known_finished < wanted) {
       peer.known_finished = peer.control_block->finished.load(std::memory_order_acquire);
-      ++counts_.flags;
+      ++polled_flags_;
     }
     least = std::min(least, peer.known_finished);
   }
@@ -161,7 +161,8 @@ void NbcEngine::start(NbcTask& task) {
   if (const std::size_t length = own.table.size(); call > length && finished_by_all(call - length) < call - length)
     grow_table();
   // Any rank may come to reduce this one's input.
-  if (has_tree() && task.send_blocks.empty() && uses_tree(task)) task.send_blocks.push_back(task.own_operand);
+  if (has_tree() && task.send_blocks.empty() && task.own_operand.bytes > 0 && uses_tree(task))
+    task.send_blocks.push_back(task.own_operand);
   CallHeader& header = own.header(call);
   std::byte* send_copy = lay_out(task, header);
   pending_.push_back(&task);

@@ -16,6 +16,7 @@ USES = {
     "morton": ["allgather", "alltoall"],
     "tree": ["barrier", "bcast", "reduce", "allreduce"],
     "multileader": ["reduce", "allreduce"],
+    "doubling": ["scan", "exscan"],
 }
 SUITES = "--gtest_filter=Collectives.Are*:Collectives.Accept*:Barrier.*:UserOperators.*:Random.*:Errors.*"
 
@@ -42,6 +43,15 @@ def test_a_forced_algorithm_is_right(launcher, request, algorithm):
     settings = dict.fromkeys(USES[algorithm], algorithm)
     result = launcher.run(3, "binding_test", SUITES, "--largest=140004", summary="on", shared_heap="on", **settings)
     assert {collective for collective, used in result.paths() if used == algorithm} >= set(USES[algorithm])
+
+
+def test_a_wide_team_sends_the_long_blocks_of_a_v_collective_as_messages(launcher):
+    if launcher.programs.name != "openmpi":
+        pytest.skip("MPICH takes seconds to start so many ranks on few cores")
+    paths = launcher.run(66, "uneven_blocks", summary="on").paths()
+    assert paths["alltoallv", "gated"] == 3 * 66
+    # Three Alltoallv with two long blocks a rank, and a Scatterv with two.
+    assert paths["message", "eager"] + paths["message", "rendezvous"] == 3 * 2 * 66 + 2
 
 
 def paths_with(launcher, oddity, **settings):

@@ -2,12 +2,14 @@
 
 import json
 import re
+import shutil
 import subprocess
 from pathlib import Path
 
 import pytest
 from test_check import CAUSES, report_of
 from test_profile import assert_collectives_blame_the_late_ranks, entry_at
+from test_races import winners
 
 CLUSTER = Path(__file__).resolve().parents[3] / "scripts/cluster"
 SECONDS = 40
@@ -53,6 +55,28 @@ def test_a_mismatch_within_a_node_names_the_ranks_of_the_whole_communicator(laun
     result = launcher.wait(start(launcher, "122", "mismatched", "operator", 1))
     assert "rank 1 called Allreduce (MPI_SUM)" in result.err
     assert "rank 2 called Allreduce (MPI_MAX)" in result.err
+
+
+def test_the_mpi_wins_a_race_between_nodes(launcher):
+    assert winners(run(launcher, "12", "raced", "long", race="on", brake=200)) == {"allgather": "mpi"}
+
+
+def test_a_race_between_nodes_holds_up_no_root_that_runs_ahead(launcher):
+    result = run(launcher, "12", "raced", "ahead", race="on")
+    assert "(trial of a race)" in result.err
+    assert winners(result) == {}
+
+
+def test_results_between_nodes_are_right_whoever_wins(launcher):
+    options = ["--gtest_filter=Collectives.*:Division.*", "--largest=4000", "--any-path"]
+    assert winners(run(launcher, "212", "binding_test", *options, race="on")) != {}
+
+
+def test_sums_over_rdma_use_the_mpis_allreduce_among_the_leaders(launcher, tmp_path):
+    sharp = shutil.copy(launcher.programs / "module.so", tmp_path / "libsharp_coll.so.5")
+    result = run(launcher, "122", "raced", "sums", libraries=[launcher.library, sharp])
+    assert "tutti: network: RDMA at 100 Gbit/s, with SHARP" in result.messages()
+    assert ("allreduce", "leaders") in ways_between_nodes(result)
 
 
 def test_a_tuning_file_brings_its_networks_shape(launcher, tmp_path):

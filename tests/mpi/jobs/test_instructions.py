@@ -21,11 +21,11 @@ def callgrind(tmp_path):
 
 def test_an_allreduce_of_8_bytes_stays_short(launcher, callgrind, tmp_path):
     # A GPU's driver would send the call the general way.
-    settings = {"summary": "on", "simd": "baseline", "gpu": "off"}
+    settings = {"summary": "on", "simd": "baseline", "gpu": "off", "race": "on"}
     groups = [launcher.ranks(1, "counted_sum", under=under, **settings) for under in (callgrind, ())]
-    assert launcher.finish(launcher.start(*groups)).paths() == {("allreduce", "flag"): 160}
+    assert launcher.finish(launcher.start(*groups)).paths() == {("allreduce", "flag"): 120}
     # From the second lap of the slots on, each has had a reader.
-    count = min(instructions_in(tmp_path / f"call.{number}") for number in range(41, 81))
+    count = min(instructions_in(tmp_path / f"call.{number}") for number in range(41, 61))
     print(f"{count} instructions")
     assert 50 < count <= MOST_INSTRUCTIONS
 

@@ -79,7 +79,7 @@ def test_what_goes_to_the_host_has_its_reason_and_its_late_ranks(launcher, path)
         for mark in ("sum", "send", "long send")
     }
     assert paths == {"sum": ("host", "switched off"), "send": ("eager", ""), "long send": ("rendezvous", "")}
-    assert profile["settings"] == {"collectives": "off"}
+    assert profile["settings"] == {"collectives": "off", "race": "off"}
     assert_collectives_blame_the_late_ranks(profile)
 
 

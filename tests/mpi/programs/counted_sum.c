@@ -1,4 +1,5 @@
-// Sums of one double for callgrind to count. Rank 0 comes late to each, so that it need not wait.
+// Sums of one double for callgrind to count. Rank 0 comes late to each, so that it need not wait. They end
+// before their first race.
 #include <mpi.h>
 #include <unistd.h>
 
@@ -12,7 +13,7 @@ int main(int argc, char** argv) {
   MPI_Comm_rank(MPI_COMM_WORLD, &rank);
   const double input = 1;
   double sum = 0;
-  for (int call = 0; call < 80; ++call) {
+  for (int call = 0; call < 60; ++call) {
     if (rank == 0) usleep(3000);
     counted(&input, &sum);
   }

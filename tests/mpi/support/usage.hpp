@@ -9,6 +9,7 @@ struct Usage {
   long heap_bytes = 0;
   long resident_bytes = 0;
   long tuttis_shared_bytes = 0;  ///< the resident part of all its segments and heaps
+  long tuttis_mapped_bytes = 0;
   long arena_resident_bytes = 0;
   long shared_heap_resident_bytes = 0;  ///< of all ranks' heaps, as far as this one has touched them
 };

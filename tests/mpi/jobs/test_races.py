@@ -1,0 +1,45 @@
+"""The MPI's own collectives race Tutti's. The brake settles who wins."""
+
+import json
+import re
+
+import pytest
+
+RESULTS = "--gtest_filter=Collectives.*:Operators.*:Random.*"
+
+
+def winners(result):
+    table = result.err.partition("tutti: race ")[2]
+    return dict(re.findall(r"^tutti: (\w+) +(\w+) +x\d", table, re.MULTILINE))
+
+
+def test_the_mpi_gets_the_calls_that_it_does_faster(launcher, tmp_path):
+    result = launcher.run(2, "raced", "long", race="on", brake=1000, summary="on", profile=tmp_path / "profile.json")
+    assert winners(result) == {"allgather": "mpi"}
+    assert result.calls(on_host=True)["allgather"] > result.calls(on_host=False)["allgather"]
+    assert "(faster there in a race)" in result.err
+    [race] = json.loads((tmp_path / "profile.json").read_text())["races"]
+    assert (race["collective"], race["min_bytes"], race["mpi_wins"]) == ("allgather", 65536, 1)
+    assert race["speed_up"] < 1
+
+
+@pytest.mark.parametrize("settings", [{"race": "off"}, {"race": "on", "allgather": "staged"}])
+def test_a_fixed_path_is_kept(launcher, settings):
+    assert launcher.run(2, "raced", "long", brake=3, summary="on", **settings).calls(on_host=True) == {}
+
+
+def test_only_a_reduction_whose_bits_are_sure_races(launcher):
+    assert set(launcher.run(3, "raced", "sums", race="on", summary="on").calls(on_host=True)) == {"scan"}
+    assert set(launcher.run(2, "raced", "sums", race="on", summary="on").calls(on_host=True)) == {"scan", "allreduce"}
+    assert launcher.run(2, "raced", "sums", race="on", reproducible="on", summary="on").calls(on_host=True) == {}
+
+
+@pytest.mark.parametrize("habit", ["ahead", "room"])
+def test_a_trial_breaks_no_program_that_counts_on_more_than_the_standard(launcher, habit):
+    assert launcher.run(2, "raced", habit, race="on", summary="on").calls(on_host=True) == {}
+
+
+def test_results_are_right_whoever_wins(launcher):
+    options = ["--any-path", "--largest=140000"]
+    result = launcher.run(2, "binding_test", RESULTS, *options, race="on", brake=10, summary="on")
+    assert len(winners(result)) > 5

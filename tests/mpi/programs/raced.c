@@ -1,0 +1,68 @@
+// Repeats calls until they have raced the MPI, and checks each result. The argument says which calls.
+#include <stdlib.h>
+#include <string.h>
+
+#include "job.h"
+
+enum { rounds = 200, long_count = 16384 };
+
+static int rank;
+static int size;
+
+static void expect(int holds, const char* what) {
+  if (holds) return;
+  fprintf(stderr, "FAILED on rank %d: %s\n", rank, what);
+  MPI_Abort(MPI_COMM_WORLD, 1);
+}
+
+static void gather_long_blocks(int round) {
+  static int own[long_count];
+  static int all[8][long_count];
+  own[long_count - 1] = round + rank;
+  MPI_Allgather(own, long_count, MPI_INT, all, long_count, MPI_INT, MPI_COMM_WORLD);
+  for (int peer = 0; peer < size; ++peer) expect(all[peer][long_count - 1] == round + peer, "a block");
+}
+
+// The order of the terms decides the sum.
+static void sum_floats(int round) {
+  static float first_sum;
+  float sum = rank == 0 ? 1e8F : rank == size - 1 ? -1e8F : 1;
+  MPI_Allreduce(MPI_IN_PLACE, &sum, 1, MPI_FLOAT, MPI_SUM, MPI_COMM_WORLD);
+  if (round == 0) first_sum = sum;
+  expect(sum == first_sum, "the bits of a sum");
+  int last = round + rank;
+  MPI_Scan(MPI_IN_PLACE, &last, 1, MPI_INT, MPI_MAX, MPI_COMM_WORLD);
+  expect(last == round + rank, "a maximum");
+}
+
+// The standard forbids this, but it works on every MPI: the last rank enters each call after the first has left it.
+static void run_ahead(int round) {
+  int value = rank == 0 ? round : -1;
+  if (rank == size - 1) MPI_Recv(NULL, 0, MPI_INT, 0, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+  MPI_Bcast(&value, 1, MPI_INT, 0, MPI_COMM_WORLD);
+  if (rank == 0) MPI_Send(NULL, 0, MPI_INT, size - 1, 0, MPI_COMM_WORLD);
+  expect(value == round, "a broadcast");
+}
+
+// So does this on Open MPI. The others return an error, and deliver the text too.
+static void broadcast_into_more_room(int round) {
+  char text[1000] = {0};
+  if (rank == 0) text[0] = (char)round;
+  MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_RETURN);
+  MPI_Bcast(text, rank == 0 ? 1 : 1000, MPI_CHAR, 0, MPI_COMM_WORLD);
+  expect(text[0] == (char)round, "a text");
+}
+
+int main(int argc, char** argv) {
+  MPI_Init(&argc, &argv);
+  rank = rank_in(MPI_COMM_WORLD);
+  size = size_of(MPI_COMM_WORLD);
+  void (*call)(int) = strcmp(argv[1], "long") == 0    ? gather_long_blocks
+                      : strcmp(argv[1], "sums") == 0  ? sum_floats
+                      : strcmp(argv[1], "ahead") == 0 ? run_ahead
+                                                      : broadcast_into_more_room;
+  MPI_Barrier(MPI_COMM_WORLD);
+  for (int round = 0; round < rounds; ++round) call(round);
+  MPI_Finalize();
+  return 0;
+}
