@@ -18,6 +18,7 @@ int job_size = 0;
 long gathered_bytes = 0;
 long translated_ranks = 0;
 
+decltype(&MPI_Init) real_init;
 decltype(&MPI_Iallgather) real_iallgather;
 decltype(&MPI_Isend) real_isend;
 decltype(&MPI_Comm_group) real_comm_group;
@@ -56,7 +57,18 @@ int isend(const void* data, int count, MPI_Datatype type, int /*peer*/, int tag,
 
 template <class Function>
 Function* stand_in(const char* name, Function* replacement) {
-  return reinterpret_cast<Function*>(replace_native(name, reinterpret_cast<void*>(replacement)));
+  return reinterpret_cast<Function*>(replace_in("/libtutti-mpich.so", name, reinterpret_cast<void*>(replacement)));
+}
+
+/// By now the binding has its pointers to the MPI's functions.
+int init(int* argc, char*** argv) {
+  stand_in("PMPI_Comm_size", comm_size);
+  stand_in("PMPI_Group_size", group_size);
+  stand_in("PMPI_Group_translate_ranks", translate_ranks);
+  real_comm_group = stand_in("PMPI_Comm_group", comm_group);
+  real_iallgather = stand_in("PMPI_Iallgather", iallgather);
+  real_isend = stand_in("PMPI_Isend", isend);
+  return real_init(argc, argv);
 }
 
 long heap_bytes() { return static_cast<long>(mallinfo2().uordblks + mallinfo2().hblkhd); }
@@ -74,12 +86,7 @@ extern "C" [[gnu::noinline]] void counted(bool starts) {
 
 int main(int /*argc*/, char** argv) {
   job_size = std::atoi(argv[1]);
-  stand_in("PMPI_Comm_size", comm_size);
-  stand_in("PMPI_Group_size", group_size);
-  stand_in("PMPI_Group_translate_ranks", translate_ranks);
-  real_comm_group = stand_in("PMPI_Comm_group", comm_group);
-  real_iallgather = stand_in("PMPI_Iallgather", iallgather);
-  real_isend = stand_in("PMPI_Isend", isend);
+  *reinterpret_cast<void**>(&real_init) = replace_native("PMPI_Init", reinterpret_cast<void*>(init));
   counted(true);
   // The first communicator also builds the engine.
   counted(false);

@@ -75,6 +75,7 @@ class Waiter {
 
   Options options_;
   int spins_;
+  int quick_yields_ = full_spins;  ///< in a row
 };
 
 }  // namespace tutti

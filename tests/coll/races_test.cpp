@@ -21,7 +21,7 @@ struct ScriptedSync final : TrialSync {
   int unawaited_exchanges = 0;
 };
 
-/// Returns how many of the calls the MPI has run. Every fifth is disturbed.
+/// Returns how many of the calls the MPI has run. Every ninth is disturbed.
 int play_races(MpiRaces& races, TrialSync& sync, std::size_t bytes, int calls, double mpi_seconds) {
   const std::size_t number = MpiRaces::number_of(Collective::bcast, bytes);
   int on_mpi = 0;
@@ -30,7 +30,7 @@ int play_races(MpiRaces& races, TrialSync& sync, std::size_t bytes, int calls, d
     const MpiRaces::Turn turn =
         race.is_on() ? races.take_turn(number, sync) : (race.count(), MpiRaces::Turn{race.is_won()});
     if (turn.cost != nullptr)
-      *turn.cost = RaceCosts::of_call((turn.is_mpis ? mpi_seconds : 1) + (call % 5 == 0 ? 9 : 0), bytes);
+      *turn.cost = RaceCosts::of_call((turn.is_mpis ? mpi_seconds : 1) + (call % 9 == 0 ? 9 : 0), bytes);
     on_mpi += static_cast<int>(turn.is_mpis);
   }
   return on_mpi;

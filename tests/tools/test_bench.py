@@ -15,7 +15,7 @@ CALLS = 17 + len(PATTERNS)
 
 
 def test_every_collective_and_message_is_measured_on_tuttis_path(tutti, host):
-    done = tutti(*QUICK, "--set=race=off", "--mpi", host, "--sizes", "5000,8", "--json", "out.json", "--plot", "out.svg")
+    done = tutti(*QUICK, "--mpi", host, "--sizes", "5000,8", "--json", "out.json", "--plot", "out.svg")
     table = output(done)
     results = json.loads(Path("out.json").read_text())
     cells = results["cells"]
@@ -26,7 +26,7 @@ def test_every_collective_and_message_is_measured_on_tuttis_path(tutti, host):
     assert len(names) == CALLS
     assert [cell["bytes"] for cell in cells] == [0, *[8, 5000] * (CALLS - 1)]
     assert {path["collective"] for path in results["paths"]} == names - PATTERNS | {"message"}
-    assert all(path["algorithm"] != "host" for path in results["paths"])
+    assert all(path["algorithm"] != "host" or "race" in path["reason"] for path in results["paths"])
 
     speedups = [cell["host_us"] / cell["tutti_us"] for cell in cells]
     assert results["geometric_mean"] == pytest.approx(statistics.geometric_mean(speedups))

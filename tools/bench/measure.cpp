@@ -44,10 +44,13 @@ class Reader {
 
   void read(const std::string& line) {
     if (read_answer(line)) return;
+    // The races are the summary's last table.
+    is_in_races_ |= line.starts_with("tutti: race  ");
     const std::optional<PathCount> path = parse_path(line);
     if (path && (path->collective == "message" || find_collective(path->collective))) results_.paths.push_back(*path);
-    const bool is_of_summary =
-        path || line.starts_with("tutti: collective  ") || line.starts_with("tutti: point-to-point  ");
+    const bool is_of_summary = path || line.starts_with("tutti: collective  ") ||
+                               line.starts_with("tutti: point-to-point  ") ||
+                               (is_in_races_ && line.starts_with("tutti: "));
     if (!is_of_summary || results_.plan.choices.settings.summary) progress_.pass_on(line);
   }
 
@@ -99,6 +102,7 @@ class Reader {
   }
 
   BenchResults& results_;
+  bool is_in_races_ = false;
   Progress progress_;
   std::string wrong_;
 };

@@ -16,7 +16,7 @@ std::string to_table(const BenchResults& results) {
   }
   text += '\n';
   for (const PathCount& path : results.paths) {
-    if (path.algorithm != "host") continue;
+    if (path.algorithm != "host" || path.reason == "trial of a race") continue;
     text += fmt::format("Tutti passed {} calls of {} to the MPI: {}\n", path.calls, path.collective, path.reason);
   }
   const std::size_t cells = results.timings.size();

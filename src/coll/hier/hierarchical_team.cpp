@@ -150,6 +150,12 @@ bool HierarchicalTeam::leaves_to_mpi(Collective collective, std::size_t block_by
   return rule != nullptr && rule->method.is_host();
 }
 
+std::size_t HierarchicalTeam::most_flat_reduce_bytes() const {
+  const Preferences preferences = preferences_for(Collective::reduce, 0);
+  const auto bytes = static_cast<std::size_t>(preferences.prices.overhead_bytes);
+  return rules_.empty() && !is_one_pass_ && reduces_flatly(bytes, node_layout(), preferences) ? bytes : 0;
+}
+
 bool HierarchicalTeam::is_tuned(Collective collective, std::size_t block_bytes) const {
   return rule_for(rules_, engine_.settings(), {collective, block_bytes}) != nullptr;
 }

@@ -29,6 +29,9 @@ class HierarchicalTeam {
   /// Whether the tuning leaves this call to the MPI. A reduction can go there only if `is_native`.
   bool leaves_to_mpi(Collective collective, std::size_t block_bytes, bool is_native) const;
 
+  /// Up to this size an untuned reduce only has each rank send its input to the root, which an MPI does as well.
+  std::size_t most_flat_reduce_bytes() const;
+
   bool is_tuned(Collective collective, std::size_t block_bytes) const;
 
   /// From now on these rules stand in for the tuning's.

@@ -14,8 +14,10 @@ constexpr std::uint32_t calls_before_race = 1;
 constexpr std::uint32_t calls_between_races = 256;
 constexpr std::uint32_t calls_after_cancelling = 16;
 
-/// Between nodes Tutti has to be this much faster. The MPI knows the network, and the times there are noisy.
+/// Between nodes Tutti has to be this much faster. The MPI knows the network, and the time of a short call there
+/// depends on the order in which the ranks come, which a trial changes.
 constexpr double least_gain_between_nodes = 1.05;
+constexpr double least_short_gain_between_nodes = 1.2;
 
 /// Four times as long after each repeat, up to a limit.
 std::uint32_t backed_off(std::uint32_t calls, unsigned repeats) { return calls << 2 * std::min(repeats, 6U); }
@@ -39,7 +41,7 @@ MpiRaces::Turn MpiRaces::take_turn(std::size_t number, TrialSync& sync) {
   }
   trials.is_void |= start == TrialSync::Start::alone;
   // The ranks agree at the start of one more call, since a rank whose trial has failed may be gone at its end.
-  const unsigned trial_count = RaceCosts::most_trials / (is_short(number) ? 1 : 2);
+  const unsigned trial_count = !is_short(number) ? 8 : spans_nodes_ ? RaceCosts::most_trials : 16;
   if (race.trials_done() == trial_count) return decide(number, trial_count, sync);
   const Turn turn{race.is_challengers_turn(), &trials.costs.by_trial[race.trials_done()]};
   race.end_trial();
@@ -57,8 +59,11 @@ MpiRaces::Turn MpiRaces::decide(std::size_t number, unsigned trial_count, TrialS
 
   Turn turn{race.is_won()};
   if (values.back() == 0) {
-    turn.speed_up = trials.costs.ratio(trial_count);
-    turn.is_mpis = *turn.speed_up < (spans_nodes_ ? least_gain_between_nodes : 1);
+    // Between nodes the time also depends on the root, and the fastest trials would show only some roots.
+    turn.speed_up = trials.costs.ratio(trial_count, trial_count * (spans_nodes_ ? 3 : 2) / 8);
+    turn.is_mpis = *turn.speed_up < (!spans_nodes_      ? 1
+                                     : is_short(number) ? least_short_gain_between_nodes
+                                                        : least_gain_between_nodes);
   }
   race.end(turn.is_mpis);
   race.wait(backed_off(calls_between_races, race.repeats()));

@@ -51,7 +51,7 @@ class Race {
 
 /// The costs of one race's trials.
 struct RaceCosts {
-  static constexpr unsigned most_trials = 16;
+  static constexpr unsigned most_trials = 32;
   static constexpr std::int64_t unknown = INT64_MAX / most_trials;
 
   /// Time per byte, in no particular unit. A call costs about as much as 16 KiB do.
@@ -61,14 +61,14 @@ struct RaceCosts {
 
   RaceCosts() { by_trial.fill(unknown); }
 
-  /// The challenger's cost over the holder's. Only the faster half of each side counts, since disturbances only add.
-  double ratio(unsigned trials) const {
+  /// The challenger's cost over the holder's. Only the fastest `kept` of each side count, since disturbances only add.
+  double ratio(unsigned trials, unsigned kept) const {
     std::array<std::array<std::int64_t, most_trials>, 2> sides{};
     for (unsigned trial = 0; trial < trials; ++trial) sides[Race::is_challengers(trial)][trial / 2] = by_trial[trial];
     const auto cost_of = [&](bool is_challenger) {
       const auto first = sides[is_challenger].begin();
       std::sort(first, first + trials / 2);
-      return static_cast<double>(std::reduce(first, first + trials / 4));
+      return static_cast<double>(std::reduce(first, first + kept));
     };
     return cost_of(true) / cost_of(false);
   }

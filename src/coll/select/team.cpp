@@ -140,7 +140,7 @@ Result Team::run_trial(CmaRace& race, const Plan::Choice& choice, const Request&
   race.end_trial();
   if (race.trials_done() < cma_trials) return status;
   // The challenger has to win clearly on all ranks, since a trial hides that it makes ranks wait for each other.
-  race.end(!channel.wait(barrier.pass(race.costs.ratio(cma_trials) >= 0.95)));
+  race.end(!channel.wait(barrier.pass(race.costs.ratio(cma_trials, 1) >= 0.95)));
   race.wait(calls_between_cma_races);
   return status;
 }

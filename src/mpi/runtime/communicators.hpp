@@ -49,6 +49,7 @@ struct Communicator {
 
   // Each is worked out when first needed.
   std::unique_ptr<HierarchicalTeam> hier_team;  ///< in place of a team, if it spans nodes
+  std::size_t short_sum_bytes = 0;              ///< up to which that team leaves a reduce with a plain sum to the MPI
   NativeTransport* transport = nullptr;         ///< of that team
   std::optional<Addresses> addresses;
   std::optional<Neighbours> neighbours;

@@ -32,9 +32,10 @@ enum class Refusal : std::uint8_t {
   tuned,
   trial,
   lost_race,
+  short_sum,
 };
 
-inline constexpr std::array<std::string_view, 23> refusal_texts = {
+inline constexpr std::array<std::string_view, 24> refusal_texts = {
     "",
     "intercommunicator",
     "ranks on another node",
@@ -58,6 +59,7 @@ inline constexpr std::array<std::string_view, 23> refusal_texts = {
     "faster there, says the tuning file",
     "trial of a race",
     "faster there in a race",
+    "short sum among a few ranks between nodes",
 };
 
 }  // namespace tutti::mpi

@@ -135,6 +135,7 @@ Decision decide_without_team(DecodedCall& call) {
   Cluster& cluster = *runtime->cluster;
   if (cluster.network_context().is_switched_off(collective)) return Decision::refuse(Refusal::switched_off);
   if (!cluster.form_hier_team(communicator, call.comm)) return Decision::refuse(communicator.refusal);
+  if (is_short_sum(call)) return Decision::refuse(Refusal::short_sum);
   return communicator.hier_team->leaves_to_mpi(collective, call.block_bytes, is_plain_sum(call.data))
              ? Decision::refuse(Refusal::tuned)
              : Decision{.route = Route::hier_team, .race = race_of(call)};

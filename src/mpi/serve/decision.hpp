@@ -41,6 +41,12 @@ inline bool is_plain_sum(const Call& call) {
          call.op == static_cast<std::uint8_t>(Operator::sum);
 }
 
+/// Whether it is a reduce between nodes that mostly cannot race, and that the MPI does at least as fast.
+[[gnu::always_inline]] inline bool is_short_sum(const DecodedCall& call) {
+  return call.signature.collective == Collective::reduce && call.block_bytes <= call.communicator->short_sum_bytes &&
+         is_plain_sum(call.data);
+}
+
 /// Whether a rank's own input and output start at the same address without MPI_IN_PLACE.
 [[gnu::always_inline]] inline bool is_aliased(const DecodedCall& call) {
   const Collective plain = plain_form(call.signature.collective);
@@ -116,6 +122,7 @@ template <Lookup lookup>
     if (!settle_aliasing(call)) return {error};
   }
   if (!communicator.team) [[unlikely]] {
+    if (is_short_sum(call)) return Decision::refuse(Refusal::short_sum);
     if constexpr (!is_full) return {.route = undecided, .race = race_of(call)};
     if (const Decision other = decide_without_team(call); other.route != undecided) return other;
   }
