@@ -1,6 +1,6 @@
 # Short cuts. CMake's presets do the building.
 
-.PHONY: all demo quick test test-pytorch test-all soak figures gpu-kit gpu-check package lint clean
+.PHONY: all demo quick test test-pytorch test-all soak figures gpu-kit gpu-check cores-check package lint clean
 # The targets share one build directory, and Ninja already uses every core.
 .NOTPARALLEL:
 
@@ -66,8 +66,8 @@ gpu-kit:
 	scripts/gpu-kit build build-gpu/kit.tar.gz
 
 # With a kit that was brought from another machine it builds nothing, and needs no network.
-gpu-check: $(if $(wildcard build-gpu/kit.tar.gz),$(if $(wildcard build),gpu-kit),gpu-kit)
-	scripts/gpu-check build-gpu/kit.tar.gz
+gpu-check cores-check: $(if $(wildcard build-gpu/kit.tar.gz),$(if $(wildcard build),gpu-kit),gpu-kit)
+	scripts/$@ build-gpu/kit.tar.gz
 
 package: all
 	cd build && cpack

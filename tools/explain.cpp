@@ -68,7 +68,9 @@ std::string default_reason(const Rule& rule, const Situation& situation) {
 }
 
 std::string condition_of(const Rule& rule, const Traits& traits) {
-  if (traits.needs == Needs::heap) return "if all ranks' buffers are without gaps and in the shared heap";
+  if (traits.needs == Needs::heap)
+    return std::string("if all ranks' buffers are without gaps and in the shared heap") +
+           (rule.on_trial ? ", and below 4 MiB it wins a race" : "");
   if (rule.on_trial) return "if it wins a race among the program's first calls, and buffers have no gaps";
   if (traits.needs == Needs::cma) return "if the kernel allows it, and buffers have no gaps";
   return traits.regroups ? "if the operator and the type allow regrouping" : "";

@@ -21,8 +21,6 @@ constexpr auto longest_sleep = 500us;
 constexpr int sleep_fraction = 64;
 /// A yield that takes longer than this gave the CPU to another thread.
 constexpr auto lone_yield = 3us;
-/// A thread that only polls and yields too gives the CPU back sooner at times.
-constexpr int quick_yields_before_spinning = 32;
 constexpr auto longest_watchdog_interval = 100ms;
 
 // No MPI tells whether a poll has found work, but a busy poll takes longer than an idle one. A burst of polls has a few
@@ -135,8 +133,7 @@ bool Waiter::polls_find_work() const {
 void Waiter::yield_and_learn() {
   const auto before = Clock::now();
   sched_yield();
-  quick_yields_ = Clock::now() - before > lone_yield ? 0 : std::min(quick_yields_ + 1, quick_yields_before_spinning);
-  spins_ = quick_yields_ < quick_yields_before_spinning ? 0 : full_spins;
+  spins_ = Clock::now() - before > lone_yield ? 0 : full_spins;
 }
 
 }  // namespace tutti

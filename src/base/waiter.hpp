@@ -75,7 +75,6 @@ class Waiter {
 
   Options options_;
   int spins_;
-  int quick_yields_ = full_spins;  ///< in a row
 };
 
 }  // namespace tutti

@@ -62,6 +62,8 @@ class Copier {
     bytes < least_bytes ? copy_bytes(to, from, bytes) : copy_large(to, from, bytes);
   }
 
+  bool streams() const { return streams_; }
+
   /// Whether any of the next bytes may be streamed or timed, which prefetching their destination would spoil.
   bool may_stream_within(std::size_t bytes) const;
 

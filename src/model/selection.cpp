@@ -25,7 +25,8 @@ void add_single_copies(Rules& rules, C collective, const Situation& situation, b
   const std::size_t least = std::max(pays_early ? 0 : floor, direct_bytes(collective, situation));
   // A wide team has to pass a barrier just to learn that its buffers are not in the heap.
   const bool is_unlikely = situation.is_wide() && !situation.all_in_heap;
-  if (situation.heaps) rules.push_back({.algorithm = "direct", .min_bytes = is_unlikely ? 64 * kib : least});
+  if (situation.heaps)
+    rules.push_back({.algorithm = "direct", .min_bytes = is_unlikely ? 64 * kib : least, .on_trial = true});
   if (situation.cma && moves)
     rules.push_back({.algorithm = "cma", .min_bytes = std::max(floor, 32 * kib), .on_trial = true});
 }

@@ -41,6 +41,9 @@ class Mutex {
     return is_symmetric_ ? waiters_.load(std::memory_order_relaxed) > 0 : asymmetric_.is_wanted();
   }
 
+  /// Whether a thread has waited so long that it gets the lock next.
+  bool is_reserved() const { return reserved_for_.load(std::memory_order_relaxed) != nobody; }
+
  private:
   static constexpr pthread_t nobody{};
 
@@ -50,6 +53,7 @@ class Mutex {
   bool is_symmetric_;
   AsymmetricLock<Kernel> asymmetric_;
   std::atomic<pthread_t> holder_ = nobody;
+  std::atomic<pthread_t> reserved_for_ = nobody;
   int depth_ = 0;
   std::atomic<int> waiters_ = 0;
 };

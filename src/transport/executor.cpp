@@ -65,15 +65,7 @@ bool Executor::advance() {
 void Executor::await(int lane) {
   awaited_ = lane;
   // Each completion restarts the wait, so that this rank sleeps only if the network makes no progress.
-  const auto has_advanced = [&] {
-    // A test of the MPI's reports only at the next call what it has just completed, so a yield in between is lost time.
-    constexpr int polls_per_yield = 4;
-    for (int polls = 0; polls < polls_per_yield; ++polls) {
-      if (advance()) return true;
-    }
-    return false;
-  };
-  while (lanes_[lane].pending > 0) waiter_.until(has_advanced);
+  while (lanes_[lane].pending > 0) waiter_.until([&] { return advance(); });
 }
 
 void Executor::clear() {

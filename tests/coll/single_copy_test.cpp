@@ -27,8 +27,17 @@ void repeat(Engine& engine, Bootstrap& group, const Scenario& scenario, std::uin
   for (Scenario next = scenario; next.seed < calls; ++next.seed) run_and_verify(*team, next, group);
 }
 
-TEST(Direct, IsTheDefaultForLargeBlocksInTheHeap) {
-  run_engines({.ranks = 3, .heaps = true}, {}, [](Engine& engine, Bootstrap& group) {
+TEST(Direct, RacesStagingUnlessItsBlocksAreVeryLong) {
+  run_engines({.ranks = 2, .heaps = true}, {}, [](Engine& engine, Bootstrap& group) {
+    repeat(engine, group, {C::allreduce, mib / sizeof(int)}, 8 + Team::single_copy_trials);
+    EXPECT_EQ(calls_of(engine, C::allreduce, "direct"), Team::single_copy_trials / 2);
+    repeat(engine, group, {C::bcast, 4 * mib / sizeof(int)}, 1);
+    EXPECT_EQ(calls_of(engine, C::bcast, "direct"), 1);
+  });
+}
+
+TEST(Direct, IsTheFixedPathForLargeBlocksInTheHeap) {
+  run_engines({.ranks = 3, .heaps = true}, with("race", "off"), [](Engine& engine, Bootstrap& group) {
     for (const C collective : all_collectives) {
       if (!has_equal_blocks(collective)) continue;
       repeat(engine, group, {collective, 150'000}, 1);
@@ -44,7 +53,7 @@ TEST(Direct, OneRankWithOrdinaryBuffersTakesAllToTheStage) {
     run_threads(ranks, [&](Bootstrap& group) {
       NodePosition position = node.position(group.rank());
       if (group.rank() == 1) position.peers = std::make_shared<Peers>(Peers{true, false, {}, position.peers->memory});
-      Engine engine(Settings(), position, nullptr);
+      Engine engine(with("race", "off"), position, nullptr);
       for (const C collective : all_collectives) {
         repeat(engine, group, {collective, 17'000, 1}, 2);
         if (!has_equal_blocks(collective)) continue;
@@ -132,14 +141,14 @@ TEST(Cma, ATrialEndsThoughOneRankIsDoneLongBeforeTheOthers) {
     }
     auto team = Team::form(engine, group);
     const Call call{{.list = send.data()}, {.list = receive.data()}};
-    for (std::uint32_t trial = 0; trial < Team::cma_trials; ++trial)
+    for (std::uint32_t trial = 0; trial < Team::single_copy_trials; ++trial)
       EXPECT_EQ(team->run(team->choose(C::alltoallv, 0), {C::alltoallv, 0, call}), Result::ok);
     for (int peer = 0; peer < 3; ++peer) {
       const Buffer& got = receive[peer];
       EXPECT_EQ(std::count(got.data, got.data + got.bytes, static_cast<std::byte>(peer)), got.bytes);
     }
     team.reset();
-    EXPECT_EQ(calls_of(engine, C::alltoallv, "staged"), Team::cma_trials / 2);
+    EXPECT_EQ(calls_of(engine, C::alltoallv, "staged"), Team::single_copy_trials / 2);
   });
 }
 
@@ -150,7 +159,7 @@ TEST(Cma, ByDefaultGetsOnlyItsTrialsWhereItIsSlow) {
   });
   run_engines({.ranks = 2, .cma = true}, {}, [](Engine& engine, Bootstrap& group) {
     repeat(engine, group, {C::alltoall, 10'000}, 20);
-    EXPECT_EQ(calls_of(engine, C::alltoall, "cma"), Team::cma_trials / 2);
+    EXPECT_EQ(calls_of(engine, C::alltoall, "cma"), Team::single_copy_trials / 2);
   });
 }
 
@@ -168,7 +177,9 @@ TEST(Delivery, StreamsOnlyAResultThatOverflowsTheCache) {
     for (const std::size_t words : {5000, 20'000}) {
       streamed_bytes = 0;
       const NodeShape shape{.ranks = 2, .places = std::vector<Place>(2, {.cache_bytes = 400'000}), .heaps = true};
-      run_engines(shape, with("stores", "streaming"), [&](Engine& engine, Bootstrap& group) {
+      Settings settings = with("stores", "streaming");
+      settings.race = false;
+      run_engines(shape, settings, [&](Engine& engine, Bootstrap& group) {
         meet(group);
         copy_kernels = &counting;
         repeat(engine, group, {collective, words}, 1);

@@ -34,11 +34,11 @@ TEST(Tuned, ARuleHoldsForItsTeamAndItsSizesAlone) {
   const Tuning tuning =
       tuning_of("team ranks=2\ngather 64K 1M staged\ngather 1M 2M cma\nscatter 0 max flag\nbcast 8 16 host");
   const Situation pair{.ranks = 2, .heaps = true, .cma = true};
-  EXPECT_EQ(chain_for(tuning, pair, {Collective::gather, 64 * kib - 1}), "direct cma? staged");
-  EXPECT_EQ(chain_for(tuning, pair, {Collective::gather, 64 * kib}), "direct staged");
-  EXPECT_EQ(chain_for(tuning, pair, {Collective::gather, mib}), "direct cma staged");
-  EXPECT_EQ(chain_for(tuning, pair, {Collective::gather, 2 * mib}), "direct cma? staged");
-  EXPECT_EQ(chain_for(tuning, pair, {Collective::scatter, 8 * kib}), "direct staged");
+  EXPECT_EQ(chain_for(tuning, pair, {Collective::gather, 64 * kib - 1}), "direct? cma? staged");
+  EXPECT_EQ(chain_for(tuning, pair, {Collective::gather, 64 * kib}), "direct? staged");
+  EXPECT_EQ(chain_for(tuning, pair, {Collective::gather, mib}), "direct? cma staged");
+  EXPECT_EQ(chain_for(tuning, pair, {Collective::gather, 2 * mib}), "direct? cma? staged");
+  EXPECT_EQ(chain_for(tuning, pair, {Collective::scatter, 8 * kib}), "direct? staged");
   EXPECT_EQ(chain_for(tuning, pair, {Collective::bcast, 8}), "host");
   EXPECT_EQ(chain_for(tuning, {.ranks = 2}, {Collective::gather, mib}), "staged");
   EXPECT_EQ(chain_for(tuning, {.ranks = 3}, {Collective::bcast, 8}), "flag");
@@ -51,10 +51,10 @@ TEST(Tuned, ASumsBitsDependNeitherOnItsBuffersNorUnderReproducibleOnTheFile) {
       tuning_of("team ranks=32\nallreduce 4K 1M direct\nreduce 0 max host\nteam ranks=4\nallreduce 4K max tree");
   EXPECT_EQ(chain_for(tuning, {.ranks = 32, .heaps = true}, {Collective::allreduce, 8 * kib}), "direct gated");
   const Situation four{.ranks = 4, .heaps = true};
-  EXPECT_EQ(chain_for(tuning, four, {Collective::allreduce, mib}), "tree direct sliced");
+  EXPECT_EQ(chain_for(tuning, four, {Collective::allreduce, mib}), "tree direct? sliced");
   Settings settings;
   settings.reproducible = true;
-  EXPECT_EQ(chain_for(tuning, four, {Collective::allreduce, mib}, settings), "direct sliced");
+  EXPECT_EQ(chain_for(tuning, four, {Collective::allreduce, mib}, settings), "direct? sliced");
   EXPECT_EQ(chain_for(tuning, {.ranks = 32}, {Collective::reduce, 8}, settings), "gated");
 }
 

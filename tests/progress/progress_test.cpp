@@ -2,6 +2,8 @@
 
 #include <gtest/gtest.h>
 
+#include <mutex>
+
 #include <atomic>
 #include <thread>
 
@@ -82,6 +84,20 @@ TEST(Progress, ThreadsShareOnePoolUnderTheLock) {
   progress.await_orphans(0);
   EXPECT_EQ(ended, 400);
   EXPECT_FALSE(progress.has_orphans());
+}
+
+TEST(Mutex, AThreadThatHasWaitedLongGetsItBeforeItsHolderTakesItAgain) {
+  Mutex mutex(true);
+  bool has_had_it = false;
+  mutex.lock();
+  const std::jthread other([&] {
+    const std::scoped_lock lock(mutex);
+    has_had_it = true;
+  });
+  while (!mutex.is_reserved()) std::this_thread::yield();
+  mutex.unlock();
+  const std::scoped_lock lock(mutex);
+  EXPECT_TRUE(has_had_it);
 }
 
 }  // namespace

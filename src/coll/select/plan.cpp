@@ -81,6 +81,7 @@ std::vector<Rule> rules_for(Collective collective, const Settings& settings, con
   if (wanted == "host" && !situation.is_subteam) return {};
   std::vector<Rule> usual = default_rules(collective, situation);
   std::erase_if(usual, [&](const Rule& rule) { return !can_run(collective, rule.algorithm, settings, situation); });
+  for (Rule& rule : usual) rule.on_trial &= settings.race || rule.algorithm != "direct";
   if (wanted != "auto" && wanted != "host")
     return can_run(collective, wanted, settings, situation) ? led_by({wanted}, collective, usual) : usual;
 

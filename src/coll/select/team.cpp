@@ -8,6 +8,16 @@
 #include "coll/shm/buffer_descriptor.hpp"
 
 namespace tutti {
+namespace {
+
+/// From here on a reader's cache keeps little of a block, and a copy within the heap always wins.
+constexpr std::size_t least_unraced_bytes = 4 * mib;
+
+bool needs_heap(const Plan::Choice& choice) {
+  return algorithm_table()[choice.entry].algorithm->traits.needs == Needs::heap;
+}
+
+}  // namespace
 
 Team::Team(Engine& engine) : engine_(engine), plan_(&engine.plan({})), calls_alone_(algorithm_table().size()) {}
 
@@ -84,8 +94,8 @@ Result Team::run_alone(Collective collective, const Plan::Choice& choice, const 
 Result Team::run_from(const Plan::Choice& first, const Request& request) {
   for (const Plan::Choice* choice = &first;; choice = &choice->next_for(request.block_bytes)) {
     if (!choice->may_decline) return run_surely(*choice, request.call);
-    if (choice->on_trial) {
-      CmaRace& race = race_for(request);
+    if (choice->on_trial && (!needs_heap(*choice) || request.block_bytes < least_unraced_bytes)) {
+      SingleCopyRace& race = race_for(*choice, request);
       if (race.is_on() && may_enter_trial(*choice, request)) return run_trial(race, *choice, request);
       if (race.is_on()) continue;
       const bool won = race.is_challengers_turn();
@@ -111,19 +121,26 @@ bool Team::is_long_enough(const Plan::Choice& choice, const Call& call) {
          std::max(call.send.longest_bytes(ranks), call.receive.longest_bytes(ranks)) >= choice.min_own_bytes;
 }
 
-Team::CmaRace& Team::race_for(const Request& request) {
-  return races_[{request.collective, std::bit_width(request.block_bytes / (32 * kib))}];
+Team::SingleCopyRace& Team::race_for(const Plan::Choice& choice, const Request& request) {
+  const auto [entry, is_new] = races_.try_emplace({choice.entry, std::bit_width(request.block_bytes)});
+  // Staging is slow until its pages have been touched, and its kind of stores has been chosen.
+  if (is_new && needs_heap(choice))
+    entry->second.wait(2 * least_unraced_bytes / std::max(request.block_bytes, 32 * kib));
+  return entry->second;
 }
 
 bool Team::may_enter_trial(const Plan::Choice& choice, const Request& request) {
   Context& context = team_state_->context;
-  if (context.cma_refused) return false;
-  const bool suits = is_long_enough(choice, request.call) && is_all_runs(request.call, context.channel.size());
-  return context.channel.wait(context.vote.ask(Question::trial, suits));
+  const bool is_cma = !needs_heap(choice);
+  if (is_cma && context.cma_refused) return false;
+  const bool suits = is_long_enough(choice, request.call) &&
+                     can_expose(context, request.call, is_cma ? Question::cma : Question::heap);
+  return context.channel.wait(context.vote.ask(is_cma ? Question::cma_trial : Question::heap_trial, suits));
 }
 
-/// All ranks start and stop their clocks together, so that neither a late rank nor one that runs ahead counts.
-Result Team::run_trial(CmaRace& race, const Plan::Choice& choice, const Request& request) {
+/// All ranks start and stop their clocks together, so that neither a late rank nor one that runs ahead counts. The
+/// time includes what the call adds to the program's next writes to its buffers.
+Result Team::run_trial(SingleCopyRace& race, const Plan::Choice& choice, const Request& request) {
   Channel& channel = context().channel;
   TreeBarrier& barrier = context().barrier;
   channel.wait(barrier.pass());
@@ -131,6 +148,7 @@ Result Team::run_trial(CmaRace& race, const Plan::Choice& choice, const Request&
   Result status = race.is_challengers_turn() ? attempt(choice, request.call) : Result::declined;
   if (status == Result::declined) status = run_from(choice.next_for(request.block_bytes), request);
   channel.consumed_all();
+  reclaim_lines(request.call, channel.size());
   channel.wait(barrier.pass());
   const std::chrono::duration<double> seconds = std::chrono::steady_clock::now() - start;
 
@@ -138,10 +156,10 @@ Result Team::run_trial(CmaRace& race, const Plan::Choice& choice, const Request&
       request.call.send.total_bytes(channel.size()) + request.call.receive.total_bytes(channel.size());
   race.costs.by_trial[race.trials_done()] = RaceCosts::of_call(seconds.count(), bytes);
   race.end_trial();
-  if (race.trials_done() < cma_trials) return status;
+  if (race.trials_done() < single_copy_trials) return status;
   // The challenger has to win clearly on all ranks, since a trial hides that it makes ranks wait for each other.
-  race.end(!channel.wait(barrier.pass(race.costs.ratio(cma_trials, 1) >= 0.95)));
-  race.wait(calls_between_cma_races);
+  race.end(!channel.wait(barrier.pass(race.costs.ratio(single_copy_trials, 1) >= 0.95)));
+  race.wait(calls_between_races);
   return status;
 }
 

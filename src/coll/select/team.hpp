@@ -21,8 +21,8 @@ constexpr bool takes_elements(int ranks, std::size_t bytes) {
 /// team at a time, and all ranks make the same calls in the same order.
 class Team {
  public:
-  static constexpr unsigned cma_trials = 6;
-  static constexpr std::uint32_t calls_between_cma_races = 1000;
+  static constexpr unsigned single_copy_trials = 6;
+  static constexpr std::uint32_t calls_between_races = 1000;
 
   /// Collective. Null on all ranks if any has no segment left. A team of one needs no segment and no exchange.
   static std::unique_ptr<Team> form(Engine& engine, Bootstrap& group, SegmentPool::Need need = SegmentPool::Need::sure);
@@ -136,12 +136,12 @@ class Team {
   Result run_from(const Plan::Choice& first, const Request& request);
   Result attempt(const Plan::Choice& choice, const Call& call);
   bool is_long_enough(const Plan::Choice& choice, const Call& call);
-  struct CmaRace : Race {
+  struct SingleCopyRace : Race {
     RaceCosts costs;
   };
-  CmaRace& race_for(const Request& request);
+  SingleCopyRace& race_for(const Plan::Choice& choice, const Request& request);
   bool may_enter_trial(const Plan::Choice& choice, const Request& request);
-  Result run_trial(CmaRace& race, const Plan::Choice& choice, const Request& request);
+  Result run_trial(SingleCopyRace& race, const Plan::Choice& choice, const Request& request);
 
   Engine& engine_;
   std::unique_ptr<TeamState> team_state_;
@@ -153,8 +153,8 @@ class Team {
   std::vector<NbcEngine::Member> control_blocks_;  ///< empty unless every rank has one
   std::shared_ptr<NbcEngine> nbc_engine_;
   bool keeps_control_block_ = false;
-  /// By collective and log2 of the block's size.
-  std::map<std::pair<Collective, int>, CmaRace> races_;
+  /// By the challenger's entry in the algorithm table, and log2 of the block's size.
+  std::map<std::pair<std::uint32_t, int>, SingleCopyRace> races_;
   TimedBarrier timed_barrier_;
 };
 

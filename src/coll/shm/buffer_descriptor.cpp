@@ -19,7 +19,10 @@ std::optional<std::size_t> reach_within(const Call& call, int ranks, AddressRang
   return end - range.start;
 }
 
-constexpr AddressRange anywhere{0, SIZE_MAX};
+std::optional<std::size_t> reach_for(const Context& context, const Call& call, Question question) {
+  return reach_within(call, context.channel.size(),
+                      question == Question::cma ? AddressRange{0, SIZE_MAX} : context.visible_heap);
+}
 
 Region describe(const Blocks& blocks, Channel& channel, decltype(&StagingArea::packed_input) scratch) {
   if (blocks.list == nullptr) return {blocks.first.data, blocks.first.bytes, blocks.stride};
@@ -33,11 +36,24 @@ Region describe(const Blocks& blocks, Channel& channel, decltype(&StagingArea::p
 
 }  // namespace
 
-bool is_all_runs(const Call& call, int ranks) { return reach_within(call, ranks, anywhere).has_value(); }
+bool can_expose(const Context& context, const Call& call, Question question) {
+  return reach_for(context, call, question).has_value();
+}
+
+void reclaim_lines(const Call& call, int ranks) {
+  // The peers' caches keep little of more than this.
+  constexpr std::size_t most_cached_bytes = 4 * mib;
+  for (const Blocks& blocks : {call.send, call.receive}) {
+    if (blocks.total_bytes(ranks) > most_cached_bytes) continue;
+    for (int rank = 0; rank < (blocks.list != nullptr || blocks.stride != 0 ? ranks : 1); ++rank) {
+      const Buffer block = blocks[rank];
+      for (std::size_t at = 0; at < block.bytes; at += line_bytes) prefetch_for_writing(block.data + at);
+    }
+  }
+}
 
 Vote::Answers expose(Context& context, const Call& call, Question question, bool willing) {
-  const int ranks = context.channel.size();
-  const auto reach = reach_within(call, ranks, question == Question::cma ? anywhere : context.visible_heap);
+  const auto reach = reach_for(context, call, question);
   const bool yes = willing && reach;
   if (yes) {
     TeamSegment& segment = context.channel.own_segment();

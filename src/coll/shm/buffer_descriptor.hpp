@@ -7,8 +7,13 @@
 
 namespace tutti {
 
-/// True if each of the call's blocks is contiguous, and the input is in place or does not overlap the output.
-bool is_all_runs(const Call& call, int ranks);
+/// True if each of the call's blocks is contiguous and in the kind of memory that `question` needs, and the input is in
+/// place or does not overlap the output.
+bool can_expose(const Context& context, const Call& call, Question question);
+
+/// Takes the cache lines of such a call's blocks back from the peers that have copied them, as the program's next
+/// writes would.
+void reclaim_lines(const Call& call, int ranks);
 
 /// Votes on whether all ranks are `willing` and have their buffers in the kind of memory that `question` needs. If so,
 /// peers may access the buffers until the vote is closed.

@@ -109,7 +109,7 @@ class Signal {
 };
 
 /// The votes that the ranks may hold at the start of a call, in the order in which they are held.
-enum class Question : std::uint8_t { device, morton, heap, trial, cma, none };
+enum class Question : std::uint8_t { device, morton, heap_trial, heap, cma_trial, cma, none };
 
 /// A rank's answer in its latest vote. The stored word only rises, so a vote that the rank has skipped reads as no.
 class Answer {

@@ -44,13 +44,15 @@ void use_negative_true(Kernels& kernels, std::size_t bytes) {
   kernels[static_cast<std::size_t>(O::lxor)] = reduce_to_negative_true<Logical, std::not_equal_to<>>;
 }
 
-/// MPIs saturate narrow integers, compare unsigned ones as signed, and lose a NaN or a sign under MIN and MAX.
+/// MPIs saturate narrow integers. Under MIN and MAX they lose a NaN or a zero's sign, and get the signedness of some
+/// types wrong, as Open MPI does that of MPI_OFFSET.
 std::array<std::uint16_t, 2> exact_operators_of(Element element) {
   const auto bits = [](auto... op) { return static_cast<std::uint16_t>((... | (1 << static_cast<int>(op)))); };
   if (element == Element::f32 || element == Element::f64) return {0, bits(O::sum)};
   std::uint16_t all = 0;
-  if (element == Element::u32 || element == Element::u64) all = bits(O::sum, O::band, O::bor, O::bxor);
-  if (element == Element::i32 || element == Element::i64) all = bits(O::sum, O::band, O::bor, O::bxor, O::min, O::max);
+  if (element == Element::u32 || element == Element::u64 || element == Element::i64)
+    all = bits(O::sum, O::band, O::bor, O::bxor);
+  if (element == Element::i32) all = bits(O::sum, O::band, O::bor, O::bxor, O::min, O::max);
   return {all, all};
 }
 

@@ -15,6 +15,7 @@ constexpr int least_chunks_for_helpers = 4;
 constexpr std::size_t messages_per_look = 8;
 /// The kernel takes microseconds to start a copy, so copies are long. The cap leaves a share to a sender that returns.
 constexpr std::size_t most_fetched_bytes = 256 * kib;
+constexpr std::size_t least_delivered_bytes = 256 * kib;
 
 }  // namespace
 
@@ -40,7 +41,9 @@ void Inbound::accept(Incoming& message, int sender, std::uint32_t slot, const Bu
 
 void Inbound::request_delivery(Incoming& message) {
   SendDescriptor& send_descriptor = *message.send_descriptor_;
-  if (!message.reach_) message.reach_ = node_view_.expose(message.data_, send_descriptor.target);
+  // An idle sender would soon fill a buffer in the heap, and leave its lines in the wrong cache.
+  const bool offers_heap = send_descriptor.source_reach == Reach::heap || message.data_.bytes >= least_delivered_bytes;
+  if (!message.reach_) message.reach_ = node_view_.expose(message.data_, send_descriptor.target, offers_heap);
   // Written only once, since a sender may be reading it after the first request.
   if (!std::exchange(message.has_requested_delivery_, true)) send_descriptor.room_bytes = message.data_.bytes;
   send_descriptor.delivery_request.set(*message.reach_);

@@ -57,10 +57,10 @@ std::byte* NodeView::staging_address(const SendDescriptor& send_descriptor, std:
                          stage.offset + (place + 1) * send_descriptor.chunk_bytes);
 }
 
-Reach NodeView::expose(const Buffer& buffer, BufferSite& site) const {
+Reach NodeView::expose(const Buffer& buffer, BufferSite& site, bool offers_heap) const {
   const std::optional<Grid> grid = buffer.grid();
   if (!grid || grid->run_bytes < least_direct_run_bytes) return Reach::none;
-  if (shared_heaps.holds(shifted(buffer.data, grid->begin()), grid->end() - grid->begin())) {
+  if (offers_heap && shared_heaps.holds(shifted(buffer.data, grid->begin()), grid->end() - grid->begin())) {
     site = {shared_heaps.offset_of(buffer.data), *grid};
     return Reach::heap;
   }

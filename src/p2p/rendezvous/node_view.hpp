@@ -39,7 +39,7 @@ class NodeView {
   std::byte* staging_address(const SendDescriptor& send_descriptor, std::size_t place) const;
 
   /// Writes the location of one of this rank's buffers to `site`, and returns how other ranks can access it.
-  Reach expose(const Buffer& buffer, BufferSite& site) const;
+  Reach expose(const Buffer& buffer, BufferSite& site, bool offers_heap = true) const;
 
   /// Copy a range of a message from the sender's buffer, or to the buffer of a receiver that has asked for delivery.
   /// False if the kernel refuses, after which CMA is not tried again.

@@ -25,6 +25,8 @@ constexpr std::size_t most_warm_bytes = CopyRing::bytes - cold_window_bytes;
 constexpr std::size_t most_unqueued_bytes = 64 * kib;
 /// From this size on, saving a copy is worth the sender's waiting for its receiver.
 constexpr std::size_t least_direct_bytes = 8 * kib;
+/// A reader's cache keeps little of a buffer this long.
+constexpr std::size_t least_uncached_bytes = 4 * mib;
 /// Up to this size, staging at once costs a sender less than a CMA copy would cost its receiver.
 constexpr std::size_t most_eager_bytes = 32 * kib;
 
@@ -60,6 +62,15 @@ std::size_t Outbound::warm_bytes_of(const Outgoing& message) {
   return is_reached ? std::min(message.data_.bytes, cold_window_bytes) : 0;
 }
 
+/// Where cache lines do not migrate, a receiver that has read a buffer in place makes its owner's next write to it
+/// slow. Between cores without a common cache that costs more than a second copy, and the copier then streams.
+bool Outbound::single_copy_pays(std::size_t bytes) {
+  if (!avoids_cached_lines_ || bytes >= least_uncached_bytes) return true;
+  // Only staged messages show the copier how far away the readers are.
+  constexpr unsigned messages_per_staged = 8;
+  return bytes >= most_short_bytes && !copier_.streams() && ++single_copies_ % messages_per_staged != 0;
+}
+
 bool Outbound::describe(Outgoing& message, int receiver, const Buffer& data, Presence presence) {
   DeviceMemory* device = data.device;
   const DescriptorTable* far_descriptor_table = node_view_.descriptor_table(receiver);
@@ -88,7 +99,7 @@ bool Outbound::describe(Outgoing& message, int receiver, const Buffer& data, Pre
     send_descriptor.wants_staging.set(false);
     reach = Reach::device;
   } else if (data.bytes >= least_direct_bytes) {
-    reach = node_view_.expose(data, send_descriptor.source);
+    reach = node_view_.expose(data, send_descriptor.source, single_copy_pays(data.bytes));
     const bool kernel_pays =
         presence == Presence::leaves && data.bytes > most_eager_bytes && far_descriptor_table->copies_by_kernel.get();
     if (reach == Reach::kernel && !kernel_pays) reach = Reach::none;

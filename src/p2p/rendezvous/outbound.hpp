@@ -81,6 +81,7 @@ class Outbound {
   static std::size_t warm_bytes_of(const Outgoing& message);
   bool is_left_to_kernel(const Outgoing& message) const;
   bool needs_sender(const Outgoing& message) const;
+  bool single_copy_pays(std::size_t bytes);
   bool suits_copy_ring(const Outgoing& message) const;
   bool should_stage(Outgoing& message, const ChunkScan& scan);
   std::uint16_t place_for(Outgoing& message, int index);
@@ -92,6 +93,7 @@ class Outbound {
   StagingBuffers& staging_buffers_;
   CopyRing copy_ring_;
   Copier copier_;
+  unsigned single_copies_ = 0;
   bool oversubscribed_;
   bool avoids_cached_lines_;    ///< stage in lines that have left the reader's cache, which also beats CMA
   std::size_t warm_bytes_ = 0;  ///< the sum of `warm_bytes_of` over the active messages

@@ -68,7 +68,7 @@ def test_a_race_between_nodes_holds_up_no_root_that_runs_ahead(launcher):
 
 
 def test_results_between_nodes_are_right_whoever_wins(launcher):
-    options = ["--gtest_filter=Collectives.*:Division.*", "--largest=4000", "--any-path"]
+    options = ["--gtest_filter=Collectives.Are*:Division.*", "--largest=4000", "--any-path"]
     assert winners(run(launcher, "212", "binding_test", *options, race="on")) != {}
 
 

@@ -5,7 +5,8 @@ import re
 
 import pytest
 
-RESULTS = "--gtest_filter=Collectives.*:Operators.*:Random.*"
+# The standard forbids what that one test does, and the MPIs get it wrong.
+RESULTS = "--gtest_filter=Collectives.*:Operators.*:Random.*:-Collectives.AcceptTheOwnBlockAtTheStart*"
 
 
 def winners(result):
