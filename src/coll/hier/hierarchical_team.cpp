@@ -152,7 +152,8 @@ bool HierarchicalTeam::leaves_to_mpi(Collective collective, std::size_t block_by
 
 std::size_t HierarchicalTeam::most_flat_reduce_bytes() const {
   const Preferences preferences = preferences_for(Collective::reduce, 0);
-  const auto bytes = static_cast<std::size_t>(preferences.prices.overhead_bytes);
+  // MPIs turn to other algorithms soon after this.
+  const auto bytes = std::min(static_cast<std::size_t>(preferences.prices.overhead_bytes), kib);
   return rules_.empty() && !is_one_pass_ && reduces_flatly(bytes, node_layout(), preferences) ? bytes : 0;
 }
 

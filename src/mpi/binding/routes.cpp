@@ -6,6 +6,7 @@
 #include "mpi/binding/entry_points.hpp"
 #include "mpi/runtime/heap.hpp"
 #include "mpi/runtime/node_messages.hpp"
+#include "mpi/serve/as_bytes.hpp"
 #include "mpi/serve/constructors.hpp"
 #include "mpi/serve/serve.hpp"
 #include "native/errors.hpp"
@@ -44,14 +45,16 @@ struct EntryPoints<symbol, std::index_sequence<at...>> : PlainEntryPoints<symbol
 
     Decision decision;
     Result result = Result::ok;
+    bool is_mpis = false;  // by a race
     try {
       decision = decide_blocking<Lookup::cached>(call);
       if (Race* race = decision.race) {
         if (race->is_on() || race->is_won()) [[unlikely]] {
-          const bool is_plain = !race->is_on() && !runtime->watches_passed_calls && !runtime->progress.has_orphans();
-          decision.route = is_plain ? mpi : undecided;
+          is_mpis = !race->is_on() && !runtime->watches_passed_calls && !runtime->progress.has_orphans() &&
+                    fits_as_bytes(call) && try_describe_as_bytes(call);
+          decision.route = undecided;
         }
-        if (decision.route != undecided) race->count();
+        if (decision.route == team || is_mpis) race->count();
       }
       if (decision.route == team) [[likely]] {
         result = run_on_team(call, *decision.choice);
@@ -64,6 +67,7 @@ struct EntryPoints<symbol, std::index_sequence<at...>> : PlainEntryPoints<symbol
       return report(result, call.comm, symbols[symbol].function);
     if (decision.route == team || decision.route == nothing) [[likely]]
       return success;
+    if (is_mpis) return to_mpi(call.words[at]...);
     return decision.route == mpi && !runtime->watches_passed_calls ? to_mpi(words...) : general(words...);
   }
 

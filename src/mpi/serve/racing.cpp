@@ -1,6 +1,7 @@
 #include "mpi/serve/racing.hpp"
 
 #include "mpi/runtime/race_results.hpp"
+#include "mpi/serve/as_bytes.hpp"
 #include "native/request.hpp"
 
 namespace tutti::mpi {
@@ -93,10 +94,16 @@ class ClusterTrialSync final : public TrialSync {
   bool synchronizes_;
 };
 
-/// Whether the user has fixed the call's path, or its bits.
+/// MPICH 4.0 crashes in a long reduce that is in place at a root other than 0, which only that root knows of.
+bool mpi_may_crash_in(Collective collective) {
+  static const std::string name = mpi_name(library_version().c_str());
+  return collective == Collective::reduce && (name.starts_with("mpich-3") || name.starts_with("mpich-4"));
+}
+
+/// Whether the user has fixed the call's path or its bits, or the MPI cannot be trusted with it.
 bool is_fixed(const DecodedCall& call, const Decision& decision) {
   const Collective collective = call.signature.collective;
-  if (runtime->settings.algorithm_for(collective) != "auto") return true;
+  if (runtime->settings.algorithm_for(collective) != "auto" || mpi_may_crash_in(collective)) return true;
   if (runtime->settings.reproducible && is_reduction(collective)) return true;
   const HierarchicalTeam* hier_team = call.communicator->hier_team.get();
   return hier_team != nullptr ? hier_team->is_tuned(collective, call.block_bytes) : decision.choice->is_tuned;
@@ -104,6 +111,7 @@ bool is_fixed(const DecodedCall& call, const Decision& decision) {
 
 MpiRaces::Turn take_turn(DecodedCall& call, const Decision& decision) {
   Race& race = *decision.race;
+  if (!fits_as_bytes(call)) return {};
   if (!race.is_on()) return race.count(), MpiRaces::Turn{race.is_won()};
   if (is_fixed(call, decision)) return race.wait(UINT32_MAX), MpiRaces::Turn{};
 

@@ -3,6 +3,7 @@
 #include "base/log.hpp"
 #include "coll/brake.hpp"
 #include "mpi/runtime/heap.hpp"
+#include "mpi/serve/as_bytes.hpp"
 #include "mpi/serve/completion.hpp"
 #include "mpi/serve/constructors.hpp"
 #include "mpi/serve/messages/buffers.hpp"
@@ -83,7 +84,7 @@ Result serve_blocking(DecodedCall& call, const Decision& decision) {
   const auto on_tutti = [&] { return run_blocking(call, decision); };
   const auto on_mpi = [&](Refusal reason) {
     count(call, reason);
-    const Result result = call.call_native();
+    const Result result = call_native_on_bytes(call);
     // A program must see the same after this call, whoever has run it.
     if (runtime->progress.has_orphans()) runtime->progress.test_orphans();
     return result;

@@ -66,7 +66,7 @@ Arithmetic arithmetic_of(TypeHandle type, Combiner combiner, std::size_t bytes, 
     for (const Element element : group.elements) {
       if (!belongs || element_bytes(element) != bytes) continue;
       found.element = element;
-      found.exact_operators = exact_operators_of(element);
+      if (combiner == Combiner::named) found.exact_operators = exact_operators_of(element);
       for (const Operator op : group.operators)
         found.kernels[static_cast<std::size_t>(op)] = find_reduce_kernel(op, element, simd);
       found.has_negative_true = group.operators.front() == O::land && has_negative_true(type, bytes);

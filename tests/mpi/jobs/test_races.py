@@ -5,8 +5,8 @@ import re
 
 import pytest
 
-# The standard forbids what that one test does, and the MPIs get it wrong.
-RESULTS = "--gtest_filter=Collectives.*:Operators.*:Random.*:-Collectives.AcceptTheOwnBlockAtTheStart*"
+# The MPIs fail in the last two: one breaks the standard, and the other has a Gatherv of a type without data.
+RESULTS = "--gtest_filter=Collectives.*:Datatypes.*:Operators.*:Random.*:-*OwnBlockAtTheStart*:*FiveOfAnEmptyType"
 
 
 def winners(result):
