@@ -4,8 +4,8 @@ import re
 
 import pytest
 
-# With GCC 12 it is 478 on Open MPI and 476 on MPICH.
-MOST_INSTRUCTIONS = 480
+# With GCC 12 it is 520, of which 29 count down to the next race.
+MOST_INSTRUCTIONS = 525
 
 
 def instructions_in(dump):
