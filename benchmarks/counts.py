@@ -26,7 +26,8 @@ def flags() -> None:
 def work() -> None:
     printed = output(BUILD / "tests/engine_test", "--gtest_filter=ManyCore.NoCollectivesWork*")
     rows: dict[str, list[tuple[str, str, str]]] = defaultdict(list)
-    for call, polled, barriers, moved, own in re.findall(r"(\w+) on \d+: (\d+) flags, (\d+) \w+, (\d+) of (\d+)", printed):
+    line = r"(\w+) on \d+: (\d+) flags, (\d+) barriers, (\d+) of (\d+)"
+    for call, polled, barriers, moved, own in re.findall(line, printed):
         rows[call].append((polled, barriers, f"{int(moved) / max(int(own), 1):.1f}"))
     cells = ([call.capitalize(), *map(", ".join, zip(*counts, strict=True))] for call, counts in rows.items())
     table(["Call", "Flags polled", "Barriers", "Bytes moved, over the rank's own"], cells)
