@@ -23,7 +23,7 @@ struct ScriptedSync final : TrialSync {
 
 /// Returns how many of the calls the MPI has run. Every ninth is disturbed.
 int play_races(MpiRaces& races, TrialSync& sync, std::size_t bytes, int calls, double mpi_seconds) {
-  const std::size_t number = MpiRaces::number_of(Collective::bcast, bytes);
+  const std::size_t number = races.number_of(Collective::allgather, bytes);
   int on_mpi = 0;
   for (int call = 0; call < calls; ++call) {
     Race& race = races[number];
@@ -59,11 +59,11 @@ TEST(MpiRaces, EachPowerOfTwoHasItsOwn) {
   MpiRaces races(false);
   ScriptedSync sync;
   play_races(races, sync, 100 * kib, 20, 0.5);
-  EXPECT_TRUE(races[MpiRaces::number_of(Collective::bcast, 64 * kib)].is_won());
-  EXPECT_FALSE(races[MpiRaces::number_of(Collective::bcast, 128 * kib)].is_won());
-  EXPECT_FALSE(races[MpiRaces::number_of(Collective::gather, 64 * kib)].is_won());
-  EXPECT_EQ(MpiRaces::least_bytes_of(MpiRaces::number_of(Collective::bcast, 100 * kib)), 64 * kib);
-  EXPECT_LT(MpiRaces::number_of(Collective::exscan, SIZE_MAX), MpiRaces::count);
+  EXPECT_TRUE(races[races.number_of(Collective::allgather, 64 * kib)].is_won());
+  EXPECT_FALSE(races[races.number_of(Collective::allgather, 128 * kib)].is_won());
+  EXPECT_FALSE(races[races.number_of(Collective::alltoall, 64 * kib)].is_won());
+  EXPECT_EQ(MpiRaces::least_bytes_of(races.number_of(Collective::allgather, 100 * kib)), 64 * kib);
+  EXPECT_LT(MpiRaces(true).number_of(Collective::exscan, SIZE_MAX), MpiRaces::count);
 }
 
 TEST(MpiRaces, RanksThatDoNotComeTogetherStayWithTuttiAndSeldomTry) {

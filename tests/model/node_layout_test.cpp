@@ -45,8 +45,8 @@ TEST(NodeLayout, GroupsSitesWhoseNodesAlternate) {
 TEST(NodeLayout, SpreadsTheLeadersOverTheNumaDomainsOnAnyPlacement) {
   const std::vector<int> homes(32);
   for (const int run : {1, 4, 8}) {
-    std::vector<std::int16_t> domains;
-    for (int rank = 0; rank < 32; ++rank) domains.push_back(static_cast<std::int16_t>((rank / run + 1) % 4));
+    std::vector<std::int16_t> domains(32);
+    for (int rank = 0; rank < 32; ++rank) domains[rank] = static_cast<std::int16_t>((rank / run + 1) % 4);
     const NodeLayout node_layout(homes, nullptr, NodeLayout::Ring::cheapest, domains);
     std::set<int> used;
     for (std::size_t segment = 0; segment < 4; ++segment)

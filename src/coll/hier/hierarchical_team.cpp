@@ -157,10 +157,6 @@ std::size_t HierarchicalTeam::most_flat_reduce_bytes() const {
   return rules_.empty() && !is_one_pass_ && reduces_flatly(bytes, node_layout(), preferences) ? bytes : 0;
 }
 
-bool HierarchicalTeam::is_tuned(Collective collective, std::size_t block_bytes) const {
-  return rule_for(rules_, engine_.settings(), {collective, block_bytes}) != nullptr;
-}
-
 Preferences HierarchicalTeam::preferences_for(Collective collective, std::size_t block_bytes) const {
   const TunedRule* rule = rule_for(rules_, engine_.settings(), {collective, block_bytes});
   return preferences_under(engine_.settings(), rule,
@@ -248,7 +244,8 @@ Result HierarchicalTeam::run(const Team::Request& request, bool is_native) {
   const Clock::time_point start = is_watched ? Clock::now() : Clock::time_point{};
   const NetworkProgress network_progress(*team_, executor_);
   fingerprint_ = {request.collective, request.call};
-  executor_.tag_offset = network_context_.tag_offset(fingerprint_);
+  executor_.tag_offset = network_context_.tag_offset(fingerprint_, calls_on_mpi_);
+  ++calls_;
   network_->expect(request.collective);
   const HierContext& context =
       dispatch(request.collective, request.block_bytes, call, is_native, call.staging_pipeline());

@@ -32,7 +32,11 @@ class HierarchicalTeam {
   /// Up to this size an untuned reduce only has each rank send its input to the root, which an MPI does as well.
   std::size_t most_flat_reduce_bytes() const;
 
-  bool is_tuned(Collective collective, std::size_t block_bytes) const;
+  bool has_tuned_rules() const { return !rules_.empty(); }
+
+  /// Ranks with different counts may differ on whether the MPI runs a call. So from now on this team's messages match
+  /// only those of ranks that have left the MPI as many calls. Returns the number of calls that the team has run.
+  std::uint64_t note_call_on_mpi() { return ++calls_on_mpi_, calls_; }
 
   /// From now on these rules stand in for the tuning's.
   void follow(std::span<const TunedRule> rules) {
@@ -97,6 +101,8 @@ class HierarchicalTeam {
   std::span<const TunedRule> rules_;
   std::optional<Prices> modelled_prices_;  ///< for the calls that no rule covers
   std::string_view latest_algorithm_;
+  std::uint64_t calls_ = 0;
+  std::uint64_t calls_on_mpi_ = 0;
   bool is_one_pass_;
   bool can_delegate_;
   bool has_delegates_ = false;

@@ -30,8 +30,9 @@ class NetworkContext {
   void put_back(int mailbox);
 
   /// Added to the tags of a call's messages, so that those of another call do not match them.
-  int tag_offset(Fingerprint fingerprint) const {
-    return static_cast<int>(fingerprint.hash(position.tag_classes)) * position.mailboxes * Executor::most_lanes;
+  int tag_offset(Fingerprint fingerprint, std::uint64_t shift = 0) const {
+    const auto tag_class = static_cast<int>((fingerprint.hash(position.tag_classes) + shift) % position.tag_classes);
+    return tag_class * position.mailboxes * Executor::most_lanes;
   }
 
   /// Whether the settings leave this collective to the MPI.

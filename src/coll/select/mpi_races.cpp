@@ -66,7 +66,9 @@ MpiRaces::Turn MpiRaces::decide(std::size_t number, unsigned trial_count, TrialS
                                                         : least_gain_between_nodes);
   }
   race.end(turn.is_mpis);
-  race.wait(backed_off(calls_between_races, race.repeats()));
+  // A race for all sizes has been decided on those of a few calls.
+  const bool is_for_all = !tells_sizes_apart(static_cast<Collective>(number / size_classes), spans_nodes_);
+  race.wait(backed_off(calls_between_races, is_for_all ? std::min(race.repeats(), 3U) : race.repeats()));
   return turn;
 }
 

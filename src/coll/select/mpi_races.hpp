@@ -34,14 +34,24 @@ class TrialSync {
 /// the last rank's arrival until the last leaves, so imbalance does not count.
 class MpiRaces {
  public:
-  /// Blocks below 64 bytes, those of each further power of two, and all from 16 MiB on. Barriers and `v` collectives
-  /// have only the first class.
+  /// Blocks below 64 bytes, those of each further power of two, and all from 16 MiB on.
   static constexpr std::size_t size_classes = 20;
   static constexpr std::size_t count = collective_count * size_classes;
 
-  [[gnu::always_inline]] static std::size_t number_of(Collective collective, std::size_t block_bytes) {
-    return index_of(collective) * size_classes +
-           std::min<std::size_t>(std::bit_width(block_bytes | 63) - 6, size_classes - 1);
+  /// Whether a rank can finish the collective before another has come.
+  static constexpr bool lets_run_ahead(Collective collective) {
+    return has_root(collective) || collective == Collective::scan || collective == Collective::exscan;
+  }
+
+  /// Otherwise the collective has only the first class. Programs name more room than a root sends, which a team
+  /// tolerates, and their ranks must still take the same side.
+  static constexpr bool tells_sizes_apart(Collective collective, bool spans_nodes) {
+    return has_equal_blocks(collective) && (spans_nodes || !lets_run_ahead(collective));
+  }
+
+  [[gnu::always_inline]] std::size_t number_of(Collective collective, std::size_t block_bytes) const {
+    const std::size_t size_class = std::min<std::size_t>(std::bit_width(block_bytes | 63) - 6, size_classes - 1);
+    return index_of(collective) * size_classes + (tells_sizes_apart(collective, spans_nodes_) ? size_class : 0);
   }
   static std::size_t least_bytes_of(std::size_t number) {
     return number % size_classes == 0 ? 0 : std::size_t{32} << number % size_classes;

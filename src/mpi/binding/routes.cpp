@@ -6,7 +6,6 @@
 #include "mpi/binding/entry_points.hpp"
 #include "mpi/runtime/heap.hpp"
 #include "mpi/runtime/node_messages.hpp"
-#include "mpi/serve/as_bytes.hpp"
 #include "mpi/serve/constructors.hpp"
 #include "mpi/serve/serve.hpp"
 #include "native/errors.hpp"
@@ -51,7 +50,7 @@ struct EntryPoints<symbol, std::index_sequence<at...>> : PlainEntryPoints<symbol
       if (Race* race = decision.race) {
         if (race->is_on() || race->is_won()) [[unlikely]] {
           is_mpis = !race->is_on() && !runtime->watches_passed_calls && !runtime->progress.has_orphans() &&
-                    fits_as_bytes(call) && try_describe_as_bytes(call);
+                    try_describe_as_bytes(call);
           decision.route = undecided;
         }
         if (decision.route == team || is_mpis) race->count();

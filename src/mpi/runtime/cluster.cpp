@@ -97,7 +97,7 @@ bool Cluster::form_hier_team(Communicator& communicator, CommHandle comm) {
   // A trial makes nonblocking collectives, which Open MPI would confuse with those of a pending MPI_Comm_idup.
   const bool is_plain = settings_.schedule == "auto" && settings_.compress == "off" && !settings_.multicast &&
                         settings_.aggregate == "off" && !communicator.has_had_idup;
-  if (communicator.hier_team && settings_.race && is_plain) {
+  if (communicator.hier_team && settings_.race && is_plain && !communicator.hier_team->has_tuned_rules()) {
     communicator.races = std::make_unique<MpiRaces>(true);
     if (settings_.algorithm_for(Collective::reduce) == "auto")
       communicator.short_sum_bytes = communicator.hier_team->most_flat_reduce_bytes();

@@ -41,7 +41,8 @@ std::vector<profile::RaceOutcome> race_outcomes_of_job() {
     if (tutti_wins + mpi_wins == 0) continue;
     const std::size_t number = index % MpiRaces::count;
     const auto collective = static_cast<Collective>(number / MpiRaces::size_classes);
-    const std::size_t below_bytes = has_equal_blocks(collective) ? MpiRaces::least_bytes_of(number + 1) : 0;
+    const bool has_sizes = MpiRaces::tells_sizes_apart(collective, index >= MpiRaces::count);
+    const std::size_t below_bytes = has_sizes ? MpiRaces::least_bytes_of(number + 1) : 0;
     outcomes.push_back({.collective = std::string(name_of(collective)),
                         .min_bytes = MpiRaces::least_bytes_of(number),
                         .max_bytes = std::max<std::size_t>(below_bytes, 1) - 1,

@@ -48,4 +48,8 @@ constexpr bool goes_as_bytes(Collective collective) {
 /// Hands any blocking collective to the MPI.
 Result call_native_on_bytes(DecodedCall& call);
 
+/// The same for a bcast, scatter or gather, whose blocks then carry `number`. Throws Error if one arrives with another
+/// number, and so belongs to another call.
+Result call_native_numbered(DecodedCall& call, std::uint64_t number);
+
 }  // namespace tutti::mpi

@@ -1,5 +1,6 @@
 #include "mpi/serve/constructors.hpp"
 
+#include "mpi/serve/racing.hpp"
 namespace tutti::mpi {
 namespace {
 
@@ -79,6 +80,7 @@ Result serve_destructor(DecodedCall& call) {
   const CommHandle freed = handle[0];
   const MessageComm* known = runtime->message_comms ? runtime->message_comms->find(freed) : nullptr;
   const std::uint64_t context = known != nullptr ? known->context : 0;
+  await_trial_exchanges(freed);
   // A disconnection waits for freed requests too. The threads of a session must not take the lock.
   if (call.function == Function::Comm_disconnect && (context != 0 || runtime->progress.has_polled_orphans()))
     runtime->progress.await_orphans(freed.word);

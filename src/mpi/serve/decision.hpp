@@ -1,6 +1,6 @@
 #pragma once
 
-#include "mpi/call/decoded_call.hpp"
+#include "mpi/serve/as_bytes.hpp"
 
 // The one decision whether Tutti serves a call that moves data. All ranks of a collective come to the same.
 
@@ -66,11 +66,11 @@ bool settle_aliasing(DecodedCall& call);
 [[gnu::always_inline]] inline Race* race_of(const DecodedCall& call) {
   const Collective collective = call.signature.collective;
   MpiRaces* races = call.communicator->races.get();
-  if (races == nullptr) return nullptr;
+  if (races == nullptr || !fits_as_bytes(call)) return nullptr;
   if (is_reduction(collective) && (call.data.reduction.kernel == nullptr ||
                                    (call.send.type->exact_operators[call.size == 2] >> call.data.op & 1) == 0))
     return nullptr;
-  return &(*races)[MpiRaces::number_of(collective, call.block_bytes)];
+  return &(*races)[races->number_of(collective, call.block_bytes)];
 }
 
 /// Whether a wide team would move only a few bytes of each long block between its barriers.
@@ -123,7 +123,9 @@ template <Lookup lookup>
   }
   if (!communicator.team) [[unlikely]] {
     if (is_short_sum(call)) return Decision::refuse(Refusal::short_sum);
-    if constexpr (!is_full) return {.route = undecided, .race = race_of(call)};
+    // The general path numbers those that the MPI runs; see `HierarchicalTeam::note_call_on_mpi`.
+    if constexpr (!is_full)
+      return {.route = undecided, .race = MpiRaces::lets_run_ahead(collective) ? nullptr : race_of(call)};
     if (const Decision other = decide_without_team(call); other.route != undecided) return other;
   }
 

@@ -1,7 +1,6 @@
 #include "mpi/serve/racing.hpp"
 
 #include "mpi/runtime/race_results.hpp"
-#include "mpi/serve/as_bytes.hpp"
 #include "native/request.hpp"
 
 namespace tutti::mpi {
@@ -27,6 +26,9 @@ class NodeTrialSync final : public TrialSync {
  private:
   Team& team_;
 };
+
+/// Tells a communicator's trial exchanges from the program's orphans on it.
+std::uintptr_t key_of_exchanges(CommHandle comm) { return ~comm.word; }
 
 /// A nonblocking collective of the MPI's that a rank need not wait for.
 class TrialExchange final : public progress::Operation {
@@ -59,13 +61,11 @@ class TrialExchange final : public progress::Operation {
 class ClusterTrialSync final : public TrialSync {
  public:
   explicit ClusterTrialSync(const DecodedCall& call) : comm_(call.comm) {
-    using enum Collective;
     const Collective collective = call.signature.collective;
     // No MPI buffers long blocks, and a slow link keeps the ranks apart for longer than the patience.
     constexpr std::size_t most_buffered_bytes = 256 * kib;
-    synchronizes_ =
-        collective == barrier || call.block_bytes > most_buffered_bytes ||
-        (has_equal_blocks(collective) && !has_root(collective) && collective != scan && collective != exscan);
+    synchronizes_ = collective == Collective::barrier || call.block_bytes > most_buffered_bytes ||
+                    (has_equal_blocks(collective) && !MpiRaces::lets_run_ahead(collective));
   }
 
   Start start(unsigned /*race*/, bool waits) override {
@@ -86,6 +86,7 @@ class ClusterTrialSync final : public TrialSync {
     runtime->progress.wait_until(false, [&] { return (has_ended = operation->test()) || gives_up(); });
     if (has_ended) std::ranges::copy(operation->values, values.begin());
     const progress::Progress::Lock lock(runtime->progress);
+    runtime->progress.assign(*operation, key_of_exchanges(comm_));
     runtime->progress.release(std::move(operation));
     return has_ended;
   }
@@ -105,18 +106,16 @@ bool is_fixed(const DecodedCall& call, const Decision& decision) {
   const Collective collective = call.signature.collective;
   if (runtime->settings.algorithm_for(collective) != "auto" || mpi_may_crash_in(collective)) return true;
   if (runtime->settings.reproducible && is_reduction(collective)) return true;
-  const HierarchicalTeam* hier_team = call.communicator->hier_team.get();
-  return hier_team != nullptr ? hier_team->is_tuned(collective, call.block_bytes) : decision.choice->is_tuned;
+  return decision.choice != nullptr && decision.choice->is_tuned;
 }
 
 MpiRaces::Turn take_turn(DecodedCall& call, const Decision& decision) {
   Race& race = *decision.race;
-  if (!fits_as_bytes(call)) return {};
   if (!race.is_on()) return race.count(), MpiRaces::Turn{race.is_won()};
   if (is_fixed(call, decision)) return race.wait(UINT32_MAX), MpiRaces::Turn{};
 
   Communicator& communicator = *call.communicator;
-  const std::size_t number = MpiRaces::number_of(call.signature.collective, call.block_bytes);
+  const std::size_t number = communicator.races->number_of(call.signature.collective, call.block_bytes);
   const auto take = [&](TrialSync&& sync) { return communicator.races->take_turn(number, sync); };
   const MpiRaces::Turn turn =
       communicator.team ? take(NodeTrialSync(*communicator.team)) : take(ClusterTrialSync(call));
@@ -125,6 +124,11 @@ MpiRaces::Turn take_turn(DecodedCall& call, const Decision& decision) {
 }
 
 }  // namespace
+
+void await_trial_exchanges(CommHandle comm) {
+  if (runtime->cluster && runtime->progress.has_polled_orphans())
+    runtime->progress.await_orphans(key_of_exchanges(comm));
+}
 
 Result serve_in_race(DecodedCall& call, const Decision& decision, FunctionRef<Result()> on_tutti,
                      FunctionRef<Result(Refusal)> on_mpi) {

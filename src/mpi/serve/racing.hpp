@@ -8,4 +8,8 @@ namespace tutti::mpi {
 Result serve_in_race(DecodedCall& call, const Decision& decision, FunctionRef<Result()> on_tutti,
                      FunctionRef<Result(Refusal)> on_mpi);
 
+/// To be called before the communicator is freed. An MPI may crash, hang or put off the program's callbacks if a
+/// trial that this rank has started alone is pending then.
+void await_trial_exchanges(CommHandle comm);
+
 }  // namespace tutti::mpi

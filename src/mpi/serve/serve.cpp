@@ -3,7 +3,6 @@
 #include "base/log.hpp"
 #include "coll/brake.hpp"
 #include "mpi/runtime/heap.hpp"
-#include "mpi/serve/as_bytes.hpp"
 #include "mpi/serve/completion.hpp"
 #include "mpi/serve/constructors.hpp"
 #include "mpi/serve/messages/buffers.hpp"
@@ -80,11 +79,20 @@ Result run_blocking(DecodedCall& call, const Decision& decision) {
   return result;
 }
 
+/// For a call that Tutti could have run.
+Result run_on_mpi(DecodedCall& call) {
+  const Collective collective = call.signature.collective;
+  HierarchicalTeam* hier_team = call.communicator->hier_team.get();
+  if (hier_team == nullptr || !MpiRaces::lets_run_ahead(collective)) return call_native_on_bytes(call);
+  const std::uint64_t number = hier_team->note_call_on_mpi();
+  return goes_as_bytes(collective) ? call_native_numbered(call, number) : call_native_on_bytes(call);
+}
+
 Result serve_blocking(DecodedCall& call, const Decision& decision) {
   const auto on_tutti = [&] { return run_blocking(call, decision); };
   const auto on_mpi = [&](Refusal reason) {
     count(call, reason);
-    const Result result = call_native_on_bytes(call);
+    const Result result = run_on_mpi(call);
     // A program must see the same after this call, whoever has run it.
     if (runtime->progress.has_orphans()) runtime->progress.test_orphans();
     return result;

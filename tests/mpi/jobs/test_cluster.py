@@ -67,6 +67,16 @@ def test_a_race_between_nodes_holds_up_no_root_that_runs_ahead(launcher):
     assert winners(result) == {}
 
 
+def test_a_communicator_may_end_after_a_trial_that_was_given_up(launcher):
+    assert "(trial of a race)" in run(launcher, "123", "raced", "late", race="on").err
+
+
+def test_a_count_that_splits_the_ranks_between_tutti_and_the_mpi_never_becomes_data(launcher):
+    result = launcher.wait(start(launcher, "12", "raced", "once", race="on", brake=1000, seconds=4))
+    assert result.status != 0
+    assert "FAILED" not in result.err
+
+
 def test_results_between_nodes_are_right_whoever_wins(launcher):
     options = ["--gtest_filter=Collectives.Are*:Division.*", "--largest=4000", "--any-path"]
     assert winners(run(launcher, "212", "binding_test", *options, race="on")) != {}

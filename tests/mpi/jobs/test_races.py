@@ -35,9 +35,12 @@ def test_only_a_reduction_whose_bits_are_sure_races(launcher):
     assert launcher.run(2, "raced", "sums", race="on", reproducible="on", summary="on").calls(on_host=True) == {}
 
 
-@pytest.mark.parametrize("habit", ["ahead", "room"])
-def test_a_trial_breaks_no_program_that_counts_on_more_than_the_standard(launcher, habit):
-    assert launcher.run(2, "raced", habit, race="on", summary="on").calls(on_host=True) == {}
+def test_a_trial_holds_up_no_root_that_runs_ahead(launcher):
+    assert launcher.run(2, "raced", "ahead", race="on", summary="on").calls(on_host=True) == {}
+
+
+def test_ranks_that_name_more_room_than_the_root_sends_take_its_side(launcher):
+    assert launcher.run(2, "raced", "room", race="on", brake=1000, summary="on").calls(on_host=True)["bcast"] > 0
 
 
 def test_results_are_right_whoever_wins(launcher):

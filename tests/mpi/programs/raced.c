@@ -1,6 +1,7 @@
 // Repeats calls until they have raced the MPI, and checks each result. The argument says which calls.
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "job.h"
 
@@ -46,11 +47,40 @@ static void run_ahead(int round) {
 
 // So does this on Open MPI. The others return an error, and deliver the text too.
 static void broadcast_into_more_room(int round) {
-  char text[1000] = {0};
-  if (rank == 0) text[0] = (char)round;
+  int text[64] = {rank == 0 ? round : -1};
   MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_RETURN);
-  MPI_Bcast(text, rank == 0 ? 1 : 1000, MPI_CHAR, 0, MPI_COMM_WORLD);
-  expect(text[0] == (char)round, "a text");
+  MPI_Bcast(text, rank == 0 && round % 7 == 6 ? 1 + round % 50 : 64, MPI_INT, 0, MPI_COMM_WORLD);
+  expect(text[0] == round, "a text");
+}
+
+// Once the MPI has won, the root sends less in one call. Between nodes that may fail.
+static void broadcast_less_once(int round) {
+  int text[64] = {rank == 0 ? round : -1};
+  MPI_Bcast(text, rank == 0 && round == 100 ? 1 : 64, MPI_INT, 0, MPI_COMM_WORLD);
+  expect(text[0] == round, "a text");
+}
+
+static int note_deletion(MPI_Comm comm, int keyval, void* is_deleted, void* state) {
+  (void)comm, (void)keyval, (void)state;
+  *(int*)is_deleted = 1;
+  return MPI_SUCCESS;
+}
+
+// The last rank is late for a trial, which the others give up.
+static void end_communicator_after_trial(int round) {
+  if (round > 1) return;
+  MPI_Comm comm = MPI_COMM_NULL;
+  int keyval = 0;
+  int is_deleted = 0;
+  MPI_Comm_dup(MPI_COMM_WORLD, &comm);
+  MPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, note_deletion, &keyval, NULL);
+  MPI_Comm_set_attr(comm, keyval, &is_deleted);
+  MPI_Bcast(&round, 1, MPI_INT, 0, comm);
+  if (rank == size - 1) usleep(400000);
+  MPI_Bcast(&round, 1, MPI_INT, 0, comm);
+  round == 0 ? MPI_Comm_free(&comm) : MPI_Comm_disconnect(&comm);
+  expect(is_deleted, "the attribute's deletion");
+  MPI_Barrier(MPI_COMM_WORLD);
 }
 
 int main(int argc, char** argv) {
@@ -60,6 +90,8 @@ int main(int argc, char** argv) {
   void (*call)(int) = strcmp(argv[1], "long") == 0    ? gather_long_blocks
                       : strcmp(argv[1], "sums") == 0  ? sum_floats
                       : strcmp(argv[1], "ahead") == 0 ? run_ahead
+                      : strcmp(argv[1], "once") == 0  ? broadcast_less_once
+                      : strcmp(argv[1], "late") == 0  ? end_communicator_after_trial
                                                       : broadcast_into_more_room;
   MPI_Barrier(MPI_COMM_WORLD);
   for (int round = 0; round < rounds; ++round) call(round);
