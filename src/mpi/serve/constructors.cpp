@@ -1,6 +1,7 @@
 #include "mpi/serve/constructors.hpp"
 
 #include "mpi/serve/racing.hpp"
+
 namespace tutti::mpi {
 namespace {
 
