@@ -7,7 +7,20 @@ Needs valgrind, the tests and the target `benchmarks`.
 import re
 from collections import defaultdict
 
-from harness import BENCHMARKS, BUILD, main, output, run, size_name, table
+from harness import (
+    BENCHMARKS,
+    BUILD,
+    LAUNCHERS,
+    MIB,
+    main,
+    on_cluster,
+    output,
+    run,
+    sent_bytes,
+    size_name,
+    table,
+    tutti,
+)
 
 CACHES = ["--D1=32768,8,64", "--LL=1048576,16,64"]
 RANKS = 128
@@ -49,7 +62,11 @@ def misses() -> None:
 
 
 def gpu_links() -> None:
-    titles = {"cube": "8 GPUs, hybrid cube mesh", "switch": "8 GPUs on a switch", "sockets": "2 × 3 behind two sockets"}
+    titles = {
+        "cube": "8 GPUs, hybrid cube mesh",
+        "switch": "8 GPUs on a switch",
+        "triangles": "2 × 3 behind two PCIe switches",
+    }
     printed = output(BUILD / "tests/gpu/gpu_test", "--gtest_filter=*Busiest*")
     loads: dict[str, dict[str, str]] = defaultdict(dict)
     for machine, call, busiest, ring in re.findall(r"(\w+) +(\w+) +busiest link (\S+), of a ring (\S+)", printed):
@@ -57,5 +74,25 @@ def gpu_links() -> None:
     table(["Machine", *loads[titles["cube"]]], ([title, *row.values()] for title, row in loads.items()))
 
 
+def count_long_sum(hosts: int, setting: str) -> list[str]:
+    """The test sums 2 MiB once. A job without a test shows what starting takes."""
+    double = ["env", f"LD_LIBRARY_PATH={BUILD}/tests/gpu/double", "DOUBLE_MACHINE=switch"]
+    program = [BUILD / "tests/mpi/openmpi/binding_test", "--memory=device"]
+    counts = [sent_bytes()]
+    for test in ("None", "DevicePaths.OneLongSum"):
+        job = [*LAUNCHERS["openmpi"], "-n", 8 * hosts, *double, *tutti("summary=on", setting), *program]
+        summary = run(*job, f"--gtest_filter={test}").stderr
+        counts.append(sent_bytes())
+    staged = int(re.findall(r"gpu +bytes +(\d+)", summary)[0])
+    return [f"{total / hosts / (2 * MIB):.1f}" for total in (staged, counts[2] - 2 * counts[1] + counts[0])]
+
+
+def gpu_nodes() -> None:
+    ways = {"`pipelined`": "gpu_ipc=off", "`sliced`": "gpu_ipc=64K"}
+    cases = ((hosts, way) for hosts in (2, 4) for way in ways)
+    rows = ([hosts, way, *on_cluster(hosts, "none", count_long_sum, hosts, ways[way])] for hosts, way in cases)
+    table(["Nodes", "Path", "Over PCIe, both ways", "Sent over the network"], rows)
+
+
 if __name__ == "__main__":
-    main(__doc__, flags, work, misses, gpu_links)
+    main(__doc__, flags, work, misses, gpu_links, gpu_nodes)

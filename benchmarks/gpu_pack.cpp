@@ -32,8 +32,8 @@ void measure(Gpus& gpus, std::size_t bytes) {
   Queue* queue = nullptr;
   if (gpus.driver.start(0, context) != nullptr || gpus.driver.make_queue(context.context, queue) != nullptr)
     throw Error("cannot make a stream");
-  const Block rows = gpu.scratch.take(2 * bytes);
-  const Block packed = gpu.scratch.take(bytes);
+  const Block rows = gpu.on_device.take(2 * bytes);
+  const Block packed = gpu.on_device.take(bytes);
   const auto copy_rate = [&](const End& to, const End& from) {
     return rate_of(bytes, [&] {
       gpu.copy(to, from, {0, bytes});

@@ -72,6 +72,11 @@ def on_cluster(hosts: int, rate: str, function: Callable[..., object], *argument
     return json.loads(run(CLUSTER, hosts, rate, *words, json.dumps(arguments), folder=script.parent).stdout)
 
 
+def sent_bytes() -> int:
+    """By all hosts of the simulated cluster so far."""
+    return sum(int(path.read_text()) for path in Path("/sys/class/net").glob("port*/statistics/rx_bytes"))
+
+
 def rounded(value: float, unit: str = "") -> str:
     """To three digits, or to a whole number."""
     decimals = max(2 - math.floor(math.log10(abs(value))), 0) if value else 0

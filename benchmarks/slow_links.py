@@ -9,7 +9,6 @@ import secrets
 import statistics
 import subprocess
 import tempfile
-from pathlib import Path
 
 from harness import (
     BENCHMARKS,
@@ -24,6 +23,7 @@ from harness import (
     ratio,
     rounded,
     run,
+    sent_bytes,
     table,
     tutti,
 )
@@ -52,10 +52,6 @@ def time_compression() -> list[list[str]]:
 def compression() -> None:
     heads = ["", "Fields", "Beside the MPI", "Largest error", "Random bytes, beside the MPI", "The stencil"]
     table(heads, on_cluster(2, "1gbit", time_compression))
-
-
-def sent_bytes() -> int:
-    return sum(int(path.read_text()) for path in Path("/sys/class/net").glob("port*/statistics/rx_bytes"))
 
 
 def time_multicast() -> list[list[str]]:

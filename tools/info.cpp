@@ -119,7 +119,9 @@ void show_mechanisms() {
     std::string reason;
     const std::unique_ptr<gpu::Gpus> gpus = gpu::Gpus::load(folder, reason);
     if (!gpus) throw Error("this machine has no driver for CUDA 12 or later (" + reason + ")");
-    return fmt::format("yes, the first GPU is at {}", gpus->start(0).bus_id().data());
+    const gpu::Gpu& first = gpus->start(0);
+    if (!first.has_kernels()) return fmt::format("only contiguous ones: {}", first.failure_of_kernels());
+    return fmt::format("yes, the first GPU is at {}", first.bus_id().data());
   });
   probed_row("lossless compression", [] { return Codec(0), "yes"; });
   probed_row("lossy compression", [] { return Codec(1), "yes"; });

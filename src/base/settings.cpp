@@ -185,6 +185,9 @@ std::vector<Setting> declare_settings() {
   declare(
       "gpu_aware", "auto", choice_kind(&Settings::gpu_aware, {"auto", "on", "off"}),
       "Whether the MPI takes device pointers; auto asks it. If Tutti cannot recognise those, all calls stay with it");
+  declare(
+      "gpu_pack", "auto", choice_kind(&Settings::gpu_pack, {"auto", "on", "off"}),
+      "Whether a GPU's buffer is copied into the block that peers keep open, or opened for one call; auto measures");
   declare("network", "on", switch_kind(&Settings::network), "Run blocking collectives that span nodes");
   declare("schedule", "auto", text_kind(&Settings::schedule, "auto or a schedule's name"),
           "Algorithm between nodes, wherever it applies");

@@ -40,6 +40,13 @@ struct Settings {
   bool gpu = false;
   std::size_t gpu_ipc_bytes = 0;  ///< 0 stands for never
   std::string gpu_aware;
+  std::string gpu_pack;
+  /// What the ranks of an MPI job have found out at its start.
+  struct {
+    bool are_everywhere = false;  ///< all have the plug-in
+    bool is_mpi_aware = false;    ///< on any of those with it, the MPI takes device pointers
+    bool needs_staging = false;   ///< this rank has it, and an MPI that does not
+  } gpus;
   // Between nodes.
   bool network = false;
   std::string schedule;

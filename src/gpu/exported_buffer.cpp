@@ -23,6 +23,10 @@ std::optional<ExportedBuffer> ExportedBuffer::of(Gpu& gpu, const Buffer& first, 
   return exported_buffer;
 }
 
+ExportedBuffer ExportedBuffer::in_scratch(Gpu& gpu, Address address) {
+  return {gpu.offer_scratch(), {address - gpu.scratch.base()}};
+}
+
 std::optional<End> ExportedBuffer::open(Gpu& gpu) const {
   const View view = gpu.views.open(offer);
   if (!view) return std::nullopt;

@@ -10,9 +10,12 @@ struct ExportedBuffer {
   Place place;  ///< of the first block, from the start of the allocation
   std::int64_t stride = 0;
 
-  /// Empty if the blocks are irregular, not in one allocation that can be shared, or in runs so short that packing them
-  /// first moves less over a link.
+  /// The program's own memory. Empty if the blocks are irregular, not in one allocation that can be shared, or in runs
+  /// so short that packing them first moves less over a link.
   static std::optional<ExportedBuffer> of(Gpu& gpu, const Buffer& first, std::ptrdiff_t stride = 0, int blocks = 1);
+
+  /// A part of the GPU's scratch block.
+  static ExportedBuffer in_scratch(Gpu& gpu, Address address);
 
   /// Opens the allocation and returns the first block. Empty if `gpu` cannot reach it.
   std::optional<End> open(Gpu& gpu) const;

@@ -1,11 +1,14 @@
 #include "gpu/gpu.hpp"
 
+#include <chrono>
 #include <cstring>
 #include <numeric>
 #include <string>
 #include <utility>
 
 #include "base/error.hpp"
+#include "base/random_key.hpp"
+#include "base/scope_exit.hpp"
 #include "base/waiter.hpp"
 
 namespace tutti::gpu {
@@ -19,15 +22,22 @@ constexpr std::uint64_t most_blocks = 16384;
 
 }  // namespace
 
-Gpu::Gpu(Driver& driver, Queue& queue, Counts& all_counts, void (*poll_mpi)())
+Gpu::Gpu(Driver& driver, Queue& queue, std::uint64_t context_id, Counts& all_counts, Options options)
     : counts(all_counts),
       pinned(queue, Space::pinned, 1024 * mib),
-      scratch(queue, Space::device, 256 * mib),
-      views(queue, all_counts),
+      on_device(queue, Space::device, 256 * mib),
+      scratch(queue),
+      views(driver, queue, *this),
       driver_(driver),
       queue_(queue),
-      poll_mpi_(poll_mpi),
-      offers_(driver, queue) {}
+      context_id_(context_id),
+      options_(options) {}
+
+void Gpu::follow_programs_copies(Address address) {
+  // Another thread that finds the allocation's copies synchronous must queue its work behind this.
+  const std::scoped_lock lock(mutex_);
+  require(queue_.follow_programs_copies(address));
+}
 
 void Gpu::require(Failure failure) {
   if (failure != nullptr) throw Error(std::string("CUDA failed: ") + failure);
@@ -42,7 +52,7 @@ const Gpu::KnownTable& Gpu::table_of(const Layout& layout) {
   const Table table(layout);
   const std::size_t bytes = table.parts.size() * sizeof(Part);
   const Block staged = pinned.take(bytes);
-  const Block block = scratch.take(bytes);
+  const Block block = on_device.take(bytes);
   std::memcpy(staged.get(), table.parts.data(), bytes);
   is_busy_ = true;
   in_use_.insert(in_use_.end(), {staged, block});
@@ -119,7 +129,7 @@ void* Gpu::mark() {
 }
 
 void Gpu::await(void* event) {
-  Waiter({.poll_mpi = poll_mpi_}).until([&] {
+  Waiter({.poll_mpi = options_.poll_mpi}).until([&] {
     bool has_passed = false;
     require(queue_.test(event, has_passed));
     return has_passed;
@@ -128,23 +138,47 @@ void Gpu::await(void* event) {
 
 void Gpu::finish() {
   const std::scoped_lock lock(mutex_);
-  void* const event = mark();
+  // After a failure the context is lost, and nothing runs any more. Peers' allocations close before any thread can see
+  // that the work has ended.
+  const ScopeExit ending([this] { is_busy_ = false; });
   const auto kept = std::exchange(in_use_, {});
-  // After a failure the context is lost, and nothing runs any more.
-  struct Ending {
-    Gpu& gpu;
-    ~Ending() { gpu.is_busy_ = false; }
-  } const ending{*this};
-  await(event);
+  await(mark());
+}
+
+/// The seconds of a byte, or 0 if there is no room to find out.
+double Gpu::time_copy() {
+  constexpr std::size_t bytes = 8 * mib;
+  const Block block = scratch.take(ScratchBlock::Use::messages, 2 * bytes);
+  if (!block) return 0;
+  finish();
+  const auto start = std::chrono::steady_clock::now();
+  constexpr int copies = 4;
+  for (int round = 0; round < copies; ++round) copy(End::in(block, bytes), End::in(block), {0, bytes});
+  finish();
+  return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count() / (copies * bytes);
+}
+
+bool Gpu::pays_to_open(std::size_t bytes, int peers) {
+  if (options_.packing != Packing::if_faster) return options_.packing == Packing::never;
+  // No GPU takes as long for this much as for opening an allocation.
+  if (bytes <= mib) return false;
+  if (seconds_to_copy_byte_ == 0) seconds_to_copy_byte_ = time_copy();
+  return peers * views.seconds_to_open() < static_cast<double>(bytes) * seconds_to_copy_byte_;
 }
 
 std::optional<Offer> Gpu::offer(Address begin, Address end, Address& base) {
   Allocation allocation;
-  if (!driver_.locate(begin, allocation) || end > allocation.base + allocation.bytes) return std::nullopt;
+  require(driver_.locate(begin, allocation));
+  if (!allocation.is_shareable || end > allocation.base + allocation.bytes || !scratch.prepare()) return std::nullopt;
   base = allocation.base;
-  std::optional<Offer> offer = offers_.offer(allocation);
-  if (offer) offer->is_fleeting = scratch.is_fleeting(base);
-  return offer;
+  Offer offer = offer_scratch();
+  offer.is_programs = true;
+  return queue_.share(base, offer.allocation) ? std::optional(offer) : std::nullopt;
+}
+
+Offer Gpu::offer_scratch() const {
+  static const std::uint64_t process = random_key();
+  return {.scratch = scratch.handle(), .process = process, .context_id = context_id_, .bus_id = bus_id()};
 }
 
 }  // namespace tutti::gpu

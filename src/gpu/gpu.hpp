@@ -1,11 +1,13 @@
 #pragma once
 
 #include <atomic>
+#include <optional>
 #include <vector>
 
 #include "gpu/counts.hpp"
 #include "gpu/places.hpp"
 #include "gpu/pool.hpp"
+#include "gpu/scratch_block.hpp"
 #include "gpu/sharing.hpp"
 
 namespace tutti::gpu {
@@ -18,16 +20,28 @@ struct End {
   static End in(const Block& block, std::size_t offset = 0) { return {{address_of(block.get()) + offset}, block}; }
 };
 
+/// Whether a buffer that other ranks could open is copied into the scratch block instead.
+enum class Packing : std::uint8_t { if_faster, always, never };
+
 /// One of the program's CUDA contexts. Copies are deferred until something needs them, so that small copies share a
 /// kernel launch, and copies that are deferred together run in any order. Thread-safe. Throws Error if the driver
 /// fails.
 class Gpu {
  public:
-  Gpu(Driver& driver, Queue& queue, Counts& all_counts, void (*poll_mpi)());
+  struct Options {
+    void (*poll_mpi)() = nullptr;  ///< called now and then in a long wait
+    Packing packing = Packing::if_faster;
+  };
+
+  Gpu(Driver& driver, Queue& queue, std::uint64_t context_id, Counts& all_counts, Options options);
 
   BusId bus_id() const { return queue_.bus_id(); }
   /// Without kernels the GPU copies only contiguous buffers.
-  bool has_kernels() const { return queue_.has_kernels(); }
+  bool has_kernels() const { return failure_of_kernels() == nullptr; }
+  Failure failure_of_kernels() const { return queue_.failure_of_kernels(); }
+
+  /// As the Queue's.
+  void follow_programs_copies(Address address);
 
   /// The End for a buffer that this GPU can access. It does not point to the layout, whose table is cached.
   End end_of(const Buffer& buffer);
@@ -46,19 +60,24 @@ class Gpu {
   void* mark();
   void await(void* event);
 
-  /// Waits for all work so far, also for the program's on the legacy default stream.
+  /// Waits for all work so far.
   void finish();
 
   /// Whether there is work that nobody has waited for.
   bool is_busy() const { return is_busy_.load(std::memory_order_acquire); }
 
-  /// The IPC handle for the memory between the two addresses, if it can be shared. `base` gets the start of its
-  /// allocation.
+  /// Whether it is faster for each of `peers` to open a buffer than for this GPU to copy it into the scratch block.
+  bool pays_to_open(std::size_t bytes, int peers);
+
+  /// For the program's memory between the two addresses, if it can be shared. `base` gets the start of its allocation.
   std::optional<Offer> offer(Address begin, Address end, Address& base);
+  /// The scratch block must have been prepared.
+  Offer offer_scratch() const;
 
   Counts& counts;
   Pool pinned;
-  Pool scratch;
+  Pool on_device;
+  ScratchBlock scratch;
   Views views;
 
  private:
@@ -71,12 +90,14 @@ class Gpu {
   static void require(Failure failure);
   void add(const Move& move);
   void launch_moves();
+  double time_copy();
   const KnownTable& table_of(const Layout& layout);
 
   Driver& driver_;
   Queue& queue_;
-  void (*poll_mpi_)();
-  Offers offers_;
+  std::uint64_t context_id_;
+  Options options_;
+  std::atomic<double> seconds_to_copy_byte_ = 0;
   std::recursive_mutex mutex_;
   Moves waiting_;
   unsigned waiting_count_ = 0;

@@ -30,19 +30,21 @@ class GpuTeam {
   /// Each phase of a schedule works on `segment_bytes` of a message at a time.
   GpuTeam(Driver& driver, std::size_t segment_bytes) : driver_(driver), segment_bytes_(segment_bytes) {}
 
-  /// True once a rank has failed to open another's memory. The same on all ranks.
-  bool is_disabled() const { return is_disabled_; }
+  /// Room in the scratch block with which `run` is sure to take a bcast, an allgather or a reduce-scatter. Null on all
+  /// ranks if it would not. Collective.
+  Block reserve(HostBarrier& barrier, Gpu& gpu);
 
   /// Collective. False on all ranks if the call has to be staged instead; no buffer has been written then. Throws Error
   /// on all ranks if a GPU fails later.
-  bool run(HostBarrier& barrier, Gpu& gpu, const Job& job);
+  bool run(HostBarrier& barrier, Gpu& gpu, const Job& job, const Block& reserved = nullptr);
 
  private:
-  const Schedule& schedule_for(const Job& job, HostBarrier& barrier, const std::vector<BusId>& bus_ids);
+  /// Learns the wiring. False unless all ranks give the same digest. Another barrier has to follow.
+  bool meet(HostBarrier& barrier, Gpu& gpu, std::uint64_t digest);
+  const Schedule& schedule_for(Collective collective, int root);
 
   Driver& driver_;
   std::size_t segment_bytes_;
-  bool is_disabled_ = false;
   std::vector<BusId> bus_ids_;
   Wiring wiring_;
   std::map<std::pair<Collective, int>, Schedule> schedules_;

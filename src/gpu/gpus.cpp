@@ -1,10 +1,22 @@
 #include "gpu/gpus.hpp"
 
 #include <dlfcn.h>
+#include <sys/uio.h>
+#include <unistd.h>
 
 #include "base/error.hpp"
 
 namespace tutti::gpu {
+namespace {
+
+bool cpu_can_read(const void* address) {
+  char byte = 0;
+  const iovec to{&byte, 1};
+  const iovec from{const_cast<void*>(address), 1};
+  return process_vm_readv(getpid(), &to, 1, &from, 1, 0) == 1;
+}
+
+}  // namespace
 
 std::unique_ptr<Gpus> Gpus::load(const std::string& folder, std::string& reason) {
   void* plug_in = dlopen((folder + "/cuda.so").c_str(), RTLD_NOW | RTLD_LOCAL);
@@ -26,7 +38,24 @@ Gpu& Gpus::gpu_for(const Allocation& allocation) {
   Queue* queue = nullptr;
   if (const Failure failure = driver.make_queue(allocation.context, queue))
     throw Error(std::string("cannot use the GPU that holds this buffer: ") + failure);
-  return (newest_ = new Entry{allocation.context_id, {driver, *queue, counts, poll_mpi}, newest_})->gpu;
+  return (newest_ = new Entry{allocation.context_id, {driver, *queue, allocation.context_id, counts, options}, newest_})
+      ->gpu;
+}
+
+Gpu* Gpus::owner_of(const void* address, Allocation& allocation) {
+  using enum Allocation::Kind;
+  if (host_pages.is_valid() && host_pages.has(address)) return nullptr;
+  ++counts.queries;
+  if (const Failure failure = driver.locate(address_of(address), allocation)) {
+    // A program whose GPU has failed may still want to tell the others.
+    if (cpu_can_read(address)) return nullptr;
+    throw Error(std::string("CUDA cannot tell where a buffer lies: ") + failure);
+  }
+  if (allocation.kind == host) host_pages.add(address);
+  if (allocation.kind == host || allocation.kind == pinned) return nullptr;
+  Gpu& gpu = gpu_for(allocation);
+  if (!allocation.copies_synchronize) gpu.follow_programs_copies(address_of(address));
+  return &gpu;
 }
 
 Gpu& Gpus::start(int turn) {

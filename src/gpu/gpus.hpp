@@ -14,12 +14,10 @@ class Gpus {
   /// Null if the plug-in or its driver is missing, which `reason` then says.
   static std::unique_ptr<Gpus> load(const std::string& folder, std::string& reason);
 
-  explicit Gpus(Driver& plug_in) : driver(plug_in) {}
+  explicit Gpus(Driver& plug_in) : driver(plug_in), host_pages(plug_in.host_pages()) {}
 
   /// Null for memory that the CPU can use as it is. Throws Error.
-  Gpu* owner_of(const void* address, Allocation& allocation) {
-    return driver.locate(address_of(address), allocation) ? &gpu_for(allocation) : nullptr;
-  }
+  Gpu* owner_of(const void* address, Allocation& allocation);
 
   /// For a program that has no context of its own. Throws Error.
   Gpu& start(int turn);
@@ -28,9 +26,9 @@ class Gpus {
   void finish();
 
   Driver& driver;
+  HostPages& host_pages;
   Counts counts;
-  /// Called now and then in a long wait for a GPU. To be set before the first GPU is used.
-  void (*poll_mpi)() = nullptr;
+  Gpu::Options options;  ///< to be set before the first GPU is used
 
  private:
   struct Entry {

@@ -17,16 +17,7 @@ Block Pool::take(std::size_t bytes) {
     address = queue_.allocate(space_, bytes);
   }
   if (address == 0) throw std::bad_alloc();
-  if (bytes > most_idle_bytes_) {
-    const std::scoped_lock lock(mutex_);
-    fleeting_.insert(address);
-  }
   return {reinterpret_cast<std::byte*>(address), [this, address, bytes](std::byte*) { put_back({address, bytes}); }};
-}
-
-bool Pool::is_fleeting(Address block) {
-  const std::scoped_lock lock(mutex_);
-  return fleeting_.contains(block);
 }
 
 Address Pool::reuse(std::size_t bytes) {
@@ -40,9 +31,9 @@ Address Pool::reuse(std::size_t bytes) {
 }
 
 void Pool::put_back(Idle block) {
+  if (block.bytes > most_idle_bytes_) return queue_.release(space_, block.address);
   {
     const std::scoped_lock lock(mutex_);
-    if (fleeting_.erase(block.address) > 0) return queue_.release(space_, block.address);
     idle_.push_front(block);
     idle_bytes_ += block.bytes;
   }

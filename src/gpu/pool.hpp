@@ -3,7 +3,6 @@
 #include <list>
 #include <memory>
 #include <mutex>
-#include <set>
 
 #include "gpu/driver.hpp"
 
@@ -23,9 +22,6 @@ class Pool {
   /// Throws std::bad_alloc.
   Block take(std::size_t bytes);
 
-  /// True if the block is so large that it is freed, not kept, when it comes back.
-  bool is_fleeting(Address block);
-
  private:
   struct Idle {
     Address address;
@@ -41,7 +37,6 @@ class Pool {
   std::size_t most_idle_bytes_;
   std::mutex mutex_;
   std::list<Idle> idle_;  ///< the most recently used first
-  std::set<Address> fleeting_;
   std::size_t idle_bytes_ = 0;
 };
 

@@ -136,7 +136,7 @@ class Planner {
 
 }  // namespace
 
-Schedule::Schedule(Collective collective, const Wiring& wiring, int root) {
+Schedule::Schedule(Collective collective, const Wiring& wiring, int root) : ranks(wiring.ranks) {
   using enum Collective;
   Planner planner(wiring, steps);
   cells = wiring.ranks;

@@ -39,6 +39,7 @@ struct Schedule {
   /// `collective` is one of those above.
   Schedule(Collective collective, const Wiring& wiring, int root);
 
+  int ranks;
   int cells = 0;
   int phases = 0;
   bool is_possible = true;  ///< no step needs a link that is missing

@@ -1,78 +1,68 @@
 #include "gpu/sharing.hpp"
 
-#include <algorithm>
+#include <chrono>
+#include <cstring>
 
-#include "base/random_key.hpp"
+#include "base/log.hpp"
+#include "gpu/gpu.hpp"
 
 namespace tutti::gpu {
-namespace {
-
-/// The most allocations of one context that stay exported.
-constexpr std::size_t most_shared = 256;
-
-/// Moves the entry with this id to the front, if there is one.
-template <class Entry>
-bool bring_forward(std::list<Entry>& entries, std::uint64_t id) {
-  const auto found = std::ranges::find(entries, id, &Entry::id);
-  if (found == entries.end()) return false;
-  entries.splice(entries.begin(), entries, found);
-  return true;
-}
-
-}  // namespace
-
-Offers::Offers(Driver& driver, Queue& queue) : driver_(driver), queue_(queue) { owner_ = random_key(); }
-
-std::optional<Offer> Offers::offer(const Allocation& allocation) {
-  if (!allocation.is_shareable) return std::nullopt;
-  const std::scoped_lock lock(mutex_);
-  // The driver does not report when an allocation is freed. The memory stays taken until all peers have closed it, and
-  // until then they cannot open a new allocation at the same address. So a new offer checks whether each earlier one
-  // has been freed, and a repeated offer checks one.
-  const auto is_gone = [&](const Entry& old) {
-    Allocation now;
-    return !driver_.locate(old.base, now) || now.id != old.id;
-  };
-  const std::size_t before = entries_.size();
-  if (bring_forward(entries_, allocation.id)) {
-    const auto next = std::next(entries_.begin(), static_cast<std::ptrdiff_t>(++last_checked_ % before));
-    if (next != entries_.begin() && is_gone(*next)) entries_.erase(next);
-    generation_ += entries_.size() < before;
-  } else {
-    Entry entry{allocation.id, allocation.base};
-    if (!queue_.share(allocation.base, entry.handle)) return std::nullopt;
-    std::erase_if(entries_, is_gone);
-    if (entries_.size() == most_shared) entries_.resize(most_shared / 2);
-    generation_ += entries_.size() < before;
-    entries_.push_front(entry);
-  }
-  return Offer{entries_.front().handle, owner_, allocation.id, generation_};
-}
 
 View Views::open(const Offer& offer) {
-  const std::scoped_lock lock(mutex_);
-  Owner& owner = owners_[offer.owner];
-  const auto close_idle = [&] {
-    std::erase_if(owner.entries,
-                  [&](const Entry& entry) { return entry.id != offer.id && entry.view.use_count() == 1; });
-  };
-  if (offer.generation > owner.generation) close_idle();
-  owner.generation = std::max(owner.generation, offer.generation);
-  if (bring_forward(owner.entries, offer.id)) return owner.entries.front().view;
+  View scratch = scratch_of(offer);
+  return scratch && offer.is_programs ? open_handle(offer.allocation, offer.bus_id) : scratch;
+}
 
-  Address base = queue_.open(offer.handle);
-  if (base == 0 && !owner.entries.empty()) {
-    close_idle();
-    base = queue_.open(offer.handle);
-  }
-  if (base == 0) return nullptr;
-  ++counts_.opened;
-  View view(new Address(base), [this](const Address* own) {
-    queue_.close(*own);
-    delete own;
-  });
-  if (!offer.is_fleeting) owner.entries.push_front({offer.id, view});
-  return view;
+View Views::scratch_of(const Offer& offer) {
+  const std::scoped_lock lock(mutex_);
+  Peer& peer = peers_[{offer.process, offer.bus_id}];
+  if (peer.context_id != offer.context_id)
+    peer = {offer.context_id, driver_.link(gpu_.bus_id(), offer.bus_id) != Link::none};
+  if (peer.scratch || !peer.is_linked) return peer.scratch;
+  if (peer.pause_left > 0) return --peer.pause_left, nullptr;
+
+  View scratch = open_handle(offer.scratch, offer.bus_id);
+  if (scratch && (offer.bus_id == gpu_.bus_id() || keeps_pattern(*scratch))) return peer.scratch = scratch;
+  if (scratch) report(offer.bus_id, "what it writes there is lost, as with an IOMMU or PCIe's ACS in the way");
+  constexpr unsigned longest_pause = 1024;
+  peer.pause_left = peer.pause = std::min(2 * peer.pause + 1, longest_pause);
+  return nullptr;
+}
+
+View Views::open_handle(const Handle& handle, const BusId& owner) {
+  const auto start = std::chrono::steady_clock::now();
+  Address base = 0;
+  if (const Failure failure = queue_.open(handle, base)) return report(owner, failure), nullptr;
+  // Closing takes about as long.
+  const std::chrono::duration<double> time = 2 * (std::chrono::steady_clock::now() - start);
+  seconds_to_open_ = (seconds_to_open_ + time.count()) / 2;
+  ++gpu_.counts.opened;
+  return {new Address(base), [this](const Address* own) {
+            queue_.close(*own);
+            delete own;
+          }};
+}
+
+/// Each GPU has its own pattern and place, since several try at once.
+bool Views::keeps_pattern(Address scratch) {
+  constexpr std::size_t bytes = sizeof(BusId);
+  const BusId pattern = gpu_.bus_id();
+  const std::size_t slot = std::hash<std::string_view>()(pattern.data()) % (ScratchBlock::probe_bytes / bytes);
+  const End far{{scratch + slot * bytes}};
+  const Block near = gpu_.pinned.take(2 * bytes);
+  std::memcpy(near.get(), pattern.data(), bytes);
+  std::memset(near.get() + bytes, 0, bytes);
+  gpu_.copy(far, End::in(near), {0, bytes}, Gpu::Distance::far);
+  gpu_.finish();
+  gpu_.copy(End::in(near, bytes), far, {0, bytes}, Gpu::Distance::far);
+  gpu_.finish();
+  return std::memcmp(near.get() + bytes, pattern.data(), bytes) == 0;
+}
+
+void Views::report(const BusId& owner, const std::string& cause) {
+  if (has_reported_.exchange(true)) return;
+  say(std::string("GPU ") + gpu_.bus_id().data() + " cannot use another rank's memory on GPU " + owner.data() + ": " +
+      cause + "; calls take a slower way until it can, and --set gpu_ipc=off stops the trying");
 }
 
 }  // namespace tutti::gpu

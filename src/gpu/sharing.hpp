@@ -1,78 +1,65 @@
 #pragma once
 
-#include <list>
+#include <atomic>
 #include <map>
 #include <memory>
 #include <mutex>
-#include <optional>
+#include <string>
 
-#include "gpu/counts.hpp"
 #include "gpu/driver.hpp"
 
-// CUDA IPC, with caches on both sides, since opening a handle takes as long as moving many megabytes. The driver gives
-// a freed address to the next allocation, so an allocation is known by its id.
+// CUDA IPC. Freeing an allocation that another process has open is undefined, and the driver tells nobody when the
+// program frees one. So only a peer's ScratchBlock stays open. An allocation of the program's is opened for one call.
 
 namespace tutti::gpu {
 
-/// What another process needs to open an allocation.
+class Gpu;
+
+/// What another process needs to reach some memory of a context.
 struct Offer {
-  Handle handle{};
-  std::uint64_t owner = 0;  ///< a random key of the owning context
-  std::uint64_t id = 0;
-  std::uint64_t generation = 0;  ///< rises when an exported allocation has been freed
-  bool is_fleeting = false;      ///< freed after this call, so peers should not keep it open
-};
-
-/// The allocations that one context has exported. Thread-safe.
-class Offers {
- public:
-  Offers(Driver& driver, Queue& queue);
-
-  /// Empty if the driver cannot share the allocation.
-  std::optional<Offer> offer(const Allocation& allocation);
-
- private:
-  struct Entry {
-    std::uint64_t id;
-    Address base;
-    Handle handle;
-  };
-
-  Driver& driver_;
-  Queue& queue_;
-  std::uint64_t owner_;
-  std::mutex mutex_;
-  std::list<Entry> entries_;  ///< the most recently used first
-  std::uint64_t generation_ = 0;
-  std::size_t last_checked_ = 0;
+  Handle scratch{};
+  Handle allocation{};
+  std::uint64_t process = 0;  ///< a random key
+  std::uint64_t context_id = 0;
+  BusId bus_id{};
+  bool is_programs = false;  ///< the memory is in `allocation`, and not in the scratch block
 };
 
 /// Holds a peer's allocation open, and points to the allocation's address in this process.
 using View = std::shared_ptr<const Address>;
 
-/// The peers' allocations that one context has opened. Thread-safe.
+/// The peers' allocations that one context opens. Thread-safe.
 class Views {
  public:
-  Views(Queue& queue, Counts& counts) : queue_(queue), counts_(counts) {}
+  Views(Driver& driver, Queue& queue, Gpu& gpu) : driver_(driver), queue_(queue), gpu_(gpu) {}
 
-  /// Null if this GPU cannot reach the allocation.
+  /// Null if this GPU cannot reach the memory. The first failure is reported. Throws Error.
   View open(const Offer& offer);
 
+  /// What opening and closing an allocation has taken of late.
+  double seconds_to_open() const { return seconds_to_open_; }
+
  private:
-  struct Entry {
-    std::uint64_t id;
-    View view;
+  struct Peer {
+    std::uint64_t context_id = 0;
+    bool is_linked = false;
+    View scratch;
+    unsigned pause = 0;  ///< offers to turn down after the next failure
+    unsigned pause_left = 0;
   };
 
-  struct Owner {
-    std::uint64_t generation = 0;
-    std::list<Entry> entries;  ///< the most recently used first
-  };
+  View scratch_of(const Offer& offer);
+  View open_handle(const Handle& handle, const BusId& owner);
+  bool keeps_pattern(Address scratch);
+  void report(const BusId& owner, const std::string& cause);
 
+  Driver& driver_;
   Queue& queue_;
-  Counts& counts_;
+  Gpu& gpu_;
   std::mutex mutex_;
-  std::map<std::uint64_t, Owner> owners_;
+  std::map<std::pair<std::uint64_t, BusId>, Peer> peers_;
+  std::atomic<double> seconds_to_open_ = 500e-6;
+  std::atomic<bool> has_reported_ = false;
 };
 
 }  // namespace tutti::gpu

@@ -3,8 +3,6 @@
 #include <bit>
 #include <utility>
 
-#include "gpu/exported_buffer.hpp"
-
 namespace tutti::gpu {
 namespace {
 
@@ -54,6 +52,7 @@ void StagingBuffer::fetch(Span span) {
     const Span part = before(piece.input_bytes, span);
     if (piece.gpu != nullptr) {
       piece.gpu->copy(End::in(packed_, piece.offset), piece.end, part);
+      home_.counts.staged_bytes += part.bytes;
     } else if (part.bytes > 0) {
       piece.buffer.read(part.position, data() + piece.offset + part.position, part.bytes);
     }
@@ -66,6 +65,7 @@ void StagingBuffer::deliver(Span span) {
     if (mirror_ && part.bytes > 0) mirrored().read(part.position, data() + part.position, part.bytes);
     if (piece.gpu != nullptr) {
       piece.gpu->copy(piece.end, End::in(packed_, piece.offset), part);
+      home_.counts.staged_bytes += part.bytes;
     } else if (part.bytes > 0) {
       piece.buffer.write(part.position, data() + piece.offset + part.position, part.bytes);
     }
@@ -101,22 +101,27 @@ void StagingBuffer::drain(std::size_t end) {
   delivered_ = end;
 }
 
-bool StagingBuffer::export_to(IpcHandle& ipc_handle) {
-  if (!is_exportable) return false;
+void StagingBuffer::start_exporting() {
+  if (!is_exportable || exported_) return;
   const Kept& piece = pieces_.front();
-  std::optional<ExportedBuffer> exported_buffer = ExportedBuffer::of(home_, piece.buffer);
-  if (!exported_buffer) {
-    try {
-      if (!outbox_) outbox_ = home_.scratch.take(piece.buffer.bytes);
-    } catch (const std::bad_alloc&) {
-      return false;
-    }
-    exported_buffer = ExportedBuffer::of(home_, {outbox_.get(), piece.buffer.bytes});
-    if (!exported_buffer) return false;
-    home_.copy(End::in(outbox_), piece.end, {0, piece.buffer.bytes});
-  }
-  home_.finish();
-  ipc_handle = std::bit_cast<IpcHandle>(*exported_buffer);
+  if (home_.pays_to_open(piece.buffer.bytes, 1) && (exported_ = ExportedBuffer::of(home_, piece.buffer))) return;
+  outbox_ = home_.has_kernels() ? home_.scratch.take(ScratchBlock::Use::messages, piece.buffer.bytes) : nullptr;
+  if (!outbox_) return void(exported_ = ExportedBuffer::of(home_, piece.buffer));
+  exported_ = ExportedBuffer::in_scratch(home_, address_of(outbox_.get()));
+  home_.copy(End::in(outbox_), piece.end, {0, piece.buffer.bytes});
+}
+
+void StagingBuffer::end_exporting() {
+  exported_.reset();
+  outbox_.reset();
+}
+
+bool StagingBuffer::export_to(IpcHandle& ipc_handle) {
+  start_exporting();
+  if (!exported_) return false;
+  // Without a copy of Tutti's to wait for, there may still be one of the program's.
+  if (home_.is_busy() || !outbox_) home_.finish();
+  ipc_handle = std::bit_cast<IpcHandle>(*exported_);
   return true;
 }
 

@@ -3,7 +3,7 @@
 #include <deque>
 #include <span>
 
-#include "gpu/gpu.hpp"
+#include "gpu/exported_buffer.hpp"
 #include "kernels/device_memory.hpp"
 
 namespace tutti::gpu {
@@ -42,6 +42,10 @@ class StagingBuffer final : public DeviceMemory {
   void renew();
   /// Queues the copies to host memory that `fill` will wait for.
   void start_filling();
+  /// Queues what `export_to` will wait for.
+  void start_exporting();
+  /// The receiver has finished with what was exported.
+  void end_exporting();
   /// Queues the copies back of all bytes before `end` that have not been copied back yet.
   void drain(std::size_t end = SIZE_MAX);
 
@@ -73,6 +77,7 @@ class StagingBuffer final : public DeviceMemory {
   std::unique_ptr<std::byte[]> mirror_;
   std::ptrdiff_t mirror_shift_ = 0;
   Block outbox_;  ///< the packed copy of the message, if that is what is exported
+  std::optional<ExportedBuffer> exported_;
   std::mutex filling_;
   State state_ = State::empty;
   std::size_t delivered_ = 0;

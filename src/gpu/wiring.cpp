@@ -3,7 +3,7 @@
 namespace tutti::gpu {
 
 Link Wiring::best() const {
-  Link found = Link::sockets;
+  Link found = Link::pcie;
   for (int from = 0; from < ranks; ++from) {
     for (int to = 0; to < ranks; ++to) {
       if (between(from, to) != Link::same) found = std::max(found, between(from, to));

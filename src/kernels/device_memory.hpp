@@ -3,12 +3,15 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <span>
 
 // All that the engine knows of GPUs. The engine gets a message in GPU memory as an ordinary Buffer, whose bytes are a
 // staging copy in host memory. Through these interfaces the engine can work while that copy is being made, or do
 // without the copy. They throw Error if the GPU fails.
 
 namespace tutti {
+
+struct Span;
 
 /// Copies a collective's input from the GPU, and its result back, while the collective runs. Each `end` is a position
 /// within every block.
@@ -25,11 +28,36 @@ class StagingPipeline {
   ~StagingPipeline() = default;
 };
 
+/// The GPUs of a node's ranks in a collective that spans nodes. Each rank sends one slice of the node's vector, through
+/// pinned memory. The calls with `slices`, one for each rank of the node, are collective over the node.
+class NodeGpus {
+ public:
+  /// False if the GPUs cannot work together. Collective over the node.
+  virtual bool connect() = 0;
+
+  /// Pinned memory for the rest of the call.
+  virtual std::byte* take_pinned(std::size_t bytes) = 0;
+
+  /// Reduces the slices of the node's inputs, and leaves this rank's at `own`.
+  virtual void reduce(std::span<const Span> slices, std::byte* own) = 0;
+  /// Brings each rank's slice from its `own` into the results of all.
+  virtual void share(std::span<const Span> slices, const std::byte* own) = 0;
+  /// Copies the whole buffer from one of the node's ranks to the others. Collective over the node.
+  virtual void bcast(int root) = 0;
+
+  /// Copy a part of this rank's result from its GPU, or to it.
+  virtual void fetch(Span span, std::byte* to) = 0;
+  virtual void deliver(Span span, const std::byte* from) = 0;
+
+ protected:
+  ~NodeGpus() = default;
+};
+
 /// The GPU memory behind a Buffer.
 class DeviceMemory {
  public:
   /// What another process of the node needs to read this memory.
-  using IpcHandle = std::array<std::uint64_t, 25>;
+  using IpcHandle = std::array<std::uint64_t, 34>;
 
   /// False if no other process can read this memory, or should.
   virtual bool export_to(IpcHandle& handle) = 0;

@@ -1,6 +1,7 @@
 // The kernels behind the plug-in, on the double or on a GPU.
 
 #include <gtest/gtest.h>
+#include <sys/mman.h>
 
 #include <cstring>
 #include <deque>
@@ -37,6 +38,7 @@ class Kernels : public testing::Test {
   std::byte* on_device(const Bytes& bytes) {
     const ProgramMemory& block = blocks.emplace_back(Where::device, bytes.size());
     block.write(0, bytes.data(), bytes.size());
+    gpu->follow_programs_copies(address_of(block.data()));
     return reinterpret_cast<std::byte*>(block.data());
   }
 
@@ -159,25 +161,38 @@ TEST_F(Kernels, KnowEveryKindOfMemory) {
     Allocation allocation;
     EXPECT_EQ(gpus->owner_of(memory.data() + 999, allocation),
               where == Where::host || where == Where::pinned ? nullptr : gpu);
-    EXPECT_EQ(allocation.is_managed, where == Where::managed);
+    EXPECT_EQ(allocation.is_managed(), where == Where::managed);
     Address base = 0;
     EXPECT_EQ(gpu->offer(address_of(memory.data()), address_of(memory.data()) + 1000, base).has_value(),
               where == Where::device);
   }
 }
 
-TEST_F(Kernels, TellPeersOfAFreedAllocationWithoutANewOne) {
-  const Address kept = address_of(on_device(Bytes(100)));
-  const Address freed = address_of(on_device(Bytes(100)));
-  Address base = 0;
-  gpu->offer(kept, kept + 100, base);
-  const std::uint64_t before = gpu->offer(freed, freed + 100, base)->generation;
-  blocks.pop_back();
-  gpu->offer(kept, kept + 100, base);
-  EXPECT_GT(gpu->offer(kept, kept + 100, base)->generation, before);
+TEST_F(Kernels, AskAboutAHostPageOnceUntilTheDriverMapsMemory) {
+  constexpr std::size_t bytes = 3 * mib;
+  void* const page = mmap(nullptr, bytes, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  Allocation allocation;
+  const std::uint64_t before = gpus->counts.queries;
+  for (int round = 0; round < 3; ++round) EXPECT_EQ(gpus->owner_of(page, allocation), nullptr);
+  EXPECT_EQ(gpus->counts.queries - before, 1);
 
-  const Block huge = gpu->scratch.take(300 * mib);
-  EXPECT_TRUE(gpu->offer(address_of(huge.get()), address_of(huge.get()) + 1, base)->is_fleeting);
+  munmap(page, bytes);
+  // On the double it gets that very address.
+  const ProgramMemory memory(Where::managed, bytes);
+  EXPECT_FALSE(gpus->host_pages.has(page));
+  EXPECT_EQ(gpus->owner_of(memory.data(), allocation), gpu);
+}
+
+TEST_F(Kernels, ShareOutTheScratchBlockAndNeverGrowIt) {
+  using enum ScratchBlock::Use;
+  Block first = gpu->scratch.take(messages, ScratchBlock::part_bytes / 2);
+  const Block second = gpu->scratch.take(messages, ScratchBlock::part_bytes / 2);
+  ASSERT_TRUE(first && second);
+  EXPECT_EQ(gpu->scratch.take(messages, 1), nullptr);
+  EXPECT_NE(gpu->scratch.take(collectives, ScratchBlock::part_bytes / 2), nullptr);
+  const std::byte* freed = first.get();
+  first.reset();
+  EXPECT_EQ(gpu->scratch.take(messages, 1).get(), freed);
 }
 
 TEST(DeviceMemoryDeathTest, FaultsWhenTheCpuTouchesIt) {

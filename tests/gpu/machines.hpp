@@ -32,13 +32,15 @@ inline const std::vector<GpuMachine> gpu_machines = {
      [](int from, int to) {
        return std::vector{"out " + std::to_string(from), "in " + std::to_string(to)};
      }},
-    // Two triangles, each behind its socket.
-    {"sockets", 6, [](int from, int to) { return from / 3 == to / 3 ? gpu::Link::nvlink : gpu::Link::sockets; },
+    // Two triangles, each behind its PCIe switch, with one link between those.
+    {"triangles", 6, [](int from, int to) { return from / 3 == to / 3 ? gpu::Link::nvlink : gpu::Link::pcie; },
      [](int from, int to) {
-       return std::vector{from / 3 == to / 3 ? cable("triangle", from, to) : cable("sockets", from / 3, to / 3)};
+       return std::vector{from / 3 == to / 3 ? cable("triangle", from, to) : cable("switches", from / 3, to / 3)};
      }},
     // Three bridged pairs on one PCIe switch.
     {"pairs", 6, [](int from, int to) { return from / 2 == to / 2 ? gpu::Link::nvlink : gpu::Link::pcie; }},
+    // The driver allows peer access between these.
+    {"host_bridge", 2, [](int, int) { return gpu::Link::pcie; }},
     {"apart", 2, [](int, int) { return gpu::Link::none; }},
 };
 

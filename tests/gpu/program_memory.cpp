@@ -1,24 +1,10 @@
 #include "gpu/program_memory.hpp"
 
-#include <dlfcn.h>
-
 #include <cstdlib>
 #include <cstring>
-#include <stdexcept>
-#include <string>
 
 namespace tutti::gpu_test {
 namespace {
-
-/// A program that was linked to the driver would switch Tutti's GPU support on in every test.
-template <class... Arguments>
-void cuda(const char* name, Arguments... arguments) {
-  static void* const library = dlopen("libcuda.so.1", RTLD_NOW);
-  const auto function = reinterpret_cast<int (*)(Arguments...)>(library != nullptr ? dlsym(library, name) : nullptr);
-  if (function == nullptr) throw std::runtime_error(std::string("no CUDA driver has ") + name);
-  if (const int code = function(arguments...); code != 0)
-    throw std::runtime_error(std::string(name) + " failed with " + std::to_string(code));
-}
 
 int device_for(int turn) {
   int count = 0;
@@ -51,7 +37,13 @@ ProgramMemory::ProgramMemory(Where where, std::size_t bytes) : where_(where) {
   if (where == Where::host) data_ = static_cast<unsigned char*>(std::malloc(bytes));
   if (where == Where::device) cuda("cuMemAlloc_v2", &data_, bytes);
   if (where == Where::pooled) cuda("cuMemAllocAsync", &data_, bytes, legacy_stream);
-  if (where == Where::managed) cuda("cuMemAllocManaged", &data_, bytes, 1);
+  if (where == Where::managed || where == Where::managed_on_cpu) cuda("cuMemAllocManaged", &data_, bytes, 1);
+  if (where == Where::managed) {
+    int device = 0;
+    cuda("cuCtxGetDevice", &device);
+    cuda("cuMemPrefetchAsync", data_, bytes, device, independent_stream);
+    cuda("cuStreamSynchronize", independent_stream);
+  }
   if (where == Where::pinned) cuda("cuMemHostAlloc", &data_, bytes, 0);
 }
 

@@ -2,16 +2,31 @@
 // other.
 #pragma once
 
+#include <dlfcn.h>
+
 #include <cstddef>
 #include <cstdint>
+#include <stdexcept>
+#include <string>
 
 namespace tutti::gpu_test {
+
+/// Calls the driver. A program that was linked to it would switch Tutti's GPU support on in every test.
+template <class... Arguments>
+void cuda(const char* name, Arguments... arguments) {
+  static void* const library = dlopen("libcuda.so.1", RTLD_NOW);
+  const auto function = reinterpret_cast<int (*)(Arguments...)>(library != nullptr ? dlsym(library, name) : nullptr);
+  if (function == nullptr) throw std::runtime_error(std::string("no CUDA driver has ") + name);
+  if (const int code = function(arguments...); code != 0)
+    throw std::runtime_error(std::string(name) + " failed with " + std::to_string(code));
+}
 
 enum class Where : std::uint8_t {
   host,
   device,
-  pooled,  ///< from cuMemAllocAsync, which has no context and no IPC handle
-  managed,
+  pooled,   ///< from cuMemAllocAsync, which has no context and no IPC handle
+  managed,  ///< and prefetched to the GPU
+  managed_on_cpu,
   pinned,
 };
 

@@ -87,7 +87,7 @@ void verify_all(const Wiring& wiring, bool must_be_possible) {
 }
 
 TEST(Schedules, PassTheVerifierOnEveryMachineWithSumsInRankOrder) {
-  for (const std::string_view name : {"cube", "switch", "sockets", "pairs"}) {
+  for (const std::string_view name : {"cube", "switch", "triangles", "pairs"}) {
     SCOPED_TRACE(name);
     verify_all(wiring_of(gpu_machine(name), in_order(gpu_machine(name).gpus)), true);
   }
@@ -122,7 +122,7 @@ TEST(Schedules, AreImpossibleBetweenGpusThatCannotReachEachOther) {
 }
 
 TEST(Schedules, GiveEveryGpuAnEqualShareOfAReduction) {
-  for (const std::string_view name : {"cube", "switch", "sockets"}) {
+  for (const std::string_view name : {"cube", "switch", "triangles"}) {
     const int gpus = gpu_machine(name).gpus;
     for (const Collective collective : {allreduce, reduce_scatter}) {
       std::vector<int> inputs(gpus);
@@ -161,7 +161,7 @@ double ring_load(Collective collective, int gpus) {
 
 // It prints the table of docs/gpu.md, and with each row the load of every cable.
 TEST(Schedules, LoadTheirBusiestLinkAsLittleAsARingOrLess) {
-  for (const std::string_view name : {"cube", "switch", "sockets"}) {
+  for (const std::string_view name : {"cube", "switch", "triangles"}) {
     const GpuMachine& machine = gpu_machine(name);
     for (const Collective collective : collectives) {
       const Loads loads = loads_of(machine, collective);
@@ -171,8 +171,8 @@ TEST(Schedules, LoadTheirBusiestLinkAsLittleAsARingOrLess) {
                   ring);
       for (const auto& [cable, load] : loads) std::printf(" %s: %.2f,", cable.c_str(), load);
       std::printf("\n");
-      // Rank order has all partial sums cross between the sockets one way.
-      EXPECT_LE(busiest, name == "sockets" && collective == reduce_scatter ? 1 + 1e-9 : ring + 1e-9)
+      // Rank order has all partial sums cross between the switches one way.
+      EXPECT_LE(busiest, name == "triangles" && collective == reduce_scatter ? 1 + 1e-9 : ring + 1e-9)
           << name << ' ' << name_of(collective);
       if (name == "cube") {
         EXPECT_LT(busiest, ring / 2.5) << name_of(collective);

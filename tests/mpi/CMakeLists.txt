@@ -209,7 +209,8 @@ function(add_jobs host directory)
   endforeach()
   if(CMAKE_BUILD_TYPE STREQUAL "Release" AND CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64"
      AND host IN_LIST TUTTI_HOSTS)
-    add_pytest(${host}.instructions 1 test_instructions.py --mpiexec=${TUTTI_${host}_MPIEXEC} --programs=${directory})
+    add_pytest(${host}.instructions 1 test_instructions.py --mpiexec=${TUTTI_${host}_MPIEXEC} --programs=${directory}
+               --double=${TUTTI_DOUBLE_DIR})
   endif()
   if(TARGET cuda)
     add_pytest(${host}.gpu 2 test_gpu.py --mpiexec=${TUTTI_${host}_MPIEXEC} --programs=${directory}

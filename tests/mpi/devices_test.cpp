@@ -11,6 +11,7 @@
 namespace tutti::mpi_test {
 namespace {
 
+using gpu_test::cuda;
 using gpu_test::Where;
 
 /// One message's buffer.
@@ -72,6 +73,9 @@ using AwareHost = DeviceMessages;
 using OldGpu = DeviceMessages;
 using DeviceIpc = DeviceMessages;
 using DeviceThreads = DeviceMessages;
+using DeviceStreams = DeviceMessages;
+using ManagedMemory = DeviceMessages;
+using FailingQueries = DeviceMessages;
 
 TEST_F(DeviceMessages, HaveTheBytesThatPackAndUnpackFindInRandomTypes) {
   Random random(options().seed);
@@ -307,7 +311,7 @@ TEST_F(DeviceMessages, OfAHaloAreUnpackedTogether) {
   }
 }
 
-TEST_F(DeviceIpc, OpensAnAllocationOnceAndItsSuccessorAtTheSameAddressAnew) {
+TEST_F(DeviceIpc, LetsTheSenderFreeItsBufferAndUseTheAddressAgain) {
   for (int life = 0; life < 3; ++life) {
     Letter letter(400, rows);
     for (int round = 0; round < 4; ++round) hand_over(letter, text(0, letter.bytes(), 4 * life + round));
@@ -319,6 +323,59 @@ TEST_F(DeviceIpc, PacksShortRunsAndPooledMemoryFirst) {
   hand_over(spaced, text(0, spaced.bytes()));
   Letter pooled(400, rows, Where::pooled);
   hand_over(pooled, text(0, pooled.bytes()));
+}
+
+TEST_F(DeviceStreams, OfTheProgramAreAwaitedOnlyAtABuffersFirstUse) {
+  Letter letter(400, rows);
+  hand_over(letter, text(0, letter.bytes()));
+  static bool has_run = false;
+  cuda(
+      "cuLaunchHostFunc", nullptr, +[](void*) { has_run = true; }, nullptr);
+  MPI_Sendrecv_replace(letter.data(), letter.count, rows, peer, 0, peer, 0, comm, MPI_STATUS_IGNORE);
+  EXPECT_FALSE(has_run);
+  letter.expect(text(0, letter.bytes()));
+}
+
+TEST_F(DeviceStreams, ForEachThreadMayStillBeCopying) {
+  for (const Where where : {Where::device, Where::pooled}) {
+    const gpu_test::ProgramMemory memory(where, sizeof(int));
+    for (int round = 1; round < 4; ++round) {
+      const auto copy = [&] {
+        gpu_test::use_gpu(rank_in());
+        cuda("cuMemcpyHtoD_v2_ptds", memory.data(), &round, sizeof round);
+      };
+      where == Where::device ? std::thread(copy).join() : copy();
+      int heard = 0;
+      MPI_Sendrecv(memory.data(), 1, MPI_INT, peer, 0, &heard, 1, MPI_INT, peer, 0, comm, MPI_STATUS_IGNORE);
+      EXPECT_EQ(heard, round);
+    }
+  }
+}
+
+TEST_F(DeviceStreams, MayCaptureAGraphMeanwhile) {
+  Letter letter(4000, rows);
+  letter.write(text(me, letter.bytes()));
+  void* stream = nullptr;
+  void* graph = nullptr;
+  cuda("cuStreamCreate", &stream, 0);
+  cuda("cuStreamBeginCapture_v2", stream, 0);
+  MPI_Bcast(letter.data(), letter.count, rows, 0, comm);
+  MPI_Sendrecv_replace(letter.data(), letter.count, rows, peer, 0, peer, 0, comm, MPI_STATUS_IGNORE);
+  EXPECT_NO_THROW(cuda("cuStreamEndCapture", stream, &graph));
+  letter.expect(text(0, letter.bytes()));
+}
+
+TEST_F(ManagedMemory, OnTheCpuStaysThere) {
+  Letter letter(400, rows, Where::managed_on_cpu);
+  hand_over(letter, text(0, letter.bytes()));
+}
+
+TEST_F(FailingQueries, AreAnErrorUnlessTheCpuCanReadTheBuffer) {
+  Letter on_host(1, MPI_INT, Where::host);
+  hand_over(on_host, text(0, on_host.bytes()));
+  const Letter on_gpu(1, MPI_INT);
+  EXPECT_NE(MPI_Send(on_gpu.data(), 1, MPI_INT, peer, 0, comm), MPI_SUCCESS);
+  EXPECT_EQ(take_errors(), 1);
 }
 
 TEST_F(AwareHost, GetsMessagesAndNonblockingMovesAsTheyAre) {
@@ -372,6 +429,26 @@ TEST(DeviceCollectives, AreRightInEveryShapeThatGoesOverIpc) {
     }
   }
 }
+
+void call_one_of_each_kind(Where where) {
+  using enum Collective;
+  for (const Collective collective : {allreduce, bcast, gather, alltoallv, reduce_scatter})
+    check({.collective = collective, .placement = {.where = where}}, 200'000);
+}
+
+// Any MPI can use managed memory, and so stands in for one that is CUDA-aware.
+TEST(DevicePaths, AllOnGpus) { call_one_of_each_kind(Where::managed); }
+TEST(DevicePaths, OneOnTheHost) { call_one_of_each_kind(rank_in() == 1 ? Where::host : Where::managed); }
+TEST(DevicePaths, AllOnTheHost) { call_one_of_each_kind(Where::host); }
+
+TEST(DevicePaths, InARace) {
+  for (unsigned round = 0; round < 24; ++round) {
+    const Where where = round % 5 == 4 && rank_in() == 1 ? Where::host : Where::managed;
+    check({.collective = Collective::allgather, .placement = {.where = where}, .salt = round}, 70'000);
+  }
+}
+
+TEST(DevicePaths, OneLongSum) { check({.collective = Collective::allreduce}, 2 << 20); }
 
 TEST(DeviceCollectives, GiveTheBitsOfHostMemory) {
   constexpr int count = 30'001;

@@ -32,6 +32,11 @@ def test_bad_variable_does_not_hide_the_list(tutti):
     assert "TUTTI_SUMARY" in done.stderr
 
 
+def test_kernels_that_do_not_load_are_reported_with_the_drivers_reason(tutti, with_gpu):
+    text = output(tutti("info", env=with_gpu | {"DOUBLE_REFUSES": "image"}))
+    assert "only contiguous ones: cannot load the kernels: the double refuses" in text
+
+
 def test_a_gpu_is_found(tutti, with_gpu):
     assert re.search(r"GPU buffers \(CUDA\) +yes, the first GPU is at 0000:00", output(tutti("info", env=with_gpu)))
 

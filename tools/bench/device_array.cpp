@@ -25,7 +25,7 @@ gpu::Gpu& take_gpu() {
 DeviceArray::DeviceArray(gpu::Gpu& gpu, std::size_t elements)
     : gpu_(gpu),
       bytes_(elements * sizeof(float)),
-      device_(gpu.scratch.take(bytes_)),
+      device_(gpu.on_device.take(bytes_)),
       pinned_(gpu.pinned.take(bytes_)) {}
 
 void DeviceArray::copy(const gpu::Block& to, const gpu::Block& from) const {

@@ -50,6 +50,17 @@ void HierContext::reduce_on_node(const std::byte* input, std::byte* total, std::
                                .root = node_layout.index_on_node(root_rank)});
 }
 
+void HierContext::start_on_vector(const NetworkSelection& selection, std::size_t segment, int lane,
+                                  std::array<std::byte*, area_count> areas, std::size_t bytes,
+                                  const Reduction& reduction, Leaders leaders, int root_node) {
+  const std::size_t elements = bytes / reduction.element_bytes;
+  std::size_t* starts = offsets(lane, selection.slices);
+  for (int cell = 0; cell <= selection.slices; ++cell)
+    starts[cell] = elements * cell / selection.slices * reduction.element_bytes;
+  const Position position{node, node_layout.nodes(), root_node, selection.slices, Position::variant_of(segment)};
+  executor.start(lane, {selection.generate(position), {areas, starts}, &node_layout, leaders, &reduction});
+}
+
 std::size_t* HierContext::offsets(int lane, int cells) {
   offsets_[lane].resize(cells + 1);
   return offsets_[lane].data();

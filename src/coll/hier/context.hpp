@@ -33,6 +33,11 @@ class HierContext {
   /// A lane's array for the offsets of this many cells. A lane carries one segment at a time through the pipeline.
   std::size_t* offsets(int lane, int cells);
 
+  /// Starts this node's schedule on a vector, which lies in the first of the areas.
+  void start_on_vector(const NetworkSelection& selection, std::size_t segment, int lane,
+                       std::array<std::byte*, area_count> areas, std::size_t bytes, const Reduction& reduction,
+                       Leaders leaders, int root_node);
+
   /// For each segment, calls `up(segment, lane)`, which brings the segment to its leader and may start its schedule,
   /// and `down(segment, lane)` once the schedule has ended. The node's ranks all make these calls in the same order,
   /// and the network moves other segments meanwhile.

@@ -3,6 +3,7 @@
 #include <chrono>
 #include <numeric>
 
+#include "coll/hier/gpu_slices.hpp"
 #include "coll/hier/one_pass.hpp"
 #include "coll/hier/rows.hpp"
 #include "coll/hier/survey.hpp"
@@ -22,6 +23,9 @@ auto from_peer_infos(const std::vector<Team::PeerInfo>& peer_infos, Pick pick) {
   std::ranges::transform(peer_infos, values.begin(), pick);
   return values;
 }
+
+/// A vector goes through a node's GPUs together from this many times the least block that goes from GPU to GPU.
+constexpr std::size_t least_gpu_blocks = 16;
 
 /// While this object lives, the rank drives the network whenever it waits for its subteam.
 class NetworkProgress {
@@ -203,8 +207,9 @@ bool HierarchicalTeam::run_opt_in_algorithm(Collective collective, std::size_t b
 }
 
 HierContext& HierarchicalTeam::dispatch(Collective collective, std::size_t block_bytes, const Call& call,
-                                        bool is_native, StagingPipeline* staging) {
+                                        bool is_native, NodeGpus* gpus) {
   using enum Collective;
+  StagingPipeline* staging = call.staging_pipeline();
   if (run_opt_in_algorithm(collective, block_bytes, call, is_native, staging)) return *best_;
   const Preferences preferences = preferences_for(collective, block_bytes);
   HierContext& context = context_for(collective, block_bytes, call.reduction, preferences);
@@ -212,7 +217,9 @@ HierContext& HierarchicalTeam::dispatch(Collective collective, std::size_t block
   context.status = Result::ok;
   context.staging = staging;
 
-  if (is_one_pass_ && is_reduction(collective)) {
+  if (gpus != nullptr) {
+    run_on_gpus(context, collective, call, *gpus);
+  } else if (is_one_pass_ && is_reduction(collective)) {
     if (staging != nullptr) std::exchange(context.staging, nullptr)->need_all();
     run_in_one_pass(context, collective, call);
   } else if (may_delegate(collective, is_native, preferences)) {
@@ -232,7 +239,31 @@ HierContext& HierarchicalTeam::dispatch(Collective collective, std::size_t block
   return context;
 }
 
-Result HierarchicalTeam::run(const Team::Request& request, bool is_native) {
+bool HierarchicalTeam::agree_on_gpus(const Team::Request& request, NodeGpus* gpus) {
+  const Settings& settings = engine_.settings();
+  const Collective collective = request.collective;
+  const Call& call = request.call;
+  if (!settings.gpus.are_everywhere || settings.gpu_ipc_bytes == 0 || !suits_gpus(collective, node_layout()) ||
+      call.send.total_bytes(node_layout().size()) < least_gpu_blocks * settings.gpu_ipc_bytes ||
+      settings.compress != "off" || settings.schedule != "auto" || settings.aggregate != "off" ||
+      has_opt_in_algorithm(collective, request.block_bytes) ||
+      (is_reduction(collective) && (is_one_pass_ || call.reduction.kernel == nullptr)))
+    return false;
+  Pause& pause = gpu_pauses_[index_of(collective)];
+  if (pause.left > 0) return --pause.left, false;
+
+  best_->preferences = preferences_for(Collective::allreduce, sizeof(std::uint64_t));
+  const auto can_all = [&](bool can) {
+    std::array cannot = {static_cast<std::uint64_t>(!can)};
+    maximize(*best_, cannot);
+    return cannot[0] == 0;
+  };
+  const bool agree = can_all(gpus != nullptr) && can_all(gpus != nullptr && gpus->connect());
+  pause.left = pause.calls = agree ? 0 : std::min(2 * pause.calls + 1, 63);
+  return agree;
+}
+
+Result HierarchicalTeam::run(const Team::Request& request, bool is_native, NodeGpus* gpus) {
   // A barrier is an allreduce of one byte.
   static const Reduction any_of{find_reduce_kernel(Operator::bor, Element::u8, Simd::baseline), nullptr, 1, Order::any};
   std::byte token{};
@@ -245,10 +276,11 @@ Result HierarchicalTeam::run(const Team::Request& request, bool is_native) {
   const NetworkProgress network_progress(*team_, executor_);
   fingerprint_ = {request.collective, request.call};
   executor_.tag_offset = network_context_.tag_offset(fingerprint_, calls_on_mpi_);
+  const bool is_on_gpus = !std::exchange(has_declined_, false) && agree_on_gpus(request, gpus);
+  if (gpus != nullptr && !is_on_gpus) return has_declined_ = true, Result::declined;
   ++calls_;
   network_->expect(request.collective);
-  const HierContext& context =
-      dispatch(request.collective, request.block_bytes, call, is_native, call.staging_pipeline());
+  const HierContext& context = dispatch(request.collective, request.block_bytes, call, is_native, gpus);
   const Result status = executor_.take_misfit() ? Result::truncated : context.status;
   network_->expect(Collective::barrier);
   latest_algorithm_ = context.algorithm;

@@ -24,7 +24,10 @@ class HierarchicalTeam {
 
   /// `request.block_bytes` is not 0 where blocks are equal. `is_native` says that the MPI can reduce the packed
   /// elements itself. Only a call with equal blocks may have a staging pipeline.
-  Result run(const Team::Request& request, bool is_native = false);
+  ///
+  /// A rank whose buffers are on a GPU may give `gpus` first. Unless all ranks then run the call on their GPUs, it is
+  /// declined, and the rank runs it again on host memory.
+  Result run(const Team::Request& request, bool is_native = false, NodeGpus* gpus = nullptr);
 
   /// Whether the tuning leaves this call to the MPI. A reduction can go there only if `is_native`.
   bool leaves_to_mpi(Collective collective, std::size_t block_bytes, bool is_native) const;
@@ -74,7 +77,8 @@ class HierarchicalTeam {
   bool run_opt_in_algorithm(Collective collective, std::size_t block_bytes, const Call& call, bool is_native,
                             StagingPipeline* staging);
   HierContext& dispatch(Collective collective, std::size_t block_bytes, const Call& call, bool is_native,
-                        StagingPipeline* staging);
+                        NodeGpus* gpus);
+  bool agree_on_gpus(const Team::Request& request, NodeGpus* gpus);
   void watch(const Team::Request& request, float seconds);
 
   Engine& engine_;
@@ -101,6 +105,13 @@ class HierarchicalTeam {
   std::span<const TunedRule> rules_;
   std::optional<Prices> modelled_prices_;  ///< for the calls that no rule covers
   std::string_view latest_algorithm_;
+  /// After a vote on GPUs that has failed, a collective skips more and more, which spares programs that use none.
+  struct Pause {
+    std::uint8_t calls = 0;
+    std::uint8_t left = 0;
+  };
+  std::array<Pause, collective_count> gpu_pauses_{};
+  bool has_declined_ = false;
   std::uint64_t calls_ = 0;
   std::uint64_t calls_on_mpi_ = 0;
   bool is_one_pass_;

@@ -32,18 +32,8 @@ class VectorLanes {
   /// Starts this node's schedule on the segment at `data`.
   void start(const NetworkSelection& selection, std::size_t segment, int lane, std::byte* data, Leaders leader_choice,
              int root_node) const {
-    const std::size_t element_bytes = call_.reduction.element_bytes;
-    const std::size_t elements = cut.span(segment).bytes / element_bytes;
-    std::size_t* offsets = context_.offsets(lane, selection.slices);
-    for (int cell = 0; cell <= selection.slices; ++cell)
-      offsets[cell] = elements * cell / selection.slices * element_bytes;
-    const Position position{context_.node, context_.node_layout.nodes(), root_node, selection.slices,
-                            Position::variant_of(segment)};
-    context_.executor.start(lane, {selection.generate(position),
-                                   {{data, own(lane, Area::spare), own(lane, Area::extra)}, offsets},
-                                   &context_.node_layout,
-                                   leader_choice,
-                                   &call_.reduction});
+    context_.start_on_vector(selection, segment, lane, {data, own(lane, Area::spare), own(lane, Area::extra)},
+                             cut.span(segment).bytes, call_.reduction, leader_choice, root_node);
   }
 
   const Segmentation cut;

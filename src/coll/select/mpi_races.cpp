@@ -24,9 +24,11 @@ std::uint32_t backed_off(std::uint32_t calls, unsigned repeats) { return calls <
 
 }  // namespace
 
-MpiRaces::MpiRaces(bool spans_nodes) : spans_nodes_(spans_nodes) {
-  for (std::size_t number = 0; number < count; ++number)
+MpiRaces::MpiRaces(bool spans_nodes, bool starts_on_mpi) : spans_nodes_(spans_nodes), starts_on_mpi_(starts_on_mpi) {
+  for (std::size_t number = 0; number < count; ++number) {
+    if (starts_on_mpi) races_[number].end(true);
     races_[number].wait(is_short(number) && !spans_nodes ? short_calls_before_race : calls_before_race);
+  }
 }
 
 bool MpiRaces::is_short(std::size_t number) const { return least_bytes_of(number) < long_bytes; }
@@ -68,7 +70,9 @@ MpiRaces::Turn MpiRaces::decide(std::size_t number, unsigned trial_count, TrialS
   race.end(turn.is_mpis);
   // A race for all sizes has been decided on those of a few calls.
   const bool is_for_all = !tells_sizes_apart(static_cast<Collective>(number / size_classes), spans_nodes_);
-  race.wait(backed_off(calls_between_races, is_for_all ? std::min(race.repeats(), 3U) : race.repeats()));
+  // Tutti may have won on host memory, and the next calls may be on GPUs.
+  const unsigned most_repeats = starts_on_mpi_ && !turn.is_mpis ? 1 : is_for_all ? 3 : UINT8_MAX;
+  race.wait(backed_off(calls_between_races, std::min(race.repeats(), most_repeats)));
   return turn;
 }
 

@@ -57,7 +57,8 @@ class MpiRaces {
     return number % size_classes == 0 ? 0 : std::size_t{32} << number % size_classes;
   }
 
-  explicit MpiRaces(bool spans_nodes);
+  /// With `starts_on_mpi`, the MPI has every call until it has lost a race.
+  explicit MpiRaces(bool spans_nodes, bool starts_on_mpi = false);
 
   [[gnu::always_inline]] Race& operator[](std::size_t number) { return races_[number]; }
 
@@ -82,6 +83,7 @@ class MpiRaces {
 
   std::array<Race, count> races_;
   bool spans_nodes_;
+  bool starts_on_mpi_;
   std::map<std::size_t, Trials> trials_;  ///< of the races that have begun
 };
 

@@ -1,11 +1,14 @@
 // The CUDA plug-in. It uses only the driver's library, so it works beside any version of the CUDA runtime, and it
 // never starts the driver for a program that has not.
 
-#include <atomic>
+#include <sys/mman.h>
+#include <unistd.h>
+
 #include <deque>
 #include <map>
 
 #include "gpu/cuda/links.hpp"
+#include "gpu/cuda/mappings.hpp"
 #include "gpu/cuda/queue.hpp"
 
 namespace tutti::gpu {
@@ -13,33 +16,51 @@ namespace {
 
 class CudaDriver final : public Driver {
  public:
-  bool is_started() override {
-    if (is_started_.load(std::memory_order_relaxed)) return true;
-    CUcontext current = nullptr;
-    if (cuCtxGetCurrent(&current) != CUDA_SUCCESS) return false;
-    return is_started_ = true;
-  }
+  HostPages& host_pages() override { return host_pages_; }
 
-  bool locate(Address address, Allocation& allocation) override {
+  Failure locate(Address address, Allocation& allocation) override {
+    using enum Allocation::Kind;
+    allocation = {};
     unsigned type = 0;
-    if (!ask(address, {CU_POINTER_ATTRIBUTE_MEMORY_TYPE}, {&type}) || type != CU_MEMORYTYPE_DEVICE) return false;
     // The driver may write less than a word for a truth value.
     std::uint64_t is_managed = 0;
     std::uint64_t is_shareable = 0;
+    std::uint64_t copies_synchronize = 0;
     int ordinal = 0;
-    allocation = {};
-    ask<7>(address,
-           {CU_POINTER_ATTRIBUTE_CONTEXT, CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL, CU_POINTER_ATTRIBUTE_RANGE_START_ADDR,
-            CU_POINTER_ATTRIBUTE_RANGE_SIZE, CU_POINTER_ATTRIBUTE_BUFFER_ID, CU_POINTER_ATTRIBUTE_IS_MANAGED,
-            CU_POINTER_ATTRIBUTE_IS_LEGACY_CUDA_IPC_CAPABLE},
-           {&allocation.context, &ordinal, &allocation.base, &allocation.bytes, &allocation.id, &is_managed,
-            &is_shareable});
-    allocation.is_managed = is_managed != 0;
-    allocation.is_shareable = is_shareable != 0 && !allocation.is_managed;
+    const CUresult result =
+        ask<2>(address, {CU_POINTER_ATTRIBUTE_MEMORY_TYPE, CU_POINTER_ATTRIBUTE_IS_MANAGED}, {&type, &is_managed});
+    // A driver that is not running has no memory.
+    if (result == CUDA_ERROR_NOT_INITIALIZED || result == CUDA_ERROR_DEINITIALIZED) return nullptr;
+    if (result != CUDA_SUCCESS || type == 0) return failure_of(result);
+    allocation.kind = is_managed != 0 ? managed : type == CU_MEMORYTYPE_HOST ? pinned : device;
+    if (allocation.kind == pinned) return nullptr;
+
+    if (const Failure failure = failure_of(ask<6>(
+            address,
+            {CU_POINTER_ATTRIBUTE_CONTEXT, CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL, CU_POINTER_ATTRIBUTE_RANGE_START_ADDR,
+             CU_POINTER_ATTRIBUTE_RANGE_SIZE, CU_POINTER_ATTRIBUTE_IS_LEGACY_CUDA_IPC_CAPABLE,
+             CU_POINTER_ATTRIBUTE_SYNC_MEMOPS},
+            {&allocation.context, &ordinal, &allocation.base, &allocation.bytes, &is_shareable, &copies_synchronize})))
+      return failure;
+    allocation.is_shareable = is_shareable != 0 && allocation.kind == device;
+    allocation.copies_synchronize = copies_synchronize != 0;
     // Memory from a pool or from cuMemMap belongs to no context.
     if (allocation.context == nullptr) allocation.context = primary_context(ordinal);
     name_context(allocation);
-    return true;
+    return nullptr;
+  }
+
+  /// The driver knows only what the program has asked for. Else the page tables tell.
+  bool is_on_cpu(Address address) override {
+    for (const auto question :
+         {CU_MEM_RANGE_ATTRIBUTE_PREFERRED_LOCATION, CU_MEM_RANGE_ATTRIBUTE_LAST_PREFETCH_LOCATION}) {
+      CUdevice place = CU_DEVICE_INVALID;
+      if (cuMemRangeGetAttribute(&place, sizeof place, question, address, 1) == CUDA_SUCCESS &&
+          place != CU_DEVICE_INVALID)
+        return place == CU_DEVICE_CPU;
+    }
+    unsigned char state = 0;
+    return mincore(reinterpret_cast<void*>(address - address % getpagesize()), 1, &state) == 0 && state % 2 == 1;
   }
 
   Failure start(int turn, Allocation& context) override {
@@ -62,9 +83,10 @@ class CudaDriver final : public Driver {
   Link link(const BusId& from, const BusId& to) override { return find_link(from, to); }
 
  private:
-  template <std::size_t count = 1>
-  static bool ask(Address address, std::array<CUpointer_attribute, count> questions, std::array<void*, count> answers) {
-    return cuPointerGetAttributes(count, questions.data(), answers.data(), address) == CUDA_SUCCESS;
+  template <std::size_t count>
+  static CUresult ask(Address address, std::array<CUpointer_attribute, count> questions,
+                      std::array<void*, count> answers) {
+    return cuPointerGetAttributes(count, questions.data(), answers.data(), address);
   }
 
   static void name_context(Allocation& allocation) {
@@ -81,7 +103,7 @@ class CudaDriver final : public Driver {
     return context;
   }
 
-  std::atomic<bool> is_started_ = false;
+  HostPages& host_pages_ = watch_drivers_mappings();
   std::mutex mutex_;
   std::map<int, CUcontext> primary_contexts_;
   std::deque<CudaQueue> queues_;

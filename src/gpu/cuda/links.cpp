@@ -11,7 +11,7 @@ struct Nvml {
   static constexpr int ok = 0;
   static constexpr int peer_reads = 0;
   static constexpr int peer_nvlink = 2;
-  static constexpr int across_sockets = 50;
+  static constexpr int through_switches = 20;
 
   Nvml() {
     try {
@@ -24,7 +24,7 @@ struct Nvml {
       look_up(common_ancestor, "nvmlDeviceGetTopologyCommonAncestor");
       is_ready = library.find<int()>("nvmlInit_v2")() == ok;
     } catch (const Error&) {
-      // All links then count as PCIe.
+      // Nothing is known of the links then.
     }
   }
 
@@ -43,12 +43,13 @@ Link find_link(const BusId& from, const BusId& to) {
   Nvml::Device far = nullptr;
   if (!nvml.is_ready || nvml.find_device(from.data(), &near) != Nvml::ok ||
       nvml.find_device(to.data(), &far) != Nvml::ok)
-    return Link::pcie;
+    return Link::none;
   int answer = 0;
   if (nvml.peer_status(near, far, Nvml::peer_nvlink, &answer) == Nvml::ok && answer == Nvml::ok) return Link::nvlink;
-  if (nvml.peer_status(near, far, Nvml::peer_reads, &answer) == Nvml::ok && answer != Nvml::ok) return Link::none;
-  const bool is_far = nvml.common_ancestor(near, far, &answer) == Nvml::ok && answer >= Nvml::across_sockets;
-  return is_far ? Link::sockets : Link::pcie;
+  if (nvml.peer_status(near, far, Nvml::peer_reads, &answer) != Nvml::ok || answer != Nvml::ok) return Link::none;
+  // Through a host bridge peer access can be very slow or lose data, so NCCL does without it there too.
+  const bool is_near = nvml.common_ancestor(near, far, &answer) == Nvml::ok && answer <= Nvml::through_switches;
+  return is_near ? Link::pcie : Link::none;
 }
 
 }  // namespace tutti::gpu

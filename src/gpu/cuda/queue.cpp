@@ -20,7 +20,10 @@ Failure failure_of(CUresult result) {
 template <class Call>
 CUresult CudaQueue::within(Call call) const {
   if (const CUresult pushed = cuCtxPushCurrent(context_); pushed != CUDA_SUCCESS) return pushed;
+  CUstreamCaptureMode mode = CU_STREAM_CAPTURE_MODE_RELAXED;
+  cuThreadExchangeStreamCaptureMode(&mode);
   const CUresult result = call();
+  cuThreadExchangeStreamCaptureMode(&mode);
   CUcontext popped = nullptr;
   cuCtxPopCurrent(&popped);
   return result;
@@ -36,13 +39,35 @@ Failure CudaQueue::prepare() {
     };
     then(cuCtxGetDevice, &device);
     then(cuDeviceGetPCIBusId, bus_id_.data(), static_cast<int>(bus_id_.size()), device);
-    // cudaMemcpy and cudaMemset may return before their data has landed, and programs call MPI right after them. A
-    // stream that synchronises with the legacy default stream waits for them.
-    then(cuStreamCreate, &stream_, CU_STREAM_DEFAULT);
-    if (result != CUDA_SUCCESS || cuModuleLoadData(&module, tutti_kernel_image) != CUDA_SUCCESS) return result;
+    then(cuStreamCreate, &stream_, CU_STREAM_NON_BLOCKING);
+    then(cuEventCreate, &programs_copies_, CU_EVENT_DISABLE_TIMING);
+    if (result != CUDA_SUCCESS) return result;
+    then(cuModuleLoadData, &module, tutti_kernel_image);
     then(cuModuleGetFunction, &move_, module, "tutti_move");
     then(cuModuleGetFunction, &reduce_, module, "tutti_fold");
-    return result;
+    if (result != CUDA_SUCCESS)
+      kernels_failure_ = std::string("cannot load the kernels: ") + failure_of(result) +
+                         "; build Tutti with a toolkit that the driver supports, and with this GPU in "
+                         "TUTTI_CUDA_ARCHITECTURES";
+    return CUDA_SUCCESS;
+  }));
+}
+
+Failure CudaQueue::follow_programs_copies(Address address) {
+  const std::scoped_lock lock(mutex_);
+  return failure_of(within([&] {
+    const auto is_usable = [](CUstream stream) {
+      CUstreamCaptureStatus status = CU_STREAM_CAPTURE_STATUS_NONE;
+      return cuStreamIsCapturing(stream, &status) == CUDA_SUCCESS && status == CU_STREAM_CAPTURE_STATUS_NONE;
+    };
+    const unsigned yes = 1;
+    const bool is_last = cuPointerSetAttribute(&yes, CU_POINTER_ATTRIBUTE_SYNC_MEMOPS, address) == CUDA_SUCCESS;
+    // The legacy stream follows every thread's default stream, but is a barrier among all blocking streams. This
+    // thread's follows only the legacy one.
+    CUstream stream = is_last && is_usable(CU_STREAM_LEGACY) ? CU_STREAM_LEGACY : CU_STREAM_PER_THREAD;
+    if (!is_usable(stream)) return CUDA_SUCCESS;
+    const CUresult recorded = cuEventRecord(programs_copies_, stream);
+    return recorded != CUDA_SUCCESS ? recorded : cuStreamWaitEvent(stream_, programs_copies_, 0);
   }));
 }
 
@@ -66,7 +91,7 @@ Failure CudaQueue::copy(Address to, Address from, std::size_t bytes) {
 }
 
 Failure CudaQueue::launch(CUfunction kernel, const void* arguments, unsigned columns, unsigned rows) {
-  if (!has_kernels()) return "Tutti has no kernels for this GPU; add it to TUTTI_CUDA_ARCHITECTURES in CMake";
+  if (const Failure failure = failure_of_kernels()) return failure;
   void* list[] = {const_cast<void*>(arguments)};
   return failure_of(within(
       [&] { return cuLaunchKernel(kernel, columns, rows, 1, Worker::per_block, 1, 1, 0, stream_, list, nullptr); }));
@@ -109,12 +134,13 @@ bool CudaQueue::share(Address base, Handle& handle) {
   return true;
 }
 
-Address CudaQueue::open(const Handle& handle) {
-  CUdeviceptr base = 0;
+Failure CudaQueue::open(const Handle& handle, Address& base) {
+  CUdeviceptr opened = 0;
   const CUresult result = within([&] {
-    return cuIpcOpenMemHandle(&base, std::bit_cast<CUipcMemHandle>(handle), CU_IPC_MEM_LAZY_ENABLE_PEER_ACCESS);
+    return cuIpcOpenMemHandle(&opened, std::bit_cast<CUipcMemHandle>(handle), CU_IPC_MEM_LAZY_ENABLE_PEER_ACCESS);
   });
-  return result == CUDA_SUCCESS ? base : 0;
+  base = opened;
+  return failure_of(result);
 }
 
 void CudaQueue::close(Address base) {

@@ -3,6 +3,7 @@
 #include <cuda.h>
 
 #include <mutex>
+#include <string>
 #include <vector>
 
 #include "gpu/driver.hpp"
@@ -18,7 +19,8 @@ class CudaQueue final : public Queue {
   Failure prepare();
 
   BusId bus_id() override { return bus_id_; }
-  bool has_kernels() override { return reduce_ != nullptr; }
+  Failure failure_of_kernels() override { return kernels_failure_.empty() ? nullptr : kernels_failure_.c_str(); }
+  Failure follow_programs_copies(Address address) override;
   Address allocate(Space space, std::size_t bytes) override;
   void release(Space space, Address block) override;
   Failure copy(Address to, Address from, std::size_t bytes) override;
@@ -27,11 +29,12 @@ class CudaQueue final : public Queue {
   Failure mark(void*& event) override;
   Failure test(void* event, bool& has_passed) override;
   bool share(Address base, Handle& handle) override;
-  Address open(const Handle& handle) override;
+  Failure open(const Handle& handle, Address& base) override;
   void close(Address base) override;
 
  private:
-  /// Makes the call in this queue's context, and leaves the thread's current context as it was.
+  /// Makes the call in this queue's context, so that it disturbs no thread's capture of a graph. The thread's
+  /// current context and its mode of capture stay as they were.
   template <class Call>
   CUresult within(Call call) const;
   Failure launch(CUfunction kernel, const void* arguments, unsigned columns, unsigned rows);
@@ -40,6 +43,8 @@ class CudaQueue final : public Queue {
   CUstream stream_ = nullptr;
   CUfunction move_ = nullptr;
   CUfunction reduce_ = nullptr;
+  CUevent programs_copies_ = nullptr;
+  std::string kernels_failure_;
   BusId bus_id_{};
   std::mutex mutex_;
   std::vector<CUevent> idle_events_;

@@ -64,10 +64,14 @@ gpu::Gpu* DeviceBuffers::owner_of(const Bounds& bounds) const {
   const bool is_whole = bounds.is_solid || (first != nullptr && gpu::address_of(bounds.end) <= low.base + low.bytes);
   gpu::Gpu* last = is_whole ? first : devices->gpus->owner_of(shifted(bounds.end, -1), high);
   if (first == nullptr && last == nullptr) return nullptr;
+  // A kernel would pull the pages over to the GPU.
+  if (low.is_managed() && is_whole && devices->gpus->driver.is_on_cpu(gpu::address_of(bounds.begin))) return nullptr;
   // The CPU can use managed memory, and gets it wherever staging would fail.
-  const bool is_managed = (first == nullptr || low.is_managed) && (is_whole || last == nullptr || high.is_managed);
+  const bool is_managed = (first == nullptr || low.is_managed()) && (is_whole || last == nullptr || high.is_managed());
   const bool is_left_to_mpi = call_.signature.mode != Mode::blocking && !runtime->settings.nonblocking;
-  if (is_managed && (first != last || !first->has_kernels() || is_left_to_mpi)) return nullptr;
+  const bool is_beyond_tutti = !(first != nullptr ? first : last)->has_kernels() &&
+                               (runtime->settings.gpus.needs_staging || call_.signature.kind != Kind::collective);
+  if (is_managed && (first != last || is_beyond_tutti || is_left_to_mpi)) return nullptr;
   straddles |= first != last;
   return first != nullptr ? first : last;
 }

@@ -1,10 +1,11 @@
 // The path of a call on a machine that has a GPU's driver.
 
+#include "base/log.hpp"
 #include "gpu/staging/ipc.hpp"
 #include "gpu/staging/staging.hpp"
+#include "mpi/serve/racing.hpp"
 #include "mpi/serve/serve.hpp"
 #include "native/errors.hpp"
-#include "native/gpu_awareness.hpp"
 
 namespace tutti::mpi {
 namespace {
@@ -59,6 +60,7 @@ Result run_staged(DecodedCall& call, const DeviceBuffers& buffers, const Decisio
   DecodedCall staged(call.symbol, staging->words(), data);
   staged.site = call.site;
   staged.communicator = call.communicator;
+  staged.turn = call.turn;
   staged.decode();
   staging->mark_buffers(data);
   const Result result = serve_or_pass_on(staged);
@@ -76,22 +78,99 @@ Result run_staged(DecodedCall& call, const DeviceBuffers& buffers, const Decisio
   return result;
 }
 
+/// Whether a CUDA-aware MPI takes device pointers in this function. Open MPI, which the standard ABI may have under it,
+/// reduces them only in some blocking collectives.
+bool suits_aware_mpi(const Signature& signature) {
+  return signature.op < 0 || (!abi.is_open_mpi && !abi.is_standard) ||
+         (signature.mode == Mode::blocking && signature.collective != Collective::reduce_scatter);
+}
+
+Result hand_to_mpi(DecodedCall& call, const DeviceBuffers& buffers) {
+  if (runtime->settings.gpus.needs_staging || !suits_aware_mpi(call.signature))
+    return run_staged(call, buffers, {Decision::Route::mpi});
+  ++devices->gpus->counts.passed;
+  return serve_or_pass_on(call);
+}
+
+/// A blocking collective that Tutti could run. Each side waits for its copies, which a trial has to count.
+class BlockingCall {
+ public:
+  BlockingCall(DecodedCall& call, const DeviceBuffers& buffers, const Decision& decision)
+      : call_(call), buffers_(buffers), decision_(decision) {}
+
+  /// Ranks with host buffers take part in the communicator's race too, so that comes first.
+  Result serve() {
+    return serve_in_race(call_, decision_,
+                         {[&] { return vote_first(); }, [&](Refusal reason) { return on_mpi(reason); }});
+  }
+
+ private:
+  Result vote_first() {
+    if (!runtime->settings.gpus.is_mpi_aware || !suits_aware_mpi(call_.signature) || is_forced(call_) ||
+        decision_.route != Decision::Route::team || call_.communicator->starts_on_mpi)
+      return on_tutti();
+    const OnGpus outcome = vote_on_gpus(call_, buffers_);
+    if (outcome == OnGpus::some) return staged();
+    if (outcome == OnGpus::only_for_mpi) return on_mpi(Refusal::gpu_aware);
+    return serve_in_device_race(call_, {[&] { return on_tutti(); }, [&](Refusal reason) { return on_mpi(reason); }});
+  }
+
+  Result on_tutti() {
+    if (decision_.route == Decision::Route::team && serve_over_ipc(call_, buffers_, *decision_.choice))
+      return Result::ok;
+    const Result result =
+        decision_.route == Decision::Route::hier_team ? serve_in_slices(call_, buffers_, decision_) : Result::declined;
+    return result != Result::declined ? result : staged();
+  }
+
+  Result staged() {
+    call_.turn = Refusal::none;
+    return delivered(run_staged(call_, buffers_, decision_));
+  }
+
+  Result on_mpi(Refusal reason) {
+    call_.turn = reason;
+    return delivered(hand_to_mpi(call_, buffers_));
+  }
+
+  static Result delivered(Result result) { return devices->gpus->finish(), result; }
+
+  DecodedCall& call_;
+  const DeviceBuffers& buffers_;
+  const Decision& decision_;
+};
+
+void note_use(const gpu::Gpu& gpu) {
+  std::call_once(devices->first_use, [&] {
+    devices->is_in_use = true;
+    devices->reroute();
+    if (!gpu.has_kernels()) say(gpu.failure_of_kernels());
+  });
+}
+
+/// A rank of a `v` collective that has nothing to move should not keep the others from the way for GPUs.
+bool counts_as_on_gpu(const DecodedCall& call) {
+  return devices->is_in_use && runtime->settings.gpus.is_mpi_aware && call.signature.kind == Kind::collective &&
+         call.signature.mode == Mode::blocking && call.remote_size == 0 &&
+         call.data.send.total_bytes(call.size) + call.data.receive.total_bytes(call.size) == 0;
+}
+
 Result run_with_buffers(DecodedCall& call) {
   if (call.signature.is_collective() && !call.find_communicator()) return call.mistake;
   call.decode();
   // Tutti or the MPI reports a mistake, and touches no buffer then.
   if (call.mistake != Result::ok || !call.has_valid_results()) return serve_or_pass_on(call);
   const DeviceBuffers buffers(call);
-  if (buffers.send.gpu == nullptr && buffers.receive.gpu == nullptr) return serve_or_pass_on(call);
+  const gpu::Gpu* gpu = buffers.send.gpu != nullptr ? buffers.send.gpu : buffers.receive.gpu;
+  if (gpu == nullptr && !counts_as_on_gpu(call)) return serve_or_pass_on(call);
+  if (gpu != nullptr) note_use(*gpu);
 
   const Decision decision = decide(call);
-  if (decision.route == Decision::Route::error) return serve_or_pass_on(call);
-  if (decision.route == Decision::Route::team && serve_over_ipc(call, buffers, *decision.choice)) return Result::ok;
-  // MPIs that move GPU memory cannot reduce it in all calls.
-  if (decision.route != Decision::Route::mpi || !devices->is_mpi_aware || call.signature.op >= 0)
-    return run_staged(call, buffers, decision);
-  ++devices->gpus->counts.passed;
-  return serve_or_pass_on(call);
+  if (decision.route == Decision::Route::error || decision.route == Decision::Route::nothing)
+    return serve_or_pass_on(call);
+  if (decision.route == Decision::Route::mpi) return hand_to_mpi(call, buffers);
+  return decision.is_blocking_on_tutti() ? BlockingCall(call, buffers, decision).serve()
+                                         : run_staged(call, buffers, decision);
 }
 
 /// Results are only queued where they arrive, so that those of one call share a launch and a wait.
@@ -107,11 +186,15 @@ std::unique_ptr<gpu::Gpus> load_gpu_plug_in() {
   return gpu::Gpus::load(plug_in_folder(), reason);
 }
 
-void start_devices(std::unique_ptr<gpu::Gpus> gpus) {
-  gpus->poll_mpi = [] {
+void start_devices(std::unique_ptr<gpu::Gpus> gpus, void (*reroute)()) {
+  using enum gpu::Packing;
+  const std::string& packing = runtime->settings.gpu_pack;
+  gpus->options.packing = packing == "on" ? always : packing == "off" ? never : if_faster;
+  gpus->options.poll_mpi = [] {
     if (may_call_mpi && runtime->private_comm) runtime->private_comm->poll();
   };
-  devices = new Devices{std::move(gpus), mpi_takes_cuda(runtime->settings)};
+  host_pages = &gpus->host_pages;
+  devices = new Devices{std::move(gpus), reroute};
 }
 
 bool may_concern_gpus(Function function) {
@@ -120,8 +203,7 @@ bool may_concern_gpus(Function function) {
 }
 
 Result stage_call(DecodedCall& call) {
-  if (devices == nullptr || !devices->gpus->driver.is_started() || !may_concern_gpus(call.function))
-    return serve_or_pass_on(call);
+  if (devices == nullptr || !may_concern_gpus(call.function)) return serve_or_pass_on(call);
   may_call_mpi = true;
   Result result = Result::ok;
   try {

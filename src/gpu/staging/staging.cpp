@@ -154,7 +154,7 @@ void Staging::prepare() {
   if (send_) send_->renew();
   if (receive_) receive_->renew();
   if (pipeline_) return;
-  if (send_ && !send_->is_exportable) send_->start_filling();
+  if (send_) send_->is_exportable ? send_->start_exporting() : send_->start_filling();
   if (receive_) receive_->start_filling();
 }
 
@@ -168,6 +168,7 @@ void Staging::fill() {
 }
 
 void Staging::deliver(const progress::Completion& completion) {
+  if (send_) send_->end_exporting();
   if (!receive_) return;
   const int error_class = class_of(error_code_of(completion.result));
   if (!is_received_message_) return error_class == success ? receive_->drain() : void();

@@ -96,7 +96,7 @@ void open_runtime(NativeBootstrap& world, std::unique_ptr<gpu::Gpus> gpus, const
   }
   if (settings.collectives && settings.nonblocking) runtime->communicators.form_team_early(abi.comm_world);
   if (compressed) stand_ins = new StandIns(std::move(compressed));
-  if (gpus) start_devices(std::move(gpus));
+  if (gpus) start_devices(std::move(gpus), open_routes);
   if (settings.check) start_checking(world);
   if (settings.is_profiled()) start_profiling(world);
   open_routes();

@@ -1,4 +1,5 @@
 // The fast paths of messages within a node. Each is the general path, inlined and cut down to what the caches hold.
+#include "gpu/staging/devices.hpp"
 #include "mpi/binding/entry_points.hpp"
 #include "mpi/serve/messages/completion.hpp"
 #include "mpi/serve/messages/probes.hpp"
@@ -41,6 +42,8 @@ struct MessageEntryPoints<symbol, std::index_sequence<at...>> : PlainEntryPoints
       return general(words...);
     call.decode_transfer<Lookup::cached>();
     if (call.mistake != Result::ok || !call.has_valid_results()) [[unlikely]]
+      return general(words...);
+    if (signature.kind != Kind::probe && host_pages != nullptr && may_be_on_gpu(call)) [[unlikely]]
       return general(words...);
     Result result = Result::ok;
     try {

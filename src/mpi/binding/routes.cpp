@@ -47,10 +47,13 @@ struct EntryPoints<symbol, std::index_sequence<at...>> : PlainEntryPoints<symbol
     bool is_mpis = false;  // by a race
     try {
       decision = decide_blocking<Lookup::cached>(call);
+      if (host_pages != nullptr) [[unlikely]] {
+        if (decision.route != team || call.communicator->starts_on_mpi || may_be_on_gpu(call)) decision = {undecided};
+      }
       if (Race* race = decision.race) {
         if (race->is_on() || race->is_won()) [[unlikely]] {
           is_mpis = !race->is_on() && !runtime->watches_passed_calls && !runtime->progress.has_orphans() &&
-                    try_describe_as_bytes(call);
+                    !runtime->settings.gpus.is_mpi_aware && try_describe_as_bytes(call);
           decision.route = undecided;
         }
         if (decision.route == team || is_mpis) race->count();
@@ -93,12 +96,19 @@ struct EntryPoints<symbol, std::index_sequence<at...>> : PlainEntryPoints<symbol
   }
 };
 
+/// Whether GPU buffers, of this rank or another, keep calls of this function from their fast path.
+bool is_general_for_gpus(Function function) {
+  if (devices != nullptr) return devices->is_in_use && may_concern_gpus(function);
+  return runtime->settings.gpus.is_mpi_aware && signature_of(function).kind == Kind::collective;
+}
+
 bool is_served(Function function) {
   const Signature& signature = signature_of(function);
   switch (signature.kind) {
     case Kind::message:
     case Kind::probe:
-      return node_messages != nullptr || stand_ins != nullptr || runtime->settings.summary;
+      return node_messages != nullptr || runtime->settings.gpus.needs_staging || stand_ins != nullptr ||
+             runtime->settings.summary;
     case Kind::buffer:
       return node_messages != nullptr;
     case Kind::memory:
@@ -128,7 +138,7 @@ void* entry_point(std::size_t wanted, bool is_general) {
 void open_routes() {
   for (std::size_t symbol = 0; symbol < symbols.size(); ++symbol) {
     const Function function = symbols[symbol].function;
-    const bool is_general = is_profiling() || is_checking() || (devices != nullptr && may_concern_gpus(function));
+    const bool is_general = is_profiling() || is_checking() || is_general_for_gpus(function);
     if (signature_of(function).kind != Kind::init && (is_general || is_served(function))) {
       void* for_messages = !is_general && node_messages != nullptr ? message_entry_point(symbol) : nullptr;
       native.library.route(symbol, for_messages != nullptr ? for_messages : entry_point(symbol, is_general));

@@ -119,6 +119,8 @@ class DecodedCall {
   Result mistake = Result::ok;      ///< an invalid argument, or a failure to decode
   const char* failure = nullptr;    ///< the text of that failure
   Refusal refusal = Refusal::none;  ///< why the engine cannot run this reduction
+  /// Set once a blocking collective has taken its turn in a race: to `none` for Tutti, or to why it is the MPI's.
+  std::optional<Refusal> turn;
 
   // The outcome.
   Path path;

@@ -15,8 +15,8 @@
 #include <cstdlib>
 #include <optional>
 
+#include "base/writable.hpp"
 #include "mpi/preload/entry_points.hpp"
-#include "mpi/preload/writable.hpp"
 
 namespace tutti::mpi {
 namespace {

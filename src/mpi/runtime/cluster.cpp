@@ -94,11 +94,13 @@ bool Cluster::form_hier_team(Communicator& communicator, CommHandle comm) {
   communicator.hier_team =
       HierarchicalTeam::form(engine_.get(), network_context_, members, slow_links.wrap(std::move(transport)));
   if (communicator.hier_team) slow_links.equip(*communicator.hier_team, comm, *communicator.transport);
-  // A trial makes nonblocking collectives, which Open MPI would confuse with those of a pending MPI_Comm_idup.
   const bool is_plain = settings_.schedule == "auto" && settings_.compress == "off" && !settings_.multicast &&
-                        settings_.aggregate == "off" && !communicator.has_had_idup;
-  if (communicator.hier_team && settings_.race && is_plain && !communicator.hier_team->has_tuned_rules()) {
-    communicator.races = std::make_unique<MpiRaces>(true);
+                        settings_.aggregate == "off";
+  communicator.starts_on_mpi = is_plain && settings_.gpus.is_mpi_aware;
+  // A trial makes nonblocking collectives, which Open MPI would confuse with those of a pending MPI_Comm_idup.
+  if (communicator.hier_team && settings_.race && is_plain && !communicator.has_had_idup &&
+      !communicator.hier_team->has_tuned_rules()) {
+    communicator.races = std::make_unique<MpiRaces>(true, communicator.starts_on_mpi);
     if (settings_.algorithm_for(Collective::reduce) == "auto")
       communicator.short_sum_bytes = communicator.hier_team->most_flat_reduce_bytes();
   }

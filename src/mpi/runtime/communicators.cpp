@@ -40,8 +40,8 @@ bool is_within(CommHandle handle, int size, GroupHandle group) {
   return size <= group_size && std::ranges::count(ranks_in(group, handle), abi.undefined) == 0;
 }
 
-Communicators::Communicators(LazyEngine& engine, bool has_races)
-    : engine_(engine), node_group_{.job_ranks = engine.node_map().job_ranks()}, has_races_(has_races) {
+Communicators::Communicators(LazyEngine& engine, const Settings& settings)
+    : engine_(engine), node_group_{.job_ranks = engine.node_map().job_ranks()}, settings_(settings) {
   const std::vector<int>& ranks = node_group_.job_ranks;
   GroupHandle world{};
   require(native.Comm_group(world_, &world), "MPI_Comm_group");
@@ -115,7 +115,9 @@ const Addresses& Communicators::find_addresses(Communicator& communicator, CommH
 }
 
 void Communicators::give_team(Communicator& communicator, std::unique_ptr<Team> team) const {
-  if (has_races_ && team && !team->is_alone()) communicator.races = std::make_unique<MpiRaces>(false);
+  communicator.starts_on_mpi = settings_.gpus.is_mpi_aware && team && team->is_wide();
+  if (settings_.race && team && !team->is_alone())
+    communicator.races = std::make_unique<MpiRaces>(false, communicator.starts_on_mpi);
   communicator.team = std::move(team);
 }
 

@@ -42,6 +42,9 @@ struct Communicator {
   Sizes sizes;
   Refusal refusal = Refusal::none;
   bool has_had_idup = false;
+  /// The MPI takes GPU buffers, and the ranks cannot find out cheaply whether a call has any. So a call is the MPI's
+  /// until Tutti has won its race.
+  bool starts_on_mpi = false;
   bool is_shared = false;      ///< it is the one record of all communicators with its refusal, and knows nothing else
   std::unique_ptr<Team> team;  ///< formed inside its constructor or its first collective
   std::unique_ptr<MpiRaces> races;  ///< if it has a team of either kind that may race
@@ -54,6 +57,7 @@ struct Communicator {
   std::optional<Addresses> addresses;
   std::optional<Neighbours> neighbours;
   std::shared_ptr<gpu::GpuTeam> gpu_team;
+  std::unique_ptr<MpiRaces> device_races;  ///< for a narrow team's calls in which all ranks have buffers on GPUs
 
   Lists lists;
   NativeOperator user_operator;
@@ -76,7 +80,7 @@ bool is_within(CommHandle handle, int size, GroupHandle group);
 /// frees it.
 class Communicators {
  public:
-  Communicators(LazyEngine& engine, bool has_races);
+  Communicators(LazyEngine& engine, const Settings& settings);
 
   /// Null if the handle is invalid, which the MPI has then reported. It involves no other rank.
   [[gnu::always_inline]] Communicator* find(CommHandle handle) {
@@ -162,7 +166,7 @@ class Communicators {
   LazyEngine& engine_;
   CommHandle world_ = abi.comm_world;
   NodeGroup node_group_;
-  bool has_races_;
+  const Settings& settings_;
   int keyval_ = 0;
   std::atomic<std::uint64_t> last_serial_ = 0;
 };

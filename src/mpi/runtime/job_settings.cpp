@@ -66,7 +66,8 @@ bool JobSettings::agree(NativeBootstrap& world, bool has_joined_node, bool has_c
   const bool touches_buffers = values.collectives || values.p2p || values.compresses_messages;
   const std::string gpu_memory = touches_buffers ? unrecognised_gpu_memory(values, has_cuda_plug_in) : "";
   if (world.size() > 1) fabric = find_fabric();
-  std::array<std::int64_t, 12> facts = {digest_of(text),
+  const bool is_aware = has_cuda_plug_in && mpi_takes_cuda(values);
+  std::array<std::int64_t, 13> facts = {digest_of(text),
                                         -digest_of(text),
                                         fault.empty() ? 0 : priority,
                                         values.summary,
@@ -76,11 +77,13 @@ bool JobSettings::agree(NativeBootstrap& world, bool has_joined_node, bool has_c
                                         gpu_memory.empty() ? 0 : priority,
                                         data_representation,
                                         -data_representation,
-                                        has_cuda_plug_in,
+                                        !has_cuda_plug_in,
+                                        is_aware,
                                         -fabric.rdma_gigabits};
   world.maximize(facts);
   const auto [digest, negative_digest, first_at_fault, any_summary, any_left_out, tuning_digest, negative_tuning_digest,
-              first_with_gpu_memory, representation, negative_representation, any_gpus, negative_gigabits] = facts;
+              first_with_gpu_memory, representation, negative_representation, any_without_gpus, any_aware,
+              negative_gigabits] = facts;
 
   if (first_at_fault != 0) {
     if (first_at_fault == priority) say(fault + "; running without Tutti");
@@ -118,8 +121,9 @@ bool JobSettings::agree(NativeBootstrap& world, bool has_joined_node, bool has_c
     if (world.rank() == 0) say("a rank runs without Tutti, so nothing is profiled");
   }
   fabric.rdma_gigabits = narrow<int>(-negative_gigabits);
-  // The ranks of a call may differ in their kinds of memory, and the checker has to see one path.
-  if (any_gpus != 0 || values.check) values.race = false;
+  values.gpus = {any_without_gpus == 0, any_aware != 0, has_cuda_plug_in && !is_aware};
+  // The checker has to see one path.
+  if (values.check) values.race = false;
   // The nonblocking engine would read the descriptors of calls that do not match.
   if (values.check) values.nonblocking = false;
   return true;

@@ -33,9 +33,10 @@ enum class Refusal : std::uint8_t {
   trial,
   lost_race,
   short_sum,
+  gpu_aware,
 };
 
-inline constexpr std::array<std::string_view, 24> refusal_texts = {
+inline constexpr std::array<std::string_view, 25> refusal_texts = {
     "",
     "intercommunicator",
     "ranks on another node",
@@ -60,6 +61,7 @@ inline constexpr std::array<std::string_view, 24> refusal_texts = {
     "trial of a race",
     "faster there in a race",
     "short sum among a few ranks between nodes",
+    "the MPI takes GPU buffers",
 };
 
 }  // namespace tutti::mpi

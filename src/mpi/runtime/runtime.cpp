@@ -32,7 +32,7 @@ Runtime::Runtime(Settings agreed, Tuning tuning, std::unique_ptr<NodeMap> node_m
       private_comm(std::in_place),
       engine(settings, std::move(tuning), std::move(node_map), poll_all),
       datatypes(choose_simd(settings.simd), *private_comm, settings.check || settings.tolerance > 0),
-      communicators(engine, settings.race),
+      communicators(engine, settings),
       progress(has_threads_in_mpi(), poll_mpi) {}
 
 CommHandle comm_for_errors(CommHandle comm) {

@@ -18,7 +18,7 @@ struct Runtime {
 
   const Settings settings;
   /// Whether anything is to be done for a call that goes to the MPI.
-  const bool watches_passed_calls = settings.summary || settings.reproducible;
+  const bool watches_passed_calls = settings.summary || settings.reproducible || settings.gpus.needs_staging;
   std::optional<PrivateComm> private_comm;
   LazyEngine engine;
   Datatypes datatypes;

@@ -89,6 +89,9 @@ Summary::Summary(const std::vector<std::uint64_t>& served, const CallCounts& cal
   add({"chunk", "pushed", "by another rank than its receiver"}, messages.for_others);
   table_ = &devices;
   add({"gpu", "staged", "calls through pinned memory"}, gpu.staged);
+  add({"gpu", "sliced", "calls across nodes in which a node's GPUs have worked together"}, gpu.sliced);
+  add({"gpu", "bytes", "between GPUs and pinned memory"}, gpu.staged_bytes);
+  add({"gpu", "queries", "to the driver of where a buffer lies"}, gpu.queries);
   add({"gpu", "pipelined", "chunks staged while the network was busy"}, gpu.fed);
   add({"gpu", "pulled", "messages from GPU to GPU"}, gpu.pulled);
   add({"gpu", "passed", "calls that the MPI got with their device pointers"}, gpu.passed);

@@ -52,6 +52,8 @@ Decision decide_nonblocking(DecodedCall& call) {
   if (!call.has_valid_results()) return {Route::mpi};
   if (!settings.nonblocking || settings.algorithm_for(collective) == "host")
     return Decision::refuse(Refusal::switched_off);
+  // A start cannot wait to learn where the other ranks' buffers are.
+  if (settings.gpus.is_mpi_aware) return Decision::refuse(Refusal::gpu_aware);
   if (!call.find_communicator()) return {Route::error};
   if (const Refusal refusal = refusal_for_nbc(call); refusal != Refusal::none) return Decision::refuse(refusal);
   if (!has_common_size(collective)) return decide_exchange(call);
@@ -72,6 +74,7 @@ Decision decide_neighbourhood(DecodedCall& call) {
   if (!call.has_valid_results()) return {Route::mpi};
   if (call.signature.mode != Mode::blocking && !runtime->settings.nonblocking)
     return Decision::refuse(Refusal::switched_off);
+  if (runtime->settings.gpus.is_mpi_aware) return Decision::refuse(Refusal::gpu_aware);
   return call.find_communicator() ? decide_exchange(call) : Decision{Route::error};
 }
 

@@ -27,6 +27,8 @@ struct Decision {
   /// Set for a call that may race, which `serve_in_race` may yet give to the MPI.
   Race* race = nullptr;
 
+  bool is_blocking_on_tutti() const { return route >= Route::team && route <= Route::hier_team; }
+
   static constexpr Decision refuse(Refusal reason) { return {Route::mpi, reason}; }
 };
 
@@ -63,14 +65,17 @@ inline bool is_plain_sum(const Call& call) {
 bool settle_aliasing(DecodedCall& call);
 
 /// Only a call whose bits do not depend on the winner may race.
-[[gnu::always_inline]] inline Race* race_of(const DecodedCall& call) {
+[[gnu::always_inline]] inline Race* race_of(const DecodedCall& call, MpiRaces* races) {
   const Collective collective = call.signature.collective;
-  MpiRaces* races = call.communicator->races.get();
   if (races == nullptr || !fits_as_bytes(call)) return nullptr;
   if (is_reduction(collective) && (call.data.reduction.kernel == nullptr ||
                                    (call.send.type->exact_operators[call.size == 2] >> call.data.op & 1) == 0))
     return nullptr;
   return &(*races)[races->number_of(collective, call.block_bytes)];
+}
+
+[[gnu::always_inline]] inline Race* race_of(const DecodedCall& call) {
+  return race_of(call, call.communicator->races.get());
 }
 
 /// Whether a wide team would move only a few bytes of each long block between its barriers.

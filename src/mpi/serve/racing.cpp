@@ -101,49 +101,68 @@ bool mpi_may_crash_in(Collective collective) {
   return collective == Collective::reduce && (name.starts_with("mpich-3") || name.starts_with("mpich-4"));
 }
 
-/// Whether the user has fixed the call's path or its bits, or the MPI cannot be trusted with it.
-bool is_fixed(const DecodedCall& call, const Decision& decision) {
-  const Collective collective = call.signature.collective;
-  if (runtime->settings.algorithm_for(collective) != "auto" || mpi_may_crash_in(collective)) return true;
-  if (runtime->settings.reproducible && is_reduction(collective)) return true;
-  return decision.choice != nullptr && decision.choice->is_tuned;
-}
-
-MpiRaces::Turn take_turn(DecodedCall& call, const Decision& decision) {
-  Race& race = *decision.race;
+MpiRaces::Turn take_turn(DecodedCall& call, MpiRaces& races, Race& race, bool is_tuned) {
   if (!race.is_on()) return race.count(), MpiRaces::Turn{race.is_won()};
-  if (is_fixed(call, decision)) return race.wait(UINT32_MAX), MpiRaces::Turn{};
+  if (is_tuned || is_forced(call) || mpi_may_crash_in(call.signature.collective))
+    return race.wait(UINT32_MAX), MpiRaces::Turn{race.is_won()};
 
-  Communicator& communicator = *call.communicator;
-  const std::size_t number = communicator.races->number_of(call.signature.collective, call.block_bytes);
-  const auto take = [&](TrialSync&& sync) { return communicator.races->take_turn(number, sync); };
-  const MpiRaces::Turn turn =
-      communicator.team ? take(NodeTrialSync(*communicator.team)) : take(ClusterTrialSync(call));
-  if (turn.speed_up && call.rank == 0) record_race(number, !communicator.team, turn.is_mpis, *turn.speed_up);
+  Team* team = call.communicator->team.get();
+  const std::size_t number = races.number_of(call.signature.collective, call.block_bytes);
+  const auto take = [&](TrialSync&& sync) { return races.take_turn(number, sync); };
+  const MpiRaces::Turn turn = team != nullptr ? take(NodeTrialSync(*team)) : take(ClusterTrialSync(call));
+  if (turn.speed_up && call.rank == 0) record_race(number, team == nullptr, turn.is_mpis, *turn.speed_up);
   return turn;
 }
 
+Result run_turn(DecodedCall& call, const MpiRaces::Turn& turn, Refusal reason, Sides sides) {
+  if (turn.cost == nullptr) return turn.is_mpis ? sides.on_mpi(reason) : sides.on_tutti();
+
+  const std::size_t bytes = has_equal_blocks(call.signature.collective)
+                                ? call.block_bytes
+                                : call.data.send.total_bytes(call.size) + call.data.receive.total_bytes(call.size);
+  const auto start = std::chrono::steady_clock::now();
+  const Result result = turn.is_mpis ? sides.on_mpi(Refusal::trial) : sides.on_tutti();
+  const std::chrono::duration<double> time = std::chrono::steady_clock::now() - start;
+  // An error handler may have freed the communicator.
+  if (result == Result::ok) *turn.cost = RaceCosts::of_call(time.count(), bytes);
+  return result;
+}
+
+/// A tuning has timed only host memory, and so counts for nothing here.
+Result challenge_mpi(DecodedCall& call, MpiRaces* races, Sides sides) {
+  if (is_forced(call)) return sides.on_tutti();
+  Race* race = race_of(call, races);
+  return run_turn(call, race != nullptr ? take_turn(call, *races, *race, false) : MpiRaces::Turn{true},
+                  Refusal::gpu_aware, sides);
+}
+
 }  // namespace
+
+bool is_forced(const DecodedCall& call) {
+  const Collective collective = call.signature.collective;
+  return runtime->settings.algorithm_for(collective) != "auto" ||
+         (runtime->settings.reproducible && is_reduction(collective));
+}
 
 void await_trial_exchanges(CommHandle comm) {
   if (runtime->cluster && runtime->progress.has_polled_orphans())
     runtime->progress.await_orphans(key_of_exchanges(comm));
 }
 
-Result serve_in_race(DecodedCall& call, const Decision& decision, FunctionRef<Result()> on_tutti,
-                     FunctionRef<Result(Refusal)> on_mpi) {
-  const MpiRaces::Turn turn = take_turn(call, decision);
-  if (turn.cost == nullptr) return turn.is_mpis ? on_mpi(Refusal::lost_race) : on_tutti();
+Result serve_in_race(DecodedCall& call, const Decision& decision, Sides sides) {
+  MpiRaces* races = call.communicator->races.get();
+  if (call.turn) return *call.turn == Refusal::none ? sides.on_tutti() : sides.on_mpi(*call.turn);
+  if (call.communicator->starts_on_mpi) return challenge_mpi(call, races, sides);
+  if (decision.race == nullptr) return sides.on_tutti();
+  const bool is_tuned = decision.choice != nullptr && decision.choice->is_tuned;
+  return run_turn(call, take_turn(call, *races, *decision.race, is_tuned), Refusal::lost_race, sides);
+}
 
-  const std::size_t bytes = has_equal_blocks(call.signature.collective)
-                                ? call.block_bytes
-                                : call.data.send.total_bytes(call.size) + call.data.receive.total_bytes(call.size);
-  const auto start = std::chrono::steady_clock::now();
-  const Result result = turn.is_mpis ? on_mpi(Refusal::trial) : on_tutti();
-  const std::chrono::duration<double> time = std::chrono::steady_clock::now() - start;
-  // An error handler may have freed the communicator.
-  if (result == Result::ok) *turn.cost = RaceCosts::of_call(time.count(), bytes);
-  return result;
+Result serve_in_device_race(DecodedCall& call, Sides sides) {
+  Communicator& communicator = *call.communicator;
+  if (communicator.races && !communicator.device_races)
+    communicator.device_races = std::make_unique<MpiRaces>(false, true);
+  return challenge_mpi(call, communicator.device_races.get(), sides);
 }
 
 }  // namespace tutti::mpi

@@ -44,7 +44,7 @@ Result refuse(DecodedCall& call, Refusal refusal) {
   return Result::declined;
 }
 
-Result run_across_nodes(DecodedCall& call) {
+Result run_across_nodes(DecodedCall& call, NodeGpus* gpus) {
   const Signature& signature = call.signature;
   Communicator& communicator = *call.communicator;
   if (signature.op >= 0)
@@ -53,18 +53,21 @@ Result run_across_nodes(DecodedCall& call) {
                                         call.data.reduction.element_bytes};
   const auto setting_up = communicator.set_up();
   const auto run = [&] {
-    return communicator.hier_team->run({signature.collective, call.block_bytes, call.data}, is_plain_sum(call.data));
+    return communicator.hier_team->run({signature.collective, call.block_bytes, call.data}, is_plain_sum(call.data),
+                                       gpus);
   };
   const std::size_t brake = runtime->settings.brake;
   return brake == 0 ? run() : run_braked(brake, ~index_of(signature.collective), call.data, run);
 }
 
-Result run_blocking(DecodedCall& call, const Decision& decision) {
+}  // namespace
+
+Result run_blocking(DecodedCall& call, const Decision& decision, NodeGpus* gpus) {
   const Communicator& communicator = *call.communicator;
   Result result = Result::ok;
   try {
     result = decision.route == Route::team        ? run_on_team(call, *decision.choice)
-             : decision.route == Route::hier_team ? run_across_nodes(call)
+             : decision.route == Route::hier_team ? run_across_nodes(call, gpus)
                                                   : serve_with_messages(call, *decision.choice);
     end_blocking(call.signature.collective);
   } catch (const std::exception& exception) {
@@ -79,13 +82,17 @@ Result run_blocking(DecodedCall& call, const Decision& decision) {
   return result;
 }
 
+namespace {
+
 /// For a call that Tutti could have run.
 Result run_on_mpi(DecodedCall& call) {
   const Collective collective = call.signature.collective;
   HierarchicalTeam* hier_team = call.communicator->hier_team.get();
-  if (hier_team == nullptr || !MpiRaces::lets_run_ahead(collective)) return call_native_on_bytes(call);
-  const std::uint64_t number = hier_team->note_call_on_mpi();
-  return goes_as_bytes(collective) ? call_native_numbered(call, number) : call_native_on_bytes(call);
+  const bool is_numbered = hier_team != nullptr && MpiRaces::lets_run_ahead(collective);
+  const std::uint64_t number = is_numbered ? hier_team->note_call_on_mpi() : 0;
+  // Any rank's buffers may be on a GPU.
+  if (runtime->settings.gpus.is_mpi_aware) return call.call_native();
+  return is_numbered && goes_as_bytes(collective) ? call_native_numbered(call, number) : call_native_on_bytes(call);
 }
 
 Result serve_blocking(DecodedCall& call, const Decision& decision) {
@@ -97,7 +104,7 @@ Result serve_blocking(DecodedCall& call, const Decision& decision) {
     if (runtime->progress.has_orphans()) runtime->progress.test_orphans();
     return result;
   };
-  return decision.race != nullptr ? serve_in_race(call, decision, on_tutti, on_mpi) : on_tutti();
+  return serve_in_race(call, decision, {on_tutti, on_mpi});
 }
 
 /// Starts the collective, or only prepares it if it is persistent. It may still lack memory, on all ranks alike.

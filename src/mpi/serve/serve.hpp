@@ -10,6 +10,9 @@ Result serve_or_pass_on(DecodedCall& call);
 /// The operation that a nonblocking or persistent call has made, whether Tutti or the MPI runs it.
 progress::Owned<> take_operation(DecodedCall& call);
 
+/// Runs a blocking collective on Tutti, whatever its race says. With `gpus` it is as `HierarchicalTeam::run`.
+Result run_blocking(DecodedCall& call, const Decision& decision, NodeGpus* gpus = nullptr);
+
 /// Runs a blocking collective on its communicator's team. Throws Mismatch.
 [[gnu::always_inline]] inline Result run_on_team(const DecodedCall& call, const Plan::Choice& choice) {
   return call.communicator->team->run(choice, {call.signature.collective, call.block_bytes, call.data});

@@ -3,7 +3,8 @@
 // and its every access is checked.
 //
 //   DOUBLE_MACHINE    one of gpu_machines
-//   DOUBLE_REFUSES    "ipc" to open no handle, "image" to load no kernels, or "launch" to run no kernel
+//   DOUBLE_REFUSES    "ipc" to open no handle, "first_ipc" to fail once, "peer_writes" to lose those, "nvml" to know no
+//                     links, "image" to load no kernels, "launch" to run no kernel, or "queries" to locate no pointer
 
 #include <cuda.h>
 
@@ -12,6 +13,7 @@
 #include <deque>
 #include <functional>
 #include <mutex>
+#include <utility>
 
 #include "gpu/double/machine.hpp"
 #include "gpu/double/memory.hpp"
@@ -28,11 +30,24 @@ struct CUctx_st {
 };
 
 struct CUstream_st {
-  bool is_independent = false;
-  std::uint64_t last_task = 0;
+  bool is_blocking = true;  ///< it synchronises with the legacy stream
+  bool is_capturing = false;
+  std::deque<std::function<void()>> tasks;
+  std::uint64_t done_tasks = 0;
+
+  std::uint64_t last_task() const { return done_tasks + tasks.size(); }
+
+  void run_until(std::uint64_t task) {
+    for (; done_tasks < task && !tasks.empty(); ++done_tasks, tasks.pop_front()) tasks.front()();
+  }
+
+  void follow(CUstream_st& other, std::uint64_t task) {
+    if (other.done_tasks < task) tasks.emplace_back([&other, task] { other.run_until(task); });
+  }
 };
 
 struct CUevent_st {
+  CUstream_st* stream = nullptr;
   std::uint64_t last_task = 0;
 };
 
@@ -47,23 +62,19 @@ struct State {
   std::deque<CUctx_st> contexts;
   unsigned long long last_context_id = 0;
   CUstream_st legacy;
-  /// Of the legacy stream and those that wait for it.
-  std::deque<std::function<void()>> tasks;
-  std::uint64_t done_tasks = 0;
+  std::deque<CUstream_st> streams;  ///< all others
+  bool is_capture_spoilt = false;
 };
 
 State& state = *new State;
 std::atomic<bool> is_started = false;
 thread_local std::array<CUcontext, 8> context_stack;
 thread_local int context_depth = 0;
+thread_local CUstream_st* per_thread_stream = nullptr;
+thread_local CUstreamCaptureMode capture_mode = CU_STREAM_CAPTURE_MODE_GLOBAL;
 CUfunc_st kernels[] = {{"tutti_move"}, {"tutti_fold"}};
 
 CUcontext current() { return context_stack[context_depth]; }
-
-bool refuses(std::string_view what) {
-  const char* refused = std::getenv("DOUBLE_REFUSES");
-  return refused != nullptr && refused == what;
-}
 
 /// The frame of a call that needs a context.
 template <class Body>
@@ -78,17 +89,55 @@ CUresult call(Body body) {
   }
 }
 
-CUstream_st& stream_of(CUstream stream) { return stream != nullptr ? *stream : state.legacy; }
-
-void enqueue(CUstream stream, std::function<void()> task) {
-  if (stream_of(stream).is_independent) return task();
-  state.tasks.push_back(std::move(task));
-  stream_of(stream).last_task = state.done_tasks + state.tasks.size();
+bool is_any_capturing(bool only_blocking) {
+  return std::ranges::any_of(state.streams, [&](const CUstream_st& stream) {
+    return stream.is_capturing && (stream.is_blocking || !only_blocking);
+  });
 }
 
-void run_until(std::uint64_t task) {
-  for (; state.done_tasks < task && !state.tasks.empty(); ++state.done_tasks, state.tasks.pop_front())
-    state.tasks.front()();
+/// The frame of a call that no thread may make while one captures a graph, unless it has relaxed that.
+template <class Body>
+CUresult unsafe_call(Body body) {
+  const std::scoped_lock lock(state.mutex);
+  if (capture_mode == CU_STREAM_CAPTURE_MODE_RELAXED || !is_any_capturing(false)) return call(body);
+  state.is_capture_spoilt = true;
+  return CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED;
+}
+
+CUstream_st& stream_of(CUstream stream) {
+  if (stream == nullptr || stream == CU_STREAM_LEGACY) return state.legacy;
+  if (stream != CU_STREAM_PER_THREAD) return *stream;
+  if (per_thread_stream == nullptr) per_thread_stream = &state.streams.emplace_back();
+  return *per_thread_stream;
+}
+
+void enqueue(CUstream handle, std::function<void()> task) {
+  CUstream_st& stream = stream_of(handle);
+  if (&stream == &state.legacy) {
+    state.is_capture_spoilt |= is_any_capturing(true);
+    for (CUstream_st& other : state.streams) {
+      if (other.is_blocking) stream.follow(other, other.last_task());
+    }
+  } else if (stream.is_blocking) {
+    stream.follow(state.legacy, state.legacy.last_task());
+  }
+  stream.tasks.push_back(std::move(task));
+}
+
+void run_all() {
+  state.legacy.run_until(UINT64_MAX);
+  for (CUstream_st& stream : state.streams) stream.run_until(UINT64_MAX);
+}
+
+/// Like the real one, it returns once it has a copy of the source, unless the allocation says otherwise.
+CUresult copy_to_device(CUdeviceptr to, const void* from, std::size_t bytes, CUstream stream) {
+  return call([&] {
+    const auto* first = static_cast<const std::byte*>(from);
+    enqueue(stream, [=, kept = std::vector(first, first + bytes)] {
+      std::memcpy(memory().reach(to, bytes), kept.data(), bytes);
+    });
+    if (memory().region_of(to)->copies_synchronize) stream_of(stream).run_until(UINT64_MAX);
+  });
 }
 
 std::byte* either(Address address, std::size_t bytes) {
@@ -97,12 +146,12 @@ std::byte* either(Address address, std::size_t bytes) {
 }
 
 CUresult allocate(Kind kind, CUdeviceptr* address, std::size_t bytes) {
-  return call([&] { return bytes > 0 && (*address = memory().allocate(kind, bytes, current()->gpu)) != 0; });
+  return unsafe_call([&] { return bytes > 0 && (*address = memory().allocate(kind, bytes, current()->gpu)) != 0; });
 }
 
 CUresult release(Address address) {
-  return call([&] {
-    run_until(UINT64_MAX);
+  return unsafe_call([&] {
+    run_all();
     return memory().release(address);
   });
 }
@@ -127,8 +176,8 @@ void answer(CUpointer_attribute question, const Memory::Region& region, void* to
       return give(region.address);
     case CU_POINTER_ATTRIBUTE_RANGE_SIZE:
       return give(region.origin.bytes);
-    case CU_POINTER_ATTRIBUTE_BUFFER_ID:
-      return give(region.origin.id);
+    case CU_POINTER_ATTRIBUTE_SYNC_MEMOPS:
+      return give(region.copies_synchronize);
     case CU_POINTER_ATTRIBUTE_IS_MANAGED:
       return give(region.kind == Kind::managed);
     case CU_POINTER_ATTRIBUTE_IS_LEGACY_CUDA_IPC_CAPABLE:
@@ -177,7 +226,7 @@ CUresult cuDevicePrimaryCtxRetain(CUcontext* context, CUdevice device) {
 
 CUresult cuDevicePrimaryCtxReset(CUdevice device) {
   return call([&] {
-    run_until(UINT64_MAX);
+    run_all();
     memory().release_all();
     state.contexts[device].id = ++state.last_context_id;
   });
@@ -214,9 +263,35 @@ CUresult cuCtxGetDevice(CUdevice* device) {
 
 CUresult cuPointerGetAttributes(unsigned count, CUpointer_attribute* questions, void** answers, CUdeviceptr address) {
   if (!is_started) return CUDA_ERROR_NOT_INITIALIZED;
+  if (refuses("queries")) return CUDA_ERROR_UNKNOWN;
   const std::scoped_lock lock(state.mutex);
   const Memory::Region* region = memory().region_of(address);
   for (unsigned i = 0; region != nullptr && i < count; ++i) answer(questions[i], *region, answers[i]);
+  return CUDA_SUCCESS;
+}
+
+CUresult cuPointerSetAttribute(const void* value, CUpointer_attribute attribute, CUdeviceptr address) {
+  return call([&] {
+    const Memory::Region* region = memory().region_of(address);
+    if (attribute != CU_POINTER_ATTRIBUTE_SYNC_MEMOPS || region == nullptr || region->kind == Kind::pooled)
+      return false;
+    region->copies_synchronize = *static_cast<const unsigned*>(value) != 0;
+    return true;
+  });
+}
+
+/// Only the first version, which takes a device's number.
+#undef cuMemPrefetchAsync
+CUresult cuMemPrefetchAsync(CUdeviceptr address, std::size_t, CUdevice device, CUstream) {
+  return call([&] { memory().region_of(address)->prefetched_to = device; });
+}
+
+CUresult cuMemRangeGetAttribute(void* value, std::size_t, CUmem_range_attribute attribute, CUdeviceptr address,
+                                std::size_t) {
+  const std::scoped_lock lock(state.mutex);
+  *static_cast<CUdevice*>(value) = attribute == CU_MEM_RANGE_ATTRIBUTE_LAST_PREFETCH_LOCATION
+                                       ? memory().region_of(address)->prefetched_to.value_or(CU_DEVICE_INVALID)
+                                       : CU_DEVICE_INVALID;
   return CUDA_SUCCESS;
 }
 
@@ -236,7 +311,9 @@ CUresult cuMemHostAlloc(void** address, std::size_t bytes, unsigned) {
 
 CUresult cuMemFree(CUdeviceptr address) { return release(address); }
 CUresult cuMemFreeHost(void* address) { return release(reinterpret_cast<Address>(address)); }
-CUresult cuIpcCloseMemHandle(CUdeviceptr address) { return release(address); }
+CUresult cuIpcCloseMemHandle(CUdeviceptr address) {
+  return unsafe_call([&] { return memory().release(address); });
+}
 
 CUresult cuIpcGetMemHandle(CUipcMemHandle* handle, CUdeviceptr address) {
   return call([&] {
@@ -253,16 +330,50 @@ CUresult cuIpcOpenMemHandle(CUdeviceptr* address, CUipcMemHandle handle, unsigne
     std::memcpy(static_cast<void*>(&origin), &handle, sizeof origin);
     const bool is_linked =
         origin.gpu == current()->gpu || this_machine().link(current()->gpu, origin.gpu) != Link::none;
-    return is_linked && !refuses("ipc") && (*address = memory().import(origin)) != 0;
+    static bool is_first = true;
+    if (refuses("ipc") || (refuses("first_ipc") && std::exchange(is_first, false))) return false;
+    return is_linked && (*address = memory().import(origin)) != 0;
   });
 }
 
 CUresult cuStreamCreate(CUstream* stream, unsigned flags) {
-  return call([&] { *stream = new CUstream_st{flags == CU_STREAM_NON_BLOCKING}; });
+  return call([&] { *stream = &state.streams.emplace_back(CUstream_st{flags != CU_STREAM_NON_BLOCKING}); });
 }
 
 CUresult cuStreamSynchronize(CUstream stream) {
-  return call([&] { run_until(stream_of(stream).last_task); });
+  return call([&] { stream_of(stream).run_until(UINT64_MAX); });
+}
+
+CUresult cuStreamWaitEvent(CUstream stream, CUevent event, unsigned) {
+  return call([&] { stream_of(stream).follow(*event->stream, event->last_task); });
+}
+
+CUresult cuLaunchHostFunc(CUstream stream, CUhostFn function, void* data) {
+  return call([&] { enqueue(stream, [=] { function(data); }); });
+}
+
+CUresult cuThreadExchangeStreamCaptureMode(CUstreamCaptureMode* mode) {
+  std::swap(*mode, capture_mode);
+  return CUDA_SUCCESS;
+}
+
+/// Always in the global mode.
+CUresult cuStreamBeginCapture(CUstream stream, CUstreamCaptureMode) {
+  return call([&] { stream_of(stream).is_capturing = true; });
+}
+
+CUresult cuStreamEndCapture(CUstream stream, CUgraph*) {
+  return call([&] {
+    stream_of(stream).is_capturing = false;
+    return !std::exchange(state.is_capture_spoilt, false);
+  });
+}
+
+CUresult cuStreamIsCapturing(CUstream stream, CUstreamCaptureStatus* status) {
+  const std::scoped_lock lock(state.mutex);
+  if (&stream_of(stream) == &state.legacy && is_any_capturing(true)) return CUDA_ERROR_STREAM_CAPTURE_IMPLICIT;
+  *status = stream_of(stream).is_capturing ? CU_STREAM_CAPTURE_STATUS_ACTIVE : CU_STREAM_CAPTURE_STATUS_NONE;
+  return CUDA_SUCCESS;
 }
 
 CUresult cuEventCreate(CUevent* event, unsigned) {
@@ -272,16 +383,16 @@ CUresult cuEventCreate(CUevent* event, unsigned) {
 CUresult cuEventRecord(CUevent event, CUstream stream) {
   return call([&] {
     enqueue(stream, [] {});
-    event->last_task = stream_of(stream).last_task;
+    *event = {&stream_of(stream), stream_of(stream).last_task()};
   });
 }
 
 /// Each look lets one more task run.
 CUresult cuEventQuery(CUevent event) {
   bool has_passed = false;
-  const CUresult result = call([&] {
-    has_passed = state.done_tasks >= event->last_task;
-    if (!has_passed) run_until(state.done_tasks + 1);
+  const CUresult result = unsafe_call([&] {
+    has_passed = event->stream->done_tasks >= event->last_task;
+    if (!has_passed) event->stream->run_until(event->stream->done_tasks + 1);
   });
   return result != CUDA_SUCCESS || has_passed ? result : CUDA_ERROR_NOT_READY;
 }
@@ -290,14 +401,13 @@ CUresult cuMemcpyAsync(CUdeviceptr to, CUdeviceptr from, std::size_t bytes, CUst
   return call([&] { enqueue(stream, [=] { std::memcpy(either(to, bytes), either(from, bytes), bytes); }); });
 }
 
-/// Like the real one, it returns once it has a copy of the source.
 CUresult cuMemcpyHtoD(CUdeviceptr to, const void* from, std::size_t bytes) {
-  return call([&] {
-    const auto* first = static_cast<const std::byte*>(from);
-    enqueue(nullptr, [=, kept = std::vector(first, first + bytes)] {
-      std::memcpy(memory().reach(to, bytes), kept.data(), bytes);
-    });
-  });
+  return copy_to_device(to, from, bytes, CU_STREAM_LEGACY);
+}
+
+/// What a program with per-thread default streams calls.
+CUresult cuMemcpyHtoD_v2_ptds(CUdeviceptr to, const void* from, std::size_t bytes) {
+  return copy_to_device(to, from, bytes, CU_STREAM_PER_THREAD);
 }
 
 CUresult cuModuleLoadData(CUmodule* module, const void* image) {

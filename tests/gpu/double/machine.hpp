@@ -12,6 +12,12 @@ inline const GpuMachine& this_machine() {
   return gpu_machine(name != nullptr ? name : "one");
 }
 
+/// Whether DOUBLE_REFUSES names this.
+inline bool refuses(std::string_view what) {
+  const char* refused = std::getenv("DOUBLE_REFUSES");
+  return refused != nullptr && refused == what;
+}
+
 /// A bus id is the GPU's number between these.
 inline constexpr const char* bus_id_format = "0000:%02x:00.0";
 

@@ -4,6 +4,7 @@
 
 #include <cstring>
 #include <map>
+#include <optional>
 
 #include "gpu/kernels/place.hpp"
 
@@ -35,30 +36,39 @@ class Memory {
     Origin origin;
     Address address;
     std::byte* contents;
+    int opens = 1;  ///< of an imported one
+    mutable bool copies_synchronize = false;
+    mutable std::optional<int> prefetched_to;
   };
 
   Memory();
 
   Address allocate(Kind kind, std::size_t bytes, int gpu);
-  /// 0 if this process has it open, or another allocation that its owner had at that address.
+  /// 0 if this process has another allocation open that its owner had at that address.
   Address import(const Origin& origin);
+  /// It ends the process if another has the allocation open.
   bool release(Address address);
   void release_all();
 
   /// Null unless it lies in one.
   const Region* region_of(Address address) const;
 
+  /// Whether a kernel's store to the address is lost.
+  bool loses_store(Address address) const { return loses_peer_writes_ && region_of(address)->kind == Kind::imported; }
+
   /// Where the bytes really are. It ends the process unless a GPU could touch them all.
   std::byte* reach(Address address, std::size_t bytes);
 
  private:
   Address vacancy(std::size_t bytes) const;
+  void drop(Address address);
 
   Address space_;
   int file_;
   std::byte* contents_;
   std::uint64_t used_bytes_ = 0;
   std::uint64_t last_id_ = 0;
+  bool loses_peer_writes_;
   std::map<Address, Region> regions_;
   std::array<const Region*, 2> recent_{};
 };
@@ -82,7 +92,8 @@ struct CheckedMemory {
 
   template <class T>
   static void store(Address address, const T& value) {
-    std::memcpy(at<T>(address), &value, sizeof value);
+    std::byte* to = at<T>(address);
+    if (!memory().loses_store(address)) std::memcpy(to, &value, sizeof value);
   }
 };
 

@@ -10,7 +10,7 @@ using tutti::gpu_test::this_machine;
 // NOLINTBEGIN(readability-identifier-naming)
 extern "C" {
 
-int nvmlInit_v2() { return 0; }
+int nvmlInit_v2() { return tutti::gpu_test::refuses("nvml") ? 1 : 0; }
 
 int nvmlDeviceGetHandleByPciBusId_v2(const char* bus_id, std::intptr_t* device) {
   unsigned number = 0;
@@ -26,7 +26,7 @@ int nvmlDeviceGetP2PStatus(std::intptr_t from, std::intptr_t to, int capability,
 }
 
 int nvmlDeviceGetTopologyCommonAncestor(std::intptr_t from, std::intptr_t to, int* level) {
-  *level = this_machine().link(from, to) <= Link::sockets ? 50 : 10;
+  *level = this_machine().link(from, to) == Link::none ? 50 : this_machine().name == "host_bridge" ? 30 : 10;
   return 0;
 }
 }

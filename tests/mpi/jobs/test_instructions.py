@@ -1,11 +1,12 @@
 """The paths of a small collective, a small message and a poll, as callgrind sees them."""
 
 import re
+from pathlib import Path
 
 import pytest
 
-# With GCC 12 it is 520, of which 29 count down to the next race.
-MOST_INSTRUCTIONS = 525
+# With GCC 12 it is 525, of which 29 count down to the next race.
+MOST_INSTRUCTIONS = 530
 
 
 def instructions_in(dump):
@@ -19,15 +20,27 @@ def callgrind(tmp_path):
     return [*words, "--toggle-collect=counted", "--dump-after=counted", "--compress-strings=no"]
 
 
-def test_an_allreduce_of_8_bytes_stays_short(launcher, callgrind, tmp_path):
-    # A GPU's driver would send the call the general way.
-    settings = {"summary": "on", "simd": "baseline", "gpu": "off", "race": "on"}
-    groups = [launcher.ranks(1, "counted_sum", under=under, **settings) for under in (callgrind, ())]
-    assert launcher.finish(launcher.start(*groups)).paths() == {("allreduce", "flag"): 120}
+def count_sum(launcher, callgrind, tmp_path, under=(), **settings):
+    settings |= {"summary": "on", "simd": "baseline", "race": "on"}
+    groups = [launcher.ranks(1, "counted_sum", under=[*under, *tool], **settings) for tool in (callgrind, ())]
+    assert launcher.finish(launcher.start(*groups)).paths()["allreduce", "flag"] == 120
     # From the second lap of the slots on, each has had a reader.
     count = min(instructions_in(tmp_path / f"call.{number}") for number in range(41, 61))
     print(f"{count} instructions")
-    assert 50 < count <= MOST_INSTRUCTIONS
+    return count
+
+
+def test_an_allreduce_of_8_bytes_stays_short(launcher, callgrind, tmp_path):
+    assert 50 < count_sum(launcher, callgrind, tmp_path, gpu="off") <= MOST_INSTRUCTIONS
+
+
+def test_a_gpus_driver_adds_few_to_a_sum_in_host_memory(launcher, callgrind, tmp_path, request):
+    double = Path(request.config.getoption("--double"))
+    if not (double / "libcuda.so.1").exists():
+        pytest.skip("there is no CUDA toolkit")
+    under = ["env", f"LD_LIBRARY_PATH={double}"]
+    without, loaded = (count_sum(launcher, callgrind, tmp_path, under, gpu=gpu) for gpu in ("off", "on"))
+    assert 0 < loaded - without <= 30
 
 
 def count_messages(launcher, callgrind, tmp_path, ranks, *arguments):

@@ -5,7 +5,7 @@
 
 #include "base/loaded_object.hpp"
 
-namespace tutti::mpi {
+namespace tutti {
 
 /// While it lives, the part of a loaded object that holds an address can be written. It is false if the kernel refuses.
 class Writable {
@@ -42,4 +42,4 @@ class Writable {
   bool is_writable_;
 };
 
-}  // namespace tutti::mpi
+}  // namespace tutti
