@@ -14,6 +14,8 @@ constexpr std::uint32_t calls_before_race = 1;
 constexpr std::uint32_t calls_between_races = 256;
 constexpr std::uint32_t calls_after_cancelling = 16;
 
+/// Within a node a near tie is Tutti's: an MPI's single copy slows the program's next write, which no trial sees.
+constexpr double least_gain_within_node = 0.95;
 /// Between nodes Tutti has to be this much faster. The MPI knows the network, and the time of a short call there
 /// depends on the order in which the ranks come, which a trial changes.
 constexpr double least_gain_between_nodes = 1.05;
@@ -63,7 +65,7 @@ MpiRaces::Turn MpiRaces::decide(std::size_t number, unsigned trial_count, TrialS
   if (values.back() == 0) {
     // Between nodes the time also depends on the root, and the fastest trials would show only some roots.
     turn.speed_up = trials.costs.ratio(trial_count, trial_count * (spans_nodes_ ? 3 : 2) / 8);
-    turn.is_mpis = *turn.speed_up < (!spans_nodes_      ? 1
+    turn.is_mpis = *turn.speed_up < (!spans_nodes_      ? least_gain_within_node
                                      : is_short(number) ? least_short_gain_between_nodes
                                                         : least_gain_between_nodes);
   }
