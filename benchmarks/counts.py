@@ -75,11 +75,11 @@ def gpu_links() -> None:
 
 
 def count_long_sum(hosts: int, setting: str) -> list[str]:
-    """The test sums 2 MiB once. A job without a test shows what starting takes."""
+    """The second test sums 2 MiB once. The first moves little, and shows what starting takes."""
     double = ["env", f"LD_LIBRARY_PATH={BUILD}/tests/gpu/double", "DOUBLE_MACHINE=switch"]
     program = [BUILD / "tests/mpi/openmpi/binding_test", "--memory=device"]
     counts = [sent_bytes()]
-    for test in ("None", "DevicePaths.OneLongSum"):
+    for test in ("DeviceOddities.APersistent*", "DevicePaths.OneLongSum"):
         job = [*LAUNCHERS["openmpi"], "-n", 8 * hosts, *double, *tutti("summary=on", setting), *program]
         summary = run(*job, f"--gtest_filter={test}").stderr
         counts.append(sent_bytes())

@@ -27,10 +27,13 @@ std::uint32_t backed_off(std::uint32_t calls, unsigned repeats) { return calls <
 }  // namespace
 
 MpiRaces::MpiRaces(bool spans_nodes, bool starts_on_mpi) : spans_nodes_(spans_nodes), starts_on_mpi_(starts_on_mpi) {
-  for (std::size_t number = 0; number < count; ++number) {
+  // All collectives start alike, and copying costs a short-lived communicator less.
+  for (std::size_t number = 0; number < size_classes; ++number) {
     if (starts_on_mpi) races_[number].end(true);
     races_[number].wait(is_short(number) && !spans_nodes ? short_calls_before_race : calls_before_race);
   }
+  for (std::size_t first = size_classes; first < count; first += size_classes)
+    std::copy_n(races_.begin(), size_classes, races_.begin() + static_cast<std::ptrdiff_t>(first));
 }
 
 bool MpiRaces::is_short(std::size_t number) const { return least_bytes_of(number) < long_bytes; }
