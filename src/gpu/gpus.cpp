@@ -51,7 +51,8 @@ Gpu* Gpus::owner_of(const void* address, Allocation& allocation) {
     if (cpu_can_read(address)) return nullptr;
     throw Error(std::string("CUDA cannot tell where a buffer lies: ") + failure);
   }
-  if (allocation.kind == host) host_pages.add(address);
+  // The driver does not know the free parts of its own pages either.
+  if (allocation.kind == host && host_pages.is_valid() && cpu_can_read(address)) host_pages.add(address);
   if (allocation.kind == host || allocation.kind == pinned) return nullptr;
   Gpu& gpu = gpu_for(allocation);
   if (!allocation.copies_synchronize) gpu.follow_programs_copies(address_of(address));

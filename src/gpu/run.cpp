@@ -157,7 +157,7 @@ void Run::run(const Step& step, std::size_t segment) {
     const End from = end_of(first, segment);
     for (const Location& location : step.to) {
       const End to = end_of(location, segment);
-      const bool is_same = location.rank == first.rank && !at(first.rank, first.store).is_ring &&
+      const bool is_same = job_.is_in_place && location.rank == first.rank && !at(first.rank, first.store).is_ring &&
                            !at(location.rank, location.store).is_ring && to.place.address == from.place.address;
       if (!is_same) gpu_.copy(to, from, span, Gpu::Distance::far);
     }

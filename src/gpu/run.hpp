@@ -19,6 +19,7 @@ struct Job {
   int root = 0;
   Side input;  ///< empty in a bcast, and contiguous in a reduction
   Side output;
+  bool is_in_place = false;
   Element element = Element::u8;
   Operator op = Operator::sum;
   /// Each rank's range in the input of a reduce-scatter. An allgather may have them too, in both its buffers.

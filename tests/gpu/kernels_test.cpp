@@ -176,6 +176,10 @@ TEST_F(Kernels, AskAboutAHostPageOnceUntilTheDriverMapsMemory) {
   for (int round = 0; round < 3; ++round) EXPECT_EQ(gpus->owner_of(page, allocation), nullptr);
   EXPECT_EQ(gpus->counts.queries - before, 1);
 
+  const ProgramMemory shorter_than_a_page(Where::device, 8);
+  gpus->owner_of(shorter_than_a_page.data() + 8, allocation);
+  EXPECT_EQ(gpus->owner_of(shorter_than_a_page.data(), allocation), gpu);
+
   munmap(page, bytes);
   // On the double it gets that very address.
   const ProgramMemory memory(Where::managed, bytes);

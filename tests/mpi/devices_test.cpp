@@ -175,6 +175,19 @@ TEST_F(DeviceMessages, AreExchangedAlsoInOneBufferAndWithNobody) {
   }
 }
 
+TEST_F(DeviceMessages, ToNobodyMayNameAnyAddress) {
+  const gpu_test::ProgramMemory memory(Where::device, sizeof(int));
+  int value = me;
+  memory.write(0, &value, sizeof value);
+  for (unsigned char* outside : {memory.data() + sizeof value, memory.data() - 3 * 40 * sizeof value - 60}) {
+    MPI_Recv(outside, 1, rows, MPI_PROC_NULL, 0, comm, MPI_STATUS_IGNORE);
+    MPI_Send(outside, 1, MPI_INT, MPI_PROC_NULL, 0, comm);
+  }
+  MPI_Sendrecv(memory.data(), 1, MPI_INT, peer, 0, &value, 1, MPI_INT, peer, 0, comm, MPI_STATUS_IGNORE);
+  EXPECT_EQ(value, peer);
+  expect_message_path(Path::either);
+}
+
 TEST_F(DeviceMessages, OfPersistentRequestsAreReadAtEachStart) {
   std::deque<Letter> letters;
   std::array<MPI_Request, 3> requests{};
@@ -464,6 +477,25 @@ TEST(DeviceCollectives, GiveTheBitsOfHostMemory) {
     MPI_Allreduce(MPI_IN_PLACE, letter.data(), count, MPI_FLOAT, MPI_SUM, MPI_COMM_WORLD);
     letter.expect(expected);
   }
+}
+
+TEST(DeviceOddities, AnAllgatherMayFillOtherFieldsOfTheSameRecords) {
+  constexpr int records = 10'000;
+  using Record = std::array<int, 8>;
+  TypePool pool;
+  const auto fields = [&](int first) {
+    MPI_Datatype both =
+        pool.make(MPI_Type_indexed, 2, std::array{1, 2}.data(), std::array{first, first + 2}.data(), MPI_INT);
+    return pool.make(MPI_Type_create_resized, both, 0, sizeof(Record));
+  };
+  std::vector<Record> all(static_cast<std::size_t>(records) * size_of(), {7, 0, 8, 9});
+  const std::size_t bytes = all.size() * sizeof(Record);
+  const gpu_test::ProgramMemory memory(Where::device, bytes);
+  memory.write(0, all.data(), bytes);
+  MPI_Allgather(memory.data() + bytes / size_of() * rank_in(), records, fields(0), memory.data(), records, fields(4),
+                MPI_COMM_WORLD);
+  memory.read(0, all.data(), bytes);
+  EXPECT_EQ(std::ranges::count(all, Record{7, 0, 8, 9, 7, 0, 8, 9}), all.size());
 }
 
 TEST(DeviceOddities, AnIntercommunicatorWorks) {

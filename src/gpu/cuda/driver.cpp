@@ -46,8 +46,7 @@ class CudaDriver final : public Driver {
     allocation.copies_synchronize = copies_synchronize != 0;
     // Memory from a pool or from cuMemMap belongs to no context.
     if (allocation.context == nullptr) allocation.context = primary_context(ordinal);
-    name_context(allocation);
-    return nullptr;
+    return name_context(allocation);
   }
 
   /// The driver knows only what the program has asked for. Else the page tables tell.
@@ -69,8 +68,7 @@ class CudaDriver final : public Driver {
     if (cuDeviceGetCount(&count) != CUDA_SUCCESS || count == 0) return "there is no GPU";
     context = {.context = primary_context(turn % count)};
     if (context.context == nullptr) return "the GPU takes no further context";
-    name_context(context);
-    return nullptr;
+    return name_context(context);
   }
 
   Failure make_queue(void* context, Queue*& queue) override {
@@ -89,10 +87,11 @@ class CudaDriver final : public Driver {
     return cuPointerGetAttributes(count, questions.data(), answers.data(), address);
   }
 
-  static void name_context(Allocation& allocation) {
+  static Failure name_context(Allocation& allocation) {
     unsigned long long id = 0;
-    cuCtxGetId(static_cast<CUcontext>(allocation.context), &id);
+    const CUresult result = cuCtxGetId(static_cast<CUcontext>(allocation.context), &id);
     allocation.context_id = id;
+    return failure_of(result);
   }
 
   CUcontext primary_context(int ordinal) {

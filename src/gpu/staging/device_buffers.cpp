@@ -17,8 +17,10 @@ DeviceBuffers::DeviceBuffers(DecodedCall& call)
     receive.is_written = has_peer(at.receive);
     receive.is_read = is_in_place && send.is_read;
   }
-  locate(send);
-  locate(receive);
+  // With MPI_PROC_NULL a pointer may be anything.
+  for (Side* side : {&send, &receive}) {
+    if (at.kind != Kind::message || side->is_read || side->is_written) locate(*side);
+  }
 }
 
 void DeviceBuffers::find_uses_in_collective() {

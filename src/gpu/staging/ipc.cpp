@@ -54,7 +54,8 @@ std::optional<gpu::Job> job_of(const DecodedCall& call, const DeviceBuffers& buf
   const Collective collective = call.signature.collective;
   gpu::Job job{.collective = plain_form(collective),
                .input = job_side(buffers, buffers.send),
-               .output = job_side(buffers, buffers.receive)};
+               .output = job_side(buffers, buffers.receive),
+               .is_in_place = buffers.is_in_place};
   if (buffers.is_in_place && collective != bcast)
     job.input = collective == allgather ? gpu::Job::Side{call.data.send.first} : job.output;
   switch (collective) {

@@ -69,7 +69,7 @@ def test_the_mpis_own_collectives_get_copies(paths):
 
 
 @pytest.mark.parametrize(
-    "settings", [{"p2p": "off"}, {"gpu_ipc": 2048}, {"check": "on", "profile": "/dev/null"}], ids=str
+    "settings", [{"p2p": "off"}, {"gpu_ipc": 2048, "gpu_pack": "off"}, {"check": "on", "profile": "/dev/null"}], ids=str
 )
 def test_messages_are_right(paths, settings):
     unchecked = ["--any-path"] if "p2p" in settings else []
@@ -258,7 +258,7 @@ def test_collectives_between_nodes_are_staged_chunk_by_chunk(across_nodes):
     assert across_nodes("121", suites, "--memory=mixed", segment=1000)["gpu", "pipelined"] > 1000
 
 
-@pytest.mark.parametrize(("hosts", "memory"), [("1221", "mixed"), ("123321", "device")])
+@pytest.mark.parametrize(("hosts", "memory"), [("1221", "mixed"), ("123321", "device"), ("121212", "device")])
 def test_a_nodes_gpus_work_together_between_nodes(across_nodes, hosts, memory):
     suites = "Collectives.AreRight*Root*:DeviceCollectives.AreRight*:DevicePaths.AllOnGpus"
     counts = across_nodes(hosts, suites, f"--memory={memory}", segment=4000, gpu_ipc="1K")
