@@ -1,7 +1,5 @@
 #include "gpu/copy_pipeline.hpp"
 
-#include <utility>
-
 #include "base/error.hpp"
 
 namespace tutti::gpu {
@@ -42,11 +40,7 @@ void CopyPipeline::need(std::size_t end) {
 }
 
 void CopyPipeline::offer(std::size_t end) {
-  end = round_down(end, chunk_bytes_);
-  if (output_ == nullptr || end <= std::exchange(offered_, end)) return;
-  ++output_->home().counts.fed;
-  output_->drain(end);
-  output_->home().launch();
+  if (output_ != nullptr) output_->offer(round_down(end, chunk_bytes_));
 }
 
 }  // namespace tutti::gpu

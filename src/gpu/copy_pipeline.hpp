@@ -24,7 +24,6 @@ class CopyPipeline final : public StagingPipeline {
   std::size_t input_bytes_;
   std::size_t ordered_ = 0;
   std::size_t arrived_ = 0;
-  std::size_t offered_ = 0;
   std::deque<void*> events_;  ///< of the chunks between `arrived_` and `ordered_`
 };
 

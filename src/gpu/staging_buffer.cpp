@@ -3,6 +3,9 @@
 #include <bit>
 #include <utility>
 
+#include "base/scope_exit.hpp"
+#include "gpu/copy_pipeline.hpp"
+
 namespace tutti::gpu {
 namespace {
 
@@ -95,6 +98,25 @@ void StagingBuffer::fill() {
   state_ = State::filled;
 }
 
+void StagingBuffer::stream(std::size_t chunk_bytes, FunctionRef<void(const Block&, Span)> take) {
+  const std::size_t bytes = longest_bytes();
+  const Block usual = std::exchange(packed_, is_persistent ? home_.pinned.take(bytes) : packed_);
+  const ScopeExit end([&] { packed_ = usual; });
+  CopyPipeline copies(this, nullptr, chunk_bytes);
+  for (std::size_t index = 0; index * chunk_bytes < bytes; ++index) {
+    const Span span = Span::piece(index, chunk_bytes, bytes);
+    copies.need(span.end());
+    take(packed_, span);
+  }
+}
+
+void StagingBuffer::offer(std::size_t end) {
+  if (end <= delivered_) return;
+  ++home_.counts.fed;
+  drain(end);
+  home_.launch();
+}
+
 void StagingBuffer::drain(std::size_t end) {
   if (end <= delivered_) return;
   deliver({delivered_, end - delivered_});
@@ -102,7 +124,6 @@ void StagingBuffer::drain(std::size_t end) {
 }
 
 void StagingBuffer::start_exporting() {
-  if (!is_exportable || exported_) return;
   const Kept& piece = pieces_.front();
   if (home_.pays_to_open(piece.buffer.bytes, 1) && (exported_ = ExportedBuffer::of(home_, piece.buffer))) return;
   outbox_ = home_.has_kernels() ? home_.scratch.take(ScratchBlock::Use::messages, piece.buffer.bytes) : nullptr;
@@ -117,7 +138,6 @@ void StagingBuffer::end_exporting() {
 }
 
 bool StagingBuffer::export_to(IpcHandle& ipc_handle) {
-  start_exporting();
   if (!exported_) return false;
   // Without a copy of Tutti's to wait for, there may still be one of the program's.
   if (home_.is_busy() || !outbox_) home_.finish();

@@ -42,22 +42,25 @@ class StagingBuffer final : public DeviceMemory {
   void renew();
   /// Queues the copies to host memory that `fill` will wait for.
   void start_filling();
-  /// Queues what `export_to` will wait for.
-  void start_exporting();
   /// The receiver has finished with what was exported.
   void end_exporting();
   /// Queues the copies back of all bytes before `end` that have not been copied back yet.
   void drain(std::size_t end = SIZE_MAX);
 
+  bool is_exportable() const override { return goes_to_gpu; }
+  void start_exporting() override;
   bool export_to(IpcHandle& ipc_handle) override;
   void fill() override;
+  void stream(std::size_t chunk_bytes, FunctionRef<void(const Block&, Span)> take) override;
+  void offer(std::size_t end) override;
   StagingPipeline* pipeline() override { return copy_pipeline; }
   bool start_pull(const IpcHandle& ipc_handle, std::size_t bytes) override;
   void finish_pull() override {
     if (home_.is_busy()) home_.finish();
   }
 
-  bool is_exportable = false;  ///< the buffer holds a message that should go from GPU to GPU
+  bool goes_to_gpu = false;    ///< the buffer holds a message that should go from GPU to GPU
+  bool is_persistent = false;  ///< it may be filled again
   StagingPipeline* copy_pipeline = nullptr;
 
  private:

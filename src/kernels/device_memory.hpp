@@ -3,7 +3,10 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <memory>
 #include <span>
+
+#include "base/function_ref.hpp"
 
 // All that the engine knows of GPUs. The engine gets a message in GPU memory as an ordinary Buffer, whose bytes are a
 // staging copy in host memory. Through these interfaces the engine can work while that copy is being made, or do
@@ -59,11 +62,23 @@ class DeviceMemory {
   /// What another process of the node needs to read this memory.
   using IpcHandle = std::array<std::uint64_t, 34>;
 
-  /// False if no other process can read this memory, or should.
+  /// Whether a message from this memory should go from GPU to GPU.
+  virtual bool is_exportable() const = 0;
+  /// Queues the packing that `export_to` will wait for. Those that are queued together run as one kernel.
+  virtual void start_exporting() = 0;
+  /// False if no other process can read this memory.
   virtual bool export_to(IpcHandle& handle) = 0;
 
   /// Fills the staging copy, unless that has been done. Thread-safe.
   virtual void fill() = 0;
+
+  /// In place of `fill`: calls `take` with each chunk as it arrives in host memory, while later ones are being copied.
+  /// The whole copy stays unchanged for as long as it has an owner.
+  virtual void stream(std::size_t chunk_bytes,
+                      FunctionRef<void(const std::shared_ptr<std::byte>& copy, Span)> take) = 0;
+
+  /// Starts to copy the received bytes before `end` to the GPU.
+  virtual void offer(std::size_t end) = 0;
 
   /// Receives the first `bytes` straight from another GPU. False if this GPU cannot reach that one. Pulls that are
   /// started together run as one kernel.

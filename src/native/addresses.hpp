@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <unordered_map>
 #include <vector>
 
 #include "native/native.hpp"
@@ -18,17 +19,16 @@ class Addresses {
  public:
   static constexpr int elsewhere = -1;
 
-  /// With every rank elsewhere.
+  /// With no rank.
   Addresses() = default;
 
-  Addresses(CommHandle comm, const NodeGroup& node, bool wants_far_ranks = false);
+  Addresses(CommHandle comm, const NodeGroup& node);
 
-  /// Its rank in the job, if it is on another node and such were wanted. Otherwise `elsewhere`.
-  int far_rank(int peer) const {
-    return static_cast<std::size_t>(peer) < far_ranks_.size() ? far_ranks_[peer] : elsewhere;
-  }
+  /// Its rank in the job, if it is one of the job's on another node. Otherwise `elsewhere`. One thread calls this at a
+  /// time.
+  int far_rank(CommHandle comm, int peer) const;
   bool may_be_far(int source) const {
-    return source == abi.any_source ? !far_ranks_.empty() : far_rank(source) != elsewhere;
+    return source == abi.any_source ? has_far_ranks_ : source >= 0 && source < size_ && node_rank(source) == elsewhere;
   }
 
   /// Its rank on the node. Any number that is no rank is `elsewhere`.
@@ -43,7 +43,9 @@ class Addresses {
  private:
   int first_ = 0;
   std::vector<std::int16_t> node_ranks_;
-  std::vector<int> far_ranks_;
+  int size_ = 0;
+  bool has_far_ranks_ = false;
+  mutable std::unordered_map<int, int> far_ranks_;
 };
 
 }  // namespace tutti::mpi

@@ -65,8 +65,8 @@ bool Endpoint::advance_rendezvous() {
   std::atomic<bool>& is_copying = queues_.own_mailbox().is_copying;
   is_copying.store(true, std::memory_order_relaxed);
   const ScopeExit end([&] { is_copying.store(false, std::memory_order_relaxed); });
-  // Only the program's threads may use a GPU's queue.
-  rendezvous_->inbound.may_use_gpus = !is_visit_;
+  // Only the program's threads may write to its buffers on a GPU.
+  rendezvous_->inbound.may_use_gpus = rendezvous_->outbound.may_be_awaited = !is_visit_;
   if (!rendezvous_->work(idle_steps_ > steps_before_helping)) return ++idle_steps_, false;
   std::erase_if(sending_, [&](Send* send) { return send->outgoing_.done && (end_rendezvous(*send), true); });
   std::erase_if(receiving_,

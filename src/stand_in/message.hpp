@@ -3,14 +3,14 @@
 #include <memory>
 
 #include "native/request.hpp"
-#include "transport/compression/compressed_messages.hpp"
+#include "transport/compression/chunked_messages.hpp"
 
 namespace tutti::mpi {
 
 using progress::Completion;
 
-/// What the MPI matches in place of a compressed message.
-using StandIn = CompressedMessages::Header;
+/// What the MPI matches in place of a message that goes in chunks.
+using StandIn = ChunkedMessages::Header;
 
 /// The arguments of a send.
 struct Message {

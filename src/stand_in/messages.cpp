@@ -12,14 +12,34 @@ const Addresses& addresses_of(const DecodedCall& call) {
   return runtime->communicators.addresses(*call.communicator, call.comm);
 }
 
-/// The receiver's rank in the job, if the message may be compressed. Otherwise negative.
+/// The receiver's rank in the job, if the message may go in chunks. Otherwise negative.
 int destination_of(const DecodedCall& call) {
-  const std::size_t bytes = call.data.send.first.bytes;
-  if (bytes < CompressedMessages::least_bytes || bytes > CompressedMessages::most_bytes) return Addresses::elsewhere;
-  return addresses_of(call).far_rank(call.integer(call.signature.send.peer));
+  const Buffer& data = call.data.send.first;
+  const ChunkedMessages& carrier = stand_ins->chunked_messages();
+  const bool suits = carrier.compresses()
+                         ? data.bytes >= ChunkedMessages::least_bytes && data.bytes <= ChunkedMessages::most_bytes
+                         : data.device != nullptr && carrier.may_pipeline(data.bytes);
+  return suits ? addresses_of(call).far_rank(call.comm, call.integer(call.signature.send.peer)) : Addresses::elsewhere;
 }
 
-/// A receive that is too short for a compressed message gets a stand-in only in error. So the MPI has it as it
+/// Whether the rank has yet to open. A receive or a probe that the MPI then gets must never meet a stand-in, even if
+/// another thread opens the rank meanwhile.
+bool is_before_opening(const DecodedCall& call) {
+  if (stand_ins->is_open()) return false;
+  const Signature& at = call.signature;
+  if (at.receive.peer >= 0 &&
+      (runtime->progress.is_threaded() || (at.kind == Kind::message && at.mode != Mode::blocking)))
+    stand_ins->invitations->exclude(at.kind == Kind::probe ? SIZE_MAX : call.data.receive.first.bytes);
+  return !stand_ins->is_open();
+}
+
+void invite_sender(const DecodedCall& call) {
+  if (!stand_ins->chunked_messages().may_pipeline(call.data.receive.first.bytes)) return;
+  const int sender = addresses_of(call).far_rank(call.comm, call.integer(call.signature.receive.peer));
+  if (sender >= 0) stand_ins->invitations->invite(sender);
+}
+
+/// A receive that is too short for a message in chunks gets a stand-in only in error. So the MPI has it as it
 /// is, and Tutti looks at what has come.
 Result receive_short(DecodedCall& call) {
   Status own;
@@ -34,15 +54,15 @@ Result receive_short(DecodedCall& call) {
   if (bytes != sizeof(StandIn)) return Result::ok;
   StandIn content;
   std::memcpy(&content, room.data, sizeof content);
-  CompressedMessages& carrier = stand_ins->compressed_messages();
+  ChunkedMessages& carrier = stand_ins->chunked_messages();
   if (!carrier.length_of(content)) return Result::ok;
-  CompressedMessages::Ticket ticket = carrier.accept(content, {room.data, room.bytes}, false);
+  ChunkedMessages::Ticket ticket = carrier.accept(content, {room.data, room.bytes}, false);
   runtime->progress.wait_until(false, [&] { return carrier.advance(ticket); });
   native.Status_set_elements_x(status, abi.byte_type, static_cast<Count>(room.bytes));
   return Result::truncated;
 }
 
-/// Null if a send is not compressed after all.
+/// Null if a send goes whole after all.
 progress::Owned<MessageOperation> start_operation(DecodedCall& call, int destination) {
   const Signature& at = call.signature;
   progress::Owned<MessageOperation> made = stand_ins->take();
@@ -69,6 +89,7 @@ progress::Owned<MessageOperation> start_operation(DecodedCall& call, int destina
     return made;
   }
   if (operation.receives) {
+    invite_sender(call);
     operation.receiving.prepare(
         {call.comm, call.communicator->serial, call.integer(at.receive.peer), call.integer(at.receive.tag)},
         call.data.receive.first);
@@ -79,7 +100,7 @@ progress::Owned<MessageOperation> start_operation(DecodedCall& call, int destina
                     : operation.receiving.make_persistent(operation.completion);
   } else if (operation.receives) {
     operation.start();
-  } else if (operation.activate(); !operation.sending.start_compressed(operation.completion)) {
+  } else if (operation.activate(); !operation.sending.start_in_chunks(operation.completion)) {
     return nullptr;
   }
   return made;
@@ -95,12 +116,13 @@ bool may_meet_stand_in(DecodedCall& call) {
   call.decode();
   // The MPI reports a bad argument.
   if (call.mistake != Result::ok) return call.failure != nullptr || call.mistake == Result::no_memory;
+  if (is_before_opening(call)) return false;
   if (at.comm < 0) {
     const Lock lock(runtime->progress);
     return stand_ins->unexpected_queue.owns(call.handles<MessageHandle>(at.message)[0]);
   }
 
-  if (!receives && call.data.send.first.bytes < CompressedMessages::least_bytes) return false;
+  if (!receives && call.data.send.first.bytes < ChunkedMessages::least_bytes) return false;
   if (!call.find_communicator()) return true;
   // The threads of a session must not take the lock.
   if (call.communicator->is_shared && call.communicator->refusal != Refusal::being_freed) return false;
@@ -117,7 +139,7 @@ Result serve_message(DecodedCall& call) {
   const int destination = destination_of(call);
   const Buffer& room = call.data.receive.first;
   if (at.mode == Mode::blocking && at.receive.peer >= 0 && destination < 0 && room.is_run() &&
-      room.bytes < CompressedMessages::least_bytes && stand_ins->may_block_in_mpi()) {
+      room.bytes < ChunkedMessages::least_bytes && stand_ins->may_block_in_mpi()) {
     lock.reset();
     return receive_short(call);
   }

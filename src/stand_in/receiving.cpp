@@ -58,7 +58,7 @@ void Receiving::adopt(Completion& completion) {
 }
 
 bool Receiving::accept(Completion& completion, const StandIn& bytes) {
-  CompressedMessages& carrier = stand_ins->compressed_messages();
+  ChunkedMessages& carrier = stand_ins->chunked_messages();
   const std::optional<std::size_t> sent_bytes = carrier.length_of(bytes);
   if (!sent_bytes) return false;
   ticket_ = carrier.accept(bytes, data_, landing_ != data_.data);
@@ -66,7 +66,7 @@ bool Receiving::accept(Completion& completion, const StandIn& bytes) {
   return true;
 }
 
-bool Receiving::has_all_chunks() { return !ticket_ || stand_ins->compressed_messages().advance(ticket_); }
+bool Receiving::has_all_chunks() { return !ticket_ || stand_ins->chunked_messages().advance(ticket_); }
 
 void Receiving::fit(Completion& completion, std::size_t sent_bytes) const {
   completion.bytes = std::min(sent_bytes, data_.bytes);

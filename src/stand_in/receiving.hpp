@@ -50,7 +50,7 @@ class Receiving {
   Bounce bounce_;
   NativeRequest request_;
   RequestHandle persistent_ = abi.null_request;
-  CompressedMessages::Ticket ticket_;
+  ChunkedMessages::Ticket ticket_;
 };
 
 }  // namespace tutti::mpi

@@ -32,22 +32,22 @@ bool Sending::post_stand_in(Completion& completion) {
   return is_persistent_ ? request_.start(completion, stand_in_request_) : request_.post(completion, post);
 }
 
-bool Sending::start_compressed(Completion& completion) {
+bool Sending::start_in_chunks(Completion& completion) {
   may_be_cancelled_ = false;
   path = Path::Kind::unknown;
   if (destination_ < 0) return false;
-  CompressedMessages& carrier = stand_ins->compressed_messages();
-  data_.fill();
-  const CompressedMessages::Ticket ticket = carrier.describe(stand_in_, destination_, data_, real_bytes_);
+  ChunkedMessages& carrier = stand_ins->chunked_messages();
+  if (stand_ins->invitations && !stand_ins->invitations->is_invited(destination_, data_.bytes)) return false;
+  const ChunkedMessages::Ticket ticket = carrier.describe(stand_in_, destination_, data_, real_bytes_);
   if (!ticket) return false;
-  path = Path::Kind::compressed;
-  // A message that comes the other way can be expanded meanwhile only once its stand-in has been seen.
-  if (post_stand_in(completion)) carrier.dispatch(compressed_ = ticket, [] { stand_ins->test_next_watched(); });
+  if (carrier.compresses()) path = Path::Kind::compressed;
+  // A message that comes the other way can be received meanwhile only once its stand-in has been seen.
+  if (post_stand_in(completion)) carrier.dispatch(ticket_ = ticket, [] { stand_ins->test_next_watched(); });
   return true;
 }
 
 void Sending::start(Completion& completion, bool copies) {
-  if (start_compressed(completion)) return;
+  if (start_in_chunks(completion)) return;
   data_.fill();
   if (is_persistent_) {
     request_.start(completion, plain_request_);
@@ -73,10 +73,10 @@ bool Sending::advance(Completion& completion) {
     if (may_be_cancelled_) native.Test_cancelled(&status, &is_cancelled);
     if (is_cancelled != 0) {
       completion.is_cancelled = true;
-      compressed_.reset();
+      ticket_.reset();
     }
   }
-  return !compressed_ || stand_ins->compressed_messages().advance(compressed_);
+  return !ticket_ || stand_ins->chunked_messages().advance(ticket_);
 }
 
 Result Sending::cancel() {

@@ -2,22 +2,22 @@
 
 #include "mpi/call/path.hpp"
 #include "stand_in/message.hpp"
-#include "transport/compression/compressed_messages.hpp"
+#include "transport/compression/chunked_messages.hpp"
 
 namespace tutti::mpi {
 
-/// A send: as a stand-in, if its data is compressed, and else as it is.
+/// A send: as a stand-in, if its data goes in chunks, and else as it is.
 class Sending {
  public:
-  /// `destination` is the receiver's rank in the job, or negative if the message is not to be compressed.
+  /// `destination` is the receiver's rank in the job, or negative if the message has to go whole.
   /// `real_bytes` is as in its Datatype.
   void prepare(const Message& message, const Buffer& data, int destination, std::uint8_t real_bytes);
 
   /// Makes the MPI's requests for both forms, which also keep the communicator and the datatype alive.
   void make_persistent(Completion& completion);
 
-  /// Starts it as a stand-in. False if it is not worth compressing.
-  bool start_compressed(Completion& completion);
+  /// Starts it as a stand-in. False if it should go whole.
+  bool start_in_chunks(Completion& completion);
 
   /// Starts it in either form. With `copies`, its buffer is free at once.
   void start(Completion& completion, bool copies);
@@ -39,7 +39,7 @@ class Sending {
   int destination_ = -1;
   std::uint8_t real_bytes_ = 0;
   StandIn stand_in_;
-  CompressedMessages::Ticket compressed_;
+  ChunkedMessages::Ticket ticket_;
   bool may_be_cancelled_ = false;
   NativeRequest request_;
   Bounce copy_;

@@ -11,12 +11,12 @@ void MessageOperation::begin() {
   // A buffer that is to be replaced must have left before the MPI can write to it.
   if (sends && replaces) sending.start(completion, replaces);
   if (receives && is_ok()) {
-    if (room.is_run() && room.bytes >= CompressedMessages::least_bytes)
+    if (room.is_run() && room.bytes >= ChunkedMessages::least_bytes)
       landing_ = stand_ins->landings_.enter(room.data, *this);
     receiving.start(completion, stand_ins->unexpected_queue, landing_ != nullptr && landing_->users > 1);
   }
-  // A compressed message waits with its sender until its stand-in has been seen.
-  if (receives && room.bytes >= CompressedMessages::least_bytes) stand_ins->watch(*this);
+  // The chunks wait with their sender until its stand-in has been seen.
+  if (receives && room.bytes >= ChunkedMessages::least_bytes) stand_ins->watch(*this);
   if (sends && !replaces && completion.result <= Result::ok) {
     sending.start(completion, replaces);
     if (receives && completion.result > Result::ok) receiving.cancel();
@@ -25,12 +25,12 @@ void MessageOperation::begin() {
 }
 
 bool MessageOperation::advance() {
-  // A stand-in or a compressed chunk in a shared buffer must be read before it is overwritten.
+  // A stand-in or a chunk in a shared buffer must be read before it is overwritten.
   const auto clear_buffer = [&] {
     MessageOperation* first = landing_ != nullptr ? landing_->first : nullptr;
     if (first == nullptr || first->is_being_tested()) return;
     if (first->receiving.is_unmatched()) first->test();
-    first->await_compressed_chunks();
+    first->await_chunks();
   };
   bool is_done = !receives || receiving.advance(completion, clear_buffer);
   if (sends) is_done &= sending.advance(completion);
@@ -39,13 +39,13 @@ bool MessageOperation::advance() {
   return is_done;
 }
 
-void MessageOperation::await_compressed_chunks() {
+void MessageOperation::await_chunks() {
   while (receives && receiving.awaits_chunks() && !test()) std::this_thread::yield();
 }
 
 bool MessageOperation::test_as_orphan() {
   test();
-  await_compressed_chunks();
+  await_chunks();
   return test();
 }
 
@@ -71,8 +71,11 @@ void MessageOperation::dispose() {
   stand_ins->pool_.put_back(*this);
 }
 
-StandIns::StandIns(std::unique_ptr<CompressedMessages> carrier)
-    : compressed_messages_(std::move(carrier)), unexpected_queue(*compressed_messages_, *runtime->private_comm) {
+StandIns::StandIns(std::unique_ptr<ChunkedMessages> carrier, CommHandle world)
+    : chunked_messages_(std::move(carrier)),
+      is_open_(chunked_messages_->compresses()),
+      unexpected_queue(*chunked_messages_, *runtime->private_comm) {
+  if (!is_open_) invitations.emplace(world, ChunkedMessages::most_messages);
   runtime->progress.messages.push_back(this);
   runtime->progress.set_oversubscribed(runtime->engine.node_map().is_oversubscribed());
 }

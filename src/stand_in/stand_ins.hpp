@@ -1,12 +1,14 @@
 #pragma once
 
 #include "mpi/runtime/runtime.hpp"
+#include "stand_in/invitations.hpp"
 #include "stand_in/landings.hpp"
 #include "stand_in/receiving.hpp"
 #include "stand_in/sending.hpp"
 
-// Messages between nodes under `compress`. The MPI matches a short **stand-in** in place of each long message, and
-// Tutti moves the compressed data. Synchronous, buffered and ready sends are always the MPI's.
+// Messages between nodes under `compress`, and those from a GPU that the MPI cannot read. The MPI matches a short
+// **stand-in** in place of each long message, and Tutti moves the data in chunks. Synchronous, buffered and ready sends
+// are always the MPI's.
 namespace tutti::mpi {
 
 /// A send, a receive, or both.
@@ -31,7 +33,7 @@ class MessageOperation final : public progress::Operation {
 
   void begin() override;
   bool advance() override;
-  void await_compressed_chunks();
+  void await_chunks();
   void leave_landing();
 
   bool is_refused_ = false;
@@ -42,9 +44,15 @@ class MessageOperation final : public progress::Operation {
 /// The caller of each function holds the progress lock, unless noted.
 class StandIns final : public progress::MessageWork {
  public:
-  explicit StandIns(std::unique_ptr<CompressedMessages> carrier);
+  /// `world` is the copy on which the chunks travel.
+  StandIns(std::unique_ptr<ChunkedMessages> carrier, CommHandle world);
 
-  CompressedMessages& compressed_messages() const { return *compressed_messages_; }
+  /// Whether this rank sends stand-ins and looks for them. Without compression it does so only from its first use of a
+  /// GPU. These need no lock.
+  bool is_open() const { return is_open_; }
+  void open() { is_open_ = true; }
+
+  ChunkedMessages& chunked_messages() const { return *chunked_messages_; }
 
   /// Whether this thread may block in the MPI for a receive: nothing else needs it, no message is in the unexpected
   /// queue, and none can get there meanwhile. It needs no lock.
@@ -66,7 +74,8 @@ class StandIns final : public progress::MessageWork {
   void watch(MessageOperation& operation);
   void unwatch(MessageOperation& operation);
 
-  std::unique_ptr<CompressedMessages> compressed_messages_;
+  std::unique_ptr<ChunkedMessages> chunked_messages_;
+  std::atomic<bool> is_open_;
   progress::Pool<MessageOperation> pool_;
   Landings landings_;
   std::vector<MessageOperation*> watched_;
@@ -74,9 +83,10 @@ class StandIns final : public progress::MessageWork {
 
  public:
   UnexpectedQueue unexpected_queue;
+  std::optional<Invitations> invitations;  ///< without compression
 };
 
-/// Set if messages are compressed.
+/// Set if messages between nodes may go in chunks.
 inline constinit StandIns* stand_ins = nullptr;
 
 }  // namespace tutti::mpi

@@ -31,7 +31,7 @@ struct Matched {
 /// their sender sent before them, and every receive and probe looks here before it asks the MPI.
 class UnexpectedQueue {
  public:
-  UnexpectedQueue(CompressedMessages& carrier, PrivateComm& private_comm)
+  UnexpectedQueue(ChunkedMessages& carrier, PrivateComm& private_comm)
       : carrier_(carrier), private_comm_(private_comm) {}
 
   bool is_empty() const { return waiting_.empty(); }
@@ -59,7 +59,7 @@ class UnexpectedQueue {
   Matched take(MessageHandle handle);
 
  private:
-  CompressedMessages& carrier_;
+  ChunkedMessages& carrier_;
   PrivateComm& private_comm_;
   std::list<Matched> waiting_;
   std::unordered_map<MessageHandle, Matched> opened_;

@@ -72,6 +72,7 @@ class DeviceMessages : public PairTest {
 using AwareHost = DeviceMessages;
 using OldGpu = DeviceMessages;
 using DeviceIpc = DeviceMessages;
+using DeviceChunks = DeviceMessages;
 using DeviceThreads = DeviceMessages;
 using DeviceStreams = DeviceMessages;
 using ManagedMemory = DeviceMessages;
@@ -331,6 +332,64 @@ TEST_F(DeviceIpc, LetsTheSenderFreeItsBufferAndUseTheAddressAgain) {
   }
 }
 
+TEST_F(DeviceIpc, SendsThatArePendingTogetherArePackedTogether) {
+  std::deque<Letter> faces;
+  std::array<MPI_Request, 12> requests{};
+  for (int i = 0; i < 12; ++i) faces.emplace_back(400, rows).write(text(me, 400 * bytes_in(rows), i));
+  for (int i = 0; me == 0 && i < 12; ++i) requests[i] = start_sending(faces[i], i);
+  int is_done = 0;
+  if (me == 0) MPI_Testall(12, requests.data(), &is_done, MPI_STATUSES_IGNORE);
+  meet();
+  if (me == 1) MPI_Probe(peer, 11, comm, MPI_STATUS_IGNORE);
+  for (int i = 0; me == 1 && i < 12; ++i) requests[i] = start_receiving(faces[i], i);
+  if (me == 1) MPI_Waitall(12, requests.data(), MPI_STATUSES_IGNORE);
+  meet();
+  MPI_Waitall(12, requests.data(), MPI_STATUSES_IGNORE);
+  for (int i = 0; i < 12; ++i) faces[i].expect(text(0, faces[i].bytes(), i));
+}
+
+// This has to be its process's first use of a GPU.
+TEST_F(DeviceChunks, NeverMeetAReceiveFromBeforeTheFirstUseOfAGpu) {
+  Letter early(400, rows, me == 0 ? Where::device : Where::host);
+  MPI_Request request = me == 1 ? start_receiving(early, 1) : MPI_REQUEST_NULL;
+  Letter longer(1000, rows);
+  for (int round = 0; round < 4; ++round) hand_over(longer, text(0, longer.bytes(), round));
+  if (me == 0) early.write(text(0, early.bytes()));
+  if (me == 0) request = start_sending(early, 1);
+  wait(request);
+  early.expect(text(0, early.bytes()));
+}
+
+TEST_F(DeviceChunks, OfAPersistentSendOutliveItsNextStart) {
+  Letter letter(1000, rows);
+  for (int round = 0; round < 2; ++round) hand_over(letter, text(0, letter.bytes(), round));
+  Letter second(1000, rows);
+  std::array requests = {MPI_REQUEST_NULL, MPI_REQUEST_NULL};
+  if (me == 1) requests = {start_receiving(letter), start_receiving(second)};
+  if (me == 0) MPI_Send_init(letter.data(), letter.count, rows, peer, 0, comm, requests.data());
+  for (int round = 2; me == 0 && round < 4; ++round) {
+    letter.write(text(0, letter.bytes(), round));
+    MPI_Start(requests.data());
+    wait(requests[0]);
+  }
+  meet();
+  if (me == 0) return void(MPI_Request_free(requests.data()));
+  MPI_Waitall(2, requests.data(), MPI_STATUSES_IGNORE);
+  letter.expect(text(0, letter.bytes(), 2));
+  second.expect(text(0, letter.bytes(), 3));
+}
+
+TEST_F(DeviceChunks, AreProbedWithTheirMessagesLength) {
+  Letter letter(1000, rows);
+  for (int round = 0; round < 3; ++round) hand_over(letter, text(0, letter.bytes(), round));
+  MPI_Request request = me == 0 ? start_sending(letter, 3) : MPI_REQUEST_NULL;
+  if (me == 0) return wait(request);
+  MPI_Status status{};
+  MPI_Probe(MPI_ANY_SOURCE, MPI_ANY_TAG, comm, &status);
+  expect_match(status, letter.bytes(), 3);
+  expect_message(text(0, letter.bytes(), 2), 3, peer, 3);
+}
+
 TEST_F(DeviceIpc, PacksShortRunsAndPooledMemoryFirst) {
   Letter spaced(20'000, spaced_int(pool));
   hand_over(spaced, text(0, spaced.bytes()));
@@ -461,6 +520,20 @@ TEST(DevicePaths, InARace) {
   }
 }
 
+TEST(DevicePaths, OfARingOfMessages) {
+  const int next = (rank_in() + 1) % size_of();
+  const int previous = (rank_in() + size_of() - 1) % size_of();
+  Letter out(70'001, MPI_INT);
+  Letter in(out.count + 5, MPI_INT);
+  for (int round = 0; round < 6; ++round) {
+    out.write(random_bytes(mix(rank_in(), round), out.bytes()));
+    MPI_Sendrecv(out.data(), out.count, MPI_INT, next, 0, in.data(), in.count, MPI_INT, previous, 0, MPI_COMM_WORLD,
+                 MPI_STATUS_IGNORE);
+    in.expect(random_bytes(mix(previous, round), out.bytes()));
+  }
+}
+
+TEST(DevicePaths, OneLongBcast) { check({.collective = Collective::bcast, .root = 1}, 2 << 20); }
 TEST(DevicePaths, OneLongSum) { check({.collective = Collective::allreduce}, 2 << 20); }
 
 TEST(DeviceCollectives, GiveTheBitsOfHostMemory) {

@@ -118,4 +118,29 @@ void run_on_gpus(HierContext& context, Collective collective, const Call& call, 
                                                        : allreduce_or_bcast(context, collective, call, gpus);
 }
 
+void stream_bcast_on_gpus(HierContext& context, const Call& call, NodeGpus& gpus, std::size_t segment_bytes,
+                          FunctionRef<void(std::span<std::byte>)> between) {
+  const NodeLayout& node_layout = context.node_layout;
+  const int leader = node_layout.leader_for(context.node, {});
+  const bool leads = context.rank == leader;
+  const bool is_source = context.node == node_layout.node_of(call.root);
+  if (is_source) gpus.bcast(node_layout.index_on_node(call.root));
+  if (is_source && !leads) return;
+
+  std::byte* pinned = gpus.take_pinned(segment_bytes);
+  const std::size_t bytes = call.send.first.bytes;
+  std::vector<Span> slices(node_layout.members(context.node).size());
+  for (std::size_t segment = 0; segment * segment_bytes < bytes; ++segment) {
+    const Span span = Span::piece(segment, segment_bytes, bytes);
+    if (is_source) gpus.fetch(span, pinned);
+    if (leads) between({pinned, span.bytes});
+    if (is_source) continue;
+    const auto own = slices.begin() + node_layout.index_on_node(leader);
+    std::fill(slices.begin(), own, Span{span.position});
+    std::fill(own, slices.end(), Span{span.end()});
+    *own = span;
+    gpus.share(slices, pinned);
+  }
+}
+
 }  // namespace tutti

@@ -15,4 +15,8 @@ bool suits_gpus(Collective collective, const NodeLayout& node_layout);
 /// The call's buffers are not touched, but through `gpus`. A reduce-scatter must not be in place.
 void run_on_gpus(HierContext& context, Collective collective, const Call& call, NodeGpus& gpus);
 
+/// As `stream_bcast`. Only a node's first leader has each segment in pinned memory.
+void stream_bcast_on_gpus(HierContext& context, const Call& call, NodeGpus& gpus, std::size_t segment_bytes,
+                          FunctionRef<void(std::span<std::byte>)> between);
+
 }  // namespace tutti

@@ -193,15 +193,15 @@ bool HierarchicalTeam::has_opt_in_algorithm(Collective collective, std::size_t b
 }
 
 bool HierarchicalTeam::run_opt_in_algorithm(Collective collective, std::size_t block_bytes, const Call& call,
-                                            bool is_native, StagingPipeline* staging) {
+                                            bool is_native, NodeGpus* gpus) {
   if (!has_opt_in_algorithm(collective, block_bytes)) return false;
   HierContext& context = *best_;
   context.preferences = preferences_for(Collective::allreduce, block_bytes);
   context.status = Result::ok;
   const WithoutStaging afterwards(context);
-  context.staging = staging;
+  context.staging = call.staging_pipeline();
   if (collective != Collective::bcast) return in_network_->run(context, collective, call, is_native);
-  const bool has_run = multicast_->run(context, call);
+  const bool has_run = multicast_->run(context, call, gpus);
   network_context_.repaired_packets += multicast_->take_repairs();
   return has_run;
 }
@@ -210,7 +210,7 @@ HierContext& HierarchicalTeam::dispatch(Collective collective, std::size_t block
                                         bool is_native, NodeGpus* gpus) {
   using enum Collective;
   StagingPipeline* staging = call.staging_pipeline();
-  if (run_opt_in_algorithm(collective, block_bytes, call, is_native, staging)) return *best_;
+  if (run_opt_in_algorithm(collective, block_bytes, call, is_native, gpus)) return *best_;
   const Preferences preferences = preferences_for(collective, block_bytes);
   HierContext& context = context_for(collective, block_bytes, call.reduction, preferences);
   context.preferences = preferences;
@@ -246,7 +246,6 @@ bool HierarchicalTeam::agree_on_gpus(const Team::Request& request, NodeGpus* gpu
   if (!settings.gpus.are_everywhere || settings.gpu_ipc_bytes == 0 || !suits_gpus(collective, node_layout()) ||
       call.send.total_bytes(node_layout().size()) < least_gpu_blocks * settings.gpu_ipc_bytes ||
       settings.compress != "off" || settings.schedule != "auto" || settings.aggregate != "off" ||
-      has_opt_in_algorithm(collective, request.block_bytes) ||
       (is_reduction(collective) && (is_one_pass_ || call.reduction.kernel == nullptr)))
     return false;
   Pause& pause = gpu_pauses_[index_of(collective)];

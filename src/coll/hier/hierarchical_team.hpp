@@ -75,7 +75,7 @@ class HierarchicalTeam {
   bool may_delegate(Collective collective, bool is_native, const Preferences& preferences);
   bool has_opt_in_algorithm(Collective collective, std::size_t block_bytes) const;
   bool run_opt_in_algorithm(Collective collective, std::size_t block_bytes, const Call& call, bool is_native,
-                            StagingPipeline* staging);
+                            NodeGpus* gpus);
   HierContext& dispatch(Collective collective, std::size_t block_bytes, const Call& call, bool is_native,
                         NodeGpus* gpus);
   bool agree_on_gpus(const Team::Request& request, NodeGpus* gpus);

@@ -3,6 +3,7 @@
 #include "base/error.hpp"
 #include "base/log.hpp"
 #include "base/random_key.hpp"
+#include "coll/hier/gpu_slices.hpp"
 #include "coll/hier/vectors.hpp"
 #include "coll/select/hier_algorithms.hpp"
 
@@ -68,14 +69,16 @@ bool Multicast::form(HierContext& context) {
   return false;
 }
 
-bool Multicast::run(HierContext& context, const Call& call) {
+bool Multicast::run(HierContext& context, const Call& call, NodeGpus* gpus) {
   if (state_ == State::untried) state_ = form(context) ? State::working : State::failed;
   if (state_ == State::failed) return false;
   context.algorithm = multicast_algorithm.name;
   const int sender = context.node_layout.node_of(call.root);
-  stream_bcast(context, call, segment_bytes_, [&](std::span<std::byte> segment) {
+  const auto between = [&](std::span<std::byte> segment) {
     sender == context.node ? multicast_sender_->write(segment) : multicast_sender_->read(sender, segment);
-  });
+  };
+  gpus != nullptr ? stream_bcast_on_gpus(context, call, *gpus, segment_bytes_, between)
+                  : stream_bcast(context, call, segment_bytes_, between);
   if (multicast_sender_) multicast_sender_->end();
   return true;
 }

@@ -18,8 +18,8 @@ class Multicast {
 
   static bool suits(const NodeLayout& node_layout, std::size_t bytes);
 
-  /// False on all ranks if the call needs another algorithm.
-  bool run(HierContext& context, const Call& call);
+  /// False on all ranks if the call needs another algorithm. With `gpus`, those spread the data within each node.
+  bool run(HierContext& context, const Call& call, NodeGpus* gpus);
 
   /// To be called when the node layout has changed.
   void reset();

@@ -6,6 +6,7 @@
 #include "mpi/serve/racing.hpp"
 #include "mpi/serve/serve.hpp"
 #include "native/errors.hpp"
+#include "stand_in/stand_ins.hpp"
 
 namespace tutti::mpi {
 namespace {
@@ -142,6 +143,7 @@ class BlockingCall {
 
 void note_use(const gpu::Gpu& gpu) {
   std::call_once(devices->first_use, [&] {
+    if (stand_ins != nullptr) stand_ins->open();
     devices->is_in_use = true;
     devices->reroute();
     if (!gpu.has_kernels()) say(gpu.failure_of_kernels());

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "stand_in/stand_ins.hpp"
+
 namespace tutti::mpi {
 namespace {
 
@@ -84,7 +86,12 @@ Staging::Staging(const DecodedCall& call, const DeviceBuffers& buffers, const De
   }
   replace(call, buffers, buffers.send, send_);
   replace(call, buffers, receive, receive_);
-  if (send_) send_->is_exportable = buffers.send.is_read && may_go_from_gpu_to_gpu(call, decision);
+  if (send_ && call.signature.kind == Kind::message && buffers.send.is_read) {
+    send_->goes_to_gpu = may_go_from_gpu_to_gpu(call, decision);
+    send_->is_persistent = call.signature.mode == Mode::persistent;
+    is_sent_on_demand_ = send_->goes_to_gpu || (stand_ins != nullptr &&
+                                                stand_ins->chunked_messages().may_pipeline(call.data.send.first.bytes));
+  }
   if (chunk_bytes_ == 0) return;
 
   gpu::StagingBuffer* both = receive_ ? &*receive_ : nullptr;
@@ -154,7 +161,7 @@ void Staging::prepare() {
   if (send_) send_->renew();
   if (receive_) receive_->renew();
   if (pipeline_) return;
-  if (send_) send_->is_exportable ? send_->start_exporting() : send_->start_filling();
+  if (send_ && !is_sent_on_demand_) send_->start_filling();
   if (receive_) receive_->start_filling();
 }
 
@@ -163,7 +170,7 @@ void Staging::fill() {
   is_prepared_ = false;
   ++devices->gpus->counts.staged;
   if (pipeline_) return;
-  if (send_ && !send_->is_exportable) send_->fill();
+  if (send_ && !is_sent_on_demand_) send_->fill();
   if (receive_) receive_->fill();
 }
 

@@ -18,10 +18,8 @@ class Staging {
   /// Tells the buffers of the decoded new call which GPU memory they stand for.
   void mark_buffers(Call& data);
 
-  /// For a persistent send that the MPI has got, and that therefore cannot go from GPU to GPU.
-  void fill_before_each_start() {
-    if (send_) send_->is_exportable = false;
-  }
+  /// For a persistent send that the MPI has got as it is.
+  void fill_before_each_start() { is_sent_on_demand_ = false; }
 
   /// Queues, and waits for, the copies that the call needs before it starts.
   void prepare();
@@ -41,6 +39,7 @@ class Staging {
   std::size_t chunk_bytes_ = 0;  ///< if the copies overlap with the call
   std::optional<gpu::CopyPipeline> pipeline_;
   bool is_received_message_ = false;  ///< of which only the part that has come is delivered
+  bool is_sent_on_demand_ = false;    ///< whoever sends the message copies it from the GPU
   bool is_prepared_ = false;
   Status own_status_;
 };

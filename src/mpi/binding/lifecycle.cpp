@@ -40,7 +40,8 @@ Summary close_runtime() {
   runtime->communicators.close();
   Cluster* cluster = runtime->cluster ? &*runtime->cluster : nullptr;
   if (cluster != nullptr) {
-    cluster->slow_links.close(stand_ins != nullptr ? &stand_ins->compressed_messages() : nullptr);
+    if (stand_ins != nullptr && stand_ins->invitations) stand_ins->invitations->close();
+    cluster->slow_links.close(stand_ins != nullptr ? &stand_ins->chunked_messages() : nullptr);
     cluster->close();
   }
   runtime->private_comm.reset();
@@ -87,15 +88,14 @@ void open_runtime(NativeBootstrap& world, std::unique_ptr<gpu::Gpus> gpus, const
   const Settings& settings = runtime->settings;
   learn_statuses();
   if (settings.p2p && world.size() > 1) start_node_messages(world);
-  std::unique_ptr<CompressedMessages> compressed;
+  std::unique_ptr<ChunkedMessages> chunked;
   if (settings.network && std::ssize(runtime->engine.node_map().job_ranks()) < world.size()) {
     Cluster& cluster = runtime->cluster.emplace(settings, runtime->engine, fabric);
     cluster.start(runtime->communicators);
-    compressed = cluster.slow_links.make_compressed_messages(world);
-    runtime->communicators.wants_far_ranks = compressed != nullptr;
+    chunked = cluster.slow_links.make_chunked_messages(world);
   }
   if (settings.collectives && settings.nonblocking) runtime->communicators.form_team_early(abi.comm_world);
-  if (compressed) stand_ins = new StandIns(std::move(compressed));
+  if (chunked) stand_ins = new StandIns(std::move(chunked), runtime->cluster->slow_links.chunked_messages_world());
   if (gpus) start_devices(std::move(gpus), open_routes);
   if (settings.check) start_checking(world);
   if (settings.is_profiled()) start_profiling(world);

@@ -110,8 +110,7 @@ Communicator* Communicators::enter(CommHandle handle, Communicator communicator)
 
 const Addresses& Communicators::find_addresses(Communicator& communicator, CommHandle handle) {
   auto& passing = per_thread<std::optional<Addresses>>();
-  return (&communicator == &being_freed_ ? passing : communicator.addresses)
-      .emplace(handle, node_group_, wants_far_ranks);
+  return (&communicator == &being_freed_ ? passing : communicator.addresses).emplace(handle, node_group_);
 }
 
 void Communicators::give_team(Communicator& communicator, std::unique_ptr<Team> team) const {

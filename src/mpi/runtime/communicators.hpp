@@ -116,9 +116,6 @@ class Communicators {
   /// The ranks of this job that share the arena.
   const NodeGroup& node_group() const { return node_group_; }
 
-  /// Whether messages to other nodes may be compressed. To be set before the first.
-  bool wants_far_ranks = false;
-
   /// If set, it is told of each communicator that is about to be forgotten.
   std::function<void(CommHandle)> before_forgetting;
 

@@ -41,15 +41,16 @@ void SlowLinks::start_compression(NativeBootstrap& world) {
   compression_.emplace().tolerance = settings_.tolerance;
 }
 
-std::unique_ptr<CompressedMessages> SlowLinks::make_compressed_messages(NativeBootstrap& world) {
-  if (!compression_ || !settings_.compresses_messages) return nullptr;
-  CompressedMessages::Seal seal;
+std::unique_ptr<ChunkedMessages> SlowLinks::make_chunked_messages(NativeBootstrap& world) {
+  const bool compresses = compression_ && settings_.compresses_messages;
+  if (!compresses && !(settings_.p2p && settings_.gpus.are_everywhere && !settings_.gpus.is_mpi_aware)) return nullptr;
+  ChunkedMessages::Seal seal;
   for (std::uint64_t& word : seal) word = random_key();
   world.broadcast(std::span<std::uint64_t>(seal));
-  compressed_messages_world_ = private_copy(abi.comm_world);
-  return std::make_unique<CompressedMessages>(
-      std::make_unique<NativeTransport>(compressed_messages_world_, abi.null_comm), world.rank(), seal, *compression_,
-      settings_.segment_bytes);
+  chunked_messages_world_ = private_copy(abi.comm_world);
+  return std::make_unique<ChunkedMessages>(std::make_unique<NativeTransport>(chunked_messages_world_, abi.null_comm),
+                                           world.rank(), seal, compresses ? compression() : nullptr,
+                                           settings_.segment_bytes);
 }
 
 std::unique_ptr<Transport> SlowLinks::wrap(std::unique_ptr<NativeTransport> network) {
@@ -68,11 +69,11 @@ void SlowLinks::equip(HierarchicalTeam& hier_team, CommHandle comm, const Native
         std::make_unique<NativeAggregator>(budget_, comm, network, engine_.get().waiting().poll_mpi));
 }
 
-void SlowLinks::close(CompressedMessages* compressed_messages) {
-  if (compressed_messages == nullptr) return;
-  native.Barrier(compressed_messages_world_);
-  compressed_messages->abandon();
-  native.Comm_free(&compressed_messages_world_);
+void SlowLinks::close(ChunkedMessages* chunked_messages) {
+  if (chunked_messages == nullptr) return;
+  native.Barrier(chunked_messages_world_);
+  chunked_messages->abandon();
+  native.Comm_free(&chunked_messages_world_);
 }
 
 }  // namespace tutti::mpi

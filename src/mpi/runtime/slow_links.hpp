@@ -4,7 +4,7 @@
 #include "native/aggregator.hpp"
 #include "native/bootstrap.hpp"
 #include "transport/aggregation/secret.hpp"
-#include "transport/compression/compressed_messages.hpp"
+#include "transport/compression/chunked_messages.hpp"
 
 namespace tutti::mpi {
 
@@ -17,14 +17,16 @@ class SlowLinks {
   void start_aggregation(NativeBootstrap& world);
   void start_compression(NativeBootstrap& world);
 
-  /// Null unless compression is on.
-  std::unique_ptr<CompressedMessages> make_compressed_messages(NativeBootstrap& world);
+  /// Null unless messages are compressed, or may come from GPUs that the MPI cannot read.
+  std::unique_ptr<ChunkedMessages> make_chunked_messages(NativeBootstrap& world);
+  /// The copy of the world on which their chunks travel.
+  CommHandle chunked_messages_world() const { return chunked_messages_world_; }
 
   std::unique_ptr<Transport> wrap(std::unique_ptr<NativeTransport> network);
   void equip(HierarchicalTeam& hier_team, CommHandle comm, const NativeTransport& network);
 
   /// Collective over the world. Until all have come, the MPI goes on with chunks whose senders have left.
-  void close(CompressedMessages* compressed_messages);
+  void close(ChunkedMessages* chunked_messages);
 
   /// Null unless compression is on.
   Compression* compression() { return compression_ ? &*compression_ : nullptr; }
@@ -33,7 +35,7 @@ class SlowLinks {
   const Settings& settings_;
   LazyEngine& engine_;
   std::optional<Compression> compression_;
-  CommHandle compressed_messages_world_ = abi.null_comm;
+  CommHandle chunked_messages_world_ = abi.null_comm;
   std::optional<aggregation::Secret> secret_;
   NativeAggregator::Budget budget_;
 };

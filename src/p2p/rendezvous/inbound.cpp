@@ -97,6 +97,7 @@ bool Inbound::drain(Incoming& message) {
 bool Inbound::start_pull(Incoming& message) {
   SendDescriptor& send_descriptor = *message.send_descriptor_;
   const int chunks = message.data_.device != nullptr && may_use_gpus ? send_descriptor.chunk_count.get() : 0;
+  if (chunks > 0 && !send_descriptor.is_exported.get()) return false;
   int claimed = 0;
   for (; claimed < chunks; ++claimed) {
     Chunk& chunk = send_descriptor.chunks[claimed];

@@ -4,6 +4,8 @@
 #include <bit>
 #include <thread>
 
+#include "base/error.hpp"
+
 namespace tutti {
 namespace {
 
@@ -74,11 +76,8 @@ bool Outbound::single_copy_pays(std::size_t bytes) {
 bool Outbound::describe(Outgoing& message, int receiver, const Buffer& data, Presence presence) {
   DeviceMemory* device = data.device;
   const DescriptorTable* far_descriptor_table = node_view_.descriptor_table(receiver);
-  // These may throw, so they come before a slot is taken.
-  DeviceMemory::IpcHandle ipc_handle;
-  if (device != nullptr &&
-      (far_descriptor_table == nullptr || data.bytes > most_bytes || !device->export_to(ipc_handle)))
-    std::exchange(device, nullptr)->fill();
+  // This may throw, so it comes before a slot is taken.
+  if (device != nullptr && !device->is_exportable()) std::exchange(device, nullptr)->fill();
   const std::size_t chunk_bytes = chunk_bytes_for(data.bytes, presence);
   const std::size_t chunks = divide_up(data.bytes, chunk_bytes);
   const std::optional<std::size_t> slot =
@@ -95,7 +94,7 @@ bool Outbound::describe(Outgoing& message, int receiver, const Buffer& data, Pre
   Reach reach = Reach::none;
   if (device != nullptr) {
     send_descriptor.source.address = reinterpret_cast<std::uintptr_t>(data.data);
-    send_descriptor.ipc_handle = ipc_handle;
+    send_descriptor.is_exported.set(false);
     send_descriptor.wants_staging.set(false);
     reach = Reach::device;
   } else if (data.bytes >= least_direct_bytes) {
@@ -119,6 +118,7 @@ bool Outbound::describe(Outgoing& message, int receiver, const Buffer& data, Pre
   message.data_.device = device;
   message.send_descriptor_ = &send_descriptor;
   message.reach_ = reach;
+  may_await_export_ |= message.awaits_export_ = device != nullptr;
   message.chunk_bytes_ = chunk_bytes;
   message.staging_data_ = stage;
   warm_bytes_ += warm_bytes_of(message);
@@ -154,12 +154,37 @@ bool Outbound::suits_copy_ring(const Outgoing& message) const {
   return avoids_cached_lines_ && warm_bytes_of(message) > 0 && !message.send_descriptor_->stage.is_ping_pong;
 }
 
+bool Outbound::export_devices() {
+  if (!std::exchange(may_await_export_, false)) return false;
+  const auto for_each_waiting = [&](auto succeeds) {
+    for (Outgoing* message : active_) {
+      SendDescriptor& send_descriptor = *message->send_descriptor_;
+      if (!message->awaits_export_ || send_descriptor.wants_staging.get()) continue;
+      try {
+        if (succeeds(*message, send_descriptor)) continue;
+      } catch (const Error&) {
+        // A GPU that has failed will fail again, and be reported, when the message is staged.
+      }
+      send_descriptor.wants_staging.set(true);
+    }
+  };
+  for_each_waiting([](Outgoing& message, SendDescriptor&) { return message.data_.device->start_exporting(), true; });
+  for_each_waiting([](Outgoing& message, SendDescriptor& send_descriptor) {
+    message.awaits_export_ = false;
+    if (!message.data_.device->export_to(send_descriptor.ipc_handle)) return false;
+    send_descriptor.is_exported.set(true);
+    return true;
+  });
+  return true;
+}
+
 bool Outbound::should_stage(Outgoing& message, const ChunkScan& scan) {
   const SendDescriptor& send_descriptor = *message.send_descriptor_;
   const bool is_on_device = send_descriptor.source_reach == Reach::device;
   const bool awaits_copy_ring = suits_copy_ring(message) && copy_ring_.is_worth_awaiting(send_descriptor);
   if (is_on_device) {
     if (send_descriptor.wants_staging.get() || scan.in_stage + scan.arrived > 0) return true;
+    if (!may_be_awaited) return false;
   } else {
     if (message.data_.device == nullptr && node_view_.can_push(send_descriptor.delivery_request.get(), message.data_))
       return false;
@@ -239,6 +264,7 @@ bool Outbound::needs_sender(const Outgoing& message) const {
 }
 
 bool Outbound::stage(bool is_idle) {
+  if (export_devices()) return true;
   std::size_t ahead_bytes = 0;
   for (Outgoing* message : active_) {
     // A receiver that can read this message's source is most likely busy with the earlier messages, so no timeout

@@ -23,6 +23,7 @@ struct Outgoing {
   std::size_t chunk_bytes_ = 0;
   std::byte* staging_data_ = nullptr;
 
+  bool awaits_export_ = false;
   int next_reused_ = 0;  ///< the first chunk whose place in the staging buffer has not been reused
   int seen_arrived_ = 0;
   std::chrono::steady_clock::time_point deadline_;
@@ -55,7 +56,8 @@ class Outbound {
   Outbound(NodeView& node_view, StagingBuffers& staging_buffers, const Options& options);
 
   /// Fills in a send descriptor, whose slot the caller then announces. False if the caller has
-  /// to send the message itself. A GPU buffer is copied to host memory only if that is needed.
+  /// to send the message itself. A GPU buffer is copied to host memory only if that is needed, and is packed only
+  /// in `stage`, so that the sends which are pending by then share a launch.
   bool describe(Outgoing& message, int receiver, const Buffer& data, Presence presence);
 
   /// To be called once the request to send is on its way, with the same `presence` and before any other call.
@@ -63,6 +65,9 @@ class Outbound {
 
   /// Takes back a message that its receiver will never accept.
   void withdraw(Outgoing& message);
+
+  /// If not, the program is away, and a message on a GPU waits for its receiver for any time.
+  bool may_be_awaited = true;
 
   bool is_busy() const { return !active_.empty(); }
 
@@ -83,6 +88,7 @@ class Outbound {
   bool needs_sender(const Outgoing& message) const;
   bool single_copy_pays(std::size_t bytes);
   bool suits_copy_ring(const Outgoing& message) const;
+  bool export_devices();
   bool should_stage(Outgoing& message, const ChunkScan& scan);
   std::uint16_t place_for(Outgoing& message, int index);
   bool stage_chunk(Outgoing& message, ChunkScan::Find chunk);
@@ -94,6 +100,7 @@ class Outbound {
   CopyRing copy_ring_;
   Copier copier_;
   unsigned single_copies_ = 0;
+  bool may_await_export_ = false;  ///< any message
   bool oversubscribed_;
   bool avoids_cached_lines_;    ///< stage in lines that have left the reader's cache, which also beats CMA
   std::size_t warm_bytes_ = 0;  ///< the sum of `warm_bytes_of` over the active messages

@@ -98,6 +98,7 @@ struct alignas(2 * line_bytes) SendDescriptor {
 
   /// For a source on a GPU, which the receiver copies whole or not at all.
   DeviceMemory::IpcHandle ipc_handle;
+  SharedValue<bool> is_exported;  ///< the handle is valid, which it is only once the sender has polled
   SharedValue<bool> wants_staging;
 
   /// The part of a chunk that fits in a buffer with room for `room`.

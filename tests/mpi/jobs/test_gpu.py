@@ -82,6 +82,13 @@ def test_the_faces_of_a_halo_share_one_launch_on_each_side(paths):
     assert (counts["gpu", "copies"], counts["gpu", "launches"]) == (24, 2)
 
 
+def test_separate_sends_share_a_launch(paths):
+    counts = paths(2, "DeviceIpc.SendsThatArePending*", gpu_pack="on")
+    assert (counts["gpu", "pulled"], counts["gpu", "copies"]) == (12, 24)
+    # The receiver's calls may poll between its receives.
+    assert counts["gpu", "launches"] <= 1 + 11
+
+
 @pytest.mark.parametrize(("packs", "opened"), [("off", 1 + 12), ("on", 1)])
 def test_only_the_scratch_block_stays_open(paths, packs, opened):
     counts = paths(2, "DeviceIpc.LetsTheSenderFree*", gpu_pack=packs)
@@ -267,6 +274,20 @@ def test_a_nodes_gpus_work_together_between_nodes(across_nodes, hosts, memory):
 
 def test_a_sum_crosses_a_nodes_bus_once_each_way(across_nodes):
     assert across_nodes("111222", "DevicePaths.OneLongSum", "--memory=device")["gpu", "bytes"] == 2 * 2 * (2 << 20)
+
+
+def test_a_multicast_enters_each_node_once(across_nodes):
+    counts = across_nodes("112233", "DevicePaths.OneLongBcast", "--memory=device", multicast="on")
+    assert (counts["bcast", "multicast"], counts["gpu", "sliced"], counts["gpu", "bytes"]) == (6, 6, 3 * (2 << 20))
+
+
+@pytest.mark.parametrize(
+    ("hosts", "suites"),
+    [("12", "DeviceChunks.*"), ("12", "DeviceMessages.*:DeviceThreads.*"), ("1122", "DevicePaths.OfARing*")],
+)
+def test_long_messages_between_nodes_are_staged_chunk_by_chunk(across_nodes, hosts, suites):
+    threads = ["--threads"] if "Threads" in suites else []
+    assert across_nodes(hosts, suites, "--any-path", *threads, segment=4000)["gpu", "pipelined"] > 100
 
 
 def test_an_aware_mpi_keeps_the_calls_between_nodes(across_nodes):

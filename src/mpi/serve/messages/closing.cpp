@@ -113,7 +113,7 @@ void close_inbox(CommHandle handle, const MessageComm& comm) {
 }
 
 progress::Owned<> with_fallback(DecodedCall& call, const MessageRoute& route, progress::Owned<> own) {
-  // A wildcard may get a compressed message.
+  // A wildcard may get a stand-in.
   const Result result = may_meet_stand_in(call) ? serve_message(call) : Result::declined;
   require(static_cast<int>(result == Result::declined ? call.call_native() : result), call.signature.name);
   return progress::Owned<>(new WithFallback(call, route, std::move(own), take_operation(call)));

@@ -78,6 +78,11 @@ Result start_half(DecodedCall& call, const Signature::Side& at, std::array<Word,
                    {data[0], data[1], data[2], call.words[at.peer], call.words[at.tag], call.comm.word,
                     reinterpret_cast<Word>(&request)},
                    storage);
+  if (!call.data.in_place) {
+    half.decode();
+    const auto side = &at == &call.signature.send ? &Call::send : &Call::receive;
+    (storage.*side).first.device = (call.data.*side).first.device;
+  }
   const Result result = serve_or_pass_on(half);
   call.path = half.path;
   if (result == Result::ok) whole.parts.push_back(take_operation(half));
@@ -100,7 +105,6 @@ Result exchange_by_halves(DecodedCall& call) {
     if (owner) runtime->progress.release(std::move(owner));
   });
 
-  call.data.send.first.fill();
   std::unique_ptr<FinishedPart> copy =
       call.data.in_place ? std::make_unique<FinishedPart>(call.data.send.first) : nullptr;
   if (const Result result = start_half(call, at.receive, data_of(at.receive), *whole); result != Result::ok)

@@ -12,13 +12,16 @@
 
 namespace tutti {
 
-/// Compressed point-to-point messages between nodes. The caller sends a Header in place of each message, so that the
-/// MPI still does the matching and ordering. The data follows in chunks over the transport: one is compressed while the
-/// one before is in flight and a third is decompressed. One thread uses it at a time.
-class CompressedMessages {
+/// Long point-to-point messages between nodes. The caller sends a Header in place of each message, so that the MPI
+/// still does the matching and ordering. The data follows in chunks over the transport: one is compressed, or else
+/// copied from a GPU, while the one before is in flight and a third is decompressed or copied to a GPU. One thread uses
+/// it at a time.
+class ChunkedMessages {
  public:
   static constexpr std::size_t least_bytes = 32 * kib;
   static constexpr std::size_t most_bytes = 1024 * mib;
+  /// Each takes one of the transport's tags, from 0.
+  static constexpr int most_messages = 1024;
 
   /// A random value per job, which the program never sees. It tells a Header from the program's data.
   using Seal = std::array<std::uint64_t, 2>;
@@ -34,11 +37,18 @@ class CompressedMessages {
   /// The handle of a send or a receive. `advance` resets it on completion.
   using Ticket = std::shared_ptr<Load>;
 
-  /// `chunk_bytes` is the same on all ranks; 0 fits it to the message.
-  CompressedMessages(std::unique_ptr<Transport> transport, int job_rank, Seal seal, Compression& shared,
-                     std::size_t chunk_bytes);
+  /// `chunk_bytes` is the same on all ranks; 0 fits it to the message. Without `compression` only messages from a GPU
+  /// go in chunks.
+  ChunkedMessages(std::unique_ptr<Transport> transport, int job_rank, Seal seal, Compression* compression,
+                  std::size_t chunk_bytes);
 
-  /// Prepares a send, and writes the header for the caller to send. Null if the message should go uncompressed.
+  bool compresses() const { return compressor_.has_value(); }
+  /// Whether a message of this length from a GPU is worth its chunks.
+  bool may_pipeline(std::size_t bytes) const {
+    return !compresses() && bytes >= least_bytes && bytes <= most_bytes && bytes >= 2 * chunk_bytes_for(bytes);
+  }
+
+  /// Prepares a send, and writes the header for the caller to send. Null if the message should go whole.
   Ticket describe(Header& header, int receiver, const Buffer& data, std::uint8_t real_bytes);
 
   /// Starts all the chunks, after which the buffer is no longer needed. It calls `meanwhile` between them.
@@ -62,16 +72,19 @@ class CompressedMessages {
     Ticket load;
     std::vector<std::byte> copy;
     std::span<std::byte> destination;
+    std::size_t index = 0;
   };
 
   std::size_t chunk_bytes_for(std::size_t bytes) const;
+  bool pays_to_compress(const Buffer& data, std::uint8_t real_bytes);
+  void take_received(const Chunk& chunk);
   void poll();
 
   std::unique_ptr<Transport> transport_;
   int job_rank_;
   Seal seal_;
-  Compression& shared_;
-  Compressor compressor_;
+  Compression* compression_;
+  std::optional<Compressor> compressor_;
   std::size_t chunk_bytes_;
   std::vector<int> free_tags_;
   std::size_t held_bytes_ = 0;

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <atomic>
+#include <unordered_map>
+
+#include "native/request.hpp"
+
+namespace tutti::mpi {
+
+/// Which ranks may get stand-ins for messages from a GPU. A rank's receives go to the MPI as they are until it first
+/// uses a GPU itself. From then on it **invites** each rank from which it expects a long message. Some of the earlier
+/// receives may still be pending, so an invitation holds only for messages too long for any of them.
+///
+/// Ranks are those of the job. The caller of each function holds the progress lock, unless noted.
+class Invitations {
+ public:
+  /// `world` is a private copy.
+  Invitations(CommHandle world, int tag) : world_(world), tag_(tag) {}
+
+  /// Enters a receive that the MPI gets as it is, and that may be pending after its rank has opened. It needs no lock.
+  void exclude(std::size_t bytes);
+
+  void invite(int sender);
+  bool is_invited(int receiver, std::size_t bytes);
+
+  /// Leaves no invitation unreceived. Collective over the world.
+  void close();
+
+ private:
+  struct Sent {
+    std::uint64_t excluded_bytes;
+    RequestHandle request = abi.null_request;
+  };
+
+  void collect();
+
+  CommHandle world_;
+  int tag_;
+  std::atomic<std::size_t> excluded_bytes_ = 0;
+  std::unordered_map<int, Sent> sent_;
+  std::unordered_map<int, std::uint64_t> received_;
+};
+
+}  // namespace tutti::mpi
