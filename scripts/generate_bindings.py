@@ -72,6 +72,8 @@ OTHER_FIELDS = {
     "root": "root",
     "color": "color",
     "comm_pointer": "newcomm oldcomm",
+    "object": "win file",
+    "object_pointer": "newwin newfile",
     "request": "request",
     "message": "message",
     "incount": "incount",

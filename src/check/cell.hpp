@@ -1,10 +1,13 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <atomic>
 #include <cstdint>
 #include <cstring>
 #include <optional>
+#include <span>
+#include <vector>
 
 namespace tutti::check {
 
@@ -47,6 +50,44 @@ class Cell {
 
   std::atomic<std::uint64_t> version_;
   std::array<std::atomic<std::uint64_t>, count> words_;
+};
+
+/// The same for any number of bytes up to a limit.
+template <std::size_t capacity>
+class BytesCell {
+ public:
+  /// More than fit are stored as none.
+  void store(std::span<const std::byte> bytes) {
+    if (bytes.size() > capacity) bytes = {};
+    const std::uint64_t version = version_.load(std::memory_order_relaxed);
+    version_.store(version + 1, std::memory_order_relaxed);
+    bytes_.store(bytes.size(), std::memory_order_release);
+    for (std::size_t at = 0; at < bytes.size(); at += sizeof(std::uint64_t)) {
+      std::uint64_t word = 0;
+      std::memcpy(&word, &bytes[at], std::min(sizeof word, bytes.size() - at));
+      words_[at / sizeof word].store(word, std::memory_order_release);
+    }
+    version_.store(version + 2, std::memory_order_release);
+  }
+
+  /// Empty if it has overlapped a write.
+  std::vector<std::byte> load() const {
+    const std::uint64_t before = version();
+    std::vector<std::byte> bytes(bytes_.load(std::memory_order_acquire));
+    for (std::size_t at = 0; at < bytes.size(); at += sizeof(std::uint64_t)) {
+      const std::uint64_t word = words_[at / sizeof word].load(std::memory_order_acquire);
+      std::memcpy(&bytes[at], &word, std::min(sizeof word, bytes.size() - at));
+    }
+    if (before % 2 == 1 || version() != before) bytes.clear();
+    return bytes;
+  }
+
+  std::uint64_t version() const { return version_.load(std::memory_order_acquire); }
+
+ private:
+  std::atomic<std::uint64_t> version_;
+  std::atomic<std::size_t> bytes_;
+  std::array<std::atomic<std::uint64_t>, capacity / sizeof(std::uint64_t)> words_;
 };
 
 }  // namespace tutti::check

@@ -30,6 +30,9 @@ constexpr auto error_timeout = 2s;
 /// A launcher may drop output that is still on its way when the job ends.
 constexpr auto output_time = 100ms;
 
+/// For an error that has left the journals before its report.
+constexpr const char* passed_error = "ranks have made different collective calls";
+
 /// A delay that grows with the rank, so that a low rank mostly queries or reports before the others need to.
 Clock::duration stagger(int rank, Clock::duration unit) { return std::bit_width(static_cast<unsigned>(rank)) * unit; }
 
@@ -78,7 +81,7 @@ void Checker::monitor() {
   std::uint64_t compared_version = 0;
   while (sleep(monitor_period)) {
     std::uint64_t version = 0;
-    for (const Journal& journal : node_journals_.journals()) version += journal.records + journal.stall.version();
+    for (const Journal& journal : node_journals_.journals()) version += journal.version();
     if (std::exchange(compared_version, version) == version) continue;
     const std::vector<Snapshot> snapshots = node_journals_.snapshots();
     const std::optional<Finding> finding = compare(snapshots);
@@ -98,8 +101,7 @@ void Checker::poll(PendingWait* pending_wait) {
   if (now >= next_service_.load(std::memory_order_relaxed)) {
     next_service_.store(now + service_period, std::memory_order_relaxed);
     collector_.serve();
-    if (node_journals_.head().alarm)
-      stop_job(waits ? *pending_wait->call : Record{}, "ranks have made different collective calls");
+    if (node_journals_.head().alarm) stop_job(waits ? *pending_wait->call : Record{}, passed_error);
   }
   if (!waits) return;
   if (pending_wait->start == Clock::time_point{}) {
@@ -117,8 +119,7 @@ void Checker::poll(PendingWait* pending_wait) {
 void Checker::query_other_nodes(PendingWait& pending_wait, Clock::duration waited) {
   pending_wait.next_query = 2 * waited;
   if (node_journals_.head().last_query.load() > pending_wait.start + waited / 2) return;
-  if (compare(collector_.gather(Purpose::routine, routine_timeout).value()))
-    stop_job(*pending_wait.call, "ranks have made different collective calls");
+  if (compare(collector_.gather(Purpose::routine, routine_timeout).value())) stop_job(*pending_wait.call, passed_error);
 }
 
 /// One warning covers all waits that have begun by then. The next warning needs a wait twice as long.
@@ -132,7 +133,7 @@ void Checker::warn_of_hang(const PendingWait& pending_wait, Clock::duration wait
   head.last_hang_report = Clock::now();
   const std::optional<std::vector<Snapshot>> snapshots = collector_.gather(Purpose::hang_report, hang_timeout);
   if (!snapshots) return;
-  if (compare(*snapshots)) stop_job(*pending_wait.call, "ranks have made different collective calls");
+  if (compare(*snapshots)) stop_job(*pending_wait.call, passed_error);
   print(report_hang({*pending_wait.call, pending_wait.members, limit}, *snapshots, options_.vocabulary));
 }
 
@@ -177,6 +178,10 @@ void Checker::wait_for_abort(bool serves) {
   for (;; std::this_thread::sleep_for(service_period)) {
     if (serves) collector_.serve();
   }
+}
+
+void Checker::warn(std::span<const Notice> notices) const {
+  if (!notices.empty()) print(report_notices(notices, options_.vocabulary));
 }
 
 void Checker::print_finding(const Finding& finding) const {

@@ -12,7 +12,7 @@ namespace tutti::check {
 /// The exit status of a job that the checker stops.
 inline constexpr int stopped_status = 3;
 
-/// A thread's wait for the other members of a collective call.
+/// A thread's wait for the other members of a collective call, or in a call whose Record has only a site.
 struct PendingWait {
   const Record* call = nullptr;  ///< null while the thread is not waiting
   std::span<const int> members;
@@ -62,6 +62,11 @@ class Checker {
 
   /// Reports an error among this rank's threads and stops the job, without querying other ranks.
   [[noreturn]] void stop_job_alone(const std::string& cause, std::vector<Participant> participants);
+
+  /// Prints faults that have not stopped the job.
+  void warn(std::span<const Notice> notices) const;
+
+  bool is_only_thread() const { return options_.is_only_thread(); }
 
   /// Ends the monitor thread.
   void close();

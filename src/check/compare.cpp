@@ -5,6 +5,8 @@
 #include <tuple>
 #include <utility>
 
+#include "check/deadlock.hpp"
+
 namespace tutti::check {
 namespace {
 
@@ -84,8 +86,7 @@ std::optional<Finding> compare(Entries call) {
     return std::any_of(call.begin(), call.end(),
                        [&](const Entry& entry) { return field(*entry.record) != field(*call.front().record); });
   };
-  if (differ([](const Record& record) { return static_cast<int>(record.site.function); }))
-    return finding_of(collective, call);
+  if (differ([](const Record& record) { return record.compared_function(); })) return finding_of(collective, call);
   if (differ([](const Record& record) { return record.root; })) return finding_of(root, call);
   if (differ([](const Record& record) { return record.op; })) return finding_of(op, call);
   if (amounts_differ(call)) return finding_of(amounts, call);
@@ -126,56 +127,11 @@ std::optional<Finding> find_mismatch(Snapshots snapshots) {
   return vague;
 }
 
-/// Whether `waiter` cannot go on before `other` has come to its call.
-bool waits_for(const Snapshot& waiter, const Snapshot& other) {
-  const Record& awaited = waiter.head.stall.awaited;
-  const Position* position = other.position_in(awaited.comm);
-  return position != nullptr && position->last.number < awaited.number;
-}
-
-/// Finds a cycle in the wait-for graph. Ranks that wait in the same call wait for the same ranks, so each call is one
-/// vertex.
-std::optional<Finding> find_cycle(Snapshots snapshots) {
-  using Waiters = std::vector<const Snapshot*>;
-  std::map<std::pair<std::uint64_t, std::uint64_t>, Waiters> calls;
-  for (const Snapshot& snapshot : snapshots) {
-    const Stall& stall = snapshot.head.stall;
-    if (stall.awaited.comm != 0 && stall.is_only_thread != 0)
-      calls[{stall.awaited.comm, stall.awaited.number}].push_back(&snapshot);
-  }
-  std::vector<const Waiters*> path;
-  std::map<const Waiters*, bool> seen;
-  const auto leads_to_cycle = [&](const auto& self, const Waiters& from) -> bool {
-    if (const auto start = std::find(path.begin(), path.end(), &from); start != path.end()) {
-      path.erase(path.begin(), start);
-      return true;
-    }
-    if (std::exchange(seen[&from], true)) return false;
-    path.push_back(&from);
-    for (const auto& [call, to] : calls) {
-      const auto is_awaited = [&](const Snapshot* other) { return waits_for(*from.front(), *other); };
-      if (std::any_of(to.begin(), to.end(), is_awaited) && self(self, to)) return true;
-    }
-    path.pop_back();
-    return false;
-  };
-  for (const auto& [call, waiters] : calls) {
-    if (!leads_to_cycle(leads_to_cycle, waiters)) continue;
-    Finding finding{Finding::Kind::cycle};
-    for (const Waiters* waiting : path) {
-      for (const Snapshot* snapshot : *waiting)
-        finding.participants.push_back({snapshot, snapshot->head.stall.awaited});
-    }
-    return finding;
-  }
-  return std::nullopt;
-}
-
 }  // namespace
 
 std::optional<Finding> compare(Snapshots snapshots) {
   std::optional<Finding> finding = find_mismatch(snapshots);
-  return finding ? finding : find_cycle(snapshots);
+  return finding ? finding : find_deadlock(snapshots);
 }
 
 }  // namespace tutti::check

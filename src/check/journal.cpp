@@ -8,6 +8,8 @@
 #include <cstdio>
 #include <cstdlib>
 
+#include "base/serialization.hpp"
+
 namespace tutti::check {
 namespace {
 
@@ -24,10 +26,10 @@ std::vector<Value> load_cells(const std::array<Cell<Value>, capacity>& cells, st
 }
 
 /// The return addresses of this thread's stack that follow `site`.
-decltype(Stall::callers) callers_of(std::uint64_t site) {
+Callers unwind_from(std::uint64_t site) {
   struct Walk {
     std::uint64_t site;
-    decltype(Stall::callers) callers{};
+    Callers callers{};
     int count = -1;
   } walk{site};
   const auto step = [](_Unwind_Context* frame, void* data) {
@@ -45,10 +47,15 @@ decltype(Stall::callers) callers_of(std::uint64_t site) {
 
 Snapshot Journal::take_snapshot(std::size_t most_records) const {
   Snapshot made;
-  const std::uint64_t stall_version = stall.version();
+  const std::uint64_t waits_version = stall.version() + wait.version();
   made.head = {rank, 0, latest_call, stall.load().value_or(Stall{}), failed_call.load().value_or(Record{})};
   made.positions = load_cells(positions, 0, positions_used);
-  if (stall.version() != stall_version) made.head.stall = {};
+  const std::vector<std::byte> shown = has_ripe_wait() ? wait.load() : std::vector<std::byte>();
+  if (stall.version() + wait.version() != waits_version) {
+    made.head.stall = {};
+  } else if (std::span bytes(shown); !bytes.empty()) {
+    take(bytes, made.wait.head, made.wait.needs, made.wait.pending, made.wait.comms, made.wait.counts);
+  }
   const std::size_t end = records;
   made.trail = load_cells(trail, end - std::min(end, most_records), end);
   if (made.head.failed_call.comm != 0) {
@@ -74,12 +81,24 @@ void JournalWriter::leave_position(Cell<Position>* position) {
   left_positions_.push_back(position);
 }
 
-void JournalWriter::stall(const Record& awaited, bool is_only_thread) {
-  Stall made{.awaited = awaited, .is_only_thread = is_only_thread};
-  if (awaited.comm != 0) made.callers = callers_of(awaited.site.address);
-  for (const std::uint64_t caller : made.callers) {
+Callers JournalWriter::callers_of(Site site) {
+  const Callers callers = unwind_from(site.address);
+  for (const std::uint64_t caller : callers) {
     if (caller != 0) note_module(caller);
   }
+  return callers;
+}
+
+void JournalWriter::show(const Wait& wait, Clock::time_point start) {
+  std::vector<std::byte> bytes;
+  append(bytes, wait.head, wait.needs, wait.pending, wait.comms, wait.counts);
+  journal_.wait_start = start;
+  journal_.wait.store(bytes);
+}
+
+void JournalWriter::stall(const Record& awaited, bool is_only_thread) {
+  Stall made{.awaited = awaited, .is_only_thread = is_only_thread};
+  if (awaited.comm != 0) made.callers = callers_of(awaited.site);
   const auto lock = lock_if_threaded();
   journal_.stall.store(made);
 }

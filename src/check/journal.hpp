@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <deque>
 #include <mutex>
 
@@ -8,6 +9,11 @@
 #include "check/snapshot.hpp"
 
 namespace tutti::check {
+
+using Clock = std::chrono::steady_clock;
+
+/// By then a call has noticed all that has happened before it began, and the MPI has buffered what it is going to.
+inline constexpr std::chrono::seconds ripe_wait(1);
 
 /// A rank's record of its calls, in its node's shared memory, so that other ranks can read it while this one computes
 /// or is blocked in the MPI. It starts as zeroed memory. Others read it only after a mismatch or a long wait, so its
@@ -18,6 +24,10 @@ struct alignas(4 * kib) Journal {
 
   /// Copies the journal, with at most `most_records` of its trail.
   Snapshot take_snapshot(std::size_t most_records = trail_length) const;
+
+  /// It changes whenever a snapshot would.
+  std::uint64_t version() const { return records + stall.version() + 2 * wait.version() + has_ripe_wait(); }
+  bool has_ripe_wait() const { return Clock::now() >= wait_start.load() + ripe_wait; }
 
   std::atomic<int> rank;
   std::atomic<int> comm_rank;
@@ -32,6 +42,8 @@ struct alignas(4 * kib) Journal {
   std::array<Cell<Position>, 4096> positions;
   std::array<Cell<Module>, 64> modules;
   std::array<Cell<Exchange>, 1024> exchanges;
+  std::atomic<Clock::time_point> wait_start;
+  BytesCell<2 * mib> wait;
 };
 
 /// Writes a rank's journal. Thread-safe if `is_threaded`.
@@ -62,6 +74,13 @@ class JournalWriter {
   /// Records that this thread waits in the call, with a backtrace of its current MPI call. A default Record clears
   /// that.
   void stall(const Record& awaited, bool is_only_thread);
+
+  /// Shows the wait of the rank's only thread, until `end_wait`.
+  void show(const Wait& wait, Clock::time_point start);
+  void end_wait() { journal_.wait.store({}); }
+
+  /// A backtrace of this thread, from the caller of the function that has this call site.
+  Callers callers_of(Site site);
 
   /// Records a call whose fingerprints differ between the ranks. Only the first such call is kept.
   void record_failure(const Record& record, int comm_rank, std::span<const Exchange> exchanges);

@@ -38,9 +38,15 @@ std::optional<Messenger::Message> Messenger::receive() {
 
 /// Sends are synchronous, and a rank enters a dissemination barrier once its own have completed. So after the barrier
 /// every message has been matched by a receive.
-void Messenger::drain(int rank, int size) {
+std::vector<Messenger::Message> Messenger::drain(int rank, int size) {
   Waiter waiter({.oversubscribed = true});
-  const auto await_none = [&](const int& transfers) { waiter.until([&] { return !receive() && transfers == 0; }); };
+  std::vector<Message> messages;
+  const auto await_none = [&](const int& transfers) {
+    waiter.until([&] {
+      while (std::optional<Message> message = receive()) messages.push_back(std::move(*message));
+      return transfers == 0;
+    });
+  };
   await_none(sends_);
   for (int distance = 1; distance < size; distance *= 2) {
     transport_.receive({(rank + size - distance) % size, barrier_tag, {}, barrier_id});
@@ -49,6 +55,7 @@ void Messenger::drain(int rank, int size) {
     await_none(barrier_transfers_);
   }
   await_none(receives_);
+  return messages;
 }
 
 }  // namespace tutti::check

@@ -20,8 +20,8 @@ class Messenger {
   void send(Message message);
   std::optional<Message> receive();
 
-  /// Discards messages until none is in flight anywhere, so that the transport can be closed. Collective over the job.
-  void drain(int rank, int size);
+  /// Receives until no message is in flight anywhere, so that the transport can be closed. Collective over the job.
+  std::vector<Message> drain(int rank, int size);
 
  private:
   struct Pending {

@@ -1,12 +1,8 @@
 #pragma once
 
-#include <chrono>
-
 #include "check/journal.hpp"
 
 namespace tutti::check {
-
-using Clock = std::chrono::steady_clock;
 
 /// The journals of a node's ranks and their common state about reports, in memory that they share.
 class NodeJournals {

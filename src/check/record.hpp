@@ -34,6 +34,8 @@ struct Site {
 inline constexpr std::uint8_t commuting_operator = operator_count;
 inline constexpr std::uint8_t ordered_operator = operator_count + 1;
 inline constexpr std::uint8_t no_operator = operator_count + 2;
+/// For a call on a window or a file, which counts as the same as any other on that.
+inline constexpr std::uint8_t any_call = operator_count + 3;
 inline constexpr std::int32_t no_root = -1;
 
 /// The values of Record::comm for MPI_COMM_WORLD and MPI_COMM_SELF.
@@ -53,6 +55,7 @@ struct Record {
   std::uint32_t op = no_operator;
 
   const Amount& block() const { return sent ? sent : expected; }
+  int compared_function() const { return op == any_call ? 0 : static_cast<int>(site.function); }
   bool is_consistent() const { return !sent || !expected || sent.fits(expected); }
   /// The type hash of the blocks, or 0 if it matches any.
   std::uint32_t flavour() const { return sent.flavour != 0 ? sent.flavour : expected.flavour; }
@@ -65,7 +68,7 @@ struct Record {
     expected = call.expected;
     root = call.root;
     op = call.op;
-    const std::uint64_t form = site.function | op << 8 | static_cast<std::uint64_t>(root) << 16;
+    const std::uint64_t form = compared_function() | op << 8 | static_cast<std::uint64_t>(root) << 16;
     chain = combine(chain, form + block().bytes * 0xd6e8feb86659fd93U);
   }
 
@@ -126,10 +129,13 @@ struct Position {
   Site ender;  ///< its address is 0 while the rank uses the communicator
 };
 
-/// The call in which a rank has waited for a while.
+/// The return addresses above a call's own, and then zeros.
+using Callers = std::array<std::uint64_t, 6>;
+
+/// The collective in which a rank has waited for a while.
 struct Stall {
   Record awaited;  ///< its `comm` is 0 if there is none
-  std::array<std::uint64_t, 6> callers{};
+  Callers callers{};
   std::uint64_t is_only_thread = 0;  ///< no other thread can make a call meanwhile
 };
 

@@ -57,8 +57,11 @@ class Report {
     const Position* position = snapshot.position_in(id);
     if (position == nullptr) return "a communicator";
     if (position->maker.address == 0) return position->last.comm == world_id ? "MPI_COMM_WORLD" : "MPI_COMM_SELF";
-    return "the communicator from " + function(position->maker) + " at " +
-           frames_at(snapshot, position->maker.address).front().place;
+    const std::string maker = function(position->maker);
+    const std::string kind = maker.starts_with("MPI_Win") ? "window"
+                             : maker == "MPI_File_open"   ? "file"
+                                                          : "communicator";
+    return "the " + kind + " from " + maker + " at " + frames_at(snapshot, position->maker.address).front().place;
   }
 
   std::string call(const Record& record) const {
@@ -68,7 +71,7 @@ class Report {
     } else if (record.block()) {
       arguments = {record.block().text()};
     }
-    if (record.op != no_operator) arguments.emplace_back(name_of_operator(record.op));
+    if (record.op < no_operator) arguments.emplace_back(name_of_operator(record.op));
     if (record.root != no_root) arguments.push_back("root " + std::to_string(record.root));
     return function(record.site) + (arguments.empty() ? "" : '(' + join(arguments, ", ") + ')');
   }
@@ -91,25 +94,58 @@ class Report {
     for (const Group& group : std::span(groups).first(std::min(groups.size(), most_groups))) {
       line(1, name_ranks(group.ranks) + ": " + group.text);
       callers(*group.model);
-      earlier_calls(*group.model);
+      if (!group.model->need) earlier_calls(*group.model);
     }
     if (groups.size() > most_groups) line(1, "and " + std::to_string(groups.size() - most_groups) + " more variants");
   }
 
   /// The text of a participant's call. It also notes the call's source lines, for the static checker's findings.
   std::string describe_call(const Participant& participant, bool names_comm) {
-    const auto& [snapshot, record, remark] = participant;
+    const auto& [snapshot, record, remark, need] = participant;
     for (const Locator::Frame& frame : frames_at(*snapshot, record.site.address)) places_.insert(frame.place);
+    if (need) {
+      const std::string wait = function(record.site) + ' ' + place(*snapshot, record.site.address) + ", for ";
+      return (need->site.address != record.site.address ? wait : "") + describe_need(*snapshot, *need);
+    }
     return call(record) + (names_comm && record.comm != 0 ? " on " + comm(*snapshot, record.comm) + ',' : "") + ' ' +
            place(*snapshot, record.site.address) + (remark.empty() ? "" : ", " + remark);
+  }
+
+  std::string describe_need(const Snapshot& snapshot, const Need& need) {
+    using enum Need::Kind;
+    const std::string peer = need.peer != any ? "rank " + std::to_string(need.peer) : "any rank";
+    std::vector<std::string> arguments;
+    if (need.amount) arguments.push_back(need.amount.text());
+    if (need.kind == shared_lock || need.kind == exclusive_lock) {
+      arguments.push_back((need.kind == shared_lock ? "a shared lock on " : "an exclusive lock on ") +
+                          (need.peer != any ? peer : "all ranks"));
+    } else if (need.tag < any) {
+      arguments.push_back((need.tag == post_tag ? "needs MPI_Win_post of " : "needs MPI_Win_complete of ") + peer);
+    } else if (need.kind != collective) {
+      arguments.push_back((need.kind == send ? "to " : "from ") + peer);
+      arguments.push_back(need.tag != any ? "tag " + std::to_string(need.tag) : "any tag");
+    }
+    return function(need.site) + (arguments.empty() ? "" : '(' + join(arguments, ", ") + ')') + " on " +
+           comm(snapshot, need.comm) + ", " + place(snapshot, need.site.address);
+  }
+
+  void near_miss(const NearMiss& miss) {
+    const auto& [sender, send, receive] = miss;
+    const auto with = [&](const std::string& sent, const std::string& awaited) {
+      line(1, "rank " + std::to_string(sender->head.rank) + " sent " + sent + "; rank " + std::to_string(send.peer) +
+                  " waits for " + awaited);
+      line(2, describe_need(*sender, send));
+    };
+    if (send.comm != receive.comm) return with("a message on another communicator", "it on its own");
+    if (receive.tag == any || receive.tag == send.tag)
+      return with("a message with this tag", "one from rank " + std::to_string(receive.peer));
+    with("tag " + std::to_string(send.tag), "tag " + std::to_string(receive.tag));
   }
 
  private:
   /// The source frames of the call that returns to `address`.
   const std::vector<Locator::Frame>& frames_at(const Snapshot& snapshot, std::uint64_t address) {
-    const auto found = std::ranges::find_if(
-        snapshot.modules, [&](const Module& each) { return address >= each.start && address < each.end; });
-    const Module module = found != snapshot.modules.end() ? *found : Module{};
+    const Module module = snapshot.module_at(address);
     return locator_.frames(module.path.data(), module.offset_of_call(address));
   }
 
@@ -122,8 +158,9 @@ class Report {
     const std::vector<Locator::Frame>& own = frames_at(snapshot, participant.call.site.address);
     std::vector<Locator::Frame> frames(own.begin() + 1, own.end());
     const Stall& stall = snapshot.head.stall;
-    if (stall.awaited.comm == participant.call.comm && stall.awaited.number == participant.call.number) {
-      for (const std::uint64_t caller : stall.callers) {
+    if (participant.need ||
+        (stall.awaited.comm == participant.call.comm && stall.awaited.number == participant.call.number)) {
+      for (const std::uint64_t caller : participant.need ? snapshot.wait.head.callers : stall.callers) {
         if (caller == 0) break;
         const std::vector<Locator::Frame>& more = frames_at(snapshot, caller);
         frames.insert(frames.end(), more.begin(), more.end());
@@ -183,6 +220,8 @@ std::string cause_of(const Finding& finding, const std::string& which) {
       return "a rank has finalized or freed the communicator without making " + which;
     case cycle:
       return "deadlock: collectives on different communicators wait for each other";
+    case deadlock:
+      return "deadlock: none of these calls can end";
     case other:
       break;
   }
@@ -202,7 +241,7 @@ Record find_call(const Snapshot& snapshot, const Record& model) {
 }
 
 std::string describe_absence(Report& report, const Participant& participant) {
-  const auto& [snapshot, call, remark] = participant;
+  const auto& [snapshot, call, remark, need] = participant;
   if (call.comm != 0) return "waiting in " + report.describe_call(participant, true);
   if (call.site.address == 0) return "outside MPI since MPI_Init";
   return (call.site.is_current ? "in " : "outside MPI since ") + report.function(call.site) + ' ' +
@@ -213,13 +252,31 @@ std::string describe_absence(Report& report, const Participant& participant) {
 
 std::string report_error(const Finding& finding, const Vocabulary& vocabulary) {
   Report report(vocabulary);
-  const bool names_comms = finding.kind == Finding::Kind::cycle || finding.kind == Finding::Kind::other;
+  const bool names_comms = finding.kind >= Finding::Kind::cycle;
   return report.compose([&] {
     const std::string which =
         names_comms ? "" : name_call(report, *finding.participants.front().snapshot, finding.participants.front().call);
     report.line(0, "error: " + cause_of(finding, which));
     report.list(finding.participants,
                 [&](const Participant& participant) { return report.describe_call(participant, names_comms); });
+    for (const NearMiss& miss : finding.near_misses) report.near_miss(miss);
+    if (!finding.followers.empty()) report.line(1, "stuck as well: " + name_ranks(finding.followers));
+  });
+}
+
+std::string report_notices(std::span<const Notice> notices, const Vocabulary& vocabulary) {
+  constexpr std::array causes = {"a send and its receive differ in type", "a message was never received",
+                                 "a request was neither completed nor freed",
+                                 "these calls would wait for each other if the MPI buffered no message, as it may"};
+  Report report(vocabulary);
+  return report.compose([&] {
+    for (const auto& [kind, calls, cases] : notices) {
+      report.line(0, std::string("warning: ") + causes[static_cast<std::size_t>(kind)] +
+                         (cases > 1 ? ", in " + std::to_string(cases) + " cases like this" : ""));
+      for (const auto& [rank, need] : std::span(calls).first(std::min(calls.size(), most_groups)))
+        report.line(1, name_ranks({rank.head.rank}) + ": " + report.describe_need(rank, need));
+      if (calls.size() > most_groups) report.line(1, "and " + std::to_string(calls.size() - most_groups) + " more");
+    }
   });
 }
 
@@ -253,7 +310,7 @@ std::string report_hang(const Hang& hang, std::span<const Snapshot> snapshots, c
     report.list(elsewhere, [&](const Participant& participant) { return describe_absence(report, participant); });
     if (!unanswered.empty())
       report.line(1, name_ranks({unanswered.begin(), unanswered.end()}) +
-                         ": no answer; all ranks of that node compute, or are blocked in a call that is no collective");
+                         ": no answer; all ranks of that node compute, or are blocked inside the MPI");
   });
 }
 

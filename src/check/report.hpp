@@ -4,6 +4,7 @@
 #include <string_view>
 
 #include "check/compare.hpp"
+#include "check/notice.hpp"
 
 // The text of reports. Every line starts with "tutti: ", and ranks are those of the job.
 
@@ -16,6 +17,8 @@ struct Vocabulary {
 };
 
 std::string report_error(const Finding& finding, const Vocabulary& vocabulary);
+
+std::string report_notices(std::span<const Notice> notices, const Vocabulary& vocabulary);
 
 struct Hang {
   Record call;

@@ -4,7 +4,7 @@
 #include <span>
 #include <vector>
 
-#include "check/record.hpp"
+#include "check/wait.hpp"
 
 namespace tutti::check {
 
@@ -21,8 +21,14 @@ struct Snapshot {
   std::vector<Position> positions;
   std::vector<Module> modules;
   std::vector<Exchange> exchanges;  ///< of `failed_call`, by peer
+  Wait wait;                        ///< like `stall`, and only after `ripe_wait`
 
   const Position* position_in(std::uint64_t comm) const;
+  /// Its path is empty if the address is in none.
+  Module module_at(std::uint64_t address) const;
+
+  /// What a report needs to name the rank's calls and communicators.
+  Snapshot names_only() const { return {.head = {head.rank}, .positions = positions, .modules = modules}; }
 
   void append_to(std::vector<std::byte>& message) const;
   /// Removes a snapshot from the front of `message`.

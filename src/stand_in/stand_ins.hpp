@@ -57,7 +57,8 @@ class StandIns final : public progress::MessageWork {
   /// Whether this thread may block in the MPI for a receive: nothing else needs it, no message is in the unexpected
   /// queue, and none can get there meanwhile. It needs no lock.
   bool may_block_in_mpi() const {
-    return !runtime->progress.is_threaded() && unexpected_queue.is_empty() && !runtime->progress.needs_polling();
+    return !runtime->progress.is_threaded() && unexpected_queue.is_empty() && !runtime->progress.needs_polling() &&
+           runtime->poll_checker == nullptr;
   }
 
   progress::Owned<MessageOperation> take() { return pool_.take(); }

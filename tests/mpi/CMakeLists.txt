@@ -63,8 +63,8 @@ function(add_programs host directory)
     return()
   endif()
 
-  set(programs around_tutti cancelling_sum collective_io counted_message counted_poll counted_sum failing_peer finalize_callback
-               fortran_types freed_sends last_sends late mismatched mistakes narrow_sums one_of_each own_wait raced received_bytes
+  set(programs around_tutti cancelling_sum collective_io counted_message counted_poll counted_sum deadlocks failing_peer
+               finalize_callback fortran_types freed_sends last_sends late mismatched mistakes narrow_sums one_of_each own_wait raced received_bytes
                refused_late sessions single_copy spawn sum sum_at_exit sum_until_stopped threads_left uneven_blocks weak_large_count)
   foreach(program IN LISTS programs)
     add_executable(${program}_${host} programs/${program}.c)
@@ -78,7 +78,7 @@ function(add_programs host directory)
   add_executable(throwing_handler_${host} programs/throwing_handler.cpp)
   target_link_libraries(throwing_handler_${host} PRIVATE tutti::${host})
 
-  foreach(program late_${host} mistakes_${host})
+  foreach(program deadlocks_${host} late_${host} mistakes_${host})
     target_compile_options(${program} PRIVATE -O0 -g)
     # The addr2line of binutils 2.40 takes the first lines of a unit for those of its main file.
     set_target_properties(${program} PROPERTIES UNITY_BUILD OFF)
@@ -185,7 +185,8 @@ function(add_jobs host directory)
   endif()
   add_job(${host} checked 3 SUITES Collectives Datatypes UserOperators Random Division SETTINGS CHECK=on
           OPTIONS --largest=10000 --seed=8)
-  add_job(${host} checked_threads 2 SUITES Threads SETTINGS CHECK=on OPTIONS --threads)
+  add_job(${host} checked_threads 2 SUITES Threads MessageThreads SETTINGS CHECK=on OPTIONS --threads)
+  add_job(${host} checked_messages 2 SUITES ${p2p} SETTINGS CHECK=on)
   add_job(${host} profiled 2 SUITES Collectives Datatypes Division Errors Fallback ${p2p}
           SETTINGS PROFILE=/dev/null OPTIONS --largest=10000 --seed=9)
   add_job(${host} allreduce_off 2 SUITES SwitchedOff SETTINGS ALLREDUCE=host)

@@ -2,6 +2,7 @@
 
 #include "check/observer/observer.hpp"
 
+#include "check/observer/call_wait.hpp"
 #include "check/observer/record.hpp"
 #include "check/observer/vote.hpp"
 #include "gpu/staging/devices.hpp"
@@ -109,21 +110,34 @@ Result check_collective(DecodedCall& call, ThreadState& thread, const std::share
   check_state->journal_writer.add(checked.position.last);
   checked.publish();
   if (signature.mode == Mode::nonblocking) return start_with_vote(call, shared);
+  if (checked.remote_size == 0) {
+    const progress::Progress::Lock lock(runtime->progress);
+    check_state->messages.add_collective(checked.position.last);
+  }
 
   // Waiting would move a pending idup on by another number of rounds on each rank, which Open MPI then confuses with
   // the rounds of this constructor.
   if (signature.kind != Kind::constructor || !checked.needs_blocking_votes) compare_with_members(call, thread, checked);
-  if (signature.kind != Kind::constructor) return stage_call(call);
+  if (signature.kind != Kind::constructor) {
+    const Result result = stage_call(call);
+    if (signature.object_pointer >= 0 && result == Result::ok) check_state->objects.open(call, checked, thread.site);
+    return result;
+  }
   // The groups of a new intercommunicator come from different calls.
   const bool joins_groups = call.function == Function::Intercomm_create;
   return construct(call, thread, joins_groups ? std::nullopt : std::optional(origin_of(checked.position.last)));
 }
 
-Result check_by_kind(DecodedCall& call, ThreadState& thread) {
+Result check_by_kind(DecodedCall& call, ThreadState& thread, check::Site outer) {
   const Kind kind = call.signature.kind;
+  if (kind == Kind::message || kind == Kind::probe)
+    return check_message(call, thread, outer.is_current && signatures[outer.function].kind == Kind::destructor);
+  if (kind == Kind::completion) return check_completion(call, thread);
+  const bool has_object = kind == Kind::window || kind == Kind::file;
+  if (has_object && call.signature.comm < 0) return check_state->objects.check(call, thread);
   if (kind == Kind::destructor) return check_destructor(call, thread);
   if (kind == Kind::group_constructor) return construct(call, thread, std::nullopt);
-  if (kind != Kind::constructor && !call.signature.is_collective()) return stage_call(call);
+  if (kind != Kind::constructor && !has_object && !call.signature.is_collective()) return stage_call(call);
 
   const std::shared_ptr<CheckedComm>* checked = check_state->comms.find(call.comm);
   if (checked == nullptr || is_revoked(call.comm))
@@ -158,7 +172,8 @@ Result check_call(DecodedCall& call) {
     if (!outer.is_current) state.threads.leave();
     thread.site = outer;
   });
-  return check_by_kind(call, thread);
+  CallWait wait(thread, thread.site);
+  return check_by_kind(call, thread, outer);
 }
 
 }  // namespace tutti::mpi

@@ -2,6 +2,8 @@
 
 #include <filesystem>
 
+#include "check/observer/call_wait.hpp"
+#include "check/observer/leftovers.hpp"
 #include "mpi/runtime/node_memory.hpp"
 
 namespace tutti::mpi {
@@ -37,7 +39,8 @@ CheckState::CheckState(Segment journals, int rank, int size)
       node_journals(memory.data(), rank),
       journal_writer(node_journals.own(), threads.allows_many()),
       checker(node_journals, journal_writer, transport, checker_options(size)),
-      comms(journal_writer, rank) {}
+      messages(size),
+      comms(journal_writer, messages.traffic, rank) {}
 
 void note_threads_before_start() { threads_before_start = count_threads(); }
 
@@ -58,7 +61,7 @@ void start_checking(NativeBootstrap& world) {
   runtime->progress.set_oversubscribed(runtime->engine.get().conditions().oversubscribed);
   threads_of_mpi = count_threads() - threads_before_start;
   check_state = state;
-  runtime->poll_checker = [] { check_state->checker.poll(&own_thread_state.pending_wait); };
+  runtime->poll_checker = CallWait::poll;
 }
 
 void stop_checking() {
@@ -70,17 +73,21 @@ void stop_checking() {
   const std::uint64_t own = state.comms.close_all(site);
   state.journal_writer.add({.site = site});
 
+  CallWait wait(own_thread_state, site);
+  wait.until = check::Wait::Until::finalize;
   std::uint64_t sum = 0;
   RequestHandle request;
   native.Iallreduce(&own, &sum, 1, abi.uint64_type, abi.op(Operator::sum), state.world, &request);
   Waiter(runtime->engine.get().waiting()).until([&] { return has_ended(request); });
   if (sum != 0) state.checker.stop_job({}, "ranks have made different collective calls, which are no longer on record");
 
+  state.checker.warn(find_leftovers(state).all());
   runtime->poll_checker = nullptr;
   check_state = nullptr;
   state.checker.close();
   state.checker.drain();
   native.Comm_free(&state.world);
+  native.Comm_free(&state.second_world);
 }
 
 }  // namespace tutti::mpi

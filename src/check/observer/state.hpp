@@ -1,5 +1,7 @@
 #pragma once
 
+#include "check/observer/messages.hpp"
+#include "check/observer/objects.hpp"
 #include "check/observer/observer.hpp"
 #include "check/observer/threads.hpp"
 #include "memory/segment.hpp"
@@ -17,9 +19,12 @@ struct CheckState {
   check::NodeJournals node_journals;
   check::JournalWriter journal_writer;
   CommHandle world = private_copy(abi.comm_world);
+  CommHandle second_world = private_copy(abi.comm_world);  ///< for windows and files, and for the last exchanges
   NativeTransport transport{world, world};
   check::Checker checker;
+  CheckedMessages messages;
   CheckedComms comms;
+  CheckedObjects objects;
 };
 
 /// Makes `call` the one for whose members this thread now waits.

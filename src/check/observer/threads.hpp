@@ -7,11 +7,16 @@
 
 namespace tutti::mpi {
 
-/// What a thread is doing in MPI. It points to nothing on the stack, since an error handler may leave by `longjmp`.
+class CallWait;
+
+/// What a thread is doing in MPI.
 struct ThreadState {
   check::Site site;  ///< of the innermost call, if it `is_current`
   bool is_main_thread = false;
   check::PendingWait pending_wait;
+  /// Of the innermost call. An error handler may leave by `longjmp`, so it is only followed from within that call.
+  CallWait* wait = nullptr;
+  bool shows_wait = false;  ///< in the journal
 };
 
 inline constinit thread_local ThreadState own_thread_state;

@@ -24,6 +24,8 @@ class CheckedOperation final : public progress::Operation {
 
   bool test_as_orphan() override { return inner_->test_as_orphan() && test(); }
 
+  const check::Record& call() const { return call_; }
+
  private:
   ~CheckedOperation() override { std::erase(checked_->pending_votes, this); }
 
@@ -45,10 +47,5 @@ class CheckedOperation final : public progress::Operation {
   progress::Owned<> inner_;
   CommHandle child_ = abi.null_comm;
 };
-
-/// What tells apart the communicators that come from different collective calls.
-inline std::uint64_t origin_of(const check::Record& call) {
-  return check::combine(check::scramble(call.comm), call.number);
-}
 
 }  // namespace tutti::mpi

@@ -60,6 +60,7 @@ Result run_staged(DecodedCall& call, const DeviceBuffers& buffers, const Decisio
   Call data;
   DecodedCall staged(call.symbol, staging->words(), data);
   staged.site = call.site;
+  staged.must_poll = call.must_poll;
   staged.communicator = call.communicator;
   staged.turn = call.turn;
   staged.decode();

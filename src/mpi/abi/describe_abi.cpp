@@ -137,6 +137,7 @@ Abi describe_abi() {
       .thread_funneled = MPI_THREAD_FUNNELED,
       .thread_serialized = MPI_THREAD_SERIALIZED,
       .thread_multiple = MPI_THREAD_MULTIPLE,
+      .lock_exclusive = MPI_LOCK_EXCLUSIVE,
       .order_fortran = MPI_ORDER_FORTRAN,
       .distribute_none = MPI_DISTRIBUTE_NONE,
       .distribute_block = MPI_DISTRIBUTE_BLOCK,

@@ -25,6 +25,7 @@ struct MPI_Status {
 
 #define MPI_IN_PLACE reinterpret_cast<void*>(1)
 #define MPI_STATUS_IGNORE static_cast<MPI_Status*>(nullptr)
+#define MPI_LOCK_EXCLUSIVE 301
 #define MPI_THREAD_FUNNELED 1024
 #define MPI_THREAD_SERIALIZED 2048
 #define MPI_THREAD_MULTIPLE 4096

@@ -105,6 +105,8 @@ class DecodedCall {
   Words words;
   Word site = 0;  ///< the return address in the program, if the call is observed
 
+  bool must_poll = false;  ///< a blocking message or probe may not wait inside the MPI
+
   CommHandle comm;  ///< whose handler gets the errors
   Communicator* communicator = nullptr;
   int rank = 0;

@@ -70,8 +70,10 @@ struct Signature {
   Position op = -1;
   Position root = -1;
   Position color = -1;
-  Position comm_pointer = -1;  ///< of a communicator that it makes or frees
-  Position request = -1;       ///< that it makes
+  Position comm_pointer = -1;    ///< of a communicator that it makes or frees
+  Position object = -1;          ///< a window or a file
+  Position object_pointer = -1;  ///< of one that it makes or frees
+  Position request = -1;         ///< that it makes
   Position message = -1;
   Position incount = -1;
   Position handles = -1;  ///< of the requests that it works on

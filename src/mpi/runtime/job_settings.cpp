@@ -124,8 +124,6 @@ bool JobSettings::agree(NativeBootstrap& world, bool has_joined_node, bool has_c
   values.gpus = {any_without_gpus == 0, any_aware != 0, has_cuda_plug_in && !is_aware};
   // The checker has to see one path.
   if (values.check) values.race = false;
-  // The nonblocking engine would read the descriptors of calls that do not match.
-  if (values.check) values.nonblocking = false;
   return true;
 }
 

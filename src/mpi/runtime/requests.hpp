@@ -40,6 +40,13 @@ class Requests {
   /// Ends a request. Its operation becomes an orphan if it is active.
   void remove(Request& request);
 
+  template <class Visit>
+  void for_each_started(Visit visit) const {
+    for (const Request& request : all_) {
+      if (request.is_started()) visit(*request.operation);
+    }
+  }
+
   /// Frees the spare tokens, before the MPI finalizes. The program may still free the others.
   void close();
 

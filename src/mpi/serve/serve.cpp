@@ -8,6 +8,7 @@
 #include "mpi/serve/messages/buffers.hpp"
 #include "mpi/serve/messages/exchanges.hpp"
 #include "mpi/serve/messages/probes.hpp"
+#include "mpi/serve/messages/transfers.hpp"
 #include "mpi/serve/racing.hpp"
 #include "native/errors.hpp"
 #include "stand_in/serve.hpp"
@@ -142,6 +143,18 @@ void count_passed_message(const DecodedCall& call) {
   runtime->passed_messages[static_cast<std::size_t>(reason)].fetch_add(1, std::memory_order_relaxed);
 }
 
+/// For a blocking message or probe that is the MPI's.
+Result wait_by_polling(DecodedCall& call) {
+  const Signature::Side& at = call.signature.receive;
+  if (call.signature.kind == Kind::message) return transfer_by_halves(call);
+  runtime->progress.wait_until(false, [&] {
+    int has_come = 0;
+    return native.Iprobe(call.integer(at.peer), call.integer(at.tag), call.comm, &has_come, no_status()) != success ||
+           has_come != 0;
+  });
+  return Result::declined;
+}
+
 Result serve_data(DecodedCall& call) {
   Decision decision = decide(call);
   if (decision.route == Route::node_message) {
@@ -149,6 +162,7 @@ Result serve_data(DecodedCall& call) {
     if (result != Result::declined) return result;
     decision = decide_beyond_node(call);
   }
+  if (call.must_poll && decision.route == Route::mpi) return wait_by_polling(call);
   if (call.signature.send.peer >= 0 && call.signature.mode != Mode::persistent) count_passed_message(call);
   switch (decision.route) {
     case Route::error:

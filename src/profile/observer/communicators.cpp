@@ -8,7 +8,7 @@
 #include "check/signature.hpp"
 #include "mpi/runtime/runtime.hpp"
 #include "native/bootstrap.hpp"
-#include "profile/observer/merging.hpp"
+#include "native/merging.hpp"
 #include "profile/observer/timed_exchange.hpp"
 
 namespace tutti::mpi {

@@ -7,8 +7,8 @@
 #include "mpi/runtime/node_memory.hpp"
 #include "mpi/runtime/race_results.hpp"
 #include "native/bootstrap.hpp"
+#include "native/merging.hpp"
 #include "profile/file.hpp"
-#include "profile/observer/merging.hpp"
 #include "profile/wording.hpp"
 
 namespace tutti::mpi {

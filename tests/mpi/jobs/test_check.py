@@ -118,7 +118,7 @@ def test_calls_in_a_session_before_init_pass(launcher):
     test_correct_calls_pass(launcher, "session_first", 0)
 
 
-def test_checked_blocking_collectives_still_run_on_tutti(launcher):
+def test_checked_calls_take_their_usual_paths(launcher):
     plain, checked = (launcher.run(2, "one_of_each", summary="on", check=check) for check in ("off", "on"))
-    assert checked.paths() - plain.paths() == {("ibarrier", "host"): 2}
+    assert checked.paths() == plain.paths()
     assert checked.calls(on_host=False)

@@ -65,8 +65,10 @@ class FinishedPart final : public progress::Operation {
 /// Starts one half of a call as if the program had called MPI_Irecv or MPI_Isend. `data` has its buffer, count and
 /// type.
 Result start_half(DecodedCall& call, const Signature::Side& at, std::array<Word, 3> data, progress::AllOf& whole) {
-  static constexpr std::array halves = {symbol_of(Function::Irecv), symbol_of(Function::Irecv, true),
-                                        symbol_of(Function::Isend), symbol_of(Function::Isend, true)};
+  static constexpr std::array halves = {symbol_of(Function::Irecv),  symbol_of(Function::Irecv, true),
+                                        symbol_of(Function::Isend),  symbol_of(Function::Isend, true),
+                                        symbol_of(Function::Issend), symbol_of(Function::Issend, true)};
+  const int kind = &at == &call.signature.receive ? 0 : call.signature.send_mode != p2p::SendMode::synchronous ? 1 : 2;
   // MPICH 4.0's own would have another source and tag.
   if (&at == &call.signature.receive && call.integer(at.peer) == abi.proc_null) {
     whole.parts.emplace_back(new FinishedPart({}))->completion = completion_from_nobody(abi.proc_null, abi.any_tag);
@@ -74,7 +76,7 @@ Result start_half(DecodedCall& call, const Signature::Side& at, std::array<Word,
   }
   RequestHandle request;
   Call storage;
-  DecodedCall half(halves[2 * (&at == &call.signature.send) + symbols[call.symbol].is_large],
+  DecodedCall half(halves[2 * kind + symbols[call.symbol].is_large],
                    {data[0], data[1], data[2], call.words[at.peer], call.words[at.tag], call.comm.word,
                     reinterpret_cast<Word>(&request)},
                    storage);
@@ -89,15 +91,16 @@ Result start_half(DecodedCall& call, const Signature::Side& at, std::array<Word,
   return result;
 }
 
-/// A send and a receive in one call, of which either may be Tutti's and either the MPI's.
-Result exchange_by_halves(DecodedCall& call) {
+}  // namespace
+
+Result transfer_by_halves(DecodedCall& call) {
   const Signature& at = call.signature;
   const auto data_of = [&](const Signature::Side& side) {
     return std::array{call.words[side.buffer], call.words[side.count], call.words[side.type]};
   };
   auto* whole = new progress::AllOf;
   progress::Owned<> owner(whole);
-  whole->is_of_first = true;
+  whole->is_of_first = at.receive.peer >= 0;
   whole->activate();
   // An error handler may throw while parts are active.
   const ScopeExit release([&] {
@@ -107,14 +110,15 @@ Result exchange_by_halves(DecodedCall& call) {
 
   std::unique_ptr<FinishedPart> copy =
       call.data.in_place ? std::make_unique<FinishedPart>(call.data.send.first) : nullptr;
-  if (const Result result = start_half(call, at.receive, data_of(at.receive), *whole); result != Result::ok)
-    return result;
+  Result result = at.receive.peer >= 0 ? start_half(call, at.receive, data_of(at.receive), *whole) : Result::ok;
+  if (result != Result::ok) return result;
   const ByteCount packed(copy ? copy->bytes.size() : 0);
-  const Result result =
-      start_half(call, at.send,
-                 copy ? std::array{reinterpret_cast<Word>(copy->bytes.data()), Word(packed.count), packed.type.word}
-                      : data_of(at.send),
-                 *whole);
+  if (at.send.peer >= 0)
+    result =
+        start_half(call, at.send,
+                   copy ? std::array{reinterpret_cast<Word>(copy->bytes.data()), Word(packed.count), packed.type.word}
+                        : data_of(at.send),
+                   *whole);
   if (copy) whole->parts.emplace_back(copy.release());
   if (result != Result::ok) {
     const Lock lock(runtime->progress);
@@ -133,8 +137,6 @@ Result exchange_by_halves(DecodedCall& call) {
   return whole->completion.result;
 }
 
-}  // namespace
-
 Result serve_transfer(DecodedCall& call) {
   const Signature& at = call.signature;
   if (at.message >= 0) return receive_matched(call);
@@ -145,7 +147,7 @@ Result serve_transfer(DecodedCall& call) {
   if (at.send.peer < 0 || at.receive.peer < 0) return transfer_within_node(call, route);
   const Result result =
       at.mode == Mode::blocking && route.is_within_node() ? transfer_within_node(call, route) : Result::declined;
-  return result != Result::declined ? result : exchange_by_halves(call);
+  return result != Result::declined ? result : transfer_by_halves(call);
 }
 
 }  // namespace tutti::mpi

@@ -9,6 +9,9 @@ namespace tutti::mpi {
 /// Any decoded and valid call whose route touches the node. It declines if the MPI is to have the call after all.
 Result serve_transfer(DecodedCall& call);
 
+/// Runs a call as nonblocking ones, of which each may be Tutti's or the MPI's. A blocking one then polls.
+Result transfer_by_halves(DecodedCall& call);
+
 /// Whether a receiver has closed the communicator, so that a half of the call goes to the MPI. It needs the lock.
 [[gnu::always_inline]] inline bool meets_closed_inbox(const DecodedCall& call, const MessageRoute& route) {
   if (route.comm->is_on_node) [[likely]]

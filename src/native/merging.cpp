@@ -1,4 +1,4 @@
-#include "profile/observer/merging.hpp"
+#include "native/merging.hpp"
 
 #include "native/bootstrap.hpp"
 #include "native/byte_count.hpp"
@@ -10,7 +10,7 @@ template <class Start>
 void transfer_bytes(Start start, CommHandle comm, int peer, void* data, std::size_t bytes) {
   const ByteCount all(bytes);
   RequestHandle request{};
-  require(start(data, all.count, all.type, peer, 0, comm, &request), "a transfer of the profile");
+  require(start(data, all.count, all.type, peer, merging_tag, comm, &request), "a transfer of results");
   NativeBootstrap::await(request, {});
 }
 

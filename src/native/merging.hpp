@@ -6,9 +6,12 @@
 #include "base/function_ref.hpp"
 #include "native/native.hpp"
 
-// Messages of any length along a binomial tree over a private communicator. Both are collective.
+// Messages of any length along a binomial tree over a private communicator. Both are collective, and use
+// this tag.
 
 namespace tutti::mpi {
+
+inline constexpr int merging_tag = 2;
 
 using Encoder = FunctionRef<std::vector<std::byte>(int peer)>;
 using Absorber = FunctionRef<void(int peer, std::span<const std::byte>)>;
