@@ -16,7 +16,8 @@ add_executable(tutti
   launch/fabrics.cpp launch/hidden_mpi.cpp launch/job.cpp launch/launcher.cpp launch/linkage.cpp launch/placement.cpp
   launch/words.cpp
   bench/measure.cpp bench/plan.cpp bench/plot.cpp bench/program.cpp bench/program_output.cpp
-  bench/results.cpp bench/table.cpp report/advice.cpp report/charts.cpp report/page.cpp bench/json.cpp simulator/json.cpp
+  bench/results.cpp bench/table.cpp bench/json.cpp simulator/json.cpp
+  report/advice.cpp report/charts.cpp report/maps.cpp report/page.cpp report/partition.cpp
   network/bisection.cpp network/design.cpp network/edge_list.cpp network/exports.cpp network/graph.cpp network/named.cpp
   network/symmetry.cpp network/annealer.cpp
   simulator/cluster.cpp simulator/playback.cpp simulator/plot.cpp simulator/processes.cpp simulator/routes.cpp
@@ -34,8 +35,18 @@ set_target_properties(tutti PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${TUTTI_BIN_DIR}
 
 add_subdirectory(analysis)
 
-# The plug-in behind `tutti simulate`. It uses parts of SimGrid that change from release to release.
 find_package(PkgConfig)
+pkg_check_modules(libdw QUIET IMPORTED_TARGET libdw)
+if(libdw_FOUND)
+  add_executable(tutti_locate locate.cpp)
+  target_link_libraries(tutti_locate PRIVATE PkgConfig::libdw)
+  target_link_options(tutti_locate PRIVATE -static-libstdc++ -static-libgcc)
+  set_target_properties(tutti_locate PROPERTIES OUTPUT_NAME locate RUNTIME_OUTPUT_DIRECTORY ${TUTTI_PRIVATE_DIR})
+else()
+  message(STATUS "Building without the names and lines of call sites, which need elfutils' libdw")
+endif()
+
+# The plug-in behind `tutti simulate`. It uses parts of SimGrid that change from release to release.
 pkg_check_modules(simgrid QUIET IMPORTED_TARGET simgrid=3.32)
 if(simgrid_FOUND)
   add_library(tutti_simgrid MODULE simulator/simgrid.cpp)

@@ -84,10 +84,10 @@ void add_shared(CLI::App& app, SharedOptions& options) {
   app.add_option("--compress", options.compress, "Compress large messages between nodes where that pays")
       ->type_name("lossless|zfp:TOLERANCE")
       ->check([](const std::string& mode) { return mode.empty() ? "the mode is empty" : ""; });
-  app.add_flag("--check", options.check,
-               "Stop with a report if ranks disagree on a collective, and explain long waits");
+  app.add_flag("--check", options.check, "Stop with a report on a deadlock or a mismatch, and explain long waits");
   add_file(app, "--findings", options.findings, "With --check, name causes from this output of `tutti check --sarif`");
   add_file(app, "--profile", options.profile, "Write where the time in MPI goes, as JSON, and print a summary");
+  add_file(app, "--trace", options.trace, "Write each rank's longest calls as a trace that Perfetto opens");
   add_tuning(app, options);
 }
 
@@ -184,6 +184,8 @@ void add_report(CLI::App& app, ReportOptions& options) {
   CLI::App& command = *app.add_subcommand("report", "Turn a profile, or two to compare, into a page with advice");
   command.add_option("PROFILE", options.profiles, "From `tutti run --profile`")->type_name("");
   add_file(command, "--output", options.output, "The page (default: the last profile's name, with .html)");
+  add_file(command, "--placement", options.placement,
+           "Also write a host for each rank, such that more traffic stays on the nodes");
   command.callback([&] { report(options); });
 }
 

@@ -60,6 +60,7 @@ struct AggregateOptions {
 struct ReportOptions {
   std::vector<std::string> profiles;
   std::string output;
+  std::string placement;
 };
 
 struct InfoOptions {

@@ -3,7 +3,7 @@
 #include "failure.hpp"
 #include "installation.hpp"
 #include "launch/job.hpp"
-#include "profile/file.hpp"
+#include "profile/job_files.hpp"
 
 namespace tutti::tools {
 
@@ -12,7 +12,7 @@ void run(const RunOptions& options) {
   if (options.ranks == 0) throw_usage("the number of ranks is missing; write `tutti run -n N PROGRAM`");
   const Choices choices = read_choices(options.shared);
   if (choices.settings.shared_heap) require_allocator();
-  if (choices.settings.is_profiled()) profile::reserve_file(choices.settings.profile);
+  profile::JobFiles::reserve(choices.settings.profile, choices.settings.trace);
   become(launch_command(
       {.command = options.command, .ranks = options.ranks, .mpi_flags = options.mpi_flags, .settings = choices.given}));
 }

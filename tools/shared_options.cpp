@@ -24,6 +24,7 @@ Choices read_choices(const SharedOptions& options) try {
   if (options.check) assignments.emplace_back("check=on");
   if (!options.findings.empty()) assignments.push_back("findings=" + options.findings);
   if (!options.profile.empty()) assignments.push_back("profile=" + options.profile);
+  if (!options.trace.empty()) assignments.push_back("trace=" + options.trace);
   if (!options.tuning.empty()) assignments.push_back("tuning=" + options.tuning);
   std::string idle;  // an option that needs --check; a variable may be set for later runs
   for (const std::string& assignment : assignments) {

@@ -19,6 +19,7 @@ struct SharedOptions {
   std::string compress;
   std::string findings;
   std::string profile;
+  std::string trace;
   std::string tuning;
 };
 

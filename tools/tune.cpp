@@ -133,6 +133,7 @@ struct Answer {
   std::size_t measurements = 0;
   std::size_t skipped = 0;
   double gain = 1;
+  double busy_share = 0;  ///< of its time that a rank has waited for a CPU
 
   void read(const std::string& line, Progress& progress) {
     std::string rest;
@@ -143,7 +144,7 @@ struct Answer {
     } else if ((fields = fields_after(file_tag, line))) {
       file += fields->str() + '\n';
     } else if ((fields = fields_after(done_tag, line))) {
-      is_complete = static_cast<bool>(*fields >> measurements >> skipped >> gain);
+      is_complete = static_cast<bool>(*fields >> measurements >> skipped >> gain >> busy_share);
     } else if ((fields = fields_after(failed_tag, line))) {
       std::getline(*fields >> std::ws, failure);
     } else {
@@ -167,13 +168,17 @@ void print_outcome(const TunedTeam& team, const Answer& answer, double seconds) 
     fmt::print("The calls that were measured run {:.2f}x as fast as by default (geometric mean)\n", answer.gain);
   if (answer.skipped > 0)
     fmt::print("{} calls did not fit the time, and follow the model; --seconds gives more\n", answer.skipped);
+  if (answer.busy_share >= 0.2)
+    fmt::print("The machine was busy: a rank had no CPU for {} of the time. Tune again when it is idle\n",
+               profile::percent(answer.busy_share));
 }
 
 }  // namespace
 
 void tune(TuneOptions options) {
   // The old file must not steer the measurements, and may be the broken one that is to be replaced.
-  options.shared.assignments.insert(options.shared.assignments.end(), {"tuning=none", "profile=none", "check=off"});
+  options.shared.assignments.insert(options.shared.assignments.end(),
+                                    {"tuning=none", "profile=none", "trace=none", "check=off"});
   const Choices choices = read_choices(options.shared);
   const Agenda agenda = agenda_for(options, choices.settings);
   const Family family = choose_family(options.mpi);

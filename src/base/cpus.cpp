@@ -41,6 +41,23 @@ CpuSet allowed_cpus() {
   return cpus;
 }
 
+std::string format_cpus(const CpuSet& cpus) {
+  std::string text;
+  for (std::size_t first = 0, end = 0; first < cpus.size(); first = end + 1) {
+    for (end = first; end < cpus.size() && cpus[end];) ++end;
+    if (end > first) text += (text.empty() ? "" : ",") + std::to_string(first);
+    if (end > first + 1) text += '-' + std::to_string(end - 1);
+  }
+  return text;
+}
+
+double cpu_wait_seconds() {
+  double running_nanoseconds = 0;
+  double waiting_nanoseconds = 0;
+  std::ifstream("/proc/self/schedstat") >> running_nanoseconds >> waiting_nanoseconds;
+  return waiting_nanoseconds / 1e9;
+}
+
 std::optional<double> cpu_quota(const std::string& root) {
   std::optional<double> tightest;
   std::ifstream groups(root + "/proc/self/cgroup");

@@ -12,6 +12,12 @@ using CpuSet = std::bitset<2048>;
 /// The CPUs that the calling thread may run on.
 CpuSet allowed_cpus();
 
+/// Such as "0-3,8".
+std::string format_cpus(const CpuSet& cpus);
+
+/// For how long this process's main thread has been ready to run, and has had no CPU. 0 if the kernel does not say.
+double cpu_wait_seconds();
+
 /// The tightest CPU limit of this process's control groups, in CPUs. `root` stands for "/".
 std::optional<double> cpu_quota(const std::string& root = "");
 

@@ -7,7 +7,7 @@
 #include <cinttypes>
 #include <climits>
 #include <cstdio>
-#include <cstring>
+#include <mutex>
 #include <span>
 
 #include "base/spawn.hpp"
@@ -21,16 +21,31 @@ std::string hexadecimal(std::uint64_t value) {
   return text;
 }
 
-/// addr2line prints a question mark or 0 for a line that it does not know, and may add a discriminator.
-Locator::Frame frame_of(const std::string& function, std::string place, const std::string& fallback) {
-  place.erase(std::min(place.rfind(" (discriminator "), place.size()));
-  const bool has_line = !place.ends_with(":?") && !place.ends_with(":0");
-  return {function == "??" ? "" : function, has_line ? place : fallback, has_line};
-}
+constexpr int line_bits = 24;
+
+std::mutex scripts_mutex;
+std::vector<std::string>* scripts = nullptr;
+
+void set_path(Module& module, std::string_view path) { path.copy(module.path.data(), module.path.size() - 1); }
 
 }  // namespace
 
+std::uint64_t enter_script(const std::string& path) {
+  const std::scoped_lock lock(scripts_mutex);
+  if (scripts == nullptr) scripts = new std::vector<std::string>;
+  const std::uint64_t index = std::ranges::find(*scripts, path) - scripts->begin();
+  if (index == scripts->size()) scripts->push_back(path);
+  return script_base + (index << line_bits) + 1;
+}
+
 Module module_at(std::uint64_t address) {
+  if (address >= script_base) {
+    const std::uint64_t index = (address - script_base) >> line_bits;
+    Module script{script_base + (index << line_bits), script_base + ((index + 1) << line_bits), index << line_bits};
+    const std::scoped_lock lock(scripts_mutex);
+    if (scripts != nullptr && index < scripts->size()) set_path(script, (*scripts)[index]);
+    return script;
+  }
   Module module{.start = address};
   const auto look = [](dl_phdr_info* object, std::size_t /*size*/, void* data) {
     auto& found = *static_cast<Module*>(data);
@@ -40,7 +55,7 @@ Module module_at(std::uint64_t address) {
       found = {start, start + part.p_memsz, object->dlpi_addr};
       char path[PATH_MAX];
       if (realpath(object->dlpi_name[0] != '\0' ? object->dlpi_name : "/proc/self/exe", path) != nullptr)
-        std::copy_n(path, std::min(std::strlen(path), found.path.size() - 1), found.path.begin());
+        set_path(found, path);
       return 1;
     }
     return 0;
@@ -51,14 +66,15 @@ Module module_at(std::uint64_t address) {
 
 const std::vector<Locator::Frame>& Locator::frames(const std::string& path, std::uint64_t offset) {
   std::vector<Frame>& found = modules_[path][offset];
+  if (found.empty() && offset >= script_base) found = {{"", path + ':' + std::to_string(offset - script_base), true}};
   if (found.empty()) found = {{"", (path.empty() ? "" : path + '+') + hexadecimal(offset)}};
   return found;
 }
 
 void Locator::look_up() {
   for (auto& [path, offsets] : modules_) {
-    if (path.empty()) continue;
-    std::vector<std::string> command = {"addr2line", "-a", "-f", "-i", "-C", "-e", path};
+    if (path.empty() || offsets.begin()->first >= script_base) continue;
+    std::vector<std::string> command = {program_, path};
     for (const auto& [offset, frames] : offsets) command.push_back(hexadecimal(offset));
     // Each address is followed by a function and a place for each frame.
     const std::vector<std::string> lines = output_of(command);
@@ -66,7 +82,8 @@ void Locator::look_up() {
     for (auto& [offset, frames] : offsets) {
       std::vector<Frame> found;
       for (++at; at + 1 < lines.size() && !lines[at].starts_with("0x"); at += 2)
-        found.push_back(frame_of(lines[at], lines[at + 1], frames.front().place));
+        found.push_back(
+            {lines[at], lines[at + 1].empty() ? frames.front().place : lines[at + 1], !lines[at + 1].empty()});
       if (!found.empty()) frames = std::move(found);
     }
   }

@@ -136,6 +136,9 @@ std::vector<Setting> declare_settings() {
   declare("profile", "none", text_kind(&Settings::profile, "none or a path"),
           "Write where the time in MPI goes to this file, and print a summary")
       .keeps_case = true;
+  declare("trace", "none", text_kind(&Settings::trace, "none or a path"),
+          "Write each rank's longest calls to this file, for Perfetto")
+      .keeps_case = true;
   Setting& tuning =
       declare("tuning", "auto", text_kind(&Settings::tuning, "auto, none or a path"),
               "A file from `tutti tune`; auto is the one in the user's configuration folder, if there is one");

@@ -31,6 +31,7 @@ struct Settings {
   std::size_t brake = 0;
   bool summary = false;
   std::string profile;
+  std::string trace;
   std::string tuning;
   bool collectives = false;
   bool reproducible = false;
@@ -70,7 +71,7 @@ struct Settings {
     return collectives ? std::string_view(algorithm[index_of(collective)]) : "host";
   }
 
-  bool is_profiled() const { return profile != "none"; }
+  bool is_profiled() const { return profile != "none" || trace != "none"; }
 
   /// Sets one setting from its text, in any letter case unless that is a path. Throws Error on an unknown name or a bad
   /// value.

@@ -40,7 +40,7 @@ struct alignas(4 * kib) Journal {
   Cell<Record> failed_call;
   std::array<Cell<Record>, trail_length> trail;
   std::array<Cell<Position>, 4096> positions;
-  std::array<Cell<Module>, 64> modules;
+  std::array<Cell<Module>, 256> modules;
   std::array<Cell<Exchange>, 1024> exchanges;
   std::atomic<Clock::time_point> wait_start;
   BytesCell<2 * mib> wait;

@@ -29,7 +29,7 @@ struct Group {
 
 class Report {
  public:
-  explicit Report(const Vocabulary& vocabulary) : vocabulary_(vocabulary) {}
+  explicit Report(const Vocabulary& vocabulary) : vocabulary_(vocabulary), locator_(vocabulary.plug_in_folder) {}
 
   /// `write` runs twice: the first run only collects the addresses whose source lines must be looked up.
   template <class Write>

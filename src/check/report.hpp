@@ -12,6 +12,7 @@ namespace tutti::check {
 
 struct Vocabulary {
   std::span<const std::string_view> functions;  ///< names, by Site::function
+  std::string plug_in_folder;
   /// A command that prints the static checker's findings for the source lines appended to it. Empty if there is none.
   std::vector<std::string> explainer;
 };

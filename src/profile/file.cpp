@@ -11,9 +11,12 @@ namespace {
 
 using Json = nlohmann::ordered_json;
 
-constexpr std::string_view profile_mark = "tutti-profile";
 constexpr int profile_version = 1;
 constexpr std::size_t most_profile_bytes = 256 * mib;
+
+/// Fields that a profile of version 1 may lack.
+constexpr std::array<std::string_view, 8> optional_fields = {
+    "races", "partial", "threads", "cpus", "cpu_wait_seconds", "sent", "interval_seconds", "mpi_percentages"};
 
 /// Calls `visit(name, field)` for each field of a part of a profile.
 template <class Part, class Visit>
@@ -29,16 +32,21 @@ void for_each_field(Part& part, Visit visit) {
     TUTTI_FIELD(max_bytes), TUTTI_FIELD(site), TUTTI_FIELD(algorithm), TUTTI_FIELD(reason), TUTTI_FIELD(between_nodes);
     TUTTI_FIELD(calls), TUTTI_FIELD(bytes), TUTTI_FIELD(seconds), TUTTI_FIELD(compared_seconds);
     TUTTI_FIELD(waiting_seconds), TUTTI_FIELD(late_ranks);
+  } else if constexpr (std::is_same_v<Plain, Flow>) {
+    TUTTI_FIELD(rank), TUTTI_FIELD(messages), TUTTI_FIELD(bytes);
   } else if constexpr (std::is_same_v<Plain, Rank>) {
     TUTTI_FIELD(host), TUTTI_FIELD(run_seconds), TUTTI_FIELD(mpi_seconds), TUTTI_FIELD(waiting_seconds);
-    TUTTI_FIELD(caused_seconds), TUTTI_FIELD(compared_calls), TUTTI_FIELD(late_calls);
+    TUTTI_FIELD(caused_seconds), TUTTI_FIELD(compared_calls), TUTTI_FIELD(late_calls), TUTTI_FIELD(threads),
+        TUTTI_FIELD(cpus);
+    TUTTI_FIELD(cpu_wait_seconds), TUTTI_FIELD(sent), TUTTI_FIELD(interval_seconds), TUTTI_FIELD(mpi_percentages);
   } else if constexpr (std::is_same_v<Plain, RaceOutcome>) {
     TUTTI_FIELD(collective), TUTTI_FIELD(min_bytes), TUTTI_FIELD(max_bytes), TUTTI_FIELD(between_nodes);
     TUTTI_FIELD(tutti_wins), TUTTI_FIELD(mpi_wins), TUTTI_FIELD(speed_up);
   } else {
     TUTTI_FIELD(tutti_version), TUTTI_FIELD(command), TUTTI_FIELD(mpi), TUTTI_FIELD(nodes);
     visit("crowded", part.oversubscribed);
-    TUTTI_FIELD(tuned), TUTTI_FIELD(settings), TUTTI_FIELD(ranks), TUTTI_FIELD(entries), TUTTI_FIELD(races);
+    TUTTI_FIELD(tuned), TUTTI_FIELD(partial), TUTTI_FIELD(settings), TUTTI_FIELD(ranks), TUTTI_FIELD(entries),
+        TUTTI_FIELD(races);
   }
 #undef TUTTI_FIELD
 }
@@ -91,22 +99,13 @@ void decode(const Json& json, Value& value, const std::string& where) {
     require(json.is_object(), "an object");
     for_each_field(value, [&](const char* name, auto& field) {
       const std::string inner = where.empty() ? name : where + '.' + name;
-      if (!json.contains(name)) throw Error(inner + " is missing");
-      decode(json[name], field, inner);
+      if (json.contains(name)) return decode(json[name], field, inner);
+      if (std::ranges::count(optional_fields, name) == 0) throw Error(inner + " is missing");
     });
   }
 }
 
 }  // namespace
-
-OutputFile reserve_file(const std::string& path) {
-  OutputFile file(path);
-  std::string start(256, '\0');
-  if (!file.is_stream()) start.resize(std::ifstream(file.path()).read(start.data(), std::ssize(start)).gcount());
-  if (!file.is_stream() && !start.empty() && start.find(profile_mark) == std::string::npos)
-    throw Error("the profile would replace '" + path + "', which is no profile; name another file");
-  return file;
-}
 
 std::string to_json(const Profile& profile) {
   const Totals totals(profile);
@@ -120,10 +119,16 @@ std::string to_json(const Profile& profile) {
   return json.dump(1, ' ', false, Json::error_handler_t::replace) + '\n';
 }
 
+std::string as_json_string(const std::string& text) {
+  return Json(text).dump(-1, ' ', false, Json::error_handler_t::replace);
+}
+
 Profile parse_profile(std::string_view text) {
   Json json;
   try {
-    json = Json::parse(text);
+    // Parsed, a long file of another kind would take many times its size.
+    const bool has_mark = text.find('"' + std::string(profile_mark) + '"') != std::string_view::npos;
+    if (has_mark || text.size() <= mib) json = Json::parse(text);
   } catch (const Json::parse_error& error) {
     const std::string_view before = text.substr(0, error.byte);
     throw Error("it is not JSON in line " + std::to_string(std::ranges::count(before, '\n') + 1));
@@ -135,8 +140,6 @@ Profile parse_profile(std::string_view text) {
   decode(json["format_version"], version, "format_version");
   if (version > profile_version)
     throw Error("its version is " + std::to_string(version) + ", which is newer than this Tutti");
-  // It is optional in version 1.
-  if (!json.contains("races")) json["races"] = Json::array();
   Profile profile;
   decode(json, profile, "");
   // Version 1 has two names for each of these paths.

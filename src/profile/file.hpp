@@ -3,18 +3,16 @@
 #include <string>
 #include <string_view>
 
-#include "base/output_file.hpp"
 #include "profile/profile.hpp"
 
 // Fields may be added. Any other change needs a new version, and every version that was released must stay readable.
 
 namespace tutti::profile {
 
-/// Throws Error if the file cannot be written, or holds something else than a profile, as when its name was left out
-/// and the program's taken for it.
-OutputFile reserve_file(const std::string& path);
+inline constexpr std::string_view profile_mark = "tutti-profile";
 
 std::string to_json(const Profile& profile);
+std::string as_json_string(const std::string& text);
 
 /// Each throws Error, naming the cause.
 Profile parse_profile(std::string_view json);

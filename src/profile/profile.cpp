@@ -5,8 +5,6 @@
 #include <tuple>
 #include <utility>
 
-#include "base/locator.hpp"
-
 #include "base/text.hpp"
 
 namespace tutti::profile {
@@ -53,14 +51,14 @@ void Profile::absorb(Profile later) {
   }
 }
 
-void Profile::complete() {
-  Locator locator;
+void Profile::complete(Locator locator) {
   for (const Entry& entry : entries) locator.frames(entry.site.module, entry.site.offset);
   locator.look_up();
   for (Entry& entry : entries) {
     const Locator::Frame& frame = locator.frames(entry.site.module, entry.site.offset).front();
     entry.site.place = entry.site.module.empty() ? "other sites" : frame.place;
     entry.site.caller = frame.function;
+    entry.site.offset %= script_base;
     for (const auto& [rank, seconds] : entry.late_ranks) ranks[rank].caused_seconds += seconds;
     std::ranges::sort(entry.late_ranks, std::greater{}, &Lateness::seconds);
     entry.late_ranks.resize(std::min(entry.late_ranks.size(), most_named_ranks));
@@ -72,12 +70,16 @@ Totals::Totals(const Profile& profile) {
   double outside_seconds = 0;
   for (const Rank& rank : profile.ranks) {
     elapsed_seconds = std::max(elapsed_seconds, rank.run_seconds);
-    outside_seconds = std::max(outside_seconds, rank.run_seconds - rank.mpi_seconds);
+    outside_seconds = std::max(outside_seconds, rank.outside_seconds());
     run_seconds += rank.run_seconds;
     mpi_seconds += rank.mpi_seconds;
     waiting_seconds += rank.waiting_seconds;
   }
-  if (outside_seconds > 0) most_gain = elapsed_seconds / outside_seconds;
+  if (outside_seconds > 0) {
+    most_gain = elapsed_seconds / outside_seconds;
+    load_balance = (run_seconds - mpi_seconds) / static_cast<double>(profile.ranks.size()) / outside_seconds;
+    communication_efficiency = 1 / most_gain;
+  }
   latest_rank =
       static_cast<int>(std::ranges::max_element(profile.ranks, {}, &Rank::caused_seconds) - profile.ranks.begin());
 }

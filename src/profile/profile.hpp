@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "base/collective.hpp"
+#include "base/locator.hpp"
 
 // What a profile holds. docs/formats.md describes each field.
 
@@ -49,7 +50,16 @@ struct Entry {
   std::optional<Collective> blocking_collective() const;
 };
 
+/// What a rank has sent one peer in messages, neighbourhood collectives, Alltoallv and Alltoallw.
+struct Flow {
+  int rank = 0;
+  std::uint64_t messages = 0;
+  std::uint64_t bytes = 0;
+};
+
 struct Rank {
+  static constexpr std::size_t most_flows = 64;
+
   std::string host;
   double run_seconds = 0;
   double mpi_seconds = 0;  ///< of its busiest thread
@@ -57,6 +67,14 @@ struct Rank {
   double caused_seconds = 0;  ///< that other ranks have waited for this one
   std::uint64_t compared_calls = 0;
   std::uint64_t late_calls = 0;
+  int threads = 0;              ///< the most that the program was seen to have; 0 if not known
+  std::string cpus;             ///< its affinity mask, such as "0-3,8"
+  double cpu_wait_seconds = 0;  ///< for which its main thread could have run, and had no CPU
+  std::vector<Flow> sent;       ///< the largest
+  double interval_seconds = 0;
+  std::vector<int> mpi_percentages;  ///< of consecutive intervals, on its busiest thread
+
+  double outside_seconds() const { return run_seconds - mpi_seconds; }
 };
 
 /// The races against the MPI for one collective and range of sizes, over all communicators.
@@ -77,6 +95,7 @@ struct Profile {
   int nodes = 1;
   bool oversubscribed = false;
   bool tuned = false;
+  bool partial = false;                         ///< the job has not come to its end
   std::map<std::string, std::string> settings;  ///< those that differ from their defaults
   std::vector<Rank> ranks;
   std::vector<Entry> entries;
@@ -87,7 +106,7 @@ struct Profile {
 
   /// Once the profile has all ranks: looks up the sites, adds up the waiting that each rank has caused, and puts the
   /// most expensive entries first.
-  void complete();
+  void complete(Locator locator);
 
   bool is_on(const std::string& setting) const { return settings.contains(setting) && settings.at(setting) == "on"; }
 };
@@ -102,6 +121,9 @@ struct Totals {
   double waiting_seconds = 0;
   /// No communication can make the run shorter than the longest time that a rank spends outside MPI.
   double most_gain = 1;
+  // The efficiencies that the POP Centre of Excellence defines. Their product is the parallel efficiency.
+  double load_balance = 1;
+  double communication_efficiency = 1;
   int latest_rank = 0;  ///< that has caused the most waiting
 
   double share(double seconds) const { return run_seconds > 0 ? seconds / run_seconds : 0; }

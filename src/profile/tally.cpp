@@ -16,7 +16,9 @@ void Row::blame(int rank, Ticks waited) {
 }
 
 Row& Tally::find(Key key) {
-  if (rows_.size() >= most_rows && !rows_.contains(key)) key = {0, key.function(), key.min_bytes(), key.path(), 0};
+  if (const auto known = rows_.find(key); known != rows_.end()) return known->second;
+  const std::scoped_lock lock(mutex);
+  if (rows_.size() >= most_rows) key = {0, key.function(), key.min_bytes(), key.path(), 0};
   return rows_.try_emplace(key, Row{key}).first->second;
 }
 

@@ -3,6 +3,7 @@
 #include <array>
 #include <bit>
 #include <cstdint>
+#include <mutex>
 #include <unordered_map>
 #include <vector>
 
@@ -69,6 +70,9 @@ class Tally {
   }
 
   const auto& rows() const { return rows_; }
+
+  /// Held to add a row. Another thread that holds it may read the rows' sums, of which it may get a mix of old and new.
+  mutable std::mutex mutex;
 
   /// Collectives whose arrivals were compared, and those of them to which this rank came last by a margin.
   std::uint64_t compared_calls = 0;

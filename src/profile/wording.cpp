@@ -32,6 +32,13 @@ std::string factor(double gain, std::string_view sign) {
   return (gain > 100 ? "over 100" : printed("%.2f", gain)) + std::string(sign);
 }
 
+std::string rough_bytes(double bytes) {
+  constexpr std::array units = {"B", "KiB", "MiB", "GiB", "TiB", "PiB"};
+  std::size_t unit = 0;
+  for (; bytes >= 999.5 && unit + 1 < units.size(); ++unit) bytes /= 1024;
+  return printed("%.3g %s", bytes, units[unit]);
+}
+
 std::string size_range(const Entry& entry) { return size_range(entry.min_bytes, entry.max_bytes); }
 
 std::string calls_in(const RaceOutcome& race) {

@@ -15,6 +15,9 @@ std::string percent(double share);
 /// Such as "1.31×" or "over 100×", with `sign` for the ×.
 std::string factor(double gain, std::string_view sign);
 
+/// With three digits, such as "1.50 MiB".
+std::string rough_bytes(double bytes);
+
 /// Such as "4-8 KiB". Empty for calls without data.
 std::string size_range(const Entry& entry);
 

@@ -80,8 +80,6 @@ function(add_programs host directory)
 
   foreach(program deadlocks_${host} late_${host} mistakes_${host})
     target_compile_options(${program} PRIVATE -O0 -g)
-    # The addr2line of binutils 2.40 takes the first lines of a unit for those of its main file.
-    set_target_properties(${program} PROPERTIES UNITY_BUILD OFF)
   endforeach()
 
   add_executable(load_module_${host} programs/load_module.c)
@@ -204,8 +202,8 @@ function(add_jobs host directory)
   add_job(${host} huge 2 SUITES Huge)
   set_tests_properties(mpi.${host}.huge PROPERTIES RUN_SERIAL TRUE)
 
-  foreach(topic algorithms callers check confinement debugging fault_tolerance fortran lifetime mismatch other_builds p2p
-                profile races settings tuning)
+  foreach(topic algorithms callers check confinement deadlocks debugging fault_tolerance fortran lifetime mismatch
+                other_builds p2p profile races settings tuning)
     add_pytest(${host}.${topic} 2 test_${topic}.py --mpiexec=${TUTTI_${host}_MPIEXEC} --programs=${directory})
   endforeach()
   if(CMAKE_BUILD_TYPE STREQUAL "Release" AND CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64"
@@ -218,7 +216,7 @@ function(add_jobs host directory)
                --double=${TUTTI_DOUBLE_DIR})
   endif()
   # These and the cluster's mostly sleep.
-  set_tests_properties(mpi.${host}.check mpi.${host}.confinement PROPERTIES PROCESSORS 1)
+  set_tests_properties(mpi.${host}.check mpi.${host}.confinement mpi.${host}.deadlocks PROPERTIES PROCESSORS 1)
   # The cluster knows the launchers of these. Over TCP, MPICH 4.0 often hangs in MPI_Finalize, also without Tutti.
   if(host MATCHES "^(openmpi|mpich5)$")
     foreach(topic cluster slow_links)

@@ -229,6 +229,8 @@ TEST(NonblockingMemory, TheCapHoldsForManyCommunicatorsTogether) {
 }
 
 TEST(NonblockingMemory, ARootThatRunsAheadStaysUnderTheCap) {
+  // Until all have ended the earlier tests' calls, their copies count towards the cap.
+  MPI_Barrier(MPI_COMM_WORLD);
   Bytes block(4 << 20);
   for (int call = 0; call < 30; ++call) {
     MPI_Request request = MPI_REQUEST_NULL;

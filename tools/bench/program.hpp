@@ -28,7 +28,8 @@ struct Mode {
   int failure = 0;                 ///< the exit status with which it dropped out
 
   std::string name() const;
-  double median_seconds() const;
+  /// The geometric mean, so that the ratio of two is their speed-up.
+  double mean_seconds() const;
 };
 
 struct ProgramResults {

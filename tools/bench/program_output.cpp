@@ -38,11 +38,11 @@ std::string conclusion_of(const ProgramResults& results) {
 std::string to_table(const ProgramResults& results) {
   std::string table = fmt::format("{} on {} ranks; {} rounds of whole runs, start-up included\n\n",
                                   shell_line(results.command), results.ranks, results.modes.front().seconds.size());
-  table += fmt::format("{:<28}{:>10}{:>10}   {}\n", "mode", "median", "speed-up", "95% interval");
+  table += fmt::format("{:<28}{:>10}{:>10}   {}\n", "mode", "mean", "speed-up", "95% interval");
   for (const Mode& mode : results.modes) {
     table += fmt::format("{:<28}", mode.name());
     table += mode.failure != 0 ? fmt::format("failed with status {}", mode.failure)
-                               : fmt::format("{:>10}", format_seconds(mode.median_seconds()));
+                               : fmt::format("{:>10}", format_seconds(mode.mean_seconds()));
     if (mode.has_tutti && mode.failure == 0)
       table += fmt::format("{:>9.2f}x   {}", results.speedup(mode).mean, interval_of(results.speedup(mode)));
     table += '\n';
@@ -62,16 +62,16 @@ std::string to_svg(const ProgramResults& results) {
     for (const double seconds : mode.seconds) longest = std::max(longest, seconds);
   }
   std::string svg = text({28, 40}, conclusion_of(results), {.size = 20, .colour = ink, .bold = true}) +
-                    text({28, 63}, "Bars are median times, and ticks single runs; shorter is better.", {.size = 13});
+                    text({28, 63}, "Bars are geometric means, and ticks single runs; shorter is better.", {.size = 13});
   double top = 84;
   for (const Mode& mode : results.modes) {
     const auto x = [&](double seconds) { return left + bars_width * seconds / longest; };
     svg += text({left - 10, top + 16}, mode.name(), {.size = 13, .colour = ink, .anchor = "end"});
     std::string label = "failed";
     if (mode.failure == 0) {
-      svg += box({left, top}, {x(mode.median_seconds()) - left, 22}, mode.has_tutti ? tutti_colour : host_colour);
+      svg += box({left, top}, {x(mode.mean_seconds()) - left, 22}, mode.has_tutti ? tutti_colour : host_colour);
       for (const double seconds : mode.seconds) svg += line({{x(seconds), top + 5}, {x(seconds), top + 17}}, ink, 1);
-      label = format_seconds(mode.median_seconds());
+      label = format_seconds(mode.mean_seconds());
       if (mode.has_tutti)
         label += fmt::format(", {:.2f}× ({})", results.speedup(mode).mean, interval_of(results.speedup(mode)));
     }

@@ -3,7 +3,6 @@
 #include <cmath>
 #include <numeric>
 
-#include "base/median.hpp"
 #include "base/text.hpp"
 #include "bench/program.hpp"
 
@@ -33,7 +32,11 @@ std::string Mode::name() const {
   return !has_tutti ? "without Tutti" : flags.empty() ? "tutti" : "tutti " + join(flags, " ");
 }
 
-double Mode::median_seconds() const { return median(seconds); }
+double Mode::mean_seconds() const {
+  double sum = 0;
+  for (const double each : seconds) sum += std::log(each);
+  return std::exp(sum / static_cast<double>(seconds.size()));
+}
 
 const Mode* ProgramResults::best() const {
   const Mode* best = nullptr;

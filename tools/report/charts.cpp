@@ -10,11 +10,13 @@
 #include "base/text.hpp"
 #include "markup.hpp"
 #include "profile/wording.hpp"
+#include "report/partition.hpp"
 
 namespace tutti::tools {
 namespace {
 
 constexpr std::size_t most_rank_bars = 32;
+constexpr std::size_t most_node_bars = 16;
 constexpr std::size_t most_function_bars = 10;
 
 struct Split {
@@ -81,28 +83,87 @@ std::string grouped_bars(const std::vector<Group>& groups, std::size_t sides) {
   return bars;
 }
 
+/// The mean of some ranks.
+struct RankMean {
+  void add(const profile::Rank& rank) {
+    ++count;
+    sum = {sum.outside + rank.outside_seconds(), sum.working + rank.mpi_seconds - rank.waiting_seconds,
+           sum.waiting + rank.waiting_seconds};
+    caused_seconds += rank.caused_seconds;
+  }
+  Split split() const { return {sum.outside / count, sum.working / count, sum.waiting / count}; }
+
+  double count = 0;
+  Split sum;
+  double caused_seconds = 0;
+};
+
 }  // namespace
+
+std::string name_stretch(std::size_t first, std::size_t count) {
+  return count > 1 ? fmt::format("ranks {} to {}", first, first + count - 1) : fmt::format("rank {}", first);
+}
+
+std::vector<ExtremeRank> extreme_ranks(const profile::Profile& profile) {
+  const auto [idlest, busiest] = std::ranges::minmax_element(profile.ranks, {}, &profile::Rank::outside_seconds);
+  std::vector<ExtremeRank> extremes;
+  const auto add = [&](std::size_t rank, std::string_view title) {
+    if (std::ranges::count(extremes, rank, &ExtremeRank::rank) == 0)
+      extremes.push_back({rank, fmt::format("{}: rank {}", title, rank)});
+  };
+  add(busiest - profile.ranks.begin(), "least in MPI");
+  add(idlest - profile.ranks.begin(), "most in MPI");
+  if (const int latest = profile::Totals(profile).latest_rank; profile.ranks[latest].caused_seconds > 0)
+    add(latest, "most awaited");
+  return extremes;
+}
 
 std::string ranks_chart(const profile::Profile& profile, double longest_seconds) {
   const std::size_t ranks = profile.ranks.size();
   const std::size_t per_bar = divide_up(ranks, most_rank_bars);
+  const auto bar_of = [&](std::size_t first, std::size_t count, const std::string& label) {
+    RankMean mean;
+    for (const profile::Rank& rank : std::span(profile.ranks).subspan(first, count)) mean.add(rank);
+    const std::string host = count == 1 && profile.nodes > 1 ? " on " + profile.ranks[first].host : "";
+    return bar(label + host, mean.split(), longest_seconds, "awaited " + format_seconds(mean.caused_seconds));
+  };
   std::string bars;
-  for (std::size_t first = 0; first < ranks; first += per_bar) {
-    const std::size_t count = std::min(per_bar, ranks - first);
-    Split sum;
-    double caused_seconds = 0;
-    for (const profile::Rank& rank : std::span(profile.ranks).subspan(first, count)) {
-      sum = {sum.outside + (rank.run_seconds - rank.mpi_seconds) / count,
-             sum.working + (rank.mpi_seconds - rank.waiting_seconds) / count,
-             sum.waiting + rank.waiting_seconds / count};
-      caused_seconds += rank.caused_seconds;
-    }
-    const std::string label =
-        count > 1 ? fmt::format("ranks {} to {}", first, first + count - 1)
-                  : fmt::format("rank {}{}", first, profile.nodes > 1 ? " on " + profile.ranks[first].host : "");
-    bars += bar(label, sum, longest_seconds, "awaited " + format_seconds(caused_seconds));
-  }
+  for (std::size_t first = 0; first < ranks; first += per_bar)
+    bars += bar_of(first, std::min(per_bar, ranks - first), name_stretch(first, std::min(per_bar, ranks - first)));
+  for (const auto& [rank, label] : per_bar > 1 ? extreme_ranks(profile) : std::vector<ExtremeRank>())
+    bars += bar_of(rank, 1, label);
   return chart("ranks", bars);
+}
+
+std::string nodes_chart(const profile::Profile& profile, double longest_seconds) {
+  struct Node {
+    std::string host;
+    RankMean mean;
+    double bytes_out = 0;
+  };
+  const RankPlacement placement = actual_placement(profile);
+  std::vector<Node> nodes(placement.hosts.size());
+  for (std::size_t rank = 0; rank < profile.ranks.size(); ++rank) {
+    Node& node = nodes[placement.host_of[rank]];
+    node.host = profile.ranks[rank].host;
+    node.mean.add(profile.ranks[rank]);
+    for (const auto& [peer, messages, bytes] : profile.ranks[rank].sent) {
+      if (peer < std::ssize(profile.ranks) && profile.ranks[peer].host != node.host)
+        node.bytes_out += static_cast<double>(bytes);
+    }
+  }
+  std::ranges::stable_sort(nodes, std::greater{}, [](const Node& node) { return node.mean.split().outside; });
+  std::string bars;
+  const std::size_t hidden = nodes.size() - std::min(nodes.size(), most_node_bars);
+  for (std::size_t i = 0; i < nodes.size(); ++i) {
+    if (i == most_node_bars / 2 && hidden > 0) {
+      bars += bar(fmt::format("{} more", hidden), {}, longest_seconds, "");
+      i += hidden;
+    }
+    bars += bar(fmt::format("{} ({})", nodes[i].host, nodes[i].mean.count), nodes[i].mean.split(), longest_seconds,
+                "sent out " + profile::rough_bytes(nodes[i].bytes_out));
+  }
+  return chart("nodes", bars);
 }
 
 std::string functions_chart(std::span<const profile::Profile* const> profiles) {

@@ -12,6 +12,7 @@
 #include "profile/wording.hpp"
 #include "report/advice.hpp"
 #include "report/charts.hpp"
+#include "report/maps.hpp"
 
 namespace tutti::tools {
 namespace {
@@ -39,6 +40,10 @@ code { font: 13px Menlo, Consolas, monospace; background: #f1f3f6; padding: 2px 
 .label { text-align: right; font-size: 13px } .bar { display: flex; height: 16px }
 .legend i { display: inline-block; width: 11px; height: 11px; margin: 0 5px 0 12px }
 .outside { background: #c9d0d9 } .working { background: #0b6fb8 } .waiting { background: #d9822b }
+.map { display: grid; grid-template-columns: minmax(0, 170px) minmax(120px, 1fr); gap: 0 10px }
+.cells { display: flex; gap: 1px; padding-top: 1px } .cells i { flex: 1; box-shadow: inset 0 0 0 0.5px #e6e9ee }
+.matrix .cells i { aspect-ratio: 1 } .matrix .label { height: 0; line-height: 12px; white-space: nowrap }
+.axis { display: flex; justify-content: space-between; color: #66707d; font-size: 13px }
 .table { overflow-x: auto } table { border-collapse: collapse; width: 100%; font-size: 13px }
 th, td { text-align: left; padding: 4px 10px 4px 0; border-bottom: 1px solid #e6e9ee; vertical-align: top; overflow-wrap: normal }
 .number { text-align: right; white-space: nowrap }
@@ -68,6 +73,10 @@ std::string conditions_of(const NamedProfile& named, std::string_view tag) {
   std::string text = fmt::format("{}{}: {} rank{} on {} node{}, {}{}", tag, named.path, profile.ranks.size(),
                                  profile.ranks.size() > 1 ? "s" : "", profile.nodes, profile.nodes > 1 ? "s" : "",
                                  profile.mpi, profile.tuned ? ", tuned" : "");
+  if (const profile::Rank& first = profile.ranks.front(); first.threads > 0)
+    text +=
+        fmt::format(", rank 0 with {} thread{} on CPUs {}", first.threads, first.threads > 1 ? "s" : "", first.cpus);
+  if (profile.partial) text += ", up to its last checkpoint, since the job has not ended";
   for (const auto& [name, value] : profile.settings) text += fmt::format(", {}={}", name, value);
   return "<p class='faint'>" + escape(text) + ' ' + element("code", shell_line(profile.command)) + "</p>\n";
 }
@@ -85,14 +94,24 @@ std::string tiles(std::span<const Profile* const> profiles) {
        [](const Totals& totals) { return percent(totals.share(totals.waiting_seconds)); });
   tile("is the most that faster communication could gain",
        [](const Totals& totals) { return profile::factor(totals.most_gain, "×"); });
+  html += "</div>\n<div class='tiles'>\n";
+  tile("load balance: the mean time outside MPI over the longest",
+       [](const Totals& totals) { return percent(totals.load_balance); });
+  tile("communication efficiency: that longest time over the run's",
+       [](const Totals& totals) { return percent(totals.communication_efficiency); });
+  tile("parallel efficiency: the product of the two",
+       [](const Totals& totals) { return percent(totals.load_balance * totals.communication_efficiency); });
   return html + "</div>\n";
 }
 
 std::string advice_section(const NamedProfile& named, bool is_second) {
   std::string html = element("h2", is_second ? "What to try next, after B" : "What to try");
-  for (const auto& [share, headline, evidence, command] : advise(named.profile, named.path)) {
+  for (const auto& [share, saving, headline, evidence, command] : advise(named.profile, named.path)) {
     html += "<div class='advice'>" + element("h3", headline) + element("p", evidence) +
-            element("p", "This concerns " + percent(share) + " of the run.", "faint") +
+            element("p",
+                    "This concerns " + percent(share) + " of the run" +
+                        (saving > 0 ? ", and may save about " + percent(saving) + " of it." : "."),
+                    "faint") +
             (command.empty() ? "" : "<p>" + element("code", command) + "</p>") + "</div>\n";
   }
   return html;
@@ -212,6 +231,11 @@ std::string to_page(std::span<const NamedProfile> named) {
   html += tiles(profiles) + advice_section(named.back(), compares);
   html += element("h2", "Time by rank") + chart_legend(true) +
           for_each_side([&](const Profile& profile) { return ranks_chart(profile, longest_seconds); });
+  if (profiles.back()->nodes > 1)
+    html += element("h2", "Time by node, per rank") + chart_legend(true) +
+            for_each_side([&](const Profile& profile) { return nodes_chart(profile, longest_seconds); });
+  html += element("h2", "MPI's share over time") + for_each_side(timeline_map);
+  html += element("h2", "Bytes between ranks") + for_each_side(matrix_map);
   html += element("h2", "Time by function, per rank") + chart_legend(false) + functions_chart(profiles);
   html += element("h2", "Time by size of block or message, per rank") + chart_legend(false) + sizes_chart(profiles);
   if (compares) html += element("h2", "What has changed, per rank") + changes_table(profiles);

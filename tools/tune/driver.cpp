@@ -3,6 +3,7 @@
 #include <cstdio>
 #include <sstream>
 
+#include "base/cpus.hpp"
 #include "base/error.hpp"
 #include "model/tuning_file.hpp"
 #include "tune/fit.hpp"
@@ -24,6 +25,7 @@ std::string own_mpi() {
 std::string tune(double seconds, const std::vector<CallShape>& wanted) {
   MpiLab lab(batch_seconds_within(seconds));
   const Placement& placement = lab.placement();
+  const double waited_before = cpu_wait_seconds();
   try {
     Tuning tuning{machine_name(), fit_model(lab)};
     Findings findings = search(lab, tuning.model, wanted, seconds);
@@ -31,7 +33,11 @@ std::string tune(double seconds, const std::vector<CallShape>& wanted) {
     std::ostringstream lines;
     std::istringstream file(print_tuning(tuning));
     for (std::string line; std::getline(file, line);) lines << file_tag << ' ' << line << '\n';
-    lines << done_tag << ' ' << lab.measurements << ' ' << findings.skipped << ' ' << findings.gain << '\n';
+    double busy_share = (cpu_wait_seconds() - waited_before) / lab.seconds();
+    if (placement.situation.oversubscribed) busy_share = 0;
+    MPI_Allreduce(MPI_IN_PLACE, &busy_share, 1, MPI_DOUBLE, MPI_MAX, MPI_COMM_WORLD);
+    lines << done_tag << ' ' << lab.measurements << ' ' << findings.skipped << ' ' << findings.gain << ' ' << busy_share
+          << '\n';
     return lines.str();
   } catch (const WrongExperiment& wrong) {
     const auto& [party, call, method] = wrong.experiment;

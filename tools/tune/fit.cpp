@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/error.hpp"
 #include "coll/select/forecast.hpp"
 #include "tune/fit_network.hpp"
 #include "tune/series.hpp"
@@ -49,6 +50,12 @@ void fit_within_node(Lab& lab, Tier tier, Level& level) {
   series.run(lab);
 }
 
+/// On a busy machine a barrier takes time slices, beside which copying seems to be free.
+bool has_costs(const Level& level) {
+  return level[Term::latency](0) > 0 && level[Term::staged](2 * mib) > 0 && level[Term::staged_both](8 * mib) > 0 &&
+         level[Term::copy](4 * mib) > 0;
+}
+
 /// What an alltoall of a whole node takes beyond the forecast from pairs is put down to its other ranks.
 void fit_crowd_on_node(Lab& lab, Model& model) {
   const Placement node{lab.placement().situation};
@@ -75,7 +82,11 @@ Model fit_model(Lab& lab) {
   for (const Tier tier : lab.tiers()) {
     if (tier == Tier::network) continue;
     lab.show(0, "the model of the level '" + std::string(tier_names[static_cast<std::size_t>(tier)]) + "'");
-    fit_within_node(lab, tier, model[tier]);
+    for (int tries = 0; !has_costs(model[tier]); ++tries) {
+      if (tries == 3)
+        throw Error("the times are too noisy for a model, so nothing is saved; tune when the machine is idle");
+      fit_within_node(lab, tier, model[tier] = {});
+    }
   }
   const Placement& placement = lab.placement();
   if (placement.situation.ranks > 2 && model[placement.situation.tier].is_measured()) fit_crowd_on_node(lab, model);

@@ -17,8 +17,10 @@ inline bool is_checking() { return check_state != nullptr; }
 /// Checks a call, if calls are checked, and runs it.
 Result check_call(DecodedCall& call);
 
-/// Before the MPI's MPI_Init.
+/// The threads that appear between these two, around MPI_Init, are not the program's.
 void note_threads_before_start();
+void note_threads_after_start();
+int count_programs_threads();
 
 /// Starts checking on all ranks, or says why it cannot. Collective over the world.
 void start_checking(NativeBootstrap& world);

@@ -10,13 +10,7 @@ namespace tutti::mpi {
 namespace {
 
 int threads_before_start = 0;
-int threads_of_mpi = 0;  ///< the MPI's and Tutti's
-
-constexpr auto function_names = [] {
-  std::array<std::string_view, signatures.size()> names;
-  std::ranges::transform(signatures, names.begin(), &Signature::name);
-  return names;
-}();
+std::atomic<int> threads_of_mpi = 0;  ///< the MPI's and Tutti's
 
 std::vector<std::string> explainer(const std::string& findings) {
   if (findings == "none") return {};
@@ -27,8 +21,8 @@ std::vector<std::string> explainer(const std::string& findings) {
 check::Checker::Options checker_options(int job_size) {
   return {.job_size = job_size,
           .hang_after = std::chrono::seconds(runtime->settings.hang_seconds),
-          .vocabulary = {function_names, explainer(runtime->settings.findings)},
-          .is_only_thread = [] { return !runtime->progress.is_threaded() || count_threads() - threads_of_mpi == 1; },
+          .vocabulary = {function_names, plug_in_folder(), explainer(runtime->settings.findings)},
+          .is_only_thread = [] { return !runtime->progress.is_threaded() || count_programs_threads() == 1; },
           .abort = [] { native.Abort(abi.comm_world, check::stopped_status); }};
 }
 
@@ -43,6 +37,8 @@ CheckState::CheckState(Segment journals, int rank, int size)
       comms(journal_writer, messages.traffic, rank) {}
 
 void note_threads_before_start() { threads_before_start = count_threads(); }
+void note_threads_after_start() { threads_of_mpi = count_threads() - threads_before_start; }
+int count_programs_threads() { return count_threads() - threads_of_mpi; }
 
 void start_checking(NativeBootstrap& world) {
   std::optional<Segment> journals = share_on_nodes(world, check::NodeJournals::bytes_for, "nothing is checked");
@@ -59,7 +55,6 @@ void start_checking(NativeBootstrap& world) {
 
   state->checker.open();
   runtime->progress.set_oversubscribed(runtime->engine.get().conditions().oversubscribed);
-  threads_of_mpi = count_threads() - threads_before_start;
   check_state = state;
   runtime->poll_checker = CallWait::poll;
 }

@@ -5,6 +5,8 @@
 #include <unordered_map>
 #include <unordered_set>
 
+#include "mpi/binding/python_site.hpp"
+
 namespace tutti::mpi {
 namespace {
 
@@ -16,11 +18,17 @@ bool is_in_mpi_layer(Word address, std::size_t symbol) {
   return std::ranges::any_of(names, [&](const char* name) { return object.definition(name) != nullptr; });
 }
 
+bool is_in_mpi4py(Word address) {
+  const LoadedObject object = loaded_object_at(reinterpret_cast<const void*>(address));
+  return object && object.definition("PyInit_MPI") != nullptr;
+}
+
 /// Unwinding takes microseconds. But the frames of a binding or a tool mostly have one size, so the program's return
 /// address lies at the same distance up the stack as it did last time.
 struct Indirection {
   std::size_t distance = 0;  ///< in words from the entry point's frame address
   std::unordered_set<Word> sites;
+  bool is_python = false;  ///< the interpreter knows the site
 };
 
 /// Deeper frames are always unwound, so that no read can pass the end of the stack.
@@ -70,7 +78,12 @@ constinit thread_local std::array<Word, 1U << direct_bits> direct_sites{};
   const auto [entry, is_new] = per_thread<std::unordered_map<Word, std::optional<Indirection>>>().try_emplace(address);
   std::optional<Indirection>& known = entry->second;
   if (is_new && is_in_mpi_layer(address, symbol)) known.emplace();
+  if (is_new && is_in_mpi4py(address)) known.emplace().is_python = true;
   if (!known) return direct = address;
+  if (known->is_python) {
+    const Word site = python_site();
+    return site != 0 ? site : address;
+  }
   const Word guess = word_on_stack(caller, known->distance);
   return known->sites.contains(guess) ? guess : unwind(caller, symbol, *known);
 }

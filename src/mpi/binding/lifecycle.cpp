@@ -99,6 +99,7 @@ void open_runtime(NativeBootstrap& world, std::unique_ptr<gpu::Gpus> gpus, const
   if (gpus) start_devices(std::move(gpus), open_routes);
   if (settings.check) start_checking(world);
   if (settings.is_profiled()) start_profiling(world);
+  if (is_checking() || is_profiling()) note_threads_after_start();
   open_routes();
 }
 

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <algorithm>
+
 #include "base/collective.hpp"
 #include "native/functions.hpp"
 #include "p2p/send_mode.hpp"
@@ -91,6 +93,12 @@ inline constexpr auto signatures = std::to_array<Signature>({
 });
 
 static_assert(signatures.size() < 256, "the profiler and the checker keep a Function in a byte");
+
+inline constexpr auto function_names = [] {
+  std::array<std::string_view, signatures.size()> names;
+  std::ranges::transform(signatures, names.begin(), &Signature::name);
+  return names;
+}();
 
 constexpr const Signature& signature_of(Function function) { return signatures[static_cast<std::size_t>(function)]; }
 

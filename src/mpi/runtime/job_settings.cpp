@@ -117,7 +117,7 @@ bool JobSettings::agree(NativeBootstrap& world, bool has_joined_node, bool has_c
     if (world.rank() == 0) say("a rank runs without Tutti, so nothing is checked");
   }
   if (values.is_profiled() && any_left_out != 0) {
-    values.profile = "none";
+    values.profile = values.trace = "none";
     if (world.rank() == 0) say("a rank runs without Tutti, so nothing is profiled");
   }
   fabric.rdma_gigabits = narrow<int>(-negative_gigabits);

@@ -2,7 +2,7 @@
 
 #include "profile/observer/observer.hpp"
 
-#include "profile/observer/profiler.hpp"
+#include "profile/observer/flows.hpp"
 
 namespace tutti::mpi {
 namespace {
@@ -39,6 +39,7 @@ class Measurement {
   /// False if the communicator is invalid, which the MPI has then reported.
   bool read() {
     if (signature_.kind == Kind::completion) return true;
+    if (signature_.kind == Kind::start) count_started_flows(state_, thread_, call_);
     const bool has_peers = signature_.kind == Kind::message || signature_.kind == Kind::probe;
     if (signature_.is_collective() || (has_peers && signature_.comm >= 0)) {
       if (!call_.find_communicator()) return false;
@@ -48,6 +49,7 @@ class Measurement {
     if (call_.mistake == Result::ok) bytes_ = block_bytes();
     if (profiled_ == nullptr) return true;
     ranks_ = profiled_->size;
+    if (call_.mistake == Result::ok) later_flows_ = count_flows(state_, thread_, call_, *profiled_);
     if (has_peers) read_peers();
     if (signature_.is_collective() && signature_.mode != Mode::blocking) add_partner(anyone);
     return true;
@@ -65,6 +67,9 @@ class Measurement {
     ++row.calls;
     row.bytes += bytes_;
     row.time += time;
+    thread_.activity.add(exit - time - state_.start.count, exit - state_.start.count);
+    thread_.trace.add({key, entry, exit - entry, bytes_});
+    if (signature_.mode == Mode::persistent && result == Result::ok) keep_flows(state_, call_, std::move(later_flows_));
 
     if (is_collective) {
       // A rank can finish an empty call alone, so others need not have made it.
@@ -164,6 +169,7 @@ class Measurement {
   int ranks_ = 0;
   std::uint64_t bytes_ = 0;
   std::array<int, 2> peers_ = {nobody, nobody};
+  std::vector<profile::Flow> later_flows_;
   bool is_far_ = false;  ///< a peer may be on another node
 };
 
@@ -191,10 +197,16 @@ Result profile_call(DecodedCall& call) {
   if (entry - thread.last_exit > state.least_compute_interval && thread.compute_intervals != nullptr &&
       thread.current_call == nullptr)
     thread.compute_intervals->add(thread.last_exit, entry);
+  if (thread.current_call == nullptr) {
+    thread.open_site.store(call.site, std::memory_order_relaxed);
+    thread.open_function.store(call.function, std::memory_order_relaxed);
+    thread.open_entry.store(entry, std::memory_order_relaxed);
+  }
   // An error handler may throw.
   const ScopeExit leave([&thread, entry, outer = std::exchange(thread.current_call, &call.signature),
                          outer_nested = std::exchange(thread.nested_time, 0)] {
     thread.current_call = outer;
+    thread.open_entry.store(0, std::memory_order_relaxed);
     thread.nested_time = outer_nested + std::max<profile::Ticks>(thread.last_exit - entry, 0);
   });
   const Result result = check_call(call);

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 from test_check import CAUSES, report_of
+from test_deadlocks import LEFTOVERS, assert_names_deadlock, warnings_of
 from test_profile import assert_collectives_blame_the_late_ranks, entry_at
 from test_races import winners
 
@@ -180,6 +181,21 @@ def test_a_slow_rank_on_another_host_gets_one_warning(launcher):
 
 def test_correct_calls_across_hosts_raise_no_alarm(launcher):
     assert run(launcher, "121", "mistakes", "none", 300, check="on").lines() == ["finished"] * 3
+
+
+@pytest.mark.parametrize("case", ["long_sends", "waits", "taken_by_wildcard", "against_file"])
+def test_a_deadlock_between_hosts_is_stopped(launcher, case):
+    assert_names_deadlock(report_of(launcher.wait(start(launcher, "123", "deadlocks", case, check="on"))), case)
+
+
+def test_messages_between_hosts_are_compared_at_the_end(launcher):
+    warnings = warnings_of(run(launcher, "121", "deadlocks", "leftovers", check="on"))
+    assert warnings.keys() >= LEFTOVERS.keys()
+
+
+def test_checked_messages_between_hosts_keep_their_meaning(launcher):
+    result = run(launcher, "12", "binding_test", "--gtest_filter=Messages.*:Probes.*", "--any-path", check="on")
+    assert "error:" not in result.err
 
 
 def test_a_profile_names_late_ranks_on_other_hosts(launcher, tmp_path):
