@@ -11,7 +11,7 @@ target_link_libraries(tutti_decisions PUBLIC tutti_coll)
 add_executable(tutti
   main.cpp command_line.cpp shared_options.cpp
   run.cpp exec.cpp info.cpp bench.cpp check.cpp demo.cpp tune.cpp report.cpp explain.cpp aggregate.cpp
-  simulate.cpp topology.cpp
+  simulate.cpp status.cpp topology.cpp
   drivers.cpp findings.cpp installation.cpp markup.cpp outputs.cpp process.cpp progress.cpp
   launch/fabrics.cpp launch/hidden_mpi.cpp launch/job.cpp launch/launcher.cpp launch/linkage.cpp launch/placement.cpp
   launch/words.cpp

@@ -189,6 +189,14 @@ void add_report(CLI::App& app, ReportOptions& options) {
   command.callback([&] { report(options); });
 }
 
+void add_status(CLI::App& app, int& process) {
+  CLI::App& command =
+      *app.add_subcommand("status", "Show where the ranks of your jobs on this node are, and for whom they wait");
+  add_number(command, "--job", process, 1, INT_MAX, "the process number of one of its ranks",
+             "Show only the job that has this process as a rank");
+  command.callback([&] { status(process); });
+}
+
 void add_info(CLI::App& app, InfoOptions& options) {
   CLI::App& command =
       *app.add_subcommand("info", "Show the MPIs, the machine, the algorithms and the settings, or explain one call");
@@ -359,6 +367,7 @@ void dispatch(Words arguments) {
   CheckOptions check_options;
   TuneOptions tune_options;
   ReportOptions report_options;
+  int status_process = 0;
   InfoOptions info_options;
   AggregateOptions aggregate_options;
   SimulateOptions simulate_options;
@@ -371,6 +380,8 @@ void dispatch(Words arguments) {
   add_tune(app, tune_options);
   add_report(app, report_options);
   add_check(app, check_options);
+  app.add_subcommand("status", "Show where the ranks of your jobs on this node are, and for whom they wait")
+      ->callback(status);
   add_simulate(app, simulate_options);
   add_topology(app, design_options, show_options);
   add_aggregate(app, aggregate_options);

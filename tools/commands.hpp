@@ -130,6 +130,8 @@ void aggregate(const AggregateOptions& options);
 void bench(const BenchOptions& options);
 void tune(TuneOptions options);
 void report(const ReportOptions& options);
+/// `process` is a rank of the one job to show, or 0.
+void status(int process);
 void simulate(const SimulateOptions& options);
 void design_topology(const DesignOptions& options);
 void show_topology(const ShowOptions& options);

@@ -7,6 +7,8 @@
 #include <atomic>
 #include <thread>
 
+#include "base/long_wait.hpp"
+
 namespace tutti {
 namespace {
 
@@ -21,7 +23,6 @@ constexpr auto longest_sleep = 500us;
 constexpr int sleep_fraction = 64;
 /// A yield that takes longer than this gave the CPU to another thread.
 constexpr auto lone_yield = 3us;
-constexpr auto longest_watchdog_interval = 100ms;
 
 // No MPI tells whether a poll has found work, but a busy poll takes longer than an idle one. A burst of polls has a few
 // rounds, each of a pause, a poll that takes what has come meanwhile, and a second poll that mostly finds nothing.
@@ -67,9 +68,14 @@ void Waiter::rest(Backoff& backoff) {
   const auto now = Clock::now();
   if (rests == unclocked) backoff.start = now;
   const auto waited = now - backoff.start;
-  if (watchdog && waited > sleep_after && now >= backoff.watchdog_due) {
-    backoff.watchdog_due = now + std::min<Clock::duration>(waited, longest_watchdog_interval);
-    watchdog();
+  if (waited > sleep_after && now >= backoff.watchdog_due) {
+    backoff.watchdog_due = now + std::min<Clock::duration>(waited, LongWait::period);
+    if (watchdog) watchdog();
+    if (waited > LongWait::period && show_long_wait != nullptr) {
+      LongWait wait;
+      if (explain) explain(wait);
+      show_long_wait(backoff.start, wait);
+    }
   }
   const bool may_sleep = options_.sleeps && waited > sleep_after;
   if (!may_sleep) poll_mpi();

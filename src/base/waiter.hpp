@@ -7,6 +7,8 @@
 
 namespace tutti {
 
+struct LongWait;
+
 /// Waits for other ranks. It spins briefly, then yields and polls the MPI's progress, and sleeps during long waits for
 /// as long as the MPI has no work. One thread uses a Waiter at a time.
 class Waiter {
@@ -42,6 +44,9 @@ class Waiter {
 
   /// If set, a long wait calls this now and then. It may throw.
   std::function<void()> watchdog;
+
+  /// If set, it tells `tutti status` what a long wait is for.
+  std::function<void(LongWait&)> explain;
 
   /// If set, it sleeps in place of the plain way. It may end early.
   std::function<void(std::chrono::nanoseconds)> sleep;

@@ -99,7 +99,7 @@ void Progress::work_while_idle() {
   leave();
 }
 
-void Progress::wait_longer(bool may_sleep, FunctionRef<bool()> done) {
+void Progress::wait_longer(bool may_sleep, FunctionRef<bool()> done, FunctionRef<void(LongWait&)> explain) {
   // Threads that spin for the lock only keep it from each other.
   const bool has_company = is_threaded_ && ++waiting_threads_ > 1;
   const ScopeExit end([&] {
@@ -108,6 +108,7 @@ void Progress::wait_longer(bool may_sleep, FunctionRef<bool()> done) {
 
   Waiter waiter({is_oversubscribed() || has_company, poll_mpi_, may_sleep});
   if (!messages.empty()) waiter.sleep = [this](std::chrono::nanoseconds longest) { messages.front()->sleep(longest); };
+  waiter.explain = explain;
   unsigned idle_polls = 0;
   const auto has_worked = [&] {
     if (has_polled_orphans() && idle_polls % 16 == 0) test_orphans();

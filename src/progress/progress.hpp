@@ -114,7 +114,12 @@ class Progress {
   /// waits for moves only while it is polled.
   template <class Done>
   void wait_until(bool may_sleep, Done done) {
-    if (!done()) wait_longer(may_sleep, done);
+    wait_until(may_sleep, done, [](LongWait&) {});
+  }
+  /// `explain` is as a Waiter's.
+  template <class Done, class Explain>
+  void wait_until(bool may_sleep, Done done, Explain explain) {
+    if (!done()) wait_longer(may_sleep, done, explain);
     leave();
   }
 
@@ -123,7 +128,7 @@ class Progress {
   void work_while_idle();
 
  private:
-  void wait_longer(bool may_sleep, FunctionRef<bool()> done);
+  void wait_longer(bool may_sleep, FunctionRef<bool()> done, FunctionRef<void(LongWait&)> explain);
 
   void leave() {
     if (has_orphans()) test_orphans();

@@ -203,7 +203,7 @@ function(add_jobs host directory)
   set_tests_properties(mpi.${host}.huge PROPERTIES RUN_SERIAL TRUE)
 
   foreach(topic algorithms callers check confinement deadlocks debugging fault_tolerance fortran lifetime mismatch
-                other_builds p2p profile races settings tuning)
+                other_builds p2p profile races settings status tuning)
     add_pytest(${host}.${topic} 2 test_${topic}.py --mpiexec=${TUTTI_${host}_MPIEXEC} --programs=${directory})
   endforeach()
   if(CMAKE_BUILD_TYPE STREQUAL "Release" AND CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64"

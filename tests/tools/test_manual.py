@@ -6,7 +6,7 @@ import pytest
 from harness import SOURCE, output
 
 PAGES = {
-    **dict.fromkeys(("run", "exec", "info", "bench", "tune", "report", "demo", "aggregate"), "using"),
+    **dict.fromkeys(("run", "exec", "info", "bench", "tune", "report", "status", "demo", "aggregate"), "using"),
     **dict.fromkeys(("simulate", "topology design", "topology show"), "networks"),
 }
 

@@ -1,11 +1,13 @@
 """`tutti report`, on a stored profile and on changed copies of it."""
 
 import json
+import resource
+from collections import Counter
 from html.parser import HTMLParser
 from pathlib import Path
 
 import pytest
-from harness import SOURCE, assert_refused, output
+from harness import MPI4PY_SUM, SOURCE, assert_refused, output
 
 SAMPLE = SOURCE / "tests/formats/profile-1.json"
 HOSTILE = "</td><script>alert(1)</script><img src=x onerror='alert(\"2\")'> &amp;"
@@ -135,3 +137,69 @@ def test_a_real_run_is_reported(tutti, witness):
     assert any(text.endswith("'<b>'") for text in Page("p.html").texts["code"])
     assert_refused(tutti("run", "--profile", "absent/p.json", "-n", 2, witness), 1, "cannot write")
     assert_refused(tutti("run", "--profile", "p.html", "-n", 2, witness), 1, "which is no profile")
+
+
+def test_a_long_file_of_another_kind_is_refused_in_little_memory(tutti):
+    Path("p.json").write_text("[" + "{}," * 20_000_000 + "{}]")
+    limit = (400 << 20, 400 << 20)
+    done = tutti("report", "p.json", preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_AS, limit))
+    assert_refused(done, 2, "no profile of Tutti's")
+
+
+def stencil(profile, side, hosts):
+    """A square of ranks that are dealt out to the hosts in turn. Rank 5 computes longest."""
+    ranks = []
+    for rank in range(side * side):
+        x, y = rank % side, rank // side
+        peers = [b * side + a for a, b in ((x - 1, y), (x + 1, y), (x, y - 1), (x, y + 1)) if 0 <= a < side and 0 <= b < side]
+        sent = [{"rank": peer, "messages": 10, "bytes": 1000} for peer in peers]
+        share = 0.2 if rank == 5 else 0.6
+        times = {"run_seconds": 1, "mpi_seconds": share, "waiting_seconds": 0, "caused_seconds": 0}
+        timeline = {"interval_seconds": 0.25, "mpi_percentages": [int(100 * share)] * 4}
+        ranks.append(profile["ranks"][0] | times | timeline | {"host": f"n{rank % hosts}", "sent": sent})
+    waits = {"function": "MPI_Waitall", "kind": "completion", "algorithm": "", "seconds": 0.5 * len(ranks)}
+    return with_one_entry(profile, **waits) | {"ranks": ranks, "nodes": hosts}
+
+
+def test_a_placement_keeps_a_stencils_neighbours_together(tutti, profile):
+    profile = stencil(profile, 16, 4)
+    assert report(tutti, profile).texts["h3"][0] == "Place the ranks so that more traffic stays on the nodes"
+    output(tutti("report", "0.json", "--placement", "hosts.txt"))
+    hosts = Path("hosts.txt").read_text().split()
+    assert Counter(hosts) == Counter(rank["host"] for rank in profile["ranks"])
+    cut = sum(hosts[rank] != hosts[flow["rank"]] for rank, each in enumerate(profile["ranks"]) for flow in each["sent"])
+    # Four strips would cut 96 edges, and four squares 64.
+    assert cut <= 96
+
+
+def test_no_placement_is_written_for_one_host(tutti):
+    assert_refused(tutti("report", SAMPLE, "--output", "p.html", "--placement", "hosts.txt"), 2, "no messages between")
+    assert not Path("hosts.txt").exists()
+
+
+def test_the_extremes_of_a_large_job_stay_visible(tutti, profile):
+    page = report(tutti, stencil(profile, 64, 32))
+    assert sum(text.startswith("least in MPI: rank 5") for text in page.texts["span"]) == 2
+    assert page.texts["b"][-3:] == ["50%", "80%", "40%"]
+    assert Path("page.html").stat().st_size < 1 << 20
+
+
+def test_advice_is_ordered_by_what_it_may_save(tutti, profile):
+    profile = with_one_entry(profile, min_bytes=65536, algorithm="staged") | {"crowded": True}
+    for rank in profile["ranks"]:
+        rank["cpu_wait_seconds"] = 0.3
+    headlines = ["The ranks outnumber the CPUs that they may use", "Try --shared-heap", "Tune for these calls"]
+    assert report(tutti, profile).texts["h3"] == headlines
+
+
+@pytest.mark.parametrize(("size", "headline"), [(8, "Read and write files in larger"), (1 << 20, "The time goes into")])
+def test_time_in_files_is_named(tutti, profile, size, headline):
+    fields = {"function": "MPI_File_write_all", "kind": "other", "algorithm": "", "min_bytes": size, "max_bytes": size}
+    assert report(tutti, with_one_entry(profile, share=0.8, **fields)).texts["h3"][0].startswith(headline)
+
+
+def test_a_python_program_gets_its_own_lines(tutti):
+    Path("job.py").write_text(MPI4PY_SUM)
+    output(tutti("run", "--profile", "p.json", "-n", 2, "/usr/bin/python3", "job.py"))
+    entries = json.loads(Path("p.json").read_text())["entries"]
+    assert [Path(each["site"]["place"]).name for each in entries if each["function"] == "MPI_Allreduce"] == ["job.py:5"]

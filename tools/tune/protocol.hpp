@@ -19,7 +19,8 @@ constexpr double batch_seconds_within(double seconds) { return std::clamp(second
 inline constexpr std::string_view progress_tag = "tune-progress";
 /// Followed by a line of the tuning file.
 inline constexpr std::string_view file_tag = "tune-file";
-/// The last line: followed by the measurements made, the calls that time did not allow, and the mean gain.
+/// The last line: followed by the measurements made, the calls that time did not allow, the mean gain, and the
+/// largest share of the time for which a rank has had no CPU.
 inline constexpr std::string_view done_tag = "tune-done";
 /// Or else, followed by the cause.
 inline constexpr std::string_view failed_tag = "tune-failed";

@@ -1,5 +1,7 @@
 #include "coll/select/node_map.hpp"
 
+#include <unistd.h>
+
 #include <algorithm>
 #include <atomic>
 
@@ -12,6 +14,7 @@ namespace tutti {
 
 struct alignas(line_bytes) NodeMap::Head {
   std::atomic<std::uint32_t> arrivals;
+  std::atomic<int> first_process;
   std::atomic<bool> has_reader;
   std::atomic<bool> has_places;  ///< the places are filled in
 };
@@ -56,10 +59,13 @@ NodeMap::NodeMap(Bootstrap& job, const OfferedHeap& heap, HandoverRoutes routes)
   const std::uint32_t arrival = head().arrivals++;
   if (arrival >= capacity_) throw Error("a node has more than " + std::to_string(most_local_ranks) + " ranks");
   rank_ = narrow<int>(arrival);
+  if (rank_ == 0) head().first_process = getpid();
   static_cast<RankInfo&>(local_ranks()[arrival]) = own;
 }
 
 NodeMap::Head& NodeMap::head() const { return *reinterpret_cast<Head*>(table_.data()); }
+
+int NodeMap::first_process() const { return head().first_process; }
 
 std::span<NodeMap::Entry> NodeMap::local_ranks() const {
   return {reinterpret_cast<Entry*>(&head() + 1), std::min<std::size_t>(head().arrivals, capacity_)};

@@ -24,6 +24,8 @@ class NodeMap {
   void close(const Settings& settings);
 
   int rank() const { return rank_; }
+  /// That of the rank that came first.
+  int first_process() const;
 
   /// The node's ranks in the job, by their rank on the node.
   std::vector<int> job_ranks() const;

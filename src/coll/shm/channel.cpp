@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/assert.hpp"
+#include "base/long_wait.hpp"
 
 namespace tutti {
 
@@ -32,6 +33,11 @@ Channel::Channel(int rank, StagingPool& staging_pool, std::span<const ArenaIndex
   for (int distance = 1; distance < size_; ++distance) others_.push_back((rank + distance) % size_);
   renew(segments, first_call);
   if (options.reports_mismatches) watch_for_mismatches();
+  waiter_.explain = [this](LongWait& wait) {
+    wait.name_call(Fingerprint::in(key_).describe());
+    for (const int peer : others_)
+      wait.peers[peers_[peer].node_rank] = key_of(peer) >> Fingerprint::bits < key_ >> Fingerprint::bits;
+  };
 }
 
 void Channel::end() {

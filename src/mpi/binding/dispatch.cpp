@@ -1,6 +1,7 @@
 #include "mpi/binding/dispatch.hpp"
 
 #include "mpi/binding/call_site.hpp"
+#include "mpi/runtime/status.hpp"
 #include "mpi/serve/serve.hpp"
 #include "native/errors.hpp"
 #include "profile/observer/observer.hpp"
@@ -17,6 +18,8 @@ int dispatch(std::size_t symbol, const Words& words, Caller caller) {
   Call data;
   DecodedCall call(symbol, words, data);
   Result result = Result::ok;
+  const char*& current = general_call;
+  const ScopeExit leave([&current, outer = std::exchange(current, call.signature.name)] { current = outer; });
   // Any other exception comes from an error handler of the program's.
   try {
     if (is_profiling() || is_checking()) call.site = call_site(caller, call.symbol);

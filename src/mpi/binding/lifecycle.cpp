@@ -8,6 +8,7 @@
 #include "mpi/runtime/heap.hpp"
 #include "mpi/runtime/job_settings.hpp"
 #include "mpi/runtime/node_messages.hpp"
+#include "mpi/runtime/status.hpp"
 #include "native/launcher_variables.hpp"
 #include "profile/observer/observer.hpp"
 #include "stand_in/stand_ins.hpp"
@@ -87,6 +88,7 @@ void check_launcher(const NativeBootstrap& world) {
 void open_runtime(NativeBootstrap& world, std::unique_ptr<gpu::Gpus> gpus, const Fabric& fabric) {
   const Settings& settings = runtime->settings;
   learn_statuses();
+  start_showing_status(world.rank(), world.size());
   if (settings.p2p && world.size() > 1) start_node_messages(world);
   std::unique_ptr<ChunkedMessages> chunked;
   if (settings.network && std::ssize(runtime->engine.node_map().job_ranks()) < world.size()) {

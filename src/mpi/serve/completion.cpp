@@ -60,7 +60,18 @@ Result serve_completion(DecodedCall& call) {
   const auto test = [&] { return list.test(); };
   if (call.signature.mode == Mode::blocking) {
     const bool has_ended = test();
-    progress.wait_until(list.may_sleep(), [&] { return has_ended || test(); });
+    progress.wait_until(
+        list.may_sleep(), [&] { return has_ended || test(); },
+        [&](LongWait& wait) {
+          const Lock lock(progress);
+          for (int index = 0; index < arguments.count; ++index) {
+            const Request* request = arguments.find(index);
+            if (request != nullptr && request->is_started() &&
+                request->operation->state == progress::Operation::State::active)
+              explain_operation(wait, *request->operation);
+          }
+          if (wait.peers.count() > 1) wait.tag = -1;
+        });
     end_completion();
     return result_of(list.code);
   }

@@ -1,6 +1,8 @@
 """What `profile=FILE` records. The delays are 30 ms, so no assertion hangs on the speed of a call."""
 
 import json
+import re
+import subprocess
 from collections import Counter
 from pathlib import Path
 
@@ -138,3 +140,44 @@ def test_a_file_that_cannot_be_written_is_said_at_the_start(launcher, path):
     assert result.lines() == ["on the host: 0"] * 2
     (message,) = result.messages()
     assert "nothing is profiled" in message
+
+
+def test_a_profile_has_each_ranks_traffic_threads_and_timeline(launcher, path):
+    launcher.run(3, "late", "lateness", profile=path)
+    ranks = json.loads(path.read_text())["ranks"]
+    long_sends = {"rank": 2, "messages": 3, "bytes": 3 * 16384}
+    assert [rank["sent"] for rank in ranks] == [[], [long_sends, {"rank": 0, "messages": 3, "bytes": 12}], []]
+    for rank in ranks:
+        assert rank["threads"] == 1
+        assert rank["cpus"] != ""
+        in_mpi = sum(rank["mpi_percentages"]) / 100 * rank["interval_seconds"]
+        assert abs(in_mpi - rank["mpi_seconds"]) < 2 * rank["interval_seconds"]
+    assert list(path.parent.iterdir()) == [path]
+
+
+def test_a_name_may_hold_the_batch_job(launcher, tmp_path, monkeypatch):
+    monkeypatch.setenv("PBS_JOBID", "77.head")
+    monkeypatch.delenv("SLURM_JOB_ID", raising=False)
+    launcher.run(1, "sum", profile=tmp_path / "%j-100%%-%p.json")
+    (written,) = tmp_path.iterdir()
+    assert re.fullmatch(r"77\.head-100%-\d+\.json", written.name)
+
+
+def test_a_trace_has_the_calls_of_all_ranks_on_one_clock(launcher, path):
+    launcher.run(3, "late", "lateness", trace=path)
+    calls = [event for event in json.loads(path.read_text())["traceEvents"] if event["name"] == "MPI_Allreduce"]
+    assert Counter(call["pid"] for call in calls) == {1: 10, 2: 10, 3: 10}
+    assert {call["args"]["site"].partition(":")[0] for call in calls} == {"late.c"}
+    first = [min((call for call in calls if call["pid"] == pid), key=lambda call: call["ts"]) for pid in (1, 2, 3)]
+    assert max(call["ts"] for call in first) <= min(call["ts"] + call["dur"] for call in first) + 1000
+
+
+def test_a_site_in_a_stripped_library_gets_no_other_functions_name(launcher, tmp_path):
+    source = "static void hidden(void) {}\nvoid before(void) {}\nstatic void after(void) { hidden(); }\nvoid* kept = after;"
+    library = tmp_path / "library.so"
+    subprocess.run(["cc", "-shared", "-fPIC", "-xc", "-", "-o", library], input=source, text=True, check=True)
+    symbols = subprocess.run(["nm", library], capture_output=True, text=True, check=True).stdout
+    offsets = [re.search(rf"(\w+) [tT] {name}", symbols)[1] for name in ("before", "after")]
+    subprocess.run(["strip", library], check=True)
+    command = [launcher.library.parent / "tutti/locate", library, *(f"0x{offset}" for offset in offsets)]
+    assert subprocess.run(command, capture_output=True, text=True, check=True).stdout.split("\n")[1::3] == ["before", ""]

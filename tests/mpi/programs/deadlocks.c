@@ -106,6 +106,14 @@ static void locks(void) {
   MPI_Win_unlock(0, window);
 }
 
+static void asleep(void) {
+  if (rank == 0) printf("%d\n", getpid());
+  fflush(stdout);
+  if (rank == 0) MPI_Allreduce(data, more, 1, MPI_INT, MPI_SUM, world);  // sum
+  if (rank == 1) receive_from(2, 7);
+  while (rank == 2) pause();  // pause
+}
+
 // The rest end.
 
 static void leftovers(void) {
@@ -200,6 +208,7 @@ int main(int argc, char** argv) {
                CASE(against_file),
                CASE(epochs),
                CASE(locks),
+               CASE(asleep),
                CASE(leftovers),
                CASE(buffered),
                CASE(late_for_wildcard),

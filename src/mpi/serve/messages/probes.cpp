@@ -36,7 +36,12 @@ Result serve_probe_on_node(DecodedCall& call) {
     is_found = at.mode == Mode::blocking ? spin_until(route.source, has_ended) : poll_until(has_ended);
     end_polling();
   }
-  if (at.mode == Mode::blocking && !is_found) runtime->progress.wait_until(true, has_ended);
+  if (at.mode == Mode::blocking && !is_found) {
+    runtime->progress.wait_until(true, has_ended, [&](LongWait& wait) {
+      route.source >= 0 ? void(wait.peers[route.source] = true) : void(wait.takes_any_source = true);
+      wait.tag = pattern.tag;
+    });
+  }
   if (is_declined) return Result::declined;
   if (at.flag >= 0) *call.pointer<int>(at.flag) = is_found;
   return Result::ok;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "mpi/runtime/node_messages.hpp"
+#include "mpi/runtime/status.hpp"
 
 // Short waits for messages, which the caller makes with the lock held once.
 namespace tutti::mpi {
@@ -58,13 +59,15 @@ template <class Done>
 }
 
 /// The rest of a wait for which `spin_until` has not been enough.
-[[gnu::noinline]] inline void wait_long(progress::Operation& operation) {
+[[gnu::noinline]] inline void wait_long(progress::Operation& operation, int sender) {
   const Unlocked unlocked;
   const auto test = [&] {
     const progress::Progress::Lock lock(runtime->progress);
     return operation.test();
   };
-  runtime->progress.wait_until(true, [&] { return test() || !operation.is_passive; });
+  runtime->progress.wait_until(
+      true, [&] { return test() || !operation.is_passive; },
+      [&](LongWait& wait) { explain_operation(wait, operation, sender); });
   // A receive that another thread has handed to the MPI needs polling.
   runtime->progress.wait_until(false, test);
 }
@@ -72,7 +75,7 @@ template <class Done>
 [[gnu::always_inline]] inline void await(progress::Operation& operation, int sender) {
   const auto is_done = [&] { return operation.state == progress::Operation::State::done; };
   if (!is_done() && !spin_until(sender, is_done)) [[unlikely]]
-    wait_long(operation);
+    wait_long(operation, sender);
 }
 
 /// The last step of a call that has polled.
