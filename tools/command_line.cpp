@@ -380,8 +380,7 @@ void dispatch(Words arguments) {
   add_tune(app, tune_options);
   add_report(app, report_options);
   add_check(app, check_options);
-  app.add_subcommand("status", "Show where the ranks of your jobs on this node are, and for whom they wait")
-      ->callback(status);
+  add_status(app, status_process);
   add_simulate(app, simulate_options);
   add_topology(app, design_options, show_options);
   add_aggregate(app, aggregate_options);

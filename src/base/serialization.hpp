@@ -12,7 +12,8 @@ namespace tutti {
 template <class Value>
 void append_one(std::vector<std::byte>& message, const Value& value) {
   const auto bytes = std::as_bytes(std::span(&value, 1));
-  message.insert(message.end(), bytes.begin(), bytes.end());
+  message.resize(message.size() + bytes.size());
+  std::ranges::copy(bytes, message.end() - std::ssize(bytes));
 }
 
 template <class Value>

@@ -173,7 +173,7 @@ std::vector<Setting> declare_settings() {
   declare("reproducible", "off", switch_kind(&Settings::reproducible),
           "Give a reduction the same bits for the same inputs and number of ranks, wherever they run");
   declare("check", "off", switch_kind(&Settings::check),
-          "Stop the job with a report if ranks disagree on a collective, or threads misuse MPI");
+          "Stop the job with a report on a deadlock, a mismatched collective, or threads that misuse MPI");
   declare("hang_after", "60", count_kind(&Settings::hang_seconds, 1000000, "whole seconds"),
           "Under check, say who has not come to a collective that has waited this long")
       .same_on_all_ranks = false;

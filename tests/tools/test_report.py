@@ -180,7 +180,7 @@ def test_no_placement_is_written_for_one_host(tutti):
 def test_the_extremes_of_a_large_job_stay_visible(tutti, profile):
     page = report(tutti, stencil(profile, 64, 32))
     assert sum(text.startswith("least in MPI: rank 5") for text in page.texts["span"]) == 2
-    assert page.texts["b"][-3:] == ["50%", "80%", "40%"]
+    assert page.texts["b"][-6::2] == ["50%", "80%", "40%"]
     assert Path("page.html").stat().st_size < 1 << 20
 
 

@@ -175,7 +175,7 @@ class Adviser {
     const std::string example = fmt::format("Rank {} waits longest for one; it has {} thread{} on CPUs {} of {}. ",
                                             &worst - profile_.ranks.data(), worst.threads,
                                             worst.threads == 1 ? "" : "s", worst.cpus, worst.host);
-    advice_.push_back({share, share,
+    advice_.push_back({share, is_measured ? share : share / 2,
                        profile_.oversubscribed ? "The ranks outnumber the CPUs that they may use"
                                                : "The ranks share their CPUs with threads or other jobs",
                        (is_measured ? example : "") + "Time in MPI then includes the turns of others. Give each rank "

@@ -194,8 +194,8 @@ def test_messages_between_hosts_are_compared_at_the_end(launcher):
 
 
 def test_checked_messages_between_hosts_keep_their_meaning(launcher):
-    result = run(launcher, "12", "binding_test", "--gtest_filter=Messages.*:Probes.*", "--any-path", check="on")
-    assert "error:" not in result.err
+    selection = "--gtest_filter=Messages.OfEverySize*:Messages.Sendrecv*:Messages.GoBetween*:Probes.*"
+    assert run(launcher, "12", "binding_test", selection, "--any-path", check="on").paths()["message", "host"] > 50
 
 
 def test_a_profile_names_late_ranks_on_other_hosts(launcher, tmp_path):

@@ -287,7 +287,8 @@ def test_a_multicast_enters_each_node_once(across_nodes):
 )
 def test_long_messages_between_nodes_are_staged_chunk_by_chunk(across_nodes, hosts, suites):
     threads = ["--threads"] if "Threads" in suites else []
-    assert across_nodes(hosts, suites, "--any-path", *threads, segment=4000)["gpu", "pipelined"] > 100
+    counts = across_nodes(hosts, suites, "--any-path", "--memory=device", *threads, segment=4000)
+    assert counts["gpu", "pipelined"] > 100
 
 
 def test_an_aware_mpi_keeps_the_calls_between_nodes(across_nodes):

@@ -32,8 +32,8 @@ def test_status_says_where_each_rank_is_and_for_whom_it_waits(launcher):
 
     heading, first, second, third = eventually(settled_lines)
     assert heading.endswith("deadlocks asleep (3 of 3 ranks on this node)")
-    assert first == f"  rank 0: waiting in Allreduce (MPI_SUM), for ranks 1-2, in asleep at {at('sum')}"
-    assert second == f"  rank 1: waiting in a receive, for rank 2, tag 7, in receive_from at {at('receive')}"
+    assert first == f"  rank 0: waiting in MPI_Allreduce, for ranks 1-2, in asleep at {at('sum')}"
+    assert second == f"  rank 1: waiting in MPI_Recv, for rank 2, tag 7, in receive_from at {at('receive')}"
     # Only where the kernel lets the command trace a rank does it learn more.
     assert third in {f"  rank 2: outside MPI, in asleep at {at('pause')}", "  rank 2: in no long wait of Tutti's"}
 

@@ -12,6 +12,7 @@ static int rank;
 static int data[long_count];
 static int more[long_count];
 static MPI_Comm world;
+static MPI_Status statuses[2];
 
 static void send_to(int peer, int tag) { MPI_Send(data, 1, MPI_INT, peer, tag, world); }  // send
 
@@ -22,7 +23,7 @@ static void receive_from(int peer, int tag) {
 static MPI_Win make_window(void) {
   MPI_Win window;
   void* base = NULL;
-  MPI_Win_allocate(sizeof(int), 1, MPI_INFO_NULL, world, &base, &window);  // window
+  MPI_Win_allocate(sizeof(int), 1, MPI_INFO_NULL, world, &base, &window);
   return window;
 }
 
@@ -60,9 +61,9 @@ static void taken_by_wildcard(void) {
 static void waits(void) {
   MPI_Request requests[2];
   int index = 0;
-  MPI_Irecv(more, 1, MPI_INT, (rank + 1) % 3, 0, world, &requests[0]);  // start
+  MPI_Irecv(more, 1, MPI_INT, (rank + 1) % 3, 0, world, &requests[0]);
   MPI_Issend(data, 1, MPI_INT, (rank + 2) % 3, 1, world, &requests[1]);
-  if (rank == 0) MPI_Waitall(2, requests, MPI_STATUSES_IGNORE);  // waitall
+  if (rank == 0) MPI_Waitall(2, requests, statuses);
   if (rank != 0) MPI_Waitany(2, requests, &index, MPI_STATUS_IGNORE);
 }
 
@@ -150,7 +151,7 @@ static void late_for_one_of_two(void) {
   for (int i = 0; i < 2; ++i) MPI_Irecv(more + i, 1, MPI_INT, 1 + i, 0, world, &requests[i]);
   MPI_Waitany(2, requests, &index, MPI_STATUS_IGNORE);
   send_to(1, 0);
-  MPI_Waitall(2, requests, MPI_STATUSES_IGNORE);
+  MPI_Waitall(2, requests, statuses);
 }
 
 static void* send_late(void* unused) {
@@ -221,8 +222,8 @@ int main(int argc, char** argv) {
     MPI_Init_thread(&argc, &argv, cases[i].run == late_thread ? MPI_THREAD_MULTIPLE : MPI_THREAD_SINGLE, &granted);
     world = MPI_COMM_WORLD;
     rank = rank_in(world);
-    cases[i].run();  // case
-    MPI_Finalize();  // finalize
+    cases[i].run();
+    MPI_Finalize();
     fputs("finished\n", stdout);
     return 0;
   }

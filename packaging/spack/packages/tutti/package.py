@@ -22,6 +22,7 @@ class Tutti(CMakePackage):
     depends_on("cmake@3.22:", type="build")
     for header_library in ("cli11", "fmt", "highway", "nlohmann-json"):
         depends_on(header_library, type="build")
+    depends_on("elfutils")
     depends_on("hwloc@2:")
     depends_on("mpi")
     depends_on("llvm@14 +clang +llvm_dylib", when="+check")
