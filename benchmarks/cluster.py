@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Times collectives between simulated nodes: beside plain transfers and the MPI, and while a link slows down.
+"""Times collectives between simulated nodes, beside plain transfers and the MPI, and a stencil by its placement.
 
 Needs Open MPI, iproute2 and the target `benchmarks`.
 """
@@ -12,13 +12,17 @@ from pathlib import Path
 
 from harness import (
     BENCHMARKS,
+    BUILD,
     CLUSTER,
     MIB,
     TIMEOUT_SECONDS,
+    TUTTI,
     isolated,
     main,
     median_ms,
     on_cluster,
+    output,
+    ratio,
     rounded,
     run,
     table,
@@ -111,5 +115,23 @@ def slowing_link() -> None:
     table(["", "Before the fall", "In the end", f"The {after} calls after it"], map(row, ("even", "adapt")))
 
 
+def time_advised_placement(ranks: int) -> list[float]:
+    stencil = [BUILD / "examples/stencil_openmpi", 64, 100, 1]
+    profile, hosts = "/run/profile.json", "/run/advised"
+    run("mpiexec.openmpi", "-n", ranks, *tutti(), "--profile", profile, *stencil)
+    run(TUTTI, "report", profile, "--placement", hosts)
+    jobs = [["mpiexec.openmpi", *flags, "-n", ranks] for flags in ([], ["--hostfile", hosts, "--map-by", "seq"])]
+    rounds = [[float(output(*job, *tutti(), *stencil).split()[3]) for job in jobs] for _ in range(3)]
+    return [statistics.median(side) for side in zip(*rounds, strict=True)]
+
+
+def placement() -> None:
+    def row(ranks: int) -> list[object]:
+        before, after = on_cluster(4, RATE, time_advised_placement, ranks)
+        return [ranks, rounded(before, "s"), rounded(after, "s"), ratio(before / after)]
+
+    table(["Ranks", "Round-robin", "As advised", "Speed-up"], map(row, (8, 16)))
+
+
 if __name__ == "__main__":
-    main(__doc__, two_nodes, more_nodes, slowing_link)
+    main(__doc__, two_nodes, more_nodes, slowing_link, placement)

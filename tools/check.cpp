@@ -38,7 +38,7 @@ void check(const CheckOptions& options) {
     throw_usage("Tutti is built without `check` (" + analyzer_path().string() +
                 " is missing); install Clang's development libraries and run `make` again");
   }
-  std::vector<std::string> words = {analyzer_path(), options.sarif_path, database};
+  std::vector<std::string> words = {analyzer_path(), options.sarif_path, database, options.shows_all ? "all" : ""};
   words.insert(words.end(), sources.begin(), sources.end());
   words.emplace_back("--");
   words.insert(words.end(), options.flags.begin(), options.flags.end());

@@ -228,6 +228,7 @@ void add_check(CLI::App& app, CheckOptions& options) {
   add_file(command, "-p", options.database, "Take flags from this compile_commands.json, or the one in this folder",
            "PATH");
   add_file(command, "--sarif", options.sarif_path, "Also write the findings as SARIF");
+  command.add_flag("--all", options.shows_all, "Show the doubtful findings too");
   command.callback([&] { check(options); });
 }
 

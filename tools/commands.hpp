@@ -77,6 +77,7 @@ struct CheckOptions {
   std::string database;            ///< compile_commands.json or its folder
   std::vector<std::string> flags;  ///< for the compiler
   std::string sarif_path;
+  bool shows_all = false;
 };
 
 struct LinkOptions {

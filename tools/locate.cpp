@@ -3,7 +3,8 @@
 // Its arguments: MODULE OFFSET... For each offset it prints a line with that, and then for each frame, the innermost
 // first, a line with the function and one with FILE:LINE. Either is empty if it is not known.
 //
-// Or else: --stack PROCESS. It stops the main thread for a moment, and prints OFFSET MODULE for each of its frames.
+// Or else: --stack PROCESS RETURN_ADDRESS... It prints OFFSET MODULE for each. Without any, it stops the main thread
+// for a moment and takes those of its frames.
 #include <cxxabi.h>
 #include <dwarf.h>
 #include <elfutils/libdwfl.h>
@@ -96,28 +97,29 @@ void print_frames(Dwfl_Module* module, Dwarf_Addr address) {
   if (!has_function) print_frame(symbol_around(module, address), place);
 }
 
-int print_stack(pid_t process) {
+void print_offset(Dwfl* session, Dwarf_Addr address) {
+  Dwfl_Module* module = dwfl_addrmodule(session, address);
+  if (Dwarf_Addr bias = 0; module != nullptr && dwfl_module_getelf(module, &bias) != nullptr) {
+    std::printf("%" PRIu64 " %s\n", address - bias,
+                dwfl_module_info(module, nullptr, nullptr, nullptr, nullptr, nullptr, nullptr, nullptr));
+  }
+}
+
+int print_stack(pid_t process, std::span<char*> return_addresses) {
   static const Dwfl_Callbacks callbacks = {.find_elf = dwfl_linux_proc_find_elf,
                                            .find_debuginfo = [](auto...) { return -1; }};
   Dwfl* session = dwfl_begin(&callbacks);
-  if (dwfl_linux_proc_report(session, process) != 0 || dwfl_report_end(session, nullptr, nullptr) != 0 ||
-      dwfl_linux_proc_attach(session, process, false) != 0)
-    return 1;
+  if (dwfl_linux_proc_report(session, process) != 0 || dwfl_report_end(session, nullptr, nullptr) != 0) return 1;
+  for (const char* address : return_addresses) print_offset(session, std::strtoull(address, nullptr, 0) - 1);
   const auto print = [](Dwfl_Frame* frame, void* frames_left) -> int {
     Dwarf_Addr address = 0;
-    Dwarf_Addr bias = 0;
     bool is_current = false;
     if (!dwfl_frame_pc(frame, &address, &is_current)) return DWARF_CB_ABORT;
-    address -= is_current ? 0 : 1;
-    Dwfl_Module* module = dwfl_addrmodule(dwfl_thread_dwfl(dwfl_frame_thread(frame)), address);
-    if (module != nullptr && dwfl_module_getelf(module, &bias) != nullptr) {
-      std::printf("%" PRIu64 " %s\n", address - bias,
-                  dwfl_module_info(module, nullptr, nullptr, nullptr, nullptr, nullptr, nullptr, nullptr));
-    }
+    print_offset(dwfl_thread_dwfl(dwfl_frame_thread(frame)), is_current ? address : address - 1);
     return --*static_cast<int*>(frames_left) > 0 ? DWARF_CB_OK : DWARF_CB_ABORT;
   };
-  int frames_left = 64;
-  dwfl_getthread_frames(session, process, print, &frames_left);
+  if (int frames_left = 64; return_addresses.empty() && dwfl_linux_proc_attach(session, process, false) == 0)
+    dwfl_getthread_frames(session, process, print, &frames_left);
   dwfl_end(session);
   return 0;
 }
@@ -127,7 +129,8 @@ int print_stack(pid_t process) {
 int main(int argc, char** argv) {
   // A server of debug information could hold up the end of a job for minutes.
   unsetenv("DEBUGINFOD_URLS");
-  if (argc == 3 && std::string_view(argv[1]) == "--stack") return print_stack(std::atoi(argv[2]));
+  if (argc >= 3 && std::string_view(argv[1]) == "--stack")
+    return print_stack(std::atoi(argv[2]), {argv + 3, argv + argc});
   static const Dwfl_Callbacks callbacks = {.find_debuginfo = dwfl_standard_find_debuginfo,
                                            .section_address = dwfl_offline_section_address};
   Dwfl* session = dwfl_begin(&callbacks);

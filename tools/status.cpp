@@ -91,11 +91,14 @@ struct Whereabouts {
 Whereabouts whereabouts_of(const RankStatus& status, const std::map<int, RankStatus>& job, RankStatus::Time now) {
   Whereabouts found{status.rank};
   if (is_stopped(status.process)) return found.text = "stopped by a signal or a debugger", found;
-  if (now > status.last_shown + longest_silence) {
-    for (const std::string& line : output_of({plug_in_folder() / "locate", "--stack", std::to_string(status.process)}))
-      found.stack.emplace_back(line.substr(line.find(' ') + 1), std::stoull(line));
-    return found;
+  const bool is_waiting = now <= status.last_shown + longest_silence;
+  std::vector<std::string> command = {plug_in_folder() / "locate", "--stack", std::to_string(status.process)};
+  for (const std::uint64_t address : status.frames) {
+    if (is_waiting) command.push_back(std::to_string(address));
   }
+  for (const std::string& line : output_of(command))
+    found.stack.emplace_back(line.substr(line.find(' ') + 1), std::stoull(line));
+  if (!is_waiting) return found;
   found.seconds = std::chrono::duration<double>(now - status.start).count();
   const LongWait& wait = status.wait;
   std::vector<int> peers;
@@ -106,9 +109,6 @@ Whereabouts whereabouts_of(const RankStatus& status, const std::map<int, RankSta
   if (wait.takes_any_source || !peers.empty())
     found.text += ", for " + (wait.takes_any_source ? "any rank" : name_ranks(peers));
   if (wait.tag >= 0) found.text += fmt::format(", tag {}", wait.tag);
-  for (const auto& [module, address] : status.frames) {
-    if (address != 0) found.stack.emplace_back(module.path.data(), module.offset_of_call(address));
-  }
   return found;
 }
 

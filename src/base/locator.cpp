@@ -1,6 +1,7 @@
 #include "base/locator.hpp"
 
 #include <link.h>
+#include <pthread.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -23,7 +24,16 @@ std::string hexadecimal(std::uint64_t value) {
 
 constexpr int line_bits = 24;
 
-std::mutex scripts_mutex;
+/// Also held during `fork`, whose child would else inherit the dynamic loader's lock from a thread that is in here.
+std::mutex& modules_mutex() {
+  static std::mutex& mutex = *[] {
+    static std::mutex own;
+    pthread_atfork([] { own.lock(); }, [] { own.unlock(); }, [] { own.unlock(); });
+    return &own;
+  }();
+  return mutex;
+}
+
 std::vector<std::string>* scripts = nullptr;
 
 void set_path(Module& module, std::string_view path) { path.copy(module.path.data(), module.path.size() - 1); }
@@ -31,7 +41,7 @@ void set_path(Module& module, std::string_view path) { path.copy(module.path.dat
 }  // namespace
 
 std::uint64_t enter_script(const std::string& path) {
-  const std::scoped_lock lock(scripts_mutex);
+  const std::scoped_lock lock(modules_mutex());
   if (scripts == nullptr) scripts = new std::vector<std::string>;
   const std::uint64_t index = std::ranges::find(*scripts, path) - scripts->begin();
   if (index == scripts->size()) scripts->push_back(path);
@@ -39,10 +49,10 @@ std::uint64_t enter_script(const std::string& path) {
 }
 
 Module module_at(std::uint64_t address) {
+  const std::scoped_lock lock(modules_mutex());
   if (address >= script_base) {
     const std::uint64_t index = (address - script_base) >> line_bits;
     Module script{script_base + (index << line_bits), script_base + ((index + 1) << line_bits), index << line_bits};
-    const std::scoped_lock lock(scripts_mutex);
     if (scripts != nullptr && index < scripts->size()) set_path(script, (*scripts)[index]);
     return script;
   }

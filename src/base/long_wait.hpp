@@ -3,9 +3,8 @@
 #include <array>
 #include <bitset>
 #include <chrono>
+#include <cstdint>
 #include <string_view>
-
-#include "base/locator.hpp"
 
 // What `tutti status` reads of a running rank. Only a wait that has lasted writes it, so it costs other calls nothing.
 
@@ -30,11 +29,6 @@ struct RankStatus {
   /// It changes with the layout.
   static constexpr std::uint64_t current_mark = 0x3130'7473'6974'7574;
 
-  struct Frame {
-    Module module;
-    std::uint64_t address = 0;
-  };
-
   std::uint64_t mark = current_mark;
   int process = 0;
   int job = 0;  ///< the process of its first rank on the node
@@ -46,7 +40,7 @@ struct RankStatus {
   Time start;
   Time last_shown;
   LongWait wait;
-  std::array<Frame, 5> frames{};  ///< from the caller of MPI outwards
+  std::array<std::uint64_t, 4> frames{};  ///< return addresses, from the caller of MPI outwards
 };
 
 /// If set, a Waiter calls it with what it knows of a wait that has lasted.

@@ -4,6 +4,7 @@
 #include <map>
 #include <set>
 #include <tuple>
+#include <utility>
 
 namespace tutti::check {
 namespace {
@@ -58,7 +59,8 @@ class WaitForGraph {
  private:
   struct Unreceived {
     const Snapshot* sender;
-    const Need* send;
+    const Need* send;       ///< the latest
+    std::int64_t received;  ///< of those with its class of tag
   };
 
   /// What holds a rank up. `need` is null for its stall.
@@ -71,6 +73,7 @@ class WaitForGraph {
   struct Members {
     const Snapshot* hindmost = nullptr;  ///< has made the fewest collective calls
     std::uint64_t its_calls = 0;
+    int count = 0;
     std::vector<const Snapshot*> counting;
     std::vector<std::pair<const Snapshot*, const Need*>> locks;
   };
@@ -87,7 +90,8 @@ class WaitForGraph {
     for (const Snapshot& sender : snapshots) {
       for (const auto& [send, sent, ignored] : sender.wait.counts) {
         const auto found = received.find({send.comm, sender.head.rank, send.peer, class_of_tag(send.tag)});
-        if (sent > (found != received.end() ? found->second : 0)) unreceived_[send.peer].push_back({&sender, &send});
+        const std::int64_t count = found != received.end() ? found->second : 0;
+        if (sent > count) unreceived_[send.peer].push_back({&sender, &send, count});
       }
     }
   }
@@ -99,7 +103,7 @@ class WaitForGraph {
       std::vector<const Snapshot*> order;
       for (const auto& [number, rank] : stuck_) order.push_back(rank);
       // A chain of waits in either direction ends in one sweep.
-      for (auto entry = stuck_.rbegin(); entry != stuck_.rend(); ++entry) order.push_back(entry->second);
+      for (std::size_t place = order.size(); place > 0; --place) order.push_back(order[place - 1]);
       for (const Snapshot* rank : order) {
         if (!is_finalizing(*rank) && edge_of(*rank).to == nullptr) has_dropped |= stuck_.erase(rank->head.rank) > 0;
       }
@@ -111,6 +115,7 @@ class WaitForGraph {
     for (const auto& [number, rank] : stuck_) {
       for (const Position& position : rank->positions) {
         Members& members = comms_[position.last.comm];
+        ++members.count;
         if (members.hindmost != nullptr && position.last.number >= members.its_calls) continue;
         members.hindmost = rank;
         members.its_calls = position.last.number;
@@ -122,10 +127,9 @@ class WaitForGraph {
     }
   }
 
-  bool has_message(int receiver, const Need& receive, int sender = any) {
+  bool has_message(int receiver, const Need& receive) {
     return std::ranges::any_of(unreceived_[receiver], [&](const Unreceived& each) {
-      const int from = each.sender->head.rank;
-      return (sender == any || sender == from) && receive.may_match(each.send->comm, from, each.send->tag);
+      return receive.may_match(each.send->comm, each.sender->head.rank, each.send->tag);
     });
   }
 
@@ -152,17 +156,22 @@ class WaitForGraph {
     const auto may_match = [&](const Need& other) {
       return other.kind == Need::Kind::receive && other.may_match(send.comm, rank.head.rank, send.tag);
     };
-    const Need pattern{.comm = send.comm, .tag = send.tag};
-    const bool is_absent = receiver != nullptr && has_message(send.peer, pattern, rank.head.rank) &&
+    const auto is_it = [&](const Unreceived& each) {
+      return each.sender == &rank && each.send->comm == send.comm &&
+             class_of_tag(each.send->tag) == class_of_tag(send.tag) && std::cmp_less(each.received, send.number);
+    };
+    const bool is_absent = receiver != nullptr && std::ranges::any_of(unreceived_[send.peer], is_it) &&
                            std::ranges::none_of(receiver->wait.pending, may_match);
     return is_absent ? receiver : nullptr;
   }
 
   const Snapshot* lock_holder(const Snapshot& rank, const Need& wanted) {
+    // An MPI may defer a lock. But if the call that asks for one blocks, some member has it.
+    const bool is_held_by_stuck_rank = wanted.is_sure && comms_[wanted.comm].count >= wanted.members;
     for (const auto& [holder, held] : comms_[wanted.comm].locks) {
       const bool overlaps = held->peer == wanted.peer || held->peer == any || wanted.peer == any;
       const bool excludes = held->kind == Need::Kind::exclusive_lock || wanted.kind == Need::Kind::exclusive_lock;
-      if (holder != &rank && overlaps && excludes) return holder;
+      if (holder != &rank && overlaps && excludes && (held->is_sure || is_held_by_stuck_rank)) return holder;
     }
     return nullptr;
   }
@@ -211,7 +220,7 @@ class WaitForGraph {
   }
 
   void add_near_misses(const Snapshot& rank, const Need& receive, Finding& finding) {
-    for (const auto& [sender, send] : unreceived_[rank.head.rank]) {
+    for (const auto& [sender, send, received] : unreceived_[rank.head.rank]) {
       const int differences = (send->comm != receive.comm) +
                               (receive.peer != any && receive.peer != sender->head.rank) +
                               (receive.tag != any && receive.tag != send->tag);

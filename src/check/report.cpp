@@ -130,11 +130,12 @@ class Report {
   }
 
   void near_miss(const NearMiss& miss) {
-    const auto& [sender, send, receive] = miss;
+    const Need& send = miss.send;
+    const Need& receive = miss.receive;
     const auto with = [&](const std::string& sent, const std::string& awaited) {
-      line(1, "rank " + std::to_string(sender->head.rank) + " sent " + sent + "; rank " + std::to_string(send.peer) +
-                  " waits for " + awaited);
-      line(2, describe_need(*sender, send));
+      line(1, "rank " + std::to_string(miss.sender->head.rank) + " sent " + sent + "; rank " +
+                  std::to_string(send.peer) + " waits for " + awaited);
+      line(2, describe_need(*miss.sender, send));
     };
     if (send.comm != receive.comm) return with("a message on another communicator", "it on its own");
     if (receive.tag == any || receive.tag == send.tag)

@@ -78,6 +78,10 @@ Signature predefined_signature(std::string_view name, std::size_t bytes) {
           static_cast<std::uint8_t>(bytes)};
 }
 
+bool is_uniform(const Signature& signature) {
+  return signature.basic != Signature::mixed && !basics()[signature.basic].has_index;
+}
+
 std::uint8_t real_bytes_of(const Signature& signature) {
   for (const std::uint8_t bytes : {4, 8}) {
     if (signature.flavour == predefined_signature("MPI_REAL", bytes).flavour ||

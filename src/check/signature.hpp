@@ -26,6 +26,9 @@ struct Signature {
 /// anything.
 Signature predefined_signature(std::string_view name, std::size_t bytes);
 
+/// Whether all its elements are alike, unlike those of MPI_FLOAT_INT.
+bool is_uniform(const Signature& signature);
+
 /// 4 or 8 if the signature has only floating-point numbers of that size, real or complex. Otherwise 0.
 std::uint8_t real_bytes_of(const Signature& signature);
 

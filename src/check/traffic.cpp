@@ -42,12 +42,12 @@ Traffic::Entry* Traffic::entry_for(const Need& need) {
   return &entry->second;
 }
 
-void Traffic::add_send(const Need& send) {
+std::uint64_t Traffic::add_send(const Need& send) {
   Entry* entry = entry_for(send);
-  if (entry == nullptr) return;
+  if (entry == nullptr) return 0;
   entry->count.latest_send = send;
-  ++entry->count.sent;
   note_type(entry->sends, send);
+  return ++entry->count.sent;
 }
 
 void Traffic::cancel_send(const Need& send) {

@@ -18,7 +18,8 @@ class Traffic {
   /// Its counts stay until some more have been closed.
   void close(std::uint64_t comm);
 
-  void add_send(const Need& send);
+  /// Returns its number.
+  std::uint64_t add_send(const Need& send);
   void cancel_send(const Need& send);
   /// `receive` has the message's source and tag. Its amount is empty unless the message has filled whole elements.
   void add_receive(const Need& receive);

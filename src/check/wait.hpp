@@ -23,11 +23,13 @@ struct Need {
 
   Kind kind = Kind::send;
   bool is_buffered = false;  ///< a send that ends without its receiver
+  /// A lock that the rank has for sure, or that it waits for in the call which asks for it.
+  bool is_sure = false;
   std::int32_t members = 0;  ///< of the communicator
   std::uint64_t comm = 0;    ///< as in Record
   std::int32_t peer = any;
   std::int32_t tag = any;
-  std::uint64_t number = 0;  ///< of a collective, as in Record
+  std::uint64_t number = 0;  ///< of a collective, as in Record; of a send, among those of its MessageCount
   Site site;
   Amount amount;
 

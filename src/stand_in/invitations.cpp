@@ -4,12 +4,19 @@
 
 namespace tutti::mpi {
 
-void Invitations::exclude(std::size_t bytes) {
+void Invitations::note_early_call(std::size_t bytes) {
+  if (pthread_t known = early_thread_;
+      known != pthread_self() &&
+      (known != pthread_t{} || !early_thread_.compare_exchange_strong(known, pthread_self())))
+    bytes = SIZE_MAX;
   for (std::size_t known = excluded_bytes_; known < bytes && !excluded_bytes_.compare_exchange_weak(known, bytes);) {
   }
 }
 
 void Invitations::invite(int sender) {
+  // A call of another thread's may still be under way.
+  if (excluded_bytes_ == SIZE_MAX || (early_thread_ != pthread_t{} && early_thread_ != opener_)) return;
+  has_invited_ = true;
   const auto [entry, is_new] = sent_.try_emplace(sender, Sent{excluded_bytes_});
   if (!is_new) return;
   auto& [excluded_bytes, request] = entry->second;

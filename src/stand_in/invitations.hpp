@@ -1,5 +1,7 @@
 #pragma once
 
+#include <pthread.h>
+
 #include <atomic>
 #include <unordered_map>
 
@@ -17,10 +19,16 @@ class Invitations {
   /// `world` is a private copy.
   Invitations(CommHandle world, int tag) : world_(world), tag_(tag) {}
 
-  /// Enters a receive that the MPI gets as it is, and that may be pending after its rank has opened. It needs no lock.
-  void exclude(std::size_t bytes);
+  // These two need no lock.
+  /// Enters a receive or a probe that the MPI gets as it is. It may stay pending for messages of up to `bytes`.
+  void note_early_call(std::size_t bytes);
+  /// For the thread that is about to open the rank.
+  void note_opening() { opener_ = pthread_self(); }
 
+  /// It does nothing if an early call may still need a message that a probe would take from the MPI.
   void invite(int sender);
+  /// It needs no lock.
+  bool has_invited() const { return has_invited_; }
   bool is_invited(int receiver, std::size_t bytes);
 
   /// Leaves no invitation unreceived. Collective over the world.
@@ -37,6 +45,9 @@ class Invitations {
   CommHandle world_;
   int tag_;
   std::atomic<std::size_t> excluded_bytes_ = 0;
+  std::atomic<pthread_t> early_thread_{};
+  pthread_t opener_{};
+  std::atomic<bool> has_invited_ = false;
   std::unordered_map<int, Sent> sent_;
   std::unordered_map<int, std::uint64_t> received_;
 };

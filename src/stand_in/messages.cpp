@@ -27,9 +27,12 @@ int destination_of(const DecodedCall& call) {
 bool is_before_opening(const DecodedCall& call) {
   if (stand_ins->is_open()) return false;
   const Signature& at = call.signature;
-  if (at.receive.peer >= 0 &&
-      (runtime->progress.is_threaded() || (at.kind == Kind::message && at.mode != Mode::blocking)))
-    stand_ins->invitations->exclude(at.kind == Kind::probe ? SIZE_MAX : call.data.receive.first.bytes);
+  if (at.receive.peer >= 0) {
+    const bool is_posted = at.kind == Kind::message && at.mode == Mode::nonblocking;
+    stand_ins->invitations->note_early_call(at.mode == Mode::persistent ? SIZE_MAX
+                                            : is_posted                 ? call.data.receive.first.bytes
+                                                                        : 0);
+  }
   return !stand_ins->is_open();
 }
 

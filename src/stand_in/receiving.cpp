@@ -19,6 +19,11 @@ void Receiving::make_persistent(Completion& completion) {
 }
 
 void Receiving::start(Completion& completion, UnexpectedQueue& unexpected_queue, bool is_shared) {
+  // MPICH 4.0's own would have another source and tag.
+  if (pattern_.source == abi.proc_null) {
+    completion = {.result = completion.result, .has_message = true, .source = abi.proc_null, .tag = abi.any_tag};
+    return;
+  }
   if (data_.is_run()) landing_ = is_shared ? bounce_.reserve(data_.bytes) : data_.data;
   if (!unexpected_queue.is_empty()) [[unlikely]] {
     if (const std::optional<Matched> matched = unexpected_queue.take(pattern_)) return start_with(completion, *matched);

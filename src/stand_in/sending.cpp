@@ -13,21 +13,27 @@ void Sending::prepare(const Message& message, const Buffer& data, int destinatio
   path = Path::Kind::unknown;
 }
 
+bool Sending::waits_for_match() const {
+  // MPIs buffer up to 64 KiB, and programs count on it.
+  return !stand_ins->chunked_messages().compresses() && data_.bytes > 64 * kib;
+}
+
 void Sending::make_persistent(Completion& completion) {
   is_persistent_ = true;
-  const auto make = [&](RequestHandle& kept, const void* base, Count count, TypeHandle type) {
+  const auto make = [&](auto init, RequestHandle& kept, const void* base, Count count, TypeHandle type) {
     return completion.take(result_of(obtain_request(kept, [&](RequestHandle* request) {
-      return native.Send_init(base, narrow<int>(count), type, message_.peer, message_.tag, message_.comm, request);
+      return init(base, narrow<int>(count), type, message_.peer, message_.tag, message_.comm, request);
     })));
   };
-  if (make(plain_request_, message_.base, message_.count, message_.type))
-    make(stand_in_request_, &stand_in_, sizeof(StandIn), abi.byte_type);
+  if (make(native.Send_init, plain_request_, message_.base, message_.count, message_.type))
+    make(waits_for_match() ? native.Ssend_init : native.Send_init, stand_in_request_, &stand_in_, sizeof(StandIn),
+         abi.byte_type);
 }
 
 bool Sending::post_stand_in(Completion& completion) {
   const auto post = [&](RequestHandle* request) {
-    return native.Isend(&stand_in_, sizeof(StandIn), abi.byte_type, message_.peer, message_.tag, message_.comm,
-                        request);
+    return (waits_for_match() ? native.Issend : native.Isend)(&stand_in_, sizeof(StandIn), abi.byte_type, message_.peer,
+                                                              message_.tag, message_.comm, request);
   };
   return is_persistent_ ? request_.start(completion, stand_in_request_) : request_.post(completion, post);
 }
@@ -75,6 +81,7 @@ bool Sending::advance(Completion& completion) {
       completion.is_cancelled = true;
       ticket_.reset();
     }
+    if (ticket_) ChunkedMessages::restart_timeout(ticket_);
   }
   return !ticket_ || stand_ins->chunked_messages().advance(ticket_);
 }

@@ -50,7 +50,11 @@ class StandIns final : public progress::MessageWork {
   /// Whether this rank sends stand-ins and looks for them. Without compression it does so only from its first use of a
   /// GPU. These need no lock.
   bool is_open() const { return is_open_; }
-  void open() { is_open_ = true; }
+  void open() {
+    if (invitations) invitations->note_opening();
+    is_open_ = true;
+  }
+  bool may_get_stand_ins() const { return !invitations || invitations->has_invited(); }
 
   ChunkedMessages& chunked_messages() const { return *chunked_messages_; }
 

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "stand_in/stand_ins.hpp"
+
 namespace tutti::mpi {
 namespace {
 
@@ -29,7 +31,7 @@ std::optional<Matched> UnexpectedQueue::take(const Pattern& pattern) {
 }
 
 bool UnexpectedQueue::may_be_stand_in(const Completion& envelope, const Addresses& addresses) {
-  return envelope.bytes == sizeof(StandIn) && addresses.may_be_far(envelope.source);
+  return envelope.bytes == sizeof(StandIn) && stand_ins->may_get_stand_ins() && addresses.may_be_far(envelope.source);
 }
 
 void UnexpectedQueue::fetch(const Pattern& pattern, const Addresses& addresses) {

@@ -73,6 +73,7 @@ using AwareHost = DeviceMessages;
 using OldGpu = DeviceMessages;
 using DeviceIpc = DeviceMessages;
 using DeviceChunks = DeviceMessages;
+using DeviceProbes = DeviceMessages;
 using DeviceThreads = DeviceMessages;
 using DeviceStreams = DeviceMessages;
 using ManagedMemory = DeviceMessages;
@@ -358,6 +359,55 @@ TEST_F(DeviceChunks, NeverMeetAReceiveFromBeforeTheFirstUseOfAGpu) {
   if (me == 0) request = start_sending(early, 1);
   wait(request);
   early.expect(text(0, early.bytes()));
+}
+
+TEST_F(DeviceChunks, OfALongSendWaitForALateReceiver) {
+  Letter letter(10000, rows);
+  for (int round = 0; round < 2; ++round) hand_over(letter, text(0, letter.bytes(), round));
+  if (me == 1) {
+    meet();
+    MPI_Request request = start_receiving(letter, 1);
+    wait(request);
+    return;
+  }
+  MPI_Request request = start_sending(letter, 1);
+  int is_done = 0;
+  // Longer than a send waits for a receiver that takes no chunks.
+  for (const double end = MPI_Wtime() + 0.4; is_done == 0 && MPI_Wtime() < end;)
+    MPI_Test(&request, &is_done, MPI_STATUS_IGNORE);
+  EXPECT_EQ(is_done, 0);
+  meet();
+  wait(request);
+}
+
+TEST_F(DeviceChunks, LeaveTheEndOfAChainItsEmptyStatus) {
+  Letter letter(1000, rows);
+  Letter in(1000, rows);
+  MPI_Status status{};
+  MPI_Sendrecv(letter.data(), letter.count, rows, me == 0 ? peer : MPI_PROC_NULL, 0, in.data(), in.count, rows,
+               me == 0 ? MPI_PROC_NULL : peer, 0, comm, &status);
+  EXPECT_EQ(status.MPI_SOURCE, me == 0 ? MPI_PROC_NULL : peer);
+}
+
+// This has to be its process's first use of a GPU too.
+TEST_F(DeviceProbes, LeaveAnEarlierPersistentReceiveItsMessage) {
+  int early = 0;
+  MPI_Request request = MPI_REQUEST_NULL;
+  if (me == 1) MPI_Recv_init(&early, 1, MPI_INT, peer, 1, comm, &request);
+  Letter letter(1000, rows);
+  for (int round = 0; round < 3; ++round) hand_over(letter, text(0, letter.bytes(), round));
+  const Bytes like_a_stand_in = text(0, 32);
+  if (me == 0) {
+    early = 7;
+    MPI_Send(&early, 1, MPI_INT, peer, 1, comm);
+    return send(like_a_stand_in, 2);
+  }
+  MPI_Probe(peer, 2, comm, MPI_STATUS_IGNORE);
+  expect_message(like_a_stand_in, 2, peer, 2);
+  MPI_Start(&request);
+  wait(request);
+  EXPECT_EQ(early, 7);
+  MPI_Request_free(&request);
 }
 
 TEST_F(DeviceChunks, OfAPersistentSendOutliveItsNextStart) {

@@ -37,7 +37,7 @@ def assert_findings(tutti, case, name, *flags):
     Path(name).write_text(source)
     lines = enumerate(source.splitlines(), 1)
     expected = {(str(number), line.split("//! ")[1]) for number, line in lines if "//! " in line}
-    done = tutti("check", name, "--", *flags)
+    done = tutti("check", "--all", name, "--", *flags)
     found = re.findall(r"^\S+?:(\d+):\d+: warning: .* \[(?:collective-)?([\w-]+)\]$", done.stdout, re.MULTILINE)
     assert (sorted(found), done.returncode) == (sorted(expected), int(bool(expected))), done.stdout + done.stderr
 
@@ -59,3 +59,23 @@ def test_the_handles_of_each_mpi_are_told_apart(tutti, host, build):
     for case in cases("arguments", "communicators"):
         if case.id in ("operator", "datatype", "self", "colour by a branch"):
             assert_findings(tutti, case.values[0], "case.c", *flags)
+
+
+def test_a_field_that_only_some_ranks_set_gives_a_doubtful_finding(tutti):
+    body = "if (rank == 0) flag = 1;\ncopy = rank + 1;\nmaybe();\nsurely();"
+    functions = """int flag, copy;
+void maybe(void) { if (flag) MPI_Barrier(W); }
+void surely(void) { if (copy) MPI_Barrier(W); }
+"""
+    Path("case.c").write_text(PRELUDE + functions + START + body + END)
+    usual, whole = tutti("check", "case.c"), tutti("check", "--all", "case.c")
+    assert re.findall(r"warning: (doubtful)?.*depending on '(\w+)'", usual.stdout) == [("", "copy")]
+    assert usual.stderr == "tutti: doubtful findings: 1; --all shows them\n"
+    assert re.findall(r"warning: (doubtful)?.*depending on '(\w+)'", whole.stdout) == [
+        ("", "copy"),
+        ("doubtful", "flag"),
+    ]
+
+
+def test_a_sum_of_ten_thousand_terms(tutti):
+    assert_findings(tutti, "x = rank" + " + n" * 10_000 + ";\nif (x) MPI_Barrier(W); //! order", "case.c")

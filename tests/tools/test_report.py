@@ -151,7 +151,9 @@ def stencil(profile, side, hosts):
     ranks = []
     for rank in range(side * side):
         x, y = rank % side, rank // side
-        peers = [b * side + a for a, b in ((x - 1, y), (x + 1, y), (x, y - 1), (x, y + 1)) if 0 <= a < side and 0 <= b < side]
+        peers = [
+            b * side + a for a, b in ((x - 1, y), (x + 1, y), (x, y - 1), (x, y + 1)) if 0 <= a < side and 0 <= b < side
+        ]
         sent = [{"rank": peer, "messages": 10, "bytes": 1000} for peer in peers]
         share = 0.2 if rank == 5 else 0.6
         times = {"run_seconds": 1, "mpi_seconds": share, "waiting_seconds": 0, "caused_seconds": 0}

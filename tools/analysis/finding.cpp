@@ -37,7 +37,9 @@ void Findings::add(Finding finding) {
       std::any_of(finding.calls.begin(), finding.calls.end(), is_marked))
     return;
   const std::tuple key(finding.location, finding.calls.empty() ? Location{} : finding.calls.front(), finding.rule);
-  findings_.insert_or_assign(key, std::move(finding));
+  const auto known = findings_.find(key);
+  if (known == findings_.end() || known->second.is_doubtful || !finding.is_doubtful)
+    findings_.insert_or_assign(key, std::move(finding));
 }
 
 std::vector<Finding> Findings::sorted() const {
@@ -50,6 +52,7 @@ std::vector<Finding> Findings::sorted() const {
   std::sort(all.begin(), all.end(), [&](const Finding& a, const Finding& b) { return key(a) < key(b); });
   const auto is_same = [&](const Finding& a, const Finding& b) { return key(a) == key(b); };
   all.erase(std::unique(all.begin(), all.end(), is_same), all.end());
+  std::ranges::stable_sort(all, {}, &Finding::is_doubtful);
   return all;
 }
 
@@ -65,6 +68,12 @@ void explain_variance(Finding& finding, const Variance& variance, const Node& va
     finding.notes.push_back({trail[i + 1]->location, "through '" + name + "', which is set here"});
   }
   const Node& source = *trail.back();
+  // A field that only some ranks set is mostly made equal in a way that is not followed, or is another object's. A
+  // trail that runs in a circle has passed through such a one, or through a recursive function that stands for all its
+  // calls.
+  const auto field = std::ranges::find(trail, Node::Kind::shared, &Node::kind);
+  finding.is_doubtful =
+      !variance.is_source(source) || std::ranges::count(field, trail.end(), Node::Kind::branch, &Node::kind) > 0;
   if (source.kind == Node::Kind::output)
     finding.notes.push_back(
         {source.location, "it comes from " + *source.text + ", whose result differs between ranks"});

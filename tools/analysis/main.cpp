@@ -1,8 +1,12 @@
-// The program behind `tutti check`. Its arguments: SARIF_FILE DATABASE SOURCE... -- FLAG..., where the first two may be
-// empty.
+// The program behind `tutti check`. Its arguments: SARIF_FILE DATABASE ALL SOURCE... -- FLAG..., where the first three
+// may be empty.
+
+#include <pthread.h>
 
 #include <algorithm>
 #include <cstdio>
+#include <functional>
+#include <future>
 
 #include "analysis/output.hpp"
 #include "analysis/parse.hpp"
@@ -16,10 +20,10 @@ namespace {
 enum Status : int { clean, has_findings, failed };
 
 Status check_program(const std::vector<std::string>& arguments) {
-  if (arguments.size() < 3 || std::find(arguments.begin() + 2, arguments.end(), "--") == arguments.end())
+  if (arguments.size() < 4 || std::find(arguments.begin() + 3, arguments.end(), "--") == arguments.end())
     throw Error("this program is a part of the command; run `tutti check`");
-  const auto dashes = std::find(arguments.begin() + 2, arguments.end(), "--");
-  const Sources sources{arguments[1], {arguments.begin() + 2, dashes}, {dashes + 1, arguments.end()}};
+  const auto dashes = std::find(arguments.begin() + 3, arguments.end(), "--");
+  const Sources sources{arguments[1], {arguments.begin() + 3, dashes}, {dashes + 1, arguments.end()}};
   std::optional<OutputFile> sarif;
   if (!arguments[0].empty()) {
     // As when the file's name has been forgotten before a list of sources.
@@ -36,10 +40,12 @@ Status check_program(const std::vector<std::string>& arguments) {
   check_arguments(analysis);
   check_threads(analysis);
 
-  const std::vector<Finding> findings = analysis.findings.sorted();
+  std::vector<Finding> findings = analysis.findings.sorted();
+  const std::size_t hidden = arguments[2].empty() ? std::erase_if(findings, std::mem_fn(&Finding::is_doubtful)) : 0;
   const std::string warnings = as_warnings(findings);
   if (std::fwrite(warnings.data(), 1, warnings.size(), stdout) != warnings.size() || std::fflush(stdout) != 0)
     throw_errno("cannot write to standard output");
+  if (hidden > 0) std::fprintf(stderr, "tutti: doubtful findings: %zu; --all shows them\n", hidden);
   if (sarif) sarif->write(as_sarif(findings));
   return findings.empty() ? clean : has_findings;
 }
@@ -48,8 +54,15 @@ Status check_program(const std::vector<std::string>& arguments) {
 }  // namespace tutti::analysis
 
 int main(int argc, char** argv) {
+  // Clang and the analysis both recurse once for each operator of an expression.
+  pthread_attr_t attributes;
+  pthread_attr_init(&attributes);
+  pthread_attr_setstacksize(&attributes, std::size_t{512} << 20);
+  pthread_setattr_default_np(&attributes);
   try {
-    return tutti::analysis::check_program({argv + 1, argv + argc});
+    return std::async(std::launch::async, tutti::analysis::check_program,
+                      std::vector<std::string>(argv + 1, argv + argc))
+        .get();
   } catch (const std::exception& error) {
     std::fprintf(stderr, "tutti: %s\n", error.what());
     return tutti::analysis::failed;

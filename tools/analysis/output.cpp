@@ -77,7 +77,7 @@ Json sarif_result(const Finding& finding) {
   const auto& [at, cause] = finding.cause;
   return {{"ruleId", text_of(finding.rule).id},
           {"ruleIndex", static_cast<int>(finding.rule)},
-          {"level", "warning"},
+          {"level", finding.is_doubtful ? "note" : "warning"},
           {"message", {{"text", finding.message}}},
           {"locations", Json::array({sarif_location(finding.location)})},
           {"relatedLocations", related},
@@ -89,7 +89,8 @@ Json sarif_result(const Finding& finding) {
 std::string as_warnings(const std::vector<Finding>& findings) {
   std::string text;
   for (const Finding& finding : findings) {
-    text += fmt::format("{}: warning: {} [{}]\n", shown(finding.location), finding.message, text_of(finding.rule).id);
+    text += fmt::format("{}: warning: {}{} [{}]\n", shown(finding.location), finding.is_doubtful ? "doubtful: " : "",
+                        finding.message, text_of(finding.rule).id);
     for (const Note& note : all_notes(finding)) text += fmt::format("{}: note: {}\n", shown(note.location), note.text);
   }
   return text;

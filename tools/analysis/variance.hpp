@@ -18,6 +18,8 @@ class Variance {
 
   bool varies(const Node& node) const { return states_[node.id].is_certain || arrival_for(node) != nullptr; }
 
+  bool is_source(const Node& node) const { return states_[node.id].is_certain && states_[node.id].from == nullptr; }
+
   /// The way by which a node that varies has come to, from itself to a source.
   std::vector<const Node*> trail(const Node& node) const;
 

@@ -20,10 +20,7 @@ void CallWait::poll() {
   check::PendingWait* pending_wait = &thread.pending_wait;
   if (CallWait* wait = thread.wait; wait != nullptr && signatures[wait->site_.function].mode == Mode::blocking) {
     const check::Clock::time_point now = check::Clock::now();
-    if (!wait->polling_) {
-      wait->polling_.emplace().next_showing = now + check::ripe_wait;
-      wait->polling_->call.site = wait->site_;
-    }
+    if (!wait->polling_) wait->polling_.emplace(now + check::ripe_wait).call.site = wait->site_;
     Polling& polling = *wait->polling_;
     if (now >= polling.next_showing) {
       polling.next_showing = now + showing_period;

@@ -34,6 +34,8 @@ class CallWait {
 
  private:
   struct Polling {
+    explicit Polling(check::Clock::time_point first_showing) : next_showing(first_showing) {}
+
     check::Record call;
     check::PendingWait pending_wait{&call};
     check::Clock::time_point next_showing;

@@ -40,8 +40,7 @@ bool read_halves(DecodedCall& call, const std::shared_ptr<CheckedComm>& checked,
         .amount = type != nullptr ? check::Amount(type->signature, bytes) : check::Amount(),
     }};
     if (is_any_source) halves.sources = checked;
-    if (receives && type != nullptr && type->signature.basic == check::Signature::mixed)
-      halves.element_bytes = type->bytes;
+    if (receives && type != nullptr && !check::is_uniform(type->signature)) halves.element_bytes = type->bytes;
   }
   return true;
 }
@@ -153,7 +152,7 @@ bool CheckedMessages::has_history() {
 }
 
 void CheckedMessages::start(Halves& halves) {
-  if (halves.send) traffic.add_send(halves.send->need);
+  if (halves.send) halves.send->need.number = traffic.add_send(halves.send->need);
   for (std::optional<Halves::Half>* half : {&halves.receive, &halves.send}) {
     if (*half) (*half)->event = has_history() ? history.add((*half)->need) : check::History::unrecorded;
   }

@@ -167,19 +167,21 @@ Result CheckedObjects::synchronize_passively(DecodedCall& call, ThreadState& thr
   const int rank = has_target ? call.integer(function == Win_lock ? 1 : 0) : 0;
   if (rank < 0 || rank >= checked.size) return stage_call(call);
   const int target = has_target ? checked.peers[rank] : check::any;
-  const auto is_concerned = [&](const Epoch& epoch) { return !has_target || epoch.lock.peer == target; };
+  const auto is_concerned = [&](const Need& held) { return !has_target || held.peer == target; };
 
   const bool opens = function == Win_lock || function == Win_lock_all;
   std::vector<Need> wanted;
   if (opens) {
     const bool is_exclusive = function == Win_lock && call.integer(0) == abi.lock_exclusive;
     wanted.push_back({.kind = is_exclusive ? Need::Kind::exclusive_lock : Need::Kind::shared_lock,
+                      .is_sure = true,
+                      .members = checked.size,
                       .comm = checked.id,
                       .peer = target});
   } else {
     const ProgressLock lock(runtime->progress);
-    for (const Epoch& epoch : window.epochs) {
-      if (is_concerned(epoch) && !epoch.is_granted) wanted.push_back(epoch.lock);
+    for (const Need& held : window.locks) {
+      if (is_concerned(held) && !held.is_sure) wanted.push_back(held);
     }
   }
   set_needs(thread, wanted);
@@ -189,11 +191,11 @@ Result CheckedObjects::synchronize_passively(DecodedCall& call, ThreadState& thr
 
   const ProgressLock lock(runtime->progress);
   if (opens) {
-    window.epochs.push_back({wanted.front(), has_target && rank == checked.rank});
+    window.locks.emplace_back(wanted.front()).is_sure = has_target && rank == checked.rank;
   } else if (function == Win_unlock || function == Win_unlock_all) {
-    std::erase_if(window.epochs, is_concerned);
+    std::erase_if(window.locks, is_concerned);
   } else {
-    for (Epoch& epoch : window.epochs) epoch.is_granted |= is_concerned(epoch) || epoch.lock.peer == check::any;
+    for (Need& held : window.locks) held.is_sure |= is_concerned(held);
   }
   return result;
 }
@@ -224,11 +226,11 @@ Result CheckedObjects::check(DecodedCall& call, ThreadState& thread) {
 
 void CheckedObjects::add_held_locks(check::Wait& wait) const {
   for (const auto& [key, object] : objects_) {
-    for (const Epoch& epoch : object->epochs) {
+    for (const Need& held : object->locks) {
       const auto is_it = [&](const Need& need) {
-        return need.kind == epoch.lock.kind && need.comm == epoch.lock.comm && need.peer == epoch.lock.peer;
+        return need.kind == held.kind && need.comm == held.comm && need.peer == held.peer;
       };
-      if (std::ranges::none_of(wait.needs, is_it)) wait.pending.push_back(epoch.lock);
+      if (std::ranges::none_of(wait.needs, is_it)) wait.pending.push_back(held);
     }
   }
 }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "check/observer/threads.hpp"
+#include "check/wait.hpp"
 #include "mpi/call/decoded_call.hpp"
 
 namespace tutti::mpi {
@@ -19,17 +20,13 @@ class CheckedObjects {
   void add_held_locks(check::Wait& wait) const;
 
  private:
-  struct Epoch {
-    check::Need lock;
-    bool is_granted = false;  ///< an MPI may put off taking the lock until it has to
-  };
-
   struct Object {
     std::shared_ptr<CheckedComm> checked;
     // Of a window.
     std::vector<check::Need> posts;        ///< that its access epoch needs
     std::vector<check::Need> completions;  ///< that its exposure epoch needs
-    std::vector<Epoch> epochs;
+    /// An MPI may put off taking a lock until a flush.
+    std::vector<check::Need> locks;
   };
 
   using Key = std::pair<Kind, Word>;

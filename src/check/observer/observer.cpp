@@ -162,7 +162,11 @@ Result check_call(DecodedCall& call) {
   // A call may be nested in another, by a callback of the program's or by the MPI itself. Those of the MPI's I/O layer
   // are not the program's to answer for.
   const check::Site outer = thread.site;
-  if (outer.is_current && signatures[outer.function].kind == Kind::file) return stage_call(call);
+  if (outer.is_current && signatures[outer.function].kind == Kind::file) {
+    // A file's error handler may send a message, though.
+    const bool has_peer = call.signature.send.peer >= 0 || call.signature.receive.peer >= 0;
+    if (!has_peer || state.comms.find_for_messages(call.comm) == nullptr) return stage_call(call);
+  }
   thread.site = check::Site::current(call.site, static_cast<Word>(call.function));
   state.journal_writer.show(thread.site);
   if (!outer.is_current) state.threads.enter(state.checker, thread);

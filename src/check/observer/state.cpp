@@ -18,11 +18,16 @@ std::vector<std::string> explainer(const std::string& findings) {
   return {plug_in_folder() + "/../../bin/tutti", "explain", "--", std::filesystem::absolute(findings)};
 }
 
+/// A thread that another has started during MPI_Init would count as the MPI's.
+bool is_only_thread() {
+  return !runtime->progress.is_threaded() || (threads_before_start == 1 && count_programs_threads() == 1);
+}
+
 check::Checker::Options checker_options(int job_size) {
   return {.job_size = job_size,
           .hang_after = std::chrono::seconds(runtime->settings.hang_seconds),
           .vocabulary = {function_names, plug_in_folder(), explainer(runtime->settings.findings)},
-          .is_only_thread = [] { return !runtime->progress.is_threaded() || count_programs_threads() == 1; },
+          .is_only_thread = is_only_thread,
           .abort = [] { native.Abort(abi.comm_world, check::stopped_status); }};
 }
 

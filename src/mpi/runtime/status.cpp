@@ -11,19 +11,20 @@ namespace tutti::mpi {
 namespace {
 
 RankStatus* own_status = nullptr;
+LoadedObject own_object;
 std::atomic_flag is_showing_status;
 
+/// The thread's stack may be small, so the command looks the addresses up.
 void enter_frames(RankStatus& status) {
   struct Walk {
     decltype(RankStatus::frames)& frames;
-    LoadedObject binding = loaded_object_at(&own_status);
     std::size_t count = 0;
   } walk{status.frames = {}};
   const auto step = [](_Unwind_Context* context, void* data) {
     auto& state = *static_cast<Walk*>(data);
     const std::uint64_t address = _Unwind_GetIP(context);
-    if (state.count > 0 || state.binding.header_at(reinterpret_cast<const void*>(address)) == nullptr)
-      state.frames[state.count++] = {module_at(address), address};
+    if (state.count > 0 || own_object.header_at(reinterpret_cast<const void*>(address)) == nullptr)
+      state.frames[state.count++] = address;
     return state.count < state.frames.size() ? _URC_NO_REASON : _URC_END_OF_STACK;
   };
   _Unwind_Backtrace(step, &walk);
@@ -49,6 +50,7 @@ void start_showing_status(int rank, int size) try {
   const NodeMap& node_map = runtime->engine.node_map();
   own_status = new ((new Segment(Segment::create(sizeof(RankStatus))))->data()) RankStatus{
       .process = getpid(), .job = node_map.first_process(), .rank = rank, .size = size, .node_rank = node_map.rank()};
+  own_object = loaded_object_at(&own_status);
   show_long_wait = show_wait_in_status;
 } catch (const Error&) {
   // The job does not need it.

@@ -133,7 +133,9 @@ Result serve_nonblocking(DecodedCall& call) {
 
 /// Counts a send that is left to the MPI.
 void count_passed_message(const DecodedCall& call) {
-  if (!runtime->settings.summary || call.integer(call.signature.send.peer) == abi.proc_null) return;
+  if (!runtime->settings.summary || call.signature.send.peer < 0 || call.signature.mode == Mode::persistent ||
+      call.integer(call.signature.send.peer) == abi.proc_null)
+    return;
   PassedMessage reason = runtime->message_comms ? PassedMessage::far : PassedMessage::without_p2p;
   if (node_messages != nullptr) {
     const MessageRoute route(call, runtime->message_comms->find(call.comm));
@@ -146,13 +148,25 @@ void count_passed_message(const DecodedCall& call) {
 /// For a blocking message or probe that is the MPI's.
 Result wait_by_polling(DecodedCall& call) {
   const Signature::Side& at = call.signature.receive;
-  if (call.signature.kind == Kind::message) return transfer_by_halves(call);
+  if (call.signature.send.peer >= 0) return transfer_by_halves(call);
+  // MPICH would give the error of a nonblocking receive to the world's handler.
   runtime->progress.wait_until(false, [&] {
     int has_come = 0;
     return native.Iprobe(call.integer(at.peer), call.integer(at.tag), call.comm, &has_come, no_status()) != success ||
            has_come != 0;
   });
   return Result::declined;
+}
+
+/// Whether it is a send that would keep this rank from seeing a stand-in, for which that one's sender waits.
+bool would_hold_up_chunks(DecodedCall& call) {
+  const Signature& at = call.signature;
+  if (!runtime->progress.has_polled_messages || at.send.peer < 0 || at.receive.peer >= 0 || at.mode != Mode::blocking ||
+      at.send_mode == p2p::SendMode::buffered || !runtime->message_comms ||
+      !runtime->message_comms->is_alive(call.comm))
+    return false;
+  call.decode();
+  return call.mistake == Result::ok && !is_revoked(call.comm);
 }
 
 Result serve_data(DecodedCall& call) {
@@ -162,8 +176,13 @@ Result serve_data(DecodedCall& call) {
     if (result != Result::declined) return result;
     decision = decide_beyond_node(call);
   }
-  if (call.must_poll && decision.route == Route::mpi) return wait_by_polling(call);
-  if (call.signature.send.peer >= 0 && call.signature.mode != Mode::persistent) count_passed_message(call);
+  if (decision.route == Route::stand_in) {
+    const Result result = call.signature.kind == Kind::probe ? serve_probe(call) : serve_message(call);
+    if (result != Result::declined) return count_passed_message(call), result;
+    decision.route = Route::mpi;
+  }
+  if (decision.route == Route::mpi && (call.must_poll || would_hold_up_chunks(call))) return wait_by_polling(call);
+  count_passed_message(call);
   switch (decision.route) {
     case Route::error:
       if (call.failure != nullptr) say(call.failure);
@@ -180,8 +199,6 @@ Result serve_data(DecodedCall& call) {
       count(call, Refusal::none);
       call.path = {Path::Kind::as_messages};
       return serve_exchange(call);
-    case Route::stand_in:
-      return call.signature.kind == Kind::probe ? serve_probe(call) : serve_message(call);
     default:
       return refuse(call, decision.refusal);
   }

@@ -47,6 +47,15 @@ std::pair<std::string_view, std::string_view> algorithm_and_reason(Path path) {
   return {};
 }
 
+/// One thread calls this at a time.
+const profile::Site& site_at(Word address) {
+  static auto& known = *new std::unordered_map<Word, profile::Site>;
+  const auto [site, is_new] = known.try_emplace(address);
+  if (const Module module = is_new ? module_at(address) : Module(); module.start != module.end)
+    site->second = {module.path.data(), module.offset_of_call(address)};
+  return site->second;
+}
+
 profile::Entry entry_of(const profile::Row& row, double seconds_per_tick) {
   const profile::Key& key = row.key;
   profile::Entry entry{.communicator_ranks = key.ranks(),
@@ -62,10 +71,7 @@ profile::Entry entry_of(const profile::Row& row, double seconds_per_tick) {
   const Path path = Path::from_number(key.path());
   std::tie(entry.algorithm, entry.reason) = algorithm_and_reason(path);
   entry.between_nodes = path.kind == Path::Kind::between_nodes;
-  if (const Module module = module_at(key.site); module.start != module.end) {
-    entry.site.module = module.path.data();
-    entry.site.offset = module.offset_of_call(key.site);
-  }
+  entry.site = site_at(key.site);
   entry.waiting_seconds = static_cast<double>(row.waiting) * seconds_per_tick;
   for (const auto& [rank, time] : row.blamed)
     entry.late_ranks.push_back({rank, static_cast<double>(time) * seconds_per_tick});

@@ -140,7 +140,7 @@ void ChunkedMessages::poll() {
     Load& load = *chunk.load;
     --load.pending_chunks;
     if (load.receiver >= 0) {
-      load.last_progress = std::max(load.last_progress, Clock::now());
+      restart_timeout(chunk.load);
       if (load.pending_chunks > 0) return;
       free_tags_.push_back(load.tag);
       held_bytes_ -= load.bytes;
@@ -156,6 +156,10 @@ void ChunkedMessages::poll() {
     }
   });
   if (!failure.empty()) throw Error(failure);
+}
+
+void ChunkedMessages::restart_timeout(const Ticket& ticket) {
+  ticket->last_progress = std::max(ticket->last_progress, Clock::now());
 }
 
 bool ChunkedMessages::advance(Ticket& ticket) {

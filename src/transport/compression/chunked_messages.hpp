@@ -64,6 +64,7 @@ class ChunkedMessages {
   /// Makes progress, and returns whether the message has completed. A send also completes if its receiver takes no
   /// chunk for a while, since the receiver may be blocked until it does; the transport then goes on sending the chunks.
   bool advance(Ticket& ticket);
+  static void restart_timeout(const Ticket& ticket);
 
   void abandon() { transport_->abandon(); }
 

@@ -16,7 +16,7 @@ DEADLOCKS = {
     "epochs": ["rank 0: MPI_Win_wait(needs MPI_Win_complete of rank 1)", "rank 1: MPI_"],
     "locks": ["rank 0: MPI_Recv", "(a shared lock on rank 0)"],
 }
-RIGHT = ["late_for_wildcard", "late_for_one_of_two", "late_thread", "odd_but_right"]
+RIGHT = ["late_for_wildcard", "late_for_one_of_two", "late_thread", "paused_sender", "odd_but_right"]
 
 
 def at(mark):

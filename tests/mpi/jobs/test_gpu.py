@@ -291,6 +291,11 @@ def test_long_messages_between_nodes_are_staged_chunk_by_chunk(across_nodes, hos
     assert counts["gpu", "pipelined"] > 100
 
 
+def test_a_rank_with_an_earlier_persistent_receive_gets_whole_messages(across_nodes):
+    counts = across_nodes("12", "DeviceProbes.*", "--any-path", "--memory=device", segment=4000)
+    assert counts["gpu", "pipelined"] == 0 < counts["gpu", "staged"]
+
+
 def test_an_aware_mpi_keeps_the_calls_between_nodes(across_nodes):
     counts = across_nodes("1122", "DevicePaths.OneOnTheHost", "--any-path", "--memory=device", gpu_aware="on")
     assert ways_of(counts) == "mpi mpi mpi mpi mpi"

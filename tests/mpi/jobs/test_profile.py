@@ -173,11 +173,16 @@ def test_a_trace_has_the_calls_of_all_ranks_on_one_clock(launcher, path):
 
 
 def test_a_site_in_a_stripped_library_gets_no_other_functions_name(launcher, tmp_path):
-    source = "static void hidden(void) {}\nvoid before(void) {}\nstatic void after(void) { hidden(); }\nvoid* kept = after;"
+    source = (
+        "static void hidden(void) {}\nvoid before(void) {}\nstatic void after(void) { hidden(); }\nvoid* kept = after;"
+    )
     library = tmp_path / "library.so"
     subprocess.run(["cc", "-shared", "-fPIC", "-xc", "-", "-o", library], input=source, text=True, check=True)
     symbols = subprocess.run(["nm", library], capture_output=True, text=True, check=True).stdout
     offsets = [re.search(rf"(\w+) [tT] {name}", symbols)[1] for name in ("before", "after")]
     subprocess.run(["strip", library], check=True)
     command = [launcher.library.parent / "tutti/locate", library, *(f"0x{offset}" for offset in offsets)]
-    assert subprocess.run(command, capture_output=True, text=True, check=True).stdout.split("\n")[1::3] == ["before", ""]
+    assert subprocess.run(command, capture_output=True, text=True, check=True).stdout.split("\n")[1::3] == [
+        "before",
+        "",
+    ]

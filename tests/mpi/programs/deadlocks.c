@@ -1,6 +1,7 @@
 // Three ranks exchange messages and use windows and files, wrongly or only oddly, as the argument says. The tests find
 // a line by the comment at its end.
 #include <pthread.h>
+#include <signal.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -167,6 +168,27 @@ static void late_thread(void) {
   pthread_join(thread, NULL);
 }
 
+// Rank 0's first message has been taken, and its call is only slow to return.
+static void pause_in_handler(int unused) {
+  (void)unused;
+  usleep(pause_microseconds);
+}
+
+static void paused_sender(void) {
+  MPI_Request requests[2];
+  if (rank == 0) {
+    for (int i = 0; i < 2; ++i) MPI_Issend(data, 1, MPI_INT, 1, 1, world, &requests[i]);
+    signal(SIGALRM, pause_in_handler);
+    ualarm(1200000, 0);
+    MPI_Wait(&requests[0], MPI_STATUS_IGNORE);
+    send_to(1, 2);
+    MPI_Wait(&requests[1], MPI_STATUS_IGNORE);
+  } else if (rank == 1) {
+    usleep(1300000);
+    for (int i = 0; i < 3; ++i) receive_from(0, 1 + i % 2);
+  }
+}
+
 static void odd_but_right(void) {
   MPI_Request requests[2];
   MPI_Irecv(more, 1, MPI_INT, MPI_ANY_SOURCE, 9, world, &requests[0]);
@@ -177,6 +199,7 @@ static void odd_but_right(void) {
   MPI_Type_create_struct(2, (int[]){1, 1}, (MPI_Aint[]){0, 8}, (MPI_Datatype[]){MPI_INT, MPI_DOUBLE}, &mixed);
   MPI_Type_commit(&mixed);
   MPI_Sendrecv(data, 1, MPI_INT, (rank + 1) % 3, 0, more, 1, mixed, (rank + 2) % 3, 0, world, MPI_STATUS_IGNORE);
+  MPI_Sendrecv(data, 1, MPI_FLOAT, (rank + 1) % 3, 3, more, 1, MPI_FLOAT_INT, (rank + 2) % 3, 3, world, statuses);
   MPI_Sendrecv(data, 0, MPI_CHAR, (rank + 1) % 3, 1, more, 1, MPI_INT, (rank + 2) % 3, 1, world, MPI_STATUS_IGNORE);
   MPI_Irecv(more, 1, MPI_INT, (rank + 2) % 3, 2, world, &requests[0]);
   MPI_Isend(data, 1, MPI_INT, (rank + 1) % 3, 2, world, &requests[1]);
@@ -215,6 +238,7 @@ int main(int argc, char** argv) {
                CASE(late_for_wildcard),
                CASE(late_for_one_of_two),
                CASE(late_thread),
+               CASE(paused_sender),
                CASE(odd_but_right)};
   for (size_t i = 0; i < sizeof cases / sizeof *cases; ++i) {
     if (argc < 2 || strcmp(argv[1], cases[i].name) != 0) continue;
