@@ -88,7 +88,6 @@ void check_launcher(const NativeBootstrap& world) {
 void open_runtime(NativeBootstrap& world, std::unique_ptr<gpu::Gpus> gpus, const Fabric& fabric) {
   const Settings& settings = runtime->settings;
   learn_statuses();
-  start_showing_status(world.rank(), world.size());
   if (settings.p2p && world.size() > 1) start_node_messages(world);
   std::unique_ptr<ChunkedMessages> chunked;
   if (settings.network && std::ssize(runtime->engine.node_map().job_ranks()) < world.size()) {
@@ -101,6 +100,8 @@ void open_runtime(NativeBootstrap& world, std::unique_ptr<gpu::Gpus> gpus, const
   if (gpus) start_devices(std::move(gpus), open_routes);
   if (settings.check) start_checking(world);
   if (settings.is_profiled()) start_profiling(world);
+  // It comes last, since it is the first to do without a descriptor.
+  start_showing_status(world.rank(), world.size());
   if (is_checking() || is_profiling()) note_threads_after_start();
   open_routes();
 }
