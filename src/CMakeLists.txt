@@ -26,6 +26,7 @@ tutti_layer(group tutti_coll)
 if(SKBUILD)
   return()
 endif()
+tutti_layer(regions tutti_base)
 # The folders within transport/ have what needs sockets or other libraries. The engine knows only their interfaces.
 file(GLOB link_sources CONFIGURE_DEPENDS transport/*/*.cpp)
 add_library(tutti_links STATIC EXCLUDE_FROM_ALL ${link_sources})

@@ -10,14 +10,14 @@ if(NOT TUTTI_SANITIZE STREQUAL "thread")
 endif()
 
 file(GLOB engine_sources CONFIGURE_DEPENDS base/*.cpp group/*.cpp memory/*.cpp model/*.cpp coll/*.cpp p2p/*.cpp profile/*.cpp progress/*.cpp
-     schedule/*.cpp topology/*.cpp support/*.cpp)
+     regions/*.cpp schedule/*.cpp topology/*.cpp support/*.cpp)
 add_executable(engine_test ${engine_sources})
 # Each rank of these has its part to itself.
 if(NOT TUTTI_SANITIZE STREQUAL "thread" AND NOT CMAKE_CROSSCOMPILING_EMULATOR)
   target_sources(engine_test PRIVATE transport/compression_test.cpp transport/multicast_test.cpp transport/reduction_server_test.cpp)
   target_link_libraries(engine_test PRIVATE tutti_links)
 endif()
-target_link_libraries(engine_test PRIVATE tutti_group tutti_profile GTest::gmock_main rapidcheck)
+target_link_libraries(engine_test PRIVATE tutti_group tutti_profile tutti_regions GTest::gmock_main rapidcheck)
 target_compile_definitions(engine_test PRIVATE TUTTI_FORMATS="${CMAKE_CURRENT_SOURCE_DIR}/formats")
 set(random_programs 200)
 if(CMAKE_CROSSCOMPILING_EMULATOR)

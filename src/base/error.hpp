@@ -25,6 +25,7 @@ enum class Result : std::int32_t {
   bad_operator = -11,
   bad_request = -12,
   bad_argument = -13,
+  not_held = -14,  ///< a thread's hold on a region is not the one that the call needs
 };
 
 /// A failure that cannot be returned, with one line for the user: the cause and, where there is one, the fix.

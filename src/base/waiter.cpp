@@ -93,12 +93,17 @@ void Waiter::rest(Backoff& backoff) {
 
 /// Polls the MPI. True if the MPI has been idle for a while.
 bool Waiter::sleeps_now(Backoff& backoff, Clock::time_point now) const {
-  // Right after a sleep, code that only some polls run is cold, which looks like work once.
-  if (options_.poll_mpi != nullptr && polls_find_work() && (now < backoff.awake_until || polls_find_work())) {
+  if (options_.poll_mpi != nullptr && (now < backoff.awake_until ? polls_find_work() : has_mpi_work())) {
     now = Clock::now();
     backoff.awake_until = std::min(std::max(backoff.awake_until, now) + awake_per_work, now + longest_awake);
   }
   return now >= backoff.awake_until;
+}
+
+bool Waiter::has_mpi_work() const {
+  // Right after a sleep, code that only some polls run is cold, which looks like work once.
+  if (!polls_find_work()) return false;
+  return polls_find_work();
 }
 
 /// Makes a burst of polls. The first poll is not timed, since a system call or a sleep leaves the caches cold.

@@ -39,6 +39,9 @@ class Waiter {
     if (options_.poll_mpi != nullptr) options_.poll_mpi();
   }
 
+  /// Polls the MPI, and tells whether that seems to have work. For a thread that has just slept.
+  bool has_mpi_work() const;
+
   /// If set, other work of this thread that needs polling. It returns true on progress, which puts off sleeping.
   const FunctionRef<bool()>* meanwhile = nullptr;
 

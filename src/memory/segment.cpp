@@ -46,8 +46,9 @@ Descriptor Segment::extend(std::size_t bytes) {
   return std::move(file_);
 }
 
-std::byte* map_shared(const Descriptor& file, std::size_t offset, std::size_t bytes, int protection) {
-  void* address = mmap(nullptr, bytes, protection, MAP_SHARED | MAP_NORESERVE, file.get(), static_cast<off_t>(offset));
+std::byte* map_shared(const Descriptor& file, std::size_t offset, std::size_t bytes, int protection, void* place) {
+  const int flags = MAP_SHARED | MAP_NORESERVE | (place != nullptr ? MAP_FIXED : 0);
+  void* address = mmap(place, bytes, protection, flags, file.get(), static_cast<off_t>(offset));
   if (address == MAP_FAILED) throw_errno("cannot map shared memory");
   madvise(address, bytes, MADV_DONTFORK);
   // A core dump would commit every untouched page.

@@ -36,8 +36,10 @@ class Segment {
   std::size_t bytes_ = 0;
 };
 
-/// Maps a range of a file of shared memory, which neither a forked child nor a core dump gets. Throws Error.
-std::byte* map_shared(const Descriptor& file, std::size_t offset, std::size_t bytes, int protection);
+/// Maps a range of a file of shared memory, which neither a forked child nor a core dump gets. It replaces what is at
+/// `place`, if that is given. Throws Error.
+std::byte* map_shared(const Descriptor& file, std::size_t offset, std::size_t bytes, int protection,
+                      void* place = nullptr);
 
 /// The most that one part of Tutti may map while leaving the program most of its address space.
 std::size_t address_allowance_bytes();

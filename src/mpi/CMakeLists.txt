@@ -14,13 +14,14 @@ set(generator ${PROJECT_SOURCE_DIR}/scripts/generate_bindings.py ${CMAKE_CURRENT
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${generator})
 execute_process(COMMAND ${Python3_EXECUTABLE} ${generator} ${PROJECT_BINARY_DIR}/generated COMMAND_ERROR_IS_FATAL ANY)
 
-add_library(tutti_preload SHARED preload/entry_points.cpp preload/link.cpp preload/open_binding.cpp)
+add_library(tutti_preload SHARED preload/entry_points.cpp preload/interface.cpp preload/link.cpp preload/open_binding.cpp)
 # An entry point must jump and not call, in any build, or the binding would not see its caller's return address. And
 # this library runs before a sanitizer has started.
 target_compile_options(tutti_preload PRIVATE -fno-exceptions -fno-rtti -O2 -fno-sanitize=all)
 target_link_options(tutti_preload PRIVATE -fno-sanitize=all)
 set_target_properties(tutti_preload PROPERTIES OUTPUT_NAME tutti LIBRARY_OUTPUT_DIRECTORY ${TUTTI_LIB_DIR})
 tutti_quiet_library(tutti_preload)
+target_include_directories(tutti_preload INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:include>)
 
 # The binding, with all that stands between it and the engine. It is the same for all ABIs.
 set(folders binding call runtime serve ../native ../stand_in ../check/observer ../gpu/staging ../profile/observer)
@@ -28,7 +29,7 @@ list(TRANSFORM folders APPEND /*.cpp)
 file(GLOB_RECURSE binding_sources CONFIGURE_DEPENDS ${folders})
 add_library(tutti_binding OBJECT ${binding_sources})
 target_include_directories(tutti_binding PUBLIC ${PROJECT_BINARY_DIR})
-target_link_libraries(tutti_binding PUBLIC tutti_coll tutti_check tutti_gpu tutti_links tutti_profile)
+target_link_libraries(tutti_binding PUBLIC tutti_coll tutti_check tutti_gpu tutti_links tutti_profile tutti_regions)
 target_compile_definitions(tutti_binding PRIVATE TUTTI_VERSION="${PROJECT_VERSION}")
 # A wide load of fields that were just stored one by one stalls until all earlier stores have left the core.
 target_compile_options(tutti_binding PRIVATE -fno-tree-slp-vectorize)

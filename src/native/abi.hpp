@@ -101,7 +101,7 @@ struct Abi {
   int any_source = 0, any_tag = 0, proc_null = 0, root = 0, undefined = 0, tag_ub = 0;
   int cart = 0, graph = 0, dist_graph = 0;
   int thread_funneled = 0, thread_serialized = 0, thread_multiple = 0;
-  int lock_exclusive = 0;
+  int lock_exclusive = 0, mode_nocheck = 0;
   int order_fortran = 0, distribute_none = 0, distribute_block = 0, distribute_dflt_darg = 0;
   int err_arg = 0, err_comm = 0, err_in_status = 0, err_intern = 0, err_other = 0, err_pending = 0, err_truncate = 0;
 

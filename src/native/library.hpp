@@ -5,6 +5,7 @@
 #include <cstddef>
 
 #include "base/loaded_object.hpp"
+#include "native/interface.hpp"
 
 // What libtutti.so tells the binding, and programs, about the MPI's library.
 
@@ -32,6 +33,8 @@ struct NativeLibrary {
 
   /// Sends the calls of an entry of `symbols` to `code`, or straight to the MPI if that is null.
   void (*route)(std::size_t symbol, void* code) = nullptr;
+
+  InterfaceLink* interface = nullptr;
 };
 
 }  // namespace tutti::mpi

@@ -108,15 +108,30 @@ void Endpoint::leave() {
   if (has_transfers()) rendezvous_->inbound.leave();
 }
 
-void Endpoint::sleep(std::chrono::nanoseconds longest) {
-  progress::Kernel::Word& is_asleep = queues_.own_mailbox().is_asleep;
+void Endpoint::announce_sleep() {
   // It stays set until a sender clears it, which costs that sender one needless call after the wait has ended.
-  is_asleep.store(1);
+  queues_.own_mailbox().is_asleep.fetch_or(Mailbox::on_futex);
+}
+
+bool Endpoint::sleep_as_announced(std::chrono::nanoseconds longest) {
+  progress::Kernel::Word& is_asleep = queues_.own_mailbox().is_asleep;
+  if (const std::uint32_t sleepers = is_asleep.load(); (sleepers & Mailbox::on_futex) != 0)
+    progress::Kernel::sleep_while(is_asleep, sleepers, longest);
+  return (is_asleep.load() & Mailbox::on_futex) == 0;
+}
+
+void Endpoint::sleep(std::chrono::nanoseconds longest) {
+  announce_sleep();
   {
     const std::scoped_lock lock(mutex_);
     if (catch_up()) return;
   }
-  progress::Kernel::sleep_while(is_asleep, 1, longest);
+  sleep_as_announced(longest);
+}
+
+void Endpoint::signal_next_record(int event_file) {
+  event_file_ = event_file;
+  queues_.own_mailbox().is_asleep.fetch_or(Mailbox::on_descriptor);
 }
 
 }  // namespace tutti::p2p

@@ -74,6 +74,10 @@ class Endpoint final : public progress::MessageWork {
   /// One that stands for a send which `try_send` has made.
   progress::Owned<Send> make_finished_send();
 
+  /// From now on a send that outlasts its call can be cancelled until it is matched, even if it is done. It is then
+  /// never one eager record, which has no id.
+  void keep_sends_cancellable();
+
   BufferedSends& buffered_sends() { return buffered_sends_; }
 
   // Receiving.
@@ -194,6 +198,19 @@ class Endpoint final : public progress::MessageWork {
   void work_while_idle() override;
   void leave() override;
   void sleep(std::chrono::nanoseconds longest) override;
+
+  /// Whether anything may be under way that no record will end.
+  bool has_chores() const { return has_chores_; }
+
+  // These four need no lock.
+
+  /// The halves of `sleep`, between which the caller polls. The second tells whether it has been woken.
+  void announce_sleep();
+  bool sleep_as_announced(std::chrono::nanoseconds longest);
+  /// Has the progress thread write to this eventfd once a record comes. The caller polls afterwards.
+  void signal_next_record(int event_file);
+  /// For a message to a rank of the node that goes by the MPI.
+  void wake(int receiver) const { Queues::wake_if_asleep(queues_.mailbox(receiver)); }
 
  private:
   friend class Send;
@@ -318,6 +335,7 @@ class Endpoint final : public progress::MessageWork {
   bool look_at(int rank, Clock::time_point now);
   void run_progress_thread();
   void visit();
+  bool signal_event();
 
   Queues queues_;
   std::vector<std::size_t> fast_limits_;  ///< by receiver: shorter messages may take `try_send`
@@ -331,6 +349,7 @@ class Endpoint final : public progress::MessageWork {
 
   progress::Mutex& mutex_;
   bool oversubscribed_;
+  bool keeps_sends_cancellable_ = false;
   std::size_t always_buffered_bytes_;
   std::size_t most_queued_bytes_;  ///< what the full queues towards this rank would take in the unexpected queue
   std::unique_ptr<Rendezvous> rendezvous_;
@@ -347,6 +366,7 @@ class Endpoint final : public progress::MessageWork {
   Clock::time_point next_look_;
   bool is_visit_ = false;  ///< the progress thread has the lock
   std::atomic<bool> is_stopped_ = false;
+  std::atomic<int> event_file_ = -1;  ///< until it has been signalled
   std::thread thread_;
 };
 

@@ -13,13 +13,17 @@ struct Mailbox {
   static constexpr int most_ranks = 4096;
   static constexpr std::size_t apart = 2 * line_bytes;
 
+  /// The bits of `is_asleep`: a thread of the program's waits for a record on that word, or on a descriptor.
+  static constexpr std::uint32_t on_futex = 1;
+  static constexpr std::uint32_t on_descriptor = 2;
+
   // Written by senders.
   alignas(apart) std::atomic<std::uint32_t> inbox;  ///< the number of the latest cell, or 0
   std::atomic<std::uint32_t> rings_taken;
 
   // Read by every send, and seldom written.
-  alignas(apart) progress::Kernel::Word is_asleep;  ///< a thread of the program's waits for a record
-  progress::Doorbell doorbell;                      ///< of the progress thread
+  alignas(apart) progress::Kernel::Word is_asleep;
+  progress::Doorbell doorbell;  ///< of the progress thread
 
   // Written by the owner all the time, and read by ranks that have waited long for it.
   alignas(apart) std::atomic<std::uint32_t> heartbeat;  ///< changes while it looks after its messages

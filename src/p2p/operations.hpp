@@ -21,7 +21,7 @@ class Send final : public progress::Operation {
   Result cancel() override;
   void abandon() override;
   void dispose() override;
-  bool needs_polling() const override { return false; }
+  bool needs_polling() const override { return !is_passive; }
   bool may_receive() const override { return false; }
 
   bool is_eager() const { return is_eager_; }
@@ -36,7 +36,8 @@ class Send final : public progress::Operation {
   friend class Endpoint;
 
   void begin() override;
-  bool advance() override { return false; }
+  bool advance() override;
+  void forget_carrier();
 
   Endpoint& endpoint_;
   int steps_left_ = 0;  ///< records to write, replies to get, and a rendezvous to end
@@ -48,6 +49,7 @@ class Send final : public progress::Operation {
   bool is_abandoned_ = false;  ///< its buffer may be gone, so it and all later records to its receiver stay unsent
   std::unique_ptr<std::byte[]> copy_;
   std::optional<BufferedSends::Key> buffered_;  ///< if the copy is that of a buffered send
+  progress::Owned<Send> carrier_;               ///< sends the copy of a buffered send that can be cancelled
   Outgoing outgoing_;
 };
 

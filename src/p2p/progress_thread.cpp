@@ -3,6 +3,8 @@
 // A waking takes the CPU from a rank that is computing. So a peer is woken only if this rank needs something that it
 // can do, and its heartbeat has stood still for a while. The peer's thread may find its lock taken, so a rank rings
 // again, at growing intervals, for as long as it waits.
+#include <sys/eventfd.h>
+
 #include "base/log.hpp"
 #include "base/waiter.hpp"
 #include "p2p/endpoint.hpp"
@@ -113,10 +115,17 @@ void Endpoint::visit() {
   Queues::wake_if_asleep(queues_.own_mailbox());
 }
 
+/// False if no sender has asked for that.
+bool Endpoint::signal_event() {
+  if ((queues_.own_mailbox().is_asleep.load() & Mailbox::on_descriptor) != 0) return false;
+  const int file = event_file_.exchange(-1);
+  return file >= 0 && eventfd_write(file, 1) == 0;
+}
+
 void Endpoint::run_progress_thread() {
   pthread_setname_np(pthread_self(), "tutti-progress");
   for (std::uint32_t heard = 0; heard = queues_.own_mailbox().doorbell.await_more_than(heard), !is_stopped_;) {
-    if (!mutex_.try_visit()) continue;
+    if (signal_event() || !mutex_.try_visit()) continue;
     is_visit_ = true;
     try {
       visit();

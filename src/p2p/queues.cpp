@@ -29,7 +29,10 @@ Queues::Queues(Mailboxes mailboxes, int rank, const Copier& copier)
 }
 
 void Queues::wake(Mailbox& mailbox) {
-  if (mailbox.is_asleep.exchange(0) != 0) progress::Kernel::wake(mailbox.is_asleep);
+  const std::uint32_t sleepers = mailbox.is_asleep.exchange(0);
+  if ((sleepers & Mailbox::on_futex) != 0) progress::Kernel::wake(mailbox.is_asleep);
+  // Only a thread of its own process can write to the descriptor.
+  if ((sleepers & Mailbox::on_descriptor) != 0) mailbox.doorbell.ring();
 }
 
 std::size_t Queues::prepare(int receiver) {

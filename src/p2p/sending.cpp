@@ -23,11 +23,30 @@ std::uint64_t id_of(Send& send) { return reinterpret_cast<std::uintptr_t>(&send)
 
 }  // namespace
 
-void Send::begin() { endpoint_.start_send(*this); }
+void Send::begin() {
+  forget_carrier();
+  endpoint_.start_send(*this);
+}
+
+void Send::forget_carrier() {
+  carrier_.reset();
+  is_passive = true;
+}
 
 Result Send::cancel() {
-  endpoint_.cancel(*this);
+  if (state == State::inactive) return Result::ok;
+  endpoint_.cancel(carrier_ ? *carrier_ : *this);
+  if (carrier_) {
+    state = State::active;
+    is_passive = false;
+  }
   return Result::ok;
+}
+
+bool Send::advance() {
+  if (!carrier_ || carrier_->state != State::done) return false;
+  completion.is_cancelled = carrier_->completion.is_cancelled;
+  return true;
 }
 
 void Send::abandon() {
@@ -51,12 +70,14 @@ progress::Owned<Send> Endpoint::make_send(int receiver, Envelope envelope, const
 progress::Owned<Send> Endpoint::make_finished_send() {
   progress::Owned<Send> send = sends_.take(*this);
   send->activate();
+  send->is_being_cancelled_ = true;  // it has nothing to cancel
   send->state = progress::Operation::State::done;
   return send;
 }
 
 void Endpoint::dispose(Send& send) {
   const std::scoped_lock lock(mutex_);
+  send.forget_carrier();
   send.is_detached_ = send.steps_left_ > 0;
   if (send.is_detached_) return;
   send.data.forget_layout();
@@ -83,7 +104,8 @@ void Endpoint::start_send(Send& send) {
   const bool is_synchronous = send.mode == SendMode::synchronous;
   const std::size_t bytes = send.data.bytes;
   const std::size_t most_length = queues_.prepare(send.receiver);
-  send.is_eager_ = !is_synchronous && bytes <= std::min(most_length, most_eager_bytes);
+  const bool needs_id = is_synchronous || (keeps_sends_cancellable_ && send.presence == Presence::leaves);
+  send.is_eager_ = !needs_id && bytes <= std::min(most_length, most_eager_bytes);
   const Protocol protocol = send.protocol_ = choose_protocol(send);
   const bool has_data = protocol == Protocol::stream;
   ++(bytes <= most_eager_bytes          ? counts_.eager
@@ -149,7 +171,7 @@ void Endpoint::send_copy(Send& send) {
     carrier.buffered_ = buffered_sends_.add(send.envelope.context);
   // One that has become a single record has taken no step.
   if (carrier.steps_left_ == 0) carrier.copy_.reset();
-  dispose(carrier);
+  keeps_sends_cancellable_ ? send.carrier_.reset(&carrier) : dispose(carrier);
   // A rank may make no other calls, and its earlier copies have to be freed.
   if (send.mode == SendMode::buffered && poll_unseen()) poll_unseen();
 }
@@ -162,9 +184,9 @@ void Endpoint::send_to_self(Send& send) {
                          (data.bytes <= most_buffered_bytes || send.presence == Presence::stays);
   const Control control{id_of(send), data.bytes, 0, send.protocol_ = Protocol::self};
   Receive* receive = posted_.take(send.envelope);
-  Unexpected* message = receive != nullptr
-                            ? nullptr
-                            : &unexpected_.make(send.envelope, rank(), is_copied ? Control{0, data.bytes} : control);
+  Unexpected* message = receive != nullptr ? nullptr
+                                           : &unexpected_.make(send.envelope, rank(),
+                                                               is_copied ? Control{id_of(send), data.bytes} : control);
   ++counts_.to_self;
   send.steps_left_ = 1;
   send.is_eager_ = data.bytes <= most_eager_bytes;
@@ -232,13 +254,18 @@ bool Endpoint::flush(int receiver) {
 
 void Endpoint::update_fast_limit(int receiver) {
   const Peer& peer = peers_[receiver];
-  const bool is_open = queues_.has_ring_to(receiver) && !peer.is_backlogged && peer.closed_contexts == 0;
+  const bool is_open =
+      queues_.has_ring_to(receiver) && !peer.is_backlogged && peer.closed_contexts == 0 && !keeps_sends_cancellable_;
   fast_limits_[receiver] = is_open ? std::min(queues_.most_ring_length(), most_eager_bytes) + 1 : 0;
+}
+
+void Endpoint::keep_sends_cancellable() {
+  if (!std::exchange(keeps_sends_cancellable_, true)) std::ranges::fill(fast_limits_, 0);
 }
 
 void Endpoint::cancel(Send& send) {
   // An eager record has no id by which its receiver could find it.
-  if (send.steps_left_ == 0 || (send.is_eager_ && send.receiver != rank()) ||
+  if ((send.steps_left_ == 0 && !keeps_sends_cancellable_) || (send.is_eager_ && send.receiver != rank()) ||
       std::exchange(send.is_being_cancelled_, true))
     return;
   if (send.receiver == rank()) {
@@ -247,8 +274,10 @@ void Endpoint::cancel(Send& send) {
     unexpected_.remove(*message);
     unexpected_.discard(*message);
     send.completion.is_cancelled = true;
-    return end_step(send);
+    if (send.steps_left_ > 0) end_step(send);
+    return;
   }
+  send.state = progress::Operation::State::active;
   ++send.steps_left_;
   enqueue(send.receiver, {Kind::cancel, send.envelope, {id_of(send)}});
   ++peers_[send.receiver].awaited_replies;

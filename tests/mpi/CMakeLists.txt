@@ -78,6 +78,13 @@ function(add_programs host directory)
   add_executable(throwing_handler_${host} programs/throwing_handler.cpp)
   target_link_libraries(throwing_handler_${host} PRIVATE tutti::${host})
 
+  set(linked regions services)
+  foreach(program IN LISTS linked)
+    add_executable(${program}_${host} programs/${program}.cpp)
+    target_include_directories(${program}_${host} PRIVATE ${PROJECT_SOURCE_DIR}/tests)
+    target_link_libraries(${program}_${host} PRIVATE tutti_preload tutti::${host} Threads::Threads)
+  endforeach()
+
   foreach(program deadlocks_${host} late_${host} mistakes_${host})
     target_compile_options(${program} PRIVATE -O0 -g)
   endforeach()
@@ -99,7 +106,7 @@ function(add_programs host directory)
     target_link_libraries(${module}_${host} PRIVATE tutti::${host})
   endforeach()
 
-  foreach(program ${programs} ${modules} binding_test load_module looked_up pmpi_tool sanitized serial_stubs
+  foreach(program ${programs} ${modules} ${linked} binding_test load_module looked_up pmpi_tool sanitized serial_stubs
                   throwing_handler)
     set_target_properties(${program}_${host} PROPERTIES OUTPUT_NAME ${program} PREFIX "")
     add_dependencies(mpi_tests ${program}_${host})
@@ -203,7 +210,7 @@ function(add_jobs host directory)
   set_tests_properties(mpi.${host}.huge PROPERTIES RUN_SERIAL TRUE)
 
   foreach(topic algorithms callers check confinement deadlocks debugging fault_tolerance fortran lifetime mismatch
-                other_builds p2p profile races settings status tuning)
+                other_builds p2p profile races regions services settings status tuning)
     add_pytest(${host}.${topic} 2 test_${topic}.py --mpiexec=${TUTTI_${host}_MPIEXEC} --programs=${directory})
   endforeach()
   if(CMAKE_BUILD_TYPE STREQUAL "Release" AND CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64"

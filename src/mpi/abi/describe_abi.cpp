@@ -34,6 +34,8 @@ int error_class_of(Result result) {
       return MPI_ERR_REQUEST;
     case Result::bad_argument:
       return MPI_ERR_ARG;
+    case Result::not_held:
+      return MPI_ERR_RMA_SYNC;
     default:
       return MPI_ERR_INTERN;
   }
@@ -138,6 +140,7 @@ Abi describe_abi() {
       .thread_serialized = MPI_THREAD_SERIALIZED,
       .thread_multiple = MPI_THREAD_MULTIPLE,
       .lock_exclusive = MPI_LOCK_EXCLUSIVE,
+      .mode_nocheck = MPI_MODE_NOCHECK,
       .order_fortran = MPI_ORDER_FORTRAN,
       .distribute_none = MPI_DISTRIBUTE_NONE,
       .distribute_block = MPI_DISTRIBUTE_BLOCK,

@@ -26,6 +26,7 @@ struct MPI_Status {
 #define MPI_IN_PLACE reinterpret_cast<void*>(1)
 #define MPI_STATUS_IGNORE static_cast<MPI_Status*>(nullptr)
 #define MPI_LOCK_EXCLUSIVE 301
+#define MPI_MODE_NOCHECK 1024
 #define MPI_THREAD_FUNNELED 1024
 #define MPI_THREAD_SERIALIZED 2048
 #define MPI_THREAD_MULTIPLE 4096
@@ -143,6 +144,7 @@ struct MPI_Status {
 #define MPI_ERR_PENDING 18
 #define MPI_ERR_IN_STATUS 19
 #define MPI_ERR_NO_MEM 39
+#define MPI_ERR_RMA_SYNC 50
 #define MPI_ORDER_FORTRAN 15
 #define MPI_DISTRIBUTE_NONE 16
 #define MPI_DISTRIBUTE_BLOCK 17

@@ -4,6 +4,7 @@
 
 #include "base/log.hpp"
 #include "gpu/staging/devices.hpp"
+#include "mpi/binding/interface.hpp"
 #include "mpi/binding/routes.hpp"
 #include "mpi/runtime/heap.hpp"
 #include "mpi/runtime/job_settings.hpp"
@@ -58,6 +59,7 @@ Summary close_runtime() {
 /// MPI_Finalize begins by deleting MPI_COMM_SELF's attributes, the oldest last, while all of MPI still works. So this
 /// runs after the program's own callbacks.
 int stop(Word /*self*/, int /*keyval*/, void* /*value*/, void* /*state*/) noexcept {
+  close_interface();
   stop_checking();
   stop_profiling();
   close_routes();
@@ -131,6 +133,7 @@ void start() noexcept {
     runtime = new Runtime(std::move(settings.values), std::move(settings.tuning), std::move(node_map));
     open_runtime(world, std::move(gpus), settings.fabric);
   }
+  open_interface();
   int keyval = 0;
   native.Comm_create_keyval(copy_no_attribute, stop, &keyval, nullptr);
   native.Comm_set_attr(abi.comm_self, keyval, nullptr);

@@ -3,7 +3,7 @@
 #include <array>
 #include <atomic>
 
-#include "native/functions.hpp"
+#include "native/interface.hpp"
 
 #define TUTTI_EXPORT extern "C" [[gnu::visibility("default")]]
 
@@ -28,5 +28,8 @@ void* opening_entry_point(std::size_t symbol);
 
 /// Defined in open_binding.cpp. It sets the jumps of both.
 void open_binding();
+
+/// Defined in interface.cpp.
+InterfaceLink& interface_link();
 
 }  // namespace tutti::mpi

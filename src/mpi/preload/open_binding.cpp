@@ -36,6 +36,7 @@ void complain(const char* cause, const char* detail) {
 void attach_binding() {
   static NativeLibrary library;
   library = native_library();
+  library.interface = &interface_link();
   for (std::size_t symbol = 0; symbol < symbols.size(); ++symbol) library.route(symbol, nullptr);
 
   const LoadedObject& mpi = linked_mpi();

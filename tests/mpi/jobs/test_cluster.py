@@ -135,6 +135,18 @@ def test_reproducible_sums_have_the_same_bits_on_any_placement_and_under_any_set
     assert run(launcher, "12121", "cancelling_sum", 0).lines() != on_one_node
 
 
+@pytest.mark.parametrize(("hosts", "case"), [("121312", "random"), ("12", "containers"), ("122", "mistakes")])
+def test_regions_work_across_uneven_hosts(launcher, hosts, case):
+    # Debian's Open MPI has windows between nodes only with this.
+    result = run(launcher, hosts, "regions", case, 150, before=("env", "OMPI_MCA_osc=sm,pt2pt"))
+    assert result.lines() == ["passed"] * len(hosts)
+
+
+@pytest.mark.parametrize("case", ["time_limit", "event_loop"])
+def test_a_service_hears_clients_on_its_host_and_on_others(launcher, case):
+    assert run(launcher, "112", "services", case).lines() == ["passed"] * 3
+
+
 def test_a_collective_works_in_a_handler_of_exit(launcher):
     assert run(launcher, "12", "sum_at_exit").calls(on_host=False) == {"allreduce": 6}
 

@@ -70,6 +70,7 @@ class WithFallback final : public progress::Operation {
     const bool is_own = !endpoint.is_closed(context_, receiver_) || (pattern_ && endpoint.probe(*pattern_) != nullptr);
     if (!is_own && device_ != nullptr) device_->fill();
     (chosen_ = is_own ? own_.get() : native_.get())->start();
+    if (!is_own && !pattern_) endpoint.wake(receiver_);
   }
 
   bool advance() override {

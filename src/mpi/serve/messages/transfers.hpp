@@ -18,10 +18,13 @@ Result transfer_by_halves(DecodedCall& call);
     return false;
   p2p::Endpoint& endpoint = node_messages->endpoint;
   const std::uint64_t context = route.comm->context;
+  if (route.destination >= 0 && endpoint.is_closed(context, route.destination)) {
+    endpoint.wake(route.destination);
+    return true;
+  }
   // What came before the closing is still in Tutti, and is earlier than all that the MPI has of the same sender.
-  return (route.destination >= 0 && endpoint.is_closed(context, route.destination)) ||
-         (route.source != MessageRoute::nobody && endpoint.is_closed(context, endpoint.rank()) &&
-          endpoint.probe(route.pattern(call)) == nullptr);
+  return route.source != MessageRoute::nobody && endpoint.is_closed(context, endpoint.rank()) &&
+         endpoint.probe(route.pattern(call)) == nullptr;
 }
 
 inline constexpr progress::Completion completion_from_nobody(int proc_null, int any_tag) {
