@@ -23,6 +23,7 @@ class Send final : public progress::Operation {
   void dispose() override;
   bool needs_polling() const override { return !is_passive; }
   bool may_receive() const override { return false; }
+  bool stays_cancellable() const override;
 
   bool is_eager() const { return is_eager_; }
 

@@ -43,6 +43,8 @@ Result Send::cancel() {
   return Result::ok;
 }
 
+bool Send::stays_cancellable() const { return endpoint_.keeps_sends_cancellable_; }
+
 bool Send::advance() {
   if (!carrier_ || carrier_->state != State::done) return false;
   completion.is_cancelled = carrier_->completion.is_cancelled;

@@ -58,6 +58,9 @@ class Operation {
   /// The operation still has to be tested, and its completion then shows whether this has worked.
   virtual Result cancel() { return Result::bad_request; }
 
+  /// Whether it is a send that a cancel may withdraw even when it is done, which makes it active again.
+  virtual bool stays_cancellable() const { return false; }
+
   /// Queues what `start` would wait for, so that the copies for several operations run as one.
   virtual void prepare() {}
 
@@ -91,6 +94,12 @@ class Operation {
 
  protected:
   virtual ~Operation() = default;
+
+  /// `cancel` for an operation that ends as `inner` does.
+  Result cancel_through(Operation& inner) {
+    if (state == State::done && inner.stays_cancellable()) state = State::active;
+    return state == State::active ? inner.cancel() : Result::ok;
+  }
 
  private:
   virtual void begin() = 0;

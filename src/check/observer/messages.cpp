@@ -118,7 +118,10 @@ void CountedOperation::begin() {
 
 bool CountedOperation::advance() {
   if (!inner_->test()) return false;
-  completion = inner_->completion;
+  const bool was_cancelled = std::exchange(completion, inner_->completion).is_cancelled;
+  // A send that was done has been counted.
+  if (!place_ && check_state != nullptr && completion.is_cancelled && !was_cancelled)
+    check_state->messages.finish(halves, completion);
   if (place_ && check_state != nullptr) {
     progress::Completion seen = completion;
     // The status of the MPI's own send, or of MPICH's MPI_Isendrecv, may hold anything.
@@ -135,7 +138,7 @@ Result CountedOperation::cancel() {
   for (const auto& half : {halves.receive, halves.send}) {
     if (half && check_state != nullptr) check_state->messages.history.end(half->event);
   }
-  return state == State::done ? Result::ok : inner_->cancel();
+  return cancel_through(*inner_);
 }
 
 void CountedOperation::dispose() {

@@ -25,7 +25,8 @@ class StagedOperation final : public progress::Operation {
   void prepare() override { staging_->prepare(); }
 
   bool test_as_orphan() override { return inner_->test_as_orphan() && test(); }
-  Result cancel() override { return inner_->cancel(); }
+  Result cancel() override { return cancel_through(*inner_); }
+  bool stays_cancellable() const override { return inner_->stays_cancellable(); }
   void abandon() override { inner_->abandon(); }
 
  private:

@@ -142,7 +142,7 @@ def test_regions_work_across_uneven_hosts(launcher, hosts, case):
     assert result.lines() == ["passed"] * len(hosts)
 
 
-@pytest.mark.parametrize("case", ["time_limit", "event_loop"])
+@pytest.mark.parametrize("case", ["time_limit", "event_loop", "cancel"])
 def test_a_service_hears_clients_on_its_host_and_on_others(launcher, case):
     assert run(launcher, "112", "services", case).lines() == ["passed"] * 3
 

@@ -135,7 +135,11 @@ void cancel_with(decltype(&MPI_Isend) start, int bytes, int receiver) {
     start(data.emplace_back(bytes, number).data(), bytes, MPI_BYTE, receiver, 0, MPI_COMM_WORLD, &requests[number]);
     if (start == MPI_Send_init) MPI_Start(&requests[number]);
   }
-  if (me() == 0) EXPECT(is_cancelled_by_waiting(requests[1]));
+  if (me() == 0) {
+    int is_done = 0;
+    if (bytes != 5000) MPI_Request_get_status(requests[1], &is_done, MPI_STATUS_IGNORE);
+    EXPECT(is_cancelled_by_waiting(requests[1]));
+  }
   MPI_Barrier(MPI_COMM_WORLD);
   for (char number = 0; number < 3 && me() == receiver; number += 2) {
     std::vector<char> got(bytes, -1);

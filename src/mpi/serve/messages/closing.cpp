@@ -57,7 +57,8 @@ class WithFallback final : public progress::Operation {
   }
 
   bool test_as_orphan() override { return chosen_->test_as_orphan() && test(); }
-  Result cancel() override { return state == State::active ? chosen_->cancel() : Result::ok; }
+  Result cancel() override { return cancel_through(*chosen_); }
+  bool stays_cancellable() const override { return chosen_->stays_cancellable(); }
   void abandon() override {
     own_->abandon();
     native_->abandon();
