@@ -1,6 +1,6 @@
 /* Pointer structures that the ranks of a communicator share. See docs/regions.md.
  *
- * Each function returns MPI_SUCCESS or an MPI error class, and calls no error handler. */
+ * Each function returns MPI_SUCCESS or an MPI error class. */
 #ifndef TUTTI_REGIONS_H
 #define TUTTI_REGIONS_H
 
@@ -18,7 +18,7 @@ typedef uint64_t tutti_region;
 
 enum { TUTTI_READ = 1, TUTTI_WRITE = 2 };
 
-/* Collective. Each rank may have `bytes_per_rank` allocated at a time. */
+/* Collective. Each rank gives `bytes_per_rank` to the regions that it allocates in. */
 int tutti_space_create(MPI_Comm comm, size_t bytes_per_rank, tutti_space* space);
 /* Collective. It ends all regions, and sets `*space` to null. */
 int tutti_space_free(tutti_space* space);

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <cstddef>
+#include <exception>
 #include <memory>
 #include <new>
 #include <tutti/error.hpp>
@@ -12,7 +13,8 @@
 
 namespace tutti {
 
-/// Its construction and its destruction are collective.
+/// Its construction and its destruction are collective. So an exception, which other ranks need not have, leaves the
+/// space to MPI_Finalize.
 class Space {
  public:
   Space(MPI_Comm comm, std::size_t bytes_per_rank) {
@@ -20,12 +22,15 @@ class Space {
   }
   Space(const Space&) = delete;
   Space& operator=(const Space&) = delete;
-  ~Space() { tutti_space_free(&space_); }
+  ~Space() {
+    if (std::uncaught_exceptions() == exceptions_) tutti_space_free(&space_);
+  }
 
   operator tutti_space() const { return space_; }
 
  private:
   tutti_space space_ = nullptr;
+  int exceptions_ = std::uncaught_exceptions();
 };
 
 /// Allocates in a region, for whichever rank holds that for writing. Memory comes back only with the whole region.

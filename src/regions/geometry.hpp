@@ -35,10 +35,10 @@ struct Geometry {
     field_count,
   };
 
-  /// A partition is aligned for the system's pages too.
+  /// A partition has room for an extent's header, and is aligned for the system's pages too.
   Geometry(int its_ranks, std::size_t bytes_per_rank)
       : ranks(its_ranks),
-        pages(static_cast<std::uint32_t>(round_up(bytes_per_rank + 1, 64 * kib) / page_bytes)),
+        pages(static_cast<std::uint32_t>(round_up(bytes_per_rank + line_bytes, 64 * kib) / page_bytes)),
         slots(std::min(pages, most_slots)) {}
 
   std::size_t partition_bytes() const { return pages * page_bytes; }

@@ -10,8 +10,10 @@ using enum Geometry::Field;
 constexpr std::uint64_t one_generation = std::uint64_t{1} << 32;
 /// The readers' count may overflow, which leaves the writers' alone.
 constexpr std::uint64_t one_reader = std::uint64_t{1} << 40;
-/// A region doubles as it grows, but by at most this part of a partition, which bounds what it leaves unused.
-constexpr std::uint32_t steps_per_partition = 32;
+/// A region grows by this part of its size, which bounds what it leaves unused.
+constexpr std::uint32_t growth_divisor = 8;
+/// A small one doubles.
+constexpr std::uint32_t least_step_pages = 8;
 
 std::uint64_t ticket_of(Access access) { return access == Access::read ? one_reader : 1; }
 std::uint64_t state_with(std::uint64_t version) { return 2 * (version + 1); }
@@ -133,7 +135,10 @@ bool Space::grow(NodeCopy& copy, std::size_t bytes) {
   };
   Header* latest = copy.head.pages > 0 ? &header_of(copy.head) : nullptr;
   const std::uint32_t region_pages = latest != nullptr ? latest->region_pages : 0;
-  const std::uint32_t step = std::min(region_pages, geometry_.pages / steps_per_partition);
+  const std::size_t ahead =
+      offset_of(std::max(region_pages / growth_divisor, std::min(region_pages, least_step_pages)));
+  // Later blocks are often as long as this one.
+  const std::uint32_t step = pages_for(sizeof(Header) + round_down(ahead, round_up(bytes, alignment)));
   if (latest != nullptr) {
     const std::uint32_t lacking = pages_for(bytes - (copy.limit - copy.next));
     const std::uint32_t added = partition_.extend({copy.head.first, latest->pages}, lacking, std::max(lacking, step));

@@ -189,6 +189,19 @@ TEST(Regions, AllocationSeldomTouchesAControlWordAndFillsThePartition) {
   EXPECT_LT(space[1].atomics, 100);
 }
 
+TEST(Regions, ThoseThatGrowInTurnLeaveLittleUnused) {
+  constexpr std::size_t share = 32 * mib;
+  for (const auto& [count, bytes] : {std::pair(1, share - 16), {2, mib}, {17, 640}, {65, 4 * kib}, {9, 20 * kib}}) {
+    ThreadSpace space({0}, share - 16);
+    std::vector<Region> regions(count);
+    for (Region& region : regions) region = space[0].create();
+    std::size_t blocks = 0;
+    for (void* pointer = nullptr; space[0].space.allocate(regions[blocks % count], bytes, pointer) == Result::ok;)
+      ++blocks;
+    EXPECT_GE(blocks * bytes, share * 3 / 4) << count << " regions";
+  }
+}
+
 TEST(Regions, SlotsRunOutAndComeBack) {
   ThreadSpace space({0, 1}, 1);
   for (int round = 0; round < 10; ++round) {

@@ -1,8 +1,10 @@
 #include "mpi/runtime/spaces.hpp"
 
 #include <list>
+#include <random>
 
 #include "base/log.hpp"
+#include "base/random_key.hpp"
 #include "memory/handover.hpp"
 #include "mpi/runtime/runtime.hpp"
 
@@ -125,21 +127,34 @@ std::int64_t maximum(NativeBootstrap& group, std::int64_t value) {
   return value;
 }
 
-/// Tries the lowest place that any rank's system chooses, and then ever lower ones. Collective.
+/// Tries the lowest place that any rank's system chooses, and then ever lower ones. Those are random, since other
+/// threads may be searching too. Collective.
 bool reserve_on_all(NativeBootstrap& group, std::size_t bytes, std::optional<Reservation>& reservation) {
   const auto chosen = static_cast<std::int64_t>(Reservation(0, bytes).address());
   const std::uintptr_t lowest = round_down(-maximum(group, -chosen), handle_bytes);
-  for (std::uintptr_t distance = 0; distance < lowest; distance = std::max(4 * distance, 1024 * mib)) {
-    const bool is_there = reservation.emplace(lowest - distance, bytes).address() == lowest - distance;
-    if (maximum(group, static_cast<std::int64_t>(!is_there)) == 0) return true;
+  std::mt19937_64 random(maximum(group, static_cast<std::int64_t>(random_key())));
+  for (std::uintptr_t range = 1; range < lowest; range = std::max(range + range / 4, 1024 * mib)) {
+    const std::uintptr_t place = lowest - round_down(random() % range, handle_bytes);
+    if (maximum(group, static_cast<std::int64_t>(reservation.emplace(place, bytes).address() != place)) == 0)
+      return true;
   }
   return false;
+}
+
+/// Unlike a duplicate, it runs none of the program's attribute callbacks.
+CommHandle plain_copy(CommHandle comm) {
+  CommHandle copy = abi.null_comm;
+  const int code = native.Comm_split(comm, 0, 0, &copy);
+  if (code != success || copy == abi.null_comm)
+    throw Error("tutti_space_create: the MPI has no communicator left", result_of(abi.err_other));
+  native.Comm_set_errhandler(copy, errors_return());
+  return copy;
 }
 
 /// One rank's side of a space. A node's file of shared memory has its tables, and then its copy of the pages.
 class OpenSpace {
  public:
-  explicit OpenSpace(CommHandle comm) : comm_(private_copy(comm)), group_(comm_) {}
+  explicit OpenSpace(CommHandle comm) : comm_(plain_copy(comm)), group_(comm_) {}
   OpenSpace(const OpenSpace&) = delete;
   OpenSpace& operator=(const OpenSpace&) = delete;
   ~OpenSpace() {
@@ -218,7 +233,6 @@ class OpenSpace {
 };
 
 std::mutex spaces_mutex;
-/// In the order of their making, which is one in which all ranks can close them.
 std::list<OpenSpace> open_spaces;
 
 }  // namespace
@@ -249,6 +263,8 @@ Result free_space(SpaceHandle* handle) {
 }
 
 void close_spaces() {
+  // The order of addresses is the same on all ranks, unlike that in which threads have made them.
+  open_spaces.sort([](const OpenSpace& a, const OpenSpace& b) { return a.handle() < b.handle(); });
   // A rank that is still at work may wait for a hold in any of them.
   for (const OpenSpace& space : open_spaces) space.handle()->space->release_all();
   for (OpenSpace& space : open_spaces) {

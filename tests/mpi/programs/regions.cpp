@@ -2,6 +2,7 @@
 #include <sys/mman.h>
 #include <sys/resource.h>
 
+#include <array>
 #include <cstring>
 #include <thread>
 #include <tutti/regions.hpp>
@@ -82,6 +83,18 @@ void random_programs(int threads) {
   calls.allocate(calls.create(), 16 * mebibyte);
 }
 
+/// They are left to MPI_Finalize.
+void make_spaces_in_threads() {
+  std::array<MPI_Comm, 2> comms{};
+  for (MPI_Comm& comm : comms) MPI_Comm_dup(MPI_COMM_WORLD, &comm);
+  const auto make = [](MPI_Comm comm) {
+    tutti_space space = nullptr;
+    for (int count = 0; count < 10; ++count) EXPECT(tutti_space_create(comm, 1, &space) == MPI_SUCCESS);
+  };
+  const std::jthread other(make, comms[1]);
+  make(comms[0]);
+}
+
 void containers() {
   using Row = std::vector<double, RegionAllocator<double>>;
   using Table = std::map<int, Row, std::less<>, RegionAllocator<std::pair<const int, Row>>>;
@@ -122,6 +135,13 @@ void containers() {
     code = error.code;
   }
   EXPECT(code == MPI_ERR_ARG);
+  try {
+    const Space left(MPI_COMM_WORLD, 1);
+    WriteGuard(left).make<std::array<char, mebibyte>>();
+  } catch (const std::bad_alloc&) {
+    code = MPI_ERR_NO_MEM;
+  }
+  EXPECT(code == MPI_ERR_NO_MEM);
 }
 
 void mistakes() {
@@ -195,7 +215,7 @@ int main(int argc, char** argv) {
   if (tutti_space_create(MPI_COMM_WORLD, 1, &early) != MPI_ERR_COMM) return 1;
   return run_case(argc, argv,
                   {{"random", [] { random_programs(1); }},
-                   {"threads", [] { random_programs(3); }},
+                   {"threads", [] { random_programs(3), make_spaces_in_threads(); }},
                    {"containers", containers},
                    {"mistakes", mistakes},
                    {"addresses", addresses}});
