@@ -96,6 +96,7 @@ void Concatenation::add(const Signature& part, std::uint64_t bytes) {
   const std::uint64_t shift = power(base, bytes);
   hash_ = (times(hash_, shift) + times(part.flavour, shift - 1)) % prime;
   is_open_ |= part.flavour == Signature::anything;
+  has_one_flavour_ &= bytes_ == 0 || part.flavour == last_.flavour;
   is_mixed_ |= bytes_ > 0 && part.basic != last_.basic;
   bytes_ += bytes;
   last_ = part;
@@ -103,7 +104,9 @@ void Concatenation::add(const Signature& part, std::uint64_t bytes) {
 
 Signature Concatenation::result() const {
   Signature whole = is_mixed_ ? Signature{} : last_;
-  whole.flavour = is_open_ ? Signature::anything : times(hash_, power(power(base, bytes_) - 1, prime - 2));
+  whole.flavour = is_open_ ? Signature::anything : last_.flavour;
+  // The division is slow, and would give a single flavour back.
+  if (!is_open_ && !has_one_flavour_) whole.flavour = times(hash_, power(power(base, bytes_) - 1, prime - 2));
   return whole;
 }
 

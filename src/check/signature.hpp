@@ -44,6 +44,7 @@ class Concatenation {
   std::uint64_t bytes_ = 0;
   bool is_open_ = false;  ///< a part matches anything
   bool is_mixed_ = false;
+  bool has_one_flavour_ = true;
 };
 
 /// The size and type signature of what one rank sends to another, or expects from it.

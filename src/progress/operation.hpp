@@ -75,6 +75,9 @@ class Operation {
 
   virtual bool may_receive() const { return true; }
 
+  /// The operation that this one only observes, or else itself.
+  virtual const Operation* observed() const { return this; }
+
   /// `start` for an operation that has been begun in another way.
   void activate() {
     state = State::active;

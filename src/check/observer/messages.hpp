@@ -35,6 +35,7 @@ class CountedOperation final : public progress::Operation {
   void dispose() override;
   bool needs_polling() const override { return inner_->needs_polling(); }
   bool may_receive() const override { return inner_->may_receive(); }
+  const progress::Operation* observed() const override { return inner_.get(); }
 
   /// Whether it may end whatever its peer does.
   bool may_be_cancelled() const { return may_be_cancelled_; }

@@ -21,5 +21,7 @@ struct PlainEntryPoints<symbol, std::index_sequence<at...>> {
 
 /// The fast path of a symbol for a rank that has its node's messages, or null.
 void* message_entry_point(std::size_t symbol);
+/// The same under the checker.
+void* checked_message_entry_point(std::size_t symbol);
 
 }  // namespace tutti::mpi

@@ -83,6 +83,15 @@ struct MessageEntryPoints<symbol, std::index_sequence<at...>> : PlainEntryPoints
     return Completion({words...}, found).try_end_in_vain() ? success : complete<most_requests>(words...);
   }
 
+  /// The checker still sees some tests in vain, since those that are due to poll the MPI take the general path.
+  static int checked_test(WordAt<at>... words) { return is_in_vain(words...) ? success : general(words...); }
+
+  [[gnu::flatten, gnu::noinline]] static bool is_in_vain(WordAt<at>... words) {
+    using Completion = MessageCompletion<symbol, signature.incount >= 0 ? 1024 : 1>;
+    typename Completion::Found found;
+    return Completion({words...}, found).template try_end_in_vain<true>();
+  }
+
   template <int most_requests>
   static int wait_or_test(WordAt<at>... words) {
     if constexpr (signature.mode == Mode::blocking) {
@@ -114,7 +123,20 @@ void* entry_point_if(std::size_t wanted) {
   }
 }
 
+template <Function function>
+void* checked_test_if(std::size_t wanted) {
+  constexpr std::size_t symbol = symbol_of(function);
+  return wanted == symbol ? reinterpret_cast<void*>(MessageEntryPoints<symbol>::checked_test) : nullptr;
+}
+
 }  // namespace
+
+void* checked_message_entry_point(std::size_t symbol) {
+  using enum Function;
+  return std::max<void*>(
+      {checked_test_if<Test>(symbol), checked_test_if<Testall>(symbol), checked_test_if<Testany>(symbol)},
+      std::less<>());
+}
 
 void* message_entry_point(std::size_t symbol) {
   using enum Function;

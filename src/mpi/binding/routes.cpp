@@ -138,9 +138,11 @@ void* entry_point(std::size_t wanted, bool is_general) {
 void open_routes() {
   for (std::size_t symbol = 0; symbol < symbols.size(); ++symbol) {
     const Function function = symbols[symbol].function;
-    const bool is_general = is_profiling() || is_checking() || is_general_for_gpus(function);
+    const bool sees_every_call = is_profiling() || is_general_for_gpus(function);
+    const bool is_general = sees_every_call || is_checking();
     if (signature_of(function).kind != Kind::init && (is_general || is_served(function))) {
-      void* for_messages = !is_general && node_messages != nullptr ? message_entry_point(symbol) : nullptr;
+      const auto find = is_checking() ? checked_message_entry_point : message_entry_point;
+      void* for_messages = !sees_every_call && node_messages != nullptr ? find(symbol) : nullptr;
       native.library.route(symbol, for_messages != nullptr ? for_messages : entry_point(symbol, is_general));
     }
   }

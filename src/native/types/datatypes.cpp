@@ -39,11 +39,13 @@ void Datatypes::describe(Datatype& type, const Layout& element) {
 }
 
 void Datatypes::note_commit(TypeHandle handle) noexcept try {
-  const std::optional<VectorShape> shape = wants_signatures_ ? std::nullopt : vector_shape_of(handle);
+  const std::optional<VectorShape> shape = vector_shape_of(handle);
   const Datatype* old = shape ? find(shape->old_type) : nullptr;
   // A record may be left of a type that has had the handle, if the MPI itself has freed that.
   if (old == nullptr || !old->array.is_run()) return note_free(handle);
   Datatype type{measure(handle)};
+  type.signature = old->signature;
+  type.real_bytes = old->real_bytes;
   const auto unit = static_cast<std::ptrdiff_t>(old->bytes);
   describe(type, Layout::run(shape->length * old->bytes).repeated(shape->count, shape->stride * unit));
   if (!registry_.insert(handle, std::move(type)).second) note_free(handle);

@@ -26,6 +26,7 @@ class MessageCompletion {
         found_(found) {}
 
   /// Ends a test for which nothing has come. Most do so in a program that polls, and this way makes no call.
+  template <bool is_observed = false>
   [[gnu::always_inline]] bool try_end_in_vain() {
     if (!are_arguments_valid() || runtime->progress.has_orphans()) return false;
     bool has_token = false;
@@ -41,6 +42,7 @@ class MessageCompletion {
       for (int index = 0; index < count_; ++index) {
         if (found_[index] == nullptr) continue;
         const progress::Operation* operation = found_[index]->operation.get();
+        if (is_observed && operation != nullptr) operation = operation->observed();
         if (operation == nullptr || !operation->is_passive) return false;
         if (at.indices >= 0 && operation->state == State::done) return false;
         has_active |= operation->state == State::active;
