@@ -1,6 +1,6 @@
 # Short cuts. CMake's presets do the building.
 
-.PHONY: all demo quick test test-pytorch test-all soak figures gpu-kit gpu-check cores-check package lint clean
+.PHONY: all analysis-packages demo quick test test-pytorch test-all soak figures gpu-kit gpu-check cores-check package lint clean
 # The targets share one build directory, and Ninja already uses every core.
 .NOTPARALLEL:
 
@@ -9,7 +9,11 @@ all:
 	cmake --preset product
 	cmake --build --preset product
 
-demo: all
+# `tutti check` and `tutti simulate` need these. A system may lack them, and still run the demo.
+analysis-packages:
+	-@scripts/install-packages analysis
+
+demo: analysis-packages all
 	build/bin/tutti demo
 
 test:

@@ -213,7 +213,12 @@ void add_info(CLI::App& app, InfoOptions& options) {
   add_mpi(command, options.mpi);
   add_choices(command, options.shared);
   add_tuning(command, options.shared);
-  command.callback([&] {
+  const CLI::Option* links = command.add_option("--links", "Print the rates and latencies that this links file gives")
+                                 ->type_name("FILE")
+                                 ->expected(1)
+                                 ->excludes("COLLECTIVE");
+  command.callback([&, links] {
+    if (*links) return show_links(links->as<std::string>());
     if (command.count("COLLECTIVE") > 0) return explain_call(options);
     if (command.count_all() > 1)
       throw_usage("the options of `tutti info` describe a call; write `tutti info allreduce 64K -n 4`");

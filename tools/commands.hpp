@@ -126,6 +126,7 @@ struct ShowOptions {
 [[noreturn]] void run(const RunOptions& options);
 [[noreturn]] void demo();
 void info();
+void show_links(const std::string& path);
 void explain_call(const InfoOptions& options);
 void aggregate(const AggregateOptions& options);
 void bench(const BenchOptions& options);

@@ -18,6 +18,7 @@
 #include "memory/heap.hpp"
 #include "memory/peers.hpp"
 #include "memory/segment.hpp"
+#include "model/links_file.hpp"
 #include "process.hpp"
 #include "schedule/catalogue.hpp"
 #include "simulator/processes.hpp"
@@ -204,6 +205,15 @@ void show_settings() {
 }
 
 }  // namespace
+
+void show_links(const std::string& path) {
+  const LinksFile file = LinksFile::read(path);
+  fmt::print("{:>6}  {:<20} {:<20} {:>10}  {}\n", "line", "from", "to", "Gbit/s", "latency");
+  for (const LinksFile::Rule& rule : file.rules()) {
+    fmt::print("{:>6}  {:<20} {:<20} {:>10.4g}  {}\n", rule.line, rule.from, rule.to, 8e-9 / rule.seconds_per_byte,
+               rule.latency_seconds ? format_seconds(*rule.latency_seconds) : "as before");
+  }
+}
 
 void info() {
   fmt::print("tutti {}\n", TUTTI_VERSION);

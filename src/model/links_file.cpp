@@ -1,15 +1,15 @@
 #include "model/links_file.hpp"
 
-#include <fnmatch.h>
-
 #include <algorithm>
 #include <charconv>
 #include <map>
+#include <set>
 #include <sstream>
 
 #include "base/assert.hpp"
 #include "base/error.hpp"
 #include "base/text.hpp"
+#include "model/host_pattern.hpp"
 #include "model/quantities.hpp"
 #include "model/table_text.hpp"
 
@@ -42,13 +42,10 @@ std::optional<int> rank_in(const std::string& word) {
   return rank;
 }
 
-/// A pattern may leave out the domain.
 std::vector<std::size_t> hosts_like(const std::string& pattern, const std::vector<std::string>& hosts) {
   std::vector<std::size_t> found;
   for (std::size_t i = 0; i < hosts.size(); ++i) {
-    if (fnmatch(pattern.c_str(), hosts[i].c_str(), 0) == 0 ||
-        fnmatch(pattern.c_str(), hosts[i].substr(0, hosts[i].find('.')).c_str(), 0) == 0)
-      found.push_back(i);
+    if (is_host_like(pattern, hosts[i])) found.push_back(i);
   }
   return found;
 }
@@ -86,10 +83,40 @@ LinksFile::Rule LinksFile::parse_rule(const std::vector<std::string>& words) {
 }
 
 LinksFile::LinksFile(std::string_view text) {
+  std::vector<Row> headings;
   for_each_row(text, [&](const Row& row) {
-    if (!rules_.empty() || !is_heading(row.words)) rules_.push_back(parse_rule(row.words));
+    if (rules_.empty() && is_heading(row.words)) {
+      if (row.words.size() == 2 || row.words.size() == 3) headings.push_back(row);
+    } else {
+      rules_.emplace_back(parse_rule(row.words)).line = row.line;
+    }
   });
   if (rules_.empty()) throw Error("it names no link; write lines of FROM TO RATE [LATENCY]");
+  const auto is_host = [&](const std::string& word) {
+    const auto names_it = [&](const std::string& end) { return end != "*" && is_host_like(end, word); };
+    return (!is_number(word) && word.find_first_of("0123456789") != std::string::npos) ||
+           std::ranges::any_of(rules_, [&](const Rule& rule) { return names_it(rule.from) || names_it(rule.to); });
+  };
+  // It bounds the search.
+  constexpr std::size_t most_headings = 16;
+  for (const Row& row : std::span(headings).first(std::min(headings.size(), most_headings))) {
+    if (is_host(row.words[0]) && is_host(row.words[1]))
+      throw Error("line " + std::to_string(row.line) + ": it has no rate; add one, or start a title with #");
+  }
+}
+
+std::vector<int> LinksFile::unused_lines(std::span<const std::string> host_of_rank) const {
+  std::set<std::string> hosts;
+  for (const std::string& name : host_of_rank) hosts.insert(to_lower(name));
+  const auto is_in_job = [&](const std::string& end) {
+    return std::ranges::any_of(hosts, [&](const std::string& host) { return is_host_like(end, host); });
+  };
+  std::vector<int> lines;
+  for (const Rule& rule : rules_) {
+    if (rule.rank ? *rule.rank >= std::ssize(host_of_rank) : !is_in_job(rule.from) || !is_in_job(rule.to))
+      lines.push_back(rule.line);
+  }
+  return lines;
 }
 
 LinksFile LinksFile::read(const std::string& path) try {

@@ -21,15 +21,20 @@ class LinksFile {
   /// A canonical text, which is the same for files that mean the same.
   std::string print() const;
 
- private:
+  /// Those whose rule names no host or rank of such a job.
+  std::vector<int> unused_lines(std::span<const std::string> host_of_rank) const;
+
   struct Rule {
     std::string from;
     std::string to;
     std::optional<int> rank;  ///< set if one end is a rank; the rate is then that rank's own
     float seconds_per_byte = 0;
     std::optional<float> latency_seconds;
+    int line = 0;
   };
+  const std::vector<Rule>& rules() const { return rules_; }
 
+ private:
   static Rule parse_rule(const std::vector<std::string>& words);
 
   std::vector<Rule> rules_;

@@ -19,10 +19,14 @@ std::string read_table_file(const std::string& path);
 /// The line's words, in lower case.
 Words words_of(std::string_view line);
 
+/// The same where spaces part nothing, as in a spreadsheet's file.
+Words cells_of(std::string_view line);
+
 struct Row {
   Words words;
   int line;
   std::string_view comment;
+  std::string_view text;  ///< before the comment
 };
 
 /// Calls `take` for each line that has words. An Error from `take` gets the line's number.

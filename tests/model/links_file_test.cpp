@@ -28,6 +28,17 @@ TEST(LinksFile, ReadsAlikeHoweverItWasSaved) {
     EXPECT_EQ(LinksFile(text).print(), LinksFile(clean_links).print()) << text;
 }
 
+TEST(LinksFile, TakesSlurmsRangesBesideTheShellsAndKnowsWhatMatchesNothing) {
+  const auto matches = [](const std::string& pattern, const std::string& host) {
+    return LinksFile("Cluster2 links\n" + pattern + ",*,1gbit").unused_lines({&host, 1}).empty();
+  };
+  for (const char* pattern : {"node[01-16]", "node[03,09]", "n*[01-02,08-100]", "node0[19]", "node[0-1][1,9]"})
+    EXPECT_TRUE(matches(pattern, "Node09.example.org")) << pattern;
+  for (const char* pattern : {"node[1-16]", "node[10-16]", "node[001-016]", "node[09]", "node[01-16]a", "rank:1"})
+    EXPECT_FALSE(matches(pattern, "node09")) << pattern;
+  EXPECT_TRUE(matches("r[8-12]n[1,3]", "r10n3"));
+}
+
 TEST(LinksFile, RefusesWhatIsAmbiguousOrWrongWithTheLineAndTheCause) {
   const std::pair<std::string, const char*> cases[] = {
       {"a b 2,5gbit", "line 1: '2' is no rate"},
@@ -35,6 +46,10 @@ TEST(LinksFile, RefusesWhatIsAmbiguousOrWrongWithTheLineAndTheCause) {
       {"a b 100mbps", "one of those units"},
       {"a b 100", "line 1: '100' is no rate"},
       {"a b 1gbit\r\n\r\na b", "line 3: write FROM TO RATE"},
+      {"node1 node2\nnode2 node1 1gbit", "line 1: it has no rate"},
+      {"Links\nparis lyon fast\nlyon* paris* 1gbit", "line 2: it has no rate"},
+      {"a b 1gbit\n#REF!,b,1gbit", "line 2: '#REF!' is a spreadsheet's error"},
+      {"a b 1gbit,#N/A", "'#N/A'"},
       {"a 1gbit", "write FROM TO RATE"},
       {"to,from,rate\na,b,1gbit", "in that order"},
       {"a b 0gbit", "out of range"},

@@ -104,6 +104,13 @@ def test_a_released_edge_list_opens_whole(tutti):
         ("", "{a} {b}\n{b} {a}\n"),
         ("u v\n", "{c} {d}\n"),
         ("Host A,Host B\n", "Node{a}.lan, node{b}.LAN\n"),
+        ("", '"Rack {a}","Rack {b}"\n'),
+        ("from;to\n", "Rack A {a};Rack A {b}\n"),
+        ("", '"Rack {a}" "Rack {b}"\n'),
+        ("", '"{a} {b}"\n'),
+        ("", "0,{a} 0,{b}\n"),
+        ("16 32\n", "{a} {b}\n"),
+        ("%%MatrixMarket matrix\n16 16 32\n", "{c} {d}\n"),
         ("The cables of rack 4\nsrc dst\n", "n{b} n{a}\n"),
     ],
 )
@@ -124,6 +131,8 @@ def test_edge_lists_read_alike_however_they_were_saved(tutti, head, line):
         ("a 4 m long\na b\n", "line 1: it has 4 columns"),
         ("0 1\n2 3\n", "no path leads from 0 to 2"),
         ("0 1\n1 3\n", "node 2 has no link"),
+        ("0,1\n1,2\n#DIV/0!,1\n2,0\n", "line 3: '#DIV/0!' is a spreadsheet's error"),
+        ("3 5\n0 1\n1 2\n", "line 1: it announces 5 links, and 2 follow"),
         ("0 1\n1 1\n", "line 2: it links 1 to itself"),
         ("0 1 5\n1 2 5\n", "line 1: it has 3 columns"),
         ("a b 5\nb c\n", "line 1: it has 3 columns"),
@@ -174,6 +183,11 @@ def test_an_impossible_request_is_refused(tutti, words, part):
 def test_a_line_that_could_be_a_link_is_not_dropped_silently(tutti):
     Path("graph.txt").write_text("a b\nc d\nd e\n")
     assert "line 1 counts as a heading" in tutti("topology", "show", "graph.txt").stderr
+
+
+def test_a_first_line_that_could_be_the_counts_is_named(tutti):
+    Path("graph.txt").write_text("5 4\n1 2\n2 3\n3 4\n3 5\n")
+    assert "line 1 counts as a link" in tutti("topology", "show", "graph.txt").stderr
 
 
 def test_an_export_does_not_replace_its_input(tutti):

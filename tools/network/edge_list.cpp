@@ -3,8 +3,11 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <iterator>
 #include <map>
+#include <optional>
 #include <set>
+#include <sstream>
 
 #include "base/arithmetic.hpp"
 #include "base/error.hpp"
@@ -20,10 +23,23 @@ bool is_node_number(const std::string& word) { return word.find_first_not_of("01
   throw Error(fmt::format("line {}: {}", row.line, why));
 }
 
+/// The ends of a link whose names have separators: the points of a grid, as in "0,0 0,1", or cells with spaces.
+std::optional<Words> long_names_in(std::string_view text) {
+  std::istringstream stream{std::string(text)};
+  const Words points(std::istream_iterator<std::string>(stream), {});
+  const auto is_point = [](const std::string& word) {
+    return word.find_first_not_of("0123456789,") == std::string::npos && words_of(word).size() > 1;
+  };
+  if (points.size() == 2 && std::ranges::all_of(points, is_point)) return points;
+  const Words cells = cells_of(text);
+  return cells.size() == 2 && std::ranges::none_of(cells, is_node_number) ? std::optional(cells) : std::nullopt;
+}
+
 std::vector<Row> rows_of(std::string_view text) {
   std::vector<Row> rows;
   for_each_row(text, [&](Row row) {
     if (row.words.size() == 3 && row.words[2] == "{}") row.words.pop_back();  // as NetworkX writes them
+    if (row.words.size() > 2) row.words = long_names_in(row.text).value_or(row.words);
     for (std::string& word : row.words) {
       if (is_node_number(word)) word.erase(0, std::min(word.find_first_not_of('0'), word.size() - 1));
     }
@@ -94,6 +110,48 @@ void require_connected(const Graph& graph, const std::vector<std::string>& names
   }
 }
 
+/// Its nodes keep their names unless those are numbers.
+Graph graph_of(const std::vector<Row>& rows) {
+  const std::vector<std::string> names = nodes_in(rows);
+  const auto number_of = [&](const std::string& name) {
+    return static_cast<int>(std::ranges::lower_bound(names, name, is_naturally_before) - names.begin());
+  };
+  std::set<std::pair<int, int>> edges;
+  for (const Row& row : rows) edges.insert(std::minmax({number_of(row.words[0]), number_of(row.words[1])}));
+
+  Graph graph(static_cast<int>(names.size()));
+  for (const auto& [one, other] : edges) graph.link(one, other);
+  require_connected(graph, names);
+  if (!is_node_number(names[0])) graph.names = names;
+  return graph;
+}
+
+/// The first row may have the numbers of nodes and of links. It is a link wherever it can be one.
+Graph graph_after_counts(const std::vector<Row>& rows, const std::string& path) {
+  const Words& first = rows[0].words;
+  const std::vector<Row> rest(rows.begin() + 1, rows.end());
+  const bool has_form = first.size() == 2 || (first.size() == 3 && first[0] == first[1]);
+  const auto is_link = [](const Row& row) { return row.words.size() == 2; };
+  if (!has_form || rest.empty() || !std::ranges::all_of(first, is_node_number) || !std::ranges::all_of(rest, is_link))
+    return graph_of(rows);
+  std::set<std::string> names;
+  for (const Row& row : rest) names.insert(row.words.begin(), row.words.end());
+  const bool fits = first[0] == std::to_string(names.size()) && first.back() == std::to_string(rest.size());
+  try {
+    Graph graph = graph_of(rows);
+    if (fits)
+      fmt::print(stderr,
+                 "tutti: {}: line {} counts as a link; if it has the numbers of nodes and links, start it with #\n",
+                 path, rows[0].line);
+    return graph;
+  } catch (const Error&) {
+    if (fits) return graph_of(rest);
+    if (first[0] != std::to_string(names.size()) || names.contains(first[0])) throw;
+    refuse_row(rows[0],
+               fmt::format("it announces {} links, and {} follow; mend it or drop it", first.back(), rest.size()));
+  }
+}
+
 }  // namespace
 
 Graph read_edge_list(const std::string& path) {
@@ -106,18 +164,8 @@ Graph read_edge_list(const std::string& path) {
   std::vector<Row> rows = rows_of(text);
   const std::vector<Row> headings = drop_headings(rows);
   if (rows.empty()) throw Error("it has no link; write two node numbers on each line");
-  const std::vector<std::string> names = nodes_in(rows);
-  const auto number_of = [&](const std::string& name) {
-    return static_cast<int>(std::ranges::lower_bound(names, name, is_naturally_before) - names.begin());
-  };
-  std::set<std::pair<int, int>> edges;
-  for (const Row& row : rows) edges.insert(std::minmax({number_of(row.words[0]), number_of(row.words[1])}));
-
-  Graph graph(static_cast<int>(names.size()));
-  for (const auto& [one, other] : edges) graph.link(one, other);
-  require_connected(graph, names);
-  if (is_node_number(names[0])) return graph;
-  graph.names = names;
+  Graph graph = graph_after_counts(rows, path);
+  if (is_node_number(rows.back().words[0])) return graph;
   for (const Row& row : headings) {
     if (row.words.size() == 2 || row.words.size() == 3)
       fmt::print(stderr, "tutti: {}: line {} counts as a heading, since no other has '{}' or '{}'\n", path, row.line,

@@ -25,13 +25,18 @@ NetworkContext::Position position_in_job(const NodeMap& node_map) {
           static_cast<int>(classes)};
 }
 
-Costs read_costs(const std::string& path) {
+Costs read_costs(const std::string& path, bool speaks) {
   using Name = std::array<char, HOST_NAME_MAX + 1>;
   Name own{};
   gethostname(own.data(), own.size() - 1);
   std::vector<std::string> names;
   for (const Name& name : NativeBootstrap(abi.comm_world).allgather(own)) names.emplace_back(name.data());
-  return LinksFile::read(path).costs(names);
+  const LinksFile file = LinksFile::read(path);
+  if (const std::vector<int> lines = speaks ? file.unused_lines(names) : std::vector<int>(); !lines.empty())
+    say(path + ": line " + std::to_string(lines[0]) +
+        (lines.size() > 1 ? " and " + std::to_string(lines.size() - 1) + " more match" : " matches") +
+        " no host or rank of this job");
+  return file.costs(names);
 }
 
 }  // namespace
@@ -69,7 +74,7 @@ void Cluster::learn_links(Communicator& world) {
   const CommHandle comm = abi.comm_world;
   // Whatever fails here does so on all ranks.
   try {
-    if (has_file) network_context_.costs = read_costs(settings_.links_file);
+    if (has_file) network_context_.costs = read_costs(settings_.links_file, world.sizes.rank == 0);
     if (!form_hier_team(world, comm)) throw Error("a rank has no shared memory for the world");
     if (!has_file) network_context_.costs = world.hier_team->survey();
     if (settings_.summary && world.sizes.rank == 0) say(world.hier_team->node_layout().describe());

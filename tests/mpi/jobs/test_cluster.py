@@ -157,8 +157,9 @@ def test_the_network_can_be_left_to_the_host(launcher):
 
 def test_a_links_file_chooses_the_groups_and_the_leaders(launcher, tmp_path):
     links = tmp_path / "Links.txt"
-    links.write_text("* * 10gbit\nnode2 * 1gbit\nrank:0 * 1gbit\n")
+    links.write_text("* * 10gbit\nnode[2,7] * 1gbit\nrank:0 * 1gbit\nnode[10-16] * 1gbit\n")
     result = run(launcher, "1123", "one_of_each", links_file=links)
+    assert result.messages().count(f"tutti: {links}: line 4 matches no host or rank of this job") == 1
     assert "tutti: leaders round the ring: (1 2) (3); slow ranks: 0" in result.messages()
 
 
