@@ -209,6 +209,7 @@ void show_settings() {
 void show_links(const std::string& path) {
   const LinksFile file = LinksFile::read(path);
   fmt::print("{:>6}  {:<20} {:<20} {:>10}  {}\n", "line", "from", "to", "Gbit/s", "latency");
+  for (const LinksFile::Heading& each : file.headings()) fmt::print("{:>6}  counts as a heading\n", each.line);
   for (const LinksFile::Rule& rule : file.rules()) {
     fmt::print("{:>6}  {:<20} {:<20} {:>10.4g}  {}\n", rule.line, rule.from, rule.to, 8e-9 / rule.seconds_per_byte,
                rule.latency_seconds ? format_seconds(*rule.latency_seconds) : "as before");

@@ -16,6 +16,8 @@ bool is_numeral(const std::string& text) {
   return !text.empty() && text.find_first_not_of("0123456789") == std::string::npos;
 }
 
+std::pair<std::size_t, std::string> numeric_order(const std::string& numeral) { return {numeral.size(), numeral}; }
+
 /// Empty if what is between the brackets is the shell's.
 HostRanges slurm_ranges(const std::string& list) {
   HostRanges ranges;
@@ -23,7 +25,7 @@ HostRanges slurm_ranges(const std::string& list) {
   for (std::string item; std::getline(items, item, ',');) {
     const std::size_t dash = item.find('-');
     const auto& [first, last] = ranges.emplace_back(item.substr(0, dash), item.substr(dash + 1));
-    if (!is_numeral(first) || !is_numeral(last)) return {};
+    if (!is_numeral(first) || !is_numeral(last) || numeric_order(last) < numeric_order(first)) return {};
   }
   const bool has_long_range = list.size() > 3 && list.find('-') != std::string::npos;
   return ranges.size() > 1 || has_long_range ? ranges : HostRanges();
@@ -31,9 +33,9 @@ HostRanges slurm_ranges(const std::string& list) {
 
 /// Numbers are padded with zeros to the length of their range's first.
 bool is_in_ranges(const std::string& number, const HostRanges& ranges) {
-  const auto order = [](const std::string& each) { return std::pair(each.size(), each); };
   return std::ranges::any_of(ranges, [&](const auto& range) {
-    return order(range.first) <= order(number) && order(number) <= order(range.second) &&
+    return numeric_order(range.first) <= numeric_order(number) &&
+           numeric_order(number) <= numeric_order(range.second) &&
            (number.size() == range.first.size() || number[0] != '0');
   });
 }

@@ -83,25 +83,25 @@ LinksFile::Rule LinksFile::parse_rule(const std::vector<std::string>& words) {
 }
 
 LinksFile::LinksFile(std::string_view text) {
-  std::vector<Row> headings;
   for_each_row(text, [&](const Row& row) {
     if (rules_.empty() && is_heading(row.words)) {
-      if (row.words.size() == 2 || row.words.size() == 3) headings.push_back(row);
+      headings_.push_back({row.words, row.line});
     } else {
       rules_.emplace_back(parse_rule(row.words)).line = row.line;
     }
   });
   if (rules_.empty()) throw Error("it names no link; write lines of FROM TO RATE [LATENCY]");
-  const auto is_host = [&](const std::string& word) {
-    const auto names_it = [&](const std::string& end) { return end != "*" && is_host_like(end, word); };
-    return (!is_number(word) && word.find_first_of("0123456789") != std::string::npos) ||
-           std::ranges::any_of(rules_, [&](const Rule& rule) { return names_it(rule.from) || names_it(rule.to); });
-  };
-  // It bounds the search.
-  constexpr std::size_t most_headings = 16;
-  for (const Row& row : std::span(headings).first(std::min(headings.size(), most_headings))) {
-    if (is_host(row.words[0]) && is_host(row.words[1]))
-      throw Error("line " + std::to_string(row.line) + ": it has no rate; add one, or start a title with #");
+  std::set<std::string> named;
+  for (const Rule& rule : rules_) named.insert({rule.from, rule.to});
+  refuse_headings_among(named);
+}
+
+/// A line that starts with such hosts was meant as a rule.
+void LinksFile::refuse_headings_among(const std::set<std::string>& hosts) const {
+  const auto is_rate = [](const std::string& word) { return is_number(word) && parse_rate(word); };
+  for (const auto& [words, line] : headings_) {
+    if (words.size() < 2 || !hosts.contains(words[0]) || !(hosts.contains(words[1]) || is_rate(words[1]))) continue;
+    throw Error("line " + std::to_string(line) + ": it has no rate after two hosts; mend it, or start a title with #");
   }
 }
 
@@ -137,6 +137,10 @@ Costs LinksFile::costs(std::span<const std::string> host_of_rank) const {
   costs.hosts = narrow<int>(hosts.size());
   if (costs.hosts > Costs::most_hosts)
     throw Error("links_file serves jobs of up to " + std::to_string(Costs::most_hosts) + " hosts");
+
+  std::set<std::string> names(hosts.begin(), hosts.end());
+  for (const std::string& host : hosts) names.insert(host.substr(0, host.find('.')));
+  refuse_headings_among(names);
 
   std::vector<Link> links(hosts.size() * hosts.size(), unnamed_link);
   std::vector<float> own_seconds_per_byte(host_of_rank.size());

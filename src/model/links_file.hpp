@@ -1,6 +1,7 @@
 #pragma once
 
 #include <optional>
+#include <set>
 #include <string>
 #include <string_view>
 
@@ -15,7 +16,8 @@ class LinksFile {
   explicit LinksFile(std::string_view text);
   static LinksFile read(const std::string& path);
 
-  /// The costs for a job whose ranks run on the nodes with these host names. Throws Error if there are too many nodes.
+  /// The costs for a job whose ranks run on the nodes with these host names. Throws Error if there are too many nodes,
+  /// or if a heading names them.
   Costs costs(std::span<const std::string> host_of_rank) const;
 
   /// A canonical text, which is the same for files that mean the same.
@@ -34,9 +36,18 @@ class LinksFile {
   };
   const std::vector<Rule>& rules() const { return rules_; }
 
+  /// A title, or the names of the columns.
+  struct Heading {
+    std::vector<std::string> words;
+    int line;
+  };
+  const std::vector<Heading>& headings() const { return headings_; }
+
  private:
   static Rule parse_rule(const std::vector<std::string>& words);
+  void refuse_headings_among(const std::set<std::string>& hosts) const;
 
+  std::vector<Heading> headings_;
   std::vector<Rule> rules_;
 };
 

@@ -16,6 +16,8 @@ namespace {
 /// Throws Error if what looks like a comment is a spreadsheet's cell.
 void refuse_error_cell(std::string_view comment) {
   const std::string_view cell = comment.substr(0, comment.find_first_of(",;\t\" "));
+  // Unlike the others, it also starts sentences.
+  if (comment.starts_with("#N/A ") && words_of(comment.substr(1)).size() > 1) return;
   for (const std::string_view error :
        {"#CALC!", "#DIV/0!", "#N/A", "#NAME?", "#NULL!", "#NUM!", "#REF!", "#SPILL!", "#VALUE!"}) {
     if (cell == error) throw Error("'" + std::string(cell) + "' is a spreadsheet's error; mend that cell");

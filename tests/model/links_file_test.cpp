@@ -22,6 +22,7 @@ TEST(LinksFile, LaterLinesOverrideEarlierOnesInOneDirection) {
 TEST(LinksFile, ReadsAlikeHoweverItWasSaved) {
   for (const char* text : {
            "\xef\xbb\xbf* * 10gbit 20us\r\nnode2 * 2.5gbit\r\nrank:1 * 500mbit",
+           "Rack1 Q3\nhost1,host2,rate\n#N/A is unmeasured\n* * 10gbit 20us\nnode2 * 2.5gbit\nrank:1 * 500mbit",
            "Our links\n\nFrom;To;Rate;Latency\n*;*;10 Gbit/s;20 µs\n;;;\nNODE2;*;2500 Mbit/s;\nRank:1;*;0.5gbit;\n",
            "\"*\",\"*\",\"0.02ms\",\"1.25 GByte/s\" # all\r'node2'\t*\t2.5e9 bit\rrank:1, *, 62.5mbyte\r",
        })
@@ -47,7 +48,8 @@ TEST(LinksFile, RefusesWhatIsAmbiguousOrWrongWithTheLineAndTheCause) {
       {"a b 100", "line 1: '100' is no rate"},
       {"a b 1gbit\r\n\r\na b", "line 3: write FROM TO RATE"},
       {"node1 node2\nnode2 node1 1gbit", "line 1: it has no rate"},
-      {"Links\nparis lyon fast\nlyon* paris* 1gbit", "line 2: it has no rate"},
+      {"Links\nparis lyon n/a 20us\nlyon paris 1gbit", "line 2: it has no rate"},
+      {"paris 300mbyte\nlyon paris 1gbit", "line 1: it has no rate"},
       {"a b 1gbit\n#REF!,b,1gbit", "line 2: '#REF!' is a spreadsheet's error"},
       {"a b 1gbit,#N/A", "'#N/A'"},
       {"a 1gbit", "write FROM TO RATE"},
@@ -63,6 +65,9 @@ TEST(LinksFile, RefusesWhatIsAmbiguousOrWrongWithTheLineAndTheCause) {
   };
   for (const auto& one : cases)
     EXPECT_THAT([&] { LinksFile{one.first}; }, testing::ThrowsMessage<Error>(testing::HasSubstr(one.second)));
+  const std::vector<std::string> hosts = {"a.lan", "b.lan"};
+  EXPECT_THAT([&] { LinksFile("a b\n* * 1gbit").costs(hosts); },
+              testing::ThrowsMessage<Error>(testing::HasSubstr("line 1: it has no rate")));
   EXPECT_THAT([] { LinksFile::read("/dev/zero"); }, testing::ThrowsMessage<Error>(testing::HasSubstr("over 4 MiB")));
   EXPECT_THAT([] { LinksFile::read("/"); }, testing::ThrowsMessage<Error>(testing::HasSubstr("cannot be read")));
 }

@@ -58,6 +58,6 @@ def test_a_long_label_does_not_run_into_its_text(tutti):
 def test_it_prints_what_a_links_file_gives(tutti):
     Path("links").write_text("from,to,rate\nNode[1,3];*;250 MByte/s;20us\n")
     rows = [line.split() for line in output(tutti("info", "--links", "links")).splitlines()]
-    assert rows[1:] == [["2", "node[1,3]", "*", "2", "20.0", "us"]]
+    assert rows[1:] == [["1", "counts", "as", "a", "heading"], ["2", "node[1,3]", "*", "2", "20.0", "us"]]
     Path("links").write_text("node1 node2\nnode2 node1 1gbit\n")
     assert "line 1: it has no rate" in tutti("info", "--links", "links").stderr

@@ -132,6 +132,9 @@ def test_edge_lists_read_alike_however_they_were_saved(tutti, head, line):
         ("0 1\n2 3\n", "no path leads from 0 to 2"),
         ("0 1\n1 3\n", "node 2 has no link"),
         ("0,1\n1,2\n#DIV/0!,1\n2,0\n", "line 3: '#DIV/0!' is a spreadsheet's error"),
+        ("0 1\t1.0\n1 2\t1.0\n", "line 1: it has 3 columns"),
+        ('a b "ib"\nb c "ib"\n', "line 1: it has 3 columns"),
+        ("a b\nb c\nc d,a\n", "line 3: it has 3 columns"),
         ("3 5\n0 1\n1 2\n", "line 1: it announces 5 links, and 2 follow"),
         ("0 1\n1 1\n", "line 2: it links 1 to itself"),
         ("0 1 5\n1 2 5\n", "line 1: it has 3 columns"),
@@ -183,6 +186,12 @@ def test_an_impossible_request_is_refused(tutti, words, part):
 def test_a_line_that_could_be_a_link_is_not_dropped_silently(tutti):
     Path("graph.txt").write_text("a b\nc d\nd e\n")
     assert "line 1 counts as a heading" in tutti("topology", "show", "graph.txt").stderr
+
+
+def test_a_title_that_names_a_node_stays_a_title(tutti):
+    Path("graph.txt").write_text("Ring of three, spine\nspine a\na b\nb spine\n")
+    done = tutti("topology", "show", "graph.txt")
+    assert (figures(done)["links"], "line 1 counts as a heading" in done.stderr) == ("3", True)
 
 
 def test_a_first_line_that_could_be_the_counts_is_named(tutti):

@@ -32,14 +32,16 @@ std::optional<Words> long_names_in(std::string_view text) {
   };
   if (points.size() == 2 && std::ranges::all_of(points, is_point)) return points;
   const Words cells = cells_of(text);
-  return cells.size() == 2 && std::ranges::none_of(cells, is_node_number) ? std::optional(cells) : std::nullopt;
+  const auto is_weight = [](const std::string& cell) {
+    return cell.find_first_not_of("0123456789.+-e") == std::string::npos || cell.find('{') != std::string::npos;
+  };
+  return cells.size() == 2 && std::ranges::none_of(cells, is_weight) ? std::optional(cells) : std::nullopt;
 }
 
 std::vector<Row> rows_of(std::string_view text) {
   std::vector<Row> rows;
   for_each_row(text, [&](Row row) {
     if (row.words.size() == 3 && row.words[2] == "{}") row.words.pop_back();  // as NetworkX writes them
-    if (row.words.size() > 2) row.words = long_names_in(row.text).value_or(row.words);
     for (std::string& word : row.words) {
       if (is_node_number(word)) word.erase(0, std::min(word.find_first_not_of('0'), word.size() - 1));
     }
@@ -74,6 +76,26 @@ std::vector<Row> drop_headings(std::vector<Row>& rows) {
   std::vector<Row> headings(rows.begin(), first);
   rows.erase(rows.begin(), first);
   return headings;
+}
+
+/// Reads the rows again as links between long names, unless a name could itself be a link, which a label follows.
+void join_long_names(std::vector<Row>& rows) {
+  std::vector<Row> joined = rows;
+  std::set<std::string> firsts;
+  std::set<std::string> seconds;
+  std::vector<Words> pairs;
+  for (Row& row : joined) {
+    if (row.words.size() > 2) row.words = long_names_in(row.text).value_or(row.words);
+    for (const std::string& name : row.words) {
+      const Words words = name.find(',') == std::string::npos ? words_of(name) : Words();
+      if (words.empty() || words.size() > 2) continue;
+      firsts.insert(words.front());
+      seconds.insert(words.back());
+      if (words.size() == 2) pairs.push_back(words);
+    }
+  }
+  const auto may_be_link = [&](const Words& pair) { return seconds.contains(pair[0]) || firsts.contains(pair[1]); };
+  if (std::ranges::none_of(pairs, may_be_link)) rows = std::move(joined);
 }
 
 std::vector<std::string> nodes_in(const std::vector<Row>& rows) {
@@ -135,8 +157,13 @@ Graph graph_after_counts(const std::vector<Row>& rows, const std::string& path) 
   if (!has_form || rest.empty() || !std::ranges::all_of(first, is_node_number) || !std::ranges::all_of(rest, is_link))
     return graph_of(rows);
   std::set<std::string> names;
-  for (const Row& row : rest) names.insert(row.words.begin(), row.words.end());
-  const bool fits = first[0] == std::to_string(names.size()) && first.back() == std::to_string(rest.size());
+  std::set<std::pair<std::string, std::string>> links;
+  for (const Row& row : rest) {
+    names.insert(row.words.begin(), row.words.end());
+    links.insert(std::minmax(row.words[0], row.words[1]));
+  }
+  const bool fits = first[0] == std::to_string(names.size()) &&
+                    (first.back() == std::to_string(rest.size()) || first.back() == std::to_string(links.size()));
   try {
     Graph graph = graph_of(rows);
     if (fits)
@@ -162,12 +189,22 @@ Graph read_edge_list(const std::string& path) {
     throw Error(std::string(error.what()) + "; name an edge list");
   }
   std::vector<Row> rows = rows_of(text);
+  std::vector<Row> links = rows;
+  drop_headings(links);
+  // A title may look like such a link, so the first lines do not decide.
+  if (links.empty() || std::ranges::any_of(links, [](const Row& row) { return row.words.size() > 2; }))
+    join_long_names(rows);
   const std::vector<Row> headings = drop_headings(rows);
   if (rows.empty()) throw Error("it has no link; write two node numbers on each line");
   Graph graph = graph_after_counts(rows, path);
   if (is_node_number(rows.back().words[0])) return graph;
   for (const Row& row : headings) {
-    if (row.words.size() == 2 || row.words.size() == 3)
+    const Words cells = cells_of(row.text);
+    const auto is_node = [&](const std::string& name) { return std::ranges::count(graph.names, name) > 0; };
+    if (cells.size() == 2 && std::ranges::any_of(cells, is_node))
+      fmt::print(stderr, "tutti: {}: line {} counts as a heading; if it is a link, write its names without spaces\n",
+                 path, row.line);
+    else if (row.words.size() == 2 || row.words.size() == 3)
       fmt::print(stderr, "tutti: {}: line {} counts as a heading, since no other has '{}' or '{}'\n", path, row.line,
                  row.words[0], row.words[1]);
   }

@@ -32,9 +32,14 @@ class ThreadRules {
 
   bool allows_many() const { return level_ == Level::multiple; }
 
+  /// Whether a call of this thread needs `enter`.
+  bool may_refuse(const ThreadState& thread) const {
+    return level_ < Level::serialized ? !thread.is_main_thread : level_ == Level::serialized;
+  }
+
   /// For a thread's outermost call. They stop the job if it breaks the rules.
   [[gnu::always_inline]] void enter(check::Checker& checker, const ThreadState& thread) {
-    if (level_ < Level::serialized ? !thread.is_main_thread : level_ == Level::serialized) [[unlikely]]
+    if (may_refuse(thread)) [[unlikely]]
       admit(checker, thread);
   }
   [[gnu::always_inline]] void leave() {

@@ -1,4 +1,5 @@
 // The fast paths of messages within a node. Each is the general path, inlined and cut down to what the caches hold.
+#include "check/observer/state.hpp"
 #include "gpu/staging/devices.hpp"
 #include "mpi/binding/entry_points.hpp"
 #include "mpi/serve/messages/completion.hpp"
@@ -87,6 +88,7 @@ struct MessageEntryPoints<symbol, std::index_sequence<at...>> : PlainEntryPoints
   static int checked_test(WordAt<at>... words) { return is_in_vain(words...) ? success : general(words...); }
 
   [[gnu::flatten, gnu::noinline]] static bool is_in_vain(WordAt<at>... words) {
+    if (check_state == nullptr || check_state->threads.may_refuse(own_thread_state)) return false;
     using Completion = MessageCompletion<symbol, signature.incount >= 0 ? 1024 : 1>;
     typename Completion::Found found;
     return Completion({words...}, found).template try_end_in_vain<true>();
