@@ -43,5 +43,6 @@ target_link_libraries(tutti_profile PUBLIC tutti_base)
 find_package(nlohmann_json REQUIRED)
 target_link_libraries(tutti_profile PRIVATE nlohmann_json::nlohmann_json)
 # Nothing in it is hot, and its library is slow to optimize.
-set_source_files_properties(profile/file.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON COMPILE_OPTIONS -O1
-                                                        HEADER_FILE_ONLY ${TUTTI_ENGINE_ONLY})
+set_source_files_properties(profile/file.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON COMPILE_OPTIONS -O1)
+set_source_files_properties(profile/file.cpp profile/job_files.cpp profile/trace.cpp PROPERTIES
+                            HEADER_FILE_ONLY ${TUTTI_ENGINE_ONLY})

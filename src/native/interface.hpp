@@ -4,15 +4,13 @@
 #include <cstddef>
 #include <cstdint>
 
-#include "native/functions.hpp"
-
 namespace tutti::mpi {
 
 struct SpaceHandle;
 
 /// The binding's side of the functions in include/tutti/, without their types from mpi.h.
 struct Interface {
-  int (*space_create)(Word comm, std::size_t bytes_per_rank, SpaceHandle** space);
+  int (*space_create)(std::uintptr_t comm, std::size_t bytes_per_rank, SpaceHandle** space);
   int (*space_free)(SpaceHandle** space);
   int (*region_create)(SpaceHandle* space, std::uint64_t* region);
   int (*region_alloc)(SpaceHandle* space, std::uint64_t region, std::size_t bytes, void** pointer);

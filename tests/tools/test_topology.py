@@ -133,6 +133,7 @@ def test_edge_lists_read_alike_however_they_were_saved(tutti, head, line):
         ("0 1\n1 3\n", "node 2 has no link"),
         ("0,1\n1,2\n#DIV/0!,1\n2,0\n", "line 3: '#DIV/0!' is a spreadsheet's error"),
         ("0 1\t1.0\n1 2\t1.0\n", "line 1: it has 3 columns"),
+        ("0 1 1.0,x\n1 2\n2 0\n", "line 1: it has 4 columns"),
         ('a b "ib"\nb c "ib"\n', "line 1: it has 3 columns"),
         ("a b\nb c\nc d,a\n", "line 3: it has 3 columns"),
         ("3 5\n0 1\n1 2\n", "line 1: it announces 5 links, and 2 follow"),

@@ -33,7 +33,7 @@ std::optional<Words> long_names_in(std::string_view text) {
   if (points.size() == 2 && std::ranges::all_of(points, is_point)) return points;
   const Words cells = cells_of(text);
   const auto is_weight = [](const std::string& cell) {
-    return cell.find_first_not_of("0123456789.+-e") == std::string::npos || cell.find('{') != std::string::npos;
+    return cell.find_first_not_of("0123456789.+-e ") == std::string::npos || cell.find('{') != std::string::npos;
   };
   return cells.size() == 2 && std::ranges::none_of(cells, is_weight) ? std::optional(cells) : std::nullopt;
 }

@@ -3,6 +3,7 @@
 #include <array>
 #include <atomic>
 
+#include "native/functions.hpp"
 #include "native/interface.hpp"
 
 #define TUTTI_EXPORT extern "C" [[gnu::visibility("default")]]
