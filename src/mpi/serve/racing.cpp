@@ -95,10 +95,12 @@ class ClusterTrialSync final : public TrialSync {
   bool synchronizes_;
 };
 
-/// MPICH 4.0 crashes in a long reduce that is in place at a root other than 0, which only that root knows of.
+/// MPICH 4.0 crashes in a long reduce that is in place at a root other than 0, which only that root knows of. It
+/// also aborts in some Alltoallw in place.
 bool mpi_may_crash_in(Collective collective) {
   static const std::string name = mpi_name(library_version().c_str());
-  return collective == Collective::reduce && (name.starts_with("mpich-3") || name.starts_with("mpich-4"));
+  return (collective == Collective::reduce || collective == Collective::alltoallw) &&
+         (name.starts_with("mpich-3") || name.starts_with("mpich-4"));
 }
 
 MpiRaces::Turn take_turn(DecodedCall& call, MpiRaces& races, Race& race, bool is_tuned) {
