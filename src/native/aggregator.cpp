@@ -1,5 +1,6 @@
 #include "native/aggregator.hpp"
 
+#include "base/arithmetic.hpp"
 #include "native/bootstrap.hpp"
 
 namespace tutti::mpi {

@@ -14,6 +14,7 @@
 #include <cstdio>
 #include <cstdlib>
 #include <optional>
+#include <utility>
 
 #include "base/writable.hpp"
 #include "mpi/preload/entry_points.hpp"

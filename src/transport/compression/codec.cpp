@@ -1,5 +1,6 @@
 #include "transport/compression/codec.hpp"
 
+#include <algorithm>
 #include <bit>
 #include <cmath>
 #include <cstring>
