@@ -13,15 +13,17 @@ void Invitations::note_early_call(std::size_t bytes) {
   }
 }
 
-void Invitations::invite(int sender) {
+bool Invitations::may_invite() const {
   // A call of another thread's may still be under way.
-  if (excluded_bytes_ == SIZE_MAX || (early_thread_ != pthread_t{} && early_thread_ != opener_)) return;
+  return excluded_bytes_ != SIZE_MAX && (early_thread_ == pthread_t{} || early_thread_ == opener_);
+}
+
+void Invitations::invite(int sender, std::uint32_t credits) {
   has_invited_ = true;
-  const auto [entry, is_new] = sent_.try_emplace(sender, Sent{excluded_bytes_});
-  if (!is_new) return;
-  auto& [excluded_bytes, request] = entry->second;
-  require(native.Issend(&excluded_bytes, sizeof excluded_bytes, abi.byte_type, sender, tag_, world_, &request),
-          "MPI_Issend");
+  std::deque<Sent>& sent = sent_[sender];
+  while (!sent.empty() && has_ended(sent.front().request)) sent.pop_front();
+  auto& [invitation, request] = sent.emplace_back(Sent{{excluded_bytes_, credits}});
+  require(native.Issend(&invitation, sizeof invitation, abi.byte_type, sender, tag_, world_, &request), "MPI_Issend");
 }
 
 void Invitations::collect() {
@@ -31,28 +33,28 @@ void Invitations::collect() {
     int has_come = 0;
     require(native.Improbe(abi.any_source, tag_, world_, &has_come, &message, &status), "MPI_Improbe");
     if (has_come == 0) return;
-    require(native.Mrecv(&received_[Statuses(&status).source()], sizeof(std::uint64_t), abi.byte_type, &message,
-                         no_status()),
-            "MPI_Mrecv");
+    require(
+        native.Mrecv(&received_[Statuses(&status).source()], sizeof(Invitation), abi.byte_type, &message, no_status()),
+        "MPI_Mrecv");
   }
 }
 
-bool Invitations::is_invited(int receiver, std::size_t bytes) {
-  if (!received_.contains(receiver)) collect();
+std::optional<std::uint32_t> Invitations::credits_from(int receiver, std::size_t bytes) {
+  collect();
   const auto found = received_.find(receiver);
-  return found != received_.end() && bytes > found->second;
+  if (found == received_.end() || bytes <= found->second.excluded_bytes) return std::nullopt;
+  return found->second.credits;
 }
 
 void Invitations::close() {
   const auto await = [&](RequestHandle& request) {
     Waiter({.oversubscribed = true}).until([&] {
       collect();
-      int is_done = 0;
-      require(native.Test(&request, &is_done, no_status()), "MPI_Test");
-      return is_done != 0;
+      return has_ended(request);
     });
   };
-  for (auto& [sender, sent] : sent_) await(sent.request);
+  for (auto& [sender, sent] : sent_)
+    for (Sent& each : sent) await(each.request);
   RequestHandle barrier = abi.null_request;
   require(native.Ibarrier(world_, &barrier), "MPI_Ibarrier");
   await(barrier);

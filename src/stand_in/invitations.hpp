@@ -3,6 +3,8 @@
 #include <pthread.h>
 
 #include <atomic>
+#include <deque>
+#include <optional>
 #include <unordered_map>
 
 #include "native/request.hpp"
@@ -25,18 +27,26 @@ class Invitations {
   /// For the thread that is about to open the rank.
   void note_opening() { opener_ = pthread_self(); }
 
-  /// It does nothing if an early call may still need a message that a probe would take from the MPI.
-  void invite(int sender);
+  /// False if an early call may still need a message that a probe would take from the MPI.
+  bool may_invite() const;
+  /// `credits` counts all that the sender has been given so far.
+  void invite(int sender, std::uint32_t credits);
   /// It needs no lock.
   bool has_invited() const { return has_invited_; }
-  bool is_invited(int receiver, std::size_t bytes);
+  /// Those of the receiver's latest invitation. Empty if that does not hold for a message of this length.
+  std::optional<std::uint32_t> credits_from(int receiver, std::size_t bytes);
 
   /// Leaves no invitation unreceived. Collective over the world.
   void close();
 
  private:
-  struct Sent {
+  struct Invitation {
     std::uint64_t excluded_bytes;
+    std::uint64_t credits;
+  };
+
+  struct Sent {
+    Invitation invitation;
     RequestHandle request = abi.null_request;
   };
 
@@ -48,8 +58,8 @@ class Invitations {
   std::atomic<pthread_t> early_thread_{};
   pthread_t opener_{};
   std::atomic<bool> has_invited_ = false;
-  std::unordered_map<int, Sent> sent_;
-  std::unordered_map<int, std::uint64_t> received_;
+  std::unordered_map<int, std::deque<Sent>> sent_;  ///< those that may be unreceived
+  std::unordered_map<int, Invitation> received_;
 };
 
 }  // namespace tutti::mpi

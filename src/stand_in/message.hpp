@@ -3,7 +3,7 @@
 #include <memory>
 
 #include "native/request.hpp"
-#include "transport/compression/chunked_messages.hpp"
+#include "transport/chunked_messages.hpp"
 
 namespace tutti::mpi {
 

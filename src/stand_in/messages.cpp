@@ -14,12 +14,8 @@ const Addresses& addresses_of(const DecodedCall& call) {
 
 /// The receiver's rank in the job, if the message may go in chunks. Otherwise negative.
 int destination_of(const DecodedCall& call) {
-  const Buffer& data = call.data.send.first;
-  const ChunkedMessages& carrier = stand_ins->chunked_messages();
-  const bool suits = carrier.compresses()
-                         ? data.bytes >= ChunkedMessages::least_bytes && data.bytes <= ChunkedMessages::most_bytes
-                         : data.device != nullptr && carrier.may_pipeline(data.bytes);
-  return suits ? addresses_of(call).far_rank(call.comm, call.integer(call.signature.send.peer)) : Addresses::elsewhere;
+  if (!stand_ins->chunked_messages().suits(call.data.send.first)) return Addresses::elsewhere;
+  return addresses_of(call).far_rank(call.comm, call.integer(call.signature.send.peer));
 }
 
 /// Whether the rank has yet to open. A receive or a probe that the MPI then gets must never meet a stand-in, even if
@@ -29,17 +25,17 @@ bool is_before_opening(const DecodedCall& call) {
   const Signature& at = call.signature;
   if (at.receive.peer >= 0) {
     const bool is_posted = at.kind == Kind::message && at.mode == Mode::nonblocking;
-    stand_ins->invitations->note_early_call(at.mode == Mode::persistent ? SIZE_MAX
-                                            : is_posted                 ? call.data.receive.first.bytes
-                                                                        : 0);
+    stand_ins->pipelined->invitations.note_early_call(at.mode == Mode::persistent ? SIZE_MAX
+                                                      : is_posted                 ? call.data.receive.first.bytes
+                                                                                  : 0);
   }
   return !stand_ins->is_open();
 }
 
-void invite_sender(const DecodedCall& call) {
-  if (!stand_ins->chunked_messages().may_pipeline(call.data.receive.first.bytes)) return;
-  const int sender = addresses_of(call).far_rank(call.comm, call.integer(call.signature.receive.peer));
-  if (sender >= 0) stand_ins->invitations->invite(sender);
+/// The sender's rank in the job, if the receive is worth an invitation. Otherwise negative.
+int sender_to_invite(const DecodedCall& call) {
+  if (!stand_ins->may_pipeline(call.data.receive.first.bytes)) return Addresses::elsewhere;
+  return addresses_of(call).far_rank(call.comm, call.integer(call.signature.receive.peer));
 }
 
 /// A receive that is too short for a message in chunks gets a stand-in only in error. So the MPI has it as it
@@ -92,7 +88,7 @@ progress::Owned<MessageOperation> start_operation(DecodedCall& call, int destina
     return made;
   }
   if (operation.receives) {
-    invite_sender(call);
+    operation.invited_sender = sender_to_invite(call);
     operation.receiving.prepare(
         {call.comm, call.communicator->serial, call.integer(at.receive.peer), call.integer(at.receive.tag)},
         call.data.receive.first);

@@ -13,11 +13,6 @@ void Sending::prepare(const Message& message, const Buffer& data, int destinatio
   path = Path::Kind::unknown;
 }
 
-bool Sending::waits_for_match() const {
-  // MPIs buffer up to 64 KiB, and programs count on it.
-  return !stand_ins->chunked_messages().compresses() && data_.bytes > 64 * kib;
-}
-
 void Sending::make_persistent(Completion& completion) {
   is_persistent_ = true;
   const auto make = [&](auto init, RequestHandle& kept, const void* base, Count count, TypeHandle type) {
@@ -26,14 +21,13 @@ void Sending::make_persistent(Completion& completion) {
     })));
   };
   if (make(native.Send_init, plain_request_, message_.base, message_.count, message_.type))
-    make(waits_for_match() ? native.Ssend_init : native.Send_init, stand_in_request_, &stand_in_, sizeof(StandIn),
-         abi.byte_type);
+    make(native.Send_init, stand_in_request_, &stand_in_, sizeof(StandIn), abi.byte_type);
 }
 
 bool Sending::post_stand_in(Completion& completion) {
   const auto post = [&](RequestHandle* request) {
-    return (waits_for_match() ? native.Issend : native.Isend)(&stand_in_, sizeof(StandIn), abi.byte_type, message_.peer,
-                                                              message_.tag, message_.comm, request);
+    return native.Isend(&stand_in_, sizeof(StandIn), abi.byte_type, message_.peer, message_.tag, message_.comm,
+                        request);
   };
   return is_persistent_ ? request_.start(completion, stand_in_request_) : request_.post(completion, post);
 }
@@ -43,10 +37,9 @@ bool Sending::start_in_chunks(Completion& completion) {
   path = Path::Kind::unknown;
   if (destination_ < 0) return false;
   ChunkedMessages& carrier = stand_ins->chunked_messages();
-  if (stand_ins->invitations && !stand_ins->invitations->is_invited(destination_, data_.bytes)) return false;
   const ChunkedMessages::Ticket ticket = carrier.describe(stand_in_, destination_, data_, real_bytes_);
   if (!ticket) return false;
-  if (carrier.compresses()) path = Path::Kind::compressed;
+  if (stand_ins->pipelined == nullptr) path = Path::Kind::compressed;
   // A message that comes the other way can be received meanwhile only once its stand-in has been seen.
   if (post_stand_in(completion)) carrier.dispatch(ticket_ = ticket, [] { stand_ins->test_next_watched(); });
   return true;
@@ -81,7 +74,6 @@ bool Sending::advance(Completion& completion) {
       completion.is_cancelled = true;
       ticket_.reset();
     }
-    if (ticket_) ChunkedMessages::restart_timeout(ticket_);
   }
   return !ticket_ || stand_ins->chunked_messages().advance(ticket_);
 }

@@ -2,7 +2,7 @@
 
 #include "mpi/call/path.hpp"
 #include "stand_in/message.hpp"
-#include "transport/compression/chunked_messages.hpp"
+#include "transport/chunked_messages.hpp"
 
 namespace tutti::mpi {
 
@@ -32,9 +32,6 @@ class Sending {
   Path::Kind path = Path::Kind::unknown;  ///< of its latest start
 
  private:
-  /// Whether the stand-in is sent synchronously. The send then waits for a late receiver, as the MPI's would, and
-  /// leaves it no chunks that only the sender's next call can move.
-  bool waits_for_match() const;
   bool post_stand_in(Completion& completion);
 
   Message message_{};

@@ -3,7 +3,18 @@
 #include <climits>
 #include <thread>
 
+#include "transport/compression/compressed_messages.hpp"
+
 namespace tutti::mpi {
+namespace {
+
+std::unique_ptr<ChunkedMessages> make_carrier(ChunkedMessages::Options options, SlowLinks& links) {
+  if (links.compresses_messages())
+    return std::make_unique<CompressedMessages>(std::move(options), *links.compression());
+  return std::make_unique<PipelinedMessages>(std::move(options), links.chunked_messages_world());
+}
+
+}  // namespace
 
 void MessageOperation::begin() {
   const auto is_ok = [&] { return completion.result == Result::ok; };
@@ -13,6 +24,8 @@ void MessageOperation::begin() {
   if (receives && is_ok()) {
     if (room.is_run() && room.bytes >= ChunkedMessages::least_bytes)
       landing_ = stand_ins->landings_.enter(room.data, *this);
+    expects_chunks_ = invited_sender >= 0;
+    if (expects_chunks_) stand_ins->pipelined->expect(invited_sender, room.bytes);
     receiving.start(completion, stand_ins->unexpected_queue, landing_ != nullptr && landing_->users > 1);
   }
   // The chunks wait with their sender until its stand-in has been seen.
@@ -35,7 +48,7 @@ bool MessageOperation::advance() {
   bool is_done = !receives || receiving.advance(completion, clear_buffer);
   if (sends) is_done &= sending.advance(completion);
   if (!receiving.is_unmatched()) stand_ins->unwatch(*this);
-  if (is_done) leave_landing();
+  if (is_done) end_receive();
   return is_done;
 }
 
@@ -49,7 +62,9 @@ bool MessageOperation::test_as_orphan() {
   return test();
 }
 
-void MessageOperation::leave_landing() {
+void MessageOperation::end_receive() {
+  if (std::exchange(expects_chunks_, false))
+    stand_ins->pipelined->stop_expecting(invited_sender, receiving.buffer().bytes);
   if (landing_ != nullptr) Landings::leave(*std::exchange(landing_, nullptr), *this);
 }
 
@@ -63,7 +78,8 @@ void MessageOperation::abandon() {
 void MessageOperation::dispose() {
   const progress::Progress::Lock lock(runtime->progress);
   stand_ins->unwatch(*this);
-  leave_landing();
+  end_receive();
+  invited_sender = -1;
   if (std::exchange(sends, false)) sending.reset();
   if (std::exchange(receives, false)) receiving.reset();
   is_refused_ = false;
@@ -71,11 +87,11 @@ void MessageOperation::dispose() {
   stand_ins->pool_.put_back(*this);
 }
 
-StandIns::StandIns(std::unique_ptr<ChunkedMessages> carrier, CommHandle world)
-    : chunked_messages_(std::move(carrier)),
-      is_open_(chunked_messages_->compresses()),
-      unexpected_queue(*chunked_messages_, *runtime->private_comm) {
-  if (!is_open_) invitations.emplace(world, ChunkedMessages::most_messages);
+StandIns::StandIns(ChunkedMessages::Options options, SlowLinks& links)
+    : chunked_messages_(make_carrier(std::move(options), links)),
+      is_open_(links.compresses_messages()),
+      unexpected_queue(*chunked_messages_, *runtime->private_comm),
+      pipelined(links.compresses_messages() ? nullptr : static_cast<PipelinedMessages*>(chunked_messages_.get())) {
   runtime->progress.messages.push_back(this);
   runtime->progress.set_oversubscribed(runtime->engine.node_map().is_oversubscribed());
 }

@@ -1,8 +1,8 @@
 #pragma once
 
 #include "mpi/runtime/runtime.hpp"
-#include "stand_in/invitations.hpp"
 #include "stand_in/landings.hpp"
+#include "stand_in/pipelined_messages.hpp"
 #include "stand_in/receiving.hpp"
 #include "stand_in/sending.hpp"
 
@@ -24,7 +24,8 @@ class MessageOperation final : public progress::Operation {
 
   bool sends = false;
   bool receives = false;
-  bool replaces = false;  ///< both halves have one buffer
+  bool replaces = false;    ///< both halves have one buffer
+  int invited_sender = -1;  ///< the rank in the job that may send to the receive from a GPU
   Sending sending;
   Receiving receiving;
 
@@ -34,9 +35,11 @@ class MessageOperation final : public progress::Operation {
   void begin() override;
   bool advance() override;
   void await_chunks();
-  void leave_landing();
+  /// Undoes what `begin` has entered for the receive.
+  void end_receive();
 
   bool is_refused_ = false;
+  bool expects_chunks_ = false;
   Landings::Entry* landing_ = nullptr;
   std::optional<std::size_t> watched_at_;  ///< its place among the watched receives
 };
@@ -44,17 +47,17 @@ class MessageOperation final : public progress::Operation {
 /// The caller of each function holds the progress lock, unless noted.
 class StandIns final : public progress::MessageWork {
  public:
-  /// `world` is the copy on which the chunks travel.
-  StandIns(std::unique_ptr<ChunkedMessages> carrier, CommHandle world);
+  StandIns(ChunkedMessages::Options options, SlowLinks& links);
 
   /// Whether this rank sends stand-ins and looks for them. Without compression it does so only from its first use of a
   /// GPU. These need no lock.
   bool is_open() const { return is_open_; }
   void open() {
-    if (invitations) invitations->note_opening();
+    if (pipelined != nullptr) pipelined->invitations.note_opening();
     is_open_ = true;
   }
-  bool may_get_stand_ins() const { return !invitations || invitations->has_invited(); }
+  bool may_get_stand_ins() const { return pipelined == nullptr || pipelined->invitations.has_invited(); }
+  bool may_pipeline(std::size_t bytes) const { return pipelined != nullptr && pipelined->may_pipeline(bytes); }
 
   ChunkedMessages& chunked_messages() const { return *chunked_messages_; }
 
@@ -88,7 +91,7 @@ class StandIns final : public progress::MessageWork {
 
  public:
   UnexpectedQueue unexpected_queue;
-  std::optional<Invitations> invitations;  ///< without compression
+  PipelinedMessages* const pipelined;  ///< the chunked messages, unless those are compressed
 };
 
 /// Set if messages between nodes may go in chunks.

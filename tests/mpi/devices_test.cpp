@@ -1,8 +1,11 @@
 // Messages in device memory, and what no other suite does with it. jobs/test_gpu.py checks the paths that they take.
 
 #include <dlfcn.h>
+#include <unistd.h>
 
 #include <deque>
+#include <filesystem>
+#include <fstream>
 #include <thread>
 
 #include "mpi/support/post.hpp"
@@ -361,23 +364,46 @@ TEST_F(DeviceChunks, NeverMeetAReceiveFromBeforeTheFirstUseOfAGpu) {
   early.expect(text(0, early.bytes()));
 }
 
-TEST_F(DeviceChunks, OfALongSendWaitForALateReceiver) {
-  Letter letter(10000, rows);
+TEST_F(DeviceChunks, NeedNoCallOfTheSendersOnceItsSendHasEnded) {
+  Letter letter(3000, rows);
   for (int round = 0; round < 2; ++round) hand_over(letter, text(0, letter.bytes(), round));
-  if (me == 1) {
-    meet();
-    MPI_Request request = start_receiving(letter, 1);
-    wait(request);
-    return;
-  }
-  MPI_Request request = start_sending(letter, 1);
-  int is_done = 0;
-  // Longer than a send waits for a receiver that takes no chunks.
-  for (const double end = MPI_Wtime() + 0.4; is_done == 0 && MPI_Wtime() < end;)
-    MPI_Test(&request, &is_done, MPI_STATUS_IGNORE);
-  EXPECT_EQ(is_done, 0);
+  int process = getpid();
+  MPI_Bcast(&process, 1, MPI_INT, 0, comm);
+  const auto receipt = std::filesystem::temp_directory_path() / ("tutti-receipt-" + std::to_string(process));
+  MPI_Request request = me == 1 ? start_receiving(letter) : MPI_REQUEST_NULL;
   meet();
-  wait(request);
+  if (me == 0) {
+    letter.write(text(0, letter.bytes(), 2));
+    request = start_sending(letter);
+    wait(request);
+  }
+  // The receiver is blocked here from before the send until after it.
+  meet();
+  if (me == 1) {
+    wait(request);
+    std::ofstream{receipt};
+  }
+  while (me == 0 && !std::filesystem::remove(receipt)) std::this_thread::yield();
+  letter.expect(text(0, letter.bytes(), 2));
+}
+
+TEST_F(DeviceChunks, AreReceivedInAnyOrderAndWholeOnceCreditsRunOut) {
+  std::deque<Letter> letters;
+  for (int tag = 0; tag < 12; ++tag) letters.emplace_back(1000 + 37 * tag, rows);
+  for (int round = 0; round < 3; ++round) {
+    std::vector<MPI_Request> requests;
+    for (int tag = 0; me == 0 && tag < std::ssize(letters); ++tag) {
+      letters[tag].write(text(0, letters[tag].bytes(), round + tag));
+      requests.push_back(start_sending(letters[tag], tag));
+    }
+    meet();
+    for (int tag = static_cast<int>(letters.size()) - 1; me == 1 && tag >= 0; --tag) {
+      MPI_Request request = start_receiving(letters[tag], tag);
+      wait(request);
+      letters[tag].expect(text(0, letters[tag].bytes(), round + tag));
+    }
+    for (MPI_Request& request : requests) wait(request);
+  }
 }
 
 TEST_F(DeviceChunks, LeaveTheEndOfAChainItsEmptyStatus) {

@@ -89,8 +89,8 @@ Staging::Staging(const DecodedCall& call, const DeviceBuffers& buffers, const De
   if (send_ && call.signature.kind == Kind::message && buffers.send.is_read) {
     send_->goes_to_gpu = may_go_from_gpu_to_gpu(call, decision);
     send_->is_persistent = call.signature.mode == Mode::persistent;
-    is_sent_on_demand_ = send_->goes_to_gpu || (stand_ins != nullptr &&
-                                                stand_ins->chunked_messages().may_pipeline(call.data.send.first.bytes));
+    is_sent_on_demand_ =
+        send_->goes_to_gpu || (stand_ins != nullptr && stand_ins->may_pipeline(call.data.send.first.bytes));
   }
   if (chunk_bytes_ == 0) return;
 

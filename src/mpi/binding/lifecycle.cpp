@@ -42,7 +42,7 @@ Summary close_runtime() {
   runtime->communicators.close();
   Cluster* cluster = runtime->cluster ? &*runtime->cluster : nullptr;
   if (cluster != nullptr) {
-    if (stand_ins != nullptr && stand_ins->invitations) stand_ins->invitations->close();
+    if (stand_ins != nullptr && stand_ins->pipelined != nullptr) stand_ins->pipelined->invitations.close();
     cluster->slow_links.close(stand_ins != nullptr ? &stand_ins->chunked_messages() : nullptr);
     cluster->close();
   }
@@ -91,14 +91,14 @@ void open_runtime(NativeBootstrap& world, std::unique_ptr<gpu::Gpus> gpus, const
   const Settings& settings = runtime->settings;
   learn_statuses();
   if (settings.p2p && world.size() > 1) start_node_messages(world);
-  std::unique_ptr<ChunkedMessages> chunked;
+  std::optional<ChunkedMessages::Options> chunked;
   if (settings.network && std::ssize(runtime->engine.node_map().job_ranks()) < world.size()) {
     Cluster& cluster = runtime->cluster.emplace(settings, runtime->engine, fabric);
     cluster.start(runtime->communicators);
-    chunked = cluster.slow_links.make_chunked_messages(world);
+    chunked = cluster.slow_links.prepare_chunked_messages(world);
   }
   if (settings.collectives && settings.nonblocking) runtime->communicators.form_team_early(abi.comm_world);
-  if (chunked) stand_ins = new StandIns(std::move(chunked), runtime->cluster->slow_links.chunked_messages_world());
+  if (chunked) stand_ins = new StandIns(std::move(*chunked), runtime->cluster->slow_links);
   if (gpus) start_devices(std::move(gpus), open_routes);
   if (settings.check) start_checking(world);
   if (settings.is_profiled()) start_profiling(world);

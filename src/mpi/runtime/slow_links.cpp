@@ -41,16 +41,15 @@ void SlowLinks::start_compression(NativeBootstrap& world) {
   compression_.emplace().tolerance = settings_.tolerance;
 }
 
-std::unique_ptr<ChunkedMessages> SlowLinks::make_chunked_messages(NativeBootstrap& world) {
-  const bool compresses = compression_ && settings_.compresses_messages;
-  if (!compresses && !(settings_.p2p && settings_.gpus.are_everywhere && !settings_.gpus.is_mpi_aware)) return nullptr;
+std::optional<ChunkedMessages::Options> SlowLinks::prepare_chunked_messages(NativeBootstrap& world) {
+  const bool stages = settings_.p2p && settings_.gpus.are_everywhere && !settings_.gpus.is_mpi_aware;
+  if (!compresses_messages() && !stages) return std::nullopt;
   ChunkedMessages::Seal seal;
   for (std::uint64_t& word : seal) word = random_key();
   world.broadcast(std::span<std::uint64_t>(seal));
   chunked_messages_world_ = private_copy(abi.comm_world);
-  return std::make_unique<ChunkedMessages>(std::make_unique<NativeTransport>(chunked_messages_world_, abi.null_comm),
-                                           world.rank(), seal, compresses ? compression() : nullptr,
-                                           settings_.segment_bytes);
+  return ChunkedMessages::Options{std::make_unique<NativeTransport>(chunked_messages_world_, abi.null_comm),
+                                  world.rank(), seal, settings_.segment_bytes};
 }
 
 std::unique_ptr<Transport> SlowLinks::wrap(std::unique_ptr<NativeTransport> network) {

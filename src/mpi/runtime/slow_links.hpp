@@ -4,7 +4,8 @@
 #include "native/aggregator.hpp"
 #include "native/bootstrap.hpp"
 #include "transport/aggregation/secret.hpp"
-#include "transport/compression/chunked_messages.hpp"
+#include "transport/chunked_messages.hpp"
+#include "transport/compression/compressor.hpp"
 
 namespace tutti::mpi {
 
@@ -17,8 +18,9 @@ class SlowLinks {
   void start_aggregation(NativeBootstrap& world);
   void start_compression(NativeBootstrap& world);
 
-  /// Null unless messages are compressed, or may come from GPUs that the MPI cannot read.
-  std::unique_ptr<ChunkedMessages> make_chunked_messages(NativeBootstrap& world);
+  /// Empty unless messages are compressed, or may come from GPUs that the MPI cannot read.
+  std::optional<ChunkedMessages::Options> prepare_chunked_messages(NativeBootstrap& world);
+  bool compresses_messages() const { return compression_ && settings_.compresses_messages; }
   /// The copy of the world on which their chunks travel.
   CommHandle chunked_messages_world() const { return chunked_messages_world_; }
 
