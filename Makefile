@@ -1,6 +1,6 @@
 # Short cuts. CMake's presets do the building.
 
-.PHONY: all analysis-packages demo quick test test-pytorch test-all soak figures gpu-kit gpu-check cores-check package lint clean
+.PHONY: all analysis-packages demo quick test test-pytorch test-all soak figures gpu-kit gpu-check cores-check package dist lint clean
 # The targets share one build directory, and Ninja already uses every core.
 .NOTPARALLEL:
 
@@ -34,7 +34,7 @@ test-pytorch:
 	@scripts/install-packages product test
 	scripts/check-pytorch build-pytorch install test
 
-# The MPIs and bindings beyond Debian's, Slurm, the packages, and Arm. It needs micromamba.
+# The MPIs and bindings beyond Debian's, Slurm, the packages, Arm, and PyPI's newest PyTorch. It needs micromamba.
 test-all:
 	@scripts/install-packages product analysis test wide
 	scripts/install-hosts build-hosts
@@ -45,6 +45,7 @@ test-all:
 	cmake --preset aarch64
 	cmake --build --preset aarch64
 	ctest --preset aarch64
+	TORCH=pypi scripts/check-pytorch build-pytorch-pypi install test
 
 CALLS = 10000000
 SEED = 1
@@ -75,6 +76,10 @@ gpu-check cores-check: $(if $(wildcard build-gpu/kit.tar.gz),$(if $(wildcard bui
 
 package: all
 	cd build && cpack
+
+# build-dist/tutti-VERSION-ARCH.tar.gz. It needs micromamba.
+dist:
+	scripts/dist build-dist
 
 lint:
 	@scripts/install-packages product analysis test lint

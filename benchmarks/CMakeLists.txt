@@ -3,7 +3,7 @@ add_custom_target(benchmarks)
 
 foreach(host IN LISTS TUTTI_HOSTS)
   foreach(program communicators compression footprint isolated late_rank line_exchange matching message_memory messages
-                  nonblocking profile_cost start_and_stop tuning waiting)
+                  nonblocking profile_cost start_and_stop waiting)
     add_executable(${program}_${host} EXCLUDE_FROM_ALL ${program}.cpp)
     target_link_libraries(${program}_${host} PRIVATE tutti_base tutti::${host})
     add_dependencies(benchmarks ${program}_${host})
@@ -14,7 +14,6 @@ foreach(host IN LISTS TUTTI_HOSTS)
     target_link_libraries(bench_${program}_${host} PRIVATE tutti_progress tutti_preload tutti::${host})
     add_dependencies(benchmarks bench_${program}_${host})
   endforeach()
-  target_link_libraries(tuning_${host} PRIVATE tutti_lab_${host})
 endforeach()
 
 if(mpich IN_LIST TUTTI_HOSTS)
@@ -26,10 +25,6 @@ endif()
 
 add_library(throttled MODULE EXCLUDE_FROM_ALL throttled.c)
 add_dependencies(benchmarks throttled)
-
-add_executable(block_order EXCLUDE_FROM_ALL block_order.cpp)
-target_link_libraries(block_order PRIVATE tutti_topology tutti_kernels)
-add_dependencies(benchmarks block_order)
 
 add_executable(gpu_pack EXCLUDE_FROM_ALL gpu_pack.cpp)
 target_link_libraries(gpu_pack PRIVATE tutti_gpu)

@@ -17,7 +17,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from harness import BENCHMARKS, BUILD, LAUNCHERS, ROOT, ratio, rounded, run, table, tutti
+from harness import BENCHMARKS, LAUNCHERS, ROOT, ratio, rounded, run, table, tutti
 
 LAUNCHER = [*LAUNCHERS["openmpi"], "--mca", "pml", "ob1", "--mca", "btl", "self,vader"]
 VARIABLES = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1", "WM_PROJECT_DIR": "/usr/share/openfoam"}
@@ -138,10 +138,6 @@ def espresso(folder: Path, size: int, _ranks: int) -> Problem:
     return Problem(["pw.x", "-in", "in"], last(r"^! +total energy += +(\S+)"))
 
 
-def example(name: str) -> Application:
-    return lambda _folder, _size, _ranks: Problem([BUILD / f"examples/{name}_openmpi"], last(r"^result (\S+)"))
-
-
 PROGRAMS: dict[str, Application] = {
     "LAMMPS, a Lennard-Jones liquid": lammps,
     "GROMACS, water": gromacs,
@@ -152,7 +148,6 @@ PROGRAMS: dict[str, Application] = {
     "HPC Challenge's RandomAccess": random_access,
     "Quantum ESPRESSO, silicon": espresso,
 }
-EXAMPLES = {f"`examples/{name}`": example(name) for name in ("stencil", "adaptive_mesh", "fft")}
 
 
 def compare(application: Application, size: int, ranks: int, layers: list[list[str]], rounds: int) -> list[float]:
@@ -178,7 +173,6 @@ def compare(application: Application, size: int, ranks: int, layers: list[list[s
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("--examples", action="store_true", help="time Tutti's examples instead, which have one size")
     parser.add_argument("--size", type=int, default=1, choices=[1, 2, 4, 8, 16])
     parser.add_argument("--ranks", type=int, default=2)
     parser.add_argument("--rounds", type=int, default=7, help="runs of each side, in turns")
@@ -192,7 +186,7 @@ def main() -> None:
 
     def rows() -> Iterator[list[str]]:
         columns = []
-        for title, application in (EXAMPLES if arguments.examples else PROGRAMS).items():
+        for title, application in PROGRAMS.items():
             seconds, *gains = compare(
                 application, arguments.size, arguments.ranks, [*layers.values()], arguments.rounds
             )

@@ -8,9 +8,7 @@ import math
 import os
 import re
 import statistics
-import tempfile
 from collections.abc import Iterator, Sequence
-from pathlib import Path
 
 from harness import (
     BENCHMARKS,
@@ -63,14 +61,13 @@ def measure(
     if family == "mpich" and ranks <= len(os.sched_getaffinity(0)):
         launcher += ["-bind-to", "core"]
     cells = [("barrier", 0), *((call, size) for call in CALLS for size in sizes)]
-    program = [BUILD / f"lib/tutti/bench-{family}", seconds, 0, 0, *(word for cell in cells for word in cell)]
-    with tempfile.TemporaryDirectory() as aliases:
-        if mpi in OTHERS:
-            # The program was linked to Debian's library of the same ABI, and asks for it by that one's name.
-            launcher[0] = HOSTS / mpi / "bin/mpiexec"
-            Path(aliases, "libmpich.so.12").symlink_to(HOSTS / mpi / "lib/libmpi.so")
-            layer = ["env", f"LD_LIBRARY_PATH={HOSTS / mpi / 'lib'}:{aliases}", *layer]
-        rows = re.findall(r"^bench-timed (\S+) (\S+)", output(*launcher, "-n", ranks, *layer, *program), re.MULTILINE)
+    library: object = "libmpi.so.40" if family == "openmpi" else "libmpich.so.12"
+    if mpi in OTHERS:
+        launcher[0] = HOSTS / mpi / "bin/mpiexec"
+        library = HOSTS / mpi / "lib/libmpi.so"
+    program = [BUILD / "lib/tutti/load", library, BUILD / f"lib/tutti/bench-{family}.so", seconds, 0, 0]
+    printed = output(*launcher, "-n", ranks, *layer, *program, *(word for cell in cells for word in cell))
+    rows = re.findall(r"^bench-timed (\S+) (\S+)", printed, re.MULTILINE)
     # A wrong result ends the rows early.
     return {cell: (float(ours), float(theirs)) for cell, (ours, theirs) in zip(cells, rows, strict=True)}
 

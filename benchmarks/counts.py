@@ -1,14 +1,13 @@
 #!/usr/bin/env python3
-"""Counts what this machine cannot time: flags and cache misses on many cores, and the load on links between GPUs.
+"""Counts what this machine cannot time: the work on many cores, and the load on links between GPUs.
 
-Needs valgrind, the tests and the target `benchmarks`.
+Needs the tests.
 """
 
 import re
 from collections import defaultdict
 
 from harness import (
-    BENCHMARKS,
     BUILD,
     LAUNCHERS,
     MIB,
@@ -17,23 +16,9 @@ from harness import (
     output,
     run,
     sent_bytes,
-    size_name,
     table,
     tutti,
 )
-
-CACHES = ["--D1=32768,8,64", "--LL=1048576,16,64"]
-RANKS = 128
-
-
-def flags() -> None:
-    printed = output(BUILD / "tests/engine_test", "--gtest_filter=ManyCore.TheFlags*")
-    machines = sorted((int(ranks), counts) for ranks, counts in re.findall(r"(\d+) ranks:(.*)", printed))
-    rows = defaultdict(list)
-    for _, counts in machines:
-        for call, size, most in re.findall(r"(\w+) (\d+) B (\d+)", counts):
-            rows[call.capitalize() + ("" if call == "barrier" else f" of {size_name(int(size))}")].append(most)
-    table(["Ranks", *(ranks for ranks, _ in machines)], ([name, *counts] for name, counts in rows.items()))
 
 
 def work() -> None:
@@ -44,21 +29,6 @@ def work() -> None:
         rows[call].append((polled, barriers, f"{int(moved) / max(int(own), 1):.1f}"))
     cells = ([call.capitalize(), *map(", ".join, zip(*counts, strict=True))] for call, counts in rows.items())
     table(["Call", "Flags polled", "Barriers", "Bytes moved, over the rank's own"], cells)
-
-
-def last_level_misses(call: str, size: int, order: str) -> int:
-    valgrind = ["valgrind", "--tool=cachegrind", "--cache-sim=yes", "--cachegrind-out-file=/dev/null", *CACHES]
-    report = run(*valgrind, BENCHMARKS / "block_order", call, order, RANKS, size).stderr
-    return int(re.findall(r"LLd misses: +([\d,]+)", report)[0].replace(",", ""))
-
-
-def misses() -> None:
-    def row(call: str, size: int) -> list[str]:
-        idle, *orders = (last_level_misses(call, size, order) for order in ("none", "row", "morton"))
-        return [call.capitalize(), size_name(size), *(f"{(count - idle) / RANKS:,.0f}" for count in orders)]
-
-    cases = [("alltoall", 8), ("alltoall", 64), ("alltoall", 1024), ("allgather", 8), ("allgather", 1024)]
-    table(["Collective", "Block", "Row order", "Morton order"], (row(*case) for case in cases))
 
 
 def gpu_links() -> None:
@@ -95,4 +65,4 @@ def gpu_nodes() -> None:
 
 
 if __name__ == "__main__":
-    main(__doc__, flags, work, misses, gpu_links, gpu_nodes)
+    main(__doc__, work, gpu_links, gpu_nodes)

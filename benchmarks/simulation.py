@@ -1,17 +1,15 @@
 #!/usr/bin/env python3
-"""The designer's graphs, the simulator's accuracy and cost, and what it says of networks and of the default selection.
+"""The simulator's accuracy and cost, and what it says of designed and other networks.
 
 `accuracy` needs Open MPI, iproute2 and the target `benchmarks`.
 """
 
 import json
 import math
-import re
 import resource
 import statistics
 import tempfile
 import time
-from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -23,7 +21,6 @@ from harness import (
     main,
     median_ms,
     on_cluster,
-    output,
     ratio,
     rounded,
     run,
@@ -43,21 +40,8 @@ def cells(options: str) -> list[dict[str, Any]]:
     return list(simulate(options)["networks"][0]["cells"])
 
 
-def design(nodes: int, degree: int, path: Path, *options: object) -> list[str]:
-    """The mean path length, and its bound."""
-    shown = output(TUTTI, "topology", "design", "--nodes", nodes, "--degree", degree, "--output", path, *options)
-    lengths = re.findall(r"\d+\.\d{4}", re.findall("mean path length +(.*)", shown)[0])
-    return [lengths[0], lengths[-1]]
-
-
-def designs() -> None:
-    def row(nodes: int, degree: int) -> list[object]:
-        with tempfile.TemporaryDirectory() as folder:
-            start = time.monotonic()
-            return [nodes, degree, *design(nodes, degree, Path(folder, "graph")), f"{time.monotonic() - start:.1f} s"]
-
-    sizes = ((16, 3), (16, 4), (32, 3), (32, 4), (36, 5), (64, 8), (256, 8))
-    table(["Nodes", "Degree", "Found", "Cerf's bound", "Search ends after"], (row(*size) for size in sizes))
+def design(nodes: int, degree: int, path: Path) -> None:
+    run(TUTTI, "topology", "design", "--nodes", nodes, "--degree", degree, "--output", path, "--seconds", 10)
 
 
 def networks() -> None:
@@ -68,7 +52,7 @@ def networks() -> None:
             names.append(rival)
             if degree > 2:
                 names.append(f"designed-{degree}")
-                design(256, degree, Path(folder, names[-1]), "--seconds", 10)
+                design(256, degree, Path(folder, names[-1]))
         workloads = "pingpong,bandwidth,fft,halo,graph,bcast,allreduce,alltoall"
         options = f"--nodes=256 --networks={','.join(names)} --workloads={workloads} --sizes=1K,1M"
         study = simulate(options, f"--plot={ROOT}/docs/images/networks.svg", folder=Path(folder))
@@ -129,31 +113,5 @@ def accuracy() -> None:
     table(["Hosts × ranks", "Mbit/s", "Median error", "Worst"], rows())
 
 
-def selection() -> None:
-    """The default's time against the best algorithm's. A job on a part of a network does not know its shape."""
-    clusters = {
-        64: ("fattree:8x9", "dragonfly:2x4x9", "torus:4x4x4"),
-        250: ("fattree:16x16", "dragonfly:4x4x16", "torus:10x5x5"),
-        1000: ("fattree:32x32",),
-        4096: ("fattree:16x16x17",),
-    }
-
-    def loss(nodes: int, network: str) -> str:
-        blocks = "allgather,reduce_scatter_block" + (",alltoall" if nodes < 1000 else "")
-        times: dict[tuple[str, int], list[float]] = defaultdict(list)
-        for calls, sizes in (("bcast,allreduce", "8,4K,64K,1M,16M"), (blocks, "8,256,4K,64K")):
-            where = f"--nodes {nodes} --networks {network} --messages 100000"
-            for cell in cells(f"{where} --workloads {calls} --sizes {sizes} --algorithms all"):
-                times[cell["workload"], cell["bytes"]].append(cell["simulated_seconds"])
-        losses = [each[0] / min(each) for each in times.values()]
-        return f"{ratio(statistics.geometric_mean(losses))} ({ratio(max(losses))})"
-
-    rows = (
-        [f"{nodes:,}", *(loss(nodes, name) for name in names), *[""] * (3 - len(names))]
-        for nodes, names in clusters.items()
-    )
-    table(["Nodes", "Fat tree", "Dragonfly", "Torus"], rows)
-
-
 if __name__ == "__main__":
-    main(__doc__, designs, networks, cost, accuracy, selection)
+    main(__doc__, networks, cost, accuracy)

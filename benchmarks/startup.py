@@ -9,7 +9,7 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
-from harness import BENCHMARKS, LAUNCHERS, TITLES, TUTTI, main, on_cluster, output, ratio, rounded, run, table, tutti
+from harness import BENCHMARKS, LAUNCHERS, TITLES, TUTTI, main, output, ratio, rounded, run, table, tutti
 
 
 def ways_to_start(mpi: str, ranks: int) -> list[list[object]]:
@@ -36,26 +36,6 @@ def node() -> None:
 
     rows = (row(mpi, *size) for mpi in TITLES for size in ((2, 21), (32, 7)))
     table(["MPI", "Ranks", "`mpiexec`", "Added by `tutti exec`", "Speed-up of `tutti run`"], rows)
-
-
-def time_hosts(hosts: int) -> list[object]:
-    """Open MPI's own monitoring counts what each rank sends."""
-    ways = ways_to_start("openmpi", hosts)[:2]
-    with tempfile.TemporaryDirectory() as folder:
-        monitoring = {"pml": "ob1,monitoring", "pml_monitoring_enable": "1", "pml_monitoring_enable_output": "3"}
-        monitoring["pml_monitoring_filename"] = f"{folder}/rank"
-        run(*ways[1], variables={f"OMPI_MCA_{name}": value for name, value in monitoring.items()})
-        reports = [path.read_text() for path in Path(folder).iterdir()]
-    sent = [re.findall(r"^[EI]\t\d+\t\d+\t(\d+) bytes\t(\d+) msgs", report, re.MULTILINE) for report in reports]
-    totals = ([sum(int(row[column]) for row in rows) for rows in sent] for column in (1, 0))
-    traffic = (f"{rounded(statistics.mean(each))} ({max(each)})" for each in totals)
-    plain, wrapped = median_times(ways, 9)
-    return [hosts, *traffic, rounded(plain, "ms"), f"{wrapped / plain - 1:+.1%}"]
-
-
-def cluster() -> None:
-    heads = ["Hosts", "Messages that a rank sends, mean (most)", "Bytes", "`mpiexec`", "Added by `tutti exec`"]
-    table(heads, (on_cluster(hosts, "1gbit", time_hosts, hosts) for hosts in (2, 4, 8, 16)))
 
 
 def communicators() -> None:
@@ -103,4 +83,4 @@ def large_jobs() -> None:
 
 
 if __name__ == "__main__":
-    main(__doc__, node, cluster, communicators, footprint, large_jobs)
+    main(__doc__, node, communicators, footprint, large_jobs)

@@ -1,16 +1,11 @@
 foreach(host IN LISTS TUTTI_HOSTS)
-  add_executable(diffusion_${host} diffusion.cpp)
-  target_link_libraries(diffusion_${host} PRIVATE tutti::${host})
-  set_target_properties(diffusion_${host} PROPERTIES OUTPUT_NAME diffusion-${host}
-                                                     RUNTIME_OUTPUT_DIRECTORY ${TUTTI_PRIVATE_DIR})
   # These two use Tutti's interface. The others are plain MPI programs.
   foreach(example barnes_hut key_value)
     add_executable(${example}_${host} ${example}.cpp)
     target_link_libraries(${example}_${host} PRIVATE tutti_preload tutti::${host})
   endforeach()
-  foreach(example adaptive_mesh fft stencil)
+  foreach(example adaptive_mesh diffusion fft stencil)
     add_executable(${example}_${host} ${example}.cpp)
     target_link_libraries(${example}_${host} PRIVATE tutti::${host})
   endforeach()
 endforeach()
-configure_file(${PROJECT_SOURCE_DIR}/scripts/demo ${TUTTI_PRIVATE_DIR}/demo COPYONLY)

@@ -79,7 +79,7 @@ class Dealer:
         self.mpis = [mpi for mpi in ("openmpi", "mpich") if (build / f"tests/mpi/{mpi}/binding_test").exists()]
         probe = subprocess.run([CLUSTER, "1", "none", "true"], capture_output=True, timeout=60, check=False)
         self.has_hosts = probe.returncode == 0 and "openmpi" in self.mpis
-        info = subprocess.check_output([build / "bin/tutti", "info"], text=True)
+        info = subprocess.check_output([build / "bin/tutti", "info", "--all"], text=True)
         algorithms, schedules = re.findall(r"^(?:Algorithms|Schedules).*\n((?:  .*\n)+)", info, re.MULTILINE)
         self.algorithms = {
             collective: re.findall(r"^.{23} (\w+)", rows, re.MULTILINE)

@@ -1,7 +1,3 @@
-find_package(CLI11 REQUIRED)
-find_package(fmt REQUIRED)
-find_package(nlohmann_json REQUIRED)
-
 # What the tests also link: the parts that decide from times, and start no job.
 add_library(tutti_decisions STATIC bench/verdict.cpp tune/fit.cpp tune/fit_network.cpp tune/search.cpp)
 target_include_directories(tutti_decisions PUBLIC .)
@@ -13,8 +9,8 @@ add_executable(tutti
   run.cpp exec.cpp info.cpp bench.cpp check.cpp demo.cpp tune.cpp report.cpp explain.cpp aggregate.cpp
   simulate.cpp status.cpp topology.cpp
   drivers.cpp findings.cpp installation.cpp markup.cpp outputs.cpp process.cpp progress.cpp
-  launch/fabrics.cpp launch/hidden_mpi.cpp launch/job.cpp launch/launcher.cpp launch/linkage.cpp launch/placement.cpp
-  launch/words.cpp
+  launch/fabrics.cpp launch/hidden_mpi.cpp launch/installed_mpi.cpp launch/job.cpp launch/launcher.cpp
+  launch/linkage.cpp launch/placement.cpp launch/words.cpp
   bench/measure.cpp bench/plan.cpp bench/plot.cpp bench/program.cpp bench/program_output.cpp
   bench/results.cpp bench/table.cpp bench/json.cpp simulator/json.cpp
   report/advice.cpp report/charts.cpp report/maps.cpp report/page.cpp report/partition.cpp
@@ -33,22 +29,26 @@ target_link_libraries(tutti PRIVATE tutti_decisions tutti_gpu tutti_links tutti_
 target_link_options(tutti PRIVATE -static-libstdc++ -static-libgcc)
 set_target_properties(tutti PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${TUTTI_BIN_DIR})
 
-add_subdirectory(analysis)
+if(TUTTI_ANALYSIS)
+  add_subdirectory(analysis)
+endif()
 
-find_package(PkgConfig)
-pkg_check_modules(libdw QUIET IMPORTED_TARGET libdw)
+find_package(PkgConfig QUIET)
+if(PKG_CONFIG_FOUND)
+  pkg_check_modules(libdw QUIET IMPORTED_TARGET libdw)
+  pkg_check_modules(simgrid QUIET IMPORTED_TARGET simgrid=3.32)
+endif()
 if(libdw_FOUND)
   add_executable(tutti_locate locate.cpp)
   target_link_libraries(tutti_locate PRIVATE PkgConfig::libdw)
   target_link_options(tutti_locate PRIVATE -static-libstdc++ -static-libgcc)
   set_target_properties(tutti_locate PROPERTIES OUTPUT_NAME locate RUNTIME_OUTPUT_DIRECTORY ${TUTTI_PRIVATE_DIR})
 else()
-  message(STATUS "Building without the names and lines of call sites, which need elfutils' libdw")
+  message(STATUS "Building without the names and lines of call sites, which need elfutils' libdw and pkg-config")
 endif()
 
 # The plug-in behind `tutti simulate`. It uses parts of SimGrid that change from release to release.
-pkg_check_modules(simgrid QUIET IMPORTED_TARGET simgrid=3.32)
-if(simgrid_FOUND)
+if(TUTTI_ANALYSIS AND simgrid_FOUND)
   add_library(tutti_simgrid MODULE simulator/simgrid.cpp)
   target_include_directories(tutti_simgrid PRIVATE . ${PROJECT_SOURCE_DIR}/src)
   target_compile_options(tutti_simgrid PRIVATE $<$<CONFIG:Release>:-O1>)
@@ -59,21 +59,27 @@ else()
   message(STATUS "Building without `tutti simulate`, which needs SimGrid 3.32")
 endif()
 
+add_executable(tutti_loader loader.cpp)
+target_link_libraries(tutti_loader PRIVATE ${CMAKE_DL_LIBS})
+target_link_options(tutti_loader PRIVATE -static-libstdc++ -static-libgcc)
+set_target_properties(tutti_loader PROPERTIES OUTPUT_NAME load RUNTIME_OUTPUT_DIRECTORY ${TUTTI_PRIVATE_DIR})
+
+# An MPI program of Tutti's own, for the loader. It names no MPI library, and exports only `main`.
+function(tutti_own_program name host sources)
+  add_library(tutti_${name}_${host} MODULE ${sources})
+  target_link_libraries(tutti_${name}_${host} PRIVATE tutti::${host}_headers ${ARGN})
+  target_link_options(tutti_${name}_${host} PRIVATE -static-libstdc++ -static-libgcc
+                      LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/own_program.map)
+  set_target_properties(tutti_${name}_${host} PROPERTIES OUTPUT_NAME ${name}-${host} PREFIX "" CXX_VISIBILITY_PRESET default
+                                                         LIBRARY_OUTPUT_DIRECTORY ${TUTTI_PRIVATE_DIR})
+endfunction()
+
 foreach(host IN LISTS TUTTI_HOSTS)
   add_library(tutti_timer_${host} STATIC bench/device_array.cpp bench/timer.cpp bench/workload.cpp)
   target_include_directories(tutti_timer_${host} PUBLIC . ${PROJECT_SOURCE_DIR}/src)
-  target_link_libraries(tutti_timer_${host} PUBLIC tutti_gpu tutti::${host})
-  add_library(tutti_lab_${host} STATIC tune/mpi_lab.cpp)
-  target_link_libraries(tutti_lab_${host} PUBLIC tutti_timer_${host} tutti_decisions)
-  add_executable(tutti_bench_${host} bench/driver.cpp)
-  target_link_libraries(tutti_bench_${host} PRIVATE tutti_timer_${host})
-  add_executable(tutti_tune_${host} tune/driver.cpp)
-  target_link_libraries(tutti_tune_${host} PRIVATE tutti_lab_${host})
-  foreach(driver bench tune)
-    set_target_properties(tutti_${driver}_${host} PROPERTIES OUTPUT_NAME ${driver}-${host}
-                                                             RUNTIME_OUTPUT_DIRECTORY ${TUTTI_PRIVATE_DIR})
-  endforeach()
-  foreach(target tutti_lab_${host} tutti_tune_${host})
-    target_compile_options(${target} PRIVATE $<$<CONFIG:Release>:-O1>)
-  endforeach()
+  target_link_libraries(tutti_timer_${host} PUBLIC tutti_gpu tutti::${host}_headers)
+  tutti_own_program(bench ${host} bench/driver.cpp tutti_timer_${host})
+  tutti_own_program(tune ${host} "tune/driver.cpp;tune/mpi_lab.cpp" tutti_timer_${host} tutti_decisions)
+  tutti_own_program(diffusion ${host} ../examples/diffusion.cpp)
+  target_compile_options(tutti_tune_${host} PRIVATE $<$<CONFIG:Release>:-O1>)
 endforeach()

@@ -15,7 +15,7 @@ std::vector<std::string> mpi_header_flags() {
   if (wrappers.empty()) return flags;
   std::string command;
   if (read_lines({{wrappers.front(), "-show"}}, [&](const std::string& line) { command = line; }) != 0) return flags;
-  for (const std::string& word : split_flags(command)) {
+  for (const std::string& word : split_flags("mpicc -show", command)) {
     if (word.starts_with("-I")) flags.push_back("-idirafter" + word.substr(2));
   }
   return flags;

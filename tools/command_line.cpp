@@ -15,8 +15,6 @@ namespace {
 
 using Words = std::vector<std::string>;
 
-constexpr int most_ranks = 1 << 24;
-
 /// CLI11 never sees a program and its arguments, or a compiler's flags, so their place in the usage line is added here.
 class UsageFormatter : public CLI::Formatter {
  public:
@@ -68,7 +66,7 @@ void add_choices(CLI::App& app, SharedOptions& options) {
   app.add_flag("--shared-heap", options.shared_heap,
                "Put MPI_Alloc_mem and large blocks from malloc where other ranks can reach them");
   app.add_flag("--reproducible", options.reproducible, "Give reductions the same bits wherever the ranks run");
-  app.add_option("--set", options.assignments, "Change a setting; may be repeated. `tutti info` lists them")
+  app.add_option("--set", options.assignments, "Change a setting; may be repeated. `tutti info --all` lists them")
       ->type_name("NAME=VALUE")
       ->allow_extra_args(false);
 }
@@ -92,12 +90,26 @@ void add_shared(CLI::App& app, SharedOptions& options) {
 }
 
 void add_mpi(CLI::App& app, std::string& mpi) {
-  app.add_option("--mpi", mpi, "The MPI (default: that of the mpiexec on the PATH)")->type_name("openmpi|mpich");
+  app.add_option("--mpi", mpi, "The MPI (default: the one that is loaded)")->type_name("openmpi|mpich");
 }
 
-void add_launch(CLI::App& app, int& ranks, std::string& mpi_flags, const std::string& ranks_help) {
+void add_launcher(CLI::App& app, Launching& launching) {
+  app.add_option("--launcher", launching.launcher, "Such as 'srun --mpi=pmix' (default: the MPI's mpiexec)")
+      ->type_name("'COMMAND'")
+      ->check([](const std::string& text) { return text.empty() ? "the command is empty" : ""; });
+  app.add_option("--mpi-flags", launching.flags, "Flags for the launcher, as one argument")->type_name("'FLAGS'");
+}
+
+void add_launch(CLI::App& app, int& ranks, Launching& launching, const std::string& ranks_help) {
   add_number(app, "-n", ranks, 1, most_ranks, "a number of ranks, 1 or more", ranks_help)->type_name("N");
-  app.add_option("--mpi-flags", mpi_flags, "Flags for the MPI's launcher, as one argument")->type_name("'FLAGS'");
+  add_launcher(app, launching);
+}
+
+void add_demo(CLI::App& app, DemoOptions& options) {
+  CLI::App& command = *app.add_subcommand("demo", "Time a small MPI program without and with Tutti");
+  add_mpi(command, options.mpi);
+  add_launcher(command, options.launching);
+  command.callback([&] { demo(options); });
 }
 
 void add_aggregate(CLI::App& app, AggregateOptions& options) {
@@ -116,8 +128,8 @@ void add_aggregate(CLI::App& app, AggregateOptions& options) {
 
 void add_run(CLI::App& app, RunOptions& options) {
   CLI::App& command = *app.add_subcommand("run", "Start an MPI program with Tutti, through its MPI's launcher");
-  command.formatter(std::make_shared<UsageFormatter>("[--] PROGRAM [ARGS...]"));
-  add_launch(command, options.ranks, options.mpi_flags, "Number of ranks (required; also -np)");
+  command.formatter(std::make_shared<UsageFormatter>("[--] PROGRAM [ARGS...] [: -n N PROGRAM [ARGS...]]..."));
+  add_launch(command, options.ranks, options.launching, "Number of ranks (required; also -np)");
   add_shared(command, options.shared);
   command.callback([&] { run(options); });
 }
@@ -126,9 +138,10 @@ void add_exec(CLI::App& app, ExecOptions& options) {
   CLI::App& command = *app.add_subcommand("exec", "Run one rank with Tutti, as in `srun tutti exec PROGRAM`");
   command.formatter(std::make_shared<UsageFormatter>("[--] PROGRAM [ARGS...]"));
   add_shared(command, options.shared);
-  // These are private to `run` and `bench`, hence hidden.
+  // These are private to `run`, `bench` and the module files, hence hidden.
   command.add_flag("--encoded", options.encoded)->group("");
   command.add_flag("--bare", options.bare)->group("");
+  command.add_flag("--only-preload", options.only_preloads)->group("");
   command.callback([&] { exec(options); });
 }
 
@@ -136,7 +149,7 @@ void add_bench(CLI::App& app, BenchOptions& options) {
   CLI::App& command = *app.add_subcommand(
       "bench", "Time collectives and messages, or a whole program, with Tutti and with the MPI alone");
   command.formatter(std::make_shared<UsageFormatter>("[-- PROGRAM [ARGS...]]"));
-  add_launch(command, options.ranks, options.mpi_flags, "Number of ranks (default: one per core, at least 2)");
+  add_launch(command, options.ranks, options.launching, "Number of ranks (default: one per core, at least 2)");
   add_mpi(command, options.mpi);
   add_list(command, "--ops", options.ops,
            "Collectives, pingpong, exchange or messages, as in bcast,messages (default: all)");
@@ -167,7 +180,7 @@ void add_bench(CLI::App& app, BenchOptions& options) {
 
 void add_tune(CLI::App& app, TuneOptions& options) {
   CLI::App& command = *app.add_subcommand("tune", "Measure this system, and write a tuning file");
-  add_launch(command, options.ranks, options.mpi_flags, "Number of ranks (default: the profile's, or one per core)");
+  add_launch(command, options.ranks, options.launching, "Number of ranks (default: the profile's, or one per core)");
   add_mpi(command, options.mpi);
   add_list(command, "--ops", options.ops, "Collectives, such as allreduce,bcast (default: all)");
   add_file(command, "--profile", options.profile, "Tune only the calls that this profile shows");
@@ -176,6 +189,8 @@ void add_tune(CLI::App& app, TuneOptions& options) {
       ->type_name("S");
   add_file(command, "--output", options.output,
            "The file to make or update (default: the one that runs find by themselves)");
+  command.add_flag("--site", options.is_for_site, "Save it for all users' jobs on nodes like this one")
+      ->excludes("--output");
   add_choices(command, options.shared);
   command.callback([&] { tune(options); });
 }
@@ -199,7 +214,7 @@ void add_status(CLI::App& app, int& process) {
 
 void add_info(CLI::App& app, InfoOptions& options) {
   CLI::App& command =
-      *app.add_subcommand("info", "Show the MPIs, the machine, the algorithms and the settings, or explain one call");
+      *app.add_subcommand("info", "Show the MPIs, the machine and the settings in force, or explain one call");
   command.add_option("COLLECTIVE", options.collective, "Say which algorithm this collective would get, and why")
       ->type_name("");
   command.add_option("SIZE", options.size, "Its bytes per block, such as 64K")->type_name("");
@@ -217,12 +232,16 @@ void add_info(CLI::App& app, InfoOptions& options) {
                                  ->type_name("FILE")
                                  ->expected(1)
                                  ->excludes("COLLECTIVE");
-  command.callback([&, links] {
+  const CLI::Option* all =
+      command.add_flag("--all", options.shows_all, "Also list all mechanisms, algorithms, schedules and settings")
+          ->excludes("COLLECTIVE")
+          ->excludes("--links");
+  command.callback([&, links, all] {
     if (*links) return show_links(links->as<std::string>());
     if (command.count("COLLECTIVE") > 0) return explain_call(options);
-    if (command.count_all() > 1)
+    if (command.count_all() > 1 + all->count())
       throw_usage("the options of `tutti info` describe a call; write `tutti info allreduce 64K -n 4`");
-    info();
+    info(options.shows_all);
   });
 }
 
@@ -363,7 +382,7 @@ void dispatch(Words arguments) {
   if (arguments.size() >= 3 && arguments[0] == "explain" && arguments[1] == "--")
     return explain(arguments[2], {arguments.begin() + 3, arguments.end()});
 
-  CLI::App app("Tutti speeds up the collectives of an MPI program, without recompiling it.", "tutti");
+  CLI::App app("Tutti makes an MPI program communicate faster, without recompiling it.", "tutti");
   app.set_version_flag("--version", "tutti " TUTTI_VERSION, "Print the version and exit");
   app.require_subcommand(1);
   app.footer("Example: tutti run -n 4 ./app");
@@ -379,6 +398,7 @@ void dispatch(Words arguments) {
   SimulateOptions simulate_options;
   DesignOptions design_options;
   ShowOptions show_options;
+  DemoOptions demo_options;
   add_run(app, run_options);
   add_exec(app, exec_options);
   add_info(app, info_options);
@@ -390,7 +410,7 @@ void dispatch(Words arguments) {
   add_simulate(app, simulate_options);
   add_topology(app, design_options, show_options);
   add_aggregate(app, aggregate_options);
-  app.add_subcommand("demo", "Time a small MPI program without and with Tutti")->callback(demo);
+  add_demo(app, demo_options);
   for (CLI::App* subcommand : app.get_subcommands({})) subcommand->footer("");
 
   std::string help_command = "tutti --help";
@@ -404,7 +424,12 @@ void dispatch(Words arguments) {
       help_command = "tutti topology " + arguments[1] + " --help";
     }
     if (name == "check") check_options.flags = take_compiler_flags(arguments);
-    if (name == "run") run_options.command = take_program(subcommand, arguments);
+    if (name == "run") {
+      const std::size_t words = arguments.size();
+      run_options.command = take_program(subcommand, arguments);
+      // It has dropped the `--`, if there was one.
+      run_options.is_one_program = arguments.size() + run_options.command.size() < words;
+    }
     if (name == "bench") bench_options.command = take_program(subcommand, arguments);
     if (name == "exec") exec_options.command = take_program(subcommand, arguments);
   } else if (app.get_option_no_throw(name) == nullptr) {

@@ -4,30 +4,40 @@
 #include <string>
 #include <vector>
 
+#include "launch/launching.hpp"
 #include "shared_options.hpp"
 #include "tune/protocol.hpp"
 
 namespace tutti::tools {
 
+inline constexpr int most_ranks = 1 << 24;
+
 struct ExecOptions {
   SharedOptions shared;
-  bool encoded = false;  ///< the words of `command` went through `encode_word`
-  bool bare = false;     ///< run it without Tutti
+  bool encoded = false;        ///< the words of `command` went through `encode_word`
+  bool bare = false;           ///< run it without Tutti
+  bool only_preloads = false;  ///< it leaves the settings to the library, as a plain LD_PRELOAD does
   std::vector<std::string> command;
 };
 
 struct RunOptions {
   SharedOptions shared;
   int ranks = 0;
-  std::string mpi_flags;
+  Launching launching;
   std::vector<std::string> command;
+  bool is_one_program = false;  ///< a colon in `command` is an argument
+};
+
+struct DemoOptions {
+  std::string mpi;
+  Launching launching;
 };
 
 struct BenchOptions {
   SharedOptions shared;
   int ranks = 0;    ///< 0 stands for one per core
-  std::string mpi;  ///< empty stands for that of the mpiexec on the PATH
-  std::string mpi_flags;
+  std::string mpi;  ///< empty stands for the one that the user has loaded
+  Launching launching;
   std::vector<std::string> ops;  ///< empty stands for all
   std::vector<std::string> sizes = {"8", "256", "4K", "64K", "1M"};
   double seconds = 0.1;
@@ -43,11 +53,12 @@ struct TuneOptions {
   SharedOptions shared;
   int ranks = 0;  ///< 0 stands for the profile's, or else one per core
   std::string mpi;
-  std::string mpi_flags;
+  Launching launching;
   std::vector<std::string> ops;
   double seconds = default_tune_seconds;
   std::string profile;
   std::string output;  ///< empty stands for the file that runs find by themselves
+  bool is_for_site = false;
 };
 
 struct AggregateOptions {
@@ -69,6 +80,7 @@ struct InfoOptions {
   std::string size;
   int ranks = 0;
   int nodes = 1;
+  bool shows_all = false;
   std::string mpi;
 };
 
@@ -124,8 +136,8 @@ struct ShowOptions {
 [[noreturn]] void check(const CheckOptions& options);
 [[noreturn]] void exec(const ExecOptions& options);
 [[noreturn]] void run(const RunOptions& options);
-[[noreturn]] void demo();
-void info();
+void demo(const DemoOptions& options);
+void info(bool shows_all);
 void show_links(const std::string& path);
 void explain_call(const InfoOptions& options);
 void aggregate(const AggregateOptions& options);

@@ -8,17 +8,8 @@
 #include "base/text.hpp"
 #include "failure.hpp"
 #include "installation.hpp"
-#include "launch/launcher.hpp"
 
 namespace tutti::tools {
-
-Family choose_family(const std::string& wanted) {
-  if (wanted.empty()) return default_family();
-  for (const Family& family : families) {
-    if (family.name == to_lower(wanted)) return family;
-  }
-  throw_usage("--mpi cannot be '" + wanted + "'; use openmpi or mpich");
-}
 
 int usual_ranks() { return std::max(2, usable_cores()); }
 
@@ -40,16 +31,30 @@ std::vector<Collective> parse_collectives(const std::vector<std::string>& names)
   return collectives;
 }
 
-std::vector<std::string> driver_command(std::string_view driver, const Family& family,
+std::vector<std::string> own_program(std::string_view name, const InstalledMpi& mpi) {
+  const std::string module = own_program_path(name, mpi.family);
+  if (!std::filesystem::exists(module)) throw Error(module + " is missing; build it with `make`");
+  return {loader_path(), mpi.library, module};
+}
+
+std::vector<std::string> driver_command(std::string_view driver, const InstalledMpi& mpi,
                                         const std::vector<double>& options, const std::vector<Cell>& cells) {
-  require_preload();
-  require_binding(family);
-  std::vector<std::string> command = {driver_path(driver, family)};
-  if (!is_executable(command[0])) throw Error(command[0] + " is missing; build it with `make`");
+  std::vector<std::string> command = own_program(driver, mpi);
   for (const double option : options) command.push_back(fmt::to_string(option));
   for (const Cell& cell : cells)
     command.insert(command.end(), {std::string(cell.name()), std::to_string(cell.block_bytes)});
   return command;
+}
+
+int read_job_lines(const Invocation& launch, const std::function<void(const std::string&)>& on_line) {
+  std::string complaint;
+  const int status = read_lines(launch, [&](const std::string& line) {
+    const auto rest = fields_after("tutti: ", line);
+    if (rest && line.find("is a job of its own") != std::string::npos) complaint = rest->str();
+    if (complaint.empty()) on_line(line);
+  });
+  if (!complaint.empty()) throw Error(complaint);
+  return status;
 }
 
 std::optional<std::istringstream> fields_after(std::string_view tag, const std::string& line) {

@@ -1,4 +1,4 @@
-// What `bench` and `tune` have in common: each starts an MPI program of Tutti's own, and reads its answers.
+// What `bench`, `tune` and `demo` have in common: each starts an MPI program of Tutti's own, and reads its answers.
 #pragma once
 
 #include <optional>
@@ -6,13 +6,9 @@
 
 #include "base/collective.hpp"
 #include "bench/protocol.hpp"
-#include "launch/family.hpp"
 #include "launch/job.hpp"
 
 namespace tutti::tools {
-
-/// The MPI that `--mpi` names, or if that is empty, the one of the mpiexec on the PATH.
-Family choose_family(const std::string& wanted);
 
 /// One per core, and at least 2.
 int usual_ranks();
@@ -22,9 +18,15 @@ Collective parse_collective(const std::string& name, const std::string& other_ch
 /// No names stand for all.
 std::vector<Collective> parse_collectives(const std::vector<std::string>& names);
 
-/// The driver's path, its options, and a pair of arguments for each cell. Throws Error if it is not built.
-std::vector<std::string> driver_command(std::string_view driver, const Family& family,
+/// The command that runs one of Tutti's MPI programs on this MPI. Throws Error if it is not built.
+std::vector<std::string> own_program(std::string_view name, const InstalledMpi& mpi);
+
+/// That, with its options and a pair of arguments for each cell.
+std::vector<std::string> driver_command(std::string_view driver, const InstalledMpi& mpi,
                                         const std::vector<double>& options, const std::vector<Cell>& cells);
+
+/// As `read_lines`. Throws Error if Tutti has said that each rank is a job of its own, whose figures would be wrong.
+int read_job_lines(const Invocation& launch, const std::function<void(const std::string&)>& on_line);
 
 /// The fields after `tag`. It need not start the line, since launchers can be asked to label their ranks' output.
 std::optional<std::istringstream> fields_after(std::string_view tag, const std::string& line);

@@ -23,6 +23,9 @@ void preload(Invocation& invocation, const Settings& settings) {
   if (settings.shared_heap) {
     require_allocator();
     libraries.push_back(allocator_path());
+    // That library reads no site's file.
+    if (settings.heap_bytes > 0)
+      invocation.variables.emplace_back("TUTTI_HEAP_SIZE", format_bytes(settings.heap_bytes));
   }
   // LD_PRELOAD is split at spaces and has no quoting, so such a folder goes by the search path.
   if (libraries.front().find(' ') != std::string::npos) {
@@ -42,7 +45,10 @@ void exec(const ExecOptions& options) {
   if (options.encoded) {
     std::transform(invocation.words.begin(), invocation.words.end(), invocation.words.begin(), decode_word);
   }
-  if (options.bare) become(invocation);
+  // The site may preload Tutti for all jobs.
+  if (options.bare) invocation.variables.emplace_back("TUTTI_ENABLE", "off");
+  if (options.only_preloads) preload(invocation, {});
+  if (options.bare || options.only_preloads) become(invocation);
   const Choices choices = read_choices(options.shared);
   for (const auto& [name, value] : choices.given) {
     invocation.variables.emplace_back(find_setting(name).variable(), value);

@@ -14,6 +14,7 @@
 #include "commands.hpp"
 #include "drivers.hpp"
 #include "failure.hpp"
+#include "launch/launcher.hpp"
 #include "model/tuning_file.hpp"
 #include "topology/machine.hpp"
 
@@ -171,7 +172,10 @@ void explain_call(const InfoOptions& options) {
   if (ranks < options.nodes) throw_usage("there are more nodes than ranks; raise -n");
   Choices choices = read_choices(options.shared);
   const Settings& settings = choices.settings;
-  const Family family = choose_family(options.mpi);
+  const std::vector<InstalledMpi> mpis = installed_mpis();
+  const Family family = !options.mpi.empty() ? parse_family(options.mpi)
+                        : mpis.empty()       ? open_mpi
+                                             : mpis.front().family;
   // Without a job the version is not known, so the family's first stands for it.
   const auto own = std::ranges::find_if(choices.tuning.teams, [&](const TunedTeam& team) {
     return !team.mpi.empty() && team.mpi.starts_with("openmpi") == (family == open_mpi);

@@ -27,13 +27,11 @@ fs::path allocator_path() { return library_directory() / "libtutti-heap.so"; }
 
 fs::path binding_path(const Family& family) { return plug_in_folder() / fmt::format("libtutti-{}.so", family.name); }
 
-fs::path driver_path(std::string_view driver, const Family& family) {
-  return plug_in_folder() / fmt::format("{}-{}", driver, family.name);
+fs::path own_program_path(std::string_view name, const Family& family) {
+  return plug_in_folder() / fmt::format("{}-{}.so", name, family.name);
 }
 
-fs::path example_path(const Family& family) { return plug_in_folder() / fmt::format("diffusion-{}", family.name); }
-
-fs::path demo_script_path() { return plug_in_folder() / "demo"; }
+fs::path loader_path() { return plug_in_folder() / "load"; }
 
 fs::path analyzer_path() { return plug_in_folder() / "check"; }
 

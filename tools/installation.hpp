@@ -11,9 +11,8 @@ std::filesystem::path command_path();
 std::filesystem::path preload_path();
 std::filesystem::path allocator_path();
 std::filesystem::path binding_path(const Family& family);
-std::filesystem::path driver_path(std::string_view driver, const Family& family);
-std::filesystem::path example_path(const Family& family);
-std::filesystem::path demo_script_path();
+std::filesystem::path own_program_path(std::string_view name, const Family& family);
+std::filesystem::path loader_path();
 std::filesystem::path analyzer_path();
 std::filesystem::path plug_in_folder();
 

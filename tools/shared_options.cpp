@@ -6,12 +6,13 @@
 #include "coll/select/tuned.hpp"
 #include "failure.hpp"
 #include "findings.hpp"
+#include "model/site_settings.hpp"
 
 namespace tutti::tools {
 
 Choices read_choices(const SharedOptions& options) try {
   Choices choices;
-  choices.settings.read_environment();
+  choices.settings = inherited_settings();
   for (const Setting& setting : setting_table()) {
     const char* inherited = std::getenv(setting.variable().c_str());
     if (inherited != nullptr && *inherited != '\0') choices.given[setting.name] = inherited;
@@ -26,6 +27,9 @@ Choices read_choices(const SharedOptions& options) try {
   if (!options.profile.empty()) assignments.push_back("profile=" + options.profile);
   if (!options.trace.empty()) assignments.push_back("trace=" + options.trace);
   if (!options.tuning.empty()) assignments.push_back("tuning=" + options.tuning);
+  // A site may leave Tutti off by default, and whoever runs the command has asked for it.
+  if (!choices.settings.enable && !choices.given.contains("enable"))
+    assignments.insert(assignments.begin(), "enable=on");
   std::string idle;  // an option that needs --check; a variable may be set for later runs
   for (const std::string& assignment : assignments) {
     const std::size_t equals = assignment.find('=');

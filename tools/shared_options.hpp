@@ -30,7 +30,8 @@ struct Choices {
   std::map<std::string, std::string> given;  ///< the text of those that an option or a variable set, by name
 };
 
-/// Applies the TUTTI_* variables and then the options, and checks the outcome. Throws Failure on a mistake.
+/// Applies the site's file, the TUTTI_* variables and then the options, and checks the outcome. Throws Failure on a
+/// mistake.
 Choices read_choices(const SharedOptions& options);
 
 }  // namespace tutti::tools

@@ -43,9 +43,10 @@ int nodes_of(const std::vector<Network>& networks, int wanted) {
   const int nodes = wanted != 0 ? wanted : networks.front().graph.nodes;
   for (const Network& network : networks) {
     const Graph& graph = network.graph;
-    if (graph.nodes < std::max(nodes, 2) || (wanted == 0 && graph.nodes != nodes)) {
+    if (graph.nodes < 2) throw_usage(graph.title + " has fewer than two nodes; use another network");
+    if (graph.nodes < nodes || (wanted == 0 && graph.nodes != nodes)) {
       throw Error(fmt::format("{} has {} nodes, not {}; use another network, or --nodes for the first ones of each",
-                              graph.title, graph.nodes, std::max(nodes, 2)));
+                              graph.title, graph.nodes, nodes));
     }
   }
   if (nodes > Graph::most_nodes)

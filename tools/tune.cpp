@@ -11,6 +11,7 @@
 #include "commands.hpp"
 #include "drivers.hpp"
 #include "failure.hpp"
+#include "model/site_settings.hpp"
 #include "model/tuning_file.hpp"
 #include "outputs.hpp"
 #include "profile/file.hpp"
@@ -98,9 +99,9 @@ Agenda agenda_for(const TuneOptions& options, const Settings& settings) {
   return agenda;
 }
 
-std::string output_path(const TuneOptions& options) {
+std::string output_path(const TuneOptions& options, const std::string& machine) {
   if (!options.output.empty()) return options.output;
-  std::string path = usual_tuning_path();
+  std::string path = options.is_for_site ? site_tuning_path(machine).string() : usual_tuning_path();
   if (path.empty()) throw_usage("there is no configuration folder, since HOME is not set; give --output FILE");
   std::error_code ignored;  // the file's own check names the cause
   fs::create_directories(fs::path(path).parent_path(), ignored);
@@ -108,18 +109,21 @@ std::string output_path(const TuneOptions& options) {
 }
 
 /// Without those that would decide a trial in place of the tuner.
-std::map<std::string, std::string> settings_for_trials(std::map<std::string, std::string> given) {
-  for (auto& [name, value] : given) {
-    if (find_collective(name) || name == "schedule" || name == "chunk" || name == "segment")
-      value = find_setting(name).fallback;
+std::map<std::string, std::string> settings_for_trials(const Choices& choices) {
+  std::map<std::string, std::string> given = choices.given;
+  for (const Setting& setting : setting_table()) {
+    const std::string& name = setting.name;
+    const bool decides = find_collective(name) || name == "schedule" || name == "chunk" || name == "segment";
+    if (decides && setting.print(choices.settings) != setting.fallback) given[name] = setting.fallback;
   }
   given["race"] = "off";
   return given;
 }
 
-Tuning own_earlier_tuning(const OutputFile& file) {
+/// `machine` is that of the job's nodes, or empty while it is unknown.
+Tuning own_earlier_tuning(const OutputFile& file, const std::string& machine) {
   Tuning earlier = earlier_tuning(file);
-  if (!earlier.machine.empty() && earlier.machine != machine_name())
+  if (!earlier.machine.empty() && !machine.empty() && earlier.machine != machine)
     throw_usage(file.path().string() + " is for another machine (" + earlier.machine +
                 "); remove it, or give another --output");
   return earlier;
@@ -181,20 +185,21 @@ void tune(TuneOptions options) {
                                     {"tuning=none", "profile=none", "trace=none", "check=off"});
   const Choices choices = read_choices(options.shared);
   const Agenda agenda = agenda_for(options, choices.settings);
-  const Family family = choose_family(options.mpi);
-  const OutputFile file(output_path(options));
-  own_earlier_tuning(file);
+  const InstalledMpi mpi = choose_mpi(options.mpi, options.launching);
+  // A site's file is named after the nodes of the job, which this one may not be like.
+  std::optional<OutputFile> file(output_path(options, machine_name()));
+  own_earlier_tuning(*file, may_span_nodes(options.launching) ? "" : machine_name());
 
   const auto start = std::chrono::steady_clock::now();
   const Invocation launch = launch_command(
-      {.command = driver_command("tune", family, {options.seconds}, {agenda.calls.begin(), agenda.calls.end()}),
-       .ranks = agenda.ranks,
-       .mpi_flags = options.mpi_flags,
-       .settings = settings_for_trials(choices.given),
-       .has_one_thread = true});
+      {.parts = {{driver_command("tune", mpi, {options.seconds}, {agenda.calls.begin(), agenda.calls.end()}),
+                  agenda.ranks}},
+       .launching = options.launching,
+       .settings = settings_for_trials(choices),
+       .mpi = mpi});
   Answer answer;
   Progress progress;
-  const int status = read_lines(launch, [&](const std::string& line) { answer.read(line, progress); });
+  const int status = read_job_lines(launch, [&](const std::string& line) { answer.read(line, progress); });
   progress.end();
   if (!answer.failure.empty()) throw Error(answer.failure);
   if (!answer.is_complete)
@@ -202,14 +207,16 @@ void tune(TuneOptions options) {
         fmt::format("the job ended with status {} before the tuning was complete; see its messages above", status));
 
   const Tuning measured = parse_tuning(answer.file, [](const TeamShape&, const TunedRule&) {});
+  if (options.is_for_site) file.emplace(output_path(options, measured.machine));
   // Another tune may have written the file meanwhile.
-  Tuning tuning = own_earlier_tuning(file);
+  Tuning tuning = own_earlier_tuning(*file, measured.machine);
   tuning.update(measured);
-  file.write(print_tuning(tuning));
+  file->write(print_tuning(tuning));
   print_outcome(measured.teams.front(), answer,
                 std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count());
-  const bool is_usual = !usual_tuning_path().empty() && file.path() == fs::weakly_canonical(usual_tuning_path());
-  fmt::print("Saved in {}{}\n", file.path().string(),
+  const bool is_usual = options.is_for_site ||
+                        (!usual_tuning_path().empty() && file->path() == fs::weakly_canonical(usual_tuning_path()));
+  fmt::print("Saved in {}{}\n", file->path().string(),
              is_usual ? ", which every run finds by itself" : "; pass it to --tuning");
 }
 

@@ -28,6 +28,14 @@ class Backend final : public c10d::Backend {
   WorkPointer endCoalescing() override;
   void abort() override;
   void shutdown() override;
+  bool supportsSplitting() const override { return true; }
+  c10::intrusive_ptr<Options> getBackendOptions() override {
+    return c10::make_intrusive<Options>(getBackendName(), timeout_.load());
+  }
+  /// Null on a rank that is not among `ranks`.
+  c10::intrusive_ptr<c10d::Backend> split(const c10::intrusive_ptr<c10d::Store>& store, const std::vector<int>& ranks,
+                                          const c10::intrusive_ptr<Options>& options) override;
+  void monitoredBarrier(const c10d::BarrierOptions& options, bool waits_for_all) override;
 
   WorkPointer barrier(const c10d::BarrierOptions& options) override;
   WorkPointer broadcast(Tensors& tensors, const c10d::BroadcastOptions& options) override;
@@ -82,8 +90,8 @@ class Backend final : public c10d::Backend {
     bool is_async = true;
   };
 
-  template <class Options>
-  static Submission submission(c10d::OpType type, const char* title, Tensors results, const Options& options) {
+  template <class CallOptions>
+  static Submission submission(c10d::OpType type, const char* title, Tensors results, const CallOptions& options) {
     return {type, title, std::move(results), options.timeout, options.asyncOp};
   }
 

@@ -11,6 +11,7 @@
 #include "coll/select/algorithms.hpp"
 #include "coll/select/tuned.hpp"
 #include "gloo_transport.hpp"
+#include "model/site_settings.hpp"
 #include "mpi/wire/site_mpi.hpp"
 #include "tensor_heap.hpp"
 #include "torch_store.hpp"
@@ -43,7 +44,7 @@ BackendPointer create_backend(const c10::intrusive_ptr<c10d::Store>& store, int 
                               std::function<mpi::SiteMpi*()> open_mpi, std::function<BackendPointer()> make_gloo) {
   const Connectors connectors{std::move(open_mpi), std::move(make_gloo)};
   Group::Setup setup{std::make_unique<TorchStore>(store), rank, size, timeout};
-  setup.settings.read_environment();
+  setup.settings = inherited_settings();
   check_settings(setup.settings);
   setup.tuning = load_tuning(setup.settings);
   if (const std::string warning = warning_about(setup.tuning, setup.settings);
@@ -101,6 +102,18 @@ Description describe_backend(const BackendPointer& any) {
 }
 
 }  // namespace
+
+/// It is here because Python makes each group.
+BackendPointer Backend::split(const c10::intrusive_ptr<c10d::Store>& store, const std::vector<int>& ranks,
+                              const c10::intrusive_ptr<Options>& options) {
+  for (const int rank : ranks) rank_in_group(rank, "rank of a split");
+  const auto own = std::ranges::find(ranks, rank_);
+  if (own == ranks.end()) return nullptr;
+  const py::gil_scoped_acquire acquired;
+  const py::object create = py::module_::import("tutti._backend").attr("create");
+  return create(store, own - ranks.begin(), ranks.size(), options->timeout).cast<BackendPointer>();
+}
+
 }  // namespace tutti::python
 
 PYBIND11_MODULE(_native, module) {

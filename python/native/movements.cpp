@@ -62,6 +62,13 @@ WorkPointer Backend::barrier(const c10d::BarrierOptions& options) {
                 [](JobContext& job) { job.run(Collective::barrier, {}); });
 }
 
+/// It always names all ranks that are missing.
+void Backend::monitoredBarrier(const c10d::BarrierOptions& options, bool /*waits_for_all*/) {
+  submit({OpType::BARRIER, "tutti:monitored_barrier", {}, options.timeout, false}, [](JobContext& job) {
+    job.group.monitored_barrier(job.timeout);
+  })->wait();
+}
+
 WorkPointer Backend::broadcast(Tensors& tensors, const c10d::BroadcastOptions& options) {
   const int root = rank_in_group(options.rootRank, "root");
   return submit(submission(OpType::BROADCAST, "tutti:broadcast", tensors, options),

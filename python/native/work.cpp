@@ -33,6 +33,14 @@ void Work::end(const std::exception_ptr& failure, int source) {
   finish(error);
 }
 
+c10::intrusive_ptr<c10::ivalue::Future> Work::getFutureResult() {
+  const auto outcome = [](c10::ivalue::Future& ended) {
+    return c10::IValue(
+        static_cast<std::int64_t>(ended.hasError() ? c10d::WorkResult::COMM_ERROR : c10d::WorkResult::SUCCESS));
+  };
+  return future_->then(outcome, c10::IntType::get());
+}
+
 bool Work::wait(std::chrono::milliseconds timeout) {
   if (make_progress && !isCompleted()) make_progress(timeout);
   return c10d::Work::wait(timeout);

@@ -26,6 +26,8 @@ class Work final : public c10d::Work {
   int sourceRank() const override { return source_; }
   Tensors result() override { return results_; }
   c10::intrusive_ptr<c10::ivalue::Future> getFuture() override { return future_; }
+  /// Its value is a c10d::WorkResult.
+  c10::intrusive_ptr<c10::ivalue::Future> getFutureResult() override;
 
  private:
   Tensors results_;

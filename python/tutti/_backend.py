@@ -12,6 +12,8 @@ from tutti import _native
 from tutti._launch import Launch
 from tutti._rendezvous import private_store
 
+LAUNCH = Launch.of_this_process()
+
 
 @dataclass(frozen=True)
 class Description:
@@ -29,24 +31,26 @@ def describe(group: dist.ProcessGroup | None = None) -> Description:
     group = group or dist.group.WORLD
     if group is None:
         raise ValueError("there is no default group; call init_process_group first")
-    return Description(*_native.describe_backend(group._get_backend(torch.device("cpu"))))
+    backend = group._get_backend(torch.device("cpu"))
+    # TORCH_DISTRIBUTED_DEBUG=DETAIL wraps it.
+    return Description(*_native.describe_backend(getattr(backend, "wrapped_pg", backend)))
+
+
+def create(store: Store, rank: int, size: int, timeout: timedelta) -> Backend:
+    """Collective over the new group."""
+    store = private_store(store, rank, size, timeout)
+    return _native.create_backend(
+        store,
+        rank,
+        size,
+        timeout,
+        lambda: LAUNCH.mpi_for_group(size) if LAUNCH is not None else None,
+        lambda: ProcessGroupGloo(PrefixStore("gloo", store), rank, size, timeout),
+    )
 
 
 def register() -> None:
-    launch = Launch.of_this_process()
-    if launch is not None:
-        launch.fill_in_environment()
-
-    def create(store: Store, rank: int, size: int, timeout: timedelta) -> Backend:
-        store = private_store(store, rank, size, timeout)
-        return _native.create_backend(
-            store,
-            rank,
-            size,
-            timeout,
-            lambda: launch.mpi_for_group(size) if launch is not None else None,
-            lambda: ProcessGroupGloo(PrefixStore("gloo", store), rank, size, timeout),
-        )
-
+    if LAUNCH is not None:
+        LAUNCH.fill_in_environment()
     dist.Backend.register_backend("tutti", create, devices=["cpu"])
     atexit.register(_native.close_backends)

@@ -15,8 +15,8 @@
 namespace tutti::allocator {
 namespace {
 
-bool switched_off() {
-  const char* text = std::getenv("TUTTI_SHARED_HEAP");
+bool is_off(const char* variable) {
+  const char* text = std::getenv(variable);
   for (const char* off : {"off", "0", "false", "no"}) {
     if (text != nullptr && strcasecmp(text, off) == 0) return true;
   }
@@ -69,7 +69,7 @@ bool start() {
   routes.least_bytes = SIZE_MAX;
   routes.started = true;
 
-  if (switched_off() || !next_is_glibc()) return true;
+  if (is_off("TUTTI_ENABLE") || is_off("TUTTI_SHARED_HEAP") || !next_is_glibc()) return true;
   routes.heap = Heap::create(Heap::allowed_capacity_bytes(wanted_bytes()));
   if (routes.heap == nullptr) return true;
   routes.base = reinterpret_cast<std::uintptr_t>(routes.heap->base());

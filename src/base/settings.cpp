@@ -14,6 +14,9 @@ namespace tutti {
 namespace {
 
 constexpr std::string_view variable_prefix = "TUTTI_";
+/// Sites' module files say with these where a package lies.
+constexpr std::array variables_of_modules = {"TUTTI_BIN", "TUTTI_DIR",  "TUTTI_HOME",   "TUTTI_INC",  "TUTTI_INCLUDE",
+                                             "TUTTI_LIB", "TUTTI_PATH", "TUTTI_PREFIX", "TUTTI_ROOT", "TUTTI_VERSION"};
 
 /// Says what a setting accepts and ties it to its field.
 struct Kind {
@@ -130,6 +133,9 @@ std::vector<Setting> declare_settings() {
                                       .parse = std::move(kind.parse),
                                       .print = std::move(kind.print)});
   };
+  declare("enable", "on", switch_kind(&Settings::enable),
+          "Use Tutti at all; if it is off on any rank, the whole job runs on the MPI alone")
+      .same_on_all_ranks = false;
   declare("summary", "off", switch_kind(&Settings::summary),
           "Print at the end how many calls each algorithm served, and how many went to the MPI and why")
       .same_on_all_ranks = false;
@@ -141,8 +147,8 @@ std::vector<Setting> declare_settings() {
       .keeps_case = true;
   Setting& tuning =
       declare("tuning", "auto", text_kind(&Settings::tuning, "auto, none or a path"),
-              "A file from `tutti tune`; auto is the one in the user's configuration folder, if there is one");
-  tuning.keeps_case = true;
+              "A file from `tutti tune`; auto is the user's saved one, or else the site's for this kind of node");
+  tuning.keeps_case = tuning.names_input = true;
   tuning.same_on_all_ranks = false;  // what the files say is compared instead
   declare("collectives", "on", switch_kind(&Settings::collectives),
           "Run collectives; off leaves all to the MPI, as for a profile to compare with");
@@ -179,7 +185,7 @@ std::vector<Setting> declare_settings() {
       .same_on_all_ranks = false;
   Setting& findings = declare("findings", "none", text_kind(&Settings::findings, "none or a path"),
                               "Under check, a file from `tutti check --sarif` by which a report names the cause");
-  findings.keeps_case = true;
+  findings.keeps_case = findings.names_input = true;
   findings.same_on_all_ranks = false;
   declare("gpu", "on", switch_kind(&Settings::gpu),
           "Take buffers in a GPU's memory, if the machine has NVIDIA's driver");
@@ -200,9 +206,9 @@ std::vector<Setting> declare_settings() {
   declare("links", "even", choice_kind(&Settings::links, {"even", "measure", "adapt"}),
           "Whether links count as alike, are timed at the start, or also when calls change speed; timing can change "
           "the bits of a sum");
-  declare("links_file", "none", text_kind(&Settings::links_file, "none or a path"),
-          "The rates and latencies of the links, in place of timing them at the start")
-      .keeps_case = true;
+  Setting& links_file = declare("links_file", "none", text_kind(&Settings::links_file, "none or a path"),
+                                "The rates and latencies of the links, in place of timing them at the start");
+  links_file.keeps_case = links_file.names_input = true;
   declare("segment", "auto", size_kind(&Settings::segment_bytes, 16, 64 * mib, "auto"),
           "Bytes that a node handles in one step of a pipeline between nodes");
   declare("scratch", "32 MiB", size_kind(&Settings::scratch_bytes, 64 * kib, kib * mib),
@@ -222,7 +228,7 @@ std::vector<Setting> declare_settings() {
       "Reduce in the network: through the MPI's collectives among the nodes' leaders, or a `tutti aggregate` server");
   Setting& secret = declare("aggregate_secret", "none", text_kind(&Settings::aggregate_secret, "none or a path"),
                             "The file with that server's secret");
-  secret.keeps_case = true;
+  secret.keeps_case = secret.names_input = true;
   secret.same_on_all_ranks = false;
   for (const Collective collective : all_collectives) {
     declare(name_of(collective), "auto", algorithm_kind(collective),
@@ -243,7 +249,7 @@ const Setting& find_setting(std::string_view name) {
   for (const Setting& setting : setting_table()) {
     if (setting.name == wanted) return setting;
   }
-  throw Error("there is no setting '" + std::string(name) + "'; `tutti info` lists them");
+  throw Error("there is no setting '" + std::string(name) + "'; `tutti info --all` lists them");
 }
 
 std::string Setting::variable() const { return std::string(variable_prefix) + to_upper(name); }
@@ -271,6 +277,7 @@ void Settings::read_environment() {
     // An empty variable counts as unset.
     if (!text.starts_with(variable_prefix) || equals == std::string_view::npos || equals + 1 == text.size()) continue;
     const std::string_view variable = text.substr(0, equals);
+    if (std::ranges::count(variables_of_modules, variable) > 0) continue;
     try {
       set(variable.substr(variable_prefix.size()), text.substr(equals + 1));
     } catch (const Error& error) {

@@ -16,6 +16,7 @@ struct Settings {
   /// Every setting at its default.
   Settings();
 
+  bool enable = true;
   /// Per collective: "auto", "host" for the MPI, or the name of an algorithm.
   std::array<std::string, collective_count> algorithm;
   std::size_t arena_bytes = 0;
@@ -89,6 +90,7 @@ struct Setting {
   std::string help;
   bool same_on_all_ranks = true;
   bool keeps_case = false;
+  bool names_input = false;                                ///< its value may be the path of a file to read
   bool is_for_tests = false;                               ///< and so not shown to users
   std::function<bool(Settings&, std::string_view)> parse;  ///< false on a bad value
   std::function<std::string(const Settings&)> print;

@@ -2,6 +2,7 @@
 
 #include "base/assert.hpp"
 #include "base/error.hpp"
+#include "base/text.hpp"
 #include "coll/scratch.hpp"
 #include "coll/select/algorithms.hpp"
 #include "coll/shm/barrier/flag.hpp"
@@ -88,8 +89,32 @@ void Group::share_memory(Bootstrap& ranks, std::vector<int> node_ranks) {
   watchdog_.emplace(*memory_, std::move(node_ranks), local_rank, most_node_ranks < size_ ? store_.get() : nullptr);
 }
 
+/// A network would deliver one call's bytes to another, or abort on their length. So the ranks compare first.
+void Group::compare_calls_between_nodes() {
+  std::vector<std::uint64_t>& words = *compared_calls_;
+  const auto maximize = [&] {
+    const Buffer all{shifted(words.data(), 0), words.size() * sizeof(std::uint64_t)};
+    const Reduction maximum{.kernel = find_reduce_kernel(Operator::max, Element::u64, simd_),
+                            .element_bytes = sizeof(std::uint64_t),
+                            .order = Order::any};
+    hier_team_->run(
+        {Collective::allreduce, all.bytes, {.send = {all}, .receive = {all}, .reduction = maximum, .in_place = true}});
+  };
+  const std::uint64_t own = watchdog_->packed_call();
+  words = {own, ~own};
+  maximize();
+  if (words[0] == ~words[1]) return;
+  words.assign(size_, 0);
+  words[rank_] = own;
+  maximize();
+  for (int rank = 0; rank < size_; ++rank) watchdog_->compare_call(rank, words[rank]);
+}
+
 Result Group::run_on_engine(const Team::Request& request) {
-  if (hier_team_) return hier_team_->run(request);
+  if (hier_team_) {
+    compare_calls_between_nodes();
+    return request.collective == Collective::barrier ? Result::ok : hier_team_->run(request);
+  }
   const Plan::Choice& choice = team_->choose(request.collective, request.block_bytes);
   if (team_->is_alone()) return team_->run(choice, request);
   // The call's fingerprint goes into the headers. A rank that has made a different call then takes no wrong data, and
@@ -118,6 +143,7 @@ void Group::run(const Team::Request& request, Timeout timeout) {
     current_watchdog = nullptr;
     has_failed_in_engine_ = true;
     Scratch::leak();
+    static_cast<void>(compared_calls_.release());
     throw Error(watchdog_->fail(error.what()));
   }
   current_watchdog = nullptr;
@@ -127,6 +153,30 @@ void Group::run(const Team::Request& request, Timeout timeout) {
   if (status != Result::ok)
     throw Error("the ranks' sizes or types in " + std::string(name_of(request.collective)) + " do not match on rank " +
                 std::to_string(rank_));
+}
+
+void Group::monitored_barrier(Timeout timeout) {
+  const Call no_arguments;
+  const Team::Request barrier{Collective::barrier, 0, no_arguments};
+  // Within a node the watchdog knows them all.
+  if (!hier_team_) return run(barrier, timeout);
+  const auto key_of = [](int rank) { return "monitored/" + std::to_string(rank); };
+  const std::string number = std::to_string(++monitored_barriers_);
+  store_->set(key_of(rank_), number);
+  try {
+    run(barrier, timeout);
+  } catch (const Error& error) {
+    std::vector<int> missing;
+    try {
+      for (int rank = 0; rank < size_; ++rank) {
+        if (!store_->has({key_of(rank)}) || store_->read({key_of(rank)}).front() != number) missing.push_back(rank);
+      }
+    } catch (const std::exception&) {
+      missing.clear();  // the store has ended with the rank that served it
+    }
+    if (missing.empty()) throw;
+    throw Error(name_ranks(missing) + " did not pass the monitored barrier (" + error.what() + ')');
+  }
 }
 
 void Group::abort() {

@@ -45,6 +45,9 @@ class Group {
   /// As `Team::run`, for one thread at a time. Throws Error.
   void run(const Team::Request& request, Timeout timeout);
 
+  /// A barrier whose Error names all ranks that have not come, on whichever node.
+  void monitored_barrier(Timeout timeout);
+
   /// Whether the latest `run` failed after the collective had started. A late peer, or the network, may then still read
   /// and write its buffers, so they must never be freed.
   bool may_use_buffers_of_failed_call() const { return has_failed_in_engine_; }
@@ -59,6 +62,7 @@ class Group {
 
  private:
   void share_memory(Bootstrap& ranks, std::vector<int> node_ranks);
+  void compare_calls_between_nodes();
   Result run_on_engine(const Team::Request& request);
 
   std::unique_ptr<Store> store_;
@@ -66,6 +70,9 @@ class Group {
   int size_;
   Simd simd_;
   bool has_failed_in_engine_ = false;
+  std::uint64_t monitored_barriers_ = 0;
+  /// Null after a failure, since the network may still write there.
+  std::unique_ptr<std::vector<std::uint64_t>> compared_calls_ = std::make_unique<std::vector<std::uint64_t>>();
   std::optional<NodeMap> node_map_;
   std::optional<Segment> memory_;
   std::optional<Watchdog> watchdog_;

@@ -106,10 +106,14 @@ void Watchdog::compare_calls(std::size_t local_rank) const {
   const RankState& state = states_[local_rank];
   if (state.begun.load() < number_) return;
   const std::uint64_t call = state.calls[number_ % remembered_calls].load();
-  if (call == packed_call_ || state.begun.load() + 1 >= number_ + remembered_calls) return;
+  if (state.begun.load() + 1 < number_ + remembered_calls) compare_call(node_ranks_[local_rank], call);
+}
+
+void Watchdog::compare_call(int rank, std::uint64_t call) const {
+  if (call == packed_call_) return;
   const CallShape other{static_cast<Collective>(call & 0xff), call >> 20};
   const std::string own_rank = name_ranks({node_ranks_[local_rank_]});
-  throw Error(name_ranks({node_ranks_[local_rank]}) + " has called " + describe(other) +
+  throw Error(name_ranks({rank}) + " has called " + describe(other) +
               (other == call_ ? " with another root than " + own_rank
                               : " where " + own_rank + " has called " + describe(call_)));
 }

@@ -31,6 +31,8 @@ class Watchdog {
   void begin(const CallShape& call, int root, Timeout timeout);
   /// The current call's collective, root and block size in one word, which must be equal on all ranks.
   std::uint64_t packed_call() const { return packed_call_; }
+  /// Throws Error, naming both calls, unless that rank's `packed_call` is this rank's.
+  void compare_call(int rank, std::uint64_t call) const;
   void end();
   /// Called repeatedly while the collective waits. Throws Error on an abort, a mismatch, a failed rank or a timeout.
   void check();

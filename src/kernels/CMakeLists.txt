@@ -1,5 +1,3 @@
-find_path(TUTTI_HIGHWAY_INCLUDE_DIR hwy/highway.h REQUIRED)
-
 # Each of these selects its instruction set in its own source, and is empty on other architectures.
 set(vector_sources target_avx2.cpp target_avx512.cpp target_neon.cpp)
 

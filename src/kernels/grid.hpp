@@ -35,7 +35,7 @@ struct Grid {
   }
 };
 
-/// Walks through the message that a grid describes at some address.
+/// Iterates over the contiguous runs of a strided buffer, whose layout is a Grid.
 class GridCursor {
  public:
   GridCursor(const Grid& grid, std::byte* base, std::size_t position)

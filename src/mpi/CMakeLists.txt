@@ -9,7 +9,6 @@ function(tutti_quiet_library target)
 endfunction()
 
 # It runs while CMake does, so that the linters find its output without a build.
-find_package(Python3 REQUIRED COMPONENTS Interpreter)
 set(generator ${PROJECT_SOURCE_DIR}/scripts/generate_bindings.py ${CMAKE_CURRENT_SOURCE_DIR}/functions.txt)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${generator})
 execute_process(COMMAND ${Python3_EXECUTABLE} ${generator} ${PROJECT_BINARY_DIR}/generated COMMAND_ERROR_IS_FATAL ANY)

@@ -12,8 +12,8 @@
 namespace tutti::mpi {
 
 /// Which ranks may get stand-ins for messages from a GPU. A rank's receives go to the MPI as they are until it first
-/// uses a GPU itself. From then on it **invites** each rank from which it expects a long message. Some of the earlier
-/// receives may still be pending, so an invitation holds only for messages too long for any of them.
+/// uses a GPU itself. From then on it **invites** each rank from which it expects a long message on a GPU. Some of the
+/// earlier receives may still be pending, so an invitation holds only for messages too long for any of them.
 ///
 /// Ranks are those of the job. The caller of each function holds the progress lock, unless noted.
 class Invitations {
@@ -31,9 +31,9 @@ class Invitations {
   bool may_invite() const;
   /// `credits` counts all that the sender has been given so far.
   void invite(int sender, std::uint32_t credits);
-  /// It needs no lock.
+  /// True once this rank has invited any sender. Callable without the progress lock.
   bool has_invited() const { return has_invited_; }
-  /// Those of the receiver's latest invitation. Empty if that does not hold for a message of this length.
+  /// The credits in the receiver's latest invitation. Empty if it has sent none, or if that excludes this length.
   std::optional<std::uint32_t> credits_from(int receiver, std::size_t bytes);
 
   /// Leaves no invitation unreceived. Collective over the world.

@@ -34,7 +34,8 @@ bool is_before_opening(const DecodedCall& call) {
 
 /// The sender's rank in the job, if the receive is worth an invitation. Otherwise negative.
 int sender_to_invite(const DecodedCall& call) {
-  if (!stand_ins->may_pipeline(call.data.receive.first.bytes)) return Addresses::elsewhere;
+  const Buffer& room = call.data.receive.first;
+  if (room.device == nullptr || !stand_ins->may_pipeline(room.bytes)) return Addresses::elsewhere;
   return addresses_of(call).far_rank(call.comm, call.integer(call.signature.receive.peer));
 }
 

@@ -32,17 +32,26 @@ void PipelinedMessages::post(int sender, int slot) {
   from.slots.emplace(from.credits++, slot);
 }
 
+/// Until the sender has this many, as far as the limit and the memory allow.
+void PipelinedMessages::grow(int sender, std::size_t chunks) {
+  for (; senders_[sender].slots.size() < chunks && posted_chunks_ < most_posted_chunks; ++posted_chunks_) {
+    std::unique_ptr<std::byte[]> memory(new (std::nothrow) std::byte[chunk_bytes_]);
+    if (!memory) return;
+    post(sender, chunks_.add({.memory = std::move(memory)}));
+  }
+}
+
 void PipelinedMessages::expect(int sender, std::size_t bytes) {
   Sender& from = senders_[sender];
   from.expected_chunks += chunks_in(bytes);
   if (!invitations.may_invite()) return;
+  const std::uint32_t earlier_credits = from.credits;
+  grow(sender, from.expected_chunks);
+  const std::size_t needed = std::min(from.expected_chunks, most_posted_chunks);
+  if (from.slots.size() < needed) missing_chunks_ = std::max(missing_chunks_, needed - from.slots.size());
   // Twice as many let the sender start its next messages before these have been read.
-  const std::size_t wanted =
-      std::min(2 * from.expected_chunks, from.slots.size() + most_posted_chunks - posted_chunks_);
-  if (wanted <= from.slots.size()) return;
-  for (; from.slots.size() < wanted; ++posted_chunks_)
-    post(sender, chunks_.add({.memory = std::make_unique_for_overwrite<std::byte[]>(chunk_bytes_)}));
-  invitations.invite(sender, from.credits);
+  if (posted_chunks_ + from.expected_chunks <= most_posted_chunks / 2) grow(sender, 2 * from.expected_chunks);
+  if (from.credits != earlier_credits) invitations.invite(sender, from.credits);
 }
 
 void PipelinedMessages::stop_expecting(int sender, std::size_t bytes) {
@@ -95,7 +104,13 @@ void PipelinedMessages::take_arrived(Message& message) {
     const Span span = Span::piece(message.ended_chunks++, chunk_bytes_, message.bytes);
     message.data.write_within(span, chunks_[slot].memory.get());
     from.slots.erase(number);
-    post(message.peer, slot);
+    if (missing_chunks_ > 0 && from.slots.size() >= from.expected_chunks) {
+      chunks_.take(slot);
+      --posted_chunks_;
+      --missing_chunks_;
+    } else {
+      post(message.peer, slot);
+    }
     if (span.end() == message.bytes) invitations.invite(message.peer, from.credits);
     if (message.data.device != nullptr) message.data.device->offer(span.end());
   }

@@ -20,9 +20,7 @@ class PipelinedMessages final : public ChunkedMessages {
   PipelinedMessages(Options options, CommHandle world);
 
   /// Whether a message of this length is worth its chunks.
-  bool may_pipeline(std::size_t bytes) const {
-    return bytes >= std::max(least_bytes, 2 * chunk_bytes_) && bytes <= most_posted_chunks * chunk_bytes_;
-  }
+  bool may_pipeline(std::size_t bytes) const { return bytes >= std::max(least_bytes, 2 * chunk_bytes_); }
 
   /// Enters a pending receive of up to `bytes` from a rank of the job, and posts receives for its chunks.
   void expect(int sender, std::size_t bytes);
@@ -61,12 +59,15 @@ class PipelinedMessages final : public ChunkedMessages {
 
   std::size_t chunks_in(std::size_t bytes) const { return divide_up(bytes, chunk_bytes_); }
   void post(int sender, int slot);
+  void grow(int sender, std::size_t chunks);
   void take_arrived(Message& message);
   void poll();
 
   std::size_t chunk_bytes_;
   Slots<Chunk> chunks_;
   std::size_t posted_chunks_ = 0;
+  std::size_t missing_chunks_ =
+      0;  ///< that a sender has lacked, and that others give back as they use their spare ones
   std::unordered_map<int, Sender> senders_;
   std::unordered_map<int, Receiver> receivers_;
 };

@@ -58,7 +58,8 @@ void MessageOperation::await_chunks() {
 
 bool MessageOperation::test_as_orphan() {
   test();
-  await_chunks();
+  // A compressed message's chunks move only once it has been seen. Those from a GPU have come if its send has ended.
+  if (stand_ins->pipelined == nullptr) await_chunks();
   return test();
 }
 

@@ -86,8 +86,8 @@ def test_it_is_not_loaded_unasked(tutti):
 def test_a_path_with_a_space_and_a_missing_library(copy_of_tutti):
     tutti = copy_of_tutti("with space")
     assert heap_bytes(output(tutti("exec", "--shared-heap", "cat", "/proc/self/maps"))) > 0
-    assert re.search(r"shared heap +yes, up to \d+ MiB", output(tutti("info")))
+    assert re.search(r"shared heap +yes, up to \d+ MiB", output(tutti("info", "--all")))
     (tutti.lib / "libtutti-heap.so").unlink()
     assert_refused(tutti("exec", "--shared-heap", "true"), 1, "libtutti-heap.so is missing")
     assert_refused(tutti("run", "--shared-heap", "-n", "2", "true"), 1, "libtutti-heap.so is missing")
-    assert re.search(r"shared heap +no: .*is missing", output(tutti("info")))
+    assert re.search(r"shared heap +no: .*is missing", output(tutti("info", "--all")))

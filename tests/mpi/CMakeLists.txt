@@ -224,7 +224,10 @@ function(add_jobs host directory)
   endif()
   # These and the cluster's mostly sleep.
   set_tests_properties(mpi.${host}.check mpi.${host}.confinement mpi.${host}.deadlocks PROPERTIES PROCESSORS 1)
-  # The cluster knows the launchers of these. Over TCP, MPICH 4.0 often hangs in MPI_Finalize, also without Tutti.
+  # The cluster knows the launchers of these.
+  if(host STREQUAL "mpich")
+    add_pytest(${host}.cluster 1 test_cluster.py --mpiexec=${TUTTI_${host}_MPIEXEC} --programs=${directory} -k jobs_end)
+  endif()
   if(host MATCHES "^(openmpi|mpich5)$")
     foreach(topic cluster slow_links)
       add_pytest(${host}.${topic} 1 test_${topic}.py --mpiexec=${TUTTI_${host}_MPIEXEC} --programs=${directory})

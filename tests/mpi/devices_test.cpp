@@ -1,11 +1,11 @@
 // Messages in device memory, and what no other suite does with it. jobs/test_gpu.py checks the paths that they take.
 
 #include <dlfcn.h>
-#include <unistd.h>
 
 #include <deque>
 #include <filesystem>
 #include <fstream>
+#include <random>
 #include <thread>
 
 #include "mpi/support/post.hpp"
@@ -38,6 +38,24 @@ struct Letter {
   int count;
   MPI_Datatype type;
   Buffer buffer;
+};
+
+/// A file by which one rank waits for another outside MPI.
+class Receipt {
+ public:
+  explicit Receipt(MPI_Comm comm) {
+    std::uint64_t key = std::random_device()();
+    MPI_Bcast(&key, 1, MPI_UINT64_T, 0, comm);
+    path_ = std::filesystem::temp_directory_path() / ("tutti-receipt-" + std::to_string(key));
+  }
+
+  void give() const { std::ofstream(path_).close(); }
+  void await() const {
+    while (!std::filesystem::remove(path_)) std::this_thread::yield();
+  }
+
+ private:
+  std::filesystem::path path_;
 };
 
 class DeviceMessages : public PairTest {
@@ -367,9 +385,7 @@ TEST_F(DeviceChunks, NeverMeetAReceiveFromBeforeTheFirstUseOfAGpu) {
 TEST_F(DeviceChunks, NeedNoCallOfTheSendersOnceItsSendHasEnded) {
   Letter letter(3000, rows);
   for (int round = 0; round < 2; ++round) hand_over(letter, text(0, letter.bytes(), round));
-  int process = getpid();
-  MPI_Bcast(&process, 1, MPI_INT, 0, comm);
-  const auto receipt = std::filesystem::temp_directory_path() / ("tutti-receipt-" + std::to_string(process));
+  const Receipt receipt(comm);
   MPI_Request request = me == 1 ? start_receiving(letter) : MPI_REQUEST_NULL;
   meet();
   if (me == 0) {
@@ -381,9 +397,33 @@ TEST_F(DeviceChunks, NeedNoCallOfTheSendersOnceItsSendHasEnded) {
   meet();
   if (me == 1) {
     wait(request);
-    std::ofstream{receipt};
+    receipt.give();
   }
-  while (me == 0 && !std::filesystem::remove(receipt)) std::this_thread::yield();
+  if (me == 0) receipt.await();
+  letter.expect(text(0, letter.bytes(), 2));
+}
+
+TEST_F(DeviceChunks, OfAFreedReceiveHoldUpNoOtherCall) {
+  Letter letter(3000, rows);
+  for (int round = 0; round < 2; ++round) hand_over(letter, text(0, letter.bytes(), round));
+  const Receipt receipt(comm);
+  MPI_Request request = me == 1 ? start_receiving(letter) : MPI_REQUEST_NULL;
+  if (me == 1) MPI_Request_free(&request);
+  meet();
+  if (me == 0) {
+    letter.write(text(0, letter.bytes(), 2));
+    request = start_sending(letter);
+    send(text(0, 8), 1);
+    receipt.await();
+    wait(request);
+    send(text(0, 8), 2);
+    return;
+  }
+  expect_message(text(0, 8), 1, peer, 1);
+  int has_come = 0;
+  MPI_Iprobe(peer, 2, comm, &has_come, MPI_STATUS_IGNORE);
+  receipt.give();
+  expect_message(text(0, 8), 2, peer, 2);
   letter.expect(text(0, letter.bytes(), 2));
 }
 

@@ -3,7 +3,7 @@
 import re
 
 import pytest
-from launches import RANKS, by_hand, mpiexec, run, torchrun
+from launches import CLUSTER, RANKS, by_hand, mpiexec, run, torchrun
 
 
 @pytest.mark.parametrize(("ranks", "hosts"), [(3, 1), (4, 2)])
@@ -17,7 +17,9 @@ def test_the_rank_at_fault_is_named(ranks, hosts):
         "silence": f"{culprit} has not sent a message within",
         "death": f"{culprit} has died",
         "orphan": f"{culprit} has died",
-    } | ({"mismatch": f"{culprit} has called bcast"} if hosts == 1 else {})
+        "mismatch": "has called bcast (16|32) B where",
+    }
+    assert re.search(f"monitored on 0: DistBackendError: tutti: ranks 1-{ranks - 1} did not", output), output
     for rank in range(ranks - 1):
         for mishap, cause in expected.items():
             assert re.search(f"{mishap} on {rank}: DistBackendError: tutti: .*{cause}", output), output
@@ -69,6 +71,27 @@ def test_different_calls_that_open_without_a_stamp_are_an_error(call, cause, set
     )
     output = run(by_hand(2, "-c", program), check=False, **settings)
     assert re.search(f"DistBackendError: tutti: .*{cause}", output), output
+
+
+@pytest.mark.parametrize(
+    "launch",
+    [lambda *program: by_hand(2, *program, hosts=2), lambda *program: CLUSTER + mpiexec("openmpi", 2, *program)],
+    ids=["gloo", "mpi"],
+)
+def test_different_calls_across_nodes_are_an_error_on_all_ranks(launch):
+    output = run(launch(RANKS / "mismatches.py"), check=False)
+    for name, cause in {
+        "collective": "has called (all)?reduce",
+        "root": "another root",
+        "size": "has called allreduce",
+        "barrier": "barrier",
+    }.items():
+        assert len(re.findall(f"{name}: tutti: .*{cause}", output)) == 2, output
+
+
+def test_describe_sees_through_pytorchs_debugging_wrapper():
+    program = "import torch.distributed as dist, tutti; dist.init_process_group('tutti'); print(tutti.describe())"
+    assert run(by_hand(2, "-c", program), TORCH_DISTRIBUTED_DEBUG="DETAIL").count("network='shared memory'") == 2
 
 
 def test_a_bad_setting_is_named():

@@ -5,7 +5,7 @@ import re
 import pytest
 from launches import CLUSTER, RANKS, mpiexec, run, torchrun, torchrun_on_two_hosts
 
-EVERYTHING = ("collectives", "messages", "training")
+EVERYTHING = ("collectives", "messages", "groups", "training")
 FOR_MPI = {"TUTTI_TUNING": str(RANKS.parent / "host_rules.txt"), "TUTTI_BCAST": "host"}
 
 
@@ -20,14 +20,13 @@ JOBS = {
     "mpich": (mpiexec("mpich", 2, *suites("messages")), 2, "shared memory", {}),
     "torchrun-2-hosts": (torchrun_on_two_hosts((2, 1), *suites(*EVERYTHING)), 3, "gloo", {}),
     "openmpi-2-hosts": (CLUSTER + mpiexec("openmpi", 3, *suites(*EVERYTHING)), 3, "mpi", FOR_MPI),
-    # Over TCP, MPICH 4.0 often hangs in MPI_Finalize, also without Tutti.
-    "mpich-2-hosts": (CLUSTER + mpiexec("mpich", 2, *suites(*EVERYTHING[:2])), 2, "mpi", {"SKIP_FINALIZE": "1"}),
+    "mpich-2-hosts": (CLUSTER + mpiexec("mpich", 2, *suites(*EVERYTHING[:2])), 2, "mpi", {}),
 }
 
 
 @pytest.mark.parametrize("job", JOBS)
 def test_every_rank_passes(job):
     command, ranks, network, variables = JOBS[job]
-    output = run(command, check="SKIP_FINALIZE" not in variables, EXPECTED_NETWORK=network, **variables)
+    output = run(command, EXPECTED_NETWORK=network, **variables)
     assert len(re.findall(r"\d+ passed", output)) == ranks, output
     assert not re.search(r"\d+ (failed|error)", output), output

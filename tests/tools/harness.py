@@ -10,6 +10,8 @@ TIMEOUT = 60
 SOURCE = Path(__file__).resolve().parents[2]
 # Whatever would change the command's choices, so that the caller's own environment does not.
 INFLUENCES = ("TUTTI_", "OMPI_", "PRTE_", "HYDRA_", "SLURM_", "PBS_", "LSB_", "PE_", "OMP_NUM_THREADS", "LD_PRELOAD")
+# The MPIs of scripts/install-hosts.
+TITLES = {"openmpi5": "Open MPI 5", "mpich5": "MPICH 5", "mvapich": "MVAPICH 4", "intel": "Intel MPI 2021"}
 MPI4PY_SUM = """
 from array import array
 from mpi4py import MPI

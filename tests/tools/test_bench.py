@@ -1,17 +1,23 @@
 import json
 import os
 import pty
+import re
+import shutil
 import statistics
 from pathlib import Path
 from xml.etree import ElementTree
 
 import pytest
-from harness import assert_refused, output
+from harness import assert_refused, output, run, write_script
 
 QUICK = ("bench", "-n", 2, "--seconds", 0.001)
 ONE_CELL = (*QUICK, "--ops", "scan", "--sizes", 8)
 PATTERNS = {"pingpong", "exchange"}
 CALLS = 17 + len(PATTERNS)
+
+
+def mpi_library(build, host):
+    return re.search(r"libmpi\S* => (\S+)", output(run("ldd", build / f"tests/tools/witness_{host}")))[1]
 
 
 def test_every_collective_and_message_is_measured_on_tuttis_path(tutti, host):
@@ -69,7 +75,7 @@ def test_progress_rewrites_one_line_on_a_terminal(tutti):
 
 def test_wrong_result_fails_and_keeps_the_old_file(tutti, build, host):
     Path("out.json").write_text("earlier")
-    env = {"LD_PRELOAD": "libbroken_scan.so"}
+    env = {"LD_PRELOAD": f"libbroken_scan.so:{mpi_library(build, host)}"}
     env["LD_LIBRARY_PATH"] = f"{build / 'tests/tools'}:{os.environ.get('LD_LIBRARY_PATH', '')}"
     done = tutti(*ONE_CELL, "--mpi", host, "--json", "out.json", "--plot", "out.svg", env=env)
     assert (done.returncode, done.stdout) == (1, "")
@@ -84,6 +90,38 @@ def test_job_without_tutti_fails(copy_of_tutti, first_host):
     done = tutti(*ONE_CELL, "--mpi", first_host)
     assert (done.returncode, done.stdout) == (1, "")
     assert "Tutti was not active" in done.stderr
+
+
+def site_mpi(build):
+    """MPICH under another name of its library, as Intel MPI and MVAPICH have it."""
+    Path("site/lib").mkdir(parents=True)
+    shutil.copy(mpi_library(build, "mpich"), "site/lib/libmpi.so.0")
+    write_script("site/bin/mpiexec", 'echo "$@" >started; exec mpiexec.mpich "$@"')
+    return Path("site").absolute()
+
+
+@pytest.mark.parametrize(("variable", "folder"), [("PATH", "bin"), ("LD_LIBRARY_PATH", "lib")])
+def test_the_loaded_mpi_is_timed(tutti, build, variable, folder):
+    site = site_mpi(build)
+    done = tutti(*ONE_CELL, env={variable: f"{site / folder}:{os.environ.get(variable, '')}"})
+    assert "Tutti against MPICH" in output(done)
+    assert str(site / "lib/libmpi.so.0") in Path("started").read_text()
+
+
+def test_a_launcher_of_an_mpi_chooses_that_mpi(tutti, host):
+    output(tutti(*ONE_CELL, "--launcher", f"mpiexec.{host}", "--json", "out.json"))
+    assert json.loads(Path("out.json").read_text())["mpi"]["family"] == host
+    other = "mpich" if host == "openmpi" else "openmpi"
+    assert_refused(tutti(*ONE_CELL, "--launcher", f"mpiexec.{host}", "--mpi", other), 2, "drop one")
+
+
+@pytest.mark.parametrize("words", [ONE_CELL, ("tune", "-n", 2, "--output", "t.txt"), ("demo",)])
+def test_a_launcher_that_starts_separate_jobs_gives_no_figures(tutti, words):
+    launcher = write_script("start", 'exec mpiexec.openmpi --allow-run-as-root --oversubscribe "$@"')
+    done = tutti(*words, "--mpi", "mpich", "--launcher", launcher)
+    assert done.returncode == 1
+    assert "the launcher does not fit" in done.stderr.splitlines()[-1]
+    assert os.listdir() == ["start"]
 
 
 def test_failed_launch_is_reported(tutti):

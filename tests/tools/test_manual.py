@@ -22,7 +22,7 @@ def test_it_has_every_flag(tutti, command):
 
 
 def test_it_has_every_setting_as_declared(tutti):
-    declared = re.findall(r"^  (\w+) .*; default (.*?); (.*)\)\n +(.*)", output(tutti("info")), re.MULTILINE)
+    declared = re.findall(r"^  (\w+) .*; default (.*?); (.*)\)\n +(.*)", output(tutti("info", "--all")), re.MULTILINE)
     rows = [
         f"| `{name}` | `{usual}` | {values} | {text} |"
         for name, usual, values, text in declared

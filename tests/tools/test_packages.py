@@ -1,8 +1,12 @@
-"""The two ways in which Tutti reaches a machine: as a Debian package, and as a clone."""
+"""The ways in which Tutti reaches a machine: as a Debian package, a clone, a tarball, and through pip."""
 
+import os
+import re
+import sys
 from pathlib import Path
 
-from harness import SOURCE, Tutti, assert_demo_runs, output, run
+import pytest
+from harness import MPI4PY_SUM, SOURCE, TITLES, Tutti, assert_demo_runs, output, run, served, write_script
 
 BUILD_SECONDS = 600
 
@@ -21,3 +25,77 @@ def test_an_installed_clone_runs_the_demo():
     output(run("cmake", "--install", "clone/build", "--prefix", "installed"))
     Path("clone").rename("gone")
     assert_demo_runs(Tutti(Path("installed").absolute()))
+
+
+@pytest.fixture(scope="module")
+def unpacked(tmp_path_factory):
+    tarball = output(run(SOURCE / "scripts/dist", SOURCE / "build-dist", timeout=BUILD_SECONDS)).splitlines()[-1]
+    folder = tmp_path_factory.mktemp("with a space")
+    output(run("tar", "-xf", tarball, "-C", folder))
+    [root] = folder.iterdir()
+    return root
+
+
+@pytest.mark.parametrize(("name", "title"), [("openmpi", "Open MPI 4"), ("mpich", "MPICH 4"), *TITLES.items()])
+def test_the_tarball_runs_the_demo_on_every_mpi(unpacked, pytestconfig, name, title):
+    path = f"{pytestconfig.getoption('more_hosts') / name}/bin:{os.environ['PATH']}"
+    printed = output(Tutti(unpacked)("demo", *([] if name in TITLES else ["--mpi", name]), env={"PATH": path}))
+    assert printed.startswith(title)
+    assert "The same binary gave the same answer" in printed
+
+
+def test_the_tarball_serves_the_standard_abi(unpacked, build):
+    done = Tutti(unpacked)("run", "--set", "summary=on", "-n", 2, build / "tests/mpi/mpich5_abi/sum")
+    assert served(done)["allreduce"] >= 2
+
+
+@pytest.mark.parametrize(("module", "start"), [("tutti", "tutti run"), ("tutti-preload", "mpiexec.mpich")])
+def test_the_tarballs_modules_give_a_served_job(unpacked, build, module, start):
+    script = f'. /usr/share/modules/init/bash; module use "$0"; module load {module}; {start} -n 2 "$1"'
+    witness = build / "tests/tools/witness_mpich"
+    done = run("bash", "-c", script, unpacked / "share/modulefiles", witness, env={"TUTTI_SUMMARY": "on"})
+    assert output(done) == "ranks 2\n"
+    assert served(done)["allreduce"] == 2
+
+
+@pytest.mark.parametrize("name", ["openmpi", "openmpi5"])
+def test_the_preloading_module_reaches_open_mpis_ranks_on_other_nodes(build, pytestconfig, name):
+    output(run("cmake", "--install", build, "--prefix", "installed"))
+    # As ssh does, it drops the variable.
+    agent = write_script(
+        "agent", 'exec env -u LD_PRELOAD -u OMPI_MCA_orte_fork_agent -u PRTE_MCA_odls_base_exec_agent /run/enter "$@"'
+    )
+    launcher = (
+        pytestconfig.getoption("more_hosts") / "openmpi5/bin/mpiexec" if name == "openmpi5" else "mpiexec.openmpi"
+    )
+    script = (
+        ". /usr/share/modules/init/bash; module use installed/share/modulefiles; module load tutti-preload; "
+        'OMPI_MCA_plm_rsh_agent=$0 PRTE_MCA_plm_ssh_agent=$0 "$1" -H node1,node2 -n 2 "$2"'
+    )
+    done = run(
+        SOURCE / "scripts/cluster",
+        2,
+        "none",
+        "bash",
+        "-c",
+        script,
+        agent,
+        launcher,
+        build / f"tests/mpi/{name}/sum",
+        env={"TUTTI_SUMMARY": "on"},
+    )
+    output(done)
+    assert served(done)["allreduce"] >= 2
+
+
+def test_pip_gives_the_command_without_pytorch():
+    output(run(sys.executable, "-m", "venv", "environment"))
+    flags = "cmake.define.CMAKE_CXX_FLAGS_RELEASE=-O1"
+    output(run("environment/bin/pip", "install", "--config-settings", flags, SOURCE, "mpi4py", timeout=BUILD_SECONDS))
+    assert re.findall(r"^(tutti|torch)(\S*)", output(run("environment/bin/pip", "list")), re.MULTILINE) == [
+        ("tutti", "-mpi")
+    ]
+    tutti = Tutti(Path("environment").absolute())
+    done = tutti("run", "--set", "summary=on", "-n", 2, "environment/bin/python", "-c", MPI4PY_SUM)
+    assert (output(done), served(done)["allreduce"]) == ("ranks 2\n", 2)
+    assert "PyTorch was not installed" in run("environment/bin/python", "-c", "import tutti").stderr

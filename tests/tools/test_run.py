@@ -14,9 +14,32 @@ TOO_MANY = os.cpu_count() + 1
 
 def test_job_runs_on_tuttis_path_with_its_arguments_intact(tutti, witness):
     arguments = [":", "-n", "3", "--help", "--", "", "a b", "'q'", '"q"', "$HOME", "*", "%41", "é", "--mca", "pml", "x"]
-    done = tutti("run", *SUMMARY, "-np", 2, witness, *arguments)
+    done = tutti("run", *SUMMARY, "-np", 2, "--", witness, *arguments)
     assert output(done).splitlines() == ["ranks 2", *(f"<{argument}>" for argument in arguments)]
     assert served(done)["allreduce"] == 2
+
+
+def test_programs_after_colons_form_one_job(tutti, witness):
+    done = tutti("run", *SUMMARY, "-n", 1, witness, ":", "x", ":", "-np", 1, "env", witness, ":", "-n", 1, witness)
+    assert output(done).splitlines() == ["ranks 3", "<:>", "<x>"]
+    assert served(done)["allreduce"] == 3
+
+
+@pytest.mark.parametrize("rest", [("-n", 2), ("-n", 0, "true"), ("-n", "2x", "true"), ("-host", "a", "-n", 1, "true")])
+def test_a_further_program_needs_its_ranks(tutti, rest):
+    assert_refused(tutti("run", "-n", 1, "true", ":", *rest), 2, "`: -n N PROGRAM`", "`--`")
+
+
+def test_programs_of_two_mpis_are_refused(tutti, build):
+    first, second = (build / f"tests/tools/witness_{host}" for host in ("openmpi", "mpich"))
+    assert_refused(tutti("run", "-n", 1, first, ":", "-n", 1, second), 1, "two MPIs")
+
+
+def test_any_launcher_can_be_named(tutti):
+    launcher = write_script("my srun", r'printf "%s\n" "$@" "$OMPI_ALLOW_RUN_AS_ROOT"')
+    done = tutti("run", "--launcher", f"'{launcher}' --mpi=pmix", "--mpi-flags", "-N 2", "-n", 4, "/bin/true")
+    assert output(done).splitlines() == ["--mpi=pmix", "-N", "2", "-n", "4", str(tutti.path), "exec", "/bin/true", ""]
+    assert_refused(tutti("run", "--launcher", "absent-srun", "-n", 1, "true"), 127, "absent-srun")
 
 
 def test_variables_that_are_meant_for_checked_runs_do_no_harm(tutti, witness):

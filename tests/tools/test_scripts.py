@@ -55,7 +55,7 @@ def test_other_systems_are_told_the_packages():
 
 
 def test_example_gives_one_answer_with_and_without_tuttis_algorithms(tutti, build, host):
-    example = (build / f"lib/tutti/diffusion-{host}", 101, 2)
+    example = (build / f"examples/diffusion_{host}", 101, 2)
     alone = tutti("run", "-n", 1, "--set", "allreduce=host", "--set", "allgatherv=host", *example)
     together = tutti("run", "-n", 2, "--set", "summary=on", *example)
     assert output(alone).splitlines()[1] == output(together).splitlines()[1]
@@ -63,10 +63,11 @@ def test_example_gives_one_answer_with_and_without_tuttis_algorithms(tutti, buil
 
 
 @pytest.mark.parametrize(("answer", "status", "part"), [(42, 0, "0.50x as fast"), (43, 1, "answers differ")])
-def test_demo_reports_what_happened(answer, status, part):
-    mpiexec = write_script("mpiexec", "echo answer 42; echo time 1.0 s")
-    tutti = write_script("tutti", f"echo answer {answer}; echo time 2.0 s")
-    done = run(SOURCE / "scripts/demo", tutti, mpiexec, "program")
+def test_demo_reports_what_happened(tutti, answer, status, part):
+    launcher = write_script(
+        "start", f'case "$*" in *--bare*) printf "answer 42\\ntime 1 s";; *) printf "answer {answer}\\ntime 2 s";; esac'
+    )
+    done = tutti("demo", "--launcher", launcher)
     assert done.returncode == status
     assert part in done.stdout + done.stderr
 
@@ -84,3 +85,11 @@ def test_figures_are_replaced_only_by_a_run_that_succeeds():
     failed, measured, skipped, _ = page.read_text().split("prose\n")
     assert ("old" in failed, "old" in measured, "old" in skipped) == (True, False, True)
     assert "| new \\1 |\n\n`benchmarks/say.py 0`, on " in measured
+
+
+def test_cmake_names_all_that_is_missing_and_where_to_get_it():
+    hidden = [f"-DCMAKE_DISABLE_FIND_PACKAGE_{name}=ON" for name in ("CLI11", "fmt")]
+    done = run("cmake", "-S", SOURCE, "-B", "out", *hidden, "-DTUTTI_openmpi_MPICC=false", "-DTUTTI_mpich_MPICC=false")
+    assert done.stderr.count("CMake Error") == 1
+    for part in ("libcli11-dev", "fmt-devel", "mpicc on the PATH", "packaging/environment.yml"):
+        assert part in done.stderr

@@ -181,5 +181,5 @@ def test_without_simgrid_only_the_simulator_is_missing(copy_of_tutti):
     tutti = copy_of_tutti()
     (tutti.lib / "tutti/simgrid.so").unlink()
     assert_refused(tutti("simulate", "--nodes", 4), 1, "libsimgrid-dev")
-    assert re.search(r"tutti simulate +no: ", output(tutti("info")))
+    assert re.search(r"tutti simulate +no: ", output(tutti("info", "--all")))
     assert "diameter" in output(tutti("topology", "show", "wagner"))

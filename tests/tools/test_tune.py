@@ -32,7 +32,7 @@ def test_a_tune_saves_a_file_that_runs_find_and_later_tunes_add_to(tutti, host, 
     assert rules[len(sums)][:3] == ["gatherv", "0", "max"]
     assert f"mpi={host}-" in path.read_text()
 
-    assert re.search(r"LogGP, \w+ +L \d.*per KiB", output(tutti("info", env=env)))
+    assert re.search(r"LogGP, \w+ +L \d.*per KiB", output(tutti("info", "--all", env=env)))
     assert "The model expects" in output(tutti("info", "alltoall", "64K", "-n", 2, env=env))
     done = tutti("run", "-n", 2, witness, env=env)
     assert (output(done), done.stderr) == ("ranks 2\n", "")

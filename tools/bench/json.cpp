@@ -26,7 +26,12 @@ Json path_json(const PathCount& path) {
 std::string to_json(const BenchResults& results) {
   const BenchPlan& plan = results.plan;
   Json document = json_document("tutti-bench");
-  document.update({{"mpi", {{"family", plan.family.name}, {"version", results.mpi_version}, {"flags", plan.mpi_flags}}},
+  document.update({{"mpi",
+                    {{"family", plan.mpi.family.name},
+                     {"name", results.mpi.name},
+                     {"version", results.mpi.version},
+                     {"launcher", plan.launching.launcher},
+                     {"flags", plan.launching.flags}}},
                    {"ranks", plan.ranks},
                    {"seconds", plan.seconds},
                    {"skew_us", plan.skew_us},
@@ -43,7 +48,8 @@ std::string to_json(const ProgramResults& results) {
   Json document = json_document("tutti-bench-program");
   document.update({{"command", results.command},
                    {"ranks", results.ranks},
-                   {"mpi_flags", results.mpi_flags},
+                   {"launcher", results.launching.launcher},
+                   {"mpi_flags", results.launching.flags},
                    {"settings", results.settings},
                    {"verdict", results.verdict()},
                    {"flags", results.best()->flags}});

@@ -8,19 +8,17 @@
 #include "base/error.hpp"
 #include "bench/results.hpp"
 #include "drivers.hpp"
-#include "launch/launcher.hpp"
 #include "progress.hpp"
 
 namespace tutti::tools {
 namespace {
 
 Job driver_job(const BenchPlan& plan) {
-  Job job{.command = driver_command("bench", plan.family, {plan.seconds, plan.skew_us, plan.is_on_gpu ? 1.0 : 0.0},
-                                    plan.cells),
-          .ranks = plan.ranks,
-          .mpi_flags = plan.mpi_flags,
+  const std::vector options = {plan.seconds, plan.skew_us, plan.is_on_gpu ? 1.0 : 0.0};
+  Job job{.parts = {{driver_command("bench", plan.mpi, options, plan.cells), plan.ranks}},
+          .launching = plan.launching,
           .settings = plan.choices.given,
-          .has_one_thread = true};
+          .mpi = plan.mpi};
   job.settings["summary"] = "on";  // the evidence that Tutti served the calls
   return job;
 }
@@ -91,7 +89,7 @@ class Reader {
     if (auto fields = fields_after(wrong_tag, line); fields && *fields >> side >> rank) {
       const bool ours = side == "tutti";
       const std::string_view name = timing.cell.name();
-      wrong_ = fmt::format("WRONG RESULT from {} in {} on rank {}; {}", ours ? "Tutti" : results_.plan.family.title,
+      wrong_ = fmt::format("WRONG RESULT from {} in {} on rank {}; {}", ours ? "Tutti" : results_.mpi.name,
                            describe(timing.cell), rank,
                            ours ? fmt::format("please report it, and use --set {} until it is fixed",
                                               timing.cell.pattern.empty() ? std::string(name) + "=host" : "p2p=off")
@@ -131,9 +129,9 @@ void require_tutti_ran(const BenchResults& results) {
 
 BenchResults measure(const BenchPlan& plan) {
   const Invocation launch = launch_command(driver_job(plan));
-  BenchResults results{.plan = plan, .mpi_version = version_of({.path = launch.words[0]})};
+  BenchResults results{.plan = plan, .mpi = release_of(plan.mpi)};
   Reader reader(results);
-  reader.finish(read_lines(launch, [&](const std::string& line) { reader.read(line); }));
+  reader.finish(read_job_lines(launch, [&](const std::string& line) { reader.read(line); }));
   require_tutti_ran(results);
   return results;
 }

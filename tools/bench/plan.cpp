@@ -11,8 +11,6 @@
 #include "base/text.hpp"
 #include "drivers.hpp"
 #include "failure.hpp"
-#include "launch/placement.hpp"
-#include "launch/words.hpp"
 
 namespace tutti::tools {
 namespace {
@@ -65,9 +63,9 @@ void check_fits(const Cell& cell, int ranks, bool may_span_nodes) {
 }  // namespace
 
 BenchPlan make_plan(const BenchOptions& options) {
-  BenchPlan plan{.family = choose_family(options.mpi),
+  BenchPlan plan{.mpi = choose_mpi(options.mpi, options.launching),
                  .ranks = options.ranks != 0 ? options.ranks : usual_ranks(),
-                 .mpi_flags = options.mpi_flags,
+                 .launching = options.launching,
                  .seconds = options.seconds,
                  .skew_us = options.skew_us,
                  .is_on_gpu = options.is_on_gpu,
@@ -82,8 +80,8 @@ BenchPlan make_plan(const BenchOptions& options) {
     for (const std::size_t bytes : name == "barrier" ? std::set<std::size_t>{0} : sizes)
       plan.cells.emplace_back(name, bytes);
   }
-  const bool may_span_nodes = has_host_list(split_flags(plan.mpi_flags));
-  for (const Cell& cell : plan.cells) check_fits(cell, plan.ranks, may_span_nodes);
+  const bool has_more_nodes = may_span_nodes(plan.launching);
+  for (const Cell& cell : plan.cells) check_fits(cell, plan.ranks, has_more_nodes);
   return plan;
 }
 

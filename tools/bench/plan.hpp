@@ -4,15 +4,15 @@
 
 #include "bench/protocol.hpp"
 #include "commands.hpp"
-#include "launch/family.hpp"
+#include "launch/installed_mpi.hpp"
 
 namespace tutti::tools {
 
 /// What to measure, checked and with its defaults filled in.
 struct BenchPlan {
-  Family family;
+  InstalledMpi mpi;
   int ranks = 0;
-  std::string mpi_flags;
+  Launching launching;
   double seconds = 0;
   double skew_us = 0;
   bool is_on_gpu = false;

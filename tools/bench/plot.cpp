@@ -131,7 +131,7 @@ std::string header(const BenchResults& results) {
               fmt::format("{}. Worst cell: {:.2f}× ({}).", results.conditions(), worst.speedup(), describe(worst.cell)),
               {.size = 13}) +
          legend_entry({margin, 86}, "Tutti", tutti_colour) +
-         legend_entry({margin + 80, 86}, results.plan.family.title, host_colour) +
+         legend_entry({margin + 80, 86}, results.mpi.name, host_colour) +
          text({margin + 196, 90}, "Median time per call by block size; lower is better. Speed-ups are on top.",
               {.size = 12});
 }

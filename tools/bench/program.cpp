@@ -24,7 +24,7 @@ std::vector<Mode> modes_for(const Settings& settings) {
 
 /// All modes start through the same launcher with the same defaults, so only Tutti differs.
 Invocation launch_of(const ProgramResults& results, const Mode& mode) {
-  Job job{results.command, results.ranks, results.mpi_flags, results.settings, !mode.has_tutti};
+  Job job{{{results.command, results.ranks}}, results.launching, results.settings, !mode.has_tutti};
   if (!mode.flags.empty()) job.settings["shared_heap"] = "on";
   return launch_command(job);
 }
@@ -52,7 +52,7 @@ std::optional<double> time_run(const Invocation& launch, Mode& mode, const Progr
 ProgramResults measure_program(const BenchOptions& options) {
   if (options.ranks == 0) throw_usage("the number of ranks is missing; write `tutti bench -n N -- PROGRAM`");
   const Choices choices = read_choices(options.shared);
-  ProgramResults results{options.command, options.ranks, options.mpi_flags, choices.given, modes_for(choices.settings)};
+  ProgramResults results{options.command, options.ranks, options.launching, choices.given, modes_for(choices.settings)};
   std::vector<Mode>& modes = results.modes;
   std::vector<Invocation> launches(modes.size());
   std::ranges::transform(modes, launches.begin(), [&](const Mode& mode) { return launch_of(results, mode); });

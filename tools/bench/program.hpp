@@ -35,7 +35,7 @@ struct Mode {
 struct ProgramResults {
   std::vector<std::string> command;
   int ranks = 0;
-  std::string mpi_flags;
+  Launching launching;
   std::map<std::string, std::string> settings;
   std::vector<Mode> modes;  ///< without Tutti first, then with fewer flags before more
 

@@ -18,7 +18,9 @@ std::string advised_command(const ProgramResults& results) {
   words.insert(words.end(), results.best()->flags.begin(), results.best()->flags.end());
   for (const auto& [name, value] : results.settings)
     words.insert(words.end(), {"--set", fmt::format("{}={}", name, value)});
-  if (!results.mpi_flags.empty()) words.insert(words.end(), {"--mpi-flags", results.mpi_flags});
+  const auto& [launcher, flags] = results.launching;
+  if (!launcher.empty()) words.insert(words.end(), {"--launcher", launcher});
+  if (!flags.empty()) words.insert(words.end(), {"--mpi-flags", flags});
   words.insert(words.end(), {"-n", std::to_string(results.ranks)});
   words.insert(words.end(), results.command.begin(), results.command.end());
   return shell_line(words);

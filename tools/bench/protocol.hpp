@@ -1,6 +1,6 @@
 // What `tutti bench` and its MPI driver agree on. The driver is started as
 //
-//     bench-<mpi> SECONDS SKEW_MICROSECONDS IS_ON_GPU NAME BYTES [NAME BYTES]...
+//     load MPI_LIBRARY bench-<family>.so SECONDS SKEW_MICROSECONDS IS_ON_GPU NAME BYTES [NAME BYTES]...
 //
 // and its rank 0 answers each pair, in order, with one line: a tag from below and that tag's fields.
 #pragma once

@@ -19,8 +19,7 @@ const Timing& BenchResults::worst() const {
 }
 
 std::string BenchResults::conditions() const {
-  std::string text =
-      fmt::format("{} {}, {} rank{}", plan.family.title, mpi_version, plan.ranks, plan.ranks > 1 ? "s" : "");
+  std::string text = fmt::format("{}, {} rank{}", mpi.title(), plan.ranks, plan.ranks > 1 ? "s" : "");
   if (plan.skew_us > 0) text += fmt::format(", skew up to {} us", plan.skew_us);
   if (plan.is_on_gpu) text += ", buffers on GPUs and staged for the MPI";
   for (const auto& [name, value] : plan.choices.given) text += fmt::format(", {}={}", name, value);

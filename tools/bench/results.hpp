@@ -28,7 +28,7 @@ struct PathCount {
 
 struct BenchResults {
   BenchPlan plan;
-  std::string mpi_version;
+  MpiRelease mpi;
   std::vector<Timing> timings;  ///< one per cell of the plan
   std::vector<PathCount> paths;
 

@@ -3,10 +3,10 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <sstream>
 
-#include "base/error.hpp"
-#include "installation.hpp"
+#include "base/text.hpp"
+#include "failure.hpp"
+#include "launch/words.hpp"
 #include "process.hpp"
 
 namespace tutti::tools {
@@ -50,7 +50,8 @@ Launcher choose_launcher(const Linkage& linkage) {
   if (!linkage.family) {
     const std::vector<Launcher> launchers = launchers_on_path();
     if (launchers.empty())
-      throw Error("there is no mpiexec on the PATH; install Open MPI or MPICH, or load its module");
+      throw Error(
+          "there is no mpiexec on the PATH; install an MPI, load its module, or name another launcher with --launcher");
     return launchers.front();
   }
   const Family& family = *linkage.family;
@@ -61,18 +62,25 @@ Launcher choose_launcher(const Linkage& linkage) {
     if (launcher.family == family) return launcher;
   }
   throw Error(
-      fmt::format("found no mpiexec for {} ({}); put it on the PATH, install it (Debian's {}), or start each "
-                  "rank with `tutti exec`",
+      fmt::format("found no mpiexec for {} ({}); put it on the PATH, install it (Debian's {}), or name "
+                  "another launcher with --launcher",
                   family.title, linkage.mpi_library.string(), family.launcher_package));
 }
 
-Family default_family() {
-  const auto is_built = [](const Family& family) { return fs::exists(binding_path(family)); };
-  for (const Launcher& launcher : launchers_on_path()) {
-    if (launcher.family && is_built(*launcher.family)) return *launcher.family;
+std::optional<Launcher> named_launcher(const Launching& launching) {
+  const std::vector<std::string> words = split_flags("--launcher", launching.launcher);
+  if (words.empty()) return std::nullopt;
+  const fs::path path = find_program(words[0]);
+  // Others, such as srun, may lie beside an MPI without belonging to it.
+  const bool is_an_mpis = path.filename().string().starts_with("mpi");
+  return Launcher{path, is_an_mpis ? identify(path).family : std::nullopt, {words.begin() + 1, words.end()}};
+}
+
+Family parse_family(const std::string& name) {
+  for (const Family& family : families) {
+    if (family.name == to_lower(name)) return family;
   }
-  const auto* built = std::find_if(families.begin(), families.end(), is_built);
-  return built != families.end() ? *built : families.front();
+  throw_usage("--mpi cannot be '" + name + "'; use openmpi or mpich");
 }
 
 std::vector<Launcher> launchers_on_path() {
@@ -86,16 +94,6 @@ std::vector<Launcher> launchers_on_path() {
     if (std::none_of(launchers.begin(), launchers.end(), is_same)) launchers.push_back(identify(path));
   }
   return launchers;
-}
-
-std::string version_of(const Launcher& launcher) {
-  std::string output;
-  read_lines({.words = {launcher.path, "--version"}}, [&](const std::string& line) { output += line + '\n'; });
-  std::istringstream words(output);
-  for (std::string word; words >> word;) {
-    if (word[0] >= '0' && word[0] <= '9' && word.find('.') != std::string::npos) return word;
-  }
-  return "unknown";
 }
 
 }  // namespace tutti::tools

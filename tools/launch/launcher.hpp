@@ -6,25 +6,27 @@
 #include <string>
 #include <vector>
 
+#include "launch/launching.hpp"
 #include "launch/linkage.hpp"
 
 namespace tutti::tools {
 
 struct Launcher {
   std::filesystem::path path;
-  std::optional<Family> family;  ///< none if it cannot be told, as with a site's wrapper script
+  std::optional<Family> family;    ///< none if it cannot be told, as with a site's wrapper script or srun
+  std::vector<std::string> flags;  ///< that the user has given with its name
 };
 
 /// The launcher of the linked MPI, or else the PATH's. Throws Error if there is none.
 Launcher choose_launcher(const Linkage& linkage);
 
-/// The family of the first launcher on the PATH that Tutti is built for, or else any that it is built for.
-Family default_family();
+/// The one that `--launcher` names, if any. Throws Error if it does not exist.
+std::optional<Launcher> named_launcher(const Launching& launching);
+
+/// The family that `--mpi` names. Throws Error.
+Family parse_family(const std::string& name);
 
 /// The launchers on the PATH, each once. The one that plain `mpiexec` starts comes first.
 std::vector<Launcher> launchers_on_path();
-
-/// The version that the launcher states, such as "4.1.4".
-std::string version_of(const Launcher& launcher);
 
 }  // namespace tutti::tools

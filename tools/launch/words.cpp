@@ -12,7 +12,7 @@
 
 namespace tutti::tools {
 
-std::vector<std::string> split_flags(std::string_view text) {
+std::vector<std::string> split_flags(std::string_view option, std::string_view text) {
   std::vector<std::string> words;
   bool in_word = false;
   char quote = '\0';
@@ -36,7 +36,7 @@ std::vector<std::string> split_flags(std::string_view text) {
       words.back() += c;
     }
   }
-  if (quote != '\0') throw_usage(fmt::format("--mpi-flags has an unmatched {}; close the quote", quote));
+  if (quote != '\0') throw_usage(fmt::format("{} has an unmatched {}; close the quote", option, quote));
   return words;
 }
 

@@ -7,8 +7,8 @@
 
 namespace tutti::tools {
 
-/// Splits the value of --mpi-flags at blanks. Quotes and backslashes work as in a shell; nothing is expanded.
-std::vector<std::string> split_flags(std::string_view text);
+/// Splits the value of an option at blanks. Quotes and backslashes work as in a shell; nothing is expanded.
+std::vector<std::string> split_flags(std::string_view option, std::string_view text);
 
 /// Whether any of `parts` is in the flags, taken in lower case and each between blanks.
 bool mentions(const std::vector<std::string>& flags, std::initializer_list<const char*> parts);

@@ -12,7 +12,7 @@ namespace tutti::tools {
 struct Hardware {
   int nodes = 0;
   int ranks_per_node = 1;
-  Flows::HierAlgorithm link{};  ///< unless a platform has its own
+  Flows::Path link{};  ///< unless a platform has its own
   NodeCosts costs{};
   double most_messages = 0;  ///< that are played of one call
 };

@@ -14,7 +14,7 @@ class Flows {
   /// Calls `take` with each link of the route from one node to another.
   using Router = FunctionRef<void(int from, int to, FunctionRef<void(int link)> take)>;
 
-  struct HierAlgorithm {
+  struct Path {
     double latency_seconds;
     double bytes_per_second;  ///< of its narrowest link
   };
@@ -29,11 +29,11 @@ class Flows {
   };
 
   /// Links lead one way. The router must stay.
-  virtual void build(int nodes, int links, HierAlgorithm each_link, Router router) = 0;
+  virtual void build(int nodes, int links, Path each_link, Router router) = 0;
   /// Returns the number of its hosts, which count in the natural order of their names.
   virtual int load(const char* platform_path) = 0;
 
-  virtual HierAlgorithm way(int from, int to) = 0;
+  virtual Path path(int from, int to) = 0;
 
   /// A flow ends when its last byte has left, so its latency is the caller's to add. Its number is free again then,
   /// and is cheapest to use for the same two nodes.

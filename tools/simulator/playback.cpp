@@ -187,7 +187,7 @@ class Playback final : Flows::Listener {
       const auto [entry, is_new] = connections_.try_emplace(std::uint64_t(from) << 32 | to);
       message.connection = &entry->second;
       if (is_new) {
-        entry->second = {static_cast<int>(by_flow_.size()), flows_.way(from, to).latency_seconds};
+        entry->second = {static_cast<int>(by_flow_.size()), flows_.path(from, to).latency_seconds};
         by_flow_.push_back(message.connection);
       }
     }

@@ -13,7 +13,7 @@ struct Census {
   double messages = 0;
   std::vector<double> round_seconds;  ///< if nothing were in their way
 
-  Census(const Pattern& pattern, const Flows::HierAlgorithm& way, int segment) {
+  Census(const Pattern& pattern, const Flows::Path& path, int segment) {
     const int count = std::min(pattern.parties - 1, 12);
     for (int i = 0; i < count; ++i) {
       // A root is no typical party, and even and odd ones may differ.
@@ -22,9 +22,9 @@ struct Census {
       for (std::size_t round = 0; const Step* step = schedule.next(); round += step->kind == Step::Kind::wait ? 1 : 0) {
         const double length = step->cells.count * pattern.cell_bytes / count;
         if (length == 0) continue;
-        if (round >= round_seconds.size()) round_seconds.resize(round + 1, way.latency_seconds);
+        if (round >= round_seconds.size()) round_seconds.resize(round + 1, path.latency_seconds);
         round_seconds[round] +=
-            step->has_peer() ? length / 2 / way.bytes_per_second : length / NodeCosts::bytes_per_second / pattern.cpus;
+            step->has_peer() ? length / 2 / path.bytes_per_second : length / NodeCosts::bytes_per_second / pattern.cpus;
         messages += step->has_peer() ? 0.5 / count : 0;
       }
     }
@@ -52,8 +52,8 @@ class Sampler {
         costs_(costs),
         flows_(flows),
         most_messages_(most_messages),
-        way_(typical_way()),
-        census_(pattern, way_, 0),
+        path_(typical_path()),
+        census_(pattern, path_, 0),
         segment_messages_(std::max(census_.messages, 1.0) * pattern.parties) {}
 
   Estimate run() {
@@ -62,10 +62,10 @@ class Sampler {
   }
 
  private:
-  Flows::HierAlgorithm typical_way() const {
-    Flows::HierAlgorithm way = flows_.way(0, 1);
-    way.latency_seconds += 2 * costs_.overhead_seconds;
-    return way;
+  Flows::Path typical_path() const {
+    Flows::Path path = flows_.path(0, 1);
+    path.latency_seconds += 2 * costs_.overhead_seconds;
+    return path;
   }
 
   double play(const Pattern& pattern) const { return play_back(pattern, costs_, flows_); }
@@ -87,7 +87,7 @@ class Sampler {
     double all = 0;
     double kept = 0;
     for (int segment = 0; segment < part.segments; ++segment) {
-      const std::vector<double> seconds = Census(pattern_, way_, segment).round_seconds;
+      const std::vector<double> seconds = Census(pattern_, path_, segment).round_seconds;
       for (std::size_t round = 0; round < seconds.size(); ++round) {
         all += seconds[round];
         kept += sample.has(round) ? seconds[round] : 0;
@@ -114,7 +114,7 @@ class Sampler {
   const NodeCosts& costs_;
   Flows& flows_;
   double most_messages_;
-  Flows::HierAlgorithm way_;
+  Flows::Path path_;
   Census census_;
   double segment_messages_;
 };

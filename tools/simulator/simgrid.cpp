@@ -59,7 +59,7 @@ class SimGridFlows final : public Flows {
     s4u::Engine::on_time_advance_cb([this](double) { Timer::set(now(), [] {}); });
   }
 
-  void build(int nodes, int links, HierAlgorithm each_link, Router router) override {
+  void build(int nodes, int links, Path each_link, Router router) override {
     auto* zone = new RoutedByTutti(router);  // the engine owns it
     for (int node = 0; node < nodes; ++node)
       hosts_.push_back(zone->get_iface()->create_host(std::to_string(node), 1.0));
@@ -82,8 +82,8 @@ class SimGridFlows final : public Flows {
     fail(error.what());
   }
 
-  HierAlgorithm way(int from, int to) override try {
-    HierAlgorithm found{0, HUGE_VAL};
+  Path path(int from, int to) override try {
+    Path found{0, HUGE_VAL};
     std::vector<s4u::Link*> links;
     hosts_[from]->route_to(hosts_[to], links, &found.latency_seconds);
     if (links.empty())
@@ -97,6 +97,9 @@ class SimGridFlows final : public Flows {
 
   // A Comm is used again, since SimGrid keeps each new one in a list that it walks whenever any ends.
   void start(int flow, int from, int to, std::uint64_t bytes) override {
+    for (const int host : {from, to}) {
+      if (!hosts_[host]->is_on()) fail(("the host " + hosts_[host]->get_name() + " is down").c_str());
+    }
     if (flow >= std::ssize(flows_)) flows_.resize(flow + 1);
     s4u::CommPtr& comm = flows_[flow];
     if (comm && comm->get_source() == hosts_[from] && comm->get_destination() == hosts_[to]) {

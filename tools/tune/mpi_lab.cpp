@@ -8,6 +8,7 @@
 #include "base/error.hpp"
 #include "base/loaded_object.hpp"
 #include "base/median.hpp"
+#include "model/site_settings.hpp"
 #include "native/lookup.hpp"
 #include "tune/protocol.hpp"
 
@@ -46,7 +47,7 @@ MpiLab::MpiLab(double batch_seconds)
     : batch_seconds_(batch_seconds),
       survey_(in_binding<decltype(survey_)>("tutti_survey")),
       impose_(in_binding<decltype(impose_)>("tutti_impose")) {
-  settings_.read_environment();
+  settings_ = inherited_settings();
   MPI_Comm_rank(MPI_COMM_WORLD, &rank_);
   everyone_ = group_of(true);
   int node = 0;

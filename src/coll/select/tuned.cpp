@@ -7,6 +7,7 @@
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "coll/select/forecast.hpp"
+#include "model/site_settings.hpp"
 #include "model/table_text.hpp"
 #include "model/tuning_file.hpp"
 
@@ -47,7 +48,10 @@ std::string usual_tuning_path() {
 std::optional<std::string> tuning_path(const Settings& settings) {
   if (settings.tuning == "none") return std::nullopt;
   if (settings.tuning != "auto") return settings.tuning;
-  const std::string path = usual_tuning_path();
+  if (const std::string path = usual_tuning_path(); access(path.c_str(), F_OK) == 0) return path;
+  // Naming the machine takes longer than this look.
+  if (access(site_folder().c_str(), F_OK) != 0) return std::nullopt;
+  const std::string path = site_tuning_path(machine_name());
   return access(path.c_str(), F_OK) == 0 ? std::optional(path) : std::nullopt;
 }
 

@@ -9,7 +9,7 @@
 
 namespace tutti {
 
-/// Where `tuning=auto` looks. Empty if the user has no home.
+/// Where `tuning=auto` looks first. Empty if the user has no home.
 std::string usual_tuning_path();
 
 /// The file that the settings lead to, if any.

@@ -61,8 +61,8 @@ class Channel {
   /// The rank numbers that a Mismatch reports, by rank in the team. Empty to report the team's own numbers.
   std::vector<int> rank_names;
 
-  /// Extends the fingerprint of a call that runs in one step. The call's first header carries `value`, the stamp, and
-  /// this rank sees only headers with a matching stamp.
+  /// Extends the fingerprint of a call that runs in one step. The call's first header carries `value`, and
+  /// this rank sees only first headers with the same.
   void set_short_fingerprint(std::uint32_t value) { short_fingerprint_ = value; }
 
   /// The other ranks, starting after this one, so that the ranks do not all access the same peer first.

@@ -49,7 +49,7 @@ class SharedSequenceNumber {
   }
 
   /// `is` for a call's first header, which has a short fingerprint (see `Channel::set_short_fingerprint`) in place of
-  /// its step. The lower 16 bits of two stamps are compared only if neither are 0.
+  /// its step. The lower 16 bits of two fingerprints are compared only if neither are 0.
   bool has_fingerprint(std::uint64_t call, std::uint32_t short_fingerprint) const {
     if (call_.load(std::memory_order_acquire) != call) return false;
     const std::uint32_t found = step_.load(std::memory_order_acquire);

@@ -92,7 +92,7 @@ gpu::GpuTeam& gpu_team_of(Communicator& communicator) {
   return *communicator.gpu_team;
 }
 
-/// Opens a call of the team with a vote.
+/// Begins a collective on the team, and votes for running it on the GPUs. True if all ranks vote so.
 bool have_all_voted(const DecodedCall& call, Context& context) {
   context.channel.begin_call({call.signature.collective, call.data});
   return context.channel.wait(context.vote.ask(Question::device, true));

@@ -10,6 +10,7 @@
 #include "mpi/runtime/job_settings.hpp"
 #include "mpi/runtime/node_messages.hpp"
 #include "mpi/runtime/status.hpp"
+#include "native/disconnecting.hpp"
 #include "native/launcher_variables.hpp"
 #include "profile/observer/observer.hpp"
 #include "stand_in/stand_ins.hpp"
@@ -66,14 +67,16 @@ int stop(Word /*self*/, int /*keyval*/, void* /*value*/, void* /*state*/) noexce
   if (!abi.is_open_mpi || (runtime != nullptr && runtime->message_comms)) meet_before_closing();
   const Summary summary = runtime != nullptr ? close_runtime() : Summary();
   if (wants_summary) summary.print_for_job();
+  if (!abi.is_open_mpi && runtime != nullptr && runtime->cluster) pause_before_disconnecting();
   return success;
 }
 
 /// A rank that cannot join says why. The others take it for one on another node.
 std::unique_ptr<NodeMap> join_node(NativeBootstrap& world, const JobSettings& settings) {
   try {
-    return std::make_unique<NodeMap>(
-        world, settings.fault.empty() ? offer_heap(process_heap(settings.values)) : OfferedHeap{});
+    return std::make_unique<NodeMap>(world, settings.fault.empty() && settings.values.enable
+                                                ? offer_heap(process_heap(settings.values))
+                                                : OfferedHeap{});
   } catch (const Error& error) {
     say(std::string(error.what()) + "; running without Tutti");
     return nullptr;
@@ -111,16 +114,16 @@ void open_runtime(NativeBootstrap& world, std::unique_ptr<gpu::Gpus> gpus, const
 /// Starts Tutti, or says why it cannot. Collective over MPI_COMM_WORLD.
 void start() noexcept {
   NativeBootstrap world(abi.comm_world);
-  check_launcher(world);
+  JobSettings settings;
+  if (settings.values.enable) check_launcher(world);
   // This is alike on all ranks. It comes before any exchange, whose MPI_Test would then abort MPICH.
   if (mpi_tolerates_failures()) {
-    if (world.rank() == 0)
+    if (world.rank() == 0 && settings.values.enable)
       say("the MPI's fault tolerance is on, and Tutti would wait for failed ranks; running without Tutti");
     return;
   }
 
-  JobSettings settings;
-  std::unique_ptr<gpu::Gpus> gpus = settings.values.gpu ? load_gpu_plug_in() : nullptr;
+  std::unique_ptr<gpu::Gpus> gpus = settings.values.enable && settings.values.gpu ? load_gpu_plug_in() : nullptr;
   world.expects_all_soon = true;
   std::unique_ptr<NodeMap> node_map = join_node(world, settings);
   if (!settings.agree(world, node_map != nullptr, gpus != nullptr)) return;

@@ -44,19 +44,21 @@ struct EntryPoints<symbol, std::index_sequence<at...>> : PlainEntryPoints<symbol
 
     Decision decision;
     Result result = Result::ok;
-    bool is_mpis = false;  // by a race
+    // True if the MPI's collective was timed faster than Tutti's at this size, so that the call goes straight to it.
+    bool mpi_has_won = false;
     try {
       decision = decide_blocking<Lookup::cached>(call);
+      // Where there is a GPU driver, a call that may have device buffers takes the general path.
       if (host_pages != nullptr) [[unlikely]] {
         if (decision.route != team || call.communicator->starts_on_mpi || may_be_on_gpu(call)) decision = {undecided};
       }
       if (Race* race = decision.race) {
         if (race->is_on() || race->is_won()) [[unlikely]] {
-          is_mpis = !race->is_on() && !runtime->watches_passed_calls && !runtime->progress.has_orphans() &&
-                    !runtime->settings.gpus.is_mpi_aware && try_describe_as_bytes(call);
+          mpi_has_won = !race->is_on() && !runtime->watches_passed_calls && !runtime->progress.has_orphans() &&
+                        !runtime->settings.gpus.is_mpi_aware && try_describe_as_bytes(call);
           decision.route = undecided;
         }
-        if (decision.route == team || is_mpis) race->count();
+        if (decision.route == team || mpi_has_won) race->count();
       }
       if (decision.route == team) [[likely]] {
         result = run_on_team(call, *decision.choice);
@@ -69,7 +71,7 @@ struct EntryPoints<symbol, std::index_sequence<at...>> : PlainEntryPoints<symbol
       return report(result, call.comm, symbols[symbol].function);
     if (decision.route == team || decision.route == nothing) [[likely]]
       return success;
-    if (is_mpis) return to_mpi(call.words[at]...);
+    if (mpi_has_won) return to_mpi(call.words[at]...);
     return decision.route == mpi && !runtime->watches_passed_calls ? to_mpi(words...) : general(words...);
   }
 

@@ -80,10 +80,11 @@ class DecodedCall {
   /// Sets `communicator`. False if the handle is invalid, which the MPI has then reported; `mistake` is its code.
   bool find_communicator();
 
-  /// Decodes the buffers, once. That of a collective needs its communicator. It never throws, but sets `mistake`.
+  /// Decodes the buffer arguments, once. A collective needs `communicator` set. It never throws; an error sets
+  /// `mistake`.
   void decode();
 
-  /// The same with what the caches hold. Any miss counts as a mistake.
+  /// As `decode`. With Lookup::cached a cache miss also sets `mistake`, and the caller retries with Lookup::full.
   template <Lookup lookup>
   void decode_collective();
   template <Lookup lookup>

@@ -80,6 +80,7 @@ void* opening_entry_point(std::size_t symbol) {
   return reinterpret_cast<void*>(open_and_jump<Function::Init_thread, Word, Word, Word, Word>);
 }
 
+// Defines MPI_Allreduce and the other exported symbols, each of which calls `jump`.
 #include "generated/entry_points.inc"
 
 }  // namespace tutti::mpi

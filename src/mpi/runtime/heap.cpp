@@ -29,10 +29,11 @@ SharedBlocks* shared_blocks = nullptr;
 
 void explain(bool library_is_loaded) {
   if (NativeBootstrap(abi.comm_world).rank() != 0) return;
-  say(library_is_loaded ? "the shared heap cannot serve malloc, since the program has its own allocator, closed the "
-                          "heap's descriptor, or meets a limit that `tutti info` shows; use MPI_Alloc_mem for buffers"
-                        : "TUTTI_SHARED_HEAP is on, but libtutti-heap.so is not loaded; add it to LD_PRELOAD beside "
-                          "libtutti.so, or use `tutti exec --shared-heap`");
+  say(library_is_loaded
+          ? "the shared heap cannot serve malloc, since the program has its own allocator, closed the "
+            "heap's descriptor, or meets a limit that `tutti info --all` shows; use MPI_Alloc_mem for buffers"
+          : "TUTTI_SHARED_HEAP is on, but libtutti-heap.so is not loaded; add it to LD_PRELOAD beside "
+            "libtutti.so, or use `tutti exec --shared-heap`");
 }
 
 /// The size of a heap that holds only Tutti's copies. Each other rank of the node may admit nonblocking calls up to the

@@ -12,6 +12,7 @@
 #include "coll/select/algorithms.hpp"
 #include "coll/select/tuned.hpp"
 #include "model/links_file.hpp"
+#include "model/site_settings.hpp"
 #include "model/tuning_file.hpp"
 #include "native/gpu_awareness.hpp"
 
@@ -48,10 +49,13 @@ std::string name_difference(NativeBootstrap& world, const Settings& values, cons
 
 JobSettings::JobSettings() {
   try {
-    values.read_environment();
+    values = inherited_settings();
+    if (!values.enable) return;
     check_settings(values);
     if (values.links_file != "none") links_text = LinksFile::read(values.links_file).print();
     tuning = load_tuning(values);
+    const std::optional<std::string> path = tuning_path(values);
+    has_own_tuning = path && !path->starts_with(site_folder().string() + '/');
     tuning.narrow_to(mpi_name(library_version().c_str()));
   } catch (const Error& error) {
     fault = error.what();
@@ -67,7 +71,7 @@ bool JobSettings::agree(NativeBootstrap& world, bool has_joined_node, bool has_c
   const std::string gpu_memory = touches_buffers ? unrecognised_gpu_memory(values, has_cuda_plug_in) : "";
   if (world.size() > 1) fabric = find_fabric();
   const bool is_aware = has_cuda_plug_in && mpi_takes_cuda(values);
-  std::array<std::int64_t, 13> facts = {digest_of(text),
+  std::array<std::int64_t, 15> facts = {digest_of(text),
                                         -digest_of(text),
                                         fault.empty() ? 0 : priority,
                                         values.summary,
@@ -79,12 +83,15 @@ bool JobSettings::agree(NativeBootstrap& world, bool has_joined_node, bool has_c
                                         -data_representation,
                                         !has_cuda_plug_in,
                                         is_aware,
-                                        -fabric.rdma_gigabits};
+                                        -fabric.rdma_gigabits,
+                                        !values.enable,
+                                        has_own_tuning};
   world.maximize(facts);
   const auto [digest, negative_digest, first_at_fault, any_summary, any_left_out, tuning_digest, negative_tuning_digest,
               first_with_gpu_memory, representation, negative_representation, any_without_gpus, any_aware,
-              negative_gigabits] = facts;
+              negative_gigabits, any_opts_out, any_with_own_tuning] = facts;
 
+  if (any_opts_out != 0) return false;
   if (first_at_fault != 0) {
     if (first_at_fault == priority) say(fault + "; running without Tutti");
     return false;
@@ -100,7 +107,8 @@ bool JobSettings::agree(NativeBootstrap& world, bool has_joined_node, bool has_c
   }
   if (tuning_digest != -negative_tuning_digest) {
     tuning = {};
-    if (world.rank() == 0)
+    // A site has a tuning for each kind of node, and a job may mix those.
+    if (world.rank() == 0 && any_with_own_tuning != 0)
       say("the tuning file differs between ranks, or some lack it; give all the same; running untuned");
   }
   if (const std::string warning = world.rank() == 0 ? warning_about(tuning, values) : ""; !warning.empty())

@@ -64,7 +64,7 @@ inline bool is_plain_sum(const Call& call) {
 /// through. If that would refuse the call, this sets its mistake and returns false.
 bool settle_aliasing(DecodedCall& call);
 
-/// Only a call whose bits do not depend on the winner may race.
+/// The race that times Tutti against the MPI for this call. Null unless both give results with the same bits.
 [[gnu::always_inline]] inline Race* race_of(const DecodedCall& call, MpiRaces* races) {
   const Collective collective = call.signature.collective;
   if (races == nullptr || !fits_as_bytes(call)) return nullptr;

@@ -8,6 +8,7 @@
 #include "base/arithmetic.hpp"
 #include "base/error.hpp"
 #include "base/text.hpp"
+#include "native/disconnecting.hpp"
 #include "native/library.hpp"
 #include "native/lookup.hpp"
 
@@ -80,6 +81,7 @@ struct SiteMpi::Abi {
   TUTTI_SYMBOL(comm_free, "Comm_free")
   TUTTI_SYMBOL(group_incl, "Group_incl")
   TUTTI_SYMBOL(group_free, "Group_free")
+  TUTTI_SYMBOL(barrier, "Barrier")
   TUTTI_SYMBOL(bcast, "Bcast")
   TUTTI_SYMBOL(isend, "Isend")
   TUTTI_SYMBOL(irecv, "Irecv")
@@ -245,7 +247,9 @@ std::function<std::unique_ptr<Transport>()> SiteMpi::connect(const std::vector<i
 }
 
 void SiteMpi::close() {
-  if (std::exchange(is_ours_, false) && !abi_->is_finalized()) abi_->finalize.attempt();
+  if (!std::exchange(is_ours_, false) || abi_->is_finalized()) return;
+  if (!abi_->is_open_mpi && abi_->barrier.attempt(abi_->world) == 0) pause_before_disconnecting();
+  abi_->finalize.attempt();
 }
 
 }  // namespace tutti::mpi

@@ -58,6 +58,12 @@ def test_a_mismatch_within_a_node_names_the_ranks_of_the_whole_communicator(laun
     assert "rank 2 called Allreduce (MPI_MAX)" in result.err
 
 
+def test_jobs_end(launcher):
+    """Over TCP, MPICH 4.0 alone often hangs in MPI_Finalize."""
+    for _ in range(8):
+        assert run(launcher, "123", "one_of_each", seconds=15).paths()["ibarrier", "host"] == 3
+
+
 def test_the_mpi_wins_a_race_between_nodes(launcher):
     assert winners(run(launcher, "12", "raced", "long", race="on", brake=200)) == {"allgather": "mpi"}
 

@@ -292,8 +292,10 @@ def test_long_messages_between_nodes_are_staged_chunk_by_chunk(across_nodes, hos
 
 
 def test_a_sender_may_wait_outside_the_mpi_for_chunks_too_long_to_be_eager(across_nodes):
-    counts = across_nodes("12", "DeviceChunks.NeedNoCall*", "--any-path", "--memory=device", segment="128K")
-    assert counts["gpu", "pipelined"] >= 2 * 6
+    counts = across_nodes(
+        "12", "DeviceChunks.NeedNoCall*:*OfAFreedReceive*", "--any-path", "--memory=device", segment="128K"
+    )
+    assert counts["gpu", "pipelined"] >= 4 * 6
 
 
 def test_a_rank_with_an_earlier_persistent_receive_gets_whole_messages(across_nodes):

@@ -20,8 +20,6 @@ def pytest_unconfigure():
     sys.stdout.flush()
     dist.barrier()
     dist.destroy_process_group()
-    if "SKIP_FINALIZE" in os.environ:
-        os._exit(0)
 
 
 @pytest.fixture

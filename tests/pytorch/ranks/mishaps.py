@@ -33,14 +33,19 @@ def coalesced(group):
 
 
 absent, silent, late, confused = impatient_group(), impatient_group(), impatient_group(), dist.new_group()
+monitored = dist.new_group()
 if rank != last:
     attempt("absence", lambda: dist.all_reduce(torch.ones(4), group=absent))
     attempt("afterwards", lambda: dist.barrier(absent))
+    assert dist.barrier(absent, async_op=True).get_future_result().wait() != 0
     attempt("coalesced", lambda: coalesced(absent))
     attempt("silence", lambda: dist.recv(torch.ones(4), last, group=silent))
 dist.barrier()
+if rank == 0:
+    attempt("monitored", lambda: monitored.monitored_barrier(timedelta(seconds=0.5), wait_all_ranks=True))
+dist.barrier()
+attempt("mismatch", lambda: dist.broadcast(torch.ones(4 if rank == last else 8), last, group=confused))
 if tutti.describe().nodes == 1:
-    attempt("mismatch", lambda: dist.broadcast(torch.ones(4 if rank == last else 8), last, group=confused))
     tensor = torch.full((1 << 20,), float(rank))
     if rank != last:
         attempt("impatience", lambda: dist.broadcast(tensor, last, group=late))

@@ -3,10 +3,10 @@
 #include "coll/shm/algorithm.hpp"
 #include "coll/shm/reduction/reduce.hpp"
 
-// Reduce and allreduce up the inward tree: a leader reduces its children's pieces with its own and posts the outcome
-// for its parent. An allreduce's result comes down the outward tree. O(log P) steps and flags per rank, and the data
-// leaves and enters each domain once. It wins with small blocks in wide teams. An operator that need not commute gets a
-// tree in rank order.
+// Reduce and allreduce on a fan-in tree that follows the topology: each parent reduces its children's fragments with
+// its own. An allreduce broadcasts the result down a fan-out tree. O(log P) steps and flags per rank, and the data
+// leaves and enters each socket, NUMA domain and shared cache once. It wins with small blocks in wide teams. An
+// operator that need not commute gets a tree in rank order.
 
 namespace tutti {
 

@@ -1,0 +1,116 @@
+#include "model/site_settings.hpp"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <map>
+
+#include "base/error.hpp"
+#include "base/loaded_object.hpp"
+#include "base/text.hpp"
+#include "model/table_text.hpp"
+
+namespace tutti {
+namespace {
+
+namespace fs = std::filesystem;
+
+/// What may stand around a name or a value.
+constexpr std::string_view padding = " \t,;=:\"'";
+
+std::string_view unpadded(std::string_view text) {
+  text.remove_prefix(std::min(text.find_first_not_of(padding), text.size()));
+  return text.substr(0, text.find_last_not_of(padding) + 1);
+}
+
+/// Removes the first word, and returns it in lower case.
+std::string take_word(std::string_view& text) {
+  const std::string_view word = text.substr(0, text.find_first_of(padding));
+  text = unpadded(text.substr(word.size()));
+  return to_lower(word);
+}
+
+/// Whether a row before the first setting is a header line or a title. One that could be a misspelt setting is neither.
+bool is_heading(const std::string& first_word, const Row& row) {
+  if (first_word == "name" || first_word == "setting") return true;
+  const auto is_named = [&](const Setting& setting) { return setting.name == first_word; };
+  const auto is_word = [](const std::string& word) {
+    return std::ranges::all_of(word, [](unsigned char letter) { return std::isalpha(letter) != 0; });
+  };
+  return row.words.size() > 2 && std::ranges::all_of(row.words, is_word) &&
+         std::ranges::none_of(setting_table(), is_named);
+}
+
+class SiteFileReader {
+ public:
+  explicit SiteFileReader(fs::path folder) : folder_(std::move(folder)) {}
+
+  void read(const Row& row) {
+    std::string_view value = unpadded(row.text);
+    std::string name = take_word(value);
+    // Lines are often copied from a shell's file.
+    if (name == "export") name = take_word(value);
+    if (constexpr std::string_view prefix = "tutti_"; name.starts_with(prefix)) name.erase(0, prefix.size());
+    if (lines_.empty() && is_heading(name, row)) return;
+
+    const Setting& setting = find_setting(name);
+    if (value.empty()) throw Error(name + " has no value; use " + setting.values);
+    const std::string before = setting.print(settings);
+    settings.set(name, value);
+    if (setting.names_input && setting.print(settings) != setting.fallback && setting.print(settings) != "none")
+      settings.set(name, (folder_ / value).string());
+    const auto [first, is_new] = lines_.emplace(name, row.line);
+    if (!is_new && setting.print(settings) != before)
+      throw Error(name + " has another value on line " + std::to_string(first->second) + "; keep one of them");
+  }
+
+  Settings settings;
+
+ private:
+  fs::path folder_;
+  std::map<std::string, int> lines_;
+};
+
+fs::path find_site_folder() {
+  static const char marker = 0;
+  const char* name = loaded_object_at(&marker).path();
+  std::error_code ignored;
+  // The command lies in bin, and all else in lib/tutti.
+  const fs::path folder = fs::canonical(name[0] != '\0' ? name : "/proc/self/exe", ignored).parent_path();
+  const fs::path prefix = (folder.filename() == "tutti" ? folder.parent_path() : folder).parent_path();
+  return !prefix.empty() && fs::is_directory(prefix / "etc/tutti", ignored) ? prefix / "etc/tutti" : "/etc/tutti";
+}
+
+}  // namespace
+
+fs::path site_folder() {
+  static const fs::path folder = find_site_folder();
+  return folder;
+}
+
+fs::path site_settings_path() { return site_folder() / "settings.txt"; }
+
+fs::path site_tuning_path(std::string machine) {
+  std::ranges::replace_if(
+      machine, [](unsigned char letter) { return std::isalnum(letter) == 0; }, '-');
+  return site_folder() / "tunings" / (machine + ".txt");
+}
+
+Settings site_settings() try {
+  SiteFileReader reader(site_folder());
+  if (access(site_settings_path().c_str(), F_OK) == 0)
+    for_each_row(read_table_file(site_settings_path()), [&](const Row& row) { reader.read(row); });
+  return reader.settings;
+} catch (const Error& error) {
+  const std::string cause = error.what();
+  throw Error(site_settings_path().string() + ": " + cause +
+              (cause.find(';') == std::string::npos ? "; have the site's administrator mend it" : ""));
+}
+
+Settings inherited_settings() {
+  Settings settings = site_settings();
+  settings.read_environment();
+  return settings;
+}
+
+}  // namespace tutti

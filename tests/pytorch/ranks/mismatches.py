@@ -1,0 +1,25 @@
+"""Two ranks make different calls, each pair in a group of its own, and print what they are told."""
+
+import sys
+
+import torch
+import torch.distributed as dist
+import tutti
+
+dist.init_process_group("tutti")
+assert tutti.describe().nodes == 2
+rank, ones = dist.get_rank(), torch.ones(64)
+calls = {
+    "collective": lambda group: dist.reduce(ones, 0, group=group) if rank else dist.all_reduce(ones, group=group),
+    "root": lambda group: dist.broadcast(ones, rank, group=group),
+    "size": lambda group: dist.all_reduce(ones[: 8 + rank], group=group),
+    "barrier": lambda group: dist.barrier(group) if rank else dist.all_reduce(ones, group=group),
+}
+for name, call in calls.items():
+    try:
+        call(dist.new_group())
+    except dist.DistBackendError as error:
+        sys.stdout.write(f"{name}: {str(error).splitlines()[0]}\n")
+        sys.stdout.flush()
+assert ones.unique().tolist() == [1]
+dist.barrier()
