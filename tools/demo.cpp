@@ -38,7 +38,7 @@ DemoRun run_example(const Invocation& launch) {
 void demo(const DemoOptions& options) {
   const InstalledMpi mpi = choose_mpi(options.mpi, options.launching);
   // Both sides are started and placed alike, so that only the library differs.
-  Job job{{{own_program("diffusion", mpi), demo_ranks}}, options.launching, read_choices({}).given, false, mpi};
+  Job job{{{own_program("diffusion", mpi), demo_ranks}}, options.launching, read_timed_choices({}).given, false, mpi};
   const Invocation with = launch_command(job);
   job.is_bare = true;
   const Invocation without = launch_command(job);

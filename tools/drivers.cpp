@@ -11,6 +11,12 @@
 
 namespace tutti::tools {
 
+Choices read_timed_choices(const SharedOptions& options) {
+  Choices choices = read_choices(options);
+  if (!choices.settings.enable) throw_usage("with enable=off there is no Tutti to time; unset TUTTI_ENABLE");
+  return choices;
+}
+
 int usual_ranks() { return std::max(2, usable_cores()); }
 
 Collective parse_collective(const std::string& name, const std::string& other_choices) {

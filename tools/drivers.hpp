@@ -7,8 +7,12 @@
 #include "base/collective.hpp"
 #include "bench/protocol.hpp"
 #include "launch/job.hpp"
+#include "shared_options.hpp"
 
 namespace tutti::tools {
+
+/// As `read_choices`, for a command that times Tutti, which must therefore be on.
+Choices read_timed_choices(const SharedOptions& options);
 
 /// One per core, and at least 2.
 int usual_ranks();

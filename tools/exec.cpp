@@ -1,11 +1,13 @@
 // `tutti exec`: puts Tutti into the environment and becomes the program.
 #include <algorithm>
+#include <sstream>
 
 #include "base/text.hpp"
 #include "commands.hpp"
 #include "failure.hpp"
 #include "installation.hpp"
 #include "launch/words.hpp"
+#include "model/site_settings.hpp"
 #include "process.hpp"
 
 namespace tutti::tools {
@@ -20,7 +22,7 @@ void prepend(Invocation& invocation, const std::string& variable, const std::str
 void preload(Invocation& invocation, const Settings& settings) {
   require_preload();
   std::vector<std::string> libraries = {preload_path()};
-  if (settings.shared_heap) {
+  if (settings.shared_heap && settings.enable) {
     require_allocator();
     libraries.push_back(allocator_path());
     // That library reads no site's file.
@@ -37,6 +39,17 @@ void preload(Invocation& invocation, const Settings& settings) {
   prepend(invocation, "ASAN_OPTIONS", "verify_asan_link_order=0");
 }
 
+/// Its fork agent gets a program's name as the user wrote it. It would look in `--path`, the PATH and the working
+/// folder.
+std::string find_as_open_mpi(const std::string& name) {
+  if (name.find('/') != std::string::npos) return name;
+  std::istringstream folders(environment("OMPI_exec_path"));
+  for (std::string folder; std::getline(folders, folder, ':');) {
+    if (const auto path = std::filesystem::path(folder) / name; !folder.empty() && is_executable(path)) return path;
+  }
+  return search_path(name).empty() && is_executable(name) ? "./" + name : name;
+}
+
 }  // namespace
 
 void exec(const ExecOptions& options) {
@@ -47,8 +60,14 @@ void exec(const ExecOptions& options) {
   }
   // The site may preload Tutti for all jobs.
   if (options.bare) invocation.variables.emplace_back("TUTTI_ENABLE", "off");
-  if (options.only_preloads) preload(invocation, {});
-  if (options.bare || options.only_preloads) become(invocation);
+  if (options.bare) become(invocation);
+  if (options.only_preloads) invocation.words[0] = find_as_open_mpi(invocation.words[0]);
+  // A rank that opts out still tells the others so, and needs no valid settings for that.
+  const auto opts_in = [](const std::string& assignment) { return to_lower(assignment).starts_with("enable="); };
+  if (options.only_preloads || (has_opted_out() && std::ranges::none_of(options.shared.assignments, opts_in))) {
+    preload(invocation, {});
+    become(invocation);
+  }
   const Choices choices = read_choices(options.shared);
   for (const auto& [name, value] : choices.given) {
     invocation.variables.emplace_back(find_setting(name).variable(), value);

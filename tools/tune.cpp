@@ -1,5 +1,6 @@
 // `tutti tune`: measures this system, and writes a tuning file.
 #include <fmt/core.h>
+#include <sys/stat.h>
 
 #include <algorithm>
 #include <bit>
@@ -183,9 +184,11 @@ void tune(TuneOptions options) {
   // The old file must not steer the measurements, and may be the broken one that is to be replaced.
   options.shared.assignments.insert(options.shared.assignments.end(),
                                     {"tuning=none", "profile=none", "trace=none", "check=off"});
-  const Choices choices = read_choices(options.shared);
+  const Choices choices = read_timed_choices(options.shared);
   const Agenda agenda = agenda_for(options, choices.settings);
   const InstalledMpi mpi = choose_mpi(options.mpi, options.launching);
+  // All users have to read a site's file.
+  if (options.is_for_site) umask(umask(0) & ~(S_IRGRP | S_IXGRP | S_IROTH | S_IXOTH));
   // A site's file is named after the nodes of the job, which this one may not be like.
   std::optional<OutputFile> file(output_path(options, machine_name()));
   own_earlier_tuning(*file, may_span_nodes(options.launching) ? "" : machine_name());

@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <cerrno>
 #include <map>
 
 #include "base/error.hpp"
@@ -33,12 +34,11 @@ std::string take_word(std::string_view& text) {
 /// Whether a row before the first setting is a header line or a title. One that could be a misspelt setting is neither.
 bool is_heading(const std::string& first_word, const Row& row) {
   if (first_word == "name" || first_word == "setting") return true;
-  const auto is_named = [&](const Setting& setting) { return setting.name == first_word; };
-  const auto is_word = [](const std::string& word) {
-    return std::ranges::all_of(word, [](unsigned char letter) { return std::isalpha(letter) != 0; });
+  const auto is_prose = [](const std::string& word) {
+    return std::ranges::all_of(word, [](unsigned char letter) { return std::isalpha(letter) != 0; }) &&
+           !parse_switch(word) && std::ranges::count(setting_table(), word, &Setting::name) == 0;
   };
-  return row.words.size() > 2 && std::ranges::all_of(row.words, is_word) &&
-         std::ranges::none_of(setting_table(), is_named);
+  return row.words.size() > 2 && std::ranges::all_of(row.words, is_prose);
 }
 
 class SiteFileReader {
@@ -98,13 +98,18 @@ fs::path site_tuning_path(std::string machine) {
 
 Settings site_settings() try {
   SiteFileReader reader(site_folder());
-  if (access(site_settings_path().c_str(), F_OK) == 0)
+  if (access(site_settings_path().c_str(), F_OK) == 0 || (errno != ENOENT && errno != ENOTDIR))
     for_each_row(read_table_file(site_settings_path()), [&](const Row& row) { reader.read(row); });
   return reader.settings;
 } catch (const Error& error) {
   const std::string cause = error.what();
   throw Error(site_settings_path().string() + ": " + cause +
               (cause.find(';') == std::string::npos ? "; have the site's administrator mend it" : ""));
+}
+
+bool has_opted_out() {
+  const char* text = std::getenv("TUTTI_ENABLE");
+  return text != nullptr && parse_switch(to_lower(text)) == false;
 }
 
 Settings inherited_settings() {

@@ -22,4 +22,7 @@ Settings site_settings();
 /// Those, changed by the TUTTI_* variables. Throws Error.
 Settings inherited_settings();
 
+/// Whether TUTTI_ENABLE is off. That holds even if the other settings are broken.
+bool has_opted_out();
+
 }  // namespace tutti

@@ -43,7 +43,7 @@ void PipelinedMessages::grow(int sender, std::size_t chunks) {
 
 void PipelinedMessages::expect(int sender, std::size_t bytes) {
   Sender& from = senders_[sender];
-  from.expected_chunks += chunks_in(bytes);
+  from.expected_chunks += expected_in(bytes);
   if (!invitations.may_invite()) return;
   const std::uint32_t earlier_credits = from.credits;
   grow(sender, from.expected_chunks);
@@ -55,7 +55,7 @@ void PipelinedMessages::expect(int sender, std::size_t bytes) {
 }
 
 void PipelinedMessages::stop_expecting(int sender, std::size_t bytes) {
-  senders_[sender].expected_chunks -= chunks_in(bytes);
+  senders_[sender].expected_chunks -= expected_in(bytes);
 }
 
 ChunkedMessages::Ticket PipelinedMessages::describe(Header& header, int receiver, const Buffer& data,

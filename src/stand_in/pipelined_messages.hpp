@@ -58,6 +58,10 @@ class PipelinedMessages final : public ChunkedMessages {
   };
 
   std::size_t chunks_in(std::size_t bytes) const { return divide_up(bytes, chunk_bytes_); }
+  /// No message of the full length of a very long receive can go in chunks, so that gets a share for shorter ones.
+  std::size_t expected_in(std::size_t bytes) const {
+    return chunks_in(bytes) <= most_posted_chunks ? chunks_in(bytes) : most_posted_chunks / 4;
+  }
   void post(int sender, int slot);
   void grow(int sender, std::size_t chunks);
   void take_arrived(Message& message);

@@ -226,7 +226,7 @@ function(add_jobs host directory)
   set_tests_properties(mpi.${host}.check mpi.${host}.confinement mpi.${host}.deadlocks PROPERTIES PROCESSORS 1)
   # The cluster knows the launchers of these.
   if(host STREQUAL "mpich")
-    add_pytest(${host}.cluster 1 test_cluster.py --mpiexec=${TUTTI_${host}_MPIEXEC} --programs=${directory} -k jobs_end)
+    add_pytest(${host}.cluster 2 test_cluster.py --mpiexec=${TUTTI_${host}_MPIEXEC} --programs=${directory} -k jobs_end)
   endif()
   if(host MATCHES "^(openmpi|mpich5)$")
     foreach(topic cluster slow_links)

@@ -108,6 +108,11 @@ def test_the_loaded_mpi_is_timed(tutti, build, variable, folder):
     assert str(site / "lib/libmpi.so.0") in Path("started").read_text()
 
 
+def test_a_wrapper_does_not_get_the_systems_mpi_timed_in_its_place(tutti):
+    wrapper = write_script("site/bin/mpiexec", "true")
+    assert_refused(tutti(*ONE_CELL, env={"PATH": f"{wrapper.parent}:{os.environ['PATH']}"}), 1, "LD_LIBRARY_PATH")
+
+
 def test_a_launcher_of_an_mpi_chooses_that_mpi(tutti, host):
     output(tutti(*ONE_CELL, "--launcher", f"mpiexec.{host}", "--json", "out.json"))
     assert json.loads(Path("out.json").read_text())["mpi"]["family"] == host

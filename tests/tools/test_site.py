@@ -1,6 +1,7 @@
 """The site's settings and tunings, and preloading for all jobs."""
 
 import re
+import shutil
 from pathlib import Path
 
 import pytest
@@ -71,6 +72,25 @@ def test_a_broken_file_leaves_jobs_running(site, preloaded):
     assert line.endswith("running without Tutti")
 
 
+def test_opting_out_gets_past_a_broken_file(site, preloaded, witness):
+    site.file.write_text("racee off\n")
+    assert preloaded(["TUTTI_ENABLE=off"]).stderr == ""
+    assert output(site("exec", witness, env={"TUTTI_ENABLE": "off"})) == "ranks 1\n"
+
+
+@pytest.mark.parametrize("words", [("demo",), ("bench",), ("tune",), ("bench", "-n", 1, "--", "true")])
+def test_nothing_is_timed_while_tutti_is_off(tutti, words):
+    assert_refused(tutti(*words, env={"TUTTI_ENABLE": "off"}), 2, "enable=off")
+
+
+@pytest.mark.parametrize(("folder", "flags"), [(".", ()), ("d", ("--path", "d")), ("d", ("--wdir", "d"))])
+def test_as_open_mpis_fork_agent_it_finds_what_that_would(tutti, build, folder, flags):
+    Path(folder).mkdir(exist_ok=True)
+    shutil.copy(build / "tests/tools/witness_openmpi", f"{folder}/app")
+    env = AS_ROOT | {"OMPI_MCA_orte_fork_agent": f"{tutti.path} exec --only-preload", "TUTTI_SUMMARY": "on"}
+    assert served(run("mpiexec.openmpi", *flags, "-n", 2, "app", env=env))["allreduce"] == 2
+
+
 def test_variables_of_module_files_are_no_settings(site, preloaded):
     assert served(preloaded(["TUTTI_SUMMARY=on", "TUTTI_ROOT=/opt/tutti", "TUTTI_VERSION=1"]))["allreduce"] == 2
 
@@ -94,6 +114,7 @@ def test_files_as_people_save_them(site, text):
     ("text", "part"),
     [
         ("sumary on\nrace off\n", "line 1: there is no setting 'sumary'"),
+        ("set race off\n", "line 1: there is no setting 'set'"),
         ("race\n", "line 1: race has no value"),
         ("race maybe\n", "on or off"),
         ("race on\n\nrace off\n", "line 3: race has another value on line 1"),

@@ -69,7 +69,7 @@ BenchPlan make_plan(const BenchOptions& options) {
                  .seconds = options.seconds,
                  .skew_us = options.skew_us,
                  .is_on_gpu = options.is_on_gpu,
-                 .choices = read_choices(options.shared)};
+                 .choices = read_timed_choices(options.shared)};
   if (plan.ranks > most_bench_ranks) {
     throw_usage(
         fmt::format("sums over {} ranks cannot be checked exactly; use -n {} or less", plan.ranks, most_bench_ranks));

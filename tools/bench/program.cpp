@@ -6,6 +6,7 @@
 #include <chrono>
 #include <deque>
 
+#include "drivers.hpp"
 #include "failure.hpp"
 #include "installation.hpp"
 #include "launch/job.hpp"
@@ -51,7 +52,7 @@ std::optional<double> time_run(const Invocation& launch, Mode& mode, const Progr
 
 ProgramResults measure_program(const BenchOptions& options) {
   if (options.ranks == 0) throw_usage("the number of ranks is missing; write `tutti bench -n N -- PROGRAM`");
-  const Choices choices = read_choices(options.shared);
+  const Choices choices = read_timed_choices(options.shared);
   ProgramResults results{options.command, options.ranks, options.launching, choices.given, modes_for(choices.settings)};
   std::vector<Mode>& modes = results.modes;
   std::vector<Invocation> launches(modes.size());

@@ -25,6 +25,10 @@ constexpr std::array<std::pair<std::string_view, Family>, 4> library_names = {
 constexpr std::array<std::pair<std::string_view, std::string_view>, 2> release_names = {
     {{"intel", "Intel MPI"}, {"mvapich", "MVAPICH"}}};
 
+fs::path prefix_of(const Launcher& launcher) { return fs::canonical(launcher.path).parent_path().parent_path(); }
+
+bool is_systems(const InstalledMpi& mpi) { return mpi.library.string().starts_with("/usr/lib"); }
+
 class MpiSearch {
  public:
   void look_in(const fs::path& folder, const std::optional<Family>& only = {}) {
@@ -56,12 +60,11 @@ class MpiSearch {
 
 std::vector<InstalledMpi> installed_mpis(const Launching& launching) {
   const fs::path system = "/usr";
-  std::vector<Launcher> launchers = launchers_on_path();
-  if (const std::optional<Launcher> named = named_launcher(launching); named && named->family)
-    launchers.insert(launchers.begin(), *named);
   MpiSearch search;
-  for (const Launcher& launcher : launchers) {
-    const fs::path prefix = fs::canonical(launcher.path).parent_path().parent_path();
+  if (const std::optional<Launcher> named = named_launcher(launching); named && named->family)
+    search.look_under(prefix_of(*named), named->family);
+  for (const Launcher& launcher : launchers_on_path()) {
+    const fs::path prefix = prefix_of(launcher);
     if (prefix == system) search.look_in_library_path();
     search.look_under(prefix, launcher.family);
   }
@@ -88,11 +91,17 @@ InstalledMpi choose_mpi(const std::string& family_name, const Launching& launchi
   }
   // An MPI that the user has loaded is never passed over, since the figures would be taken for its own.
   const auto is_usable = [](const InstalledMpi& mpi) {
-    return fs::exists(binding_path(mpi.family)) || !mpi.library.string().starts_with("/usr/lib");
+    return fs::exists(binding_path(mpi.family)) || !is_systems(mpi);
   };
   const auto usable = std::ranges::find_if(mpis, is_usable);
   const InstalledMpi& chosen = usable != mpis.end() ? *usable : mpis.front();
   require_binding(chosen.family);
+  if (const std::vector<Launcher> on_path = launchers_on_path();
+      !wanted && is_systems(chosen) && !on_path.empty() && !prefix_of(on_path.front()).string().starts_with("/usr")) {
+    throw Error(fmt::format(
+        "no MPI's library lies beside {}; add its folder to LD_LIBRARY_PATH, or choose the system's MPI with --mpi",
+        on_path.front().path.string()));
+  }
   return chosen;
 }
 

@@ -55,7 +55,9 @@ Linkage linkage_of(const Job& job) {
     check_linkage(job.launching, part.command[0], linkage);
     if (!linkage.family) linkage = find_hidden_mpi(part.command, program);
     if (!linkage.family) continue;
-    if (common.family && common.family != linkage.family) {
+    const bool has_two_abis = common.has_standard_abi() != linkage.has_standard_abi();
+    if (common.family && (has_two_abis ? common.family != linkage.family
+                                       : !std::filesystem::equivalent(common.mpi_library, linkage.mpi_library))) {
       throw Error(fmt::format("the job has programs of two MPIs, {} and {}; link all to one",
                               common.mpi_library.string(), linkage.mpi_library.string()));
     }

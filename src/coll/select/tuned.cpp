@@ -60,7 +60,8 @@ Tuning read_tuning(const std::string& path) try {
                       [](const TeamShape& shape, const TunedRule& rule) { vet_rule(shape, rule); });
 } catch (const Error& error) {
   const std::string cause = error.what();
-  throw Error(path + ": " + cause + (cause.find(';') == std::string::npos ? "; name a file from `tutti tune`" : ""));
+  throw Error(path + ": " + cause +
+              (cause.find(';') == std::string::npos ? "; name a file from `tutti tune`, or none" : ""));
 }
 
 Tuning load_tuning(const Settings& settings) {

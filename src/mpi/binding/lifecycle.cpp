@@ -19,6 +19,7 @@ namespace tutti::mpi {
 namespace {
 
 bool wants_summary = false;
+bool may_span_nodes = false;
 
 /// A barrier of the MPI's own delivers what was queued before it, such as the acknowledgements of sends whose requests
 /// were freed, and MPICH's MPI_Finalize can hang on those. The program's last barrier may have been Tutti's. A rank
@@ -67,8 +68,14 @@ int stop(Word /*self*/, int /*keyval*/, void* /*value*/, void* /*state*/) noexce
   if (!abi.is_open_mpi || (runtime != nullptr && runtime->message_comms)) meet_before_closing();
   const Summary summary = runtime != nullptr ? close_runtime() : Summary();
   if (wants_summary) summary.print_for_job();
-  if (!abi.is_open_mpi && runtime != nullptr && runtime->cluster) pause_before_disconnecting();
+  if (!abi.is_open_mpi && may_span_nodes) pause_before_disconnecting([] { native.Barrier(abi.comm_world); });
   return success;
+}
+
+void stop_in_finalize() {
+  int keyval = 0;
+  native.Comm_create_keyval(copy_no_attribute, stop, &keyval, nullptr);
+  native.Comm_set_attr(abi.comm_self, keyval, nullptr);
 }
 
 /// A rank that cannot join says why. The others take it for one on another node.
@@ -95,7 +102,7 @@ void open_runtime(NativeBootstrap& world, std::unique_ptr<gpu::Gpus> gpus, const
   learn_statuses();
   if (settings.p2p && world.size() > 1) start_node_messages(world);
   std::optional<ChunkedMessages::Options> chunked;
-  if (settings.network && std::ssize(runtime->engine.node_map().job_ranks()) < world.size()) {
+  if (settings.network && may_span_nodes) {
     Cluster& cluster = runtime->cluster.emplace(settings, runtime->engine, fabric);
     cluster.start(runtime->communicators);
     chunked = cluster.slow_links.prepare_chunked_messages(world);
@@ -126,7 +133,10 @@ void start() noexcept {
   std::unique_ptr<gpu::Gpus> gpus = settings.values.enable && settings.values.gpu ? load_gpu_plug_in() : nullptr;
   world.expects_all_soon = true;
   std::unique_ptr<NodeMap> node_map = join_node(world, settings);
-  if (!settings.agree(world, node_map != nullptr, gpus != nullptr)) return;
+  const bool has_agreed = settings.agree(world, node_map != nullptr, gpus != nullptr);
+  may_span_nodes = !node_map || std::ssize(node_map->job_ranks()) < world.size();
+  // Even without Tutti the exchanges have opened connections, which the MPI alone might not have had to close.
+  if (!has_agreed) return stop_in_finalize();
   world.expects_all_soon = false;
   wants_summary = settings.values.summary;
 
@@ -137,9 +147,7 @@ void start() noexcept {
     open_runtime(world, std::move(gpus), settings.fabric);
   }
   open_interface();
-  int keyval = 0;
-  native.Comm_create_keyval(copy_no_attribute, stop, &keyval, nullptr);
-  native.Comm_set_attr(abi.comm_self, keyval, nullptr);
+  stop_in_finalize();
 }
 
 bool is_mpi_running() {

@@ -32,7 +32,8 @@ void explain(bool library_is_loaded) {
   say(library_is_loaded
           ? "the shared heap cannot serve malloc, since the program has its own allocator, closed the "
             "heap's descriptor, or meets a limit that `tutti info --all` shows; use MPI_Alloc_mem for buffers"
-          : "TUTTI_SHARED_HEAP is on, but libtutti-heap.so is not loaded; add it to LD_PRELOAD beside "
+          : "the setting shared_heap (TUTTI_SHARED_HEAP) is on, but libtutti-heap.so is not loaded; add it to "
+            "LD_PRELOAD beside "
             "libtutti.so, or use `tutti exec --shared-heap`");
 }
 

@@ -59,6 +59,7 @@ JobSettings::JobSettings() {
     tuning.narrow_to(mpi_name(library_version().c_str()));
   } catch (const Error& error) {
     fault = error.what();
+    values.enable = !has_opted_out();
   }
 }
 

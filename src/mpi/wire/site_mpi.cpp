@@ -248,7 +248,7 @@ std::function<std::unique_ptr<Transport>()> SiteMpi::connect(const std::vector<i
 
 void SiteMpi::close() {
   if (!std::exchange(is_ours_, false) || abi_->is_finalized()) return;
-  if (!abi_->is_open_mpi && abi_->barrier.attempt(abi_->world) == 0) pause_before_disconnecting();
+  if (!abi_->is_open_mpi) pause_before_disconnecting([&] { abi_->barrier.attempt(abi_->world); });
   abi_->finalize.attempt();
 }
 

@@ -58,10 +58,12 @@ def test_a_mismatch_within_a_node_names_the_ranks_of_the_whole_communicator(laun
     assert "rank 2 called Allreduce (MPI_MAX)" in result.err
 
 
-def test_jobs_end(launcher):
+@pytest.mark.parametrize("settings", [{}, {"network": "off"}, {"enable": "off"}], ids=str)
+def test_jobs_end(launcher, settings):
     """Over TCP, MPICH 4.0 alone often hangs in MPI_Finalize."""
-    for _ in range(8):
-        assert run(launcher, "123", "one_of_each", seconds=15).paths()["ibarrier", "host"] == 3
+    for _ in range(4):
+        counts = run(launcher, "123", "one_of_each", seconds=15, **settings).paths()
+        assert counts["ibarrier", "host"] == (0 if "enable" in settings else 3)
 
 
 def test_the_mpi_wins_a_race_between_nodes(launcher):
