@@ -67,7 +67,7 @@ figures:
 gpu-kit:
 	@scripts/install-packages product analysis test
 	cmake --preset release
-	cmake --build --preset release --target all gpu_pack
+	cmake --build --preset release
 	scripts/gpu-kit build build-gpu/kit.tar.gz
 
 # With a kit that was brought from another machine it builds nothing, and needs no network.

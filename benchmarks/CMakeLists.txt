@@ -28,6 +28,10 @@ add_dependencies(benchmarks throttled)
 
 add_executable(gpu_pack EXCLUDE_FROM_ALL gpu_pack.cpp)
 target_link_libraries(gpu_pack PRIVATE tutti_gpu)
+# The tests pack the kit, of which it is a part.
+if(TUTTI_TESTS)
+  set_target_properties(gpu_pack PROPERTIES EXCLUDE_FROM_ALL OFF)
+endif()
 add_dependencies(benchmarks gpu_pack)
 
 # Drivers for two libraries, where those are installed. Debian builds both for Open MPI.

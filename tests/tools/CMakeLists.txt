@@ -21,7 +21,7 @@ target_compile_options(choices_test PRIVATE -O0)
 target_link_libraries(choices_test PRIVATE tutti_decisions GTest::gtest_main)
 add_test(NAME tools.choices COMMAND choices_test)
 
-set(topics aggregate bench bench_program choice command_line exec fabrics info installation manual report run scripts site topology tune)
+set(topics aggregate bench bench_program choice command_line exec fabrics info installation kit manual report run scripts site topology tune)
 if(TARGET tutti_simgrid)
   list(APPEND topics simulate)
 endif()
