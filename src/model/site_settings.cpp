@@ -31,12 +31,24 @@ std::string take_word(std::string_view& text) {
   return to_lower(word);
 }
 
-/// Whether a row before the first setting is a header line or a title. One that could be a misspelt setting is neither.
-bool is_heading(const std::string& first_word, const Row& row) {
-  if (first_word == "name" || first_word == "setting") return true;
+bool is_setting(const std::string& word) { return std::ranges::count(setting_table(), word, &Setting::name) > 0; }
+
+/// The number of the header line, or 0 if none comes before the first setting.
+int header_line_in(std::string_view text) {
+  int header = 0;
+  bool has_begun = false;
+  for_each_row(text, [&](const Row& row) {
+    has_begun |= is_setting(row.words[0]) || row.text.find("TUTTI_") != std::string_view::npos;
+    if (!has_begun && (row.words[0] == "name" || row.words[0] == "setting")) header = row.line;
+  });
+  return header;
+}
+
+/// Without a header line below it, a row that could be a misspelt setting is no title.
+bool is_title(const Row& row) {
   const auto is_prose = [](const std::string& word) {
     return std::ranges::all_of(word, [](unsigned char letter) { return std::isalpha(letter) != 0; }) &&
-           !parse_switch(word) && std::ranges::count(setting_table(), word, &Setting::name) == 0;
+           !parse_switch(word) && !is_setting(word);
   };
   return row.words.size() > 2 && std::ranges::all_of(row.words, is_prose);
 }
@@ -51,7 +63,7 @@ class SiteFileReader {
     // Lines are often copied from a shell's file.
     if (name == "export") name = take_word(value);
     if (constexpr std::string_view prefix = "tutti_"; name.starts_with(prefix)) name.erase(0, prefix.size());
-    if (lines_.empty() && is_heading(name, row)) return;
+    if (lines_.empty() && is_title(row)) return;
 
     const Setting& setting = find_setting(name);
     if (value.empty()) throw Error(name + " has no value; use " + setting.values);
@@ -97,9 +109,13 @@ fs::path site_tuning_path(std::string machine) {
 }
 
 Settings site_settings() try {
+  if (access(site_settings_path().c_str(), F_OK) != 0 && (errno == ENOENT || errno == ENOTDIR)) return {};
+  const std::string text = read_table_file(site_settings_path());
+  const int header = header_line_in(text);
   SiteFileReader reader(site_folder());
-  if (access(site_settings_path().c_str(), F_OK) == 0 || (errno != ENOENT && errno != ENOTDIR))
-    for_each_row(read_table_file(site_settings_path()), [&](const Row& row) { reader.read(row); });
+  for_each_row(text, [&](const Row& row) {
+    if (row.line > header) reader.read(row);
+  });
   return reader.settings;
 } catch (const Error& error) {
   const std::string cause = error.what();

@@ -102,7 +102,8 @@ def test_variables_of_module_files_are_no_settings(site, preloaded):
         '\ufeffSetting;Value\r\nRACE;Off\r\n;\r\n\r\n"arena";"8M";\r\n',
         "# Ours\nrace = off  # for now\narena: 8m\nrace=no",
         "export TUTTI_RACE=off\nTUTTI_ARENA='8 MiB'\n",
-        "Settings of our cluster\n\nname,value\nrace,off\narena,8M\n",
+        "sep=,\nCluster 2\n\nname,value\nrace,off\narena,8M\n",
+        "Settings of our cluster\nrace off\narena 8M\n",
     ],
 )
 def test_files_as_people_save_them(site, text):
