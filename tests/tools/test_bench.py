@@ -113,6 +113,14 @@ def test_a_wrapper_does_not_get_the_systems_mpi_timed_in_its_place(tutti):
     assert_refused(tutti(*ONE_CELL, env={"PATH": f"{wrapper.parent}:{os.environ['PATH']}"}), 1, "LD_LIBRARY_PATH")
 
 
+@pytest.mark.parametrize(("libraries", "binding"), [("hwloc", "core"), ("", "")])
+def test_only_a_launcher_with_hwloc_is_told_to_bind(tutti, libraries, binding):
+    launcher = write_script(
+        "mpiexec.hydra", f'echo "Topology libraries available: {libraries}"; echo "<$HYDRA_BINDING>"'
+    )
+    assert f"<{binding}>" in tutti("bench", "-n", 1, "--launcher", launcher).stderr
+
+
 def test_a_launcher_of_an_mpi_chooses_that_mpi(tutti, host):
     output(tutti(*ONE_CELL, "--launcher", f"mpiexec.{host}", "--json", "out.json"))
     assert json.loads(Path("out.json").read_text())["mpi"]["family"] == host

@@ -100,7 +100,7 @@ Invocation launch_command(const Job& job) {
   // A launcher that is no MPI's places the ranks itself.
   if (named && !named->family) return launch;
   if (launcher.family.value_or(open_mpi) == open_mpi) add_open_mpi_defaults(launch, ranks, flags);
-  if (job.mpi && launcher.family.value_or(mpich) == mpich) bind_to_cores(launch, ranks, flags);
+  if (job.mpi && launcher.family.value_or(mpich) == mpich && can_bind(launcher)) bind_to_cores(launch, ranks, flags);
   if (launcher.family == open_mpi && !has_host_list(flags)) spare_fabrics(launch, launcher.path, flags);
   return launch;
 }

@@ -83,6 +83,14 @@ Family parse_family(const std::string& name) {
   throw_usage("--mpi cannot be '" + name + "'; use openmpi or mpich");
 }
 
+bool can_bind(const Launcher& launcher) {
+  bool lacks_hwloc = false;
+  read_lines({.words = {launcher.path, "--version"}}, [&](const std::string& line) {
+    lacks_hwloc |= line.find("Topology libraries") != std::string::npos && line.find("hwloc") == std::string::npos;
+  });
+  return !lacks_hwloc;
+}
+
 std::vector<Launcher> launchers_on_path() {
   std::vector<fs::path> paths = search_path("mpiexec");
   for (const Family& family : families) {

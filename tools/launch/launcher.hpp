@@ -26,6 +26,9 @@ std::optional<Launcher> named_launcher(const Launching& launching);
 /// The family that `--mpi` names. Throws Error.
 Family parse_family(const std::string& name);
 
+/// False for a Hydra that was built without hwloc, which fails if it is told to bind.
+bool can_bind(const Launcher& launcher);
+
 /// The launchers on the PATH, each once. The one that plain `mpiexec` starts comes first.
 std::vector<Launcher> launchers_on_path();
 

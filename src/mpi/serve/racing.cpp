@@ -58,15 +58,35 @@ class TrialExchange final : public progress::Operation {
   RequestHandle request_{};
 };
 
+/// For a collective that no rank leaves before all have come. Its exchanges are blocking too, so they keep its place in
+/// the communicator's order even if a program starts its nonblocking collectives in another, which MPICH tolerates.
+class BlockingTrialSync final : public TrialSync {
+ public:
+  static bool suits(Collective collective) {
+    return collective == Collective::barrier || (has_equal_blocks(collective) && !MpiRaces::lets_run_ahead(collective));
+  }
+
+  explicit BlockingTrialSync(CommHandle comm) : comm_(comm) {}
+
+  Start start(unsigned /*race*/, bool /*waits*/) override {
+    require(native.Barrier(comm_), "an exchange for a race");
+    return Start::together;
+  }
+
+  void maximize(std::span<std::int64_t> values, bool /*waits*/) override {
+    require(native.Allreduce(abi.in_place, values.data(), narrow<int>(values.size()), abi.int64_type,
+                             abi.op(Operator::max), comm_),
+            "an exchange for a race");
+  }
+
+ private:
+  CommHandle comm_;
+};
+
 class ClusterTrialSync final : public TrialSync {
  public:
-  explicit ClusterTrialSync(const DecodedCall& call) : comm_(call.comm) {
-    const Collective collective = call.signature.collective;
-    // No MPI buffers long blocks, and a slow link keeps the ranks apart for longer than the patience.
-    constexpr std::size_t most_buffered_bytes = 256 * kib;
-    synchronizes_ = collective == Collective::barrier || call.block_bytes > most_buffered_bytes ||
-                    (has_equal_blocks(collective) && !MpiRaces::lets_run_ahead(collective));
-  }
+  explicit ClusterTrialSync(const DecodedCall& call)
+      : comm_(call.comm), synchronizes_(call.block_bytes > most_buffered_bytes) {}
 
   Start start(unsigned /*race*/, bool waits) override {
     const auto deadline = std::chrono::steady_clock::now() + trial_patience;
@@ -79,6 +99,9 @@ class ClusterTrialSync final : public TrialSync {
   }
 
  private:
+  /// No MPI buffers longer blocks, and a slow link keeps the ranks apart for longer than the patience.
+  static constexpr std::size_t most_buffered_bytes = 256 * kib;
+
   /// False if it has been left pending.
   bool exchange(std::span<std::int64_t> values, FunctionRef<bool()> gives_up) const {
     progress::Owned<TrialExchange> operation(new TrialExchange(comm_, values));
@@ -111,7 +134,9 @@ MpiRaces::Turn take_turn(DecodedCall& call, MpiRaces& races, Race& race, bool is
   Team* team = call.communicator->team.get();
   const std::size_t number = races.number_of(call.signature.collective, call.block_bytes);
   const auto take = [&](TrialSync&& sync) { return races.take_turn(number, sync); };
-  const MpiRaces::Turn turn = team != nullptr ? take(NodeTrialSync(*team)) : take(ClusterTrialSync(call));
+  const MpiRaces::Turn turn = team != nullptr                                       ? take(NodeTrialSync(*team))
+                              : BlockingTrialSync::suits(call.signature.collective) ? take(BlockingTrialSync(call.comm))
+                                                                                    : take(ClusterTrialSync(call));
   if (turn.speed_up && call.rank == 0) record_race(number, team == nullptr, turn.is_mpis, *turn.speed_up);
   return turn;
 }

@@ -76,6 +76,10 @@ def test_a_race_between_nodes_holds_up_no_root_that_runs_ahead(launcher):
     assert winners(result) == {}
 
 
+def test_a_race_between_nodes_keeps_out_of_the_order_of_nonblocking_calls(launcher):
+    assert "barrier" in winners(run(launcher, "12", "raced", "order", race="on"))
+
+
 def test_a_communicator_may_end_after_a_trial_that_was_given_up(launcher):
     assert "(trial of a race)" in run(launcher, "123", "raced", "late", race="on").err
 

@@ -60,6 +60,17 @@ static void broadcast_less_once(int round) {
   expect(text[0] == round, "a text");
 }
 
+// The standard forbids this too: the first rank starts its nonblocking call before a barrier, and the others after it.
+static void start_in_another_order(int round) {
+  int sum = round;
+  MPI_Request request = MPI_REQUEST_NULL;
+  if (rank != 0) MPI_Barrier(MPI_COMM_WORLD);
+  MPI_Iallreduce(MPI_IN_PLACE, &sum, 1, MPI_INT, MPI_SUM, MPI_COMM_WORLD, &request);
+  if (rank == 0) MPI_Barrier(MPI_COMM_WORLD);
+  MPI_Wait(&request, MPI_STATUS_IGNORE);
+  expect(sum == round * size, "a nonblocking sum");
+}
+
 static int note_deletion(MPI_Comm comm, int keyval, void* is_deleted, void* state) {
   (void)comm, (void)keyval, (void)state;
   *(int*)is_deleted = 1;
@@ -90,6 +101,7 @@ int main(int argc, char** argv) {
   void (*call)(int) = strcmp(argv[1], "long") == 0    ? gather_long_blocks
                       : strcmp(argv[1], "sums") == 0  ? sum_floats
                       : strcmp(argv[1], "ahead") == 0 ? run_ahead
+                      : strcmp(argv[1], "order") == 0 ? start_in_another_order
                       : strcmp(argv[1], "once") == 0  ? broadcast_less_once
                       : strcmp(argv[1], "late") == 0  ? end_communicator_after_trial
                                                       : broadcast_into_more_room;
