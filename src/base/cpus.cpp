@@ -114,6 +114,19 @@ bool do_lines_migrate() {
 #endif
 }
 
+bool has_fast_string_copies() {
+#if defined(__x86_64__)
+  constexpr unsigned zen_5 = 0x1a;
+  unsigned version = 0;
+  unsigned unused = 0;
+  __get_cpuid(1, &version, &unused, &unused, &unused);
+  const unsigned family = (version >> 8 & 0xf) + (version >> 20 & 0xff);
+  return __builtin_cpu_is("intel") || (__builtin_cpu_is("amd") && family >= zen_5);
+#else
+  return false;
+#endif
+}
+
 int usable_cores() {
   const CpuSet allowed = allowed_cpus();
   std::set<std::string> cores;

@@ -35,6 +35,9 @@ std::string processor_name();
 /// a write is slow for as long as a reader caches the line.
 bool do_lines_migrate();
 
+/// Whether the processor's string instructions write whole cache lines without fetching them, and so beat a loop.
+bool has_fast_string_copies();
+
 /// The physical cores that this process may run on.
 int usable_cores();
 

@@ -25,8 +25,8 @@ const CopyKernels& with_string_copies(Simd simd);
 /// The kernels that this process copies with.
 inline constinit std::atomic<const CopyKernels*> copy_kernels = &baseline_copies;
 
-inline void use_copy_kernels(Simd simd, bool lines_migrate) {
-  copy_kernels = lines_migrate ? &with_string_copies(simd) : &find_copy_kernels(simd);
+inline void use_copy_kernels(Simd simd, bool has_fast_strings) {
+  copy_kernels = has_fast_strings ? &with_string_copies(simd) : &find_copy_kernels(simd);
 }
 
 inline void prefetch_for_writing(const void* address) {

@@ -45,6 +45,8 @@ void abort_job(CommHandle comm, int status) {
   for (int tries = 0; tries < 1000 && ioctl(STDERR_FILENO, FIONREAD, &unread) == 0 && unread > 0; ++tries)
     std::this_thread::sleep_for(1ms);
   native.Abort(comm, status);
+  // MPICH 5 may return while its launcher ends the job, and the program must not go on with a failed call's buffers.
+  std::_Exit(status);
 }
 
 }  // namespace tutti::mpi

@@ -16,6 +16,6 @@ Result result_of(const std::exception& exception);
 void raise_error(CommHandle comm, int code, const char* function);
 
 /// MPI_Abort, once the launcher has taken what this rank has printed.
-void abort_job(CommHandle comm, int status);
+[[noreturn]] void abort_job(CommHandle comm, int status);
 
 }  // namespace tutti::mpi

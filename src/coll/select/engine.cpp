@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <functional>
 #include <set>
+#include "base/cpus.hpp"
 
 #include "base/assert.hpp"
 #include "coll/select/algorithms.hpp"
@@ -45,7 +46,7 @@ Engine::Engine(Settings settings, const NodePosition& position, void (*poll_mpi)
       shared_heaps_(position.heap, position.peers),
       control_blocks_(shared_heaps_, position.has_buffers_in_heap),
       calls_(algorithm_table().size()) {
-  use_copy_kernels(choose_simd(settings_.simd), position.lines_migrate);
+  use_copy_kernels(choose_simd(settings_.simd), has_fast_string_copies());
 }
 
 std::unique_ptr<TeamState> Engine::take_spare(std::span<const ArenaIndex> segments, std::uint64_t first_call) {

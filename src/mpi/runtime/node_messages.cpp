@@ -142,7 +142,7 @@ void start_node_messages(NativeBootstrap& world) {
   if (has_failed != 0) return;
   runtime->message_comms.emplace(runtime->communicators.node_group(), forget_context);
   if (!made) return;
-  use_copy_kernels(choose_simd(runtime->settings.simd), do_lines_migrate());
+  use_copy_kernels(choose_simd(runtime->settings.simd), has_fast_string_copies());
   runtime->progress.messages.push_back(&made->endpoint);
   runtime->progress.set_oversubscribed(made->oversubscribed);
   node_messages = made.release();
