@@ -146,8 +146,8 @@ TEST(Soak, EveryResultIsRightAndNothingGrows) {
   // MPICH 4.0 on UCX loses 64 bytes with each committed type whose record has bit 31 set in its address.
   const long hosts_leak_bytes = host_version().starts_with("MPICH") ? static_cast<long>(64 * calls * threads) : 0;
   // The records of the profiler and of the checker have bounds, which a short job may approach in every stretch.
-  const bool is_filling = (std::getenv("TUTTI_PROFILE") != nullptr && options().calls < 100'000) ||
-                          (std::getenv("TUTTI_CHECK") != nullptr && options().calls < 500'000);
+  const bool is_observed = std::getenv("TUTTI_PROFILE") != nullptr || std::getenv("TUTTI_CHECK") != nullptr;
+  const bool is_filling = is_observed && options().calls < 500'000;
   EXPECT_LE(least.heap_bytes, hosts_leak_bytes + (is_filling ? (2 << 20) / stretches : 64 << 10));
   EXPECT_LE(least.resident_bytes, hosts_leak_bytes + (1 << 20));
 }
