@@ -118,9 +118,11 @@ class ClusterTrialSync final : public TrialSync {
   bool synchronizes_;
 };
 
-/// MPICH 4.0 crashes in a long reduce that is in place at a root other than 0, which only that root knows of. It
-/// also aborts in some Alltoallw in place.
-bool mpi_may_crash_in(Collective collective) {
+/// MPICH 4.0 crashes in a long reduce that is in place at a root other than 0, which only that root knows of. It also
+/// aborts in some Alltoallw in place. MPIs choose and segment an Allgatherv's algorithm by each rank's own datatypes,
+/// and Open MPI 4.1 hangs where those differ.
+bool mpi_may_fail_in(Collective collective) {
+  if (collective == Collective::allgatherv) return true;
   static const std::string name = mpi_name(library_version().c_str());
   return (collective == Collective::reduce || collective == Collective::alltoallw) &&
          (name.starts_with("mpich-3") || name.starts_with("mpich-4"));
@@ -128,7 +130,7 @@ bool mpi_may_crash_in(Collective collective) {
 
 MpiRaces::Turn take_turn(DecodedCall& call, MpiRaces& races, Race& race, bool is_tuned) {
   if (!race.is_on()) return race.count(), MpiRaces::Turn{race.is_won()};
-  if (is_tuned || is_forced(call) || mpi_may_crash_in(call.signature.collective))
+  if (is_tuned || is_forced(call) || mpi_may_fail_in(call.signature.collective))
     return race.wait(UINT32_MAX), MpiRaces::Turn{race.is_won()};
 
   Team* team = call.communicator->team.get();

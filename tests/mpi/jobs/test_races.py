@@ -47,3 +47,8 @@ def test_results_are_right_whoever_wins(launcher):
     options = ["--any-path", "--largest=140000"]
     result = launcher.run(2, "binding_test", RESULTS, *options, race="on", brake=10, summary="on")
     assert len(winners(result)) > 5
+
+
+def test_an_allgatherv_with_differing_types_never_meets_the_mpi(launcher):
+    result = launcher.run(3, "raced", "rows", race="on", summary="on")
+    assert result.calls(on_host=False)["allgatherv"] == 3 * 200

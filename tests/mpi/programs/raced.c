@@ -71,6 +71,22 @@ static void start_in_another_order(int round) {
   expect(sum == round * size, "a nonblocking sum");
 }
 
+// The first rank sends its row as one element, and the others as many.
+static void gather_rows_of_other_types(int round) {
+  enum { length = 248 };
+  int own[length] = {round + rank};
+  int all[8][length];
+  int counts[8];
+  int places[8];
+  for (int peer = 0; peer < size; ++peer) counts[peer] = length, places[peer] = peer * length;
+  MPI_Datatype row = MPI_DATATYPE_NULL;
+  MPI_Type_contiguous(length, MPI_INT, &row);
+  MPI_Type_commit(&row);
+  MPI_Allgatherv(own, rank == 0 ? 1 : length, rank == 0 ? row : MPI_INT, all, counts, places, MPI_INT, MPI_COMM_WORLD);
+  MPI_Type_free(&row);
+  for (int peer = 0; peer < size; ++peer) expect(all[peer][0] == round + peer, "a row");
+}
+
 static int note_deletion(MPI_Comm comm, int keyval, void* is_deleted, void* state) {
   (void)comm, (void)keyval, (void)state;
   *(int*)is_deleted = 1;
@@ -102,6 +118,7 @@ int main(int argc, char** argv) {
                       : strcmp(argv[1], "sums") == 0  ? sum_floats
                       : strcmp(argv[1], "ahead") == 0 ? run_ahead
                       : strcmp(argv[1], "order") == 0 ? start_in_another_order
+                      : strcmp(argv[1], "rows") == 0  ? gather_rows_of_other_types
                       : strcmp(argv[1], "once") == 0  ? broadcast_less_once
                       : strcmp(argv[1], "late") == 0  ? end_communicator_after_trial
                                                       : broadcast_into_more_room;
