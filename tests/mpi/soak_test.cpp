@@ -145,10 +145,12 @@ TEST(Soak, EveryResultIsRightAndNothingGrows) {
   EXPECT_LE(least.descriptors, 0);
   // MPICH 4.0 on UCX loses 64 bytes with each committed type whose record has bit 31 set in its address.
   const long hosts_leak_bytes = host_version().starts_with("MPICH") ? static_cast<long>(64 * calls * threads) : 0;
-  // The records of the profiler and of the checker have bounds, which a short job may approach in every stretch.
-  const bool is_observed = std::getenv("TUTTI_PROFILE") != nullptr || std::getenv("TUTTI_CHECK") != nullptr;
-  const bool is_filling = is_observed && options().calls < 500'000;
-  EXPECT_LE(least.heap_bytes, hosts_leak_bytes + (is_filling ? (2 << 20) / stretches : 64 << 10));
+  // The records of the profiler and of the checker have bounds of about 2 MiB each, which a short job may approach in
+  // every stretch.
+  const long observers = std::ranges::count_if(std::array{"TUTTI_PROFILE", "TUTTI_CHECK"},
+                                               [](const char* name) { return std::getenv(name) != nullptr; });
+  const long filling_bytes = options().calls < 500'000 ? observers * (2 << 20) / stretches : 0;
+  EXPECT_LE(least.heap_bytes, hosts_leak_bytes + std::max(filling_bytes, 64L << 10));
   EXPECT_LE(least.resident_bytes, hosts_leak_bytes + (1 << 20));
 }
 
