@@ -151,7 +151,8 @@ TEST(Soak, EveryResultIsRightAndNothingGrows) {
                                                [](const char* name) { return std::getenv(name) != nullptr; });
   const long filling_bytes = options().calls < 500'000 ? observers * (2 << 20) / stretches : 0;
   EXPECT_LE(least.heap_bytes, hosts_leak_bytes + std::max(filling_bytes, 64L << 10));
-  EXPECT_LE(least.resident_bytes, hosts_leak_bytes + (1 << 20));
+  // Each thread's arena of malloc keeps its own peak.
+  EXPECT_LE(least.resident_bytes, hosts_leak_bytes + static_cast<long>(threads << 20));
 }
 
 }  // namespace
