@@ -52,3 +52,8 @@ def test_results_are_right_whoever_wins(launcher):
 def test_an_allgatherv_with_differing_types_never_meets_the_mpi(launcher):
     result = launcher.run(3, "raced", "rows", race="on", summary="on")
     assert result.calls(on_host=False)["allgatherv"] == 3 * 200
+
+
+def test_exchanges_race_unless_the_mpi_may_abort_in_those_in_place(launcher):
+    raced = launcher.run(2, "raced", "place", race="on", summary="on").calls(on_host=True).keys()
+    assert raced == (set() if launcher.programs.name == "mpich" else {"alltoallv", "alltoallw"})

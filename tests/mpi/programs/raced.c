@@ -87,6 +87,22 @@ static void gather_rows_of_other_types(int round) {
   for (int peer = 0; peer < size; ++peer) expect(all[peer][0] == round + peer, "a row");
 }
 
+static void exchange_in_place(int round) {
+  int values[8];
+  int counts[8];
+  int places[8];
+  int offsets[8];
+  MPI_Datatype types[8];
+  for (int peer = 0; peer < size; ++peer) {
+    values[peer] = round + rank, counts[peer] = 1, places[peer] = peer;
+    offsets[peer] = peer * (int)sizeof(int), types[peer] = MPI_INT;
+  }
+  MPI_Alltoallv(MPI_IN_PLACE, NULL, NULL, MPI_INT, values, counts, places, MPI_INT, MPI_COMM_WORLD);
+  for (int peer = 0; peer < size; ++peer) expect(values[peer] == round + peer, "a value");
+  MPI_Alltoallw(MPI_IN_PLACE, NULL, NULL, NULL, values, counts, offsets, types, MPI_COMM_WORLD);
+  for (int peer = 0; peer < size; ++peer) expect(values[peer] == round + rank, "a value that has come back");
+}
+
 static int note_deletion(MPI_Comm comm, int keyval, void* is_deleted, void* state) {
   (void)comm, (void)keyval, (void)state;
   *(int*)is_deleted = 1;
@@ -119,6 +135,7 @@ int main(int argc, char** argv) {
                       : strcmp(argv[1], "ahead") == 0 ? run_ahead
                       : strcmp(argv[1], "order") == 0 ? start_in_another_order
                       : strcmp(argv[1], "rows") == 0  ? gather_rows_of_other_types
+                      : strcmp(argv[1], "place") == 0 ? exchange_in_place
                       : strcmp(argv[1], "once") == 0  ? broadcast_less_once
                       : strcmp(argv[1], "late") == 0  ? end_communicator_after_trial
                                                       : broadcast_into_more_room;
