@@ -36,10 +36,10 @@ struct Decision {
 /// other effect, and so may be asked again. Throws Error.
 Decision decide(DecodedCall& call);
 
-/// Whether the MPI can be trusted with the reduction. MPIs saturate narrow sums, and lose a NaN or a sign under MIN and
-/// MAX.
+/// Whether the MPI can be trusted with the reduction. MPIs saturate narrow sums, add Fortran's REAL*16 as long double,
+/// and lose a NaN or a sign under MIN and MAX.
 inline bool is_plain_sum(const Call& call) {
-  return call.reduction.kernel != nullptr && call.reduction.element_bytes >= 4 &&
+  return call.reduction.kernel != nullptr && (call.reduction.element_bytes == 4 || call.reduction.element_bytes == 8) &&
          call.op == static_cast<std::uint8_t>(Operator::sum);
 }
 

@@ -80,6 +80,11 @@ def test_a_race_between_nodes_keeps_out_of_the_order_of_nonblocking_calls(launch
     assert "barrier" in winners(run(launcher, "12", "raced", "order", race="on"))
 
 
+def test_no_sum_goes_to_an_mpi_that_would_get_it_wrong(launcher):
+    result = run(launcher, "211", "binding_test", "--gtest_filter=Operators.*", "--any-path", race="on")
+    assert result.paths()["reduce", "host"] > 0
+
+
 def test_a_communicator_may_end_after_a_trial_that_was_given_up(launcher):
     assert "(trial of a race)" in run(launcher, "123", "raced", "late", race="on").err
 
