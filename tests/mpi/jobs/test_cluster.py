@@ -81,8 +81,7 @@ def test_a_race_between_nodes_keeps_out_of_the_order_of_nonblocking_calls(launch
 
 
 def test_no_sum_goes_to_an_mpi_that_would_get_it_wrong(launcher):
-    result = run(launcher, "211", "binding_test", "--gtest_filter=Operators.*", "--any-path", race="on")
-    assert result.paths()["reduce", "host"] > 0
+    assert "reduce" not in run(launcher, "12", "raced", "wide", race="on").calls(on_host=True)
 
 
 def test_a_communicator_may_end_after_a_trial_that_was_given_up(launcher):

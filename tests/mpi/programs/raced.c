@@ -103,6 +103,14 @@ static void exchange_in_place(int round) {
   for (int peer = 0; peer < size; ++peer) expect(values[peer] == round + rank, "a value that has come back");
 }
 
+// Two ranks add 1 and 1 in IEEE binary128, of which the upper word has the sign and the exponent.
+static void sum_wide_reals(int round) {
+  const unsigned long long one[2] = {0, 0x3fffULL << 48};
+  unsigned long long sum[2] = {0, 0};
+  MPI_Reduce(one, sum, 1, MPI_REAL16, MPI_SUM, round % 2, MPI_COMM_WORLD);
+  expect(rank != round % 2 || (sum[0] == 0 && sum[1] == 0x4000ULL << 48), "a sum of REAL*16");
+}
+
 static int note_deletion(MPI_Comm comm, int keyval, void* is_deleted, void* state) {
   (void)comm, (void)keyval, (void)state;
   *(int*)is_deleted = 1;
@@ -130,15 +138,22 @@ int main(int argc, char** argv) {
   MPI_Init(&argc, &argv);
   rank = rank_in(MPI_COMM_WORLD);
   size = size_of(MPI_COMM_WORLD);
-  void (*call)(int) = strcmp(argv[1], "long") == 0    ? gather_long_blocks
-                      : strcmp(argv[1], "sums") == 0  ? sum_floats
-                      : strcmp(argv[1], "ahead") == 0 ? run_ahead
-                      : strcmp(argv[1], "order") == 0 ? start_in_another_order
-                      : strcmp(argv[1], "rows") == 0  ? gather_rows_of_other_types
-                      : strcmp(argv[1], "place") == 0 ? exchange_in_place
-                      : strcmp(argv[1], "once") == 0  ? broadcast_less_once
-                      : strcmp(argv[1], "late") == 0  ? end_communicator_after_trial
-                                                      : broadcast_into_more_room;
+  const struct {
+    const char* name;
+    void (*call)(int);
+  } cases[] = {{"long", gather_long_blocks},
+               {"sums", sum_floats},
+               {"ahead", run_ahead},
+               {"order", start_in_another_order},
+               {"rows", gather_rows_of_other_types},
+               {"place", exchange_in_place},
+               {"wide", sum_wide_reals},
+               {"once", broadcast_less_once},
+               {"late", end_communicator_after_trial}};
+  void (*call)(int) = broadcast_into_more_room;
+  for (size_t i = 0; i < sizeof cases / sizeof *cases; ++i) {
+    if (strcmp(argv[1], cases[i].name) == 0) call = cases[i].call;
+  }
   MPI_Barrier(MPI_COMM_WORLD);
   for (int round = 0; round < rounds; ++round) call(round);
   MPI_Finalize();
