@@ -45,12 +45,12 @@ static void run_ahead(int round) {
   expect(value == round, "a broadcast");
 }
 
-// So does this on Open MPI. The others return an error, and deliver the text too.
+// So does this on Open MPI. The others return an error, and only MPICH 4 delivers the text too.
 static void broadcast_into_more_room(int round) {
   int text[64] = {rank == 0 ? round : -1};
   MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_RETURN);
-  MPI_Bcast(text, rank == 0 && round % 7 == 6 ? 1 + round % 50 : 64, MPI_INT, 0, MPI_COMM_WORLD);
-  expect(text[0] == round, "a text");
+  const int code = MPI_Bcast(text, rank == 0 && round % 7 == 6 ? 1 + round % 50 : 64, MPI_INT, 0, MPI_COMM_WORLD);
+  expect(text[0] == round || (code != MPI_SUCCESS && round % 7 == 6), "a text");
 }
 
 // Once the MPI has won, the root sends less in one call. Between nodes that may fail.
