@@ -24,6 +24,8 @@ constexpr auto stall_after = 50ms;
 constexpr auto first_query_after = 2s;
 /// The time that the other ranks get to record their calls after the fingerprints of a call have differed.
 constexpr auto settling_time = 200ms;
+/// A rank that begins to wait this much later than those of a deadlock is still named in its report.
+constexpr auto follower_time = 600ms;
 constexpr auto routine_timeout = 250ms;
 constexpr auto hang_timeout = 500ms;
 constexpr auto error_timeout = 2s;
@@ -86,11 +88,13 @@ void Checker::monitor() {
     const std::vector<Snapshot> snapshots = node_journals_.snapshots();
     const std::optional<Finding> finding = compare(snapshots);
     if (!finding) continue;
+    if (finding->kind == Finding::Kind::deadlock) std::this_thread::sleep_for(follower_time);
     node_journals_.head().alarm = true;
     std::this_thread::sleep_for(alarm_timeout);
     let_lower_nodes_go_first();
     if (!node_journals_.head().error_report.take(1, node_journals_.rank())) return;
-    print_finding(*finding);
+    const std::vector<Snapshot> later = node_journals_.snapshots();
+    print_finding(compare(later).value_or(*finding));
     _exit(stopped_status);
   }
 }

@@ -7,7 +7,7 @@
 
 #include "job.h"
 
-enum { long_count = 1 << 20, pause_microseconds = 1600000 };
+enum { long_count = 1 << 20, late_microseconds = 250000, pause_microseconds = 1600000 };
 
 static int rank;
 static int data[long_count];
@@ -39,7 +39,9 @@ static void wrong_tag(void) {
   if (rank == 0) send_to(1, 7);
   if (rank == 0) receive_from(1, 0);
   if (rank == 1) receive_from(0, 8);
-  if (rank == 2) receive_from(0, 1);
+  if (rank != 2) return;
+  usleep(late_microseconds);  // so that the cycle is found before this wait shows
+  receive_from(0, 1);
 }
 
 static void long_sends(void) {
