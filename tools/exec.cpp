@@ -1,6 +1,5 @@
 // `tutti exec`: puts Tutti into the environment and becomes the program.
 #include <algorithm>
-#include <sstream>
 
 #include "base/text.hpp"
 #include "commands.hpp"
@@ -43,8 +42,7 @@ void preload(Invocation& invocation, const Settings& settings) {
 /// folder.
 std::string find_as_open_mpi(const std::string& name) {
   if (name.find('/') != std::string::npos) return name;
-  std::istringstream folders(environment("OMPI_exec_path"));
-  for (std::string folder; std::getline(folders, folder, ':');) {
+  for (const std::string& folder : split_at_colons(environment("OMPI_exec_path"))) {
     if (const auto path = std::filesystem::path(folder) / name; !folder.empty() && is_executable(path)) return path;
   }
   return search_path(name).empty() && is_executable(name) ? "./" + name : name;

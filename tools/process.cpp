@@ -9,9 +9,9 @@
 #include <csignal>
 #include <cstdio>
 #include <cstdlib>
-#include <sstream>
 
 #include "base/descriptor.hpp"
+#include "base/text.hpp"
 #include "failure.hpp"
 
 namespace tutti::tools {
@@ -22,9 +22,10 @@ namespace {
 
 std::vector<fs::path> path_directories() {
   const char* path = std::getenv("PATH");
-  std::istringstream list(std::string(path != nullptr ? path : "/bin:/usr/bin") + ':');
+  const std::string_view list = path != nullptr ? path : "/bin:/usr/bin";
   std::vector<fs::path> directories;
-  for (std::string entry; std::getline(list, entry, ':');) directories.emplace_back(entry.empty() ? "." : entry);
+  for (const std::string& entry : split_at_colons(list.empty() ? "." : list))
+    directories.emplace_back(entry.empty() ? "." : entry);
   return directories;
 }
 

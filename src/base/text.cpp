@@ -6,6 +6,7 @@
 #include <charconv>
 #include <cstdint>
 #include <cstdio>
+#include <ranges>
 
 namespace tutti {
 
@@ -78,6 +79,12 @@ std::string format_seconds(double seconds) {
 std::string describe(const CallShape& call) {
   const std::string name(name_of(call.collective));
   return call.block_bytes == 0 ? name : name + ' ' + format_bytes(call.block_bytes);
+}
+
+std::vector<std::string> split_at_colons(std::string_view list) {
+  std::vector<std::string> entries;
+  for (const auto entry : std::views::split(list, ':')) entries.emplace_back(entry.begin(), entry.end());
+  return entries;
 }
 
 std::string name_ranks(std::vector<int> ranks) {

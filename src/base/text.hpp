@@ -31,6 +31,9 @@ std::optional<std::pair<std::string, int>> parse_endpoint(std::string_view text)
 /// With three digits, such as "48.2 ns" or "1.50 s".
 std::string format_seconds(double seconds);
 
+/// The entries of a list such as PATH, empty ones too. An empty list has none.
+std::vector<std::string> split_at_colons(std::string_view list);
+
 /// The items, with `separator` between them.
 template <class Range>
 std::string join(const Range& items, std::string_view separator) {

@@ -94,9 +94,7 @@ void Group::compare_calls_between_nodes() {
   std::vector<std::uint64_t>& words = *compared_calls_;
   const auto maximize = [&] {
     const Buffer all{shifted(words.data(), 0), words.size() * sizeof(std::uint64_t)};
-    const Reduction maximum{.kernel = find_reduce_kernel(Operator::max, Element::u64, simd_),
-                            .element_bytes = sizeof(std::uint64_t),
-                            .order = Order::any};
+    const Reduction maximum = Reduction::of_words(Operator::max);
     hier_team_->run(
         {Collective::allreduce, all.bytes, {.send = {all}, .receive = {all}, .reduction = maximum, .in_place = true}});
   };

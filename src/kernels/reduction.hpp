@@ -31,6 +31,13 @@ struct Reduction {
   std::uint32_t element_bytes = 1;
   Order order = Order::one_pass;
 
+  /// For the few 64-bit words on which ranks agree.
+  static Reduction of_words(Operator op) {
+    return {.kernel = find_reduce_kernel(op, Element::u64, Simd::baseline),
+            .element_bytes = sizeof(std::uint64_t),
+            .order = Order::any};
+  }
+
   bool commutes() const { return kernel != nullptr || user->commutes(); }
 
   /// `bytes` is under 4 GiB.

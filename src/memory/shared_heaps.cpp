@@ -16,6 +16,12 @@ bool SharedHeaps::keep_reserve(bool holds_buffers) const {
          heap_->reserve_from(bytes - std::min(bytes / 4, 2 * kib * mib));
 }
 
+std::byte* SharedHeaps::allocate_staging(std::size_t bytes) const {
+  bytes += staging_offset_bytes;
+  std::byte* block = if_visible(heap_->allocate(bytes, 2 * staging_offset_bytes), bytes);
+  return block != nullptr ? block + staging_offset_bytes : nullptr;
+}
+
 std::byte* SharedHeaps::demand(std::size_t bytes) const {
   constexpr int most_tries = 30'000;
   for (int tries = 0; tries < most_tries; ++tries) {

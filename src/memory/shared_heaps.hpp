@@ -26,10 +26,13 @@ class SharedHeaps {
   bool keep_reserve(bool holds_buffers) const;
 
   /// A block that peers can reach, or null.
-  std::byte* allocate(std::size_t bytes) const { return if_visible(heap_->allocate(bytes), bytes); }
   std::byte* allocate_zeroed(std::size_t bytes) const { return if_visible(heap_->allocate_zeroed(bytes), bytes); }
 
-  /// `allocate` for a caller that has no fallback, and that keeps within the reserve. It waits out another thread's
+  /// The same for a staging buffer, which is not cleared and starts at `staging_offset_bytes` in its page.
+  std::byte* allocate_staging(std::size_t bytes) const;
+  void release_staging(std::byte* buffer) const { release(buffer - staging_offset_bytes); }
+
+  /// A block for a caller that has no fallback, and that keeps within the reserve. It waits out another thread's
   /// `fork`. Throws bad_alloc.
   std::byte* demand(std::size_t bytes) const;
 

@@ -70,8 +70,8 @@ class PipelinedMessages final : public ChunkedMessages {
   std::size_t chunk_bytes_;
   Slots<Chunk> chunks_;
   std::size_t posted_chunks_ = 0;
-  std::size_t missing_chunks_ =
-      0;  ///< that a sender has lacked, and that others give back as they use their spare ones
+  /// The chunks that a sender has lacked. Other senders give that many back as they use their spare ones.
+  std::size_t missing_chunks_ = 0;
   std::unordered_map<int, Sender> senders_;
   std::unordered_map<int, Receiver> receivers_;
 };

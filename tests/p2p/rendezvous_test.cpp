@@ -59,8 +59,9 @@ class Payload {
 /// Three ranks, which one thread or several can drive.
 class RendezvousTest : public testing::Test {
  protected:
-  explicit RendezvousTest(bool lines_migrate = true) {
-    for (int rank = 0; rank < 3; ++rank) ranks.push_back(node.open_rendezvous(rank, lines_migrate));
+  explicit RendezvousTest(bool lines_migrate = true, bool has_fast_string_copies = false) {
+    for (int rank = 0; rank < 3; ++rank)
+      ranks.push_back(node.open_rendezvous(rank, lines_migrate, has_fast_string_copies));
   }
 
   void send(const Payload& from, Presence presence) {
@@ -129,6 +130,23 @@ TEST_F(RendezvousWhereLinesStay, ASenderThatIsBackStagesALongMessageThroughPlace
   EXPECT_TRUE(to.holds(1));
   EXPECT_EQ(counts(1).by_kernel, 0);
   drive(0, outgoing.done);
+}
+
+class RendezvousWithStringCopies : public RendezvousTest {
+ protected:
+  RendezvousWithStringCopies() : RendezvousTest(false, true) {}
+};
+
+TEST_F(RendezvousWithStringCopies, ASenderThatLeavesStagesAShortMessageFirst) {
+  const Payload from(200'000, false);
+  const Payload to(200'000, false);
+  send(from, Presence::leaves);
+  EXPECT_TRUE(outgoing.done);
+  from.fill(2);
+  accept(to);
+  drive(1, incoming.done);
+  EXPECT_TRUE(to.holds(1));
+  EXPECT_EQ(counts(1).by_kernel, 0);
 }
 
 TEST_F(RendezvousTest, ABusySenderLeavesAWindowOfLongMessagesToTheKernel) {

@@ -154,11 +154,12 @@ ThreadNode::ThreadNode(const NodeShape& shape) : table_offsets_(shape.ranks) {
   position_.peers = std::make_shared<Peers>(Peers{true, shape.cma, range, memory});
 }
 
-std::unique_ptr<Rendezvous> ThreadNode::open_rendezvous(int rank, bool lines_migrate) {
+std::unique_ptr<Rendezvous> ThreadNode::open_rendezvous(int rank, bool lines_migrate, bool has_fast_string_copies) {
   NodeView::TableOffsets offsets;
   for (auto& offset : table_offsets_) offsets.push_back(&offset);
-  return std::make_unique<Rendezvous>(SharedHeaps(position_.heap, position_.peers),
-                                      Rendezvous::Options{rank, offsets, "auto", false, lines_migrate});
+  return std::make_unique<Rendezvous>(
+      SharedHeaps(position_.heap, position_.peers),
+      Rendezvous::Options{rank, offsets, "auto", false, lines_migrate, true, has_fast_string_copies});
 }
 
 DescriptorTable& ThreadNode::descriptor_table(int rank) const {

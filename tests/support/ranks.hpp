@@ -52,7 +52,7 @@ class ThreadNode {
   NodePosition position(int rank) const;
 
   /// Once for each rank, on a node with a heap.
-  std::unique_ptr<Rendezvous> open_rendezvous(int rank, bool lines_migrate);
+  std::unique_ptr<Rendezvous> open_rendezvous(int rank, bool lines_migrate, bool has_fast_string_copies = false);
   DescriptorTable& descriptor_table(int rank) const;
 
  private:

@@ -4,8 +4,8 @@
 #include <sys/utsname.h>
 
 #include <algorithm>
-#include <sstream>
 
+#include "base/text.hpp"
 #include "failure.hpp"
 #include "installation.hpp"
 #include "launch/launcher.hpp"
@@ -49,8 +49,8 @@ class MpiSearch {
   }
 
   void look_in_library_path() {
-    std::istringstream folders(environment("LD_LIBRARY_PATH"));
-    for (std::string folder; std::getline(folders, folder, ':');) look_in(folder.empty() ? "." : folder);
+    for (const std::string& folder : split_at_colons(environment("LD_LIBRARY_PATH")))
+      look_in(folder.empty() ? "." : folder);
   }
 
   std::vector<InstalledMpi> found;

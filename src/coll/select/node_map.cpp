@@ -121,10 +121,10 @@ const std::shared_ptr<const Peers>& NodeMap::peers(const Settings& settings) con
 std::unique_ptr<Rendezvous> NodeMap::open_rendezvous(const Settings& settings) const {
   NodeView::TableOffsets table_offsets;
   for (Entry& entry : local_ranks()) table_offsets.push_back(&entry.table_offset);
-  auto rendezvous =
-      std::make_unique<Rendezvous>(SharedHeaps(heap_, peers(settings)),
-                                   Rendezvous::Options{rank_, table_offsets, settings.stores, is_oversubscribed(),
-                                                       has_migrating_lines(), settings.shared_heap});
+  auto rendezvous = std::make_unique<Rendezvous>(
+      SharedHeaps(heap_, peers(settings)),
+      Rendezvous::Options{rank_, table_offsets, settings.stores, is_oversubscribed(), has_migrating_lines(),
+                          settings.shared_heap, has_fast_string_copies()});
   return rendezvous->is_open() ? std::move(rendezvous) : nullptr;
 }
 

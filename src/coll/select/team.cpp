@@ -68,10 +68,9 @@ std::shared_ptr<NbcEngine> Team::open_nbc_engine(std::span<const NbcEngine::Memb
 void Team::reduce_words(Operator op, std::span<const std::uint64_t> own, std::span<std::uint64_t> results) {
   static const Algorithm& flag = *find_algorithm(Collective::allreduce, "flag").algorithm;
   static const Algorithm& tree = *find_algorithm(Collective::allreduce, "tree").algorithm;
-  const ReduceKernel kernel = find_reduce_kernel(op, Element::u64, Simd::baseline);
   const Call call{.send = {{shifted(own.data(), 0), own.size_bytes()}},
                   .receive = {{shifted(results.data(), 0), results.size_bytes()}},
-                  .reduction = {.kernel = kernel, .element_bytes = sizeof(std::uint64_t), .order = Order::any}};
+                  .reduction = Reduction::of_words(op)};
   run_aside(context(), context().wide ? tree : flag, call);
 }
 

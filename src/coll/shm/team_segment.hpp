@@ -210,6 +210,7 @@ struct alignas(4 * kib) StagingArea {
   static constexpr std::size_t step_bytes = staging_bytes / steps_per_staging_buffer;
   static constexpr std::size_t scratch_bytes = 128 * kib;
 
+  std::byte unused[staging_offset_bytes];
   std::byte stage[staging_bytes];
   /// Scratch for packed operands, or for a buffer descriptor's Region of each rank.
   std::byte packed_input[scratch_bytes];

@@ -53,9 +53,10 @@ JobSettings::JobSettings() {
     if (!values.enable) return;
     check_settings(values);
     if (values.links_file != "none") links_text = LinksFile::read(values.links_file).print();
-    tuning = load_tuning(values);
-    const std::optional<std::string> path = tuning_path(values);
-    has_own_tuning = path && !path->starts_with(site_folder().string() + '/');
+    if (const std::optional<std::string> path = tuning_path(values)) {
+      tuning = read_tuning(*path);
+      has_own_tuning = !path->starts_with(site_folder().string() + '/');
+    }
     tuning.narrow_to(mpi_name(library_version().c_str()));
   } catch (const Error& error) {
     fault = error.what();

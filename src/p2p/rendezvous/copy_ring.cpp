@@ -21,10 +21,9 @@ bool CopyRing::has_room(const SendDescriptor& send_descriptor) {
 std::optional<std::uint16_t> CopyRing::take(const SendDescriptor& send_descriptor, int index) {
   SharedValue<std::uint64_t>& offset = node_view_.own_descriptor_table()->copy_ring;
   if (offset.get() == 0) {
-    // The ring starts a cache line into its memory, since an offset of 0 means that there is no ring.
-    const std::byte* memory = node_view_.shared_heaps.allocate(line_bytes + bytes);
+    const std::byte* memory = node_view_.shared_heaps.allocate_staging(bytes);
     if (memory == nullptr) return std::nullopt;
-    offset.set(node_view_.shared_heaps.offset_of(memory) + line_bytes);
+    offset.set(node_view_.shared_heaps.offset_of(memory));
   }
   if (!has_room(send_descriptor)) return std::nullopt;
   const std::uint64_t start = round_up(head_, send_descriptor.chunk_bytes);

@@ -29,8 +29,9 @@ constexpr std::size_t most_unqueued_bytes = 64 * kib;
 constexpr std::size_t least_direct_bytes = 8 * kib;
 /// A reader's cache keeps little of a buffer this long.
 constexpr std::size_t least_uncached_bytes = 4 * mib;
-/// Up to this size, staging at once costs a sender less than a CMA copy would cost its receiver.
-constexpr std::size_t most_eager_bytes = 32 * kib;
+/// Up to this size, staging at once costs a sender less than a CMA copy would cost its receiver. That holds for all
+/// short messages where string copies write a line without taking it back from its reader.
+constexpr std::size_t usual_most_eager_bytes = 32 * kib;
 
 std::size_t chunk_bytes_for(std::size_t bytes, Presence presence) {
   // A sender that does not wait is mostly a receiver too, and then no core idles while a pipeline fills.
@@ -54,7 +55,9 @@ Outbound::Outbound(NodeView& node_view, StagingBuffers& staging_buffers, const O
       copy_ring_(node_view),
       copier_(options.stores, Copier::for_staging(options.oversubscribed)),
       oversubscribed_(options.oversubscribed),
-      avoids_cached_lines_(!options.lines_migrate && !options.oversubscribed) {
+      avoids_cached_lines_(!options.lines_migrate && !options.oversubscribed),
+      most_eager_bytes_(avoids_cached_lines_ && options.has_fast_string_copies ? most_short_bytes
+                                                                               : usual_most_eager_bytes) {
   active_.reserve(DescriptorTable::slot_count);
 }
 
@@ -100,7 +103,7 @@ bool Outbound::describe(Outgoing& message, int receiver, const Buffer& data, Pre
   } else if (data.bytes >= least_direct_bytes) {
     reach = node_view_.expose(data, send_descriptor.source, single_copy_pays(data.bytes));
     const bool kernel_pays =
-        presence == Presence::leaves && data.bytes > most_eager_bytes && far_descriptor_table->copies_by_kernel.get();
+        presence == Presence::leaves && data.bytes > most_eager_bytes_ && far_descriptor_table->copies_by_kernel.get();
     if (reach == Reach::kernel && !kernel_pays) reach = Reach::none;
   }
   send_descriptor.source_reach = reach;

@@ -51,6 +51,7 @@ class Outbound {
     std::string_view stores;  ///< the setting
     bool oversubscribed;
     bool lines_migrate;
+    bool has_fast_string_copies;
   };
 
   Outbound(NodeView& node_view, StagingBuffers& staging_buffers, const Options& options);
@@ -102,8 +103,9 @@ class Outbound {
   unsigned single_copies_ = 0;
   bool may_await_export_ = false;  ///< any message
   bool oversubscribed_;
-  bool avoids_cached_lines_;    ///< stage in lines that have left the reader's cache, which also beats CMA
-  std::size_t warm_bytes_ = 0;  ///< the sum of `warm_bytes_of` over the active messages
+  bool avoids_cached_lines_;      ///< stage in lines that have left the reader's cache, which also beats CMA
+  std::size_t most_eager_bytes_;  ///< a message up to this size is never left to the kernel
+  std::size_t warm_bytes_ = 0;    ///< the sum of `warm_bytes_of` over the active messages
   std::uint64_t last_serial_ = 0;
   std::vector<Outgoing*> active_;
 };

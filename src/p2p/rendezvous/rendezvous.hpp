@@ -19,13 +19,15 @@ class Rendezvous {
     bool oversubscribed = false;
     bool lines_migrate = false;
     bool has_buffers_in_heap = true;
+    bool has_fast_string_copies = false;
   };
 
   Rendezvous(SharedHeaps shared_heaps, const Options& options)
       : shared_heaps_(std::move(shared_heaps)),
         node_view_(shared_heaps_, options.rank, options.table_offsets),
         staging_buffers_(node_view_, options.lines_migrate),
-        outbound(node_view_, staging_buffers_, {options.stores, options.oversubscribed, options.lines_migrate}),
+        outbound(node_view_, staging_buffers_,
+                 {options.stores, options.oversubscribed, options.lines_migrate, options.has_fast_string_copies}),
         inbound(node_view_, staging_buffers_),
         helps_(options.has_buffers_in_heap && !options.oversubscribed && node_view_.size() > 2) {}
   Rendezvous(const Rendezvous&) = delete;

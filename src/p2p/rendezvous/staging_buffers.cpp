@@ -56,7 +56,7 @@ std::optional<StagingBuffer> StagingBuffers::take_ping_pong(int receiver) {
     return stage;
   }
   if (ping_pongs_left_ == 0 || route.made == ping_pongs_per_peer) return std::nullopt;
-  const std::byte* memory = node_view_.shared_heaps.allocate(ping_pong_bytes);
+  const std::byte* memory = node_view_.shared_heaps.allocate_staging(ping_pong_bytes);
   if (memory == nullptr) return std::nullopt;
   --ping_pongs_left_;
   ++route.made;
@@ -70,7 +70,7 @@ bool StagingBuffers::provide(Block& block, std::size_t bytes) {
   for (auto slot = free_.begin(); slot != free_.end() && total_bytes_ + bytes > most_bytes; ++slot)
     release(blocks_[*slot]);
   if (total_bytes_ + bytes > most_bytes) return false;
-  block.data = node_view_.shared_heaps.allocate(bytes);
+  block.data = node_view_.shared_heaps.allocate_staging(bytes);
   if (block.data == nullptr) return false;
   block.bytes = bytes;
   total_bytes_ += bytes;
@@ -78,7 +78,7 @@ bool StagingBuffers::provide(Block& block, std::size_t bytes) {
 }
 
 void StagingBuffers::release(Block& block) {
-  if (block.data != nullptr) node_view_.shared_heaps.release(block.data);
+  if (block.data != nullptr) node_view_.shared_heaps.release_staging(block.data);
   total_bytes_ -= block.bytes;
   block = {};
 }
