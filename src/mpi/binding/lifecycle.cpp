@@ -58,6 +58,17 @@ Summary close_runtime() {
           cluster != nullptr ? cluster->slow_links.compression() : nullptr};
 }
 
+void prepare_to_disconnect() {
+  int rank = 0;
+  int size = 0;
+  native.Comm_rank(abi.comm_world, &rank);
+  native.Comm_size(abi.comm_world, &size);
+  use_connections_both_ways(rank, size, [](const void* from, void* to, const int* counts, const int* offsets) {
+    native.Alltoallv(from, counts, offsets, abi.byte_type, to, counts, offsets, abi.byte_type, abi.comm_world);
+  });
+  pause_before_disconnecting([] { native.Barrier(abi.comm_world); });
+}
+
 /// MPI_Finalize begins by deleting MPI_COMM_SELF's attributes, the oldest last, while all of MPI still works. So this
 /// runs after the program's own callbacks.
 int stop(Word /*self*/, int /*keyval*/, void* /*value*/, void* /*state*/) noexcept {
@@ -68,7 +79,7 @@ int stop(Word /*self*/, int /*keyval*/, void* /*value*/, void* /*state*/) noexce
   if (!abi.is_open_mpi || (runtime != nullptr && runtime->message_comms)) meet_before_closing();
   const Summary summary = runtime != nullptr ? close_runtime() : Summary();
   if (wants_summary) summary.print_for_job();
-  if (!abi.is_open_mpi && may_span_nodes) pause_before_disconnecting([] { native.Barrier(abi.comm_world); });
+  if (!abi.is_open_mpi && may_span_nodes) prepare_to_disconnect();
   return success;
 }
 

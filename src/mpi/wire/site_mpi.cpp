@@ -83,6 +83,7 @@ struct SiteMpi::Abi {
   TUTTI_SYMBOL(group_free, "Group_free")
   TUTTI_SYMBOL(barrier, "Barrier")
   TUTTI_SYMBOL(bcast, "Bcast")
+  TUTTI_SYMBOL(alltoallv, "Alltoallv")
   TUTTI_SYMBOL(isend, "Isend")
   TUTTI_SYMBOL(irecv, "Irecv")
   TUTTI_SYMBOL(test, "Test")
@@ -95,6 +96,17 @@ struct SiteMpi::Abi {
     int ended = 0;
     finalized.attempt(&ended);
     return ended != 0;
+  }
+
+  void prepare_to_disconnect() const {
+    int rank = 0;
+    int size = 0;
+    comm_rank.attempt(world, &rank);
+    comm_size.attempt(world, &size);
+    use_connections_both_ways(rank, size, [&](const void* from, void* to, const int* counts, const int* offsets) {
+      alltoallv.attempt(from, counts, offsets, byte, to, counts, offsets, byte, world);
+    });
+    pause_before_disconnecting([&] { barrier.attempt(world); });
   }
 };
 
@@ -248,7 +260,7 @@ std::function<std::unique_ptr<Transport>()> SiteMpi::connect(const std::vector<i
 
 void SiteMpi::close() {
   if (!std::exchange(is_ours_, false) || abi_->is_finalized()) return;
-  if (!abi_->is_open_mpi) pause_before_disconnecting([&] { abi_->barrier.attempt(abi_->world); });
+  if (!abi_->is_open_mpi) abi_->prepare_to_disconnect();
   abi_->finalize.attempt();
 }
 
