@@ -47,6 +47,8 @@ def test_collectives_work_in_a_handler_of_exit(launcher):
 def test_a_session_outlives_the_world_and_stays_with_the_mpi(launcher, threads):
     if threads and launcher.programs.name == "mpich":
         pytest.skip("MPICH 4.0 keeps the world's thread level, and aborts by itself")
+    if threads and launcher.programs.name == "mvapich":
+        pytest.skip("MVAPICH 4 often crashes by itself with these threads")
     result = launcher.run(2, "sessions", *threads, summary="on")
     if "no sessions" in result.out:
         pytest.skip("the host has no sessions")
