@@ -30,6 +30,8 @@ from harness import (
 )
 
 RATE = "200mbit"
+# Long calls between nodes: the first, and then the trials of a race against the MPI.
+UNTIMED = 9
 # The plain transfer that each collective cannot do without, in MiB.
 CROSSINGS = {
     "allreduce": ("both_ways", 1),
@@ -47,7 +49,9 @@ def time_placements() -> dict[str, list[float]]:
     for name, hosts in {"round-robin": "1212", "in blocks": "1122", "shuffled": "2112"}.items():
         Path("/run/placement").write_text("".join(f"node{host}\n" for host in hosts))
         job = ["--hostfile", "/run/placement", "--map-by", "seq", "-n", "4", *tutti()]
-        times[f"Tutti, {name}"] = [median_ms(*job, *isolated(call, MIB, 7)) for call in CROSSINGS]
+        times[f"Tutti, {name}"] = [
+            median_ms(*job, *isolated(call, MIB, UNTIMED + 6), untimed=UNTIMED) for call in CROSSINGS
+        ]
     return times
 
 
@@ -62,9 +66,9 @@ def time_layers(call: str, ranks: int, slow_ranks: int) -> list[float]:
     for host in range(1, slow_ranks + 1):
         run(CLUSTER, "--throttle", f"node{host}", RATE, "40mbit")
     slow = ["-n", str(slow_ranks), "env", f"LD_PRELOAD={BENCHMARKS / 'libthrottled.so'}"]
-    commands = ([*layer, *isolated(call, MIB, 6)] for layer in ([], tutti(), tutti("links=measure")))
+    commands = ([*layer, *isolated(call, MIB, UNTIMED + 5)] for layer in ([], tutti(), tutti("links=measure")))
     return [
-        median_ms(*([*slow, *command, ":"] if slow_ranks else []), "-n", ranks - slow_ranks, *command)
+        median_ms(*([*slow, *command, ":"] if slow_ranks else []), "-n", ranks - slow_ranks, *command, untimed=UNTIMED)
         for command in commands
     ]
 

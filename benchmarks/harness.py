@@ -59,9 +59,9 @@ def isolated(call: str, size: int, times: int) -> list[str]:
     return [str(BENCHMARKS / "isolated_openmpi"), call, str(size), str(times)]
 
 
-def median_ms(*arguments: object) -> float:
-    """Of all calls of `isolated` but the first, which opens connections."""
-    return statistics.median(map(float, output("mpiexec.openmpi", *arguments).split()[1:]))
+def median_ms(*arguments: object, untimed: int = 1) -> float:
+    """Of all calls of `isolated` but the first `untimed`. The very first opens connections."""
+    return statistics.median(map(float, output("mpiexec.openmpi", *arguments).split()[untimed:]))
 
 
 def on_cluster(hosts: int, rate: str, function: Callable[..., object], *arguments: object) -> Any:

@@ -92,7 +92,7 @@ def errors_on(hosts: int, ranks: int, megabits: int) -> list[tuple[float, str]]:
     errors = []
     for call in ("bcast", "reduce", "allreduce", "allgather", "alltoall"):
         for size, times in {65536: 9, 262144: 5, 1048576: 4}.items():
-            measured = median_ms("-n", hosts * ranks, *tutti(), *isolated(call, size, times))
+            measured = median_ms("-n", hosts * ranks, *tutti("race=off"), *isolated(call, size, times))
             seconds = cells(f"{where} {links} --workloads {call} --sizes {size}")[0]["simulated_seconds"]
             errors.append((abs(1000 * seconds / measured - 1), f"{call.capitalize()} of {size_name(size)}"))
     return errors

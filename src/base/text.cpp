@@ -6,7 +6,6 @@
 #include <charconv>
 #include <cstdint>
 #include <cstdio>
-#include <ranges>
 
 namespace tutti {
 
@@ -83,7 +82,8 @@ std::string describe(const CallShape& call) {
 
 std::vector<std::string> split_at_colons(std::string_view list) {
   std::vector<std::string> entries;
-  for (const auto entry : std::views::split(list, ':')) entries.emplace_back(entry.begin(), entry.end());
+  for (std::size_t start = 0; !list.empty() && start <= list.size(); start += entries.back().size() + 1)
+    entries.emplace_back(list.substr(start, list.find(':', start) - start));
   return entries;
 }
 

@@ -13,6 +13,12 @@ namespace {
 using ::testing::HasSubstr;
 using ::testing::ThrowsMessage;
 
+TEST(Text, AListOfFoldersKeepsItsEmptyEntries) {
+  EXPECT_THAT(split_at_colons(":a::bc:"), ::testing::ElementsAre("", "a", "", "bc", ""));
+  EXPECT_THAT(split_at_colons("a"), ::testing::ElementsAre("a"));
+  EXPECT_TRUE(split_at_colons("").empty());
+}
+
 TEST(Text, SizesReadInAnyUsualSpelling) {
   EXPECT_EQ(parse_bytes("100"), 100);
   for (const char* text : {"64K", "64k", "64 KiB", "64kb", "65536B"}) EXPECT_EQ(parse_bytes(text), 65536) << text;
