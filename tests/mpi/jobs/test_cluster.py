@@ -62,7 +62,7 @@ def test_a_mismatch_within_a_node_names_the_ranks_of_the_whole_communicator(laun
 def test_jobs_end(launcher, settings):
     """Over TCP, MPICH 4.0 alone often hangs in MPI_Finalize. From four ranks on, its barrier uses links one way."""
     for hosts in ["123", "1212", "1122", "121212", "11222"]:
-        counts = run(launcher, hosts, "one_of_each", seconds=30, **settings).paths()
+        counts = run(launcher, hosts, "one_of_each", seconds=15, **settings).paths()
         assert counts["ibarrier", "host"] == (0 if "enable" in settings else len(hosts))
 
 

@@ -40,7 +40,7 @@ def test_a_trial_holds_up_no_root_that_runs_ahead(launcher):
 
 
 def test_ranks_that_name_more_room_than_the_root_sends_take_its_side(launcher):
-    if launcher.programs.name in ("mpich5", "mvapich", "intel"):
+    if launcher.programs.name.removesuffix("_abi") in ("mpich5", "mvapich", "intel"):
         pytest.skip("the host hangs or fails in this erroneous broadcast")
     assert launcher.run(2, "raced", "room", race="on", brake=1000, summary="on").calls(on_host=True)["bcast"] > 0
 

@@ -49,8 +49,8 @@ static void run_ahead(int round) {
 static void broadcast_into_more_room(int round) {
   int text[64] = {rank == 0 ? round : -1};
   MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_RETURN);
-  const int code = MPI_Bcast(text, rank == 0 && round % 7 == 6 ? 1 + round % 50 : 64, MPI_INT, 0, MPI_COMM_WORLD);
-  expect(text[0] == round || (code != MPI_SUCCESS && round % 7 == 6), "a text");
+  MPI_Bcast(text, rank == 0 && round % 7 == 6 ? 1 + round % 50 : 64, MPI_INT, 0, MPI_COMM_WORLD);
+  expect(text[0] == round, "a text");
 }
 
 // Once the MPI has won, the root sends less in one call. Between nodes that may fail.
