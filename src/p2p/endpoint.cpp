@@ -39,7 +39,7 @@ Endpoint::~Endpoint() {
 
 void Endpoint::stop() {
   if (!thread_.joinable()) return;
-  is_stopped_ = true;
+  queues_.own_mailbox().is_stopped = true;
   queues_.own_mailbox().doorbell.ring();
   thread_.join();
 }
@@ -96,6 +96,14 @@ void Endpoint::catch_up_for_orphans() {
   };
   if (is_worthwhile()) poll_until([&] { return !is_worthwhile(); });
   wake_stalled_peers();
+}
+
+void Endpoint::finish_matched_orphans() {
+  const auto may_end = [&](const Receive* receive) { return !queues_.mailbox(receive->sender_).is_stopped; };
+  const auto are_done = [&] { return std::ranges::none_of(orphans_in_transfer_, may_end); };
+  // Work starts the waiter's spinning anew.
+  for (unsigned idle_polls = 0; !are_done();)
+    Waiter({.oversubscribed = oversubscribed_}).until([&] { return work(idle_polls++) || are_done(); });
 }
 
 void Endpoint::work_while_idle() {

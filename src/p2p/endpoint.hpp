@@ -195,6 +195,7 @@ class Endpoint final : public progress::MessageWork {
   bool work(unsigned idle_polls) override;
   bool catch_up() override;
   void catch_up_for_orphans() override;
+  void finish_matched_orphans() override;
   void work_while_idle() override;
   void leave() override;
   void sleep(std::chrono::nanoseconds longest) override;
@@ -281,6 +282,7 @@ class Endpoint final : public progress::MessageWork {
     receive.state = progress::Operation::State::done;
     count_receives(-1);
   }
+  void begin_transfer(Receive& receive);
   void end_transfer(Receive& receive);
 
   [[gnu::always_inline]] bool read(RingReader& reader) {
@@ -358,14 +360,14 @@ class Endpoint final : public progress::MessageWork {
   progress::Pool<Send> sends_;
   BufferedSends buffered_sends_;
   std::vector<Peer> peers_;
+  std::vector<Receive*> orphans_in_transfer_;
   std::vector<int> backlogged_;
   int unanswered_closes_ = 0;
   std::deque<std::uint64_t> forgotten_;  ///< the latest such contexts, which a slower rank may still close
 
   std::vector<int> watched_;
   Clock::time_point next_look_;
-  bool is_visit_ = false;  ///< the progress thread has the lock
-  std::atomic<bool> is_stopped_ = false;
+  bool is_visit_ = false;             ///< the progress thread has the lock
   std::atomic<int> event_file_ = -1;  ///< until it has been signalled
   std::thread thread_;
 };

@@ -23,7 +23,8 @@ struct Mailbox {
 
   // Read by every send, and seldom written.
   alignas(apart) progress::Kernel::Word is_asleep;
-  progress::Doorbell doorbell;  ///< of the progress thread
+  progress::Doorbell doorbell;   ///< of the progress thread
+  std::atomic<bool> is_stopped;  ///< the owner may never look after its messages again
 
   // Written by the owner all the time, and read by ranks that have waited long for it.
   alignas(apart) std::atomic<std::uint32_t> heartbeat;  ///< changes while it looks after its messages

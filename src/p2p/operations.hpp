@@ -59,6 +59,7 @@ class Receive final : public progress::Operation, public Keyed<Receive> {
  public:
   explicit Receive(Endpoint& endpoint) : endpoint_(endpoint) { is_passive = true; }
 
+  bool test_as_orphan() override;
   Result cancel() override;
   void abandon() override;
   void dispose() override;
@@ -93,6 +94,8 @@ class Receive final : public progress::Operation, public Keyed<Receive> {
 
   Endpoint& endpoint_;
   int sender_ = 0;
+  bool is_orphan_ = false;
+  bool is_in_transfer_ = false;  ///< matched, and with data yet to come
   std::size_t sent_bytes_ = 0;
   Incoming incoming_;
   progress::Owned<> delegate_;

@@ -124,7 +124,8 @@ bool Endpoint::signal_event() {
 
 void Endpoint::run_progress_thread() {
   pthread_setname_np(pthread_self(), "tutti-progress");
-  for (std::uint32_t heard = 0; heard = queues_.own_mailbox().doorbell.await_more_than(heard), !is_stopped_;) {
+  Mailbox& own = queues_.own_mailbox();
+  for (std::uint32_t heard = 0; heard = own.doorbell.await_more_than(heard), !own.is_stopped;) {
     if (signal_event() || !mutex_.try_visit()) continue;
     is_visit_ = true;
     try {

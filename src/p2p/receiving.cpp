@@ -25,6 +25,13 @@ bool Receive::advance() {
   return true;
 }
 
+bool Receive::test_as_orphan() {
+  if (delegate_) return delegate_->test_as_orphan() && test();
+  if (!std::exchange(is_orphan_, true) && is_in_transfer_) endpoint_.orphans_in_transfer_.push_back(this);
+  endpoint_.finish_matched_orphans();
+  return test();
+}
+
 Result Receive::cancel() {
   if (delegate_) return delegate_->cancel();
   endpoint_.cancel(*this);
@@ -45,6 +52,7 @@ void Receive::dispose() {
   if (state == State::active && !delegate_) return;
   delegate_.reset();
   is_passive = true;
+  is_orphan_ = false;
   endpoint_.put_back(*this);
 }
 
@@ -95,7 +103,7 @@ void Endpoint::accept(Receive& receive, int sender, const Envelope& envelope, co
   if (control.is_synchronous || control.protocol == Protocol::on_request)
     enqueue(sender, {Kind::match, {}, {control.send_id, reinterpret_cast<std::uintptr_t>(&receive)}});
   if (control.protocol == Protocol::stream) return;
-  ++peers_[sender].transfers_in;
+  begin_transfer(receive);
   watch(sender);
   if (control.protocol != Protocol::rendezvous) return;
   receiving_.push_back(&receive);
@@ -105,8 +113,16 @@ void Endpoint::accept(Receive& receive, int sender, const Envelope& envelope, co
   Queues::wake_if_asleep(queues_.mailbox(sender));
 }
 
+void Endpoint::begin_transfer(Receive& receive) {
+  ++peers_[receive.sender_].transfers_in;
+  receive.is_in_transfer_ = true;
+  if (receive.is_orphan_) orphans_in_transfer_.push_back(&receive);
+}
+
 void Endpoint::end_transfer(Receive& receive) {
   --peers_[receive.sender_].transfers_in;
+  receive.is_in_transfer_ = false;
+  if (receive.is_orphan_) std::erase(orphans_in_transfer_, &receive);
   finish(receive);
 }
 
@@ -147,7 +163,7 @@ void Endpoint::take_announcement(int sender, const Envelope& envelope, const Con
   if (Receive* receive = posted_.take(envelope)) {
     accept(*receive, sender, envelope, control);
     if (!is_stream) return;
-    ++peers_[sender].transfers_in;
+    begin_transfer(*receive);
     peers_[sender].stream = {receive};
     return;
   }

@@ -52,7 +52,8 @@ class Operation {
     return state == State::done;
   }
 
-  /// `test` for one that nobody waits for. It must finish a receive whose sender may have told the program so.
+  /// `test` for one that nobody waits for. It must finish a receive that has been matched, since a later message or
+  /// a collective may have told the program so.
   virtual bool test_as_orphan() { return test(); }
 
   /// The operation still has to be tested, and its completion then shows whether this has worked.

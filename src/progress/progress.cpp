@@ -13,7 +13,7 @@ constexpr std::size_t few_orphans = 4;
 }  // namespace
 
 void Progress::release(Owned<> operation) {
-  if (operation->state != Operation::State::active || operation->test()) return;
+  if (operation->state != Operation::State::active || operation->test_as_orphan()) return;
   has_orphans_ = true;
   if (operation->is_passive) {
     passive_receives_ += static_cast<std::size_t>(operation->may_receive());
@@ -45,7 +45,10 @@ void Progress::test_orphans(After after) {
 
   // A sender may have told the program that a receive is done, which this rank has yet to copy.
   const bool needs_all = after == After::any_call && (passive_receives_ > 0 || !orphans_.empty());
-  for (MessageWork* work : messages) needs_all ? void(work->catch_up()) : work->catch_up_for_orphans();
+  for (MessageWork* work : messages) {
+    needs_all ? void(work->catch_up()) : work->catch_up_for_orphans();
+    work->finish_matched_orphans();
+  }
   sweep_passive_orphans(few_orphans);
   // Testing or disposing of one may add another.
   for (std::size_t i = 0; i < orphans_.size(); ++i) {  // NOLINT(modernize-loop-convert)

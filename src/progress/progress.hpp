@@ -24,6 +24,9 @@ class MessageWork {
   /// The same for a call that has no need of it itself, and so must not take in a flood.
   virtual void catch_up_for_orphans() { catch_up(); }
 
+  /// Waits for the data of the orphaned receives that have been matched.
+  virtual void finish_matched_orphans() {}
+
   /// Catches up and helps peers, for a rank that waits in a blocking collective.
   virtual void work_while_idle() = 0;
 
@@ -41,7 +44,7 @@ class MessageWork {
 class Progress {
  public:
   /// Keeps other threads out, the progress thread too. Its holder spins for another rank for a few microseconds at
-  /// most, but for compressed chunks that have been sent already.
+  /// most, but for compressed chunks that have been sent already, and for the data of a matched orphan.
   class Lock {
    public:
     [[gnu::always_inline]] explicit Lock(Progress& progress) : mutex_(progress.mutex) { mutex_.lock(); }

@@ -276,6 +276,23 @@ TEST_F(Requests, FreedOnesStillDeliverByTheNextCollectiveOrDisconnection) {
   }
 }
 
+TEST_F(Requests, AFreedReceiveIsFilledByALaterMessageWhileItsSenderIsAway) {
+  for (const std::size_t bytes : {300'000, 5'000'000, 68'000'000}) {
+    const Bytes out = text(0, bytes);
+    for (const bool is_freed_late : {false, true}) {
+      Bytes in(me == 1 ? bytes : 0);
+      MPI_Request request = me == 0 ? start_send(out) : start_receive(in);
+      if (me == 1 && !is_freed_late) MPI_Request_free(&request);
+      me == 0 ? send({}, 1) : expect_message({}, 1, peer, 1);
+      if (me == 1 && is_freed_late) MPI_Request_free(&request);
+      // The end comes last, so it is compared first.
+      EXPECT_TRUE(me == 0 || (in.back() == out.back() && in == out)) << bytes;
+      meet();
+      MPI_Wait(&request, MPI_STATUS_IGNORE);
+    }
+  }
+}
+
 TEST_F(Requests, AFreedReceiveIsFilledBehindManyUnexpectedMessages) {
   Bytes filler(4000);
   int number = me == 0 ? 7 : 0;

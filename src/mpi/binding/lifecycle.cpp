@@ -76,7 +76,12 @@ int stop(Word /*self*/, int /*keyval*/, void* /*value*/, void* /*state*/) noexce
   stop_checking();
   stop_profiling();
   close_routes();
-  if (!abi.is_open_mpi || (runtime != nullptr && runtime->message_comms)) meet_before_closing();
+  if (!abi.is_open_mpi || (runtime != nullptr && runtime->message_comms)) {
+    meet_before_closing();
+    // All sends have started now. A freed receive may still need its sender, which a second barrier keeps there.
+    if (runtime != nullptr) runtime->progress.test_orphans();
+    meet_before_closing();
+  }
   const Summary summary = runtime != nullptr ? close_runtime() : Summary();
   if (wants_summary) summary.print_for_job();
   if (!abi.is_open_mpi && may_span_nodes) prepare_to_disconnect();

@@ -61,6 +61,10 @@ def test_a_job_ends_after_many_freed_sends(launcher):
     assert launcher.run(2, "freed_sends", summary="on").calls(on_host=False)["message"] == 300
 
 
+def test_a_message_that_both_sides_have_freed_has_arrived_when_the_job_ends(launcher):
+    assert launcher.run(2, "freed_both", summary="on").calls(on_host=False)["message"] == 1
+
+
 def test_a_program_that_runs_without_tutti_is_named_as_the_cause(launcher):
     job = launcher.start(launcher.ranks(1, "sum"), ["-n", 1, launcher.programs / "sum"])
     assert select.select([job.stderr], [], [], 60)[0]
