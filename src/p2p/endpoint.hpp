@@ -203,6 +203,8 @@ class Endpoint final : public progress::MessageWork {
   /// Whether anything may be under way that no record will end.
   bool has_chores() const { return has_chores_; }
 
+  bool has_backlog() const { return !backlogged_.empty(); }
+
   // These four need no lock.
 
   /// The halves of `sleep`, between which the caller polls. The second tells whether it has been woken.

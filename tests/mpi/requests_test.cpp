@@ -293,6 +293,24 @@ TEST_F(Requests, AFreedReceiveIsFilledByALaterMessageWhileItsSenderIsAway) {
   }
 }
 
+TEST_F(Requests, AFreedReceiveIsFilledByAProbeThatFindsALaterMessageAtOnce) {
+  const Bytes out = text(0, 5'000'000);
+  Bytes in(out.size());
+  MPI_Request request = me == 0 ? MPI_REQUEST_NULL : start_receive(in);
+  meet();
+  if (me == 0) request = start_send(out);
+  if (me == 0) send({}, 1);
+  meet();
+  if (me == 1) {
+    MPI_Request_free(&request);
+    MPI_Probe(peer, 1, comm, MPI_STATUS_IGNORE);
+    EXPECT_TRUE(in.back() == out.back() && in == out);
+    expect_message({}, 1, peer, 1);
+  }
+  meet();
+  MPI_Wait(&request, MPI_STATUS_IGNORE);
+}
+
 TEST_F(Requests, AFreedReceiveIsFilledBehindManyUnexpectedMessages) {
   Bytes filler(4000);
   int number = me == 0 ? 7 : 0;

@@ -24,7 +24,7 @@ bool may_span_nodes = false;
 /// A barrier of the MPI's own delivers what was queued before it, such as the acknowledgements of sends whose requests
 /// were freed, and MPICH's MPI_Finalize can hang on those. The program's last barrier may have been Tutti's. A rank
 /// also has to stay until its buffered and freed sends have been received.
-void meet_before_closing() {
+void meet_in_barrier() {
   static RequestHandle request{};
   if (native.Ibarrier(abi.comm_world, &request) != success) return;
   const auto poll = [] {
@@ -33,6 +33,25 @@ void meet_before_closing() {
     if (runtime != nullptr) runtime->progress.work_while_idle();
   };
   Waiter({.oversubscribed = true, .poll_mpi = poll}).until([] { return request == abi.null_request; });
+}
+
+/// Delivers the messages whose requests have been freed.
+void meet_before_closing() {
+  if (node_messages != nullptr) {
+    runtime->progress.wait_until(true, [] {
+      const progress::Progress::Lock lock(runtime->progress);
+      return !node_messages->endpoint.has_backlog();
+    });
+  }
+  meet_in_barrier();
+  // All messages have been announced now. A freed receive may still need its sender, which a second barrier keeps
+  // there.
+  if (runtime != nullptr) {
+    while (runtime->progress.catch_up()) {
+    }
+    runtime->progress.test_orphans();
+  }
+  meet_in_barrier();
 }
 
 Summary close_runtime() {
@@ -76,12 +95,7 @@ int stop(Word /*self*/, int /*keyval*/, void* /*value*/, void* /*state*/) noexce
   stop_checking();
   stop_profiling();
   close_routes();
-  if (!abi.is_open_mpi || (runtime != nullptr && runtime->message_comms)) {
-    meet_before_closing();
-    // All sends have started now. A freed receive may still need its sender, which a second barrier keeps there.
-    if (runtime != nullptr) runtime->progress.test_orphans();
-    meet_before_closing();
-  }
+  if (!abi.is_open_mpi || (runtime != nullptr && runtime->message_comms)) meet_before_closing();
   const Summary summary = runtime != nullptr ? close_runtime() : Summary();
   if (wants_summary) summary.print_for_job();
   if (!abi.is_open_mpi && may_span_nodes) prepare_to_disconnect();

@@ -61,8 +61,9 @@ def test_a_job_ends_after_many_freed_sends(launcher):
     assert launcher.run(2, "freed_sends", summary="on").calls(on_host=False)["message"] == 300
 
 
-def test_a_message_that_both_sides_have_freed_has_arrived_when_the_job_ends(launcher):
-    assert launcher.run(2, "freed_both", summary="on").calls(on_host=False)["message"] == 1
+@pytest.mark.parametrize("messages", [1, 1000, 17000])
+def test_messages_that_both_sides_have_freed_have_arrived_when_the_job_ends(launcher, messages):
+    assert launcher.run(2, "freed_both", messages, summary="on").calls(on_host=False)["message"] == messages
 
 
 def test_a_program_that_runs_without_tutti_is_named_as_the_cause(launcher):

@@ -35,6 +35,8 @@ Result serve_probe_on_node(DecodedCall& call) {
     const progress::Progress::Lock lock(runtime->progress);
     is_found = at.mode == Mode::blocking ? spin_until(route.source, has_ended) : poll_until(has_ended);
     end_polling();
+  } else if (runtime->progress.has_orphans()) {
+    runtime->progress.test_orphans(progress::Progress::After::message);
   }
   if (at.mode == Mode::blocking && !is_found) {
     runtime->progress.wait_until(true, has_ended, [&](LongWait& wait) {
