@@ -99,8 +99,12 @@ void Endpoint::catch_up_for_orphans() {
 }
 
 void Endpoint::finish_matched_orphans() {
-  const auto may_end = [&](const Receive* receive) { return !queues_.mailbox(receive->sender_).is_stopped; };
-  const auto are_done = [&] { return std::ranges::none_of(orphans_in_transfer_, may_end); };
+  const auto are_done = [&] {
+    for (int rank = 0; rank < queues_.size() && orphan_transfers_ > 0; ++rank) {
+      if (peers_[rank].orphan_transfers > 0 && !queues_.mailbox(rank).is_stopped) return false;
+    }
+    return true;
+  };
   // Work starts the waiter's spinning anew.
   for (unsigned idle_polls = 0; !are_done();)
     Waiter({.oversubscribed = oversubscribed_}).until([&] { return work(idle_polls++) || are_done(); });

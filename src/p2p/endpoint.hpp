@@ -130,6 +130,9 @@ class Endpoint final : public progress::MessageWork {
   void reserve(Unexpected& message) { unexpected_.remove(message); }
   void start_with(Receive& receive, Unexpected& reserved);
 
+  /// No receive will be posted any more, so an eager message that matches none is dropped.
+  void end_posting() { is_ending_ = true; }
+
   // Closing a context, after which the node's senders leave their messages for this rank to the MPI.
 
   void ask_to_close(int sender, std::uint64_t context);
@@ -247,7 +250,8 @@ class Endpoint final : public progress::MessageWork {
     int awaited_matches = 0;
     int awaited_replies = 0;  ///< to cancels and closes
     int rendezvous_sends = 0;
-    int transfers_in = 0;  ///< matched, and with data yet to come
+    int transfers_in = 0;      ///< matched, and with data yet to come
+    int orphan_transfers = 0;  ///< among those
 
     bool is_watched = false;
     std::uint32_t seen_heartbeat = 0;
@@ -286,6 +290,7 @@ class Endpoint final : public progress::MessageWork {
   }
   void begin_transfer(Receive& receive);
   void end_transfer(Receive& receive);
+  void count_orphan_transfers(const Receive& receive, int change);
 
   [[gnu::always_inline]] bool read(RingReader& reader) {
     Record* record = reader.peek();
@@ -362,7 +367,8 @@ class Endpoint final : public progress::MessageWork {
   progress::Pool<Send> sends_;
   BufferedSends buffered_sends_;
   std::vector<Peer> peers_;
-  std::vector<Receive*> orphans_in_transfer_;
+  int orphan_transfers_ = 0;  ///< the sum over the peers
+  bool is_ending_ = false;
   std::vector<int> backlogged_;
   int unanswered_closes_ = 0;
   std::deque<std::uint64_t> forgotten_;  ///< the latest such contexts, which a slower rank may still close

@@ -27,7 +27,7 @@ bool Receive::advance() {
 
 bool Receive::test_as_orphan() {
   if (delegate_) return delegate_->test_as_orphan() && test();
-  if (!std::exchange(is_orphan_, true) && is_in_transfer_) endpoint_.orphans_in_transfer_.push_back(this);
+  if (!std::exchange(is_orphan_, true) && is_in_transfer_) endpoint_.count_orphan_transfers(*this, 1);
   endpoint_.finish_matched_orphans();
   return test();
 }
@@ -113,16 +113,21 @@ void Endpoint::accept(Receive& receive, int sender, const Envelope& envelope, co
   Queues::wake_if_asleep(queues_.mailbox(sender));
 }
 
+void Endpoint::count_orphan_transfers(const Receive& receive, int change) {
+  peers_[receive.sender_].orphan_transfers += change;
+  orphan_transfers_ += change;
+}
+
 void Endpoint::begin_transfer(Receive& receive) {
   ++peers_[receive.sender_].transfers_in;
   receive.is_in_transfer_ = true;
-  if (receive.is_orphan_) orphans_in_transfer_.push_back(&receive);
+  if (receive.is_orphan_) count_orphan_transfers(receive, 1);
 }
 
 void Endpoint::end_transfer(Receive& receive) {
   --peers_[receive.sender_].transfers_in;
   receive.is_in_transfer_ = false;
-  if (receive.is_orphan_) std::erase(orphans_in_transfer_, &receive);
+  if (receive.is_orphan_) count_orphan_transfers(receive, -1);
   finish(receive);
 }
 
@@ -138,6 +143,7 @@ void Endpoint::take_other(int sender, Record& record) {
   const std::byte* payload = record.payload(length);
   if (record.kind == Kind::fragment) return take_fragment(sender, payload, length);
   if (record.kind == Kind::eager) {
+    if (is_ending_) return;
     Unexpected& message = unexpected_.make(record.envelope, sender, {.value = length});
     copy_bytes(message.data(), payload, length);
     return arrive(message);

@@ -36,6 +36,15 @@ TEST_P(BlockedRank, MakesRoomForAFloodAndKeepsItsOrder) {
   for (int i = 0; i < messages; ++i) ASSERT_EQ(node.wait(1, node.receive(1, {1, 0, any}, 500)).data, text_of(i, 500));
 }
 
+TEST_P(BlockedRank, KeepsNoneOfAFloodOnceItPostsNoMoreReceives) {
+  Transfer posted = node.receive(1, {1, 0, 1}, 500);
+  node.with(1, [](Endpoint& endpoint) { endpoint.end_posting(); });
+  for (int i = 0; i < 2000; ++i) node.wait(0, node.send(1, {1, 0, 0}, text_of(i, 500)));
+  node.wait(0, node.send(1, {1, 0, 1}, text_of(1, 500)));
+  EXPECT_EQ(node.wait(1, std::move(posted)).data, text_of(1, 500));
+  node.with(1, [](Endpoint& endpoint) { EXPECT_EQ(endpoint.probe({1, any, any}), nullptr); });
+}
+
 TEST_P(BlockedRank, SendsItsBacklogAndItsLongMessages) {
   const auto length_of = [](int number) -> std::size_t { return number % 300 == 299 ? 3'000'000 : 2000; };
   std::deque<Transfer> sends;

@@ -40,12 +40,12 @@ void meet_before_closing() {
   if (node_messages != nullptr) {
     runtime->progress.wait_until(true, [] {
       const progress::Progress::Lock lock(runtime->progress);
+      node_messages->endpoint.end_posting();
       return !node_messages->endpoint.has_backlog();
     });
   }
   meet_in_barrier();
-  // All messages have been announced now. A freed receive may still need its sender, which a second barrier keeps
-  // there.
+  // All messages have been announced now. A freed receive may still need its sender, so a second barrier follows.
   if (runtime != nullptr) {
     while (runtime->progress.catch_up()) {
     }
