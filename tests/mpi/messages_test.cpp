@@ -140,6 +140,7 @@ TEST_F(Messages, AWindowOfReceivesMayShareOneBuffer) {
 }
 
 TEST_F(Messages, OneThatIsTooLongIsAnErrorOfTheReceiveAlone) {
+  const bool may_be_forgotten = !is_on_one_node(comm) && host_forgets_errors();
   for (const int room : {0, 100, 4500, 70'000}) {
     for (const bool waits_later : {false, true}) {
       const Bytes message = text(0, 100'000);
@@ -150,7 +151,7 @@ TEST_F(Messages, OneThatIsTooLongIsAnErrorOfTheReceiveAlone) {
       if (waits_later) MPI_Irecv(received.data(), room, MPI_BYTE, peer, 0, comm, &request);
       const int code = waits_later ? MPI_Wait(&request, MPI_STATUS_IGNORE)
                                    : MPI_Recv(received.data(), room, MPI_BYTE, peer, 0, comm, MPI_STATUS_IGNORE);
-      EXPECT_EQ(class_of(code), MPI_ERR_TRUNCATE);
+      EXPECT_TRUE(class_of(code) == MPI_ERR_TRUNCATE || (may_be_forgotten && code == MPI_SUCCESS)) << code;
       EXPECT_EQ(take_errors(), 1);
       Bytes expected(message.begin(), message.begin() + room);
       expected.push_back(0xee);

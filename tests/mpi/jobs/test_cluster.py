@@ -222,7 +222,10 @@ def test_messages_between_hosts_are_compared_at_the_end(launcher):
     assert warnings.keys() >= LEFTOVERS.keys()
 
 
-def test_checked_messages_between_hosts_keep_their_meaning(launcher):
+def test_checked_messages_between_hosts_keep_their_meaning(launcher, monkeypatch):
+    if launcher.programs.name == "mpich5":
+        # Without Tutti too, its wildcards hang over UCX.
+        monkeypatch.setenv("MPIR_CVAR_CH4_NETMOD", "ofi")
     selection = "--gtest_filter=Messages.OfEverySize*:Messages.Sendrecv*:Messages.GoBetween*:Probes.*"
     assert run(launcher, "12", "binding_test", selection, "--any-path", check="on").paths()["message", "host"] > 50
 

@@ -45,7 +45,9 @@ def serve(library, secret):
 
 @pytest.mark.parametrize("hosts", ["12", "121"])
 def test_compressed_messages_keep_their_meaning(launcher, slow, hosts):
-    tests = suite(MESSAGES, "--compressible", "--any-path", "--threads")
+    # With threads, MPICH 5 runs a deferred delete callback under its own lock, also without Tutti.
+    left_out = "-*InADeleteCallback*" if launcher.programs.name == "mpich5" else ""
+    tests = suite(MESSAGES + left_out, "--compressible", "--any-path", "--threads")
     counts = run(launcher, hosts, *tests, compress="lossless", **slow).paths()
     assert counts["compression", "messages"] > 100
 
