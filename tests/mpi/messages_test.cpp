@@ -189,7 +189,8 @@ TEST_F(Messages, AnInvalidTagIsReportedAndLeavesNothingBehind) {
 }
 
 TEST_F(Messages, AFailureInTheFirstCallOnACommunicatorReachesItsHandler) {
-  if (options().bare || !host_packs_darrays()) GTEST_SKIP();
+  if (options().bare) GTEST_SKIP();
+  if (!host_packs_darrays()) GTEST_SKIP() << "the host refuses such a type";
   MPI_Group group = MPI_GROUP_NULL;
   MPI_Comm fresh = MPI_COMM_NULL;
   MPI_Comm_group(comm, &group);

@@ -46,7 +46,7 @@ def test_a_forced_algorithm_is_right(launcher, request, algorithm):
 
 
 def test_a_wide_team_sends_the_long_blocks_of_a_v_collective_as_messages(launcher):
-    if launcher.programs.name != "openmpi":
+    if not launcher.programs.name.startswith("openmpi"):
         pytest.skip("MPICH takes seconds to start so many ranks on few cores")
     paths = launcher.run(66, "uneven_blocks", summary="on").paths()
     assert paths["alltoallv", "gated"] == 3 * 66

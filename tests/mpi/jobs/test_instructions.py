@@ -61,7 +61,7 @@ def test_a_message_of_8_bytes_each_way_stays_short(launcher, callgrind, tmp_path
 
 
 def test_a_poll_in_vain_does_not_grow_with_the_node(launcher, callgrind, tmp_path):
-    if launcher.programs.name != "openmpi":
+    if not launcher.programs.name.startswith("openmpi"):
         pytest.skip("MPICH takes seconds to start so many ranks on few cores")
     narrow, wide = (count_messages(launcher, callgrind, tmp_path, ranks, "poll", 6) for ranks in (8, 40))
     assert 50 < wide <= narrow

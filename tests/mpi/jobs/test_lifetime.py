@@ -49,6 +49,8 @@ def test_a_session_outlives_the_world_and_stays_with_the_mpi(launcher, threads):
         pytest.skip("MPICH 4.0 keeps the world's thread level, and aborts by itself")
     if threads and launcher.programs.name == "mvapich":
         pytest.skip("MVAPICH 4 often crashes by itself with these threads")
+    if threads and launcher.programs.name.startswith("intel"):
+        pytest.skip("Intel MPI crashes or hangs by itself with these threads")
     result = launcher.run(2, "sessions", *threads, summary="on")
     if "no sessions" in result.out:
         pytest.skip("the host has no sessions")
