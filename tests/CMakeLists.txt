@@ -25,8 +25,10 @@ if(CMAKE_CROSSCOMPILING_EMULATOR)
   set(unemulated HeapFork.* HeapTest.CapacityRespects* HeapTest.FreedMemoryReturns* HeapTest.PagesThatCannotGoBack*
                  HeapTest.StaysOutOfCoreDumps HeapTest.ThreadsUseItWhilePagesGoBack)
   list(JOIN unemulated ":" unemulated)
-  # It also never frees its record of a mapping, so the tests that fork many ranks need a fresh process.
-  set(engine_options --gtest_filter=-${unemulated}:NodeMap.*:Catalogue.*Thousands*)
+  # It also never frees its record of a mapping, so the tests that fork many ranks need a fresh process. So do
+  # those that would fork after the shared heap has been used.
+  set(engine_options --gtest_filter=-${unemulated}:NodeMap.*:Algorithms.*InSeparateProcesses:Catalogue.*Thousands*)
+  add_test(NAME processes COMMAND engine_test --gtest_filter=Algorithms.*InSeparateProcesses)
   add_test(NAME node_map COMMAND engine_test --gtest_filter=NodeMap.*)
 elseif(TUTTI_SANITIZE STREQUAL "thread")
   # Those with the most ranks or bytes would take a quarter of an hour, and it sees no race within one thread or between

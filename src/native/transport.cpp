@@ -32,8 +32,12 @@ void NativeTransport::send(const Transfer& transfer) {
 void NativeTransport::receive(const Transfer& transfer) {
   const auto& [peer, tag, data, id, is_synchronous] = transfer;
   RequestHandle request;
-  const int code = native.Irecv(data.data(), narrow<int>(data.size()), abi.byte_type,
-                                peer == any_rank ? abi.any_source : peer, tag, world_, &request);
+  const auto bytes = narrow<int>(data.size());
+  MessageHandle probed = std::exchange(probed_, abi.null_message);
+  const int code = probed != abi.null_message
+                       ? native.Imrecv(data.data(), bytes, abi.byte_type, &probed, &request)
+                       : native.Irecv(data.data(), bytes, abi.byte_type, peer == any_rank ? abi.any_source : peer, tag,
+                                      world_, &request);
   add(code, request, {transfer, false});
 }
 
@@ -72,8 +76,11 @@ void NativeTransport::poll(FunctionRef<void(const Completion&)> completed) {
 std::optional<Transport::Envelope> NativeTransport::probe(int tag) {
   Status status;
   int has_come = 0;
-  require(native.Iprobe(abi.any_source, tag, world_, &has_come, &status), "MPI_Iprobe");
+  MessageHandle message = abi.null_message;
+  // Over OFI, MPICH 5's MPI_Iprobe can find a message again whose receive has been posted.
+  require(native.Improbe(abi.any_source, tag, world_, &has_come, &message, &status), "MPI_Improbe");
   if (has_come == 0) return std::nullopt;
+  probed_ = message;
   int bytes = 0;
   native.Get_count(&status, abi.byte_type, &bytes);
   return Envelope{status.source(), narrow<std::size_t>(bytes)};

@@ -45,6 +45,7 @@ class NativeTransport final : public Transport {
   CommHandle world_;
   CommHandle comm_;
   CommHandle delegates_ = abi.null_comm;
+  MessageHandle probed_ = abi.null_message;
   HandleArray<RequestHandle> requests_;  ///< one for each that is pending
   std::vector<Pending> pending_;
   std::vector<int> indices_;

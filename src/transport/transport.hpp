@@ -64,7 +64,7 @@ class Transport {
   /// The peer of each pending transfer, for the text of a timeout.
   virtual std::vector<int> pending_peers() const { return {}; }
 
-  /// As MPI_Iprobe from any source. Only the checker needs it.
+  /// As MPI_Improbe from any source: the next `receive` must be for this message. Only the checker needs it.
   virtual std::optional<Envelope> probe(int /*tag*/) { throw Error("this transport cannot probe"); }
 
   /// Whether the transport can run the MPI's own collectives, through the next two.

@@ -53,8 +53,8 @@ Cluster::Cluster(const Settings& settings, LazyEngine& engine, const Fabric& fab
 }
 
 void Cluster::close() {
+  // The copy of the world is not freed: a failed collective leaves messages there, for which MPICH 5 would abort.
   native.Group_free(&job_);
-  native.Comm_free(&world_);
 }
 
 void Cluster::start(Communicators& communicators) {

@@ -72,7 +72,7 @@ void SlowLinks::close(ChunkedMessages* chunked_messages) {
   if (chunked_messages == nullptr) return;
   native.Barrier(chunked_messages_world_);
   chunked_messages->abandon();
-  native.Comm_free(&chunked_messages_world_);
+  // The communicator is not freed: a truncated receive leaves its chunks there, for which MPICH 5 would abort.
 }
 
 }  // namespace tutti::mpi

@@ -7,6 +7,9 @@ import pytest
 def test_a_program_with_address_sanitizer_is_served(launcher, monkeypatch, settings):
     # The MPIs leak.
     monkeypatch.setenv("ASAN_OPTIONS", "detect_leaks=0")
+    if launcher.programs.name.startswith("mpich5"):
+        # Over UCX its own MPI_Init reads past a buffer.
+        monkeypatch.setenv("MPIR_CVAR_CH4_NETMOD", "ofi")
     assert launcher.run(2, "sanitized", **settings).lines() == ["on the host: 0"] * 2
 
 

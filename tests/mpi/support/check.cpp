@@ -40,8 +40,8 @@ Path invoke_checked(const Call& call, const Arguments& arguments, const std::str
   // The host keeps the other forms for one rank, and for operators of the program's.
   const Form form = options().form;
   if (size_of(call.comm) == 1) options().form = Form::blocking;
-  // Open MPI 4.1 hangs in it.
-  if (options().any_path && call.in_place && call.collective == Collective::alltoallw && mpi_is("OpenMPIv4.1"))
+  // Open MPI hangs in it.
+  if (options().any_path && call.in_place && call.collective == Collective::alltoallw && mpi_is("OpenMPI"))
     options().form = Form::blocking;
   int commutes = 1;
   if (form != Form::blocking && arguments.op != MPI_OP_NULL) MPI_Op_commutative(arguments.op, &commutes);
