@@ -57,13 +57,14 @@ TEST(Resources, StayFlatOverTenThousandDatatypes) {
   static constexpr auto make = [](TypePool& pool, std::uint64_t number) {
     return pool.make(MPI_Type_vector, 2, 1, static_cast<int>(number % 7) + 1, spaced_int(pool));
   };
-  // MPICH 4.0 on UCX leaks a block per committed type in about half of all processes, with or without Tutti.
+  // MPICH 4.0 and MVAPICH on UCX leak a block per committed type in about half of all processes, with or without Tutti.
   const long before = measure_usage().heap_bytes;
   for (std::uint64_t number = 0; number < 10'000; ++number) {
     TypePool pool;
     make(pool, number);
   }
-  const long hosts_leak_bytes = mpi_is("MPICHVersion:4.0") ? std::max(0L, measure_usage().heap_bytes - before) : 0;
+  const bool leaks = mpi_is("MPICHVersion:4.0") || mpi_is("MVAPICH");
+  const long hosts_leak_bytes = leaks ? std::max(0L, measure_usage().heap_bytes - before) : 0;
   const auto round = [](std::uint64_t number) {
     TypePool pool;
     MPI_Datatype nested = make(pool, number);

@@ -16,7 +16,9 @@ def test_a_program_with_address_sanitizer_is_served(launcher, monkeypatch, setti
 def test_memcheck_takes_received_bytes_for_defined(launcher):
     settings = {"gather": "cma", "summary": "on", "simd": "baseline"}
     valgrind = ["valgrind", "--quiet", "--trace-children=yes"]
-    groups = [launcher.ranks(1, "received_bytes", under=under, **settings) for under in (valgrind, ())]
+    # With only one rank under valgrind, Intel MPI's own MPI_Reduce hangs.
+    second = valgrind if launcher.programs.name.startswith("intel") else ()
+    groups = [launcher.ranks(1, "received_bytes", under=under, **settings) for under in (valgrind, second)]
     result = launcher.finish(launcher.start(*groups))
     assert result.calls(on_host=False) == {"gather": 16}
     assert "look_at_received" not in result.err

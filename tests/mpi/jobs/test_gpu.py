@@ -209,7 +209,9 @@ def test_the_way_of_a_call_on_a_node(launcher, paths, aware, memory, options, on
     counts = paths(
         2, f"DevicePaths.{memory}", "--any-path", *([f"--form={form}"] if form else []), gpu_aware=aware, **settings
     )
-    expected = on_open_mpi if on_open_mpi and launcher.programs.name.startswith("openmpi") else on_mpich
+    # The standard ABI may have Open MPI under it.
+    may_be_open_mpi = launcher.programs.name.startswith("openmpi") or launcher.programs.name.endswith("_abi")
+    expected = on_open_mpi if on_open_mpi and may_be_open_mpi else on_mpich
     assert (ways_of(counts, "i" if form else ""), counts["gpu", "staged"] / 2) == expected
 
 

@@ -147,8 +147,10 @@ def test_a_profile_has_each_ranks_traffic_threads_and_timeline(launcher, path):
     ranks = json.loads(path.read_text())["ranks"]
     long_sends = {"rank": 2, "messages": 3, "bytes": 3 * 16384}
     assert [rank["sent"] for rank in ranks] == [[], [long_sends, {"rank": 0, "messages": 3, "bytes": 12}], []]
+    # On MVAPICH, which has a thread of its own, a rank at times counts one more.
+    most_threads = 2 if launcher.programs.name == "mvapich" else 1
     for rank in ranks:
-        assert rank["threads"] == 1
+        assert 1 <= rank["threads"] <= most_threads
         assert rank["cpus"] != ""
         in_mpi = sum(rank["mpi_percentages"]) / 100 * rank["interval_seconds"]
         assert abs(in_mpi - rank["mpi_seconds"]) < 2 * rank["interval_seconds"]
