@@ -87,8 +87,8 @@ def test_what_goes_to_the_host_has_its_reason_and_its_late_ranks(launcher, path)
 
 def test_memory_does_not_grow_with_the_run(launcher, path):
     result = launcher.run(2, "late", "long_run", profile=path)
-    # A word for each call would be 720,000 bytes.
-    assert [int(line.split()[-1]) < 100_000 for line in result.lines()] == [True, True]
+    # A word for each call would be 360,000 bytes.
+    assert [int(line.split()[-1]) < 50_000 for line in result.lines()] == [True, True]
     profile = json.loads(path.read_text())
     assert calls_by_function(profile)["MPI_Bcast"] == 40000
     for entry in profile["entries"]:

@@ -48,13 +48,15 @@ static size_t allocated_bytes(void) {
   return now.uordblks + now.hblkhd;
 }
 
-/// Prints how much more is allocated after ten times as many calls.
+/// Prints the lesser growth of allocated memory in two halves of a run. UCX's pools grow in rare leaps, a leak in both.
 static void long_run(void) {
   MPI_Comm rooted = MPI_COMM_NULL;
   MPI_Comm_dup(MPI_COMM_WORLD, &rooted);
-  size_t early_bytes = 0;
+  long early_bytes = 0;
+  long middle_bytes = 0;
   for (int step = 0; step < 20000; ++step) {
-    if (step == 2000) early_bytes = allocated_bytes();
+    if (step == 2000) early_bytes = (long)allocated_bytes();
+    if (step == 11000) middle_bytes = (long)allocated_bytes();
     MPI_Comm brief = MPI_COMM_NULL;
     MPI_Comm_dup(MPI_COMM_WORLD, &brief);
     MPI_Barrier(brief);
@@ -62,7 +64,9 @@ static void long_run(void) {
     MPI_Allreduce(MPI_IN_PLACE, data, 1 + step % 100, MPI_INT, MPI_MAX, MPI_COMM_WORLD);
     MPI_Bcast(data, 1, MPI_INT, 0, rooted);
   }
-  printf("grew by %ld\n", (long)(allocated_bytes() - early_bytes));
+  const long first = middle_bytes - early_bytes;
+  const long second = (long)allocated_bytes() - middle_bytes;
+  printf("grew by %ld\n", first < second ? first : second);
 }
 
 /// It counts on a root that does not wait, which the standard does not promise, and makes calls that are invalid on one
