@@ -34,6 +34,12 @@ def run(launcher, hosts, *program, **settings):
     return launcher.finish(start(launcher, hosts, *program, **settings))
 
 
+def use_ofi(monkeypatch):
+    """For MPICH 5, whose MPI_Init at times hangs over OFI unless the provider is named, also without Tutti."""
+    monkeypatch.setenv("MPIR_CVAR_CH4_NETMOD", "ofi")
+    monkeypatch.setenv("FI_PROVIDER", "tcp")
+
+
 def ways_between_nodes(result):
     return {tuple(line.split()[1:3]) for line in result.messages() if line.endswith("(between nodes)")}
 
@@ -128,7 +134,7 @@ def test_messages_within_and_between_nodes_keep_one_order(launcher, monkeypatch,
     left_out = ["*Fence"] if options else []
     if launcher.programs.name == "mpich5":
         # Without Tutti too, its wildcards hang over UCX, and over OFI its probes can find the wrong message.
-        monkeypatch.setenv("MPIR_CVAR_CH4_NETMOD", "ofi")
+        use_ofi(monkeypatch)
         left_out.append("*OfAllModes*")
     selection = "--gtest_filter=Traffic.*-" + ":".join(left_out)
     paths = run(launcher, hosts, "binding_test", selection, *options).paths()
@@ -225,7 +231,7 @@ def test_messages_between_hosts_are_compared_at_the_end(launcher):
 def test_checked_messages_between_hosts_keep_their_meaning(launcher, monkeypatch):
     if launcher.programs.name == "mpich5":
         # Without Tutti too, its wildcards hang over UCX.
-        monkeypatch.setenv("MPIR_CVAR_CH4_NETMOD", "ofi")
+        use_ofi(monkeypatch)
     selection = "--gtest_filter=Messages.OfEverySize*:Messages.Sendrecv*:Messages.GoBetween*:Probes.*"
     assert run(launcher, "12", "binding_test", selection, "--any-path", check="on").paths()["message", "host"] > 50
 

@@ -112,7 +112,7 @@ def test_a_wide_server_gets_long_messages_too(launcher, serve, secret):
 def test_long_messages_go_around_a_narrow_server(launcher, serve, secret):
     before = script(f'{serve(listen="10.77.0.4:7070", on="ip netns exec node4")}; "$@"')
     settings = {"aggregate": "node4:7070", "aggregate_secret": secret}
-    result = run(launcher, "1234", *suite("InNetwork.Red*"), rates="none,none,none,400mbit", before=before, **settings)
+    result = run(launcher, "1234", *suite("InNetwork.Red*"), rates="none,none,none,100mbit", before=before, **settings)
     assert result.paths()["reduce", "in_network"] == 3 * 4 * 4
 
 
