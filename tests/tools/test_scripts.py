@@ -11,7 +11,7 @@ from harness import SOURCE, output, run, served, write_script
 def install(*groups):
     path = Path("mock").absolute()
     path.mkdir(exist_ok=True)
-    for tool in ("bash", "env"):
+    for tool in ("bash", "env", "true"):
         (path / tool).symlink_to(shutil.which(tool))
     return run(SOURCE / "scripts/install-packages", *groups, env={"PATH": path})
 
