@@ -233,11 +233,6 @@ function(add_jobs host directory)
     foreach(topic cluster slow_links)
       add_pytest(${host}.${topic} 1 test_${topic}.py --mpiexec=${TUTTI_${host}_MPIEXEC} --programs=${directory})
     endforeach()
-    # Over UCX, MPICH 5.0 never ends a wildcard receive of a message that has already come, also without Tutti.
-    # Over OFI its MPI_Init at times hangs unless the provider is named.
-    if(host STREQUAL "mpich5")
-      set_property(TEST mpi.${host}.slow_links APPEND PROPERTY ENVIRONMENT MPIR_CVAR_CH4_NETMOD=ofi FI_PROVIDER=tcp)
-    endif()
   endif()
 endfunction()
 

@@ -37,7 +37,7 @@ def run(launcher, hosts, *program, **settings):
 def use_ofi(monkeypatch):
     """For MPICH 5, whose MPI_Init at times hangs over OFI unless the provider is named, also without Tutti."""
     monkeypatch.setenv("MPIR_CVAR_CH4_NETMOD", "ofi")
-    monkeypatch.setenv("FI_PROVIDER", "tcp")
+    monkeypatch.setenv("FI_PROVIDER", "tcp;ofi_rxm")
 
 
 def ways_between_nodes(result):

@@ -4,7 +4,7 @@ import shlex
 import shutil
 
 import pytest
-from test_cluster import namespaces, run, start, ways_between_nodes  # noqa: F401
+from test_cluster import namespaces, run, start, use_ofi, ways_between_nodes  # noqa: F401
 
 SERVER = "10.77.0.254:7070"
 MESSAGES = "Messages.*:Probes.*:Requests.*:MessageThreads.*"
@@ -17,6 +17,13 @@ def suite(name, *options):
 def script(text):
     """For `before`: runs on the head, where "$@" is the job."""
     return ["bash", "-c", text, "bash"]
+
+
+@pytest.fixture(autouse=True)
+def network(launcher, monkeypatch):
+    """Over UCX, MPICH 5.0 never ends a wildcard receive of a message that has already come, also without Tutti."""
+    if launcher.programs.name == "mpich5":
+        use_ofi(monkeypatch)
 
 
 @pytest.fixture
