@@ -52,8 +52,8 @@ function(add_programs host directory)
     support/harness.cpp support/invoke.cpp support/main.cpp support/operations.cpp support/predefined_operators.cpp
     support/post.cpp support/predefined_types.cpp support/random_calls.cpp support/random_layout.cpp
     support/random_messages.cpp support/usage.cpp
-    collectives_test.cpp prototypes_test.cpp datatypes_test.cpp device_chunks_test.cpp devices_test.cpp
-    division_test.cpp errors_test.cpp fallback_test.cpp
+    collectives_test.cpp prototypes_test.cpp datatypes_test.cpp device_chunks_test.cpp
+    device_messages_test.cpp device_collectives_test.cpp division_test.cpp errors_test.cpp fallback_test.cpp
     huge_test.cpp messages_test.cpp neighbours_test.cpp nonblocking_test.cpp probes_test.cpp requests_test.cpp
     operators_test.cpp progress_test.cpp random_test.cpp resources_test.cpp slow_links_test.cpp soak_test.cpp
     threads_test.cpp traffic_test.cpp user_operators_test.cpp)

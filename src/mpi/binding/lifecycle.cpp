@@ -38,9 +38,12 @@ void meet_in_barrier() {
 /// Delivers the messages whose requests have been freed.
 void meet_before_closing() {
   if (node_messages != nullptr) {
-    runtime->progress.wait_until(true, [] {
+    {
       const progress::Progress::Lock lock(runtime->progress);
       node_messages->endpoint.end_posting();
+    }
+    runtime->progress.wait_until(true, [] {
+      const progress::Progress::Lock lock(runtime->progress);
       return !node_messages->endpoint.has_backlog();
     });
   }

@@ -30,13 +30,11 @@ Result serve_probe_on_node(DecodedCall& call) {
     return true;
   };
 
-  bool is_found = has_ended();
-  if (!is_found) {
+  bool is_found = false;
+  {
     const progress::Progress::Lock lock(runtime->progress);
-    is_found = at.mode == Mode::blocking ? spin_until(route.source, has_ended) : poll_until(has_ended);
+    is_found = has_ended() || (at.mode == Mode::blocking ? spin_until(route.source, has_ended) : poll_until(has_ended));
     end_polling();
-  } else if (runtime->progress.has_orphans()) {
-    runtime->progress.test_orphans(progress::Progress::After::message);
   }
   if (at.mode == Mode::blocking && !is_found) {
     runtime->progress.wait_until(true, has_ended, [&](LongWait& wait) {
