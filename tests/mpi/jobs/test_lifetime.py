@@ -47,13 +47,13 @@ def test_collectives_work_in_a_handler_of_exit(launcher):
 def test_a_session_outlives_the_world_and_stays_with_the_mpi(launcher, threads):
     if threads and launcher.programs.name == "mpich":
         pytest.skip("MPICH 4.0 keeps the world's thread level, and aborts by itself")
-    if threads and launcher.programs.name == "mvapich":
-        pytest.skip("MVAPICH 4 often crashes by itself with these threads")
     if threads and launcher.programs.name.startswith("intel"):
         pytest.skip("Intel MPI crashes or hangs by itself with these threads")
     result = launcher.run(2, "sessions", *threads, summary="on")
     if "no sessions" in result.out:
         pytest.skip("the host has no sessions")
+    if "no threads" in result.out:
+        pytest.skip("the host gives a session the world's thread level")
     assert result.lines() == ["sum after MPI_Finalize: 2"] * 2
     assert result.calls(on_host=False)["allreduce"] == 2 <= result.calls(on_host=True)["allreduce"]
     assert result.paths()["iallreduce", "nonblocking"] == result.paths()["iallreduce", "host"]

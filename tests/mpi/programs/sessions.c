@@ -2,6 +2,7 @@
 
 #include <pthread.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "job.h"
 
@@ -31,6 +32,18 @@ static MPI_Comm line_of(MPI_Comm parent) {
   MPI_Comm line;
   MPI_Cart_create(parent, 1, (int[]){size_of(parent)}, (int[]){0}, 0, &line);
   return line;
+}
+
+// A session may be given a lower level than it has asked for.
+static int allows_threads(MPI_Session session) {
+  MPI_Info granted;
+  char level[32] = "";
+  int length = sizeof level;
+  int is_set = 0;
+  MPI_Session_get_info(session, &granted);
+  MPI_Info_get_string(granted, "thread_level", &length, level, &is_set);
+  MPI_Info_free(&granted);
+  return strcmp(level, "MPI_THREAD_MULTIPLE") == 0;
 }
 
 int main(int argc, char** argv) {
@@ -67,7 +80,9 @@ int main(int argc, char** argv) {
   MPI_Comm_free(&between);
   if (alone != MPI_COMM_SELF) MPI_Comm_free(&alone);
 
-  if (argc > 1) {
+  if (argc > 1 && !allows_threads(session)) {
+    puts("the session has no threads");
+  } else if (argc > 1) {
     pthread_t thread;
     pthread_create(&thread, NULL, sum_without_blocking, (void*)&of_session);
     sum_without_blocking((void*)&of_world);
