@@ -40,6 +40,17 @@ void row(std::string_view label, std::string_view text) {
   fmt::print("  {:<{}}{}\n", label, label_width, text);
 }
 
+/// The items in as many rows as they need.
+void list_row(std::string_view label, const std::vector<std::string>& items) {
+  std::string line;
+  for (const std::string& item : items) {
+    if (!line.empty() && line.size() + item.size() + 3 > text_width)
+      row(std::exchange(label, ""), std::exchange(line, "") + ',');
+    line += (line.empty() ? "" : ", ") + item;
+  }
+  if (!line.empty()) row(label, line);
+}
+
 void show_mpis() {
   heading("MPIs, the loaded one first");
   const std::vector<InstalledMpi> mpis = installed_mpis();
@@ -66,7 +77,7 @@ void show_machine() {
   heading("Machine");
   try {
     const Machine topology = read_machine();
-    row("processor", fmt::format("{}, with {} kernels", topology.cpu_model, name_of(supported_simd().front())));
+    list_row("processor", {topology.cpu_model, fmt::format("with {} kernels", name_of(supported_simd().front()))});
     row("topology", fmt::format("{}, {}, {}, {}", counted(topology.sockets.size(), "socket"),
                                 counted(topology.numa_domains.size(), "NUMA domain"), counted(topology.cores, "core"),
                                 counted(topology.threads, "thread")));
@@ -74,7 +85,7 @@ void show_machine() {
     caches.reserve(topology.caches.size());
     for (const auto& cache : topology.caches)
       caches.push_back(fmt::format("{} L{} of {}", cache.domains.size(), cache.level, format_bytes(cache.bytes)));
-    row("caches", join(caches, ", "));
+    list_row("caches", caches);
   } catch (const Error& error) {
     row("topology", fmt::format("unknown: {}", error.what()));
   }
@@ -102,7 +113,7 @@ std::string probe_kernel_copies() {
   if (!PeerMemory{.process = getpid()}.read(&received, &sent, sizeof sent)) throw_errno("process_vm_readv");
   int scope = 0;
   std::ifstream("/proc/sys/kernel/yama/ptrace_scope") >> scope;
-  return scope == 0 ? "yes, where it proves faster" : "only if the MPI lifts kernel.yama.ptrace_scope for its ranks";
+  return scope == 0 ? "yes, where it proves faster" : "only if the MPI lifts kernel.yama.ptrace_scope";
 }
 
 std::string probe_gpu() {
@@ -132,17 +143,6 @@ constexpr std::array mechanisms = {
     Mechanism{"aggregation server", [] { return aggregation::Secret::random(), std::string("yes"); }},
     Mechanism{"tutti check", probe_analyzer},
     Mechanism{"tutti simulate", [] { return require_simgrid(), std::string("yes"); }}};
-
-/// The items in as many rows as they need.
-void list_row(std::string_view label, const std::vector<std::string>& items) {
-  std::string line;
-  for (const std::string& item : items) {
-    if (!line.empty() && line.size() + item.size() + 3 > text_width)
-      row(std::exchange(label, ""), std::exchange(line, "") + ',');
-    line += (line.empty() ? "" : ", ") + item;
-  }
-  if (!line.empty()) row(label, line);
-}
 
 void show_mechanisms(bool shows_all) {
   heading("Mechanisms");

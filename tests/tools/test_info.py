@@ -16,6 +16,28 @@ def test_it_fits_a_screen_and_shows_what_is_changed(tutti):
     assert re.search(r"settings +race=off, arena=8 MiB\n", text)
 
 
+def test_the_longest_name_of_a_processor_fits_too(tutti, tmp_path):
+    name = "Intel(R) Xeon(R) Platinum 8375C CPU @ 2.90GHz".ljust(48, "+")
+    sets = 'cpuset="0x1" complete_cpuset="0x1" nodeset="0x1" complete_nodeset="0x1"'
+    machine = tmp_path / "machine.xml"
+    machine.write_text(
+        f"""<?xml version="1.0" encoding="UTF-8"?>
+<topology version="2.0">
+<object type="Machine" os_index="0" {sets} allowed_cpuset="0x1" allowed_nodeset="0x1">
+<object type="NUMANode" os_index="0" {sets}/>
+<object type="Package" os_index="0" {sets}>
+<info name="CPUModel" value="{name}"/>
+<object type="PU" os_index="0" {sets}/>
+</object>
+</object>
+</topology>
+"""
+    )
+    text = output(tutti("info", env={"HWLOC_XMLFILE": str(machine)}))
+    assert name in text
+    assert max(map(len, text.splitlines())) <= 80
+
+
 def test_topology(tutti):
     machine = "package:2 [numa] l3:2(size=33554432) core:4 pu:2"
     text = " ".join(output(tutti("info", env={"HWLOC_SYNTHETIC": machine})).split())
