@@ -111,9 +111,11 @@ TEST(SharedMemory, IsAtMostTwoMebibytesPerRankWhateverTheMessage) {
     }
   }
   check({Collective::allreduce}, 24 * mebibyte);
-  // This rank maps its peers' memory too.
-  const long bytes = measure_usage().arena_resident_bytes;
-  EXPECT_GT(bytes, 0);
+  // The shares add up only while no rank touches further pages.
+  TUTTI_NATIVE(Barrier)(MPI_COMM_WORLD);
+  long bytes = measure_usage().arena_share_bytes;
+  TUTTI_NATIVE(Allreduce)(MPI_IN_PLACE, &bytes, 1, MPI_LONG, MPI_SUM, MPI_COMM_WORLD);
+  EXPECT_GT(bytes, mebibyte);
   EXPECT_LE(bytes, 2 * mebibyte * size_of());
 }
 

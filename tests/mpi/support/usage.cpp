@@ -23,6 +23,8 @@ Usage measure_usage() {
       in_heap = line.find("memfd:tutti-heap") != std::string::npos;
     } else if (line.starts_with("Size:")) {
       if (is_tuttis) usage.tuttis_mapped_bytes += 1024 * std::stol(line.substr(5));
+    } else if (line.starts_with("Pss:")) {
+      if (in_arena) usage.arena_share_bytes += 1024 * std::stol(line.substr(4));
     } else if (line.starts_with("Rss:")) {
       const long bytes = 1024 * std::stol(line.substr(4));
       usage.resident_bytes += bytes;
