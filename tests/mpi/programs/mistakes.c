@@ -181,10 +181,13 @@ static void empty_sum(void) {
   sum(1);
 }
 
+#if MPI_VERSION >= 4
+static MPI_Session session;
+#endif
+
 // One rank calls a function before MPI_Init, which all call after it.
 static void use_session(void) {
 #if MPI_VERSION >= 4
-  MPI_Session session;
   MPI_Group group;
   MPI_Comm self;
   MPI_Session_init(MPI_INFO_NULL, MPI_ERRORS_ARE_FATAL, &session);
@@ -193,6 +196,14 @@ static void use_session(void) {
   MPI_Group_from_session_pset(session, "mpi://SELF", &group);
   MPI_Comm_create_from_group(group, "mistakes", MPI_INFO_NULL, MPI_ERRORS_ARE_FATAL, &self);
   if (rank == 1) MPI_Allreduce(in, out, 1, MPI_INT, MPI_SUM, self);
+  MPI_Comm_free(&self);
+#endif
+}
+
+// While a session is open, the launcher takes a rank's exit for a failure and kills the others.
+static void end_session(void) {
+#if MPI_VERSION >= 4
+  MPI_Session_finalize(&session);
 #endif
 }
 
@@ -222,7 +233,7 @@ int main(int argc, char** argv) {
                {"namesakes", namesakes, MPI_THREAD_SINGLE},
                {"freed_under_way", freed_under_way, MPI_THREAD_SINGLE},
                {"empty_sum", empty_sum, MPI_THREAD_SINGLE},
-               {"session_first", none, MPI_THREAD_SINGLE},
+               {"session_first", end_session, MPI_THREAD_SINGLE},
                {"none", none, MPI_THREAD_SINGLE}};
   for (size_t i = 0; i < sizeof cases / sizeof *cases; ++i) {
     if (argc < 2 || strcmp(argv[1], cases[i].name) != 0) continue;
