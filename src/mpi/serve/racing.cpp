@@ -120,10 +120,11 @@ class ClusterTrialSync final : public TrialSync {
 
 /// MPICH 4.0 crashes in a long reduce that is in place at a root other than 0, which only that root knows of. It also
 /// aborts in some Alltoallv and Alltoallw in place. MPIs choose and segment an Allgatherv's algorithm by each rank's
-/// own datatypes, and Open MPI 4.1 hangs where those differ.
+/// own datatypes, and Open MPI 4.1 hangs where those differ. So does Intel MPI in an Alltoallv.
 bool mpi_may_fail_in(Collective collective) {
   if (collective == Collective::allgatherv) return true;
   static const std::string name = mpi_name(library_version().c_str());
+  if (name.starts_with("intel")) return collective == Collective::alltoallv;
   return (collective == Collective::reduce || collective == Collective::alltoallv ||
           collective == Collective::alltoallw) &&
          (name.starts_with("mpich-3") || name.starts_with("mpich-4"));

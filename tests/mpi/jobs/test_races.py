@@ -56,6 +56,7 @@ def test_an_allgatherv_with_differing_types_never_meets_the_mpi(launcher):
     assert result.calls(on_host=False)["allgatherv"] == 3 * 200
 
 
-def test_exchanges_race_unless_the_mpi_may_abort_in_those_in_place(launcher):
+def test_exchanges_race_unless_the_mpi_may_fail_in_them(launcher):
+    unsafe = {"mpich": {"alltoallv", "alltoallw"}, "intel": {"alltoallv"}}
     raced = launcher.run(2, "raced", "place", race="on", summary="on").calls(on_host=True).keys()
-    assert raced == (set() if launcher.programs.name == "mpich" else {"alltoallv", "alltoallw"})
+    assert raced == {"alltoallv", "alltoallw"} - unsafe.get(launcher.programs.name.removesuffix("_abi"), set())
