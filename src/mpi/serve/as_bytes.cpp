@@ -71,6 +71,19 @@ Result call_native_numbered(DecodedCall& call, std::uint64_t number) {
   return has_data ? result : call_native_on_bytes(call);
 }
 
+Result call_native_without_empty_elements(DecodedCall& call) {
+  const Words words = call.words;
+  const std::vector<Count> zeros(call.size);
+  for (const DecodedCall::Side* side : {&call.send, &call.receive}) {
+    if (!has_empty_type(*side)) continue;
+    call.words[side->at->count] = side->at->is_list() ? reinterpret_cast<Word>(zeros.data()) : 0;
+    call.words[side->at->type] = abi.byte_type.word;
+  }
+  const Result result = call.call_native();
+  call.words = words;
+  return result;
+}
+
 Result call_native_on_bytes(DecodedCall& call) {
   if (try_describe_as_bytes(call)) return call.call_native();
   const Blocks& results = call.data.receive;

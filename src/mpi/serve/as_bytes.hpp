@@ -36,16 +36,31 @@ constexpr bool goes_as_bytes(Collective collective) {
   call.words[side.at->type] = abi.byte_type.word;
 }
 
-/// Changes the call's arguments, where that needs no packing. Otherwise it returns false.
+[[gnu::always_inline]] inline bool has_empty_type(const DecodedCall::Side& side) {
+  return is_passed(side) && side.type != nullptr && side.type->bytes == 0;
+}
+
+/// MPIs skip a block of a `v` collective by its count and not by its bytes. Elements of an empty datatype against a
+/// count of 0 then leave a message for a later call, or a receive that never ends.
+[[gnu::always_inline]] inline bool lists_empty_elements(const DecodedCall& call) {
+  const Collective collective = call.signature.collective;
+  return !has_equal_blocks(collective) && !is_reduction(collective) &&
+         (has_empty_type(call.send) || has_empty_type(call.receive));
+}
+
+/// Changes the call's arguments, where that needs no memory. Otherwise it returns false.
 [[gnu::always_inline]] inline bool try_describe_as_bytes(DecodedCall& call) {
-  if (!goes_as_bytes(call.signature.collective)) return true;
+  if (!goes_as_bytes(call.signature.collective)) return !lists_empty_elements(call);
   if (!is_dense(call.send, call.data.send) || !is_dense(call.receive, call.data.receive)) return false;
   describe_as_bytes(call, call.send, call.data.send.first);
   describe_as_bytes(call, call.receive, call.data.receive.first);
   return true;
 }
 
-/// Hands any blocking collective to the MPI.
+/// Hands a call that `lists_empty_elements` to the MPI, with counts of 0 for those.
+Result call_native_without_empty_elements(DecodedCall& call);
+
+/// Hands any other blocking collective to the MPI.
 Result call_native_on_bytes(DecodedCall& call);
 
 /// The same for a bcast, scatter or gather, whose blocks then carry `number`. Throws Error if one arrives with another

@@ -91,6 +91,7 @@ Result run_on_mpi(DecodedCall& call) {
   HierarchicalTeam* hier_team = call.communicator->hier_team.get();
   const bool is_numbered = hier_team != nullptr && MpiRaces::lets_run_ahead(collective);
   const std::uint64_t number = is_numbered ? hier_team->note_call_on_mpi() : 0;
+  if (lists_empty_elements(call)) return call_native_without_empty_elements(call);
   // Any rank's buffers may be on a GPU.
   if (runtime->settings.gpus.is_mpi_aware) return call.call_native();
   return is_numbered && goes_as_bytes(collective) ? call_native_numbered(call, number) : call_native_on_bytes(call);

@@ -5,8 +5,8 @@ import re
 
 import pytest
 
-# The MPIs fail in the last two: one breaks the standard, and the other has a Gatherv of a type without data.
-RESULTS = "--gtest_filter=Collectives.*:Datatypes.*:Operators.*:Random.*:-*OwnBlockAtTheStart*:*FiveOfAnEmptyType"
+# The MPIs fail in the last one, which breaks the standard.
+RESULTS = "--gtest_filter=Collectives.*:Datatypes.*:Operators.*:Random.*:-*OwnBlockAtTheStart*"
 
 
 def winners(result):
@@ -54,6 +54,14 @@ def test_results_are_right_whoever_wins(launcher):
 def test_an_allgatherv_with_differing_types_never_meets_the_mpi(launcher):
     result = launcher.run(3, "raced", "rows", race="on", summary="on")
     assert result.calls(on_host=False)["allgatherv"] == 3 * 200
+
+
+def test_elements_of_an_empty_datatype_match_a_count_of_zero_whoever_wins(launcher):
+    options = {"race": "on", "brake": 1000}
+    raced = launcher.run(3, "raced", "empty", summary="on", **options).calls(on_host=True).keys()
+    assert raced == {"gatherv", "scatterv"}
+    # Without a summary, the calls that the MPI has won take a shorter path to it.
+    launcher.run(3, "raced", "empty", **options)
 
 
 def test_exchanges_race_unless_the_mpi_may_fail_in_them(launcher):

@@ -87,6 +87,28 @@ static void gather_rows_of_other_types(int round) {
   for (int peer = 0; peer < size; ++peer) expect(all[peer][0] == round + peer, "a row");
 }
 
+// In two rounds of three no rank has data. Either the root or the others say so with an element of an empty datatype.
+static void move_empty_elements(int round) {
+  const int has_data = round % 3 == 0;
+  const int uses_empty_type = !has_data && (rank == 0) == (round % 3 == 1);
+  const int count = has_data || uses_empty_type;
+  int all[8];
+  int counts[8];
+  int places[8];
+  for (int peer = 0; peer < size; ++peer) all[peer] = -1, counts[peer] = count, places[peer] = peer;
+  MPI_Datatype empty = MPI_DATATYPE_NULL;
+  MPI_Type_contiguous(0, MPI_INT, &empty);
+  MPI_Type_commit(&empty);
+  MPI_Datatype type = uses_empty_type ? empty : MPI_INT;
+  int own = round + rank;
+  MPI_Gatherv(&own, count, type, all, counts, places, type, 0, MPI_COMM_WORLD);
+  for (int peer = 0; peer < size && rank == 0; ++peer) expect(all[peer] == (has_data ? round + peer : -1), "a block");
+  own = -1;
+  MPI_Scatterv(all, counts, places, type, &own, count, type, 0, MPI_COMM_WORLD);
+  expect(own == (has_data ? round + rank : -1), "a block that has come back");
+  MPI_Type_free(&empty);
+}
+
 static void exchange_in_place(int round) {
   int values[8];
   int counts[8];
@@ -146,6 +168,7 @@ int main(int argc, char** argv) {
                {"ahead", run_ahead},
                {"order", start_in_another_order},
                {"rows", gather_rows_of_other_types},
+               {"empty", move_empty_elements},
                {"place", exchange_in_place},
                {"wide", sum_wide_reals},
                {"once", broadcast_less_once},
