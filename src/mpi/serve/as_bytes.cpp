@@ -73,10 +73,12 @@ Result call_native_numbered(DecodedCall& call, std::uint64_t number) {
 
 Result call_native_without_empty_elements(DecodedCall& call) {
   const Words words = call.words;
-  const std::vector<Count> zeros(call.size);
+  // Each side's counts start elsewhere: where they are one array, MPICH refuses equal buffers, null ones too.
+  const std::vector<Count> zeros(call.size + 1);
   for (const DecodedCall::Side* side : {&call.send, &call.receive}) {
     if (!has_empty_type(*side)) continue;
-    call.words[side->at->count] = side->at->is_list() ? reinterpret_cast<Word>(zeros.data()) : 0;
+    const Count* counts = &zeros[side == &call.send ? 0 : 1];
+    call.words[side->at->count] = side->at->is_list() ? reinterpret_cast<Word>(counts) : 0;
     call.words[side->at->type] = abi.byte_type.word;
   }
   const Result result = call.call_native();

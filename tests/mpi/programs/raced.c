@@ -106,6 +106,8 @@ static void move_empty_elements(int round) {
   own = -1;
   MPI_Scatterv(all, counts, places, type, &own, count, type, 0, MPI_COMM_WORLD);
   expect(own == (has_data ? round + rank : -1), "a block that has come back");
+  int ones[2][8] = {{1, 1, 1, 1, 1, 1, 1, 1}, {1, 1, 1, 1, 1, 1, 1, 1}};
+  MPI_Alltoallv(NULL, ones[0], places, empty, NULL, ones[1], places, empty, MPI_COMM_WORLD);
   MPI_Type_free(&empty);
 }
 
