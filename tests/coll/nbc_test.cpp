@@ -196,6 +196,47 @@ TEST(NbcEngine, AReaderTakesWhatHasComeOfALongSendCopyAndNoMore) {
   }
 }
 
+TEST(NbcEngine, EachSliceOfALongAllreduceIsReducedOnceByWhoeverComesFirst) {
+  for (const int ranks : {3, 7}) {
+    run_engines({.ranks = ranks, .heap = common_heap()}, {}, [&](Engine& engine, Bootstrap& group) {
+      const auto team = Team::form(engine, group);
+      NbcEngine& nbc_engine = *team->nbc_engine();
+      for (int first = 0; first < ranks; ++first) {
+        const Pending call(nbc_engine, {.collective = Collective::allreduce, .words = 20'011, .in_place = first == 1},
+                           group);
+        meet(group);
+        EXPECT_TRUE(group.rank() != first || nbc_engine.advance(call.task));
+        meet(group);
+        call.finish(nbc_engine);
+      }
+      EXPECT_EQ(nbc_engine.slices_reduced(), ranks);
+      meet(group);
+    });
+  }
+}
+
+TEST(NbcEngine, LongAllreducesAreRightWhetherOrNotARankWaitsForOthersSlices) {
+  for (const int ranks : {3, 4, 9, 18}) {
+    std::atomic<std::uint64_t> slices = 0;
+    constexpr int calls = 12;
+    run_engines({.ranks = ranks, .cma = true, .heap = common_heap()}, {}, [&](Engine& engine, Bootstrap& group) {
+      const auto team = Team::form(engine, group);
+      NbcEngine& nbc_engine = *team->nbc_engine();
+      std::mt19937 random(ranks);
+      for (int i = 0; i < calls; ++i) {
+        Scenario scenario = Scenario::draw(random, Collective::allreduce, 9000 + random() % 50'000, ranks);
+        if (scenario.arithmetic == Arithmetic::affine_maps) scenario.arithmetic = Arithmetic::cancelling_floats;
+        const Pending call(nbc_engine, scenario, group);
+        while (group.rank() % 2 == 0 && !nbc_engine.advance(call.task)) std::this_thread::yield();
+        call.finish(nbc_engine);
+      }
+      slices += nbc_engine.slices_reduced();
+      meet(group);
+    });
+    EXPECT_EQ(slices, calls * ranks);
+  }
+}
+
 TEST(NbcEngine, ARootGetsOnlyAFewCallsAhead) {
   run_engines({.ranks = 2, .heap = common_heap()}, {}, [&](Engine& engine, Bootstrap& group) {
     const auto team = Team::form(engine, group);

@@ -4,6 +4,7 @@
 #include <array>
 #include <atomic>
 #include <cstdint>
+#include <cstring>
 
 #include "base/arithmetic.hpp"
 #include "coll/fingerprint.hpp"
@@ -38,6 +39,12 @@ struct alignas(line_bytes) CallHeader {
   std::array<std::byte, 9 * line_bytes - 32> data;
 
   bool holds_send_copy() const { return head.bytes <= data.size(); }
+
+  std::uint64_t send_copy_offset() const {
+    std::uint64_t offset = 0;
+    std::memcpy(&offset, data.data(), sizeof offset);
+    return offset;
+  }
 
   /// Copies another header, whose send copy must be complete.
   void copy_from(const CallHeader& other) {

@@ -6,15 +6,17 @@
 
 #include "coll/nbc/control_block.hpp"
 #include "coll/nbc/put_target.hpp"
+#include "coll/nbc/result_slice.hpp"
 #include "coll/nbc/task.hpp"
 #include "kernels/copier.hpp"
 
 // Nonblocking collectives. As a rank starts a call, it copies its whole input into its heap (the send copy), and a rank
 // that waits for the call computes its own result from those copies. So a start waits for nobody, and a rank needs
 // nothing more of a peer that has started, however long the peer computes or blocks elsewhere. Two copies of each
-// block; a reduction's result of n bytes reads P n, in rank order. A rank without put targets announces a long send
-// copy before writing it, so that readers follow close behind. A rank that has had to wait also delivers to peers that
-// are still computing (see PutTarget). A wide engine also has a combining tree; see combining.cpp.
+// block; a reduction's result of n bytes reads P n, in rank order, unless the ranks share a long allreduce (see
+// ResultSlice). A rank without put targets announces a long send copy before writing it, so that readers follow close
+// behind. A rank that has had to wait also delivers to peers that are still computing (see PutTarget). A wide engine
+// also has a combining tree; see combining.cpp.
 
 namespace tutti {
 
@@ -63,6 +65,9 @@ class NbcEngine {
 
   /// How many blocks this rank has delivered to others.
   std::uint64_t blocks_delivered() const { return blocks_delivered_; }
+
+  /// How many slices this rank has reduced for all.
+  std::uint64_t slices_reduced() const { return slices_reduced_; }
 
  private:
   static constexpr std::size_t much_bytes = 256 * kib;
@@ -123,6 +128,12 @@ class NbcEngine {
   void fill(std::byte* send_copy, const NbcTask& task, CallHeader& header, bool announces_pieces);
   void place_put_targets(const NbcTask& task, CallHeader::Head& head);
 
+  // In slicing.cpp.
+  std::size_t slice_length(const NbcTask& task) const;
+  ResultSlice& slice_of(int owner, std::size_t slice_bytes) const;
+  /// True if the result is complete. Unless it `may_wait`, this rank reduces a slice again that another is working on.
+  bool reduce_in_slices(NbcTask& task, std::size_t slice_bytes, bool may_wait);
+
   // In finishing.cpp.
   const CallHeader* find_header(Peer& peer, std::uint64_t call);
   PostedBlock find_block(const Peer& peer, const CallHeader& header, int reader) const;
@@ -130,7 +141,9 @@ class NbcEngine {
   PutTarget::State withdraw_put_target(int source);
   void help(const NbcTask& task);
   bool take(const NbcTask::ReceiveBlock& receive_block, const PostedBlock& block);
-  bool reduce(const NbcTask& task);
+  void reduce_span(const NbcTask& task, Span span, std::byte* to);
+  void reduce_into_result(const NbcTask& task, Span span);
+  bool reduce(NbcTask& task, bool may_help);
   bool receive(NbcTask& task);
   bool have_all_started(std::uint64_t call);
   bool finish_oldest(NbcTask& task, bool may_help);
@@ -147,7 +160,9 @@ class NbcEngine {
   std::size_t received_blocks_ = 0;  ///< receive blocks of the oldest task that are done
   std::size_t taken_bytes_ = 0;      ///< copied of its current receive block, or reduced of its result
   unsigned idle_polls_ = 0;          ///< for the oldest task
+  int taken_slices_ = 0;             ///< of its result
   std::uint64_t blocks_delivered_ = 0;
+  std::uint64_t slices_reduced_ = 0;
   Copier copier_;
   std::vector<PostedBlock> operands_;
   std::vector<const void*> inputs_;

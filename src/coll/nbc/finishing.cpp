@@ -29,11 +29,8 @@ const CallHeader* NbcEngine::find_header(Peer& peer, std::uint64_t call) {
 
 PostedBlock NbcEngine::find_block(const Peer& peer, const CallHeader& header, int reader) const {
   const std::byte* send_copy = header.data.data();
-  if (!header.holds_send_copy()) {
-    std::uint64_t offset = 0;
-    std::memcpy(&offset, send_copy, sizeof offset);
-    send_copy = shared_heaps_.object_at<std::byte>(peer.node_rank, offset, header.head.bytes);
-  }
+  if (!header.holds_send_copy())
+    send_copy = shared_heaps_.object_at<std::byte>(peer.node_rank, header.send_copy_offset(), header.head.bytes);
   // The blocks of a short send copy are prefetched along with its directory.
   if (header.head.bytes <= 2 * kib) {
     for (std::size_t at = 0; at < header.head.bytes; at += line_bytes) __builtin_prefetch(send_copy + at);
@@ -89,32 +86,42 @@ bool NbcEngine::take(const NbcTask::ReceiveBlock& receive_block, const PostedBlo
   return there == wanted;
 }
 
+void NbcEngine::reduce_span(const NbcTask& task, Span span, std::byte* to) {
+  const std::size_t count = task.receive_blocks.size();
+  for (std::size_t i = 0; i < count; ++i) inputs_[i] = shifted(operands_[i].data, span.position);
+  task.reduction.apply(to, inputs_.data(), count, span.bytes);
+}
+
+void NbcEngine::reduce_into_result(const NbcTask& task, Span span) {
+  const Buffer& result = task.receive_blocks.front().data;
+  if (span.bytes == 0) return;
+  if (task.receive_blocks.size() == 1)
+    return result.write(span.position, operands_[0].data + span.position, span.bytes);
+  if (result.is_run()) return reduce_span(task, span, result.data + span.position);
+  scratch_.resize(round_down(reduce_bytes, task.reduction.element_bytes));
+  for (std::size_t position = span.position; position < span.end(); position += scratch_.size()) {
+    const Span piece{position, std::min(scratch_.size(), span.end() - position)};
+    reduce_span(task, piece, scratch_.data());
+    result.write(position, scratch_.data(), piece.bytes);
+  }
+}
+
 /// Reduces as much of the operands as their senders have written. True if the result is complete.
-bool NbcEngine::reduce(const NbcTask& task) {
+bool NbcEngine::reduce(NbcTask& task, bool may_help) {
   const PutTarget::State put_target = withdraw_put_target(0);
   if (put_target != PutTarget::State::withdrawn) return put_target == PutTarget::State::filled;
   if (task.status != Result::ok) return true;
-  const Buffer& result = task.receive_blocks.front().data;
-  const std::span operands(operands_.data(), task.receive_blocks.size());
-  std::size_t there = result.bytes;
-  for (const PostedBlock& operand : operands) there = std::min(there, operand.bytes_there());
-  if (there < result.bytes) there = round_down(there, task.reduction.element_bytes);
+  const std::size_t bytes = task.receive_blocks.front().data.bytes;
+  std::size_t there = bytes;
+  for (const PostedBlock& operand : std::span(operands_.data(), task.receive_blocks.size()))
+    there = std::min(there, operand.bytes_there());
+  if (const std::size_t slice_bytes = ResultSlice::bytes_for(task.collective, bytes, size()); slice_bytes > 0)
+    return there == bytes && reduce_in_slices(task, slice_bytes, may_help);
 
-  for (std::size_t some = 0; taken_bytes_ < there; taken_bytes_ += some) {
-    some = there - taken_bytes_;
-    for (std::size_t i = 0; i < operands.size(); ++i) inputs_[i] = operands[i].data + taken_bytes_;
-    if (operands.size() == 1) {
-      result.write(taken_bytes_, static_cast<const std::byte*>(inputs_[0]), some);
-    } else if (result.is_run()) {
-      task.reduction.apply(result.data + taken_bytes_, inputs_.data(), operands.size(), some);
-    } else {
-      scratch_.resize(round_down(reduce_bytes, task.reduction.element_bytes));
-      some = std::min(some, scratch_.size());
-      task.reduction.apply(scratch_.data(), inputs_.data(), operands.size(), some);
-      result.write(taken_bytes_, scratch_.data(), some);
-    }
-  }
-  return there == result.bytes;
+  if (there < bytes) there = round_down(there, task.reduction.element_bytes);
+  reduce_into_result(task, {taken_bytes_, there - taken_bytes_});
+  taken_bytes_ = there;
+  return there == bytes;
 }
 
 /// Takes the blocks that have come. True if that was all of them.
@@ -162,11 +169,12 @@ bool NbcEngine::finish_oldest(NbcTask& task, bool may_help) {
   if (!(by_tree ? *by_tree : receive(task))) return false;
   const bool is_large = peers_[rank_].header(call).head.bytes > much_bytes;
   if ((is_large || call % lead_calls == 0) && !have_all_started(call - (is_large ? 1 : lead_calls))) return false;
-  if (!by_tree && task.reduction.kernel != nullptr && has_result && !reduce(task)) return false;
+  if (!by_tree && task.reduction.kernel != nullptr && has_result && !reduce(task, may_help)) return false;
 
   if (may_help && idle_polls_ > polls_before_helping && task.takes_put_targets && task.status == Result::ok) help(task);
   peers_[rank_].control_block->finished.store(finished_ = call, std::memory_order_release);
   received_blocks_ = taken_bytes_ = idle_polls_ = 0;
+  taken_slices_ = 0;
   task.done = true;
   return true;
 }

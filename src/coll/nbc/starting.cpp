@@ -107,7 +107,10 @@ std::byte* NbcEngine::lay_out(const NbcTask& task, CallHeader& header) {
 
   std::byte* send_copy = header.data.data();
   if (head.bytes > header.data.size()) {
-    send_copy = allocate(head.bytes);
+    const std::size_t slice_bytes = ResultSlice::bytes_for(task.collective, head.bytes, size());
+    const std::size_t slice_start = round_up(head.bytes, line_bytes);
+    send_copy = allocate(slice_start + slice_bytes);
+    if (slice_bytes > 0) new (send_copy + slice_start) ResultSlice(slice_length(task));
     const std::uint64_t offset = shared_heaps_.offset_of(send_copy);
     std::memcpy(header.data.data(), &offset, sizeof offset);
   }

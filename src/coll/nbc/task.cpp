@@ -58,8 +58,9 @@ void NbcTask::describe(Collective which, const Call& call, int rank, int ranks) 
 
 bool suits_nbc_engine(Collective collective, std::size_t block_bytes, int ranks) {
   constexpr std::size_t most_posted_bytes = 4 * mib;
-  // Beyond these limits, algorithms that divide the reduction among the ranks read much less.
-  constexpr int most_ranks_for_long_reduces = 8;
+  // Beyond these limits, algorithms that divide the reduction among the ranks read much less. The engine divides an
+  // allreduce itself, but each rank then maps all inputs.
+  const int most_ranks_for_long_reduces = collective == C::allreduce ? 16 : 8;
   constexpr std::size_t most_reduced_bytes = 256 * kib;
   if (block_bytes > most_posted_bytes / (has_block_per_reader(collective) ? ranks : 1)) return false;
   return !reduces_whole_inputs(collective) || ranks <= most_ranks_for_long_reduces ||

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "coll/fingerprint.hpp"
+#include "coll/nbc/result_slice.hpp"
 
 namespace tutti {
 
@@ -51,12 +52,13 @@ class NbcTask {
 };
 
 /// Whether a nonblocking engine suits a collective in which each rank has blocks of this size. Every input is copied
-/// whole, and a rank with a result reads all inputs of that result.
+/// whole, and except in an allreduce a rank with a result reads all inputs of that result.
 bool suits_nbc_engine(Collective collective, std::size_t block_bytes, int ranks);
 
 /// The most that a rank copies as it starts a nonblocking call with blocks of this size.
 constexpr std::size_t copy_bytes_of(Collective collective, std::size_t block_bytes, int ranks) {
-  return block_bytes * (has_block_per_reader(collective) ? ranks : 1);
+  return block_bytes * (has_block_per_reader(collective) ? ranks : 1) +
+         ResultSlice::bytes_for(collective, block_bytes, ranks);
 }
 
 }  // namespace tutti
