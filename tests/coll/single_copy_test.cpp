@@ -100,11 +100,11 @@ TEST(Cma, OnlyAFewRanksCopyFromOrToARootAtOnce) {
       --copying;
       return ++copies > 0;
     });
-    run_engines({.ranks = 14, .cma = true}, with(name_of(collective).data(), "cma"),
+    run_engines({.ranks = cma_width + 6, .cma = true}, with(name_of(collective).data(), "cma"),
                 [&](Engine& engine, Bootstrap& group) {
                   repeat(engine, group, {collective, 100, 9}, 2);
                 });
-    EXPECT_EQ(copies, 2 * 13);
+    EXPECT_EQ(copies, 2 * (cma_width + 5));
   }
 }
 

@@ -7,6 +7,7 @@
 #include "coll/select/algorithms.hpp"
 #include "coll/select/hier_algorithms.hpp"
 #include "coll/select/plan.hpp"
+#include "coll/shm/transfer/cma.hpp"
 #include "memory/heap.hpp"
 #include "schedule/catalogue.hpp"
 
@@ -71,9 +72,8 @@ void add_on_node(std::vector<Method>& methods, const Offered& offered, std::size
        [&](std::size_t bytes) { return offered.used_knobs.piece && sent_bytes > 4 * kib && bytes < 2 * sent_bytes; });
   vary(methods, first, &Knobs::radix, {2, 4, 8, 16, 32},
        [&](std::size_t radix) { return offered.used_knobs.radix && ranks > 2 && radix < 2 * ranks; });
-  vary(methods, first, &Knobs::throttle, {1, 2, 8, 16}, [&](std::size_t width) {
-    return offered.used_knobs.throttle && ranks > 2 && width < (width < 4 ? 1 : 2) * (ranks - 1);
-  });
+  vary(methods, first, &Knobs::throttle, {1, 2, 4, 8, 32},
+       [&](std::size_t width) { return offered.used_knobs.throttle && std::min(width, cma_width) < ranks - 1; });
 }
 
 void add_between_nodes(std::vector<Method>& methods, const Offered& offered, const Placement& placement,

@@ -14,7 +14,7 @@
 
 namespace tutti {
 
-inline constexpr std::size_t cma_width = 4;
+inline constexpr std::size_t cma_width = 16;
 
 constexpr std::size_t throttle_of(const Knobs& knobs) { return knobs.throttle > 0 ? knobs.throttle : cma_width; }
 
