@@ -15,6 +15,8 @@ constexpr int least_chunks_for_helpers = 4;
 constexpr std::size_t messages_per_look = 8;
 /// The kernel takes microseconds to start a copy, so copies are long. The cap leaves a share to a sender that returns.
 constexpr std::size_t most_fetched_bytes = 256 * kib;
+/// In an exchange the sender is fetching too, and has no time for a share.
+constexpr std::size_t most_exchanged_bytes = 4 * mib;
 constexpr std::size_t least_delivered_bytes = 256 * kib;
 
 }  // namespace
@@ -141,19 +143,20 @@ bool Inbound::pull_from_devices() {
   return true;
 }
 
-bool Inbound::fetch(Incoming& message) {
+bool Inbound::fetch(Incoming& message, std::size_t most_bytes) {
   if (message.send_descriptor_->source_reach != Reach::kernel) return false;
   if (!node_view_.own_descriptor_table()->copies_by_kernel.get()) return false;
   const ChunkScan scan(*message.send_descriptor_);
-  return scan.leaving_source == 0 && !scan.first_staged && pull(message, scan.last_in_source, most_fetched_bytes);
+  return scan.leaving_source == 0 && !scan.first_staged && pull(message, scan.last_in_source, most_bytes);
 }
 
-bool Inbound::work() {
+bool Inbound::work(bool is_exchange) {
+  const std::size_t fetched_bytes = is_exchange ? most_exchanged_bytes : most_fetched_bytes;
   for (std::size_t first = 0; first < active_.size(); first += messages_per_look) {
     const std::span some = std::span(active_).subspan(first, std::min(messages_per_look, active_.size() - first));
     if (std::ranges::any_of(some, [&](Incoming* message) { return drain(*message); }) ||
         (first == 0 && pull_from_devices()) ||
-        std::ranges::any_of(some, [&](Incoming* message) { return fetch(*message); }))
+        std::ranges::any_of(some, [&](Incoming* message) { return fetch(*message, fetched_bytes); }))
       return true;
   }
   return false;

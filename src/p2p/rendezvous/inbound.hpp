@@ -36,8 +36,9 @@ class Inbound {
 
   bool is_busy() const { return !active_.empty(); }
 
-  /// Does one step of work, preferring the oldest messages. False if there was nothing to do.
-  bool work();
+  /// Does one step of work, preferring the oldest messages. False if there was nothing to do. `is_exchange` says that
+  /// this rank's own messages are being fetched by CMA.
+  bool work(bool is_exchange);
 
   /// Asks the senders to deliver the remaining chunks, since this rank will stop making progress for a while.
   void leave();
@@ -46,7 +47,7 @@ class Inbound {
   /// Copies one chunk that needs no system call, or ends the message.
   bool drain(Incoming& message);
   /// Copies some chunks by CMA from a sender that is not staging.
-  bool fetch(Incoming& message);
+  bool fetch(Incoming& message, std::size_t most_bytes);
   /// Copies chunk `last` from the sender's buffer, with the chunks before it up to `most_bytes` in all.
   bool pull(Incoming& message, ChunkScan::Find last, std::size_t most_bytes);
   /// Has this rank's GPU copy all messages whose source is on a GPU.

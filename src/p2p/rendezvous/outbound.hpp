@@ -72,6 +72,9 @@ class Outbound {
 
   bool is_busy() const { return !active_.empty(); }
 
+  /// Whether the oldest message is left for its receiver to fetch by CMA.
+  bool awaits_kernel() const { return is_busy() && is_left_to_kernel(*active_.front()); }
+
   // Each of these does one step of work, or returns false.
 
   /// Stages a chunk that its receiver is about to need, or has not fetched in time. Also completes messages. Where one

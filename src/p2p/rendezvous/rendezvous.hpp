@@ -43,7 +43,8 @@ class Rendezvous {
   /// that this rank has been idle, and that no message is about to come in.
   bool work(bool has_waited = true) {
     if (!is_busy()) return false;
-    return outbound.stage(false) || inbound.work() || (has_waited && outbound.stage(true)) || outbound.push(has_waited);
+    return outbound.stage(false) || inbound.work(outbound.awaits_kernel()) || (has_waited && outbound.stage(true)) ||
+           outbound.push(has_waited);
   }
 
   /// Does one step that only spares another rank work. On an oversubscribed node a rank does not help with others'
