@@ -66,6 +66,14 @@ void Workload::call(Side side) {
   if (side == Side::tutti) return call(side, device_input_->on_device(), device_output_->on_device());
   const bool is_bcast = collective_ == Collective::bcast;
   const bool has_data = collective_ != Collective::barrier;
+  if (pattern_ == "pingpong" && source() < rank_) {
+    // The reply leaves the GPU only once the message has reached it.
+    TUTTI_NATIVE(Recv)(device_output_->pinned(), elements_, MPI_FLOAT, source(), 0, comm_, MPI_STATUS_IGNORE);
+    device_output_->from_pinned();
+    device_input_->to_pinned();
+    TUTTI_NATIVE(Send)(device_input_->pinned(), elements_, MPI_FLOAT, source(), 0, comm_);
+    return;
+  }
   if (has_data && sends()) (is_bcast ? device_output_ : device_input_)->to_pinned();
   call(side, device_input_->pinned(), device_output_->pinned());
   if (has_data && receives() && !(is_bcast && sends())) device_output_->from_pinned();
