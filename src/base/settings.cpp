@@ -38,6 +38,17 @@ Kind size_kind(std::size_t Settings::*field, std::size_t least, std::size_t most
           [=](const Settings& settings) { return settings.*field == 0 ? zero : format_bytes(settings.*field); }};
 }
 
+Kind gpu_ipc_kind() {
+  const Kind size = size_kind(&Settings::gpu_ipc_bytes, 1, kib * mib, "off");
+  return {"auto, " + size.values,
+          [=](Settings& settings, std::string_view text) {
+            if (!size.parse(settings, text == "auto" ? "64 KiB" : text)) return false;
+            settings.is_gpu_ipc_auto = text == "auto";
+            return true;
+          },
+          [=](const Settings& settings) { return settings.is_gpu_ipc_auto ? "auto" : size.print(settings); }};
+}
+
 /// `noun` says what the number is. It may be followed by `s`.
 Kind count_kind(std::size_t Settings::*field, std::size_t most, const std::string& noun) {
   return {"off or " + noun + " from 1 to " + std::to_string(most),
@@ -189,8 +200,8 @@ std::vector<Setting> declare_settings() {
   findings.same_on_all_ranks = false;
   declare("gpu", "on", switch_kind(&Settings::gpu),
           "Take buffers in a GPU's memory, if the machine has NVIDIA's driver");
-  declare("gpu_ipc", "64 KiB", size_kind(&Settings::gpu_ipc_bytes, 1, kib * mib, "off"),
-          "Smallest block that goes straight from GPU to GPU within a node");
+  declare("gpu_ipc", "auto", gpu_ipc_kind(),
+          "Smallest block that goes straight from GPU to GPU within a node; auto is 64 KiB, or more on a shared GPU");
   declare(
       "gpu_aware", "auto", choice_kind(&Settings::gpu_aware, {"auto", "on", "off"}),
       "Whether the MPI takes device pointers; auto asks it. If Tutti cannot recognise those, all calls stay with it");

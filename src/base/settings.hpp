@@ -41,6 +41,7 @@ struct Settings {
   std::string findings;
   bool gpu = false;
   std::size_t gpu_ipc_bytes = 0;  ///< 0 stands for never
+  bool is_gpu_ipc_auto = false;
   std::string gpu_aware;
   std::string gpu_pack;
   /// What the ranks of an MPI job have found out at its start.

@@ -45,6 +45,8 @@ enum class Space : bool { pinned, device };
 class Queue {
  public:
   virtual BusId bus_id() = 0;
+  /// Whether processes that share this GPU run their kernels in turns, as they do without the Multi-Process Service.
+  virtual bool is_time_sliced() = 0;
   /// Why the kernels could not be loaded. Only `run` fails then.
   virtual Failure failure_of_kernels() = 0;
 

@@ -14,7 +14,7 @@
 namespace tutti::gpu {
 namespace {
 
-/// From this size on, a copy engine's speed is worth a driver call for the one copy.
+/// From this size on, a copy engine's speed is worth a driver call for each of several copies.
 constexpr std::size_t least_engine_bytes = 32 * kib;
 
 /// Enough thread blocks to fill any GPU several times over. Each block loops if there is more work.
@@ -74,15 +74,27 @@ void Gpu::copy(const End& to, const End& from, Span span, Distance distance) {
   for (const End* end : {&to, &from}) {
     if (end->owner) in_use_.push_back(end->owner);
   }
-  const bool suits_engine = (distance == Distance::near && span.bytes >= least_engine_bytes) || !has_kernels();
-  if (to.place.is_run() && from.place.is_run() && suits_engine)
-    return require(queue_.copy(to.place.address + span.position, from.place.address + span.position, span.bytes));
+  const Copy copy{to.place, from.place, span};
+  if (to.place.is_run() && from.place.is_run() && (distance == Distance::near || !has_kernels())) {
+    if (span.bytes >= least_engine_bytes || !has_kernels()) return copy_by_engine(copy);
+    if (waiting_count_ == 0 && !lone_copy_) return void(lone_copy_ = copy);
+  }
+  if (const std::optional<Copy> earlier = std::exchange(lone_copy_, {})) copy_by_kernel(*earlier);
+  copy_by_kernel(copy);
+}
 
+void Gpu::copy_by_engine(const Copy& copy) {
+  const auto& [to, from, span] = copy;
+  require(queue_.copy(to.address + span.position, from.address + span.position, span.bytes));
+}
+
+void Gpu::copy_by_kernel(const Copy& copy) {
+  const auto& [to, from, span] = copy;
   const std::uint32_t unit_bytes =
-      grain_of(to.place.address | to.place.grain_bytes | from.place.address | from.place.grain_bytes | span.position);
+      grain_of(to.address | to.grain_bytes | from.address | from.grain_bytes | span.position);
   const std::size_t tail_bytes = span.bytes % unit_bytes;
-  add({to.place, from.place, span.position, span.bytes / unit_bytes, unit_bytes});
-  add({to.place, from.place, span.end() - tail_bytes, tail_bytes, 1});
+  add({to, from, span.position, span.bytes / unit_bytes, unit_bytes});
+  add({to, from, span.end() - tail_bytes, tail_bytes, 1});
 }
 
 void Gpu::add(const Move& move) {
@@ -92,6 +104,7 @@ void Gpu::add(const Move& move) {
 }
 
 void Gpu::launch_moves() {
+  if (const std::optional<Copy> copy = std::exchange(lone_copy_, {})) copy_by_engine(*copy);
   const unsigned count = std::exchange(waiting_count_, 0);
   if (count == 0) return;
   std::uint64_t turns = 0;

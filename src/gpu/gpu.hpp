@@ -36,6 +36,7 @@ class Gpu {
   Gpu(Driver& driver, Queue& queue, std::uint64_t context_id, Counts& all_counts, Options options);
 
   BusId bus_id() const { return queue_.bus_id(); }
+  bool is_time_sliced() const { return queue_.is_time_sliced(); }
   /// Without kernels the GPU copies only contiguous buffers.
   bool has_kernels() const { return failure_of_kernels() == nullptr; }
   Failure failure_of_kernels() const { return queue_.failure_of_kernels(); }
@@ -87,7 +88,15 @@ class Gpu {
     std::uint16_t grain_bytes;
   };
 
+  struct Copy {
+    Place to;
+    Place from;
+    Span span;
+  };
+
   static void require(Failure failure);
+  void copy_by_engine(const Copy& copy);
+  void copy_by_kernel(const Copy& copy);
   void add(const Move& move);
   void launch_moves();
   double time_copy();
@@ -99,6 +108,8 @@ class Gpu {
   Options options_;
   std::atomic<double> seconds_to_copy_byte_ = 0;
   std::recursive_mutex mutex_;
+  /// A short contiguous copy that has no other to share a launch with. A copy engine then starts sooner than a kernel.
+  std::optional<Copy> lone_copy_;
   Moves waiting_;
   unsigned waiting_count_ = 0;
   std::atomic<bool> is_busy_ = false;

@@ -122,6 +122,21 @@ TEST_F(Kernels, PackWhatIsPendingTogetherInOneLaunch) {
     EXPECT_EQ(std::memcmp(staging_buffer.data() + i * 1200, expected.data(), 1200), 0);
 }
 
+TEST_F(Kernels, LeaveALoneContiguousCopyToACopyEngine) {
+  constexpr std::size_t bytes = 100;
+  Bytes source = random_bytes(3 * bytes);
+  const std::byte* from = on_device(source);
+  for (const std::size_t copies : {1, 2, 3, 1}) {
+    const Block target = gpu->pinned.take(source.size());
+    std::memset(target.get(), 0, source.size());
+    const std::uint64_t before = gpus->counts.launches;
+    for (std::size_t i = 0; i < copies; ++i) gpu->copy(End::in(target), {{address_of(from)}}, {i * bytes, bytes});
+    gpu->finish();
+    EXPECT_EQ(gpus->counts.launches - before, copies > 1 ? 1 : 0);
+    EXPECT_EQ(std::memcmp(target.get(), source.data(), copies * bytes), 0);
+  }
+}
+
 TEST_F(Kernels, FeedEachStretchInTimeAndTakeItBack) {
   constexpr std::size_t bytes = 1'000'003;
   Bytes data = random_bytes(bytes);

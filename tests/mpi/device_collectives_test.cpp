@@ -62,6 +62,10 @@ TEST(DevicePaths, OfARingOfMessages) {
   }
 }
 
+TEST(DevicePaths, OfThreeLengths) {
+  for (const std::size_t bytes : {8, 200'000, 3 << 20}) check({.collective = Collective::allreduce}, bytes);
+}
+
 TEST(DevicePaths, OneLongBcast) { check({.collective = Collective::bcast, .root = 1}, 2 << 20); }
 TEST(DevicePaths, OneLongSum) { check({.collective = Collective::allreduce}, 2 << 20); }
 

@@ -286,6 +286,13 @@ TEST_F(DeviceIpc, SendsThatArePendingTogetherArePackedTogether) {
   for (int i = 0; i < 12; ++i) faces[i].expect(text(0, faces[i].bytes(), i));
 }
 
+TEST_F(DeviceIpc, OfThreeLengths) {
+  for (const int bytes : {8, 200'000, 3 << 20}) {
+    Letter letter(bytes, MPI_BYTE);
+    hand_over(letter, text(0, letter.bytes()));
+  }
+}
+
 TEST_F(DeviceIpc, PacksShortRunsAndPooledMemoryFirst) {
   Letter spaced(20'000, spaced_int(pool));
   hand_over(spaced, text(0, spaced.bytes()));

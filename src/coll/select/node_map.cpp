@@ -29,6 +29,7 @@ struct NodeMap::RankInfo {
 
 struct NodeMap::Entry : RankInfo {
   SharedValue<std::uint64_t> table_offset;
+  SharedValue<std::uint64_t> gpu_key;
 };
 
 namespace {
@@ -110,6 +111,11 @@ bool NodeMap::is_oversubscribed() const {
     is_oversubscribed_ =
         tutti::is_oversubscribed(column(local_ranks(), &RankInfo::cpus), rank_) || cpu_quota().value_or(size) < size;
   return *is_oversubscribed_;
+}
+
+int NodeMap::count_users_of_gpu(std::uint64_t key) const {
+  if (auto& own = local_ranks()[rank_].gpu_key; own.get() != key) own.set(key);
+  return narrow<int>(std::ranges::count(local_ranks(), key, [](const Entry& entry) { return entry.gpu_key.get(); }));
 }
 
 const std::shared_ptr<const Peers>& NodeMap::peers(const Settings& settings) const {

@@ -33,6 +33,10 @@ class NodeMap {
   /// Whether this rank shares its CPUs with other ranks.
   bool is_oversubscribed() const;
 
+  /// Enters this rank as a user of the GPU with this key, which is not 0, in place of any other. Returns how many of
+  /// the node's ranks have done so by now.
+  int count_users_of_gpu(std::uint64_t key) const;
+
   /// A rank's end of the rendezvous protocol, or null if the ranks cannot reach each other's heaps.
   std::unique_ptr<Rendezvous> open_rendezvous(const Settings& settings) const;
 

@@ -42,6 +42,10 @@ Failure CudaQueue::prepare() {
     then(cuStreamCreate, &stream_, CU_STREAM_NON_BLOCKING);
     then(cuEventCreate, &programs_copies_, CU_EVENT_DISABLE_TIMING);
     if (result != CUDA_SUCCESS) return result;
+    // CU_DEVICE_ATTRIBUTE_MPS_ENABLED, which toolkits and drivers before 12.3 lack.
+    constexpr auto mps_enabled = static_cast<CUdevice_attribute>(133);
+    int has_mps = 0;
+    is_time_sliced_ = cuDeviceGetAttribute(&has_mps, mps_enabled, device) != CUDA_SUCCESS || has_mps == 0;
     then(cuModuleLoadData, &module, tutti_kernel_image);
     then(cuModuleGetFunction, &move_, module, "tutti_move");
     then(cuModuleGetFunction, &reduce_, module, "tutti_fold");

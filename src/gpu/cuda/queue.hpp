@@ -19,6 +19,7 @@ class CudaQueue final : public Queue {
   Failure prepare();
 
   BusId bus_id() override { return bus_id_; }
+  bool is_time_sliced() override { return is_time_sliced_; }
   Failure failure_of_kernels() override { return kernels_failure_.empty() ? nullptr : kernels_failure_.c_str(); }
   Failure follow_programs_copies(Address address) override;
   Address allocate(Space space, std::size_t bytes) override;
@@ -46,6 +47,7 @@ class CudaQueue final : public Queue {
   CUevent programs_copies_ = nullptr;
   std::string kernels_failure_;
   BusId bus_id_{};
+  bool is_time_sliced_ = true;
   std::mutex mutex_;
   std::vector<CUevent> idle_events_;
 };

@@ -83,6 +83,10 @@ gpu::Gpu* sole_gpu(const DeviceBuffers& buffers) {
   return gpu != nullptr && !buffers.straddles && gpu->has_kernels() ? gpu : nullptr;
 }
 
+std::size_t longer_buffer_bytes(const gpu::Job& job) {
+  return std::max(job.input.first.bytes * job.input.blocks, job.output.first.bytes * job.output.blocks);
+}
+
 gpu::GpuTeam& gpu_team_of(Communicator& communicator) {
   const std::size_t segment_bytes = runtime->settings.segment_bytes;
   if (!communicator.gpu_team) {
@@ -194,10 +198,9 @@ bool serve_over_ipc(DecodedCall& call, const DeviceBuffers& buffers, const Plan:
 
   gpu::Gpu* gpu = sole_gpu(buffers);
   const std::optional<gpu::Job> job = gpu != nullptr ? job_of(call, buffers) : std::nullopt;
-  if (!job ||
-      (job->slices.empty() ? job->output.first.bytes : job->slices.back().end() / call.size) < settings.gpu_ipc_bytes)
-    return false;
-  if (!have_all_voted(call, context)) return false;
+  if (!job) return false;
+  const std::size_t block_bytes = job->slices.empty() ? job->output.first.bytes : job->slices.back().end() / call.size;
+  if (!prefers_ipc(*gpu, block_bytes, longer_buffer_bytes(*job)) || !have_all_voted(call, context)) return false;
   try {
     TeamBarrier barrier(context);
     if (!gpu_team_of(*call.communicator).run(barrier, *gpu, *job)) return false;
@@ -215,6 +218,7 @@ Result serve_in_slices(DecodedCall& call, const DeviceBuffers& buffers, const De
   gpu::Gpu* gpu = sole_gpu(buffers);
   const std::optional<gpu::Job> job = gpu != nullptr ? job_of(call, buffers) : std::nullopt;
   if (!job || (buffers.is_in_place && job->collective == Collective::reduce_scatter)) return Result::declined;
+  if (const std::size_t bytes = longer_buffer_bytes(*job); !prefers_ipc(*gpu, bytes, bytes)) return Result::declined;
   SubteamGpus gpus(call, *gpu, *job);
   const Result result = run_blocking(call, decision, &gpus);
   if (result == Result::ok) ++gpu->counts.sliced;

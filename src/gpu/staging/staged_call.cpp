@@ -143,8 +143,15 @@ class BlockingCall {
   const Decision& decision_;
 };
 
+/// Of the node's ranks that are known to take turns on this GPU, this one among them.
+int count_time_slices(const gpu::Gpu& gpu) {
+  if (!gpu.is_time_sliced()) return 1;
+  return runtime->engine.node_map().count_users_of_gpu(std::hash<std::string_view>()(gpu.bus_id().data()) | 1);
+}
+
 void note_use(const gpu::Gpu& gpu) {
   std::call_once(devices->first_use, [&] {
+    count_time_slices(gpu);
     if (stand_ins != nullptr) stand_ins->open();
     devices->is_in_use = true;
     devices->reroute();
@@ -199,6 +206,15 @@ void start_devices(std::unique_ptr<gpu::Gpus> gpus, void (*reroute)()) {
   };
   host_pages = &gpus->host_pages;
   devices = new Devices{std::move(gpus), reroute};
+}
+
+bool prefers_ipc(const gpu::Gpu& gpu, std::size_t block_bytes, std::size_t buffer_bytes) {
+  // Copy engines need no time slice. Staging this much takes as long as a call's switches to one rank's kernels.
+  constexpr std::size_t bytes_per_time_slice = mib;
+  const Settings& settings = runtime->settings;
+  if (settings.gpu_ipc_bytes == 0 || block_bytes < settings.gpu_ipc_bytes) return false;
+  const int slices = settings.is_gpu_ipc_auto ? count_time_slices(gpu) : 1;
+  return slices == 1 || buffer_bytes >= slices * bytes_per_time_slice;
 }
 
 bool may_concern_gpus(Function function) {

@@ -66,12 +66,6 @@ std::size_t pipeline_chunk_bytes(const DecodedCall& call, const DeviceBuffers& b
   return block.buffer().bytes > bytes && (!is_reduction(collective) || is_dense(*block.type)) ? bytes : 0;
 }
 
-bool may_go_from_gpu_to_gpu(const DecodedCall& call, const Decision& decision) {
-  const std::size_t least_bytes = runtime->settings.gpu_ipc_bytes;
-  return decision.route == Decision::Route::node_message && least_bytes != 0 &&
-         call.data.send.first.bytes >= least_bytes;
-}
-
 }  // namespace
 
 Staging::Staging(const DecodedCall& call, const DeviceBuffers& buffers, const Decision& decision)
@@ -87,10 +81,11 @@ Staging::Staging(const DecodedCall& call, const DeviceBuffers& buffers, const De
   replace(call, buffers, buffers.send, send_);
   replace(call, buffers, receive, receive_);
   if (send_ && call.signature.kind == Kind::message && buffers.send.is_read) {
-    send_->goes_to_gpu = may_go_from_gpu_to_gpu(call, decision);
+    const std::size_t bytes = call.data.send.first.bytes;
+    send_->goes_to_gpu =
+        decision.route == Decision::Route::node_message && prefers_ipc(*buffers.send.gpu, bytes, bytes);
     send_->is_persistent = call.signature.mode == Mode::persistent;
-    is_sent_on_demand_ =
-        send_->goes_to_gpu || (stand_ins != nullptr && stand_ins->may_pipeline(call.data.send.first.bytes));
+    is_sent_on_demand_ = send_->goes_to_gpu || (stand_ins != nullptr && stand_ins->may_pipeline(bytes));
   }
   if (chunk_bytes_ == 0) return;
 

@@ -4,7 +4,8 @@
 //
 //   DOUBLE_MACHINE    one of gpu_machines
 //   DOUBLE_REFUSES    "ipc" to open no handle, "first_ipc" to fail once, "peer_writes" to lose those, "nvml" to know no
-//                     links, "image" to load no kernels, "launch" to run no kernel, or "queries" to locate no pointer
+//                     links, "image" to load no kernels, "launch" to run no kernel, "queries" to locate no pointer, or
+//                     "mps" to have no Multi-Process Service
 
 #include <cuda.h>
 
@@ -217,6 +218,12 @@ CUresult cuDeviceGet(CUdevice* device, int ordinal) {
 CUresult cuDeviceGetPCIBusId(char* text, int length, CUdevice device) {
   std::snprintf(text, length, bus_id_format, device);
   return CUDA_SUCCESS;
+}
+
+CUresult cuDeviceGetAttribute(int* value, CUdevice_attribute attribute, CUdevice) {
+  constexpr int mps_enabled = 133;
+  *value = static_cast<int>(!refuses("mps"));
+  return attribute == mps_enabled ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE;
 }
 
 CUresult cuDevicePrimaryCtxRetain(CUcontext* context, CUdevice device) {

@@ -26,9 +26,9 @@ def ranks(launcher, double):
     def make(count, suites, *options, memory="device", machine="one", refuses="nothing", **settings):
         under = ["env", f"LD_LIBRARY_PATH={double}", f"DOUBLE_MACHINE={machine}", f"DOUBLE_REFUSES={refuses}"]
         arguments = [f"--gtest_filter={suites}", f"--memory={memory}", "--largest=10000", *options]
-        return launcher.ranks(
-            count, "binding_test", *arguments, under=under if double else (), summary="on", **settings
-        )
+        # On a real GPU that the ranks share, `auto` would stage the tests' short blocks.
+        settings = {"gpu_ipc": "auto" if double else "64K", "summary": "on", **settings}
+        return launcher.ranks(count, "binding_test", *arguments, under=under if double else (), **settings)
 
     return make
 
@@ -121,6 +121,16 @@ def test_all_ranks_stage_and_say_why_if_one_cannot_use_a_peers_memory(launcher, 
     result = launcher.finish(launcher.start(*groups))
     assert result.paths()["allreduce", "ipc"] == result.paths()["gpu", "pulled"] == 0
     assert [cause in line for line in result.messages() if "cannot use another rank's memory" in line] == [True]
+
+
+@pytest.mark.usefixtures("on_double")
+@pytest.mark.parametrize(
+    ("machine", "refuses", "least", "sizes"),
+    [("one", "mps", "auto", 1), ("one", "mps", "64K", 2), ("one", "nothing", "auto", 2), ("switch", "mps", "auto", 2)],
+)
+def test_ranks_that_take_turns_on_a_gpu_stage_all_but_long_blocks(paths, machine, refuses, least, sizes):
+    counts = paths(2, "Device*.OfThreeLengths", machine=machine, refuses=refuses, gpu_ipc=least)
+    assert (counts["allreduce", "ipc"], counts["gpu", "pulled"]) == (2 * sizes, sizes)
 
 
 @pytest.mark.usefixtures("on_double")
