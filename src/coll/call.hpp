@@ -44,6 +44,11 @@ struct Call {
   bool in_place = false;
   std::uint8_t op = 0;  ///< the Operator's number, or `operator_count` for a user operator; only ever compared
 
+  /// With equal blocks it is the same on all ranks, root or not.
+  std::size_t longest_block_bytes(int ranks) const {
+    return std::max(send.longest_bytes(ranks), receive.longest_bytes(ranks));
+  }
+
   /// Null unless the buffers are copies of GPU memory that are filled and emptied while the call runs.
   StagingPipeline* staging_pipeline() const {
     DeviceMemory* device = send.first.device != nullptr ? send.first.device : receive.first.device;

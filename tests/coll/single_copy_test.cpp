@@ -152,6 +152,13 @@ TEST(Cma, ATrialEndsThoughOneRankIsDoneLongBeforeTheOthers) {
   });
 }
 
+TEST(Cma, ATrialIsWeighedAlikeOnTheRootAndOnTheOthers) {
+  for (const C collective : {C::bcast, C::gather, C::scatter}) {
+    for (int rank = 0; rank < 5; ++rank)
+      EXPECT_EQ(Trial({collective, 10'000, 2}, rank, 5).call().longest_block_bytes(5), 10'000 * sizeof(int));
+  }
+}
+
 TEST(Cma, ByDefaultGetsOnlyItsTrialsWhereItIsSlow) {
   const KernelCopyHook hook([] {
     std::this_thread::sleep_for(100ms);

@@ -115,9 +115,7 @@ Result Team::attempt(const Plan::Choice& choice, const Call& call) {
 }
 
 bool Team::is_long_enough(const Plan::Choice& choice, const Call& call) {
-  const int ranks = context().channel.size();
-  return choice.min_own_bytes == 0 ||
-         std::max(call.send.longest_bytes(ranks), call.receive.longest_bytes(ranks)) >= choice.min_own_bytes;
+  return choice.min_own_bytes == 0 || call.longest_block_bytes(context().channel.size()) >= choice.min_own_bytes;
 }
 
 Team::SingleCopyRace& Team::race_for(const Plan::Choice& choice, const Request& request) {
@@ -151,8 +149,8 @@ Result Team::run_trial(SingleCopyRace& race, const Plan::Choice& choice, const R
   channel.wait(barrier.pass());
   const std::chrono::duration<double> seconds = std::chrono::steady_clock::now() - start;
 
-  const std::size_t bytes =
-      request.call.send.total_bytes(channel.size()) + request.call.receive.total_bytes(channel.size());
+  // By a rank's total bytes, the trials in which it is the root would seem the cheapest.
+  const std::size_t bytes = request.call.longest_block_bytes(channel.size());
   race.costs.by_trial[race.trials_done()] = RaceCosts::of_call(seconds.count(), bytes);
   race.end_trial();
   if (race.trials_done() < single_copy_trials) return status;
