@@ -48,6 +48,11 @@ class RingWriter {
       refresh_limit();
       if (end >= limit_) return nullptr;
     }
+    // A reader that keeps up takes these lines early. Stores would fetch them back one after the other.
+    if (length > Record::inline_bytes && length <= Ring::most_polled_length) {
+      for (std::uint64_t line = position_ + line_bytes; line <= end; line += line_bytes)
+        prefetch_for_writing(ring_.at(line));
+    }
     return ring_.at(position_);
   }
 
