@@ -183,7 +183,7 @@ void Endpoint::send_to_self(Send& send) {
   data.fill();
   // A thread that waits for its own send could never post the receive.
   const bool is_copied = send.mode != SendMode::synchronous && data.bytes <= UINT32_MAX &&
-                         (data.bytes <= most_buffered_bytes || send.presence == Presence::stays);
+                         (data.bytes <= most_buffered_bytes || send.presence != Presence::leaves);
   const Control control{id_of(send), data.bytes, 0, send.protocol_ = Protocol::self};
   Receive* receive = posted_.take(send.envelope);
   Unexpected* message = receive != nullptr ? nullptr

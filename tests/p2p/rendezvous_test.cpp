@@ -114,9 +114,42 @@ TEST_F(RendezvousTest, ASenderThatIsBackAndBusyLeavesALongMessageToTheKernel) {
   drive(0, outgoing.done);
 }
 
+TEST_F(RendezvousTest, InAnExchangeEachSideFetchesALongMessageInOneCopy) {
+  const std::array<Payload, 2> from = {{{large, false}, {large, false}}};
+  const std::array<Payload, 2> to = {{{large, false}, {large, false}}};
+  std::array<Outgoing, 2> out;
+  std::array<Incoming, 2> in;
+  for (const int rank : {0, 1}) {
+    from[rank].fill(rank);
+    ASSERT_TRUE(ranks[rank]->outbound.describe(out[rank], 1 - rank, from[rank].buffer, Presence::exchanges));
+    ranks[rank]->outbound.dispatch(out[rank], Presence::exchanges);
+  }
+  for (const int rank : {0, 1}) {
+    ranks[rank]->inbound.accept(in[rank], 1 - rank, out[1 - rank].slot, to[rank].buffer);
+    EXPECT_TRUE(ranks[rank]->work(false));
+    EXPECT_TRUE(to[rank].holds(1 - rank));
+    EXPECT_EQ(counts(rank).by_kernel, 1);
+  }
+  for (const int rank : {0, 1}) drive(rank, in[rank].done);
+  for (const int rank : {0, 1}) drive(rank, out[rank].done);
+  EXPECT_EQ(counts(0).staged + counts(1).staged, 0);
+}
+
 struct RendezvousWhereLinesStay : RendezvousTest {
   RendezvousWhereLinesStay() : RendezvousTest(false) {}
 };
+
+TEST_F(RendezvousWhereLinesStay, AnExchangeIsStaged) {
+  const Payload from(large, false);
+  const Payload to(large, false);
+  send(from, Presence::exchanges);
+  accept(to);
+  EXPECT_FALSE(ranks[1]->work());
+  drive(0, outgoing.done);
+  drive(1, incoming.done);
+  EXPECT_TRUE(to.holds(1));
+  EXPECT_EQ(counts(1).by_kernel, 0);
+}
 
 TEST_F(RendezvousWhereLinesStay, ASenderThatIsBackStagesALongMessageThroughPlacesThatItUsesAgain) {
   const Payload from(5 * large, false);
@@ -286,7 +319,7 @@ TEST_P(AnyRendezvous, ThreeRanksPassRandomMessagesRoundARing) {
       const Payload from(bytes, own() % 3 > 0, static_cast<Shape>(own() % 3));
       const Payload to(bytes, own() % 3 > 0, static_cast<Shape>(own() % 3));
       from.fill(round);
-      const auto presence = static_cast<Presence>(own() % 2);
+      const auto presence = static_cast<Presence>(own() % 3);
       Outgoing out;
       Incoming in;
       EXPECT_TRUE(rendezvous.outbound.describe(out, (rank + 1) % 3, from.buffer, presence));

@@ -35,7 +35,7 @@ constexpr std::size_t usual_most_eager_bytes = 32 * kib;
 
 std::size_t chunk_bytes_for(std::size_t bytes, Presence presence) {
   // A sender that does not wait is mostly a receiver too, and then no core idles while a pipeline fills.
-  const std::size_t least = presence == Presence::stays ? least_chunk_bytes : 4 * least_chunk_bytes;
+  const std::size_t least = presence == Presence::leaves ? 4 * least_chunk_bytes : least_chunk_bytes;
   const std::size_t usual = std::clamp(bytes / chunks_per_message, least, usual_most_chunk_bytes);
   return std::bit_ceil(std::max(usual, divide_up(bytes, SendDescriptor::most_chunks)));
 }
@@ -76,6 +76,12 @@ bool Outbound::single_copy_pays(std::size_t bytes) {
   return bytes >= most_short_bytes && !copier_.streams() && ++single_copies_ % messages_per_staged != 0;
 }
 
+/// Two copies on two cores beat the kernel's one, unless the sender is away or has copies of its own to make.
+bool Outbound::kernel_pays(std::size_t bytes, Presence presence) const {
+  if (presence == Presence::leaves) return bytes > most_eager_bytes_;
+  return presence == Presence::exchanges && !avoids_cached_lines_ && bytes > most_short_bytes;
+}
+
 bool Outbound::describe(Outgoing& message, int receiver, const Buffer& data, Presence presence) {
   DeviceMemory* device = data.device;
   const DescriptorTable* far_descriptor_table = node_view_.descriptor_table(receiver);
@@ -102,9 +108,8 @@ bool Outbound::describe(Outgoing& message, int receiver, const Buffer& data, Pre
     reach = Reach::device;
   } else if (data.bytes >= least_direct_bytes) {
     reach = node_view_.expose(data, send_descriptor.source, single_copy_pays(data.bytes));
-    const bool kernel_pays =
-        presence == Presence::leaves && data.bytes > most_eager_bytes_ && far_descriptor_table->copies_by_kernel.get();
-    if (reach == Reach::kernel && !kernel_pays) reach = Reach::none;
+    if (reach == Reach::kernel && !(kernel_pays(data.bytes, presence) && far_descriptor_table->copies_by_kernel.get()))
+      reach = Reach::none;
   }
   send_descriptor.source_reach = reach;
   send_descriptor.receiver.set(static_cast<std::int16_t>(receiver));
@@ -130,7 +135,7 @@ bool Outbound::describe(Outgoing& message, int receiver, const Buffer& data, Pre
 }
 
 void Outbound::dispatch(Outgoing& message, Presence presence) {
-  const std::size_t most_staged_bytes = presence == Presence::stays ? most_short_bytes : window_bytes;
+  const std::size_t most_staged_bytes = presence == Presence::leaves ? window_bytes : most_short_bytes;
   if (message.reach_ != Reach::none || message.data_.bytes > most_staged_bytes) return;
   // Scanning the chunks' states would only take their cache line from the receiver.
   for (int index = 0; index * message.chunk_bytes_ < message.data_.bytes; ++index)

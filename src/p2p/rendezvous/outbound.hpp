@@ -31,8 +31,9 @@ struct Outgoing {
 
 /// For how long the sender of a message keeps making progress on it.
 enum class Presence : std::uint8_t {
-  stays,   ///< until the message is done
-  leaves,  ///< it returns to the program, and may never call again
+  stays,      ///< until the message is done
+  exchanges,  ///< the same, and it has messages to receive meanwhile
+  leaves,     ///< it returns to the program, and may never call again
 };
 
 /// The sending half of the rendezvous protocol.
@@ -91,6 +92,7 @@ class Outbound {
   bool is_left_to_kernel(const Outgoing& message) const;
   bool needs_sender(const Outgoing& message) const;
   bool single_copy_pays(std::size_t bytes);
+  bool kernel_pays(std::size_t bytes, Presence presence) const;
   bool suits_copy_ring(const Outgoing& message) const;
   bool export_devices();
   bool should_stage(Outgoing& message, const ChunkScan& scan);

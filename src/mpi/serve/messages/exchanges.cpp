@@ -66,7 +66,7 @@ class Exchange {
     const p2p::Envelope envelope{context_, comm_.rank, tag};
     if (mode != Mode::persistent && endpoint.try_send(receiver, envelope, on_host(block))) return;
     add(endpoint.make_send(receiver, envelope, on_host(block), send_mode,
-                           mode == Mode::blocking ? Presence::stays : Presence::leaves));
+                           mode == Mode::blocking ? Presence::exchanges : Presence::leaves));
   }
 
   void add(progress::Owned<> part) {

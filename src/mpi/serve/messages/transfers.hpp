@@ -40,10 +40,12 @@ inline constexpr progress::Completion completion_from_nobody(int proc_null, int 
       endpoint.try_send(route.destination, route.sent_envelope(call), call.data.send.first)) [[likely]]
     return nullptr;
   const bool replaces = call.data.in_place;
+  const Presence presence = at.mode != Mode::blocking || replaces                          ? Presence::leaves
+                            : at.receive.peer >= 0 && route.source != MessageRoute::nobody ? Presence::exchanges
+                                                                                           : Presence::stays;
   progress::Owned<p2p::Send> send =
       endpoint.make_send(route.destination, route.sent_envelope(call), Buffer(call.data.send.first),
-                         replaces ? p2p::SendMode::copied : at.send_mode,
-                         at.mode == Mode::blocking && !replaces ? Presence::stays : Presence::leaves);
+                         replaces ? p2p::SendMode::copied : at.send_mode, presence);
   send->start();
   if (!send->is_eager()) call.path = {Path::Kind::rendezvous};
   return send;
