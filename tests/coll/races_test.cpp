@@ -55,10 +55,21 @@ TEST(MpiRaces, ATieGoesToTheMpiOnlyBetweenNodes) {
   }
 }
 
+TEST(MpiRaces, ATeamWarmsUpBeforeItsFirst) {
+  for (const auto& [bytes, calls] : {std::pair{std::size_t{8}, 64}, {64 * kib, 64}, {512 * kib, 16}, {16 * mib, 8}}) {
+    MpiRaces races(false);
+    ScriptedSync sync;
+    play_races(races, sync, bytes, calls, 0.5);
+    EXPECT_EQ(sync.starts, 0) << bytes;
+    play_races(races, sync, bytes, 1, 0.5);
+    EXPECT_EQ(sync.starts, 1) << bytes;
+  }
+}
+
 TEST(MpiRaces, EachPowerOfTwoHasItsOwn) {
   MpiRaces races(false);
   ScriptedSync sync;
-  play_races(races, sync, 100 * kib, 20, 0.5);
+  play_races(races, sync, 100 * kib, 80, 0.5);
   EXPECT_TRUE(races[races.number_of(Collective::allgather, 64 * kib)].is_won());
   EXPECT_FALSE(races[races.number_of(Collective::allgather, 128 * kib)].is_won());
   EXPECT_FALSE(races[races.number_of(Collective::alltoall, 64 * kib)].is_won());

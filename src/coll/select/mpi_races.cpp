@@ -7,8 +7,6 @@ namespace {
 
 /// Below this size a call's time varies more, and trials are cheap.
 constexpr std::size_t long_bytes = 64 * kib;
-/// Within a node a trial costs several short calls, so a race waits until there have been this many.
-constexpr std::uint32_t short_calls_before_race = 64;
 /// The first call sets things up.
 constexpr std::uint32_t calls_before_race = 1;
 constexpr std::uint32_t calls_between_races = 256;
@@ -21,6 +19,13 @@ constexpr double least_gain_within_node = 0.95;
 constexpr double least_gain_between_nodes = 1.05;
 constexpr double least_short_gain_between_nodes = 1.2;
 
+/// Within a node a trial costs several short calls. And a team's first long calls are slow: they touch the pages of its
+/// staging buffers, and hold the race of `cma`.
+std::uint32_t calls_before_race_on_node(std::size_t block_bytes) {
+  constexpr std::size_t warm_up_bytes = 8 * mib;
+  return std::clamp<std::size_t>(warm_up_bytes / std::max(block_bytes, kib), 8, 64);
+}
+
 /// Four times as long after each repeat, up to a limit.
 std::uint32_t backed_off(std::uint32_t calls, unsigned repeats) { return calls << 2 * std::min(repeats, 6U); }
 
@@ -30,7 +35,8 @@ MpiRaces::MpiRaces(bool spans_nodes, bool starts_on_mpi) : spans_nodes_(spans_no
   // All collectives start alike, and copying costs a short-lived communicator less.
   for (std::size_t number = 0; number < size_classes; ++number) {
     if (starts_on_mpi) races_[number].end(true);
-    races_[number].wait(is_short(number) && !spans_nodes ? short_calls_before_race : calls_before_race);
+    const bool comes_early = spans_nodes || (starts_on_mpi && !is_short(number));
+    races_[number].wait(comes_early ? calls_before_race : calls_before_race_on_node(least_bytes_of(number)));
   }
   for (std::size_t first = size_classes; first < count; first += size_classes)
     std::copy_n(races_.begin(), size_classes, races_.begin() + static_cast<std::ptrdiff_t>(first));
