@@ -237,6 +237,17 @@ TEST(NbcEngine, LongAllreducesAreRightWhetherOrNotARankWaitsForOthersSlices) {
   }
 }
 
+TEST(NbcEngine, LeavesToTheMpiWhatThatDoesFaster) {
+  using enum Collective;
+  EXPECT_TRUE(suits_nbc_engine(alltoall, mib, 2));
+  EXPECT_TRUE(suits_nbc_engine(alltoall, 64 * kib, 4));
+  EXPECT_FALSE(suits_nbc_engine(alltoall, 64 * kib, 8));
+  EXPECT_TRUE(suits_nbc_engine(alltoall, 8 * kib, 128));
+  EXPECT_TRUE(suits_nbc_engine(allreduce, mib, 16));
+  EXPECT_FALSE(suits_nbc_engine(reduce, mib, 16));
+  EXPECT_FALSE(suits_nbc_engine(allreduce, mib, 17));
+}
+
 TEST(NbcEngine, ARootGetsOnlyAFewCallsAhead) {
   run_engines({.ranks = 2, .heap = common_heap()}, {}, [&](Engine& engine, Bootstrap& group) {
     const auto team = Team::form(engine, group);

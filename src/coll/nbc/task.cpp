@@ -63,6 +63,13 @@ bool suits_nbc_engine(Collective collective, std::size_t block_bytes, int ranks)
   const int most_ranks_for_long_reduces = collective == C::allreduce ? 16 : 8;
   constexpr std::size_t most_reduced_bytes = 256 * kib;
   if (block_bytes > most_posted_bytes / (has_block_per_reader(collective) ? ranks : 1)) return false;
+  // An MPI has the kernel copy such blocks once, which wins as the input, its copy and the result outgrow a core's
+  // cache.
+  constexpr std::size_t least_single_copy_bytes = 16 * kib;
+  constexpr std::size_t least_uncached_bytes = 192 * kib;
+  if (collective == C::alltoall && ranks > 2 && block_bytes >= least_single_copy_bytes &&
+      block_bytes * (ranks - 2) >= least_uncached_bytes)
+    return false;
   return !reduces_whole_inputs(collective) || ranks <= most_ranks_for_long_reduces ||
          block_bytes * ranks <= most_reduced_bytes;
 }
