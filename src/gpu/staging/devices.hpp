@@ -25,7 +25,8 @@ inline constinit const gpu::HostPages* host_pages = nullptr;
 std::unique_ptr<gpu::Gpus> load_gpu_plug_in();
 void start_devices(std::unique_ptr<gpu::Gpus> gpus, void (*reroute)());
 
-/// Whether this rank wants a call to go from GPU to GPU, given its blocks and its longer buffer. Ranks may differ.
+/// Whether this rank wants a call to go from GPU to GPU, given its blocks and its longer buffer. Ranks and runs may
+/// differ, so no order of a sum may depend on it.
 bool prefers_ipc(const gpu::Gpu& gpu, std::size_t block_bytes, std::size_t buffer_bytes);
 
 /// Whether calls of this function may have a buffer to stage, or may tell the program that a staged call has ended.

@@ -218,7 +218,6 @@ Result serve_in_slices(DecodedCall& call, const DeviceBuffers& buffers, const De
   gpu::Gpu* gpu = sole_gpu(buffers);
   const std::optional<gpu::Job> job = gpu != nullptr ? job_of(call, buffers) : std::nullopt;
   if (!job || (buffers.is_in_place && job->collective == Collective::reduce_scatter)) return Result::declined;
-  if (const std::size_t bytes = longer_buffer_bytes(*job); !prefers_ipc(*gpu, bytes, bytes)) return Result::declined;
   SubteamGpus gpus(call, *gpu, *job);
   const Result result = run_blocking(call, decision, &gpus);
   if (result == Result::ok) ++gpu->counts.sliced;

@@ -264,8 +264,8 @@ def across_nodes(launcher, double, on_double):
     ):
         pytest.skip("this needs network namespaces, and Debian's Open MPI")
 
-    def counts(hosts, suites, *options, **settings):
-        under = ["env", f"LD_LIBRARY_PATH={double}", "DOUBLE_MACHINE=switch"]
+    def counts(hosts, suites, *options, machine="switch", refuses="nothing", **settings):
+        under = ["env", f"LD_LIBRARY_PATH={double}", f"DOUBLE_MACHINE={machine}", f"DOUBLE_REFUSES={refuses}"]
         arguments = [f"--gtest_filter={suites}", "--largest=10000", *options]
         return run(launcher, hosts, "binding_test", *arguments, under=under, **settings).paths()
 
@@ -286,6 +286,11 @@ def test_a_nodes_gpus_work_together_between_nodes(across_nodes, hosts, memory):
 
 def test_a_sum_crosses_a_nodes_bus_once_each_way(across_nodes):
     assert across_nodes("111222", "DevicePaths.OneLongSum", "--memory=device")["gpu", "bytes"] == 2 * 2 * (2 << 20)
+
+
+def test_the_order_of_a_sum_between_nodes_ignores_who_shares_a_gpu(across_nodes):
+    counts = across_nodes("111222", "DevicePaths.OneLongSum", "--memory=device", machine="one", refuses="mps")
+    assert counts["gpu", "sliced"] == 6
 
 
 def test_a_multicast_enters_each_node_once(across_nodes):
