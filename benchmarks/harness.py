@@ -9,6 +9,7 @@ import shlex
 import statistics
 import subprocess
 import sys
+import tempfile
 from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import Any
@@ -55,6 +56,15 @@ def tutti(*settings: str) -> list[str]:
     return [str(TUTTI), "exec", *(f"--set={setting}" for setting in settings)]
 
 
+def bench(*options: object, variables: Mapping[str, str] | None = None) -> dict[tuple[str, int], tuple[float, float]]:
+    """Runs `tutti bench`. Returns each call's and size's microseconds through Tutti and on the MPI alone."""
+    with tempfile.TemporaryDirectory() as folder:
+        results = Path(folder, "results.json")
+        run(TUTTI, "bench", *options, "--json", results, variables=variables)
+        cells = json.loads(results.read_text())["cells"]
+    return {(cell["collective"], cell["bytes"]): (cell["tutti_us"], cell["host_us"]) for cell in cells}
+
+
 def isolated(call: str, size: int, times: int) -> list[str]:
     return [str(BENCHMARKS / "isolated_openmpi"), call, str(size), str(times)]
 
@@ -79,7 +89,7 @@ def sent_bytes() -> int:
 
 def rounded(value: float, unit: str = "") -> str:
     """To three digits, or to a whole number."""
-    decimals = max(2 - math.floor(math.log10(abs(value))), 0) if value else 0
+    decimals = max(2 - math.floor(math.log10(abs(float(f"{value:.3g}")))), 0) if value else 0
     return f"{value:,.{decimals}f} {unit}".strip()
 
 
