@@ -48,7 +48,9 @@ def multi_process_service() -> Iterator[dict[str, str]]:
             subprocess.run([MPS_CONTROL], env=environ | variables, input=b"quit\n", check=True)
 
 
-def measure(variables: dict[str, str], *settings: str, seconds: float = 0.3) -> dict[tuple[str, int], tuple[float, float]]:
+def measure(
+    variables: dict[str, str], *settings: str, seconds: float = 0.3
+) -> dict[tuple[str, int], tuple[float, float]]:
     return bench(
         *("--gpu", "-n", 2, "--launcher", ROOT / "build-hosts/openmpi5/bin/mpiexec", f"--seconds={seconds}"),
         f"--ops={','.join(CALLS)}",
