@@ -26,9 +26,9 @@ def ranks(launcher, double):
     def make(count, suites, *options, memory="device", machine="one", refuses="nothing", **settings):
         under = ["env", f"LD_LIBRARY_PATH={double}", f"DOUBLE_MACHINE={machine}", f"DOUBLE_REFUSES={refuses}"]
         arguments = [f"--gtest_filter={suites}", f"--memory={memory}", "--largest=10000", *options]
-        # On a real GPU that the ranks share, `auto` would stage the tests' short blocks.
-        settings = {"gpu_ipc": "auto" if double else "64K", "summary": "on", **settings}
-        return launcher.ranks(count, "binding_test", *arguments, under=under if double else (), **settings)
+        return launcher.ranks(
+            count, "binding_test", *arguments, under=under if double else (), summary="on", **settings
+        )
 
     return make
 
