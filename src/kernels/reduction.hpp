@@ -1,5 +1,6 @@
 #pragma once
 
+#include "base/arithmetic.hpp"
 #include "kernels/reduce.hpp"
 
 namespace tutti {
@@ -47,5 +48,10 @@ struct Reduction {
     kernel != nullptr ? kernel(out, inputs, input_count, elements) : user->apply(out, inputs, input_count, elements);
   }
 };
+
+/// Vectors are cut between elements, and also between cache lines where that is possible.
+inline std::size_t cutting_unit(const Reduction& reduction) {
+  return line_bytes % reduction.element_bytes == 0 ? line_bytes : reduction.element_bytes;
+}
 
 }  // namespace tutti

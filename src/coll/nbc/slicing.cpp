@@ -5,12 +5,9 @@
 
 namespace tutti {
 
-/// Slices are cut between elements, and also between cache lines where that is possible.
 std::size_t NbcEngine::slice_length(const NbcTask& task) const {
-  const std::size_t element_bytes = task.reduction.element_bytes;
-  TUTTI_ASSERT(element_bytes <= line_bytes);
-  return round_up(divide_up(task.send_blocks.front().bytes, peers_.size()),
-                  line_bytes % element_bytes == 0 ? line_bytes : element_bytes);
+  TUTTI_ASSERT(task.reduction.element_bytes <= line_bytes);
+  return round_up(divide_up(task.send_blocks.front().bytes, peers_.size()), cutting_unit(task.reduction));
 }
 
 /// Of the oldest call, whose headers have all come and agree in their length.

@@ -8,11 +8,6 @@
 
 namespace tutti {
 
-/// Vectors are cut between elements, and also between cache lines where that is possible.
-inline std::size_t cutting_unit(const Reduction& reduction) {
-  return line_bytes % reduction.element_bytes == 0 ? line_bytes : reduction.element_bytes;
-}
-
 /// Reduces `context.inputs[0]` up to `[input_count - 1]` into a range of the call's result. `overlaps` says that an
 /// input may partly overlap that range.
 [[gnu::always_inline]] inline void reduce_into_result(Context& context, const Call& call, std::size_t input_count,
