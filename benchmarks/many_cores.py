@@ -10,6 +10,7 @@ import sys
 from collections.abc import Iterator
 
 from applications import PROGRAMS, compare
+from collectives import gains, summary
 from harness import CANNOT_RUN_HERE, TITLES, bench, main, ratio, size_name, table, tutti
 
 RANKS = (4, 8, 16)
@@ -33,15 +34,11 @@ def calls() -> None:
     def row(mpi: str, ranks: int) -> list[object]:
         binding = ["--mpi-flags=-bind-to core"]
         times = bench(f"--mpi={mpi}", "-n", ranks, *binding, "--seconds=0.05", f"--sizes={','.join(map(str, SIZES))}")
-        gains = {cell: theirs / ours for cell, (ours, theirs) in times.items()}
-        by_size = [statistics.geometric_mean(gains[cell] for cell in gains if cell[1] == size) for size in SIZES]
-        call, size = worst = min(gains, key=gains.__getitem__)
-        return [
-            TITLES[mpi],
-            ranks,
-            *map(ratio, [*by_size, statistics.geometric_mean(gains.values())]),
-            f"{ratio(gains[worst])}, {call.capitalize()} of {size_name(size)}",
-        ]
+        speed_ups = gains(times)
+        by_size = (
+            statistics.geometric_mean(gain for cell, gain in speed_ups.items() if cell[1] == size) for size in SIZES
+        )
+        return [TITLES[mpi], ranks, *map(ratio, by_size), *summary(speed_ups)]
 
     heads = ["Against", "Ranks", *map(size_name, SIZES), "All cells", "Worst cell"]
     table(heads, (row(mpi, ranks) for mpi in TITLES for ranks in RANKS))

@@ -1,31 +1,31 @@
 #!/usr/bin/env python3
 """What `tutti tune` gains. Needs iproute2."""
 
-import json
+import statistics
 import tempfile
 import time
 from collections.abc import Iterator
 from pathlib import Path
 
-from harness import TUTTI, main, on_cluster, output, ratio, table
+from collectives import gains
+from harness import TUTTI, bench, main, on_cluster, output, ratio, table
 
 CALLS = ("barrier", "bcast", "reduce", "allreduce", "gather", "scatter", "allgather", "alltoall")
 
 
 def tune_and_bench(ranks: int, sizes: str) -> list[str]:
     with tempfile.TemporaryDirectory() as folder:
-        tuning, results = Path(folder, "tuning"), Path(folder, "results")
+        tuning = Path(folder, "tuning")
         start = time.monotonic()
         output(TUTTI, "tune", "--mpi=openmpi", "-n", ranks, "--output", tuning)
         seconds = time.monotonic() - start
 
-        def bench(*options: object) -> list[str]:
+        def measure(*options: object) -> list[str]:
             cells = [f"--ops={','.join(CALLS)}", f"--sizes={sizes}"]
-            output(TUTTI, "bench", "--mpi=openmpi", "-n", ranks, *cells, *options, "--json", results)
-            measured = json.loads(results.read_text())
-            return [ratio(measured["geometric_mean"]), ratio(measured["worst"]["speedup"])]
+            speed_ups = gains(bench("--mpi=openmpi", "-n", ranks, *cells, *options)).values()
+            return [ratio(statistics.geometric_mean(speed_ups)), ratio(min(speed_ups))]
 
-        return [f"{seconds:.0f} s", *bench("--tuning", tuning), bench(*(f"--set={call}=host" for call in CALLS))[1]]
+        return [f"{seconds:.0f} s", *measure("--tuning", tuning), measure(*(f"--set={call}=host" for call in CALLS))[1]]
 
 
 def tuned() -> None:
