@@ -49,13 +49,13 @@ def count_messages(launcher, callgrind, tmp_path, ranks, *arguments):
         for count, under in ((1, callgrind), (ranks - 1, ()))
     ]
     launcher.finish(launcher.start(*groups))
-    # The lower quartile. Some calls also poll the MPI, and how many skip the reading of the clock depends on the time.
+    # The lower quartile, since some calls also poll the MPI.
     count = sorted(instructions_in(tmp_path / f"call.{number}") for number in range(41, 81))[10]
     print(f"{count} instructions")
     return count
 
 
-@pytest.mark.parametrize(("form", "most"), [("blocking", 610), ("nonblocking", 1230)])
+@pytest.mark.parametrize(("form", "most"), [("blocking", 590), ("nonblocking", 1200)])
 def test_a_message_of_8_bytes_each_way_stays_short(launcher, callgrind, tmp_path, form, most):
     assert 50 < count_messages(launcher, callgrind, tmp_path, 2, form) <= most
 

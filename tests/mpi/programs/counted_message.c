@@ -49,6 +49,8 @@ int main(int argc, char** argv) {
     MPI_Cancel(&pending);
     MPI_Wait(&pending, MPI_STATUS_IGNORE);
   }
+  // In a receive the peer would fall asleep now and then, and waking it would be counted.
+  if (!is_poll) spy_native_barrier();
   for (int round = 0; round < rounds && rank == 1 && !is_poll; ++round)
     MPI_Recv(&in, 1, MPI_DOUBLE, 0, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
   return MPI_Finalize();
