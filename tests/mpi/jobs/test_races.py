@@ -15,12 +15,12 @@ def winners(result):
 
 
 def test_the_mpi_gets_the_calls_that_it_does_faster(launcher, tmp_path):
-    result = launcher.run(2, "raced", "long", race="on", brake=1000, summary="on", profile=tmp_path / "profile.json")
+    result = launcher.run(2, "raced", "huge", race="on", brake=1000, summary="on", profile=tmp_path / "profile.json")
     assert winners(result) == {"allgather": "mpi"}
     assert result.calls(on_host=True)["allgather"] > result.calls(on_host=False)["allgather"]
     assert "(faster there in a race)" in result.err
     [race] = json.loads((tmp_path / "profile.json").read_text())["races"]
-    assert (race["collective"], race["min_bytes"], race["mpi_wins"]) == ("allgather", 65536, 1)
+    assert (race["collective"], race["min_bytes"], race["mpi_wins"]) == ("allgather", 2**20, 1)
     assert race["speed_up"] < 1
 
 

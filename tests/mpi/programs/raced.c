@@ -5,7 +5,7 @@
 
 #include "job.h"
 
-enum { rounds = 200, long_count = 16384 };
+enum { rounds = 200, long_count = 16384, huge_count = 262144 };
 
 static int rank;
 static int size;
@@ -16,13 +16,18 @@ static void expect(int holds, const char* what) {
   MPI_Abort(MPI_COMM_WORLD, 1);
 }
 
-static void gather_long_blocks(int round) {
-  static int own[long_count];
-  static int all[8][long_count];
-  own[long_count - 1] = round + rank;
-  MPI_Allgather(own, long_count, MPI_INT, all, long_count, MPI_INT, MPI_COMM_WORLD);
-  for (int peer = 0; peer < size; ++peer) expect(all[peer][long_count - 1] == round + peer, "a block");
+static void gather_blocks(int round, int count) {
+  static int own[huge_count];
+  static int all[8 * huge_count];
+  own[count - 1] = round + rank;
+  MPI_Allgather(own, count, MPI_INT, all, count, MPI_INT, MPI_COMM_WORLD);
+  for (int peer = 0; peer < size; ++peer) expect(all[(peer + 1) * count - 1] == round + peer, "a block");
 }
+
+static void gather_long_blocks(int round) { gather_blocks(round, long_count); }
+
+// Under the brake these outlast several of the scheduler's time slices, so other processes cannot decide the race.
+static void gather_huge_blocks(int round) { gather_blocks(round, huge_count); }
 
 // The order of the terms decides the sum.
 static void sum_floats(int round) {
@@ -165,16 +170,11 @@ int main(int argc, char** argv) {
   const struct {
     const char* name;
     void (*call)(int);
-  } cases[] = {{"long", gather_long_blocks},
-               {"sums", sum_floats},
-               {"ahead", run_ahead},
-               {"order", start_in_another_order},
-               {"rows", gather_rows_of_other_types},
-               {"empty", move_empty_elements},
-               {"place", exchange_in_place},
-               {"wide", sum_wide_reals},
-               {"once", broadcast_less_once},
-               {"late", end_communicator_after_trial}};
+  } cases[] = {
+      {"long", gather_long_blocks},   {"huge", gather_huge_blocks},          {"sums", sum_floats},
+      {"ahead", run_ahead},           {"order", start_in_another_order},     {"rows", gather_rows_of_other_types},
+      {"empty", move_empty_elements}, {"place", exchange_in_place},          {"wide", sum_wide_reals},
+      {"once", broadcast_less_once},  {"late", end_communicator_after_trial}};
   void (*call)(int) = broadcast_into_more_room;
   for (size_t i = 0; i < sizeof cases / sizeof *cases; ++i) {
     if (strcmp(argv[1], cases[i].name) == 0) call = cases[i].call;
