@@ -73,6 +73,7 @@ Group::Group(Setup setup)
     team_->become_subteam();
   }
   if (!team_ && !hier_team_) throw Error("a rank has no shared memory for the group; raise `ulimit -v` or `-f`");
+  if (hier_team_) comparison_ = std::make_unique<CallComparison>(*hier_team_, *watchdog_, rank_, size_);
   messages_.emplace(network.make_transport(), *watchdog_, position.yields);
   // Rank 0 may serve the store and exit at once, so it must not return while another rank needs the store.
   run({Collective::barrier, 0, {}}, setup.timeout);
@@ -86,32 +87,14 @@ void Group::share_memory(Bootstrap& ranks, std::vector<int> node_ranks) {
   memory_.emplace(handover.take_segment());
   ranks.allgather(char{});
   // The watchdog locks the segment's file last, since closing any descriptor of the file would release the lock.
-  watchdog_.emplace(*memory_, std::move(node_ranks), local_rank, most_node_ranks < size_ ? store_.get() : nullptr);
-}
-
-/// A network would deliver one call's bytes to another, or abort on their length. So the ranks compare first.
-void Group::compare_calls_between_nodes() {
-  std::vector<std::uint64_t>& words = *compared_calls_;
-  const auto maximize = [&] {
-    const Buffer all{shifted(words.data(), 0), words.size() * sizeof(std::uint64_t)};
-    const Reduction maximum = Reduction::of_words(Operator::max);
-    hier_team_->run(
-        {Collective::allreduce, all.bytes, {.send = {all}, .receive = {all}, .reduction = maximum, .in_place = true}});
-  };
-  const std::uint64_t own = watchdog_->packed_call();
-  words = {own, ~own};
-  maximize();
-  if (words[0] == ~words[1]) return;
-  words.assign(size_, 0);
-  words[rank_] = own;
-  maximize();
-  for (int rank = 0; rank < size_; ++rank) watchdog_->compare_call(rank, words[rank]);
+  watchdog_.emplace(*memory_, std::move(node_ranks), local_rank, most_node_ranks < size_ ? &optional_store_ : nullptr);
 }
 
 Result Group::run_on_engine(const Team::Request& request) {
   if (hier_team_) {
-    compare_calls_between_nodes();
-    return request.collective == Collective::barrier ? Result::ok : hier_team_->run(request);
+    const Call& call = comparison_->matched(request.collective, request.call);
+    if (request.collective == Collective::barrier) return Result::ok;
+    return hier_team_->run({request.collective, request.block_bytes, call});
   }
   const Plan::Choice& choice = team_->choose(request.collective, request.block_bytes);
   if (team_->is_alone()) return team_->run(choice, request);
@@ -141,7 +124,7 @@ void Group::run(const Team::Request& request, Timeout timeout) {
     current_watchdog = nullptr;
     has_failed_in_engine_ = true;
     Scratch::leak();
-    static_cast<void>(compared_calls_.release());
+    static_cast<void>(comparison_.release());
     throw Error(watchdog_->fail(error.what()));
   }
   current_watchdog = nullptr;
@@ -160,19 +143,15 @@ void Group::monitored_barrier(Timeout timeout) {
   if (!hier_team_) return run(barrier, timeout);
   const auto key_of = [](int rank) { return "monitored/" + std::to_string(rank); };
   const std::string number = std::to_string(++monitored_barriers_);
-  store_->set(key_of(rank_), number);
+  optional_store_.set(key_of(rank_), number);
   try {
     run(barrier, timeout);
   } catch (const Error& error) {
     std::vector<int> missing;
-    try {
-      for (int rank = 0; rank < size_; ++rank) {
-        if (!store_->has({key_of(rank)}) || store_->read({key_of(rank)}).front() != number) missing.push_back(rank);
-      }
-    } catch (const std::exception&) {
-      missing.clear();  // the store has ended with the rank that served it
+    for (int rank = 0; rank < size_; ++rank) {
+      if (optional_store_.find(key_of(rank)) != number) missing.push_back(rank);
     }
-    if (missing.empty()) throw;
+    if (missing.empty() || optional_store_.is_gone()) throw;
     throw Error(name_ranks(missing) + " did not pass the monitored barrier (" + error.what() + ')');
   }
 }

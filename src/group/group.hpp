@@ -4,6 +4,7 @@
 
 #include "coll/hier/hierarchical_team.hpp"
 #include "coll/select/node_map.hpp"
+#include "group/call_comparison.hpp"
 #include "group/messages.hpp"
 #include "kernels/simd.hpp"
 
@@ -62,17 +63,15 @@ class Group {
 
  private:
   void share_memory(Bootstrap& ranks, std::vector<int> node_ranks);
-  void compare_calls_between_nodes();
   Result run_on_engine(const Team::Request& request);
 
   std::unique_ptr<Store> store_;
+  OptionalStore optional_store_{*store_};
   int rank_;
   int size_;
   Simd simd_;
   bool has_failed_in_engine_ = false;
   std::uint64_t monitored_barriers_ = 0;
-  /// Null after a failure, since the network may still write there.
-  std::unique_ptr<std::vector<std::uint64_t>> compared_calls_ = std::make_unique<std::vector<std::uint64_t>>();
   std::optional<NodeMap> node_map_;
   std::optional<Segment> memory_;
   std::optional<Watchdog> watchdog_;
@@ -81,6 +80,7 @@ class Group {
   std::optional<NetworkContext> network_context_;
   std::unique_ptr<Team> team_;
   std::unique_ptr<HierarchicalTeam> hier_team_;
+  std::unique_ptr<CallComparison> comparison_;  ///< null on one node, and after a failure
   std::optional<Messages> messages_;
   std::map<std::pair<Collective, std::string_view>, std::uint64_t> calls_;
 };

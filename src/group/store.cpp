@@ -8,6 +8,20 @@
 
 namespace tutti {
 
+void OptionalStore::set(const std::string& key, const std::string& value) try {
+  if (!is_gone_) store_.set(key, value);
+} catch (const std::exception&) {
+  is_gone_ = true;
+}
+
+std::optional<std::string> OptionalStore::find(const std::string& key) try {
+  if (is_gone_ || !store_.has({key})) return std::nullopt;
+  return store_.read({key}).front();
+} catch (const std::exception&) {
+  is_gone_ = true;
+  return std::nullopt;
+}
+
 void StoreBootstrap::exchange(const void* mine, void* all, std::size_t bytes, int writers) {
   using namespace std::chrono;
   const std::string prefix = "exchange/" + std::to_string(exchanges_++) + '/';

@@ -21,6 +21,21 @@ class Store {
   virtual std::vector<std::string> read(const std::vector<std::string>& keys) = 0;
 };
 
+/// The store as a group uses it after its start, only to explain failures. It ends with the rank that serves it, which
+/// need not be in the group, and from then on it has no keys. For one thread at a time.
+class OptionalStore {
+ public:
+  explicit OptionalStore(Store& store) : store_(store) {}
+
+  bool is_gone() const { return is_gone_; }
+  void set(const std::string& key, const std::string& value);
+  std::optional<std::string> find(const std::string& key);
+
+ private:
+  Store& store_;
+  bool is_gone_ = false;
+};
+
 /// Bootstrap collectives over a store. One that times out throws Error, naming the missing ranks.
 class StoreBootstrap final : public Bootstrap {
  public:

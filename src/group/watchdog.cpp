@@ -43,7 +43,7 @@ struct alignas(2 * line_bytes) Watchdog::RankState {
 
 std::size_t Watchdog::bytes_for(int ranks) { return ranks * sizeof(RankState); }
 
-Watchdog::Watchdog(const Segment& memory, std::vector<int> node_ranks, int local_rank, Store* store)
+Watchdog::Watchdog(const Segment& memory, std::vector<int> node_ranks, int local_rank, OptionalStore* store)
     : states_(reinterpret_cast<RankState*>(memory.data())),
       descriptor_(memory.descriptor()),
       node_ranks_(std::move(node_ranks)),
@@ -139,22 +139,15 @@ void Watchdog::check_other_nodes(Clock::duration overdue) {
   if (const std::optional<std::string> cause = published_cause()) throw Error(*cause);
   if (overdue == 0ms) return;
   std::vector<int> silent = transport->pending_peers();
-  try {
-    store_->set(waiting_key(node_ranks_[local_rank_]), "yes");
-    std::erase_if(silent, [&](int rank) { return store_->has({waiting_key(rank)}); });
-  } catch (const std::exception&) {
-    // The store has died with the rank that served it.
-  }
+  store_->set(waiting_key(node_ranks_[local_rank_]), "yes");
+  std::erase_if(silent, [&](int rank) { return store_->find(waiting_key(rank)).has_value(); });
   if (overdue > grace && !silent.empty()) throw Error(name_ranks(silent) + " did not come to " + describe_timeout());
   if (overdue > 3 * grace)
     throw Error("the ranks wait for each other in " + describe_timeout() + "; check that all make the same calls");
 }
 
-std::optional<std::string> Watchdog::published_cause() const try {
-  if (store_ == nullptr || !store_->has({cause_key})) return std::nullopt;
-  return store_->read({cause_key}).front();
-} catch (const std::exception&) {
-  return std::nullopt;
+std::optional<std::string> Watchdog::published_cause() const {
+  return store_ != nullptr ? store_->find(cause_key) : std::nullopt;
 }
 
 std::string Watchdog::fail(const std::string& cause) {
@@ -165,11 +158,7 @@ std::string Watchdog::fail(const std::string& cause) {
   RankState& state = states_[local_rank_];
   failure_.copy(state.cause.data(), state.cause.size() - 1);
   state.has_failed.store(true, std::memory_order_release);
-  try {
-    if (store_ != nullptr && !earlier) store_->set(cause_key, failure_);
-  } catch (const std::exception&) {
-    // Without the store, the other nodes detect the failure themselves.
-  }
+  if (store_ != nullptr && !earlier) store_->set(cause_key, failure_);
   return failure_;
 }
 

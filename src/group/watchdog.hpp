@@ -20,7 +20,7 @@ class Watchdog {
   /// `node_ranks` are the group's ranks on this node, ascending, and `local_rank` is this rank's index among them.
   /// `memory` must keep its file descriptor, and the process may close no copy of it. `store` is null if there is one
   /// node.
-  Watchdog(const Segment& memory, std::vector<int> node_ranks, int local_rank, Store* store);
+  Watchdog(const Segment& memory, std::vector<int> node_ranks, int local_rank, OptionalStore* store);
   Watchdog(const Watchdog&) = delete;
   Watchdog& operator=(const Watchdog&) = delete;
 
@@ -62,7 +62,7 @@ class Watchdog {
   int descriptor_;
   std::vector<int> node_ranks_;
   int local_rank_;
-  Store* store_;
+  OptionalStore* store_;
   std::atomic<bool> is_aborted_ = false;
   std::string failure_;
   // The state of the current call.

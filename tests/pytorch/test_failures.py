@@ -5,6 +5,12 @@ import re
 import pytest
 from launches import CLUSTER, RANKS, by_hand, mpiexec, run, torchrun
 
+across_nodes = pytest.mark.parametrize(
+    "launch",
+    [lambda *job: by_hand(*job, hosts=2), lambda *job: CLUSTER + mpiexec("openmpi", *job)],
+    ids=["gloo", "mpi"],
+)
+
 
 @pytest.mark.parametrize(("ranks", "hosts"), [(3, 1), (4, 2)])
 def test_the_rank_at_fault_is_named(ranks, hosts):
@@ -73,13 +79,9 @@ def test_different_calls_that_open_without_a_stamp_are_an_error(call, cause, set
     assert re.search(f"DistBackendError: tutti: .*{cause}", output), output
 
 
-@pytest.mark.parametrize(
-    "launch",
-    [lambda *program: by_hand(2, *program, hosts=2), lambda *program: CLUSTER + mpiexec("openmpi", 2, *program)],
-    ids=["gloo", "mpi"],
-)
+@across_nodes
 def test_different_calls_across_nodes_are_an_error_on_all_ranks(launch):
-    output = run(launch(RANKS / "mismatches.py"), check=False)
+    output = run(launch(2, RANKS / "mismatches.py"), check=False)
     for name, cause in {
         "collective": "has called (all)?reduce",
         "root": "another root",
@@ -87,6 +89,28 @@ def test_different_calls_across_nodes_are_an_error_on_all_ranks(launch):
         "barrier": "barrier",
     }.items():
         assert len(re.findall(f"{name}: tutti: .*{cause}", output)) == 2, output
+
+
+@across_nodes
+def test_blocks_that_do_not_fit_are_an_error_on_all_ranks_across_nodes(launch):
+    output = run(launch(3, RANKS / "lengths.py", 2), check=False)
+    for call in ("all_gather", "gather", "scatter", "all_to_all", "reduce_scatter"):
+        misfit = r"tutti: rank \d sends .* where rank \d expects"
+        for kind, outcome in {"longer": misfit, "shorter": misfit if call == "reduce_scatter" else "arrived"}.items():
+            assert len(re.findall(rf"\b{call} {kind} on \d: {outcome}", output)) == 2 * 3, output
+
+
+def test_blocks_that_do_not_fit_are_an_error_on_one_node():
+    output = run(by_hand(3, RANKS / "lengths.py", 1))
+    for call in ("all_gather", "gather", "scatter", "all_to_all", "reduce_scatter"):
+        assert len(re.findall(rf"\b{call} longer on 0: tutti: .*do not match", output)) == 2, output
+        if call != "reduce_scatter":
+            assert len(re.findall(rf"\b{call} shorter on \d: arrived", output)) == 2 * 3, output
+    assert len(re.findall("reduce_scatter shorter on 0: tutti: .*do not match", output)) == 2, output
+
+
+def test_a_group_outlives_the_rank_that_serves_the_store():
+    assert run(by_hand(3, RANKS / "lost_store.py", hosts=2)).count("sum 2.0;") == 2
 
 
 def test_describe_sees_through_pytorchs_debugging_wrapper():

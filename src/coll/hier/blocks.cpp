@@ -44,15 +44,6 @@ constexpr int least_nodes_for_sparse = 5;
 /// An alltoall is sparse if at most one block in this many is short and not empty.
 constexpr std::uint64_t sparse_ratio = 16;
 
-std::uint64_t digest_of_block(std::uint64_t from, std::uint64_t to, std::uint64_t bytes) {
-  std::uint64_t mixed = from << 32 | to;
-  for (const std::uint64_t word : {std::uint64_t{1}, bytes, std::uint64_t{0}}) {
-    mixed = (mixed + word) * 0x9e3779b97f4a7c15U;
-    mixed ^= mixed >> 32;
-  }
-  return bytes == 0 ? 0 : mixed;
-}
-
 /// Whether few enough blocks would gain from travelling together, and each has the length that its receiver names.
 /// Collective, with one short allreduce.
 bool is_sparse(HierContext& context, const Call& call) {
@@ -71,6 +62,15 @@ bool is_sparse(HierContext& context, const Call& call) {
 }
 
 }  // namespace
+
+std::uint64_t digest_of_block(std::uint64_t from, std::uint64_t to, std::uint64_t bytes) {
+  std::uint64_t mixed = from << 32 | to;
+  for (const std::uint64_t word : {std::uint64_t{1}, bytes, std::uint64_t{0}}) {
+    mixed = (mixed + word) * 0x9e3779b97f4a7c15U;
+    mixed ^= mixed >> 32;
+  }
+  return bytes == 0 ? 0 : mixed;
+}
 
 void move_equal_blocks(HierContext& context, Collective collective, std::size_t block_bytes, const Call& call) {
   const bool is_direct =

@@ -6,6 +6,9 @@
 
 namespace tutti {
 
+/// For a sum over all ranks that shows whether senders and receivers name the same lengths. It is 0 for an empty block.
+std::uint64_t digest_of_block(std::uint64_t from, std::uint64_t to, std::uint64_t bytes);
+
 /// A gather, scatter, allgather or alltoall with equal blocks.
 void move_equal_blocks(HierContext& context, Collective collective, std::size_t block_bytes, const Call& call);
 
