@@ -66,6 +66,8 @@ Combination::Combination(const c10d::ReduceOp& op, const at::Tensor& like, Simd 
                 .element_bytes = static_cast<std::uint32_t>(like.element_size()),
                 .order = rounds_once ? Order::one_pass : Order::any};
   TORCH_CHECK_VALUE(reduction_.kernel != nullptr, "this ReduceOp is not defined on ", like.scalar_type(), " tensors");
+  reduction_.kind = static_cast<std::uint16_t>(static_cast<std::size_t>(*chosen) * element_count +
+                                               static_cast<std::size_t>(*element));
   if (op.op_ == c10d::ReduceOp::AVG) divisor_ = ranks;
   if (divisor_ > 1 && element == Element::f16) {
     // The inputs are scaled down first, since their sum may overflow where their mean does not. A power of two rounds

@@ -1,5 +1,6 @@
 // The collectives that combine tensors.
 #include "backend.hpp"
+#include "base/error.hpp"
 #include "group/fusion.hpp"
 
 namespace tutti::python {
@@ -21,6 +22,21 @@ at::Tensor gather_rows(Group& group, Timeout timeout, Staging& staging, const at
   const std::vector<Buffer> results = staging.results(all.split_with_sizes(rows));
   group.run({Collective::allgatherv, 0, {.send = {staging.input(own)}, .receive = {.list = results.data()}}}, timeout);
   return all;
+}
+
+/// How many entries each rank's sparse tensor has. Throws Error unless the tensors are otherwise alike.
+std::vector<std::int64_t> gather_entry_counts(Group& group, Timeout timeout, Staging& staging, const at::Tensor& own) {
+  const auto form = static_cast<std::int64_t>(c10::get_hash(own.sizes(), own.sparse_dim(), own.scalar_type()));
+  const at::Tensor all = gather_rows(group, timeout, staging, at::tensor({own._nnz(), form}, at::kLong).view({1, 2}),
+                                     std::vector<std::int64_t>(group.size(), 1));
+  const auto rows = all.accessor<std::int64_t, 2>();
+  std::vector<std::int64_t> counts(group.size());
+  for (int rank = 0; rank < group.size(); ++rank) {
+    if (rows[rank][1] != rows[0][1])
+      throw Error("the sparse tensors of ranks 0 and " + std::to_string(rank) + " differ in shape or type");
+    counts[rank] = rows[rank][0];
+  }
+  return counts;
 }
 
 }  // namespace
@@ -74,9 +90,7 @@ WorkPointer Backend::allreduce_sparse(Tensors& tensors, const c10d::AllreduceOpt
   return submit(submission(OpType::_ALLREDUCE_SPARSE, "tutti:all_reduce", tensors, options), [tensor = tensors.front()](
                                                                                                  JobContext& job) {
     const at::Tensor own = tensor.coalesce();
-    const at::Tensor entries = gather_rows(job.group, job.timeout, job.staging, at::full({1}, own._nnz(), at::kLong),
-                                           std::vector<std::int64_t>(job.group.size(), 1));
-    const std::vector counts(entries.data_ptr<std::int64_t>(), entries.data_ptr<std::int64_t>() + entries.numel());
+    const std::vector<std::int64_t> counts = gather_entry_counts(job.group, job.timeout, job.staging, own);
     const at::Tensor indices = gather_rows(job.group, job.timeout, job.staging, own._indices().t(), counts).t();
     const at::Tensor values = gather_rows(job.group, job.timeout, job.staging, own._values(), counts);
     tensor.copy_(at::_sparse_coo_tensor_unsafe(indices, values, tensor.sizes(), tensor.options()).coalesce());

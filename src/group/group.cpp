@@ -12,6 +12,9 @@
 namespace tutti {
 namespace {
 
+constexpr Call no_arguments;
+constexpr Team::Request barrier{Collective::barrier, 0, no_arguments};
+
 /// The watchdog of the collective that this thread is running, if any.
 thread_local Watchdog* current_watchdog = nullptr;
 
@@ -76,7 +79,7 @@ Group::Group(Setup setup)
   if (hier_team_) comparison_ = std::make_unique<CallComparison>(*hier_team_, *watchdog_, rank_, size_);
   messages_.emplace(network.make_transport(), *watchdog_, position.yields);
   // Rank 0 may serve the store and exit at once, so it must not return while another rank needs the store.
-  run({Collective::barrier, 0, {}}, setup.timeout);
+  run(barrier, setup.timeout);
 }
 
 void Group::share_memory(Bootstrap& ranks, std::vector<int> node_ranks) {
@@ -113,13 +116,14 @@ Result Group::run_on_engine(const Team::Request& request) {
 
 void Group::run(const Team::Request& request, Timeout timeout) {
   has_failed_in_engine_ = false;
-  if (has_equal_blocks(request.collective) && request.block_bytes == 0) return;
+  // Another rank's call may have data, so an empty one is compared too, in a barrier.
+  const bool is_empty = has_equal_blocks(request.collective) && request.block_bytes == 0;
   watchdog_->begin({request.collective, request.block_bytes}, has_root(request.collective) ? request.call.root : 0,
-                   timeout);
+                   is_empty ? 0 : request.call.reduction.kind, timeout);
   current_watchdog = &*watchdog_;
   Result status = Result::ok;
   try {
-    status = run_on_engine(request);
+    status = run_on_engine(is_empty ? barrier : request);
   } catch (const std::exception& error) {
     current_watchdog = nullptr;
     has_failed_in_engine_ = true;
@@ -129,6 +133,7 @@ void Group::run(const Team::Request& request, Timeout timeout) {
   }
   current_watchdog = nullptr;
   watchdog_->end();
+  if (is_empty) return;
   ++calls_[{request.collective,
             hier_team_ ? hier_team_->latest_algorithm() : algorithm_table()[team_->latest_entry()].algorithm->name}];
   if (status != Result::ok)
@@ -137,8 +142,6 @@ void Group::run(const Team::Request& request, Timeout timeout) {
 }
 
 void Group::monitored_barrier(Timeout timeout) {
-  const Call no_arguments;
-  const Team::Request barrier{Collective::barrier, 0, no_arguments};
   // Within a node the watchdog knows them all.
   if (!hier_team_) return run(barrier, timeout);
   const auto key_of = [](int rank) { return "monitored/" + std::to_string(rank); };
@@ -147,6 +150,7 @@ void Group::monitored_barrier(Timeout timeout) {
   try {
     run(barrier, timeout);
   } catch (const Error& error) {
+    if (!has_failed_in_engine_) throw;  // the group had failed before
     std::vector<int> missing;
     for (int rank = 0; rank < size_; ++rank) {
       if (optional_store_.find(key_of(rank)) != number) missing.push_back(rank);

@@ -4,11 +4,13 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 
 #include "base/arithmetic.hpp"
 #include "base/assert.hpp"
 #include "base/error.hpp"
 #include "base/text.hpp"
+#include "kernels/reduce.hpp"
 
 namespace tutti {
 namespace {
@@ -23,6 +25,14 @@ constexpr auto store_check_period = 500ms;
 constexpr auto grace = 1500ms;
 constexpr std::uint64_t remembered_calls = 128;
 const std::string cause_key = "cause";
+
+struct PackedCall {
+  std::uint64_t collective : 5;
+  std::uint64_t root : 12;
+  std::uint64_t reduction_kind : 9;
+  std::uint64_t block_bytes : 38;
+};
+static_assert(collective_count <= 1 << 5 && operator_count * element_count <= 1 << 9);
 
 struct flock lock_on(int local_rank) {
   return {.l_type = F_WRLCK, .l_whence = SEEK_SET, .l_start = local_rank, .l_len = 1};
@@ -60,7 +70,7 @@ bool Watchdog::is_gone(int rank) const {
          lock.l_type == F_UNLCK;
 }
 
-void Watchdog::begin(const CallShape& call, int root, Timeout timeout) {
+void Watchdog::begin(const CallShape& call, int root, std::uint16_t reduction_kind, Timeout timeout) {
   // A peer that has failed in this call may still advertise buffers that it has since reused, so the call must not
   // start.
   for (std::size_t local_rank = 0; local_rank < node_ranks_.size() && failure_.empty(); ++local_rank) {
@@ -69,7 +79,8 @@ void Watchdog::begin(const CallShape& call, int root, Timeout timeout) {
   }
   if (!failure_.empty()) throw Error(failure_);
   call_ = call;
-  packed_call_ = call.block_bytes << 20 | static_cast<std::uint64_t>(root & 0xfff) << 8 | index_of(call.collective);
+  packed_call_ = std::bit_cast<std::uint64_t>(
+      PackedCall{index_of(call.collective), static_cast<std::uint64_t>(root), reduction_kind, call.block_bytes});
   timeout_ = timeout;
   first_check_.reset();
   states_[local_rank_].calls[++number_ % remembered_calls].store(packed_call_, std::memory_order_release);
@@ -111,10 +122,12 @@ void Watchdog::compare_calls(std::size_t local_rank) const {
 
 void Watchdog::compare_call(int rank, std::uint64_t call) const {
   if (call == packed_call_) return;
-  const CallShape other{static_cast<Collective>(call & 0xff), call >> 20};
+  const auto packed = std::bit_cast<PackedCall>(call);
+  const CallShape other{static_cast<Collective>(packed.collective), packed.block_bytes};
+  const std::string detail = packed.root != std::bit_cast<PackedCall>(packed_call_).root ? "root" : "type or operator";
   const std::string own_rank = name_ranks({node_ranks_[local_rank_]});
   throw Error(name_ranks({rank}) + " has called " + describe(other) +
-              (other == call_ ? " with another root than " + own_rank
+              (other == call_ ? " with another " + detail + " than " + own_rank
                               : " where " + own_rank + " has called " + describe(call_)));
 }
 
@@ -141,7 +154,10 @@ void Watchdog::check_other_nodes(Clock::duration overdue) {
   std::vector<int> silent = transport->pending_peers();
   store_->set(waiting_key(node_ranks_[local_rank_]), "yes");
   std::erase_if(silent, [&](int rank) { return store_->find(waiting_key(rank)).has_value(); });
-  if (overdue > grace && !silent.empty()) throw Error(name_ranks(silent) + " did not come to " + describe_timeout());
+  if (overdue > grace && !silent.empty()) {
+    throw Error(name_ranks(silent) + (store_->is_gone() ? " or a rank awaited there" : "") + " did not come to " +
+                describe_timeout());
+  }
   if (overdue > 3 * grace)
     throw Error("the ranks wait for each other in " + describe_timeout() + "; check that all make the same calls");
 }

@@ -27,9 +27,9 @@ class Watchdog {
   // One thread calls these at a time.
 
   /// Starts a collective. Throws Error if an earlier one has failed, or if this one already has on a rank of the node.
-  /// `root` is 0 if there is none.
-  void begin(const CallShape& call, int root, Timeout timeout);
-  /// The current call's collective, root and block size in one word, which must be equal on all ranks.
+  /// `root` and `reduction_kind` are 0 if there is none.
+  void begin(const CallShape& call, int root, std::uint16_t reduction_kind, Timeout timeout);
+  /// The current call's collective, root, reduction and block size in one word, which must be equal on all ranks.
   std::uint64_t packed_call() const { return packed_call_; }
   /// Throws Error, naming both calls, unless that rank's `packed_call` is this rank's.
   void compare_call(int rank, std::uint64_t call) const;

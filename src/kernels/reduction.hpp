@@ -31,6 +31,7 @@ struct Reduction {
   UserOperator* user = nullptr;  ///< used if there is no kernel
   std::uint32_t element_bytes = 1;
   Order order = Order::one_pass;
+  std::uint16_t kind = 0;  ///< a number for the operator and the element, where a Group compares them among its ranks
 
   /// For the few 64-bit words on which ranks agree.
   static Reduction of_words(Operator op) {

@@ -79,16 +79,30 @@ def test_different_calls_that_open_without_a_stamp_are_an_error(call, cause, set
     assert re.search(f"DistBackendError: tutti: .*{cause}", output), output
 
 
+MISMATCHES = {
+    "collective": "has called (all)?reduce",
+    "root": "another root",
+    "size": "has called allreduce",
+    "empty": "has called allreduce 32 B",
+    "type": "another type or operator",
+    "operator": "another type or operator",
+    "sparse": "differ in shape",
+    "barrier": "barrier",
+}
+
+
 @across_nodes
 def test_different_calls_across_nodes_are_an_error_on_all_ranks(launch):
-    output = run(launch(2, RANKS / "mismatches.py"), check=False)
-    for name, cause in {
-        "collective": "has called (all)?reduce",
-        "root": "another root",
-        "size": "has called allreduce",
-        "barrier": "barrier",
-    }.items():
+    output = run(launch(2, RANKS / "mismatches.py", 2), check=False)
+    for name, cause in MISMATCHES.items():
         assert len(re.findall(f"{name}: tutti: .*{cause}", output)) == 2, output
+
+
+def test_different_calls_on_one_node_are_an_error():
+    output = run(by_hand(2, RANKS / "mismatches.py", 1), check=False)
+    # Two roots of a short broadcast neither wait nor receive.
+    for name in MISMATCHES.keys() - {"root"}:
+        assert re.search(f"{name}: tutti: .*{MISMATCHES[name]}", output), output
 
 
 @across_nodes
