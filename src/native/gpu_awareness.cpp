@@ -26,19 +26,20 @@ bool mpi_takes(const GpuKind& kind) {
   const auto ask = find_extension<int (*)(int, int*)>("MPIX_GPU_query_support");
   if (ask == nullptr) return ask_one != nullptr && ask_one() != 0;
 
-  // It raises an error for a kind that it does not know, on one of these by its version.
-  const CommHandle comms[] = {abi.comm_world, abi.comm_self};
-  ErrhandlerHandle handlers[2] = {};
-  for (int i = 0; i < 2; ++i) {
-    native.Comm_get_errhandler(comms[i], &handlers[i]);
-    native.Comm_set_errhandler(comms[i], errors_return());
-  }
   int is_supported = 0;
+  if (ask_one != nullptr) return ask(kind.number, &is_supported) == success && is_supported != 0;
+
+  // An MPI that has this function has one for each kind that it knows.
+  if (native_variable(level_zero_kind.functions[0]) != nullptr) return false;
+
+  // An older one raises an error for a kind that it does not know. MPICH passes errors on to the world's handler from
+  // any communicator whose own has never been set, so even setting and restoring one changes what a program sees.
+  ErrhandlerHandle handler;
+  native.Comm_get_errhandler(abi.comm_world, &handler);
+  native.Comm_set_errhandler(abi.comm_world, errors_return());
   const int code = ask(kind.number, &is_supported);
-  for (int i = 0; i < 2; ++i) {
-    native.Comm_set_errhandler(comms[i], handlers[i]);
-    native.Errhandler_free(&handlers[i]);
-  }
+  native.Comm_set_errhandler(abi.comm_world, handler);
+  native.Errhandler_free(&handler);
   return code == success && is_supported != 0;
 }
 

@@ -37,6 +37,8 @@ __attribute__((constructor)) static void intercept(void) {
 #else
 // As in MPICH 3.4.
 int MPIX_Query_cuda_support(void) { abort(); }
+// Intel MPI lacks it, and so would not be asked about ROCm.
+int MPIX_Query_hip_support(void) { abort(); }
 
 int MPIX_GPU_query_support(int kind, int* is_supported) {
   *is_supported = is(kind == 0 ? "cuda" : kind == 1 ? "level_zero" : "rocm");
