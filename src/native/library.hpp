@@ -34,6 +34,8 @@ struct NativeLibrary {
   /// Sends the calls of an entry of `symbols` to `code`, or straight to the MPI if that is null.
   void (*route)(std::size_t symbol, void* code) = nullptr;
 
+  bool has_had_session = false;  ///< before MPI_Init
+
   InterfaceLink* interface = nullptr;
 };
 

@@ -64,9 +64,9 @@ function(add_programs host directory)
     return()
   endif()
 
-  set(programs around_tutti cancelling_sum collective_io counted_message counted_poll counted_sum deadlocks failing_peer
+  set(programs around_tutti cancelling_sum collective_io counted_message counted_poll counted_sum deadlocks failing_peer fallback_handler
                finalize_callback fortran_types freed_both freed_sends last_sends late mismatched mistakes narrow_sums one_of_each own_wait raced
-               received_bytes refused_late sessions single_copy spawn sum sum_at_exit sum_until_stopped threads_left uneven_blocks weak_large_count)
+               received_bytes refused_late session_first sessions single_copy spawn sum sum_at_exit sum_until_stopped threads_left uneven_blocks weak_large_count)
   foreach(program IN LISTS programs)
     add_executable(${program}_${host} programs/${program}.c)
     target_link_libraries(${program}_${host} PRIVATE spy_${host} Threads::Threads ${CMAKE_DL_LIBS})

@@ -49,6 +49,13 @@ def test_the_tarball_serves_the_standard_abi(unpacked, build):
     assert served(done)["allreduce"] >= 2
 
 
+def test_a_job_of_two_abis_runs_without_tutti(unpacked, build):
+    programs = build / "tests/mpi"
+    done = Tutti(unpacked)("run", "-n", 1, programs / "mpich5/sum", ":", "-n", 2, programs / "mpich5_abi/sum")
+    assert output(done) == "on the host: 3\n" * 3
+    assert "only some programs of the job use the standard ABI" in done.stderr
+
+
 @pytest.mark.parametrize(("module", "start"), [("tutti", "tutti run"), ("tutti-preload", "mpiexec.mpich")])
 def test_the_tarballs_modules_give_a_served_job(unpacked, build, module, start):
     script = f'. /usr/share/modules/init/bash; module use "$0"; module load {module}; {start} -n 2 "$1"'
@@ -56,6 +63,14 @@ def test_the_tarballs_modules_give_a_served_job(unpacked, build, module, start):
     done = run("bash", "-c", script, unpacked / "share/modulefiles", witness, env={"TUTTI_SUMMARY": "on"})
     assert output(done) == "ranks 2\n"
     assert served(done)["allreduce"] == 2
+
+
+def test_the_preloading_module_runs_a_program_with_its_own_sanitizer_options(unpacked, tmp_path):
+    source = tmp_path / "own.c"
+    source.write_text('const char* __asan_default_options(void) { return "detect_leaks=0"; }\nint main(void) {}\n')
+    output(run("cc", "-fsanitize=address", source, "-o", tmp_path / "own"))
+    script = '. /usr/share/modules/init/bash; module use "$0"; module load tutti-preload; "$1" && echo ran'
+    assert output(run("bash", "-c", script, unpacked / "share/modulefiles", tmp_path / "own")) == "ran\n"
 
 
 @pytest.mark.parametrize("name", ["openmpi", "openmpi5"])

@@ -20,6 +20,7 @@ namespace {
 
 bool wants_summary = false;
 bool may_span_nodes = false;
+bool is_on_open_mpi = false;
 
 /// A barrier of the MPI's own delivers what was queued before it, such as the acknowledgements of sends whose requests
 /// were freed, and MPICH's MPI_Finalize can hang on those. The program's last barrier may have been Tutti's. A rank
@@ -98,10 +99,10 @@ int stop(Word /*self*/, int /*keyval*/, void* /*value*/, void* /*state*/) noexce
   stop_checking();
   stop_profiling();
   close_routes();
-  if (!abi.is_open_mpi || (runtime != nullptr && runtime->message_comms)) meet_before_closing();
+  if (!is_on_open_mpi || (runtime != nullptr && runtime->message_comms)) meet_before_closing();
   const Summary summary = runtime != nullptr ? close_runtime() : Summary();
   if (wants_summary) summary.print_for_job();
-  if (!abi.is_open_mpi && may_span_nodes) prepare_to_disconnect();
+  if (!is_on_open_mpi && may_span_nodes) prepare_to_disconnect();
   return success;
 }
 
@@ -164,9 +165,11 @@ void start() noexcept {
   }
 
   std::unique_ptr<gpu::Gpus> gpus = settings.values.enable && settings.values.gpu ? load_gpu_plug_in() : nullptr;
-  world.expects_all_soon = true;
+  // After a session has started MPICH, its MPI_Init waits for no other rank.
+  world.expects_all_soon = !native.library.has_had_session;
   std::unique_ptr<NodeMap> node_map = join_node(world, settings);
   const bool has_agreed = settings.agree(world, node_map != nullptr, gpus != nullptr);
+  is_on_open_mpi = settings.is_on_open_mpi;
   may_span_nodes = !node_map || std::ssize(node_map->job_ranks()) < world.size();
   // Even without Tutti the exchanges have opened connections, which the MPI alone might not have had to close.
   if (!has_agreed) return stop_in_finalize();

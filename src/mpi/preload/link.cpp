@@ -63,6 +63,7 @@ constinit std::atomic<bool> is_started = false;  ///< the binding uses that libr
 constinit Addresses originals;                   ///< what the MPI's symbols pointed to
 constinit Addresses tools;                       ///< the definitions that lie between Tutti's and the MPI's
 constinit std::array<void*, symbols.size()> natives{};
+constinit std::atomic<bool> has_had_session = false;
 
 /// The first object after Tutti, in load order, that defines the name.
 LoadedObject next_definer(const char* name) {
@@ -114,12 +115,18 @@ void find_tools() {
   });
 }
 
+int begin_session(Word info, Word handler, Word session) {
+  has_had_session = true;
+  return reinterpret_cast<decltype(&begin_session)>(natives[symbol_of(Function::Session_init)])(info, handler, session);
+}
+
 void redirect_mpi() {
   for_each_name([](Name name) { originals[name] = mpi_library.address_of(name.text().data()); });
   for (std::size_t symbol = 0; symbol < symbols.size(); ++symbol) {
     void* profiling = originals[{Entry::pmpi, symbol}];
     natives[symbol] = profiling != nullptr ? profiling : originals[{Entry::mpi, symbol}];
-    route(symbol, opening_entry_point(symbol));
+    const bool begins_session = symbols[symbol].function == Function::Session_init;
+    route(symbol, begins_session ? reinterpret_cast<void*>(begin_session) : opening_entry_point(symbol));
   }
 
   const Writable table(mpi_library, mpi_library.definition(mark_of_mpi));
@@ -185,7 +192,7 @@ const LoadedObject& linked_mpi() { return mpi_library; }
 
 NativeLibrary native_library() {
   is_started = true;
-  return {.functions = natives.data(), .find = find_native, .route = route};
+  return {.functions = natives.data(), .find = find_native, .route = route, .has_had_session = has_had_session};
 }
 
 void* resolve(Entry entry, std::size_t symbol) {

@@ -69,11 +69,11 @@ bool JobSettings::agree(NativeBootstrap& world, bool has_joined_node, bool has_c
   for (const Setting& setting : setting_table()) text += shared_text(setting, values, links_text);
   const std::int64_t priority = world.size() - world.rank();
   const std::int64_t own_tuning = digest_of(print_tuning(tuning, false));
-  const bool touches_buffers = values.collectives || values.p2p || values.compresses_messages;
+  const bool touches_buffers = values.enable && (values.collectives || values.p2p || values.compresses_messages);
   const std::string gpu_memory = touches_buffers ? unrecognised_gpu_memory(values, has_cuda_plug_in) : "";
   if (world.size() > 1) fabric = find_fabric();
   const bool is_aware = has_cuda_plug_in && mpi_takes_cuda(values);
-  std::array<std::int64_t, 15> facts = {digest_of(text),
+  std::array<std::int64_t, 18> facts = {digest_of(text),
                                         -digest_of(text),
                                         fault.empty() ? 0 : priority,
                                         values.summary,
@@ -87,11 +87,16 @@ bool JobSettings::agree(NativeBootstrap& world, bool has_joined_node, bool has_c
                                         is_aware,
                                         -fabric.rdma_gigabits,
                                         !values.enable,
-                                        has_own_tuning};
+                                        has_own_tuning,
+                                        abi.is_standard,
+                                        !abi.is_standard,
+                                        abi.is_open_mpi};
   world.maximize(facts);
   const auto [digest, negative_digest, first_at_fault, any_summary, any_left_out, tuning_digest, negative_tuning_digest,
               first_with_gpu_memory, representation, negative_representation, any_without_gpus, any_aware,
-              negative_gigabits, any_opts_out, any_with_own_tuning] = facts;
+              negative_gigabits, any_opts_out, any_with_own_tuning, any_on_standard_abi, any_on_other_abi,
+              any_on_open_mpi] = facts;
+  is_on_open_mpi = any_on_open_mpi != 0;
 
   if (any_opts_out != 0) return false;
   if (first_at_fault != 0) {
@@ -100,6 +105,12 @@ bool JobSettings::agree(NativeBootstrap& world, bool has_joined_node, bool has_c
   }
   if (representation != -negative_representation) {
     if (world.rank() == 0) say("the nodes represent numbers differently, and Tutti moves bytes; running without Tutti");
+    return false;
+  }
+  // The bindings allow for different faults of the MPIs, in calls that all ranks must make alike.
+  if (any_on_standard_abi != 0 && any_on_other_abi != 0) {
+    if (world.rank() == 0)
+      say("only some programs of the job use the standard ABI; link all alike; running without Tutti");
     return false;
   }
   if (digest != -negative_digest) {

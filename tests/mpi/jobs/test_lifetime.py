@@ -59,6 +59,26 @@ def test_a_session_outlives_the_world_and_stays_with_the_mpi(launcher, threads):
     assert result.paths()["iallreduce", "nonblocking"] == result.paths()["iallreduce", "host"]
 
 
+def test_a_rank_may_initialize_late_after_a_session(launcher):
+    alone = launcher.bare("-n", 2, launcher.programs / "session_first", 0)
+    if "no sessions" in alone.out:
+        pytest.skip("the host has no sessions")
+    if alone.status != 0:
+        pytest.skip("the host cannot initialize after a session has begun")
+    # The others would complain after 5 s, and later abort.
+    result = launcher.run(2, "session_first", 7)
+    assert result.lines() == ["ended"] * 2
+    assert result.messages() == []
+
+
+@pytest.mark.parametrize("place", ["none", "copy"])
+def test_an_error_reaches_the_worlds_handler_as_it_does_without_tutti(launcher, place):
+    alone = launcher.bare("-n", 1, launcher.programs / "fallback_handler", place)
+    assert "returned" in alone.out or launcher.programs.name.startswith("openmpi") or place == "copy"
+    result = launcher.wait(launcher.start(launcher.ranks(1, "fallback_handler", place)))
+    assert ("returned" in result.out) == ("returned" in alone.out), result.err
+
+
 def test_a_job_ends_after_many_freed_sends(launcher):
     assert launcher.run(2, "freed_sends", summary="on").calls(on_host=False)["message"] == 300
 
