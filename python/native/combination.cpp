@@ -56,6 +56,14 @@ std::optional<Operator> operator_of(c10d::ReduceOp::RedOpType op, at::ScalarType
   }
 }
 
+/// PREMUL_SUM is a sum of inputs that each rank has scaled as it likes.
+std::uint16_t kind_of(c10d::ReduceOp::RedOpType op, Element element, bool is_truth) {
+  const std::size_t type = is_truth ? element_count : static_cast<std::size_t>(element);
+  const std::size_t number = op == c10d::ReduceOp::PREMUL_SUM ? c10d::ReduceOp::SUM : op;
+  static_assert((c10d::ReduceOp::BXOR + 1) * (element_count + 1) <= 1 << Reduction::kind_bits);
+  return static_cast<std::uint16_t>(number * (element_count + 1) + type);
+}
+
 }  // namespace
 
 Combination::Combination(const c10d::ReduceOp& op, const at::Tensor& like, Simd simd, int ranks) {
@@ -66,8 +74,7 @@ Combination::Combination(const c10d::ReduceOp& op, const at::Tensor& like, Simd 
                 .element_bytes = static_cast<std::uint32_t>(like.element_size()),
                 .order = rounds_once ? Order::one_pass : Order::any};
   TORCH_CHECK_VALUE(reduction_.kernel != nullptr, "this ReduceOp is not defined on ", like.scalar_type(), " tensors");
-  reduction_.kind = static_cast<std::uint16_t>(static_cast<std::size_t>(*chosen) * element_count +
-                                               static_cast<std::size_t>(*element));
+  reduction_.kind = kind_of(op.op_, *element, like.scalar_type() == at::kBool);
   if (op.op_ == c10d::ReduceOp::AVG) divisor_ = ranks;
   if (divisor_ > 1 && element == Element::f16) {
     // The inputs are scaled down first, since their sum may overflow where their mean does not. A power of two rounds

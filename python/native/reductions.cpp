@@ -33,7 +33,7 @@ std::vector<std::int64_t> gather_entry_counts(Group& group, Timeout timeout, Sta
   std::vector<std::int64_t> counts(group.size());
   for (int rank = 0; rank < group.size(); ++rank) {
     if (rows[rank][1] != rows[0][1])
-      throw Error("the sparse tensors of ranks 0 and " + std::to_string(rank) + " differ in shape or type");
+      throw Error("the sparse tensors of ranks 0 and " + std::to_string(rank) + " differ in shape, sparse_dim or type");
     counts[rank] = rows[rank][0];
   }
   return counts;

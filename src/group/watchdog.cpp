@@ -10,7 +10,7 @@
 #include "base/assert.hpp"
 #include "base/error.hpp"
 #include "base/text.hpp"
-#include "kernels/reduce.hpp"
+#include "kernels/reduction.hpp"
 
 namespace tutti {
 namespace {
@@ -29,10 +29,10 @@ const std::string cause_key = "cause";
 struct PackedCall {
   std::uint64_t collective : 5;
   std::uint64_t root : 12;
-  std::uint64_t reduction_kind : 9;
+  std::uint64_t reduction_kind : Reduction::kind_bits;
   std::uint64_t block_bytes : 38;
 };
-static_assert(collective_count <= 1 << 5 && operator_count * element_count <= 1 << 9);
+static_assert(collective_count <= 1 << 5);
 
 struct flock lock_on(int local_rank) {
   return {.l_type = F_WRLCK, .l_whence = SEEK_SET, .l_start = local_rank, .l_len = 1};

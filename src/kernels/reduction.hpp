@@ -33,6 +33,8 @@ struct Reduction {
   Order order = Order::one_pass;
   std::uint16_t kind = 0;  ///< a number for the operator and the element, where a Group compares them among its ranks
 
+  static constexpr int kind_bits = 9;
+
   /// For the few 64-bit words on which ranks agree.
   static Reduction of_words(Operator op) {
     return {.kernel = find_reduce_kernel(op, Element::u64, Simd::baseline),

@@ -86,6 +86,7 @@ MISMATCHES = {
     "empty": "has called allreduce 32 B",
     "type": "another type or operator",
     "operator": "another type or operator",
+    "mean": "another type or operator",
     "sparse": "differ in shape",
     "barrier": "barrier",
 }

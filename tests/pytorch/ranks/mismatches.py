@@ -17,6 +17,7 @@ calls = {
     "empty": lambda group: dist.all_reduce(ones[: 8 * rank], group=group),
     "type": lambda group: dist.all_reduce(ones.view(torch.int32) if rank else ones, group=group),
     "operator": lambda group: dist.all_reduce(ones, dist.ReduceOp.MAX if rank else dist.ReduceOp.SUM, group=group),
+    "mean": lambda group: dist.all_reduce(ones, dist.ReduceOp.AVG if rank else dist.ReduceOp.SUM, group=group),
     "sparse": lambda group: dist.all_reduce(sparse.to_sparse(1), group=group),
     "barrier": lambda group: dist.barrier(group) if rank else dist.all_reduce(ones, group=group),
 }
