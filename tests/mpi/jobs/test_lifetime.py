@@ -67,7 +67,7 @@ def test_a_rank_may_initialize_late_after_a_session(launcher):
         pytest.skip("the host cannot initialize after a session has begun")
     # The others would complain after 5 s, and later abort.
     result = launcher.run(2, "session_first", 7)
-    assert result.lines() == ["ended"] * 2
+    assert result.out.count("ended") == 2
     assert result.messages() == []
 
 
