@@ -3,6 +3,7 @@
 #include "base/assert.hpp"
 #include "base/text.hpp"
 #include "coll/hier/blocks.hpp"
+#include "coll/hier/direct.hpp"
 
 namespace tutti {
 namespace {
@@ -30,21 +31,13 @@ const Call& CallComparison::matched(Collective collective, const Call& call) {
   return cut_call_;
 }
 
-std::size_t CallComparison::bytes_to(int peer, Collective collective, const Call& call) const {
-  return flows(collective, call.root, rank_, peer) ? call.send[peer].bytes : 0;
-}
-
-std::size_t CallComparison::room_for(int peer, Collective collective, const Call& call) const {
-  return flows(collective, call.root, peer, rank_) ? call.receive[peer].bytes : 0;
-}
-
 /// A block's sender adds its digest and its receiver subtracts it, so only the calls' own digests remain in the sum.
 bool CallComparison::digests_agree(Collective collective, const Call& call) {
   const std::uint64_t own = digest_of_block(size_, size_, watchdog_.packed_call());
   words_ = {own};
   for (int peer = 0; !has_equal_blocks(collective) && peer < size_; ++peer) {
-    words_[0] += digest_of_block(rank_, peer, bytes_to(peer, collective, call)) -
-                 digest_of_block(peer, rank_, room_for(peer, collective, call));
+    const Exchange blocks = blocks_with(peer, rank_, collective, call);
+    words_[0] += digest_of_block(rank_, peer, blocks.out.bytes) - digest_of_block(peer, rank_, blocks.in.bytes);
   }
   add_up_words();
   return words_[0] == own * size_;
@@ -59,7 +52,7 @@ void CallComparison::compare_calls() {
 
 std::vector<std::uint64_t> CallComparison::exchange_lengths(Collective collective, const Call& call) {
   words_.assign(std::size_t{2} * size_, 0);
-  for (int peer = 0; peer < size_; ++peer) words_[peer] = bytes_to(peer, collective, call);
+  for (int peer = 0; peer < size_; ++peer) words_[peer] = blocks_with(peer, rank_, collective, call).out.bytes;
   const auto one_each = [&](int first) { return Blocks{{shifted(&words_[first], 0), word_bytes}, word_bytes}; };
   team_.run({Collective::alltoall, word_bytes, {.send = one_each(0), .receive = one_each(size_)}});
   return {words_.begin() + size_, words_.end()};
@@ -69,7 +62,7 @@ void CallComparison::require_fit(Collective collective, const Call& call, const 
   words_.assign(std::size_t{misfit_words} * size_, 0);
   const auto misfit_of = [&](int rank) { return &words_[std::size_t{misfit_words} * rank]; };
   for (int peer = 0; peer < size_ && misfit_of(rank_)[is_found] == 0; ++peer) {
-    const std::uint64_t room = room_for(peer, collective, call);
+    const std::uint64_t room = blocks_with(peer, rank_, collective, call).in.bytes;
     if (lengths[peer] == room || (lengths[peer] < room && !is_reduction(collective))) continue;
     std::ranges::copy(std::array<std::uint64_t, misfit_words>{1, narrow<std::uint64_t>(peer), lengths[peer], room},
                       misfit_of(rank_));

@@ -19,8 +19,6 @@ class CallComparison {
   const Call& matched(Collective collective, const Call& call);
 
  private:
-  std::size_t bytes_to(int peer, Collective collective, const Call& call) const;
-  std::size_t room_for(int peer, Collective collective, const Call& call) const;
   bool digests_agree(Collective collective, const Call& call);
   void compare_calls();
   /// The bytes that each rank sends to this one.

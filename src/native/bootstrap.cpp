@@ -29,7 +29,7 @@ void NativeBootstrap::await(RequestHandle request, const std::function<void()>& 
 }
 
 void NativeBootstrap::finish(RequestHandle request) {
-  if (!expects_all_soon) return await(request, meanwhile);
+  if (on_delay == OnDelay::wait) return await(request, meanwhile);
   using namespace std::chrono_literals;
   const auto start = std::chrono::steady_clock::now();
   // The first exchange of a large job also makes its connections.
@@ -40,10 +40,13 @@ void NativeBootstrap::finish(RequestHandle request) {
     if (meanwhile) meanwhile();
     const auto waited = std::chrono::steady_clock::now() - start;
     if (waited < (has_warned ? abort_time : warning_time)) return;
+    if (has_warned && on_delay == OnDelay::warn) return;
+    const std::string cause =
+        on_delay == OnDelay::warn
+            ? "are late, run without Tutti, or wait for it on a session's communicator; still waiting"
+            : "seem to run without Tutti; put `tutti exec` before every program of the job, or before none";
     say("rank " + std::to_string(rank()) + " has waited " + std::to_string(waited / 1s) +
-        " s in MPI_Init for ranks that seem to run without Tutti; put `tutti exec` before every program of the job, or "
-        "before none" +
-        (has_warned ? "; aborting" : ""));
+        " s in MPI_Init for ranks that " + cause + (has_warned ? "; aborting" : ""));
     if (std::exchange(has_warned, true)) abort_job(comm_, 1);
   });
 }

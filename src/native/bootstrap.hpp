@@ -17,9 +17,13 @@ class NativeBootstrap final : public Bootstrap {
   /// polled. `meanwhile` may be empty.
   static void await(RequestHandle request, const std::function<void()>& meanwhile);
 
-  /// While this is set, an exchange that some rank does not join is explained, and later ends the job. For the first
-  /// ones after the MPI's MPI_Init, which all ranks leave at about the same time.
-  bool expects_all_soon = false;
+  /// What a rank does when another takes seconds to join an exchange.
+  enum class OnDelay : std::uint8_t {
+    wait,
+    warn,            ///< in MPI_Init after a session, where MPICH waits for no other rank
+    warn_and_abort,  ///< after any other MPI_Init, which all ranks leave at about the same time
+  };
+  OnDelay on_delay = OnDelay::wait;
 
  private:
   void finish(RequestHandle request);

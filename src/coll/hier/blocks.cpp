@@ -31,14 +31,6 @@ constexpr std::size_t most_content_bytes = 1016;
 /// A cap on all the fragments of one rank together, since most may be empty.
 constexpr std::size_t most_fragments_bytes = 64 * kib;
 
-/// The blocks that this rank sends to `peer` and receives from it.
-Exchange blocks_with(int peer, const HierContext& context, Collective collective, const Call& call) {
-  Exchange exchange;
-  if (flows(collective, call.root, context.rank, peer)) exchange.out = call.send[peer];
-  if (flows(collective, call.root, peer, context.rank)) exchange.in = call.receive[peer];
-  return exchange;
-}
-
 /// Among fewer nodes, finding out whether an alltoall is sparse takes as long as its fragments.
 constexpr int least_nodes_for_sparse = 5;
 /// An alltoall is sparse if at most one block in this many is short and not empty.
@@ -80,7 +72,7 @@ void move_equal_blocks(HierContext& context, Collective collective, std::size_t 
   context.algorithm = direct_algorithm.name;
   if (context.staging != nullptr) std::exchange(context.staging, nullptr)->need_all();
   run_direct(context, collective, call, [&](int peer) {
-    Exchange exchange = blocks_with(peer, context, collective, call);
+    Exchange exchange = blocks_with(peer, context.rank, collective, call);
     if (flows(collective, call.root, peer, context.rank)) exchange.in_bytes = block_bytes;
     return exchange;
   });
@@ -125,7 +117,7 @@ void UnevenBlocks::move(HierContext& context, Collective collective, const Call&
   std::size_t short_bytes = 0;
   std::size_t longest_short = 0;
   for (int peer = first; peer < end; ++peer) {
-    const std::size_t bytes = blocks_with(peer, context, plain, call).out.bytes;
+    const std::size_t bytes = blocks_with(peer, context.rank, plain, call).out.bytes;
     fragment_header.sender_has_long |= bytes > content_bytes;
     short_bytes += bytes <= most_bytes ? bytes : 0;
     if (bytes <= most_bytes) longest_short = std::max(longest_short, bytes);
@@ -155,7 +147,7 @@ void UnevenBlocks::move(HierContext& context, Collective collective, const Call&
   }
   if (!has_long) return;
   run_direct(context, plain, call, [&](int peer) {
-    Exchange exchange = blocks_with(peer, context, plain, call);
+    Exchange exchange = blocks_with(peer, context.rank, plain, call);
     if (flows(plain, call.root, peer, context.rank)) exchange.in_bytes = FragmentHeader::at(received[peer].data).bytes;
     if (exchange.out.bytes <= content_bytes) exchange.out = {};
     if (exchange.in_bytes <= content_bytes) exchange = {.out = exchange.out};

@@ -25,6 +25,14 @@ struct Exchange {
   std::size_t in_bytes = 0;  ///< what the peer sends, which may differ from the room in `in`
 };
 
+/// The blocks that `rank` sends to `peer` and receives from it.
+inline Exchange blocks_with(int peer, int rank, Collective collective, const Call& call) {
+  Exchange exchange;
+  if (flows(collective, call.root, rank, peer)) exchange.out = call.send[peer];
+  if (flows(collective, call.root, peer, rank)) exchange.in = call.receive[peer];
+  return exchange;
+}
+
 /// Any form of gather, scatter or alltoall. It moves what `exchange_with` names, which may be less than `call` does.
 void run_direct(HierContext& context, Collective collective, const Call& call,
                 FunctionRef<Exchange(int rank)> exchange_with);

@@ -165,15 +165,15 @@ void start() noexcept {
   }
 
   std::unique_ptr<gpu::Gpus> gpus = settings.values.enable && settings.values.gpu ? load_gpu_plug_in() : nullptr;
-  // After a session has started MPICH, its MPI_Init waits for no other rank.
-  world.expects_all_soon = !native.library.has_had_session;
+  using OnDelay = NativeBootstrap::OnDelay;
+  world.on_delay = native.library.has_had_session ? OnDelay::warn : OnDelay::warn_and_abort;
   std::unique_ptr<NodeMap> node_map = join_node(world, settings);
   const bool has_agreed = settings.agree(world, node_map != nullptr, gpus != nullptr);
   is_on_open_mpi = settings.is_on_open_mpi;
   may_span_nodes = !node_map || std::ssize(node_map->job_ranks()) < world.size();
   // Even without Tutti the exchanges have opened connections, which the MPI alone might not have had to close.
   if (!has_agreed) return stop_in_finalize();
-  world.expects_all_soon = false;
+  world.on_delay = OnDelay::wait;
   wants_summary = settings.values.summary;
 
   if (node_map) {

@@ -65,10 +65,11 @@ def test_a_rank_may_initialize_late_after_a_session(launcher):
         pytest.skip("the host has no sessions")
     if alone.status != 0:
         pytest.skip("the host cannot initialize after a session has begun")
-    # The others would complain after 5 s, and later abort.
-    result = launcher.run(2, "session_first", 7)
-    assert result.out.count("ended") == 2
-    assert result.messages() == []
+    result = launcher.run(2, "session_first", 8)
+    assert result.lines() == ["ended"] * 2
+    # Open MPI's own MPI_Init does the waiting.
+    expected = [] if launcher.programs.name == "openmpi5" else ["still waiting"]
+    assert [message.split("; ")[-1] for message in result.messages()] == expected
 
 
 @pytest.mark.parametrize("place", ["none", "copy"])

@@ -27,6 +27,15 @@ def test_the_setting_overrules_that(launcher, ranks):
     assert result.messages() == []
 
 
+def test_a_query_that_does_not_know_a_kind_of_gpu_is_not_fatal(launcher):
+    if launcher.programs.name not in ("openmpi", "openmpi5"):
+        pytest.skip("the host has a query for Level Zero")
+    libraries = [launcher.library, launcher.programs / "old_gpu_query.so"]
+    result = launcher.finish(launcher.start(launcher.ranks(2, "sum", libraries=libraries, gpu="off")))
+    assert sorted(result.lines()) == ["on the host: 0"] * 2 + ["unknown kind"] * 2
+    assert result.messages() == []
+
+
 def test_sums_of_8_byte_fortran_integers_are_right(launcher, ranks):
     if launcher.programs.name not in ("openmpi", "openmpi5"):
         pytest.skip("the mock knows only Open MPI's datatypes")

@@ -21,7 +21,7 @@ int main(int argc, char** argv) {
   MPI_Comm_free(&comm);
   MPI_Finalize();
   MPI_Session_finalize(&session);
-  return puts("ended") < 0;
+  return fputs("ended\n", stdout) < 0;
 }
 #else
 int main(void) { return puts("the host has no sessions") < 0; }
