@@ -57,11 +57,13 @@ void run_fused(Group& group, Collective collective, std::span<const Operation> o
   // Up to this block size, packing and unpacking an operation costs less than a collective of its own.
   const std::size_t short_bytes = (group.nodes() > 1 ? 256 * kib : 8 * kib) / (counts.input * counts.output);
   while (!operations.empty()) {
+    const Reduction& first = operations.front().reduction;
     std::size_t count = 0;
     std::size_t block_bytes = 0;
     for (; count < operations.size() && block_bytes < 16 * short_bytes; ++count) {
       const std::size_t bytes = operations[count].input.bytes / counts.input;
-      if (bytes > short_bytes || operations[count].reduction.kernel != operations.front().reduction.kernel) break;
+      const Reduction& reduction = operations[count].reduction;
+      if (bytes > short_bytes || reduction.kernel != first.kernel || reduction.kind != first.kind) break;
       block_bytes += bytes;
     }
     count > 1 ? run_as_one(group, collective, counts, operations.first(count), block_bytes, timeout)

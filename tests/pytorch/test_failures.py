@@ -87,6 +87,7 @@ MISMATCHES = {
     "type": "another type or operator",
     "operator": "another type or operator",
     "mean": "another type or operator",
+    "fused": "has called allreduce (64|128) B",
     "sparse": "differ in shape",
     "barrier": "barrier",
 }
