@@ -100,6 +100,18 @@ TEST(Fit, RecoversANodeFromItsTimes) {
   }
 }
 
+TEST(Fit, FindsCrowdingOnlyInANetworkThatHasIt) {
+  for (const double per_message : {0.0, 2e-5}) {
+    ModelLab lab(linear_model(Tier::network, {{Term::latency, {2e-5, 0}},
+                                              {Term::overhead, {3e-6, 0}},
+                                              {Term::gap, {0, 1e-9}},
+                                              {Term::crowd, {per_message, per_message * 1e-4}}}),
+                 {.ranks = 4, .nodes = 4});
+    const Model model = fit_model(lab);
+    EXPECT_EQ(model[Tier::network][Term::crowd](8) > 0, per_message > 0) << per_message;
+  }
+}
+
 TEST(Fit, RecoversASwitchedNetworkWellEnoughForEightTimesTheNodes) {
   ModelLab lab(
       linear_model(Tier::network, {{Term::latency, {2e-5, 0}}, {Term::overhead, {3e-6, 0}}, {Term::gap, {0, 1e-9}}}),

@@ -252,7 +252,8 @@ def test_a_tune_across_hosts_writes_rules_that_jobs_then_follow(launcher, librar
     launcher.finish(launcher.spawn(["env", "-u", "OMPI_MCA_btl_tcp_if_include", CLUSTER, 3, "none", *tune]))
     text = path.read_text()
     assert re.search(r"^team ranks=4 nodes=3 .*\n#.*\nallreduce +0 ", text, re.MULTILINE)
-    assert re.search(r"^model network +crowd", text, re.MULTILINE)
+    # Which further terms the model has depends on the times.
+    assert {"latency", "overhead", "gap"} <= set(re.findall(r"^model network +(\w+)", text, re.MULTILINE))
     for method, way in (("knomial radix=2 segment=1K", "knomial"), ("host", "host")):
         path.write_text(f"tutti-tuning 1\nteam ranks=4 nodes=3\nallreduce 0 max {method}\n")
         assert run(launcher, "1231", "sum", tuning=path).paths() == {("allreduce", way): 12}
