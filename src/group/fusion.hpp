@@ -13,7 +13,7 @@ struct Operation {
 };
 
 /// Runs the operations in order. Consecutive short ones with the same reduction are fused into one collective. Which
-/// are fused depends on their sizes alone.
+/// are fused depends only on their sizes and reductions, which all ranks share.
 void run_fused(Group& group, Collective collective, std::span<const Operation> operations, Timeout timeout);
 
 }  // namespace tutti
